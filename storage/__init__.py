@@ -1,0 +1,1 @@
+"""The home folder: config, DuckDB, migrations and typed records. All SQL lives here."""

@@ -1,0 +1,104 @@
+"""Writes config.toml with its comments, and changes one key without disturbing the rest."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+import tomlkit
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from storage.config import Config
+from storage.errors import BadFileError, IntrusiveError
+from storage.files import parse_toml, read_text, write_atomically
+from storage.home import Home
+from storage.locks import lock
+from storage.validation import did_you_mean, validate
+
+
+def sections(config: Config) -> Iterator[tuple[str, BaseModel]]:
+    return ((name, getattr(config, name)) for name in Config.model_fields)
+
+
+def describe(field: FieldInfo) -> str:
+    choices = _choices(field.annotation)
+    lead = "Any of" if get_origin(field.annotation) is list else "One of"
+    return f"{field.description} {lead}: {', '.join(choices)}." if choices else str(field.description)
+
+
+def _choices(annotation: object) -> tuple[str, ...]:
+    arguments = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return arguments
+    return _choices(arguments[0]) if arguments else ()
+
+
+def render(config: Config) -> str:
+    lines = ["# Edit this file, or use `intrusive config set KEY VALUE`. A key left out takes its default."]
+    for name, section in sections(config):
+        lines += ["", "", f"# {section.__doc__}", f"[{name}]"]
+        for key, value in section.model_dump(mode="json").items():
+            comment = textwrap.wrap(describe(type(section).model_fields[key]), 100)
+            lines += ["", *(f"# {line}" for line in comment)]
+            lines.append(f"{key} = {inline(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def inline(value: object) -> str:
+    """A value as it is written on one line of TOML."""
+    holder = tomlkit.array()
+    holder.append(value)
+    return holder.as_string()[1:-1]
+
+
+def get_value(config: Config, key: str) -> Any:
+    tables = config.model_dump(mode="json")
+    if key.lower() in tables:
+        return tables[key.lower()]
+    section, name = _split_key(key)
+    return tables[section][name]
+
+
+def _split_key(key: str) -> tuple[str, str]:
+    known = [
+        f"{name}.{field}" for name, section in sections(Config()) for field in type(section).model_fields
+    ]
+    if key.lower() not in known:
+        raise IntrusiveError(f"{key} is not a setting; {did_you_mean(key.lower(), known)}")
+    section, name = key.lower().split(".")
+    return section, name
+
+
+def set_value(home: Home, key: str, typed: str) -> Any:
+    """`typed` is TOML, or else a plain string. Other keys are not checked, so a bad file can be mended."""
+    section, name = _split_key(key)
+    with lock(home, "config"):
+        text = read_text(home.config)
+        parse_toml(text, home.config)
+        document = tomlkit.parse(text)
+        table = document.setdefault(_as_spelt(document, section), tomlkit.table())
+        if not isinstance(table, dict):
+            raise BadFileError(f"{home.config}: {section}: expected a table, written [{section}]")
+        table[_as_spelt(table, name)] = value = _checked_value(section, name, typed, home.config)
+        write_atomically(home.config, tomlkit.dumps(document))
+    return value
+
+
+def _as_spelt(table: dict[str, Any], key: str) -> str:
+    return next((spelling for spelling in table if spelling.lower() == key), key)
+
+
+def _checked_value(section: str, name: str, typed: str, source: str) -> Any:
+    try:
+        readings = [parse_toml(f"value = {typed}", source)["value"], typed]
+    except BadFileError:
+        readings = [typed]
+    errors = []
+    for reading in readings:
+        try:
+            checked = validate(Config, {section: {name: reading}}, source)
+        except BadFileError as error:
+            errors.append(error)
+        else:
+            return checked.model_dump(mode="json", exclude_unset=True)[section][name]
+    raise errors[0]

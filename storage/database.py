@@ -1,0 +1,72 @@
+"""DuckDB is borrowed, never held: one writer locks out every other process, readers included."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+from filelock import Timeout
+
+from storage.errors import DatabaseError
+from storage.home import Home
+from storage.locks import lock
+
+__all__ = ["Connection", "Database"]
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+LEASE_WAIT_SECONDS = 60
+
+
+class Database:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    @contextmanager
+    def lease(self) -> Iterator[Connection]:
+        """One transaction under the file lock. Never keep it over an agent run, a request or a render."""
+        try:
+            with lock(self.home, "database", LEASE_WAIT_SECONDS):
+                if not os.path.exists(self.home.database):
+                    self._create()
+                with _connect(self.home.database) as connection:
+                    self._migrate(connection)
+                    connection.begin()
+                    yield connection
+                    connection.commit()
+        except Timeout:
+            raise DatabaseError(f"{self.home.database} stayed busy for {LEASE_WAIT_SECONDS} s") from None
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
+
+    def _create(self) -> None:
+        # Built aside, because a kill while DuckDB writes its header leaves a file that it cannot open.
+        draft = Path(f"{self.home.database}.new")
+        for leftover in (draft, Path(f"{draft}.wal")):
+            leftover.unlink(missing_ok=True)
+        with _connect(str(draft)) as connection:
+            connection.execute("CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)")
+        draft.chmod(0o600)
+        draft.replace(self.home.database)
+
+    def _migrate(self, connection: Connection) -> None:
+        try:
+            [(version,)] = connection.execute("SELECT coalesce(max(version), 0) FROM migrations").fetchall()
+        except duckdb.CatalogException:
+            raise DatabaseError(f"{self.home.database} is not an Intrusive Thoughts database") from None
+        if version > len(MIGRATIONS):
+            connection.execute("PRAGMA disable_checkpoint_on_shutdown")
+            raise DatabaseError(
+                f"{self.home.database} is from a newer release (format {version}; this one reads up to "
+                f"{len(MIGRATIONS)}). Upgrade Intrusive Thoughts. The file was left as it is."
+            )
+        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
+            connection.begin()
+            connection.execute(script.read_text(encoding="utf-8"))
+            connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, script.stem])
+            connection.commit()
+
+
+def _connect(path: str) -> Connection:
+    return duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 2})

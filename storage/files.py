@@ -1,0 +1,73 @@
+"""Reading the files that users edit, and writing files so that a crash leaves the old or the new one."""
+
+import os
+import tomllib
+from typing import Any
+
+from storage.errors import BadFileError
+
+MAX_FILE_BYTES = 1_000_000
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    try:
+        if os.path.getsize(path) > MAX_FILE_BYTES:
+            raise BadFileError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        with open(path, encoding="utf-8-sig") as file:
+            return file.read()
+    except UnicodeDecodeError:
+        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise BadFileError(f"{path}: {error.strerror}") from None
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The file's tables with every key in lower case. A missing file is empty."""
+    return parse_toml(read_text(path), path) if os.path.exists(path) else {}
+
+
+def parse_toml(text: str, source: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        tables: dict[str, Any] = _lower_keys(tomllib.loads(text))
+    except ValueError as error:
+        raise BadFileError(f"{source}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise BadFileError(f"{source}: nested too deeply") from None
+    return tables
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered = {}
+    for key, item in value.items():
+        if key.lower() in lowered:
+            raise ValueError(f"{key} is given twice, in different letter case")
+        lowered[key.lower()] = _lower_keys(item)
+    return lowered
+
+
+def merge_tables(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, change in changes.items():
+        both_tables = isinstance(change, dict) and isinstance(base.get(key), dict)
+        merged[key] = merge_tables(base[key], change) if both_tables else change
+    return merged
+
+
+def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+    """Replace a file in one step. A symbolic link is kept, and so are an existing file's permissions."""
+    target = os.path.realpath(path)
+    mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o600
+    draft = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        if os.path.exists(draft):
+            os.unlink(draft)

@@ -1,0 +1,41 @@
+"""Where everything lives.
+
+Paths are strings here and the imports are few, because the guard loads this on every tool call.
+"""
+
+import os
+
+HOME_VARIABLE = "INTRUSIVE_HOME"
+SESSION_VARIABLE = "INTRUSIVE_SESSION"
+
+
+class Home:
+    """One agent's folder."""
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = os.path.realpath(os.path.expanduser(root))
+        self.config = self.path("config.toml")
+        self.moods = self.path("moods.toml")
+        self.thoughts = self.path("thoughts.toml")
+        self.database = self.path("intrusive.duckdb")
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if named := os.environ.get(HOME_VARIABLE):
+            return cls(named)
+        from platformdirs import user_data_dir
+
+        return cls(user_data_dir("intrusive-thoughts"))
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.root, *parts)
+
+    def folder(self, *parts: str) -> str:
+        """A private sub-folder, created on demand."""
+        for depth in range(len(parts) + 1):
+            os.makedirs(self.path(*parts[:depth]), mode=0o700, exist_ok=True)
+        return self.path(*parts)
+
+    def runtime_file(self, name: str) -> str:
+        """A lock, socket or note that only matters while processes are running."""
+        return os.path.join(self.folder("run"), name)

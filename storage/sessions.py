@@ -1,0 +1,104 @@
+"""Every session: planned or by hand, dispatched or self-reported."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+from storage.config import Slot
+from storage.database import Connection
+from storage.table import Table, query
+
+Status = Literal[
+    "waiting", "running", "done", "nothing", "failed", "blocked", "timed-out", "interrupted", "skipped"
+]
+
+
+@dataclass
+class Session:
+    id: int
+    day: date
+    slot: Slot
+    status: Status
+    created_at: datetime
+    host: str
+    planned_at: datetime | None = None
+    thought: str | None = None
+    mood: str | None = None
+    odds: list[dict[str, Any]] = field(default_factory=list)
+    reason: str = ""
+    summary: str = ""
+    self_reported: bool = False
+    energy: int = 0
+    vibe: int = 0
+    tags: list[str] = field(default_factory=list)
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    duration_seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    folder: str | None = None
+    flow_run: str | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return self.status not in ("waiting", "running", "skipped")
+
+
+@dataclass(frozen=True)
+class ThoughtTotals:
+    thought: str
+    sessions: int
+    done: int
+    self_reported: int
+    seconds: float
+    cost_usd: float
+    unknown_cost: int
+
+
+SESSIONS = Table("sessions", Session)
+
+
+def planned_for(db: Connection, planned_at: datetime) -> Session | None:
+    return SESSIONS.first(db, "WHERE planned_at = ?", planned_at)
+
+
+def of_flow_run(db: Connection, flow_run: str) -> Session | None:
+    return SESSIONS.first(db, "WHERE flow_run = ?", flow_run)
+
+
+def of_day(db: Connection, day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day = ? ORDER BY id", day)
+
+
+def unfinished(db: Connection) -> list[Session]:
+    return SESSIONS.select(db, "WHERE status IN ('waiting', 'running') ORDER BY id")
+
+
+def latest(db: Connection, limit: int | None = None) -> list[Session]:
+    """Newest first."""
+    return SESSIONS.select(db, "ORDER BY id DESC LIMIT ?", limit)
+
+
+def last_drawn(db: Connection) -> Session | None:
+    return SESSIONS.first(db, "WHERE json_array_length(odds) > 0 ORDER BY id DESC")
+
+
+def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, datetime]]:
+    """Thoughts and when they came up, newest first."""
+    sql = """SELECT thought, created_at FROM sessions
+             WHERE slot = ? AND thought IS NOT NULL AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
+    return [(thought, at) for thought, at in query(db, sql, slot, limit)]
+
+
+def count_by_status(db: Connection) -> dict[str, int]:
+    return dict(query(db, "SELECT status, count(*) FROM sessions GROUP BY 1 ORDER BY 2 DESC, 1"))
+
+
+def totals_by_thought(db: Connection) -> list[ThoughtTotals]:
+    sql = """SELECT thought, count(*), count(*) FILTER (status = 'done'), count(*) FILTER (self_reported),
+                    coalesce(sum(duration_seconds), 0), coalesce(sum(cost_usd), 0),
+                    count(*) FILTER (cost_usd IS NULL)
+             FROM sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
+             GROUP BY thought ORDER BY 2 DESC, 1"""
+    return [ThoughtTotals(*row) for row in query(db, sql)]

@@ -1,0 +1,59 @@
+"""Maps a dataclass to the table whose columns have the same names."""
+
+import json
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
+
+from storage.database import Connection
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
+
+
+def query(db: Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
+    """Times are stored as UTC without a zone, and carry their zone everywhere else."""
+    rows = db.execute(sql, [_stored(value) for value in values]).fetchall()
+    return [tuple(v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in row) for row in rows]
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None)
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+class Table(Generic[Record]):
+    """The record's first field is its key. List and dict fields are stored as JSON."""
+
+    def __init__(self, name: str, record: type[Record]) -> None:
+        self.name = name
+        self._record = record
+        self._names = [field.name for field in fields(record)]
+        self._is_json = [get_origin(field.type) in (list, dict) for field in fields(record)]
+        self._columns = ", ".join(f'"{name}"' for name in self._names)
+
+    def save(self, db: Connection, record: Record) -> Record:
+        marks = ", ".join("?" * len(self._names))
+        values = [getattr(record, name) for name in self._names]
+        query(db, f"INSERT OR REPLACE INTO {self.name} ({self._columns}) VALUES ({marks})", *values)
+        return record
+
+    def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
+        rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)
+        return [self._read(row) for row in rows]
+
+    def first(self, db: Connection, clause: str, *values: object) -> Record | None:
+        return next(iter(self.select(db, f"{clause} LIMIT 1", *values)), None)
+
+    def get(self, db: Connection, key: object) -> Record | None:
+        return self.first(db, f'WHERE "{self._names[0]}" = ?', key)
+
+    def next_id(self, db: Connection) -> int:
+        return int(query(db, f"SELECT coalesce(max(id), 0) + 1 FROM {self.name}")[0][0])
+
+    def _read(self, row: tuple[Any, ...]) -> Record:
+        values = zip(row, self._is_json, strict=True)
+        return self._record(*(json.loads(value) if is_json else value for value, is_json in values))
