@@ -1,0 +1,47 @@
+"""Results move the mood during the day."""
+
+from mind import mood
+from mind.life import Life
+from storage import sessions
+from storage.database import Connection
+from storage.days import DAYS
+from storage.sessions import Session, Status
+
+RESULTS_BEFORE_DRIFT = 3
+
+_FEELINGS: dict[Status, tuple[int, int]] = {
+    "nothing": (-1, 0),
+    "failed": (-1, -1),
+    "timed-out": (1, -1),
+    "blocked": (1, -1),
+}
+
+
+def feeling_after(status: Status, changed_something: bool) -> tuple[int, int]:
+    """The energy and vibe that an observed outcome stands for."""
+    if status == "done":
+        return (1, 1) if changed_something else (0, 1)
+    return _FEELINGS.get(status, (0, 0))
+
+
+def drift_of(results: list[Session]) -> str | None:
+    if len(results) < RESULTS_BEFORE_DRIFT:
+        return None
+    energy, vibe = sum(result.energy for result in results), sum(result.vibe for result in results)
+    if energy >= 2 and vibe >= 2:
+        return "hyperfocus"
+    if energy <= -2 and vibe <= -2:
+        return "cozy"
+    if energy >= 2 and vibe <= -1:
+        return "restless"
+    return "social" if vibe >= 2 else None
+
+
+def update_drift(life: Life, db: Connection) -> None:
+    day = mood.todays(life, db)
+    target = drift_of([session for session in sessions.of_day(db, day.day) if session.has_result])
+    if target is None or target == day.mood or not life.catalog.mood(target).enabled:
+        target = None
+    if target != day.drifted_to:
+        day.drifted_to = target
+        DAYS.save(db, day)

@@ -1,0 +1,40 @@
+"""Everything that a faculty needs, handed over together so that a test can swap the clock and the dice."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+from functools import cached_property
+from random import Random
+
+from mind.calendar import day_of
+from storage.catalog import Catalog, load_catalog
+from storage.config import Config
+from storage.database import Database
+from storage.files import read_toml
+from storage.home import Home
+from storage.validation import validate
+
+
+class Life:
+    def __init__(
+        self, home: Home, clock: Callable[[], datetime] = lambda: datetime.now(UTC), rng: Random | None = None
+    ) -> None:
+        if not os.path.exists(home.config):
+            from storage.setup import create_home
+
+            create_home(home)
+        self.home = home
+        self.config = validate(Config, read_toml(home.config), home.config)
+        self.database = Database(home)
+        self.now = clock
+        self.rng = rng or Random()
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return load_catalog(self.home, self.config.agent.preset)
+
+    def today(self) -> date:
+        return day_of(self.now(), self.config.schedule)
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.config.schedule.zone)

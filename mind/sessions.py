@@ -1,0 +1,62 @@
+"""Opening and closing session records. A record is written before anything starts."""
+
+from datetime import timedelta
+
+from mind import mood
+from mind.drift import update_drift
+from mind.life import Life
+from mind.odds import draw, explained
+from mind.thoughts import candidates_for
+from storage.config import Slot
+from storage.database import Connection
+from storage.days import Planned
+from storage.masking import mask_secrets
+from storage.sessions import SESSIONS, Session, Status
+
+
+def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None = None) -> Session:
+    """Not saved yet."""
+    return Session(
+        id=SESSIONS.next_id(db),
+        day=planned.day if planned else life.today(),
+        slot=slot,
+        status="waiting",
+        created_at=life.now(),
+        host=life.config.agent.host,
+        planned_at=planned.planned_at if planned else None,
+    )
+
+
+def think(life: Life, db: Connection, session: Session) -> bool:
+    """Draws the session's thought. With none to draw, the session is skipped."""
+    day = mood.todays(life, db)
+    candidates = candidates_for(life, db, day, session.slot)
+    winner = draw(candidates, life.rng.random())
+    if winner is None:
+        skip(life, db, session, f"no {session.slot} thought can be drawn; see `intrusive why`")
+        return False
+    session.thought, session.mood, session.odds = winner.id, day.current_mood, explained(candidates)
+    return True
+
+
+def start(life: Life, db: Connection, session: Session) -> Session:
+    session.status, session.started_at = "running", life.now()
+    return SESSIONS.save(db, session)
+
+
+def skip(life: Life, db: Connection, session: Session, reason: str) -> Session:
+    session.status, session.reason, session.ended_at = "skipped", reason, life.now()
+    return SESSIONS.save(db, session)
+
+
+def close(life: Life, db: Connection, session: Session, status: Status) -> Session:
+    session.status, session.ended_at = status, life.now()
+    session.summary, session.reason = mask_secrets(session.summary), mask_secrets(session.reason)
+    SESSIONS.save(db, session)
+    update_drift(life, db)
+    return session
+
+
+def describe_span(span: timedelta) -> str:
+    minutes = round(span.total_seconds() / 60)
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"

@@ -1,0 +1,105 @@
+"""The running stack: which parts it has, and how it starts and stops."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+
+from filelock import Timeout
+
+from mind import ritual, upkeep
+from mind.life import Life
+from storage.errors import IntrusiveError
+from storage.home import Home
+from storage.locks import lock
+from storage.stack import Stack, announce, last_beat, running_stack, withdraw
+from world import power, prefect_server
+from world.processes import end_tree, python_module, tree_mark
+from world.supervisor import Part
+
+PART_NAMES = ("scheduler", "keep-awake", "prefect")
+READY_LIMIT_SECONDS = 180
+STOP_LIMIT_SECONDS = 60
+
+
+class RunningStack:
+    def __init__(self, life: Life, prefect_port: int) -> None:
+        self.life, self.prefect_port = life, prefect_port
+        home = life.home
+        self._server = prefect_server.server_part(home, prefect_port, life.config.prefect)
+        env = prefect_server.environment(home, prefect_port)
+        self._scheduler = Part(home, "scheduler", python_module("flows.serve"), env)
+        self.parts = [self._server, self._scheduler]
+        if command := power.keep_awake_command():
+            self.parts.append(Part(home, "keep-awake", command, os.environ, wanted=self._should_keep_awake))
+
+    def _should_keep_awake(self) -> bool:
+        with suppress(IntrusiveError):  # A half-edited config leaves the last good one in force.
+            self.life = Life(self.life.home)
+        return self.life.config.schedule.keep_awake and power.on_mains()
+
+    def start_server(self) -> None:
+        prefect_server.start_and_wait(self._server, self.prefect_port)
+
+    def start_scheduler(self) -> None:
+        """Returns once the deployments are served and today's ritual has been held."""
+        started, deadline = datetime.now(UTC), time.monotonic() + READY_LIMIT_SECONDS
+        self._scheduler.start()
+        while (last_beat(self.life.home) or started) <= started or ritual.is_due(self.life):
+            self.tend()
+            if time.monotonic() > deadline:
+                raise IntrusiveError(f"The scheduler did not hold the ritual. See {self._scheduler.log_path}")
+            time.sleep(0.5)
+
+    def tend(self) -> list[str]:
+        return [news for part in self.parts if (news := part.tend())]
+
+
+@contextmanager
+def own_stack(life: Life, prefect_port: int) -> Iterator[RunningStack]:
+    """Makes this process the home's one `up`, and stops every part on the way out."""
+    home = life.home
+    with ExitStack() as cleanup:
+        try:
+            cleanup.enter_context(lock(home, "up", wait_seconds=1))
+        except Timeout:
+            raise IntrusiveError(
+                f"`up` is already running for {home.root}. Stop it with `intrusive down`."
+            ) from None
+        _end_leftovers(home)
+        try:
+            prefect_server.claim_port(prefect_port)
+        except OSError as error:
+            raise IntrusiveError(
+                f"Port {prefect_port} cannot be used for Prefect ({error.strerror}). "
+                "Choose another with --prefect-port, or set prefect.port."
+            ) from None
+        announce(home, Stack(os.getpid(), prefect_port))
+        cleanup.callback(withdraw, home)
+        cleanup.callback(upkeep.settle, life)
+        stack = RunningStack(life, prefect_port)
+        for part in stack.parts:
+            cleanup.callback(part.stop)
+        yield stack
+
+
+def stop_stack(home: Home) -> bool:
+    """Whether it was running."""
+    stack = running_stack(home)
+    if stack:
+        with suppress(ProcessLookupError):
+            os.kill(stack.pid, signal.SIGTERM)
+    try:
+        with lock(home, "up", STOP_LIMIT_SECONDS):
+            _end_leftovers(home)
+    except Timeout:
+        raise IntrusiveError(f"`up` did not stop within {STOP_LIMIT_SECONDS} s.") from None
+    return stack is not None
+
+
+def _end_leftovers(home: Home) -> None:
+    withdraw(home)
+    for name in PART_NAMES:
+        end_tree(tree_mark(home, name))

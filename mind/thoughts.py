@@ -1,0 +1,71 @@
+"""Which thought comes up next."""
+
+import math
+from datetime import datetime, timedelta
+
+from mind.life import Life
+from mind.odds import Candidate
+from storage import sessions
+from storage.catalog import Catalog, Thought
+from storage.config import Slot
+from storage.database import Connection
+from storage.days import Day
+
+RUT_MEMORY = 5
+RUT_FLOOR = 0.2
+RUT_FADES_IN = timedelta(days=3)
+NEGLECT_AFTER = 20
+Picks = list[tuple[str, datetime]]
+
+
+def leaning(leanings: dict[str, float], thought_id: str, thought: Thought) -> float:
+    return leanings.get(thought_id, leanings.get(thought.kind, 1))
+
+
+def rut_multiplier(thought_id: str, picks: Picks, now: datetime) -> float:
+    """Each recent pick costs weight, and costs less with every later draw and every passing hour."""
+    multiplier = 1.0
+    for draws_since, (picked, at) in enumerate(picks[:RUT_MEMORY]):
+        if picked == thought_id:
+            freshness = min(
+                1, max(0, 1 - (now - at) // timedelta(hours=1) * timedelta(hours=1) / RUT_FADES_IN)
+            )
+            multiplier *= 1 - 0.5 * freshness * (1 - draws_since / RUT_MEMORY)
+    return max(RUT_FLOOR, multiplier)
+
+
+def weigh_thoughts(
+    catalog: Catalog, slot: Slot, woke_as: str, drifted_to: str | None, picks: Picks, now: datetime
+) -> list[Candidate]:
+    # A drift shares the say with the morning's mood, so that the day keeps its character.
+    moods = {"mood": woke_as} | ({"drift": drifted_to} if drifted_to else {})
+    candidates = []
+    for thought_id, thought in catalog.thoughts.items():
+        if not thought.enabled or slot not in thought.slots:
+            continue
+        candidate = Candidate(thought_id, thought.weight)
+        for name, mood_id in moods.items():
+            mood = catalog.mood(mood_id)
+            multiplier = math.pow(leaning(mood.leanings, thought_id, thought), 1 / len(moods))
+            candidate.weigh(name, multiplier, f"{mood.name} on {thought.kind} thoughts")
+        archetype = catalog.archetype
+        candidate.weigh(
+            "preset", leaning(archetype.leanings, thought_id, thought), f"the {archetype.name}'s taste"
+        )
+        candidate.weigh("anti-rut", rut_multiplier(thought_id, picks, now), "it came up recently")
+        if len(picks) >= NEGLECT_AFTER and thought_id not in dict(picks):
+            candidate.weigh("anti-rut", 1.2, f"missing from the last {NEGLECT_AFTER} draws")
+        candidates.append(candidate)
+    return candidates
+
+
+def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
+    """The odds of the next draw. `why` and the draw itself both come here."""
+    picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
+    candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
+    for candidate in candidates:
+        thought = life.catalog.thoughts[candidate.id]
+        for permission in thought.needs:
+            if permission not in life.config.autonomy.permissions:
+                candidate.weigh("permission", 0, f"{permission} is off")
+    return candidates

@@ -1,0 +1,69 @@
+"""Brings the records up to date with the clock: what was missed, what expired, and what died."""
+
+from datetime import timedelta
+
+from mind import manual
+from mind.life import Life
+from mind.schedule import ensure_plan
+from mind.sessions import close, describe_span, new_session, skip
+from storage import sessions
+from storage.database import Connection
+from storage.days import DAYS, Planned, pending_plan, plan_of
+from storage.locks import is_held
+from storage.sessions import Session
+from world.processes import end_tree, tree_mark
+
+CATCH_UP_WITHIN = timedelta(hours=18)
+
+
+def lateness(life: Life, planned: Planned) -> timedelta | None:
+    """How late it is, once that is more than the settings allow."""
+    late = life.now() - planned.planned_at
+    return late if late > timedelta(minutes=life.config.schedule.late_minutes) else None
+
+
+def is_catch_up(life: Life, db: Connection, planned: Planned) -> bool:
+    """Whether this is the last session of a night that was missed entirely."""
+    if not life.config.schedule.catch_up or life.now() - planned.planned_at > CATCH_UP_WITHIN:
+        return False
+    night = [entry for entry in plan_of(db, planned.day) if entry.slot == "night"]
+    ran = (
+        s.slot == "night" and s.planned_at and s.status != "skipped" for s in sessions.of_day(db, planned.day)
+    )
+    return night[-1:] == [planned] and not any(ran)
+
+
+def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | None:
+    late = lateness(life, planned)
+    if late is None or is_catch_up(life, db, planned):
+        return None
+    reason = f"overdue by {describe_span(late)}: the machine was asleep or busy, or `up` was not running"
+    return skip(life, db, new_session(life, db, planned.slot, planned), reason)
+
+
+def close_orphans(life: Life, db: Connection) -> list[Session]:
+    """Only for a caller that knows that no session is alive. Pass the result to `end_strays`."""
+    orphans = [session for session in sessions.unfinished(db) if session.host != "manual"]
+    for session in orphans:
+        session.reason = "the process that ran it was killed, or the machine went down"
+        close(life, db, session, "interrupted")
+    return orphans
+
+
+def end_strays(life: Life, orphans: list[Session]) -> None:
+    for session in orphans:
+        end_tree(tree_mark(life.home, f"session-{session.id}"))
+
+
+def settle(life: Life) -> list[Planned]:
+    """Returns what is still to be run."""
+    with life.database.lease() as db:
+        manual.still_open(life, db)
+        # A live session takes its lock before it writes its row, and keeps it until the row is closed.
+        in_doubt = any(session.host != "manual" for session in sessions.unfinished(db))
+        orphans = close_orphans(life, db) if in_doubt and not is_held(life.home, "session") else []
+        if (day := DAYS.get(db, life.today())) and day.ritual_at:
+            ensure_plan(life, db, day)
+        pending = [planned for planned in pending_plan(db) if not skip_if_overdue(life, db, planned)]
+    end_strays(life, orphans)
+    return pending

@@ -1,0 +1,1 @@
+"""Everything outside: agent hosts, processes, weather and news."""

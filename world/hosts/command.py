@@ -1,0 +1,34 @@
+"""Any program: the prompt arrives on stdin, and what it prints is its message."""
+
+import os
+
+from world.hosts.contract import Assignment, HostError, Launch, Report, amount, json_objects, token_count
+
+_MESSAGE_KEYS = ("summary", "result")
+_REPORT_KEYS = {*_MESSAGE_KEYS, "cost_usd", "total_cost_usd", "input_tokens", "output_tokens"}
+
+
+def launch(assignment: Assignment) -> Launch:
+    if not assignment.agent.command:
+        raise HostError(
+            """agent.command is empty. Set it: intrusive config set agent.command '["my-agent"]'"""
+        )
+    program, *arguments = assignment.agent.command
+    env = {"INTRUSIVE_MODEL": assignment.agent.model} if assignment.agent.model else {}
+    return Launch([os.path.expanduser(program), *arguments], assignment.prompt, env)
+
+
+def read_report(stdout: str) -> Report:
+    reports = [found for found in json_objects(stdout) if found.keys() & _REPORT_KEYS]
+    if not reports or not stdout.rstrip().endswith("}"):
+        return Report(stdout.strip())
+    report = reports[-1]
+    printed_before = f"\n{stdout}".rpartition("\n{")[0]
+    return Report(
+        message=str(
+            next((report[key] or "" for key in _MESSAGE_KEYS if key in report), printed_before)
+        ).strip(),
+        input_tokens=token_count(report.get("input_tokens")),
+        output_tokens=token_count(report.get("output_tokens")),
+        cost_usd=amount(report.get("cost_usd", report.get("total_cost_usd"))),
+    )

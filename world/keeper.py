@@ -1,0 +1,51 @@
+"""The parent of one process tree: `python -m world.keeper LIFELINE_FD MARK PROGRAM...`. See `processes`."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import psutil
+
+from world.processes import end_tree
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def keep(lifeline: int, mark: str, argv: list[str]) -> int:
+    if sys.platform == "linux":
+        # Daemons that detach and clear their environment then still become our children.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    over = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=over.set).start())
+    try:
+        program = subprocess.Popen(argv, env={**os.environ, mark: "1"}, process_group=0)
+    except OSError as error:
+        print(f"cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
+        return 127
+    exit_code = 128 + signal.SIGTERM
+
+    def reap() -> None:
+        nonlocal exit_code
+        while (child := os.wait())[0] != program.pid:
+            pass
+        code = os.waitstatus_to_exitcode(child[1])
+        exit_code = code if code >= 0 else 128 - code
+        over.set()
+
+    def watch_lifeline() -> None:
+        os.read(lifeline, 1)
+        over.set()
+
+    for watcher in (reap, watch_lifeline):
+        threading.Thread(target=watcher, daemon=True).start()
+    over.wait()
+    own_exit_code = exit_code
+    end_tree(mark, also=lambda: psutil.Process().children(recursive=True))
+    return own_exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(keep(int(sys.argv[1]), sys.argv[2], sys.argv[3:]))

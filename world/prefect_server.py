@@ -1,0 +1,109 @@
+"""A private Prefect server for one home. Nothing here imports Prefect."""
+
+import os
+import secrets
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+
+from storage.config import PrefectSettings
+from storage.errors import IntrusiveError
+from storage.files import read_text, write_atomically
+from storage.home import HOME_VARIABLE, Home
+from storage.locks import lock
+from world.processes import python_module
+from world.supervisor import Part
+
+START_LIMIT_SECONDS = 240
+LOOPBACK = "127.0.0.1"
+
+
+def address(port: int) -> str:
+    return f"http://{LOOPBACK}:{port}"
+
+
+def login_file(home: Home) -> str:
+    """Holds `user:password` for the API and the UI."""
+    path = os.path.join(home.folder("secrets"), "prefect-login")
+    with lock(home, "prefect-login"):
+        if not os.path.exists(path):
+            write_atomically(path, f"intrusive:{secrets.token_urlsafe(24)}\n")
+    return path
+
+
+def environment(home: Home, port: int) -> dict[str, str]:
+    """Ours alone: the user's own Prefect settings could point at Prefect Cloud."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    direct = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]))
+    return inherited | {
+        HOME_VARIABLE: home.root,
+        "NO_PROXY": direct,
+        "no_proxy": direct,
+        "DO_NOT_TRACK": "1",
+        "PREFECT_HOME": home.folder("prefect"),
+        "PREFECT_API_URL": f"{address(port)}/api",
+        "PREFECT_API_AUTH_STRING": read_text(login_file(home)).strip(),
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
+        "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+        "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+        "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    }
+
+
+def server_part(home: Home, port: int, settings: PrefectSettings, *, for_one_run: bool = False) -> Part:
+    env = environment(home, port)
+    env |= {
+        "PREFECT_SERVER_API_AUTH_STRING": env["PREFECT_API_AUTH_STRING"],
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": address(port),
+        "PREFECT_SERVER_API_CSRF_PROTECTION_ENABLED": "true",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": home.folder("prefect", "ui"),
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(settings.history_days * 86400),
+    }
+    options = ["--no-ui", "--no-scheduler"] if for_one_run else []
+    argv = python_module("prefect", "server", "start", "--host", LOOPBACK, "--port", str(port), *options)
+    return Part(home, f"prefect-for-run-{port}" if for_one_run else "prefect", argv, env)
+
+
+def is_ready(port: int) -> bool:
+    try:
+        return httpx.get(f"{address(port)}/api/ready", timeout=5, trust_env=False, verify=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
+def start_and_wait(server: Part, port: int) -> None:
+    # Two servers must not migrate Prefect's database at once.
+    with lock(server.home, "prefect-start"):
+        server.start()
+        deadline = time.monotonic() + START_LIMIT_SECONDS
+        while not is_ready(port):
+            if not server.is_running() or time.monotonic() > deadline:
+                raise IntrusiveError(f"The Prefect server did not start. See {server.log_path}")
+            time.sleep(0.3)
+
+
+def claim_port(port: int) -> int:
+    """The port if it is free, or any free one for 0."""
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        probe.bind((LOOPBACK, port))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def server_for_one_run(home: Home, settings: PrefectSettings) -> Iterator[int]:
+    port = claim_port(0)
+    server = server_part(home, port, settings, for_one_run=True)
+    try:
+        start_and_wait(server, port)
+        os.unlink(server.log_path)
+        yield port
+    finally:
+        server.stop()

@@ -1,0 +1,155 @@
+"""Runs programs so that their whole process tree can be ended, and ends by itself if we die.
+
+Each program runs under a keeper (`world.keeper`) that holds one end of a pipe, the lifeline. The pipe closes
+when we ask or when we are killed, and the keeper then ends the tree. Every process in the tree also carries a
+mark in its environment, which finds it even when the keeper is gone too.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import IO, Literal
+
+import psutil
+
+from storage.home import Home
+
+GRACE_SECONDS = 5
+MAX_OUTPUT_BYTES = 2_000_000
+_MAX_WRITTEN_BYTES = 100 * MAX_OUTPUT_BYTES
+Stream = IO[bytes] | int
+
+
+def python_module(module: str, *arguments: str) -> list[str]:
+    """Isolated, so that a `tasks.py` in the working folder or on PYTHONPATH is never imported."""
+    return [sys.executable, "-I", "-m", module, *arguments]
+
+
+def tree_mark(home: Home, name: str) -> str:
+    """The name of a variable, not its value, so that a tree within a tree carries both marks."""
+    return f"INTRUSIVE_TREE_{hashlib.sha256(os.fsencode(f'{home.root}:{name}')).hexdigest()[:16]}"
+
+
+def end_tree(mark: str, also: Callable[[], Iterable[psutil.Process]] = tuple) -> None:
+    deadline = time.monotonic() + GRACE_SECONDS
+    asked: set[psutil.Process] = set()
+    while members := {process for process in (*_marked(mark), *also()) if _is_alive(process)}:
+        overdue = time.monotonic() - deadline
+        if overdue > GRACE_SECONDS:
+            return  # What is left belongs to another user, or is stuck in the kernel.
+        for process in members if overdue > 0 else members - asked:
+            with suppress(psutil.Error):
+                process.kill() if overdue > 0 else process.terminate()
+        asked |= members
+        time.sleep(0.05)
+
+
+def _marked(mark: str) -> list[psutil.Process]:
+    return [
+        process for process in psutil.process_iter(["environ"]) if mark in (process.info["environ"] or ())
+    ]
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Tree:
+    """A program and everything that it starts."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        mark: str,
+        cwd: str,
+        env: Mapping[str, str],
+        stdout: Stream,
+        stderr: Stream = subprocess.STDOUT,
+        stdin: Stream = subprocess.DEVNULL,
+    ) -> None:
+        self._mark = mark
+        their_end, our_end = os.pipe()
+        self._lifeline = os.fdopen(our_end, "wb")
+        try:
+            self._keeper = subprocess.Popen(
+                python_module("world.keeper", str(their_end), mark, *argv),
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[their_end],
+                start_new_session=True,
+            )
+        finally:
+            os.close(their_end)
+
+    def exit_code(self) -> int | None:
+        return self._keeper.poll()
+
+    def end(self) -> int:
+        self._lifeline.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(3 * GRACE_SECONDS)
+        self._keeper.kill()
+        end_tree(self._mark)
+        return self._keeper.wait()
+
+
+@dataclass(frozen=True)
+class Finished:
+    ending: Literal["exited", "timed-out", "stopped", "flooded"]
+    exit_code: int
+    stdout: str
+    stderr: str
+    seconds: float
+
+
+def run_to_end(
+    argv: Sequence[str],
+    *,
+    mark: str,
+    cwd: str,
+    env: Mapping[str, str],
+    timeout_seconds: float,
+    stdin: str = "",
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Finished:
+    """Keeps the end of each output. Files stand in for pipes, which a stray child could hold open."""
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        given.write(stdin.encode())
+        given.seek(0)
+        started = time.monotonic()
+        tree = Tree(argv, mark=mark, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+        ending: Literal["exited", "timed-out", "stopped", "flooded"] = "exited"
+        try:
+            while ending == "exited" and tree.exit_code() is None:
+                if time.monotonic() - started > timeout_seconds:
+                    ending = "timed-out"
+                elif should_stop():
+                    ending = "stopped"
+                elif _size(out) + _size(err) > _MAX_WRITTEN_BYTES:
+                    ending = "flooded"
+                else:
+                    time.sleep(0.05)
+        finally:
+            exit_code = tree.end()
+        return Finished(ending, exit_code, _tail(out), _tail(err), time.monotonic() - started)
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _tail(file: IO[bytes]) -> str:
+    file.seek(max(0, _size(file) - MAX_OUTPUT_BYTES))
+    return file.read().decode(errors="replace")
