@@ -1,0 +1,27 @@
+"""What the commands share."""
+
+import os
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from storage.errors import IntrusiveError
+from storage.home import SESSION_VARIABLE, Home
+
+if TYPE_CHECKING:
+    from mind.life import Life
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+# For commands whose text arguments may begin with a dash.
+FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
+
+
+def open_life() -> "Life":
+    from mind.life import Life
+
+    return Life(Home.locate())
+
+
+def only_for_the_human(command: str) -> None:
+    if os.environ.get(SESSION_VARIABLE):
+        raise IntrusiveError(f"`{command}` is for the human, and does not run inside an agent's session.")

@@ -1,0 +1,96 @@
+"""Printing. Text from agents and feeds is never read as markup or as terminal codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date
+from functools import cache
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Cell = str | tuple[str, str]
+COLOURS = {
+    **dict.fromkeys(("green", "done"), "green"),
+    **dict.fromkeys(("yellow", "nothing", "interrupted"), "yellow"),
+    **dict.fromkeys(("red", "failed", "timed-out", "blocked"), "red"),
+    **dict.fromkeys(("running", "waiting"), "cyan"),
+    "skipped": "dim",
+}
+
+
+@cache
+def _console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(
+        stderr=stderr, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160
+    )
+
+
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]", "\ufffd", text)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, default=date.isoformat), flush=True)
+
+
+def say(text: str = "", style: str = "") -> None:
+    if style and sys.stdout.isatty():
+        _console().print(printable(text), style=style, soft_wrap=True)
+    else:
+        print(printable(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def fail(text: str) -> NoReturn:
+    warn(f"Error: {text}")
+    sys.exit(1)
+
+
+def coloured(word: str) -> Cell:
+    return word, COLOURS.get(word, "")
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
+    for index, heading in enumerate(headings):
+        grid.add_column(heading, no_wrap=index < len(headings) - 1, overflow="fold")
+    for row in rows:
+        cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
+        grid.add_row(*(Text(printable(text), style=style) for text, style in cells))
+    with _console().capture() as drawn:
+        _console().print(grid)
+    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
+
+
+@contextmanager
+def progress(message: str) -> Iterator[None]:
+    if sys.stderr.isatty():
+        with _console(stderr=True).status(message):
+            yield
+    else:
+        warn(f"{message} ...")
+        yield
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:.2f}"
+
+
+def one_line(text: str, limit: int = 160) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"

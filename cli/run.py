@@ -1,0 +1,110 @@
+"""`run`: one flow, now."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from cli.common import Json, only_for_the_human, open_life
+from cli.output import print_json, progress, say
+from cli.render import show_mood, show_schedule, show_sessions
+from storage.errors import IntrusiveError
+
+if TYPE_CHECKING:
+    from prefect.client.schemas.objects import State
+
+    from mind.life import Life
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    flow: Annotated[Literal["morning", "pop-in", "night"], typer.Argument(case_sensitive=False)],
+    as_json: Json = False,
+) -> None:
+    """Run one flow now, whether or not `up` is running. A session run this way ignores the hours."""
+    only_for_the_human("run")
+    life = open_life()
+    life.catalog  # noqa: B018 - a bad file should be reported before the wait for Prefect
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if flow == "morning":
+        _run_ritual(life, as_json)
+    else:
+        _run_session(life, flow, as_json)
+
+
+def _run_ritual(life: "Life", as_json: bool) -> None:
+    from mind.views import mood_view, schedule_view
+
+    with _prefect(life), progress("Holding the ritual"):
+        from flows.morning import morning_ritual
+
+        state = morning_ritual(return_state=True)
+    if not state.is_completed():
+        raise _failure(state)
+    mood, schedule = mood_view(life), schedule_view(life)
+    if as_json:
+        print_json({"mood": mood, "schedule": schedule})
+    else:
+        show_mood(mood)
+        say()
+        show_schedule(schedule)
+
+
+def _run_session(life: "Life", flow: str, as_json: bool) -> None:
+    from mind.views import session_of_run
+
+    with _prefect(life), progress("Holding the session"):
+        from flows.sessions import night_workshop, pop_in
+
+        state = (pop_in if flow == "pop-in" else night_workshop)(return_state=True)
+    session = session_of_run(life, str(state.state_details.flow_run_id))
+    if session is None:
+        raise _failure(state)
+    if as_json:
+        print_json(session)
+        return
+    show_sessions([session])
+    if session["status"] == "waiting":
+        say(f"agent.host is manual, so the thought waits for `intrusive {session['slot']}` to claim it.")
+
+
+def _failure(state: "State[Any]") -> IntrusiveError:
+    return IntrusiveError(f"The flow did not finish. {state.message}")
+
+
+@contextmanager
+def _prefect(life: "Life") -> Iterator[None]:
+    """Points this process at the running server or a private one. Import Prefect only inside it."""
+    from storage.stack import running_stack
+    from world import prefect_server
+
+    with ExitStack() as cleanup:
+        stack = running_stack(life.home)
+        if stack and prefect_server.is_ready(stack.prefect_port):
+            port = stack.prefect_port
+        else:
+            with progress("Starting a private Prefect server, which takes about 15 s"):
+                port = cleanup.enter_context(
+                    prefect_server.server_for_one_run(life.home, life.config.prefect)
+                )
+        environment = prefect_server.environment(life.home, port)
+        os.environ.clear()
+        os.environ.update(environment, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
+        # Prefect reads .env and pyproject.toml from the working folder.
+        cleanup.enter_context(chdir(life.home.folder("run")))
+        cleanup.callback(_flush_prefect)
+        yield
+
+
+def _flush_prefect() -> None:
+    """Logs and task states are sent in the background, and must arrive before a private server stops."""
+    if "prefect" in sys.modules:
+        from tasks.runs import flush_reports
+
+        flush_reports()

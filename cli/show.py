@@ -1,0 +1,128 @@
+"""The commands that only show things."""
+
+from typing import Annotated
+
+import typer
+
+from cli.common import Json, open_life
+from cli.output import dollars, one_line, print_json, say, table
+from cli.render import show_mood, show_odds, show_schedule, show_sessions
+from storage.errors import IntrusiveError
+
+app = typer.Typer()
+thoughts = typer.Typer(help="The pool of thoughts.", invoke_without_command=True)
+app.add_typer(thoughts, name="thoughts")
+HISTORY_ROWS = 20
+
+
+@app.command()
+def mood(as_json: Json = False) -> None:
+    """Today's mood, and why it was drawn."""
+    from mind.views import mood_view
+
+    (print_json if as_json else show_mood)(mood_view(open_life()))
+
+
+@app.command()
+def schedule(as_json: Json = False) -> None:
+    """Today's pop-ins and night sessions."""
+    from mind.views import schedule_view
+
+    (print_json if as_json else show_schedule)(schedule_view(open_life()))
+
+
+@app.command()
+def history(
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help=f"Default: {HISTORY_ROWS}, or all under --json.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Past sessions, oldest first."""
+    from mind.views import history_view
+
+    rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
+    if as_json:
+        print_json(rows)
+    elif rows:
+        show_sessions(rows)
+    else:
+        say("No sessions yet. `intrusive run night` holds one now.")
+
+
+@thoughts.callback()
+def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        list_thoughts(as_json)
+
+
+@thoughts.command("list")
+def list_thoughts(as_json: Json = False) -> None:
+    """The enabled thoughts. Add or change them in thoughts.toml in the home."""
+    from mind.views import thoughts_view
+
+    rows = thoughts_view(open_life())
+    if as_json:
+        print_json(rows)
+    else:
+        cells = ([r["id"], r["slot"], r["kind"], r["produces"], one_line(r["prompt"], 90)] for r in rows)
+        table(["Thought", "Slot", "Kind", "Produces", "Prompt"], cells)
+
+
+@app.command()
+def why(
+    thought: Annotated[
+        str | None, typer.Argument(help="Show only this thought, or only day or night.")
+    ] = None,
+    session: Annotated[
+        int | None, typer.Option(help="Show the odds that this session was drawn with.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Each thought's chance in the next draw, and every factor behind it."""
+    from mind.views import why_view
+
+    view = why_view(open_life(), session)
+    if thought:
+        view["next"] = {
+            slot: chosen
+            for slot, candidates in view["next"].items()
+            if (chosen := [odds for odds in candidates if thought.lower() in (slot, odds["id"])])
+        }
+        if not view["next"]:
+            raise IntrusiveError(f"There is no enabled thought {thought!r}. See `intrusive thoughts list`.")
+    drawn = view["drawn"]
+    if as_json:
+        print_json(view)
+    elif session is not None:
+        show_odds(f"Session {session} drew {drawn['thought']} from", drawn["candidates"])
+    else:
+        for slot, candidates in view["next"].items():
+            show_odds(f"The next {slot} thought, in a {view['mood']} mood", candidates)
+        if drawn:
+            winner = [odds for odds in drawn["candidates"] if odds["id"] == drawn["thought"]]
+            show_odds(f"The last draw (`why --session {drawn['session']}` shows its rivals)", winner)
+
+
+@app.command()
+def stats(as_json: Json = False) -> None:
+    """Totals by outcome, mood and thought."""
+    from mind.views import stats_view
+
+    view = stats_view(open_life())
+    if as_json:
+        return print_json(view)
+    unknown = f", and {view['unknown_cost']} of unknown cost" if view["unknown_cost"] else ""
+    say(f"{view['sessions']} sessions; {dollars(view['cost_usd'])} reported{unknown}", "bold")
+    for title, counts in (("Outcomes", view["statuses"]), ("Moods", view["moods"])):
+        say(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items()) or 'none yet'}")
+    rows = [
+        [
+            one_line(row["thought"], 30),
+            *(str(row[key]) for key in ("sessions", "done", "self_reported")),
+            f"{row['seconds'] / 60:.0f}",
+            dollars(row["cost_usd"] if row["unknown_cost"] < row["sessions"] else None),
+        ]
+        for row in view["thoughts"]
+    ]
+    return table(["Thought", "Sessions", "Done", "Self-reported", "Minutes", "Cost"], rows) if rows else None

@@ -1,0 +1,110 @@
+"""`up`, `down` and `status`."""
+
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.common import Json, only_for_the_human, open_life
+from cli.output import COLOURS, print_json, progress, say, table, warn
+from cli.render import SLOT_NAMES, show_mood, show_schedule
+from storage.home import Home
+
+if TYPE_CHECKING:
+    from mind.life import Life
+
+app = typer.Typer()
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@app.command()
+def up(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, hidden=True)] = None,
+    prefect_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: prefect.port.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run the agent's day, in the foreground, until Ctrl-C or `down`."""
+    from mind.stack import own_stack
+
+    only_for_the_human("up")
+    life = open_life()
+    life.catalog  # noqa: B018 - a bad file should be reported before anything starts
+    if port:
+        warn("--port is reserved for the dashboard, which this version does not have.")
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respects nohup.
+            signal.signal(number, _stop_once)
+    with suppress(KeyboardInterrupt), own_stack(life, prefect_port or life.config.prefect.port) as stack:
+        with progress("Starting the Prefect server"):
+            stack.start_server()
+        with progress("Serving the flows and holding today's ritual"):
+            stack.start_scheduler()
+        _welcome(life, stack.prefect_port, as_json)
+        while True:
+            time.sleep(1)
+            for news in stack.tend():
+                warn(news)
+    warn("Stopped.")
+
+
+def _stop_once(*_: object) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _welcome(life: "Life", prefect_port: int, as_json: bool) -> None:
+    from mind.views import mood_view, schedule_view
+    from world import power, prefect_server
+
+    mood, schedule, address = mood_view(life), schedule_view(life), prefect_server.address(prefect_port)
+    if life.config.schedule.keep_awake and not power.keep_awake_command():
+        warn("schedule.keep_awake needs caffeinate or systemd-inhibit, and neither is installed.")
+    if as_json:
+        print_json({"mood": mood, "schedule": schedule, "prefect_url": address, "home": life.home.root})
+        return
+    say()
+    show_mood(mood)
+    say()
+    show_schedule(schedule)
+    say(f"\nPrefect  {address}  (the login is in {prefect_server.login_file(life.home)})")
+    say(f"Home     {life.home.root}")
+    if life.config.agent.host == "manual":
+        say("No agent is started yet. To name one: intrusive config set agent.host claude", "yellow")
+    say(f"{life.config.agent.name} is up. Ctrl-C or `intrusive down` stops it.", "bold")
+
+
+@app.command()
+def down(as_json: Json = False) -> None:
+    """Stop a running `up`, and everything that it started."""
+    from mind.stack import stop_stack
+
+    only_for_the_human("down")
+    with progress("Stopping"):
+        was_running = stop_stack(Home.locate())
+    if as_json:
+        print_json({"stopped": was_running})
+    else:
+        say("Stopped." if was_running else "It was not running.")
+
+
+@app.command()
+def status(as_json: Json = False) -> None:
+    """Is it working, and what comes next?"""
+    from mind.status import status_view
+
+    life = open_life()
+    view = status_view(life)
+    if as_json:
+        print_json(view)
+        return
+    mood = life.catalog.mood(view["mood"]).label
+    say(f"● {view['light']}  {life.config.agent.name}, feeling {mood}", f"bold {COLOURS[view['light']]}")
+    table([""] * 3, [[(c["light"], COLOURS[c["light"]]), c["part"], c["detail"]] for c in view["checks"]])
+    if upcoming := view["next"]:
+        say(f"Next: a {SLOT_NAMES[upcoming['slot']]} on {upcoming['at']:%a at %H:%M}")
+    if view["prefect_url"]:
+        say(f"Prefect: {view['prefect_url']}")
+    say(f"Home: {view['home']}")

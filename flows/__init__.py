@@ -1,0 +1,1 @@
+"""Prefect flows that read as a list of steps."""

@@ -1,0 +1,33 @@
+# Deploys one home's flows to a process work pool on any Prefect server. See docs/running.md.
+# Reads INTRUSIVE_HOME, INTRUSIVE_AGENT (a name for this home) and INTRUSIVE_POOL from the environment.
+name: intrusive-thoughts
+
+# The flows are installed where the worker runs, so there is no code to fetch.
+pull:
+  - prefect.deployments.steps.set_working_directory:
+      directory: "{{ $INTRUSIVE_HOME }}"
+
+definitions:
+  work_pool: &work_pool
+    name: "{{ $INTRUSIVE_POOL }}"
+    job_variables:
+      env:
+        INTRUSIVE_HOME: "{{ $INTRUSIVE_HOME }}"
+
+deployments:
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.morning.morning_ritual
+    work_pool: *work_pool
+    # Each ritual moves this to the home's own time and zone.
+    schedules:
+      - cron: "0 7 * * *"
+        timezone: UTC
+
+  # The ritual creates the runs of these two.
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.sessions.pop_in
+    work_pool: *work_pool
+
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.sessions.night_workshop
+    work_pool: *work_pool

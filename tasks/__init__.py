@@ -1,0 +1,1 @@
+"""Thin Prefect tasks: retries, timeouts and artifacts."""

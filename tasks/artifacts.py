@@ -1,0 +1,50 @@
+"""The Markdown page that each ritual and session leaves in Prefect's UI."""
+
+import re
+
+from prefect import task
+from prefect.artifacts import create_markdown_artifact
+from prefect.cache_policies import NO_CACHE
+
+from mind import views
+from mind.life import Life
+from storage.sessions import Session
+
+
+def as_text(text: str) -> str:
+    """A code block that the text cannot close, so that no image or link in it comes alive."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
+
+
+@task(name="Publish the ritual", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_ritual(life: Life) -> None:
+    mood, schedule = views.mood_view(life), views.schedule_view(life)
+    story = [f"{mood['emoji']} {mood['name']}. {mood['flavour']}", mood["reason"], *mood["signs"]["notes"]]
+    lines = [f"# Ritual of {schedule['day']:%A %d %B}", "", as_text("\n".join(story)), ""]
+    lines += ["| Time | Session |", "|---|---|"]
+    lines += [f"| {row['at']:%a %H:%M} | {row['slot']} |" for row in schedule["sessions"]]
+    lines += ["", "| Mood | Chance |", "|---|---|"]
+    lines += [f"| {odds['id']} | {odds['chance']:.0%} |" for odds in mood["odds"]]
+    create_markdown_artifact(
+        "\n".join(lines), key="morning-ritual", description=f"{schedule['day']}: {mood['id']}"
+    )
+
+
+@task(name="Publish the session", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_session(session: Session) -> None:
+    facts = {
+        "Status": session.status,
+        "Mood": session.mood,
+        "Host": session.host,
+        "Seconds": session.duration_seconds and round(session.duration_seconds),
+        "Tokens in": session.input_tokens,
+        "Tokens out": session.output_tokens,
+        "Cost in USD": session.cost_usd,
+    }
+    lines = [f"# Session {session.id}: {session.thought or 'no thought'}", "", "| | |", "|---|---|"]
+    lines += [f"| {name} | {'unknown' if value is None else value} |" for name, value in facts.items()]
+    lines += [f"\n{as_text(text)}" for text in (session.reason, session.summary) if text]
+    create_markdown_artifact(
+        "\n".join(lines), key=f"{session.slot}-session", description=f"Session {session.id}"
+    )

@@ -1,0 +1,125 @@
+"""Brings Prefect's scheduled runs in line with the plan in DuckDB."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from prefect import get_client, runtime, task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas import filters
+from prefect.client.schemas.actions import DeploymentScheduleCreate
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.schedules import CronSchedule
+from prefect.events.worker import EventsWorker
+from prefect.exceptions import ObjectNotFound
+from prefect.logging.handlers import APILogWorker
+from prefect.states import Crashed, Scheduled
+
+from mind import ritual, upkeep
+from mind.life import Life
+from storage.config import ScheduleSettings, Slot
+
+LOCAL_DEPLOYMENT = "local"
+RITUAL_FLOW = "morning-ritual"
+SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
+RETRY_EVERY_SECONDS = 300
+_UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
+
+
+def ritual_schedule(schedule: ScheduleSettings) -> CronSchedule:
+    return CronSchedule(
+        cron=f"{schedule.morning.minute} {schedule.morning.hour} * * *", timezone=schedule.timezone
+    )
+
+
+def session_run_name(life: Life, slot: Slot, moment: datetime) -> str:
+    return f"{'Pop-in' if slot == 'day' else 'Night session'}, {life.local(moment):%a %d %b %H:%M}"
+
+
+@task(name="Schedule the day's runs", cache_policy=NO_CACHE, retries=3, retry_delay_seconds=3)
+def schedule_runs(life: Life) -> None:
+    # With no deployments yet, the plan waits for `up`.
+    with suppress(ObjectNotFound):
+        align(life, runtime.deployment.name or LOCAL_DEPLOYMENT)
+
+
+def align(life: Life, deployment_name: str) -> None:
+    pending = upkeep.settle(life)
+    with get_client(sync_client=True) as client:
+        _align_ritual(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
+        for slot, flow_name in SESSION_FLOWS.items():
+            deployment = client.read_deployment_by_name(f"{flow_name}/{deployment_name}")
+            missing = {planned.planned_at for planned in pending if planned.slot == slot}
+            for run in _runs(client, deployment, _UNFINISHED):
+                if not run.parameters.get("planned_at"):
+                    continue  # Someone started it from Prefect's UI.
+                planned_at = datetime.fromisoformat(run.parameters["planned_at"])
+                if planned_at in missing:
+                    missing.remove(planned_at)
+                # One that is due may be starting this moment. It will find that it has nothing to do.
+                elif (
+                    run.state_type == StateType.SCHEDULED
+                    and abs(planned_at - life.now()).total_seconds() > 60
+                ):
+                    with suppress(ObjectNotFound):
+                        client.delete_flow_run(run.id)
+            for moment in sorted(missing):
+                name = session_run_name(life, slot, moment)
+                _create_run(life, client, deployment, name, moment, {"planned_at": moment.isoformat()})
+
+
+def _align_ritual(life: Life, client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
+    wanted = ritual_schedule(life.config.schedule)
+    if [entry.schedule for entry in deployment.schedules] != [wanted]:
+        for entry in deployment.schedules:
+            client.delete_deployment_schedule(deployment.id, entry.id)
+        client.create_deployment_schedules(deployment.id, [DeploymentScheduleCreate(schedule=wanted)])
+    if ritual.is_due(life):
+        starts = (run.expected_start_time for run in _runs(client, deployment, _UNFINISHED))
+        if not any(start and start <= life.now() for start in starts):
+            _create_run(life, client, deployment, f"Ritual, {life.today():%a %d %b}", life.now(), {})
+
+
+def _create_run(
+    life: Life,
+    client: SyncPrefectClient,
+    deployment: DeploymentResponse,
+    name: str,
+    moment: datetime,
+    parameters: dict[str, Any],
+) -> None:
+    # The key merges the runs of two processes that align at once, and spaces out the tries of a run that crashes.
+    key = f"{deployment.id} {name} {parameters} {life.now().timestamp() // RETRY_EVERY_SECONDS}"
+    client.create_flow_run_from_deployment(
+        deployment.id,
+        name=name,
+        parameters=parameters,
+        state=Scheduled(scheduled_time=moment),
+        idempotency_key=key,
+    )
+
+
+def _runs(
+    client: SyncPrefectClient, deployment: DeploymentResponse, states: list[StateType]
+) -> list[FlowRun]:
+    return client.read_flow_runs(
+        deployment_filter=filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment.id])),
+        flow_run_filter=filters.FlowRunFilter(
+            state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=states))
+        ),
+    )
+
+
+def crash_abandoned_runs() -> None:
+    """For a scheduler that is starting: whatever its predecessor had begun died with it."""
+    with get_client(sync_client=True) as client:
+        for deployment in client.read_deployments():
+            for run in _runs(client, deployment, [StateType.PENDING, StateType.RUNNING]):
+                client.set_flow_run_state(run.id, Crashed(message="The scheduler stopped."), force=True)
+
+
+def flush_reports() -> None:
+    APILogWorker.drain_all(timeout=10)
+    EventsWorker.drain_all(timeout=10)

@@ -1,0 +1,60 @@
+import os
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from storage.home import Home
+from tests.support.homes import Clock, make_life
+from tests.support.web import WebServer
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the real agent hosts")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        for item in items:
+            if item.get_closest_marker("real_host"):
+                item.add_marker(pytest.mark.skip(reason="needs the real agent hosts: scripts/test --all"))
+
+
+@pytest.fixture(autouse=True)
+def scratch_environment(tmp_path, monkeypatch):
+    """No test sees the developer's home, keys, agent settings or git settings."""
+    for name in os.environ.keys() - {"PATH", "PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("INTRUSIVE_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+
+@pytest.fixture
+def home():
+    return Home.locate()
+
+
+@pytest.fixture
+def clock():
+    """A Wednesday, at the default time of the ritual."""
+    return Clock(datetime(2026, 6, 10, 7, 0, tzinfo=UTC))
+
+
+@pytest.fixture
+def live(home, clock):
+    """Applies settings, written as section__key=value, and opens the home on the test's clock."""
+    return lambda **changes: make_life(home, clock, **changes)
+
+
+@pytest.fixture
+def web():
+    with WebServer() as server:
+        yield server

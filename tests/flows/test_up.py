@@ -1,0 +1,149 @@
+"""The whole stack, with a real Prefect server."""
+
+import socket
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import httpx
+import yaml
+
+from storage.database import Database
+from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
+from tests.support.homes import configure, only_thought, python_agent
+from tests.support.web import feed_reply, weather_reply
+
+PREFECT_YAML = Path(__file__).parents[2] / "prefect.yaml"
+
+
+def zone_where_it_is_noon():
+    return ZoneInfo(f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")
+
+
+def plan_one_pop_in_soon(home, zone):
+    """Gives the sure mood of the day a habit of one pop-in, shortly."""
+    soon = datetime.now(zone) + timedelta(seconds=45)
+    hours = f"{soon:%H:%M:%S}-{soon + timedelta(seconds=30):%H:%M:%S}"
+    others = ["hyperfocus", "curious", "social", "chaotic", "philosophical", "restless", "determined"]
+    disabled = "".join(f"[{mood}]\nenabled = false\n" for mood in others)
+    Path(home.moods).write_text(f'{disabled}[cozy]\npop_ins = {{ count = [1, 1], hours = "{hours}" }}\n')
+
+
+def test_the_ritual_schedules_a_pop_in_that_fires_and_is_stored_once(home, tmp_path):
+    zone, runs = zone_where_it_is_noon(), tmp_path / "runs"
+    only_thought(home, "message")
+    agent = python_agent(f"open({str(runs)!r}, 'a').write('x'); print('![x](http://example.com/x.png) ```')")
+    configure(home, schedule__timezone=zone.key, **agent)
+    (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks.py was imported')")
+    with running_up(home, cwd=tmp_path) as up:
+        assert f"http://127.0.0.1:{up.port}" in up.output.read_text()
+        assert intrusive_json("mood")["name"] in up.output.read_text()
+
+        # Start the day afresh, now that the slow start-up is over and "soon" can be close.
+        with Database(home).lease() as db:
+            plan_one_pop_in_soon(home, zone)
+            db.execute("DELETE FROM days; DELETE FROM plan")
+        first = intrusive_json("run", "morning", cwd=tmp_path)
+        assert intrusive_json("run", "morning")["mood"] == first["mood"]
+        wait_until(lambda: [row for row in intrusive_json("history") if row["status"] == "done"], 150)
+        [session] = intrusive_json("history")
+        assert session["planned_at"] == first["schedule"]["sessions"][0]["at"]
+
+        pop_in = next(d for d in up.api("/deployments/filter") if d["entrypoint"].endswith("pop_in"))
+        again = {"parameters": {"planned_at": session["planned_at"]}, "state": {"type": "SCHEDULED"}}
+        repeat = {"id": {"any_": [up.api(f"/deployments/{pop_in['id']}/create_flow_run", again)["id"]]}}
+        wait_until(
+            lambda: up.api("/flow_runs/filter", {"flow_runs": repeat})[0]["state_name"] == "Skipped", 90
+        )
+        assert runs.read_text() == "x" and intrusive_json("history") == [session]
+
+        names = [(run["name"], run["state_name"]) for run in up.api("/flow_runs/filter")]
+        assert sum(name.startswith("Night session, ") and state == "Scheduled" for name, state in names) == 5
+        assert any(name.startswith("Pop-in, ") and state == "Done" for name, state in names)
+        pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
+        assert any(page.startswith("# Ritual") and "Cozy" in page for page in pages)
+        assert any("````text
+![x](http://example.com/x.png) ```
+````" in page for page in pages)
+        assert intrusive_json("status")["light"] == "green"
+    assert processes_of(home) == []
+
+
+def test_up_is_private_matches_prefect_yaml_restarts_its_parts_and_leaves_nothing(home):
+    configure(home, schedule__timezone=zone_where_it_is_noon().key)
+    with running_up(home) as up:
+        address = f"http://127.0.0.1:{up.port}"
+        assert "<html" in httpx.get(address, follow_redirects=True).text
+        assert httpx.post(f"{address}/api/flow_runs/filter").status_code in (401, 403)
+        foreign = httpx.get(f"{address}/api/health", headers={"Origin": "http://evil.example"})
+        assert "access-control-allow-origin" not in foreign.headers
+        assert "already running" in intrusive("up", check=False).stderr
+
+        def crons(deployments, cron_of):
+            return {
+                d["entrypoint"]: [cron_of(entry) for entry in d.get("schedules", [])] for d in deployments
+            }
+
+        def served():
+            return crons(up.api("/deployments/filter"), lambda entry: entry["schedule"]["cron"])
+
+        assert served() == crons(
+            yaml.safe_load(PREFECT_YAML.read_text())["deployments"], lambda entry: entry["cron"]
+        )
+
+        def pids(word):
+            return {p.pid: p for p in processes_of(home) if word in p.info["cmdline"][3:4]}
+
+        for word in ("flows.serve", "prefect"):
+            [(old_pid, victim)] = pids(word).items()
+            victim.kill()
+            wait_until(lambda word=word, old_pid=old_pid: pids(word).keys() - {old_pid})
+        configure(home, schedule__morning="06:45")
+        wait_until(
+            lambda: intrusive_json("status")["light"] == "green" and "restarting" in up.output.read_text(),
+            120,
+        )
+        wait_until(lambda: _quietly(served).get("flows.morning.morning_ritual") == ["45 6 * * *"], 120)
+
+        intrusive("down")
+        assert up.process.wait(10) == 0
+    assert processes_of(home) == [] and intrusive_json("status")["light"] == "red"
+
+
+def _quietly(read):
+    try:
+        return read()
+    except httpx.HTTPError:
+        return {}
+
+
+def test_killing_up_itself_leaves_no_process(home):
+    with running_up(home) as up:
+        up.process.kill()
+        wait_until(lambda: not processes_of(home), 30)
+
+
+def test_a_busy_port_gets_a_clear_message():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = intrusive("up", "--prefect-port", port, check=False)
+    assert result.returncode == 1 and f"Port {port} cannot be used" in result.stderr
+
+
+def test_the_ritual_runs_without_up_and_goes_on_past_a_broken_source(home, web):
+    feeds = [
+        web.serve("/down", "", 503),
+        web.serve("/html", "<html>"),
+        web.serve("/good", feed_reply("AI wins")),
+    ]
+    weather = web.serve("/weather", weather_reply(302, 2))
+    configure(home, weather__enabled=True, weather__url=weather, news__enabled=True, news__feeds=feeds)
+    mood = intrusive_json("run", "morning")["mood"]
+    assert (mood["signs"]["skies"], mood["signs"]["topics"]) == (["rain", "cold"], ["ai"])
+    assert [note.split(": ")[1] for note in mood["signs"]["notes"]] == [
+        "answered with status 503",
+        "the reply is not a feed",
+    ]
+    paths = [request.path for request in web.requests]
+    assert (paths.count("/down"), paths.count("/html")) == (2, 1), "only a passing fault is retried"
+    assert processes_of(home) == []

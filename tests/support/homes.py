@@ -1,0 +1,56 @@
+"""Scratch homes, a clock that tests move by hand, and scripted agents."""
+
+import sys
+import textwrap
+from datetime import timedelta
+from pathlib import Path
+from random import Random
+
+import presets
+from mind import dispatch
+from mind.life import Life
+from storage.config_file import inline, set_value
+from storage.files import read_toml
+from storage.setup import create_home
+
+
+class Clock:
+    def __init__(self, now):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+def configure(home, **changes):
+    create_home(home, timezone="UTC")
+    for key, value in changes.items():
+        set_value(home, key.replace("__", "."), inline(value))
+
+
+def make_life(home, clock, **changes):
+    configure(home, **changes)
+    return Life(home, clock, Random(7))
+
+
+def python_agent(source):
+    """Settings for a command host that runs this Python code."""
+    return {"agent__host": "command", "agent__command": [sys.executable, "-c", textwrap.dedent(source)]}
+
+
+def only_thought(home, produces="change", extra=""):
+    """Leaves one thought, `chore`, in both pools."""
+    create_home(home, timezone="UTC")
+    disabled = "".join(f"[{name}]\nenabled = false\n" for name in read_toml(presets.FOLDER / "thoughts.toml"))
+    chore = f'[chore]\nslot = "both"\nproduces = "{produces}"\nprompt = "Do the chore."\n{extra}\n'
+    Path(home.thoughts).write_text(disabled + chore)
+
+
+def hold_session(life, slot="night", planned_at=None):
+    """The steps of the session flows, without Prefect."""
+    with dispatch.turn(life) as has_turn:
+        session = dispatch.admit(life, slot, planned_at, has_turn)
+        return dispatch.perform(life, session) if session and session.status == "running" else session

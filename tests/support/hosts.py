@@ -1,0 +1,53 @@
+"""Points the hosts that scripts/install-hosts installed at a scripted model, with made-up keys."""
+
+import json
+import os
+from pathlib import Path
+
+BIN = Path(__file__).parents[1] / "hosts" / "node_modules" / ".bin"
+KEY = "made-up-key"
+
+
+def _write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def prepare_host(host, url, monkeypatch):
+    """Writes the host's settings into the scratch HOME, and returns the path of its program."""
+    user = Path(os.environ["HOME"])
+    variables = {"PATH": f"{BIN}:/usr/bin:/bin"}
+    if host == "claude":
+        variables |= {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
+        variables |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    elif host == "codex":
+        variables["MOCK_KEY"] = KEY
+        _write(
+            user / ".codex/config.toml",
+            'model = "gpt-5.5"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            "[analytics]\nenabled = false\n[features]\nplugins = false\n"
+            f'[model_providers.mock]\nname = "mock"\nbase_url = "{url}/v1"\n'
+            'env_key = "MOCK_KEY"\nwire_api = "responses"\n',
+        )
+    elif host == "gemini":
+        variables |= {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": KEY}
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-pro"},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        _write(user / ".gemini/settings.json", json.dumps(settings))
+    else:
+        model = {"id": "m1", "name": "m1", "cost": {"input": 1, "output": 5, "cacheRead": 0, "cacheWrite": 0}}
+        provider = {"baseUrl": f"{url}/v1", "apiKey": KEY, "api": "openai-completions", "models": [model]}
+        settings = {
+            "models": {"providers": {"mock": provider}},
+            "agents": {"defaults": {"model": {"primary": "mock/m1"}, "skipBootstrap": True}},
+            "update": {"checkOnStart": False},
+        }
+        _write(user / ".openclaw/openclaw.json", json.dumps(settings))
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert (BIN / host).exists(), "run scripts/install-hosts"
+    return str(BIN / host)

@@ -1,0 +1,96 @@
+"""A model on loopback that runs a list of shell commands and then says one thing, in each host's protocol."""
+
+import json
+
+
+def _events(*events):
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def _data(*chunks):
+    return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+
+
+class ScriptedModel:
+    """A step is a shell command, or a (tool, arguments) pair."""
+
+    def __init__(self, web, steps, final="All done."):
+        self.web, self.steps, self.final, self.heard = web, list(steps), final, []
+        web.routes["/v1/messages"] = self._anthropic
+        web.routes["/v1/responses"] = self._responses
+        web.routes["/v1/chat/completions"] = self._chat
+        web.routes["/v1beta/models"] = self._gemini
+
+    def _next_call(self, request, shell_tool, command_key):
+        body = json.loads(request.body)
+        self.heard.append(json.dumps(body, ensure_ascii=False))
+        # Side requests, such as for a title, offer no tools.
+        if not self.steps or not body.get("tools"):
+            return None
+        step = self.steps.pop(0)
+        name, arguments = (shell_tool, {command_key: step}) if isinstance(step, str) else step
+        return f"call_{len(self.heard)}", name, arguments
+
+    def _anthropic(self, request):
+        if "count_tokens" in request.path:
+            return 404, ""
+        if call := self._next_call(request, "Bash", "command"):
+            block = {"type": "tool_use", "id": call[0], "name": call[1], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call[2])}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": self.final}
+        message = {"id": f"msg_{len(self.heard)}", "type": "message", "role": "assistant", "content": []}
+        message |= {
+            "model": json.loads(request.body)["model"],
+            "usage": {"input_tokens": 1000, "output_tokens": 0},
+        }
+        stop = {"stop_reason": "tool_use" if call else "end_turn"}
+        return 200, _events(
+            {"type": "message_start", "message": message},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": stop, "usage": {"output_tokens": 50}},
+            {"type": "message_stop"},
+        )
+
+    def _responses(self, request):
+        if call := self._next_call(request, "exec_command", "cmd"):
+            item = {
+                "type": "function_call",
+                "call_id": call[0],
+                "name": call[1],
+                "arguments": json.dumps(call[2]),
+            }
+        else:
+            item = {
+                "type": "message",
+                "role": "assistant",
+                "content": [{"type": "output_text", "text": self.final}],
+            }
+        usage = {"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050}
+        return 200, _events(
+            {"type": "response.created", "response": {"id": "resp"}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": {"id": "resp", "usage": usage}},
+        )
+
+    def _chat(self, request):
+        if call := self._next_call(request, "exec", "command"):
+            function = {"name": call[1], "arguments": json.dumps(call[2])}
+            delta = {"tool_calls": [{"index": 0, "id": call[0], "type": "function", "function": function}]}
+        else:
+            delta = {"content": self.final}
+        usage = {"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050}
+        last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+        first = {"index": 0, "delta": {"role": "assistant", **delta}}
+        return 200, _data({"choices": [first]}, {"choices": [last], "usage": usage}) + "data: [DONE]\n\n"
+
+    def _gemini(self, request):
+        if "streamGenerateContent" not in request.path:
+            return 404, ""
+        call = self._next_call(request, "run_shell_command", "command")
+        part = {"functionCall": {"name": call[1], "args": call[2]}} if call else {"text": self.final}
+        usage = {"promptTokenCount": 1000, "candidatesTokenCount": 50, "totalTokenCount": 1050}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return 200, _data({"candidates": [candidate], "usageMetadata": usage})
