@@ -62,9 +62,7 @@ def test_the_ritual_schedules_a_pop_in_that_fires_and_is_stored_once(home, tmp_p
         assert any(name.startswith("Pop-in, ") and state == "Done" for name, state in names)
         pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
         assert any(page.startswith("# Ritual") and "Cozy" in page for page in pages)
-        assert any("````text
-![x](http://example.com/x.png) ```
-````" in page for page in pages)
+        assert any("````text\n![x](http://example.com/x.png) ```\n````" in page for page in pages)
         assert intrusive_json("status")["light"] == "green"
     assert processes_of(home) == []
 
