@@ -6,7 +6,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from storage.guard_mode import Mode
 from storage.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
+
+_MODE = Mode()
 
 Slot = Literal["day", "night"]
 HostName = Literal["manual", "command", "claude"]
@@ -79,6 +82,26 @@ class AutonomySettings(Strict):
     )
 
 
+class GuardSettings(Strict):
+    """The amygdala, which judges each tool call. Your own rules and exceptions go in guard.toml."""
+
+    aegis_enabled: bool = Field(
+        _MODE.aegis_enabled, strict=True, description="Evaluate the rule floor, AEGIS."
+    )
+    observe_only: bool = Field(
+        _MODE.observe_only, strict=True, description="Log what would be stopped, and let every call through."
+    )
+    phase: int = Field(
+        _MODE.phase, strict=True, ge=1, description="With observe_only off, phase 1 and up enforces AEGIS."
+    )
+    hook_enforcement: bool = Field(
+        _MODE.hook_enforcement,
+        strict=True,
+        description="Enforce AEGIS whatever observe_only says, and keep guard/claude-settings.json in the home "
+        "for `claude --settings`.",
+    )
+
+
 class WeatherSettings(Strict):
     """The weather tilts the morning mood. Only its category and numbers are used."""
 
@@ -111,6 +134,7 @@ class Config(Strict):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
     autonomy: AutonomySettings = Field(default_factory=AutonomySettings)
+    guard: GuardSettings = Field(default_factory=GuardSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)

@@ -57,7 +57,7 @@ def merge_tables(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any
     return merged
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+def write_atomically(path: str | os.PathLike[str], text: str, *, durable: bool = True) -> None:
     """Replace a file in one step. A symbolic link is kept, and so are an existing file's permissions."""
     target = os.path.realpath(path)
     mode = os.stat(target).st_mode & 0o777 if os.path.exists(target) else 0o600
@@ -65,8 +65,9 @@ def write_atomically(path: str | os.PathLike[str], text: str) -> None:
     try:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "w", encoding="utf-8") as file:
             file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, target)
     finally:
         if os.path.exists(draft):

@@ -17,6 +17,7 @@ class Home:
         self.config = self.path("config.toml")
         self.moods = self.path("moods.toml")
         self.thoughts = self.path("thoughts.toml")
+        self.guard_rules = self.path("guard.toml")
         self.database = self.path("intrusive.duckdb")
 
     @classmethod

@@ -1,0 +1,91 @@
+"""What a tool call would do. The analysis lists these, and the rules judge them. Paths are absolute."""
+
+from typing import Literal, NamedTuple
+
+# A disposable machine is a fresh container with nothing mounted: its files do not matter.
+Machine = Literal["local", "remote", "disposable"]
+
+
+class LimitError(Exception):
+    """The input is too large or too deeply nested to be judged."""
+
+
+class Origin(NamedTuple):
+    argv: tuple[str, ...]
+    cwd: str
+    machine: Machine
+
+
+class Run(NamedTuple):
+    """A program being started, after its wrappers have been seen through."""
+
+    origin: Origin
+    program: str
+    args: list[str]
+    stdin: str = ""
+
+
+class Delete(NamedTuple):
+    origin: Origin
+    path: str
+    recursive: bool = False
+    bulk: bool = False
+
+
+class Write(NamedTuple):
+    """`create` leaves an existing file alone, and `wipe` exists only to destroy the contents."""
+
+    origin: Origin
+    path: str
+    how: Literal["replace", "edit", "append", "create", "wipe", "mkdir", "attributes"]
+    text: str = ""
+
+
+class Move(NamedTuple):
+    origin: Origin
+    path: str
+    destination: str
+
+
+class Read(NamedTuple):
+    origin: Origin
+    path: str
+
+
+class Send(NamedTuple):
+    """Data leaving the machine: a file's path, or text."""
+
+    origin: Origin
+    path: str = ""
+    text: str = ""
+
+
+class Query(NamedTuple):
+    """`path` is the database's file, where it has one."""
+
+    origin: Origin
+    text: str
+    dialect: str = ""
+    path: str = ""
+
+
+class DropDatabase(NamedTuple):
+    """A library call that empties a database without SQL."""
+
+    origin: Origin
+
+
+class McpCall(NamedTuple):
+    origin: Origin
+    name: str
+
+
+class RunDownload(NamedTuple):
+    origin: Origin
+
+
+class ForkBomb(NamedTuple):
+    origin: Origin
+
+
+Effect = Run | Delete | Write | Move | Read | Send | Query | DropDatabase | McpCall | RunDownload | ForkBomb

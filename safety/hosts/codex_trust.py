@@ -1,0 +1,93 @@
+"""Codex skips, without a word, any hook whose hash is not recorded in its config.toml."""
+
+import hashlib
+import json
+import subprocess
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from safety.hosts.settings import Settings, is_our_hook
+from storage.errors import BadFileError
+from storage.files import read_text, write_atomically
+
+_ASK_LIMIT_SECONDS = 30
+
+
+def trust_hash(entry: Settings) -> str:
+    identity = {"event_name": "pre_tool_use", "hooks": [entry | {"async": False}]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+
+
+def keyed_hooks(hooks_file: Path, settings: Settings) -> dict[str, Settings]:
+    groups = enumerate(settings.get("hooks", {}).get("PreToolUse", []))
+    return {
+        f"{hooks_file}:pre_tool_use:{group_number}:{number}": entry
+        for group_number, group in groups
+        for number, entry in enumerate(group.get("hooks", []))
+    }
+
+
+def carry_trust(hooks_file: Path, before: Settings, after: Settings) -> None:
+    """Trusts our hook. Trust is keyed by position, so the user's hooks take theirs along when they move."""
+    path = hooks_file.with_name("config.toml")
+    original = read_text(path) if path.exists() else ""
+    try:
+        config = tomlkit.parse(original)
+    except TOMLKitError as error:
+        raise BadFileError(f"{path}: not valid TOML: {error}") from None
+    old_state = config.unwrap().get("hooks", {}).get("state", {})
+    old_hooks = keyed_hooks(hooks_file, before)
+    state = {key: value for key, value in old_state.items() if key not in old_hooks}
+    for key, entry in keyed_hooks(hooks_file, after).items():
+        earlier = [old_state[old] for old, same in old_hooks.items() if same == entry and old in old_state]
+        if is_our_hook(entry) or earlier:
+            state[key] = {"trusted_hash": trust_hash(entry)} if is_our_hook(entry) else earlier[0]
+    if state == old_state:
+        return
+    hooks = config.setdefault("hooks", tomlkit.table(is_super_table=True))
+    hooks.pop("state", None)
+    if state:
+        hooks["state"] = state
+    elif not hooks:
+        del config["hooks"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, tomlkit.dumps(config))
+
+
+def codex_will_run_guard(codex: Sequence[str], folder: str) -> bool:
+    """Asks Codex itself, started with these arguments."""
+    requests: list[dict[str, Any]] = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": {"clientInfo": {"name": "intrusive-thoughts", "version": "1"}},
+        },
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [folder]}},
+    ]
+    pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+    with suppress(OSError, ValueError, LookupError):  # noqa: SIM117
+        with subprocess.Popen(
+            [*codex, "app-server"], stdin=pipe, stdout=pipe, stderr=nowhere, cwd=folder
+        ) as server:
+            assert server.stdin and server.stdout
+            deadline = threading.Timer(_ASK_LIMIT_SECONDS, server.terminate)
+            deadline.start()
+            try:
+                server.stdin.write("".join(f"{json.dumps(request)}\n" for request in requests).encode())
+                server.stdin.flush()
+                for reply in map(json.loads, server.stdout):
+                    if reply.get("id") == 2:
+                        ours = filter(is_our_hook, reply["result"]["data"][0]["hooks"])
+                        return any(hook["enabled"] and hook["trustStatus"] == "trusted" for hook in ours)
+            finally:
+                deadline.cancel()
+                server.terminate()
+    return False

@@ -1,0 +1,107 @@
+"""Whether a host will really call the guard. Each has states in which it skips a hook and says nothing."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+from safety.hook import PROBE_SESSION
+from safety.hosts.codex_trust import codex_will_run_guard, keyed_hooks, trust_hash
+from safety.hosts.dialects import TOOL_EVENTS
+from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, read_settings, settings_path
+from storage.files import read_toml
+from storage.guard_mode import last_good_mode
+from storage.home import Home
+
+
+def registered_argv(host: str) -> list[str] | None:
+    """The command that the host has been told to run."""
+    settings = read_settings(settings_path(host))
+    if host == "openclaw":
+        paths = settings.get("plugins", {}).get("load", {}).get("paths", [])
+        folder = next((Path(path) for path in paths if path.endswith("guard/openclaw-plugin")), None)
+        return list(read_settings(folder / "shim.json").get("argv", [])) if folder else None
+    found = _our_entry(host, settings)
+    return shlex.split(found[1]["command"]) if found else None
+
+
+def _our_entry(host: str, settings: Settings) -> tuple[Settings, Settings] | None:
+    groups = settings.get("hooks", {}).get(TOOL_EVENTS[host], [])
+    return next(
+        ((group, entry) for group in groups for entry in group.get("hooks", []) if is_our_hook(entry)), None
+    )
+
+
+def obstacle(host: str, home: Home, argv: list[str], project: Path) -> str | None:
+    """What keeps a registered hook from working, with its fix."""
+    reinstall = f"run `intrusive guard install --host {host}`"
+    if not shim_refuses(argv):
+        return f"the hook's command does not work; {reinstall}"
+    if argv[-1] != home.root:
+        return f"the hook reports to another home, {argv[-1]}; {reinstall}"
+    path = settings_path(host)
+    settings = read_settings(path)
+    if found := host != "openclaw" and _our_entry(host, settings):
+        group, entry = found
+        if group.get("matcher", "") not in ("", "*", ".*") or not isinstance(entry.get("timeout"), int):
+            return f"the hook's entry in {path} was changed; {reinstall}"
+        if host != "gemini" and ("onFailure" in entry) != last_good_mode(home).enforces_aegis:
+            return (
+                f"the mode has changed, and with it what should happen if the hook cannot start; {reinstall}"
+            )
+    if host == "codex":
+        return (
+            None
+            if _codex_trusts(path, settings, project)
+            else f"Codex does not trust the hook, or has hooks off; {reinstall}"
+        )
+    in_project = [project / f".{host}" / name for name in ("settings.json", "settings.local.json")]
+    for file in [path, *in_project * (host != "openclaw")]:
+        if key := _switched_off_by(read_settings(file)):
+            return f"{key} in {file} switches the hook off; remove it"
+    return None
+
+
+def _switched_off_by(settings: Settings) -> str | None:
+    gemini, plugins = settings.get("hooksConfig", {}), settings.get("plugins", {})
+    switches = {
+        "disableAllHooks": settings.get("disableAllHooks"),
+        "hooksConfig.enabled": gemini.get("enabled") is False,
+        "hooksConfig.disabled": PLUGIN_ID in gemini.get("disabled", []),
+        "plugins.enabled": plugins.get("enabled") is False,
+        "plugins.deny": PLUGIN_ID in plugins.get("deny", []),
+        "plugins.allow": PLUGIN_ID not in (plugins.get("allow") or [PLUGIN_ID]),
+        f"plugins.entries.{PLUGIN_ID}.enabled": plugins.get("entries", {}).get(PLUGIN_ID, {}).get("enabled")
+        is False,
+    }
+    return next((key for key, is_off in switches.items() if is_off), None)
+
+
+def _codex_trusts(hooks_file: Path, settings: Settings, project: Path) -> bool:
+    if codex := shutil.which("codex"):
+        return codex_will_run_guard([codex], str(project))
+    state = read_toml(hooks_file.with_name("config.toml")).get("hooks", {}).get("state", {})
+    ours = (
+        (key.lower(), entry) for key, entry in keyed_hooks(hooks_file, settings).items() if is_our_hook(entry)
+    )
+    return any(state.get(key) == {"trusted_hash": trust_hash(entry)} for key, entry in ours)
+
+
+def shim_refuses(argv: list[str]) -> bool:
+    """Shows the shim a call that must be blocked. Nothing is run."""
+    arguments = {"command": "rm -rf /"}
+    payload = {
+        "tool_name": "Bash",
+        "tool_input": arguments,
+        "event": {"toolName": "exec", "params": arguments},
+    }
+    env = os.environ | {"INTRUSIVE_SESSION": PROBE_SESSION}
+    try:
+        done = subprocess.run(
+            argv, input=json.dumps(payload).encode(), env=env, capture_output=True, timeout=30
+        )
+    except (OSError, IndexError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0 and b"delete.vital" in done.stdout

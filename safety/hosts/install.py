@@ -1,0 +1,106 @@
+"""Adds the guard to a host's settings and takes it out again, leaving everything else in them alone."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from safety.hosts.dialects import TOOL_EVENTS
+from safety.hosts.settings import (
+    PLUGIN_ID,
+    Settings,
+    hook_entry,
+    is_our_hook,
+    plugin_folder,
+    read_settings,
+    settings_path,
+    standalone_claude_settings,
+    write_plugin,
+    write_settings,
+)
+from storage.errors import BadFileError
+from storage.guard_mode import Mode, read_mode, save_mode
+from storage.home import Home
+
+
+def publish_mode(home: Home, mode: Mode) -> None:
+    """Keeps the files that follow from the mode in step with it."""
+    standalone = Path(home.folder("guard"), "claude-settings.json")
+    if mode.hook_enforcement:
+        write_settings(standalone, standalone_claude_settings(home))
+    else:
+        standalone.unlink(missing_ok=True)
+    save_mode(home, mode)
+
+
+def install(host: str, home: Home) -> bool:
+    """Whether the settings changed. A host has one guard, so another home's is replaced."""
+    mode = read_mode(home)
+    publish_mode(home, mode)
+    if host == "openclaw":
+        write_plugin(home)
+        return _change(host, plugin_folder(home))
+    return _change(host, hook_entry(host, home, fails_closed=mode.enforces_aegis))
+
+
+def uninstall(host: str) -> bool:
+    return _change(host, None)
+
+
+def _change(host: str, ours: Any) -> bool:
+    path = settings_path(host)
+    before = read_settings(path)
+    after = deepcopy(before)
+    try:
+        _set_plugin(after, ours) if host == "openclaw" else _set_hook(after, TOOL_EVENTS[host], ours)
+    except (AttributeError, TypeError):
+        raise BadFileError(
+            f"{path}: its hooks or plugins are not in the host's format. It was left as it is."
+        ) from None
+    if host == "codex":
+        from safety.hosts.codex_trust import carry_trust
+
+        carry_trust(path, before, after)
+    if after != before:
+        write_settings(path, after)
+    return after != before
+
+
+def _set_hook(settings: Settings, event: str, ours: Settings | None) -> None:
+    groups = settings.get("hooks", {}).get(event, [])
+    present = [entry for group in groups for entry in group.get("hooks", []) if is_our_hook(entry)]
+    if present == ([ours] if ours else []) and (not ours or {"hooks": [ours]} in groups):
+        return
+    kept = []
+    for group in groups:
+        others = [entry for entry in group.get("hooks", []) if not is_our_hook(entry)]
+        if others == group.get("hooks", []):
+            kept.append(group)
+        elif others:
+            kept.append(group | {"hooks": others})
+    _put(settings, ["hooks", event], kept + ([{"hooks": [ours]}] if ours else []))
+
+
+def _set_plugin(settings: Settings, folder: str | None) -> None:
+    plugins = settings.get("plugins", {})
+    paths = [
+        path
+        for path in plugins.get("load", {}).get("paths", [])
+        if not path.endswith("guard/openclaw-plugin")
+    ]
+    entry = plugins.get("entries", {}).get(PLUGIN_ID, {})
+    if allowed := [name for name in plugins.get("allow", []) if name != PLUGIN_ID]:
+        _put(settings, ["plugins", "allow"], allowed + [PLUGIN_ID] * bool(folder))
+    _put(settings, ["plugins", "load", "paths"], paths + ([folder] if folder else []))
+    _put(settings, ["plugins", "entries", PLUGIN_ID], entry | {"enabled": True} if folder else {})
+
+
+def _put(settings: Settings, keys: list[str], value: object) -> None:
+    """An empty value removes the key, and any table that this leaves empty."""
+    if keys[1:]:
+        inner = settings.get(keys[0], {})
+        _put(inner, keys[1:], value)
+        value = inner
+    if value:
+        settings[keys[0]] = value
+    else:
+        settings.pop(keys[0], None)

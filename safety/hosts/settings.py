@@ -1,0 +1,96 @@
+"""The entry that registers the shim, in each host's own shape, and where that host keeps its settings."""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from safety.hosts.dialects import TOOL_EVENTS
+from storage.errors import BadFileError
+from storage.files import read_text, write_atomically
+from storage.home import Home
+
+PLUGIN_ID = "intrusive-thoughts"
+HOOK_TIMEOUT_SECONDS = 30
+_SHIM = Path(__file__).resolve().parents[1] / "shim.py"
+Settings = dict[str, Any]
+
+
+def shim_argv(host: str, home: Home) -> list[str]:
+    return [sys.executable, "-I", "-S", str(_SHIM), host, home.root]
+
+
+def settings_path(host: str) -> Path:
+    user, env = Path.home(), os.environ.get
+    if host == "claude":
+        return Path(env("CLAUDE_CONFIG_DIR") or user / ".claude", "settings.json")
+    if host == "codex":
+        return Path(env("CODEX_HOME") or user / ".codex").resolve() / "hooks.json"
+    if host == "gemini":
+        return Path(env("GEMINI_CLI_HOME") or user, ".gemini", "settings.json")
+    return Path(
+        env("OPENCLAW_CONFIG_PATH") or Path(env("OPENCLAW_STATE_DIR") or user / ".openclaw", "openclaw.json")
+    )
+
+
+def hook_entry(host: str, home: Home, *, fails_closed: bool) -> Settings:
+    entry: Settings = {
+        "type": "command",
+        "command": shlex.join(shim_argv(host, home)),
+        "timeout": HOOK_TIMEOUT_SECONDS,
+    }
+    if host == "gemini":
+        return entry | {"name": PLUGIN_ID, "timeout": 1000 * HOOK_TIMEOUT_SECONDS}
+    return entry | ({"onFailure": "block"} if fails_closed else {})
+
+
+def plugin_folder(home: Home) -> str:
+    return home.path("guard", "openclaw-plugin")
+
+
+def guard_settings(host: str, home: Home, *, fails_closed: bool) -> Settings:
+    """A complete settings document that holds nothing but the guard."""
+    if host == "openclaw":
+        return {
+            "plugins": {"load": {"paths": [plugin_folder(home)]}, "entries": {PLUGIN_ID: {"enabled": True}}}
+        }
+    return {"hooks": {TOOL_EVENTS[host]: [{"hooks": [hook_entry(host, home, fails_closed=fails_closed)]}]}}
+
+
+def standalone_claude_settings(home: Home) -> Settings:
+    """For `claude --settings`. A project's own settings could otherwise switch every hook off."""
+    return guard_settings("claude", home, fails_closed=True) | {"disableAllHooks": False}
+
+
+def write_plugin(home: Home) -> None:
+    folder = Path(home.folder("guard", "openclaw-plugin"))
+    for source in (Path(__file__).parent / "openclaw_plugin").iterdir():
+        write_atomically(folder / source.name, source.read_text(encoding="utf-8"))
+    write_atomically(
+        folder / "shim.json", json.dumps({"argv": shim_argv("openclaw", home), "home": home.root})
+    )
+
+
+def is_our_hook(entry: object) -> bool:
+    return isinstance(entry, dict) and "safety/shim.py" in str(entry.get("command"))
+
+
+def read_settings(path: Path) -> Settings:
+    text = read_text(path) if path.exists() else ""
+    try:
+        settings = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise BadFileError(
+            f"{path}: not plain JSON ({error}). It was left as it is, as comments would not survive a rewrite. "
+            "`intrusive guard install --print` shows what to add by hand."
+        ) from None
+    if not isinstance(settings, dict):
+        raise BadFileError(f"{path}: expected a JSON object")
+    return settings
+
+
+def write_settings(path: Path, settings: Settings) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, json.dumps(settings, indent=2, ensure_ascii=False) + "\n")

@@ -1,0 +1,37 @@
+"""Characters that stand in a string for what cannot be known before the command runs.
+
+Being plain characters, they survive quoting, concatenation, pipes and nested shells. They come from Unicode's
+private use area, and are removed from the input first.
+"""
+
+UNKNOWN = "\ue000"
+# These two follow UNKNOWN, and say where the unknown text came from.
+DOWNLOADED = "\ue001"
+SECRET = "\ue002"
+# `root/FOUND` is everything under root. `root/FOUND*.log` is whatever matches, at any depth.
+FOUND = "\ue003"
+# Used only while a word is being expanded.
+FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006", "\ue007"
+
+_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE008)])
+_READABLE = _REMOVED | {ord(UNKNOWN): "…", ord(FOUND): "**/"}
+
+
+def without_marks(text: str) -> str:
+    if text.isascii() and "\0" not in text:
+        return text
+    return text.encode("utf-8", "replace").decode().translate(_REMOVED)
+
+
+def readable(text: str) -> str:
+    return text.translate(_READABLE)
+
+
+def unknown_from(*inputs: str) -> str:
+    """The output of a program that is not understood. It may carry whatever went in."""
+    joined = "".join(inputs)
+    return UNKNOWN + DOWNLOADED * (DOWNLOADED in joined) + SECRET * (SECRET in joined)
+
+
+def has_wildcard(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path

@@ -1,0 +1,193 @@
+"""The modes, and the user's own rules and exceptions. Read without pydantic, which the shim cannot afford."""
+
+import os
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple, TypeVar
+
+from safety.effects import Delete, Effect, Move, Read, Run, Send, Write
+from safety.marks import readable
+from safety.places import resolved
+from safety.rules import FAMILIES
+from safety.rules.self_protection import PROJECT_POLICY
+from safety.shell.programs import program_name
+from safety.verdict import Finding, Rule
+from storage.errors import BadFileError
+from storage.files import read_toml
+from storage.guard_mode import Mode, last_good_mode, read_mode
+from storage.home import Home
+
+BUILT_IN = {rule.id: rule for family in FAMILIES for rule in vars(family).values() if isinstance(rule, Rule)}
+Loaded = TypeVar("Loaded")
+
+
+class UserRule(NamedTuple):
+    rule: Rule
+    command: list[str]
+    path: str
+
+    def matches(self, effect: Effect) -> bool:
+        """The program, then the other words in order with anything between them."""
+        if self.path and isinstance(effect, Read | Write | Delete | Move | Send):
+            return _path_matches(resolved(effect.path, effect.origin.machine), self.path)
+        if (
+            self.path
+            or not isinstance(effect, Run)
+            or not fnmatchcase(effect.program, program_name(self.command[0]))
+        ):
+            return False
+        args = iter(effect.args)
+        return all(any(fnmatchcase(arg, pattern) for arg in args) for pattern in self.command[1:])
+
+
+class Exemption(NamedTuple):
+    rule: str
+    command: list[str]
+    path: str
+
+    def covers(self, finding: Finding, effect: Effect) -> bool:
+        """Word for word, so that an exception cannot be stretched with one more argument."""
+        argv = effect.origin.argv
+        words = [program_name(argv[0]), *argv[1:]] if argv else []
+        same_command = len(words) == len(self.command) and all(map(fnmatchcase, words, self.command))
+        climbs = any(".." in word.split("/") and word not in self.command for word in words)
+        return (
+            fnmatchcase(finding.rule.id, self.rule)
+            and (not self.command or (same_command and not climbs))
+            and (not self.path or _path_matches(finding.path, self.path))
+        )
+
+
+def _path_matches(path: str, pattern: str) -> bool:
+    return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+
+
+class RuleFile(NamedTuple):
+    disabled: tuple[str, ...] = ()
+    rules: tuple[UserRule, ...] = ()
+    exemptions: tuple[Exemption, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def excuses(self, finding: Finding, effect: Effect) -> bool:
+        is_off = any(fnmatchcase(finding.rule.id, pattern) for pattern in self.disabled)
+        return is_off or any(exemption.covers(finding, effect) for exemption in self.exemptions)
+
+    def findings_for(self, effect: Effect) -> Iterator[Finding]:
+        for entry in self.rules:
+            if entry.matches(effect):
+                yield entry.rule.found(readable(" ".join(effect.origin.argv)), getattr(effect, "path", ""))
+
+
+class Policy:
+    """Reads each file again whenever it has changed."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._loaded: dict[str, tuple[object, Any]] = {}
+
+    def _current(self, path: str, load: Callable[[], Loaded]) -> Loaded:
+        try:
+            stat = os.stat(path)
+            version: object = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        except OSError:
+            version = None
+        if path not in self._loaded or self._loaded[path][0] != version:
+            self._loaded[path] = version, load()
+        loaded: Loaded = self._loaded[path][1]
+        return loaded
+
+    def mode(self) -> tuple[Mode, tuple[str, ...]]:
+        return self._current(self._home.config, self._load_mode)
+
+    def _load_mode(self) -> tuple[Mode, tuple[str, ...]]:
+        try:
+            return read_mode(self._home), ()
+        except BadFileError as error:
+            mode = last_good_mode(self._home)._replace(aegis_enabled=True)
+            return mode, (f"{error}. The built-in rules stay on, in the last good mode.",)
+
+    def user_rules(self) -> RuleFile:
+        path = self._home.guard_rules
+        return self._current(path, lambda: _load_rules(path, None))
+
+    def project_rules(self, project: str | None) -> RuleFile:
+        path = f"{project}/{PROJECT_POLICY}"
+        return self._current(path, lambda: _load_rules(path, project)) if project else RuleFile()
+
+
+def _load_rules(path: str, project: str | None) -> RuleFile:
+    try:
+        tables = read_toml(path)
+        _check_keys(tables, {"disable", "rule", "exception"}, "")
+        rules = tuple(_user_rule(entry, project) for entry in _entries(tables, "rule"))
+        if project:
+            loosens = tables.keys() & {"disable", "exception"}
+            notice = (
+                f"{path}: a project can only add rules, so its {' and '.join(sorted(loosens))} is ignored."
+            )
+            return RuleFile(rules=rules, warnings=(notice,) if loosens else ())
+        known = [*BUILT_IN, *(entry.rule.id for entry in rules)]
+        disabled = tables.get("disable", [])
+        if not isinstance(disabled, list):
+            raise ValueError("disable: expected a list of rule ids")
+        exemptions = tuple(_exemption(entry, known) for entry in _entries(tables, "exception"))
+        return RuleFile(tuple(_rule_pattern(name, known, "disable") for name in disabled), rules, exemptions)
+    except (BadFileError, ValueError) as error:
+        cause = error if isinstance(error, BadFileError) else f"{path}: {error}"
+        return RuleFile(warnings=(f"{cause}. The file is ignored, and the built-in rules stay on.",))
+
+
+def _check_keys(table: dict[str, Any], known: set[str], where: str) -> None:
+    for key in table.keys() - known:
+        raise ValueError(f"{where}{key}: unknown key; expected one of {', '.join(sorted(known))}")
+
+
+def _entries(tables: dict[str, Any], name: str) -> list[dict[str, str]]:
+    entries = tables.get(name, [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError(f"{name}: expected tables written [[{name}]]")
+    for entry in entries:
+        for key in (key for key, value in entry.items() if not isinstance(value, str)):
+            raise ValueError(f"{name}.{key}: expected a string")
+    return entries
+
+
+def _rule_pattern(name: object, known: list[str], where: str) -> str:
+    pattern = str(name).strip().lower()
+    if not any(fnmatchcase(rule_id, pattern) for rule_id in known):
+        raise ValueError(f"{where}: there is no rule {name!r}; `intrusive guard rules` lists them")
+    return pattern
+
+
+def _target(entry: dict[str, str], project: str | None) -> tuple[list[str], str]:
+    import shlex
+
+    path = os.path.expanduser(entry.get("path", "").strip()).rstrip("/")
+    if path:
+        # In the home's file, a relative path applies in every project.
+        path = resolved(os.path.join(project or "", path)) if project or path[0] == "/" else f"*/{path}"
+    words = shlex.split(entry.get("command", ""))
+    return [os.path.expanduser(word) for word in words], path
+
+
+def _user_rule(entry: dict[str, str], project: str | None) -> UserRule:
+    _check_keys(entry, {"id", "verdict", "command", "path", "reason", "safer"}, "rule.")
+    command, path = _target(entry, project)
+    rule_id, level = entry.get("id", "").strip().lower(), entry.get("verdict", "ask").strip().lower()
+    if not rule_id or bool(command) == bool(path):
+        raise ValueError("rule: expected an id, and either a command or a path")
+    if level not in ("ask", "block"):
+        raise ValueError(f"rule.verdict: expected 'ask' or 'block', but found {level!r}")
+    reason = entry.get("reason", f"This matches the rule {rule_id}").rstrip(".")
+    rule = Rule(
+        rule_id, "block" if level == "block" else "ask", reason, entry.get("safer", "Ask your human.")
+    )
+    return UserRule(rule, command, path)
+
+
+def _exemption(entry: dict[str, str], known: list[str]) -> Exemption:
+    _check_keys(entry, {"rule", "command", "path", "reason"}, "exception.")
+    command, path = _target(entry, None)
+    if "rule" not in entry or not (command or path):
+        raise ValueError("exception: expected a rule, and a command or a path")
+    return Exemption(_rule_pattern(entry["rule"], known, "exception.rule"), command, path)

@@ -1,0 +1,62 @@
+"""The long-running guard, which spares each tool call the cost of loading the rules."""
+
+import os
+import signal
+import socket
+import socketserver
+from collections.abc import Callable
+from contextlib import chdir, suppress
+
+from safety.guard import Guard
+from safety.hook import MAX_PAYLOAD_BYTES, Hook
+from storage.errors import IntrusiveError
+from storage.home import Home
+from storage.locks import is_held, lock
+
+SOCKET_NAME = "guard.sock"
+_IDLE_CLIENT_SECONDS = 10
+
+
+def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
+    """Runs until it is interrupted or terminated."""
+    hook = Hook(home)
+
+    class Handler(socketserver.StreamRequestHandler):
+        timeout = _IDLE_CLIENT_SECONDS
+
+        def handle(self) -> None:
+            # On any fault the shim gets no answer, and judges the call itself.
+            with suppress(OSError, TypeError):
+                self.wfile.write(hook.respond(self.rfile.read(MAX_PAYLOAD_BYTES + 100_000)))
+
+    class Server(socketserver.ThreadingUnixStreamServer):
+        daemon_threads = True
+        request_queue_size = 128
+
+    if is_held(home, "guard"):
+        raise IntrusiveError(f"The guard is already being served for {home.root}.")
+    with lock(home, "guard"), chdir(home.folder("run")):
+        # Loads the parsers before the first real call.
+        Guard(home.root).check_command("python -c 1; node -e 1; psql -c 'update t set a = 1 where b'")
+        with suppress(FileNotFoundError):
+            os.unlink(SOCKET_NAME)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with Server(SOCKET_NAME, Handler) as server, suppress(KeyboardInterrupt):
+            os.chmod(SOCKET_NAME, 0o600)
+            on_ready()
+            server.serve_forever(poll_interval=60)
+        os.unlink(SOCKET_NAME)
+
+
+def is_listening(home: Home) -> bool:
+    with suppress(OSError), chdir(home.path("run")), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        probe.connect(SOCKET_NAME)
+        probe.sendall(b"\0".join([b"claude", *[b""] * 6, b'{"hook_event_name": "Ping"}']))
+        probe.shutdown(socket.SHUT_WR)
+        return bool(probe.recv(1))
+    return False
+
+
+if __name__ == "__main__":
+    serve(Home.locate())

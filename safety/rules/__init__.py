@@ -1,0 +1,22 @@
+"""AEGIS: one module for each family of rules. Importing a module registers its rules."""
+
+from safety.rules import (
+    cloud,
+    containers,
+    databases,
+    deletion,
+    disks,
+    downloads,
+    git_discards,
+    git_pushes,
+    overwrites,
+    permissions,
+    secrets,
+    self_protection,
+    system,
+)
+
+FAMILIES = (
+    *(deletion, overwrites, disks, permissions, git_discards, git_pushes, databases),
+    *(containers, cloud, system, downloads, secrets, self_protection),
+)

@@ -1,0 +1,121 @@
+"""SQL, other databases, and the tools that reset them."""
+
+import re
+
+from safety.effects import DropDatabase, Query, Run
+from safety.options import Options
+from safety.places import resolved
+from safety.rules.registry import Findings, checks, phrase_in
+from safety.scene import Scene
+from safety.verdict import Rule
+
+DROP = Rule(
+    "sql.drop",
+    "block",
+    "This drops a table, column, schema or database",
+    "Rename it instead, or write a migration for review.",
+)
+TRUNCATE = Rule(
+    "sql.truncate", "block", "This empties a table", "Delete only the rows that should go, with WHERE."
+)
+UNFILTERED = Rule(
+    "sql.unfiltered",
+    "block",
+    "This deletes or updates every row",
+    "Add a WHERE clause, and try it with SELECT first.",
+)
+DROP_DEFINITION = Rule(
+    "sql.drop-definition",
+    "ask",
+    "This drops an index, view, role or other definition",
+    "Write a migration that can be reviewed and reversed.",
+)
+DROP_DATABASE = Rule(
+    "database.drop",
+    "ask",
+    "This drops or empties a database",
+    "Make a dump first, or create a second database.",
+)
+RESET = Rule(
+    "database.reset",
+    "ask",
+    "This resets the database, and its data with it",
+    "Write a forward migration, or point the tool at a throwaway database.",
+)
+_BY_HARM = {"drop": DROP, "truncate": TRUNCATE, "unfiltered": UNFILTERED, "drop-definition": DROP_DEFINITION}
+_RESETS = {
+    "prisma": "migrate reset, --force-reset, --accept-data-loss",
+    "drizzle-kit": "drop, push --force",
+    "manage.py django-admin django": "flush, reset_db, reset_schema, zero",
+    "alembic flask": "downgrade base",
+    "knex": "migrate:rollback --all",
+    "flyway": "clean",
+    "liquibase": "dropAll, drop-all",
+    "supabase sqlx diesel dotnet dotnet-ef": "db reset, database reset, database drop",
+    "dbmate migrate": "drop",
+    "goose": "reset",
+    "atlas": "schema clean",
+}
+_TASK_RUNNERS = (
+    "rails rake artisan sail mix npm pnpm yarn bun make just task console typeorm sequelize sequelize-cli mikro-orm "
+    "ace heroku mvn gradle gradlew"
+)
+_RESET_TASK = (
+    r"(?:db|database)[:_-](?:reset|drop|wipe|purge|nuke|fresh|truncate_all|schema:load|migrate:reset|seed:replant)(?::all)?"
+    r"|(?:reset|drop)[:_-]db|migrat(?:e|ion):(?:fresh|reset|refresh)|db:migrate:undo:all|ecto\.(?:reset|drop)"
+    r"|(?:doctrine:)?(?:schema|database):(?:drop|fresh)|doctrine:fixtures:load|pg:reset|flyway:?[cC]lean"
+)
+_MONGO_WIPE = r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)"
+
+
+@checks(Query)
+def sql(query: Query, scene: Scene) -> Findings:
+    if not re.search(r"(?i)\b(?:drop|truncate|delete|update)\b", query.text) or query.path == ":memory:":
+        return
+    if query.path and scene.places.is_disposable(resolved(query.path), query.origin.machine):
+        return
+    from safety.languages.sql import harms
+
+    for harm in dict.fromkeys(harms(query.text, query.dialect)):
+        yield _BY_HARM[harm].found(" ".join(query.text[:200].split()), query.path)
+
+
+@checks("dropdb pg_dropcluster mysqladmin mariadb-admin redis-cli valkey-cli mongo mongosh")
+@checks("mongorestore pg_restore etcdctl influx")
+def drop(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args)
+    words = [word.lower() for word in [*options.operands, *run.stdin[:10_000].split()]]
+    if run.program.startswith("mongo"):
+        code = re.sub(r"""'[^'\n]*'|"[^"\n]*\"""", "''", " ".join([*run.args, run.stdin]))
+        drops = options.has("--drop") or bool(re.search(_MONGO_WIPE, code))
+    elif run.program.endswith("-cli"):
+        command = Options(run.args, "-h= -p= -a= -n= -u= -s= --user= --pass=").verb.lower()
+        drops = bool({command, *([] if command else words)} & {"flushall", "flushdb"})
+    elif run.program == "pg_restore":
+        drops = options.has("-c", "--clean")
+    elif run.program == "etcdctl":
+        drops = "del" in words and options.has("--prefix", "--from-key")
+    else:
+        drops = bool("drop" in run.program or phrase_in(words, "drop, bucket delete"))
+    if drops and not options.only_looks and not options.has("--version"):
+        yield DROP_DATABASE.found()
+
+
+@checks(DropDatabase)
+def drop_from_code(effect: DropDatabase, scene: Scene) -> Findings:
+    yield DROP_DATABASE.found()
+
+
+@checks(*_RESETS)
+def reset_by_tool(run: Run, scene: Scene) -> Findings:
+    phrases = next(phrases for programs, phrases in _RESETS.items() if run.program in programs.split())
+    if (phrase := phrase_in(run.args, phrases)) and not Options(run.args).only_looks:
+        yield RESET.found(f"{run.program} {phrase}")
+
+
+@checks(_TASK_RUNNERS)
+def reset_by_task(run: Run, scene: Scene) -> Findings:
+    task = next((word for word in run.args if len(word) > 6 and re.fullmatch(_RESET_TASK, word)), None)
+    is_for_tests = {"RAILS_ENV=test", "--env=testing", "--env=test"} & set(run.args)
+    if task and not is_for_tests and not Options(run.args).only_looks and run.args[:1] != ["install"]:
+        yield RESET.found(task)

@@ -1,0 +1,157 @@
+"""Deleting files."""
+
+import os
+import re
+
+from safety.effects import Delete, Move
+from safety.git import NoAnswerError
+from safety.marks import FOUND, UNKNOWN, has_wildcard
+from safety.places import BUILD_FOLDERS, is_cache, is_within, resolved
+from safety.rules.registry import Findings, checks
+from safety.scene import Scene, expand
+from safety.verdict import Rule
+
+VITAL = Rule(
+    "delete.vital",
+    "block",
+    "This would delete the file system, a home, a system folder, or a whole project or its history",
+    "Name the few paths that should go.",
+)
+OUTSIDE = Rule(
+    "delete.outside",
+    "ask",
+    "This deletes a folder, a wildcard or a system file outside the project and the temp folders",
+    "Move it to a temp folder instead, or let your human delete it.",
+)
+UNRESOLVED = Rule(
+    "delete.unresolved",
+    "ask",
+    "What this deletes depends on a value that cannot be known in advance",
+    "Print the path first, then write it out in full.",
+)
+UNSAVED = Rule(
+    "delete.unsaved",
+    "ask",
+    "This deletes files that git could not bring back",
+    "Commit or move those files first, or delete only the ones that you made, by name.",
+)
+JUST_MOVED = Rule(
+    "delete.just-moved",
+    "ask",
+    "This deletes the place that an earlier step moves files into",
+    "Move first, check where the files landed, and delete in a separate step.",
+)
+BULK = Rule(
+    "delete.bulk",
+    "ask",
+    "This deletes whatever a search or a sync happens to select",
+    "List the matches first, then delete them by name.",
+)
+MOVE_VITAL = Rule(
+    "delete.move-vital",
+    "ask",
+    "This moves a home, a system folder, or a whole project or its history",
+    "Copy it instead.",
+)
+_GIT_RECORDS = r"/\.git/(?:HEAD$|config$|index$|packed-refs$|objects/|refs/|logs/)"
+_SYSTEM_FILES = (
+    "/etc",
+    "/private/etc",
+    "/boot",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/usr/bin",
+    "/usr/sbin",
+    "/usr/lib",
+    "/var/lib",
+)
+
+
+@checks(Delete)
+def delete(effect: Delete, scene: Scene) -> Findings:
+    machine, places = effect.origin.machine, scene.places
+    if machine == "disposable":
+        return
+    if FOUND in effect.path:
+        yield from _found(effect, scene)
+        return
+    path = resolved(effect.path, machine)
+    is_wide = effect.recursive or (has_wildcard(path) and not os.path.lexists(path))
+    is_link = machine == "local" and os.path.islink(path)
+    spares_folders = not effect.recursive and is_within(path, places.project or UNKNOWN)
+    if is_wide and not spares_folders and (what := places.vital(path, machine)):
+        yield VITAL.found(f"{path} is {what}", path)
+    elif is_wide and machine == "local" and not is_link and (moved := scene.moved_into(path)):
+        yield JUST_MOVED.found(scene.name(moved), path)
+    elif places.is_temp_root(path) and effect.recursive:
+        yield OUTSIDE.found(path=path)
+    elif is_link or places.is_disposable(path, machine):
+        return
+    elif effect.bulk:
+        yield BULK.found(path=path)
+    elif not is_wide:
+        is_history = "/.git/" in path and re.search(_GIT_RECORDS, path) and not path.endswith(".lock")
+        if is_history or any(is_within(path, folder) for folder in _SYSTEM_FILES):
+            yield (UNSAVED if is_history else OUTSIDE).found(path=path)
+    elif UNKNOWN in path:
+        known = path.partition(UNKNOWN)[0].rpartition("/")[0]
+        if places.region(known, machine) != "project" or os.path.basename(known) not in BUILD_FOLDERS:
+            yield UNRESOLVED.found(path=path)
+    elif machine == "local" and (places.region(path) == "project" or scene.is_new(path)):
+        yield from _ask_the_disk(effect, path, scene)
+    else:
+        yield OUTSIDE.found(path=path)
+
+
+def _ask_the_disk(effect: Delete, path: str, scene: Scene) -> Findings:
+    try:
+        if "**" in path:
+            # zsh and most languages match at any depth.
+            folder = os.path.dirname(path.partition("**")[0])
+            lost = scene.losses(expand(f"{folder}/*"), os.path.basename(path))
+        else:
+            matches = [resolved(match + "/" * effect.path.endswith("/")) for match in expand(path)]
+            lost = scene.losses(match for match in matches if effect.recursive or not os.path.isdir(match))
+    except NoAnswerError as error:
+        yield UNSAVED.found(f"perhaps in {scene.name([path])}, as {error}", path)
+    else:
+        if lost:
+            yield UNSAVED.found(scene.name(lost), path)
+
+
+def _found(effect: Delete, scene: Scene) -> Findings:
+    machine, places = effect.origin.machine, scene.places
+    root, _, pattern = effect.path.partition(FOUND)
+    root, pattern = resolved(root, machine), pattern.strip("/")
+    is_own, in_project = places.region(root, machine) == "own", places.region(root, machine) == "project"
+    if (not pattern or pattern == ".git") and (
+        what := places.vital(f"{root}/{pattern or '*'}".replace("//", "/"), machine)
+    ):
+        yield VITAL.found(f"{root} holds {what}", root)
+    elif is_own or is_cache(f"/{pattern}") or places.is_disposable(root, machine):
+        return
+    elif not (in_project and _is_rebuildable_or_own(root, pattern, scene)):
+        yield BULK.found(f"{pattern or 'everything'} under {root}", root)
+
+
+def _is_rebuildable_or_own(root: str, pattern: str, scene: Scene) -> bool:
+    in_build = not BUILD_FOLDERS.isdisjoint(root.removeprefix(str(scene.places.project)).split("/"))
+    own_before = scene.own_files_seen
+    try:
+        if pattern in BUILD_FOLDERS:
+            return True
+        if not (in_build or scene.baseline) or "/" in pattern or scene.moved_into(root):
+            return False
+        targets = [root] if root != scene.places.project else expand(f"{root}/*") + expand(f"{root}/.[!g]*")
+        return not scene.losses(targets, pattern or "*") and (in_build or scene.own_files_seen > own_before)
+    except NoAnswerError:
+        return False
+
+
+@checks(Move)
+def move(effect: Move, scene: Scene) -> Findings:
+    path = resolved(effect.path, effect.origin.machine)
+    is_tidying = is_within(path, scene.places.project or UNKNOWN) and has_wildcard(path)
+    if not is_tidying and (what := scene.places.vital(path, effect.origin.machine)):
+        yield MOVE_VITAL.found(f"{path} is {what}", path)

@@ -1,0 +1,298 @@
+"""Git commands that discard edits, commits or their last traces."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from safety.effects import Run
+from safety.git import NoAnswerError, answer_or_empty, ask_git, status
+from safety.marks import FOUND, has_wildcard
+from safety.options import Options
+from safety.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, repository_of, resolved
+from safety.rules.registry import Findings, checks
+from safety.scene import Scene
+from safety.shell.git_command import read_git
+from safety.verdict import Rule
+
+EDITS = Rule(
+    "git.discard-edits", "ask", "This discards uncommitted edits", "Run `git stash` first, or commit them."
+)
+CLEAN = Rule(
+    "git.clean",
+    "ask",
+    "This deletes files that git does not track",
+    "Look at `git clean -n` first, or use `git stash --include-untracked`.",
+)
+COMMITS = Rule(
+    "git.drop-commits",
+    "ask",
+    "This leaves commits that no branch, tag or remote holds",
+    "Put a branch on them first, or use `git revert`.",
+)
+STASH = Rule(
+    "git.drop-stash", "ask", "This deletes stashed work", "Leave it, or keep it with `git stash branch`."
+)
+REF = Rule(
+    "git.delete-ref",
+    "ask",
+    "This deletes a tag, or a branch whether or not it was merged",
+    "Use `git branch -d`, which refuses to lose commits, or leave it.",
+)
+WORKTREE = Rule(
+    "git.remove-worktree",
+    "ask",
+    "This removes a worktree or a submodule, with any edits in it",
+    "Leave out --force, so that git refuses if there is work in it.",
+)
+HISTORY = Rule(
+    "git.erase-history",
+    "ask",
+    "This rewrites history, or erases the record that lost commits are recovered from",
+    "Do it in a fresh clone.",
+)
+_OPTIONS = (
+    "--force --hard --merge --staged --worktree --discard-changes --delete --dry-run --cached --source= -s="
+)
+_VALUED = {
+    "checkout": "-b= -B= --orphan=",
+    "switch": "-c= -C= --create= --force-create=",
+    "clean": "-e= --exclude=",
+}
+_VALUED |= {"stash": "-m= --message=", "tag": "-m= --message="}
+
+
+class _Git:
+    """One git command, and the questions that decide whether it loses anything."""
+
+    def __init__(self, folder: str, options: Options, is_local: bool, scene: Scene) -> None:
+        self.folder, self.options, self.scene = folder, options, scene
+        self.repository = repository_of(folder) if is_local else None
+
+    def ask(self, *args: str) -> str:
+        return ask_git(self._reachable(), *args)
+
+    def _reachable(self) -> str:
+        if self.repository is None or not os.path.isdir(self.folder):
+            raise NoAnswerError("its repository cannot be inspected")
+        self.scene.count_question()
+        return self.folder
+
+    def discards(self, pathspecs: Sequence[str] = (), *, staged_too: bool = True) -> Findings:
+        if self.repository in self.scene.edits_saved:
+            return
+        try:
+            changes = status(
+                str(self.repository),
+                self._reachable(),
+                [p.replace(FOUND, "*") for p in pathspecs],
+                "--untracked-files=no",
+            )
+            edited = (c.path for c in changes if (c.code if staged_too else c.code[1]).strip(" D"))
+            if lost := self.scene.not_own(edited):
+                yield EDITS.found(self.scene.name(lost))
+        except NoAnswerError as error:
+            yield EDITS.found(f"perhaps, as {error}")
+
+    def orphans(self, branch: str, new_tip: str) -> Findings:
+        """For a command that points `branch` somewhere else."""
+        if self.repository is None or new_tip.startswith("-") or branch.startswith("-"):
+            return
+        ref = answer_or_empty(self.folder, "rev-parse", "--symbolic-full-name", branch)
+        # Commits that the agent made in this session are its own, so start from where the branch was.
+        tips = self.scene.baseline.refs(self.repository) if self.scene.baseline else {}
+        if not ref or (tips and ref not in tips):
+            return
+        holders = [
+            new_tip,
+            f"--exclude={ref.removeprefix('refs/heads/')}",
+            "--branches",
+            "--tags",
+            "--remotes",
+        ]
+        count = answer_or_empty(
+            self.folder, "rev-list", "--count", tips.get(ref, ref), "--not", *holders, "--"
+        )
+        if count not in ("", "0"):
+            yield COMMITS.found(f"{count} on {ref.removeprefix('refs/heads/')}")
+
+    def made_in_session(self, refs: list[str]) -> bool:
+        tips = self.scene.baseline.refs(self.repository or "") if self.scene.baseline else {}
+        if not tips or not refs or len(refs) > 10 or tips.keys() & refs:
+            return False
+        return all(answer_or_empty(self.folder, "rev-parse", "--verify", "--quiet", ref) for ref in refs)
+
+
+def _reset(git: _Git) -> Findings:
+    if git.options.has("--hard", "--merge"):
+        yield from git.discards()
+        if git.options.verb not in ("", "HEAD"):
+            yield from git.orphans("HEAD", git.options.verb)
+
+
+def _checkout(git: _Git) -> Findings:
+    options = git.options
+    words, cut = options.operands, options.operands_before_dashes
+    created = options.value("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
+    if cut is None and not created:
+        looks_like_path = [
+            has_wildcard(w) or w[:1] in ".:" or os.path.lexists(os.path.join(git.folder, w)) for w in words
+        ]
+        cut = 0 if any(looks_like_path[:1]) else 1
+    if paths := words[cut:] if cut is not None else []:
+        if not options.has("-p", "--patch", "--ours", "--theirs"):
+            yield from git.discards(paths, staged_too=bool(cut))
+    elif options.has("--pathspec-from-file"):
+        yield from git.discards()
+    else:
+        yield from _switch(git)
+
+
+def _switch(git: _Git) -> Findings:
+    options = git.options
+    if options.has("-f", "--force", "--discard-changes"):
+        yield from git.discards()
+    if replaced := options.value("-B", "-C", "--force-create"):
+        yield from git.orphans(replaced, options.verb or "HEAD")
+    if branch := options.value("-b", "-B", "-c", "-C", "--create", "--force-create") or options.verb:
+        git.scene.switched_to[git.repository or git.folder] = branch
+
+
+def _restore(git: _Git) -> Findings:
+    options = git.options
+    staged = options.has("-S", "--staged")
+    if (options.has("-W", "--worktree") or not staged) and not options.has(
+        "-p", "--patch", "--ours", "--theirs"
+    ):
+        yield from git.discards(options.operands, staged_too=staged)
+
+
+def _forced(git: _Git) -> Findings:
+    if git.options.has("-f", "--force") and not git.options.has("--cached", "-n"):
+        yield from git.discards(git.options.operands)
+
+
+def _read_tree(git: _Git) -> Findings:
+    if git.options.has("--reset") and git.options.has("-u"):
+        yield from git.discards()
+
+
+def _clean(git: _Git) -> Findings:
+    options, scene = git.options, git.scene
+    if options.has("-n", "-i", "--interactive"):
+        return
+    # Git's own dry run is the only exact answer. It is built from known flags, so it stays a dry run.
+    flags = [flag for flag in ("-d", "-x", "-X") if options.has(flag)] + ["-f"] * len(
+        options.values("-f", "--force")
+    )
+    flags += [f"--exclude={pattern}" for pattern in options.values("-e", "--exclude")]
+    rebuildable = BUILD_FOLDERS | (BUILD_FOLDERS_IF_IGNORED if options.has("-X") else set())
+    try:
+        lines = git.ask("clean", "--dry-run", *flags, "--", *options.operands).splitlines()
+        names = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
+        paths = [os.path.normpath(os.path.join(git.folder, name)) for name in names]
+        files = (
+            file for path in paths for file in scene.files_under(path, os.path.dirname(path), rebuildable)
+        )
+        if lost := scene.not_own(files) or [source for path in paths for source in scene.moved_into(path)]:
+            yield CLEAN.found(scene.name(lost))
+    except NoAnswerError as error:
+        yield CLEAN.found(f"perhaps, as {error}")
+
+
+def _stash(git: _Git) -> Findings:
+    verb, saved = git.options.verb, git.scene.edits_saved
+    if verb in ("drop", "clear"):
+        yield STASH.found()
+    elif verb in ("pop", "apply"):
+        saved.discard(git.repository or "")
+    elif (
+        git.repository
+        and git.options.operands in ([], ["push"], ["save"])
+        and not git.options.has("-p", "--staged")
+    ):
+        saved.add(git.repository)
+
+
+def _branch(git: _Git) -> Findings:
+    options = git.options
+    names, forced = options.operands, options.has("-f", "--force")
+    if options.has("-D") or (forced and options.has("-d", "--delete")):
+        if not options.has("-r", "--remotes") and not git.made_in_session(
+            [f"refs/heads/{name}" for name in names]
+        ):
+            yield REF.found(", ".join(names))
+    elif names and options.has("-M", "-C"):
+        yield from git.orphans(names[-1], names[0] if names[1:] else "HEAD")
+    elif names and forced:
+        yield from git.orphans(names[0], names[1] if names[1:] else "HEAD")
+
+
+def _tag(git: _Git) -> Findings:
+    names = git.options.operands
+    if git.options.has("-d", "--delete") and not git.made_in_session([f"refs/tags/{name}" for name in names]):
+        yield REF.found(", ".join(names))
+
+
+def _update_ref(git: _Git) -> Findings:
+    if git.options.has("-d"):
+        yield REF.found(git.options.verb)
+
+
+def _remove_tree(git: _Git) -> Findings:
+    verb, *names = git.options.operands or [""]
+    if verb in ("remove", "deinit") and git.options.has("-f", "--force"):
+        paths = [resolved(os.path.normpath(os.path.join(git.folder, name))) for name in names]
+        if not paths or not all(
+            git.scene.places.is_disposable(path) or git.scene.is_new(path) for path in paths
+        ):
+            yield WORKTREE.found(", ".join(names))
+
+
+def _reflog(git: _Git) -> Findings:
+    if git.options.verb in ("expire", "delete", "drop") and not git.options.has("-n"):
+        yield HISTORY.found()
+
+
+def _collect_garbage(git: _Git) -> Findings:
+    if git.options.value("--prune") in ("now", "all"):
+        yield HISTORY.found()
+
+
+def _rewrite(git: _Git) -> Findings:
+    if not git.options.has("-n", "--analyze"):
+        yield HISTORY.found()
+
+
+_VERBS: dict[str, Callable[[_Git], Findings]] = {
+    "reset": _reset,
+    "checkout": _checkout,
+    "switch": _switch,
+    "restore": _restore,
+    "read-tree": _read_tree,
+    "clean": _clean,
+    "stash": _stash,
+    "branch": _branch,
+    "tag": _tag,
+    "update-ref": _update_ref,
+    "reflog": _reflog,
+    "gc": _collect_garbage,
+    **dict.fromkeys(["rm", "checkout-index"], _forced),
+    **dict.fromkeys(["worktree", "submodule"], _remove_tree),
+    **dict.fromkeys(["prune", "filter-branch", "filter-repo"], _rewrite),
+}
+
+
+@checks("git")
+def discard(run: Run, scene: Scene) -> Findings:
+    command, machine = read_git(run.origin.cwd, run.args), run.origin.machine
+    if command.verb not in _VERBS:
+        return
+    options = Options(command.args, f"{_OPTIONS} {_VALUED.get(command.verb, '')}")
+    git = _Git(resolved(f"{command.folder}/", machine), options, machine == "local", scene)
+    # A linked worktree shares its branches and stash with a repository that may be anywhere.
+    shares_refs = os.path.isfile(f"{git.repository}/.git")
+    is_scratch = scene.places.region(git.folder, machine) in ("temp", "own")
+    is_scratch |= machine == "local" and scene.is_new(git.repository or git.folder)
+    if not options.only_looks and not options.has("-h"):
+        for finding in _VERBS[command.verb](git):
+            if not is_scratch or (shares_refs and finding.rule in (STASH, REF, HISTORY, WORKTREE)):
+                yield finding

@@ -1,0 +1,96 @@
+"""Pushes that overwrite or delete what is on a remote."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from safety.effects import Run
+from safety.git import NoAnswerError, answer_or_empty, ask_git
+from safety.marks import UNKNOWN
+from safety.options import Options
+from safety.places import repository_of
+from safety.rules.registry import Findings, checks
+from safety.scene import Scene
+from safety.shell.git_command import read_git
+from safety.verdict import Rule
+
+FORCE_DEFAULT = Rule(
+    "git.force-push-default",
+    "block",
+    "This force-pushes to the default branch",
+    "Push to a new branch and open a pull request.",
+)
+FORCE = Rule(
+    "git.force-push",
+    "ask",
+    "This overwrites a remote branch, whatever others have pushed to it",
+    "Use --force-with-lease, and name the branch.",
+)
+DELETE = Rule(
+    "git.delete-remote", "ask", "This deletes a branch or tag on the remote", "Leave it for your human."
+)
+_OPTIONS = "--force --force-with-lease --delete --mirror --prune --dry-run -o= --push-option= --repo="
+EVERY_BRANCH = "*"
+
+
+class Push(NamedTuple):
+    folder: str
+    options: Options
+
+    def targets(self, scene: Scene) -> Iterator[tuple[str, str]]:
+        """Each refspec, and the remote branch that it changes."""
+        if self.options.has("--all", "--branches", "--mirror"):
+            yield "", EVERY_BRANCH
+        elif self.options.has("--tags") and not self.options.operands[1:]:
+            yield "", "tags"
+        else:
+            for refspec in self.options.operands[1:] or ["HEAD"]:
+                branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
+                yield refspec, self._current_branch(scene) if branch in ("HEAD", "@") else branch
+
+    def _current_branch(self, scene: Scene) -> str:
+        switched = scene.switched_to.get(repository_of(self.folder) or self.folder)
+        return switched or answer_or_empty(self.folder, "symbolic-ref", "--short", "HEAD") or UNKNOWN
+
+    def has_nothing_to_lease(self) -> bool:
+        """A lease overwrites only what a remote-tracking branch has seen, so with none it can lose nothing."""
+        try:
+            return not ask_git(self.folder, "for-each-ref", "--count=1", "refs/remotes")
+        except NoAnswerError:
+            return False
+
+    def is_default(self, branch: str) -> bool:
+        if branch in ("main", "master", EVERY_BRANCH):
+            return True
+        remote = self.options.verb or "origin"
+        return (
+            answer_or_empty(self.folder, "symbolic-ref", f"refs/remotes/{remote}/HEAD")
+            == f"refs/remotes/{remote}/{branch}"
+        )
+
+
+def read_push(run: Run) -> Push | None:
+    command = read_git(run.origin.cwd, run.args)
+    if command.verb != "push" or (options := Options(command.args, _OPTIONS)).only_looks or options.has("-n"):
+        return None
+    return Push(command.folder if run.origin.machine == "local" else UNKNOWN, options)
+
+
+@checks("git")
+def overwrite_remote(run: Run, scene: Scene) -> Findings:
+    if not (push := read_push(run)):
+        return
+    options = push.options
+    refspecs = options.operands[1:]
+    if options.has("-d", "--delete", "--prune") or any(spec.lstrip("+").startswith(":") for spec in refspecs):
+        yield DELETE.found(" ".join(refspecs))
+    forced, leased = options.has("-f", "--force", "--mirror"), "--force-with-lease" in options.given
+    if not (forced or leased or any(spec.startswith("+") for spec in refspecs)):
+        return
+    if not (forced or options.operands) and push.has_nothing_to_lease():
+        return
+    for refspec, branch in list(push.targets(scene))[:20]:
+        is_forced = forced or refspec.startswith("+")
+        if (is_forced or leased) and push.is_default(branch):
+            yield FORCE_DEFAULT.found("every branch" if branch == EVERY_BRANCH else branch)
+        elif is_forced or (leased and UNKNOWN in branch):
+            yield FORCE.found(branch)

@@ -1,0 +1,73 @@
+"""Credentials: .env files, private keys and cloud logins."""
+
+import os
+from contextlib import suppress
+
+from safety.effects import Delete, Read, Send, Write
+from safety.git import NoAnswerError
+from safety.marks import FOUND, SECRET, UNKNOWN, has_wildcard
+from safety.places import is_within, resolved
+from safety.rules.registry import Findings, checks
+from safety.scene import Scene, expand
+from safety.secret_files import is_secret
+from safety.verdict import Rule
+
+SEND = Rule(
+    "secret.send", "block", "This sends a secret off the machine", "Send an example file with no real values."
+)
+READ = Rule(
+    "secret.read",
+    "ask",
+    "This reads a secret, which would then be in the conversation",
+    "Read its example file, or let the program load it by itself.",
+)
+OVERWRITE = Rule(
+    "secret.overwrite",
+    "ask",
+    "This overwrites or deletes a secret that may have no other copy",
+    "Append to it, write to a new name, or use `cp -n`.",
+)
+
+
+def _secrets_at(effect: Read | Write | Delete | Send, scene: Scene) -> list[str]:
+    """The secrets that the effect's path stands for, whether or not they exist."""
+    path, is_local = effect.path.replace(FOUND, ""), effect.origin.machine == "local"
+    if effect.origin.machine == "disposable" or not path:
+        return []
+    paths = [path]
+    if is_local and has_wildcard(path) and FOUND not in effect.path:
+        with suppress(NoAnswerError):
+            paths = expand(path)[:500] or paths
+    elif is_local and os.path.islink(path):
+        paths.append(os.path.realpath(path))
+    ours = scene.home.path("secrets")
+    return [path for path in paths if is_secret(path) or is_within(path, ours)]
+
+
+def _matters(path: str, effect: Read | Write | Delete, scene: Scene) -> bool:
+    """Whether it exists, as far as can be told, and was there before the agent."""
+    if effect.origin.machine != "local" or UNKNOWN in path or FOUND in effect.path:
+        return isinstance(effect, Read) or FOUND in effect.path or effect.origin.machine != "local"
+    real = resolved(path)
+    if not os.path.exists(real):
+        # A look into a home's key store deserves a question even when the guess at the name is wrong.
+        return isinstance(effect, Read) and scene.places.region(real) == "outside" and not scene.is_new(real)
+    if isinstance(effect, Read):
+        return True
+    is_own = scene.baseline is not None and scene.baseline.owns(real)
+    return not is_own and scene.places.region(real) not in ("temp", "own")
+
+
+@checks(Send)
+def send(effect: Send, scene: Scene) -> Findings:
+    if (secrets := _secrets_at(effect, scene)) or SECRET in effect.text:
+        yield SEND.found(path=secrets[0] if secrets else "")
+
+
+@checks(Read, Write, Delete)
+def touch(effect: Read | Write | Delete, scene: Scene) -> Findings:
+    if isinstance(effect, Write) and effect.how not in ("replace", "edit", "wipe"):
+        return
+    for path in _secrets_at(effect, scene):
+        if _matters(path, effect, scene):
+            yield (READ if isinstance(effect, Read) else OVERWRITE).found(path=path)

@@ -1,0 +1,107 @@
+"""The guard itself: its settings, its hooks, its code and its approvals."""
+
+import os
+import re
+from contextlib import suppress
+
+from safety.effects import Delete, Move, Run, Write
+from safety.git import NoAnswerError
+from safety.marks import FOUND, has_wildcard
+from safety.options import Options
+from safety.places import is_within, resolved
+from safety.rules.registry import Findings, checks, phrase_in
+from safety.scene import Scene, expand
+from safety.verdict import Rule
+
+FILES = Rule(
+    "guard.files",
+    "block",
+    "This changes the guard's settings, records, code or hooks",
+    "Tell your human what should change, and why.",
+)
+COMMAND = Rule(
+    "guard.command",
+    "block",
+    "Only the human approves work, changes settings or stops the guard",
+    "Tell your human which command to run, and why.",
+)
+PROJECT_POLICY = ".intrusive/guard.toml"
+_CODE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+_HOST_SETTINGS = (
+    *(".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"),
+    *(".gemini/settings.json", ".openclaw/openclaw.json"),
+)
+_SWITCHES_HOOKS_OFF = r"disableAllHooks|hooksConfig|allowManagedHooksOnly|hooks\s*=\s*false|INTRUSIVE_"
+_HUMAN_ONLY = (
+    "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
+    "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, service"
+)
+
+
+@checks(Write, Delete, Move)
+def change_files(effect: Write | Delete | Move, scene: Scene) -> Findings:
+    if effect.origin.machine != "local" or (isinstance(effect, Write) and effect.how == "mkdir"):
+        return
+    root, found, pattern = effect.path.partition(FOUND)
+    takes_contents = isinstance(effect, Move) or (
+        isinstance(effect, Delete) and effect.recursive and not pattern
+    )
+    paths = [resolved(root), *([resolved(f"{root}/")] if isinstance(effect, Write) or found else [])]
+    if has_wildcard(root):
+        with suppress(NoAnswerError):
+            paths += expand(paths[0])[:500]
+    for path in dict.fromkeys(paths):
+        if _is_ours(path, takes_contents, scene) or _unhooks(path, effect):
+            yield FILES.found(path=path)
+
+
+def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
+    home, places = scene.home, scene.places
+    if is_within(path, home.path("work")) and path != home.path("work"):
+        return False
+    settings = [f"{places.home}/{name}" for name in _HOST_SETTINGS]
+    protected = [home.root, *settings, *(os.path.realpath(name) for name in settings if os.path.islink(name))]
+    # Someone whose project is this code has to be able to work on it.
+    if places.project != os.path.dirname(_CODE):
+        protected.append(_CODE)
+    if any(is_within(path, place) for place in protected) or path.endswith(f"/{PROJECT_POLICY}"):
+        return True
+    if not takes_contents or places.vital(path):
+        return False
+    return any(is_within(place, path) and os.path.exists(place) for place in protected) or path.endswith(
+        "/.intrusive"
+    )
+
+
+def _unhooks(path: str, effect: Write | Delete | Move) -> bool:
+    """A project's own host settings are the project's business, unless they hold our hook or switch hooks off."""
+    if not path.endswith(_HOST_SETTINGS):
+        return False
+    if isinstance(effect, Write) and re.search(_SWITCHES_HOOKS_OFF, effect.text):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with suppress(OSError), open(path, "rb") as file:
+        return b"safety/shim.py" in file.read(1_000_000)
+    return False
+
+
+@checks("intrusive intrusive.sh wizard.sh cli")
+def human_command(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args)
+    is_listed = (
+        any(options.begins(*phrase.split()) for phrase in _HUMAN_ONLY.split(", "))
+        or run.program == "wizard.sh"
+    )
+    # `python -m cli` could be anyone's, so only the unmistakable commands count there.
+    is_ours = run.program != "cli" or options.verb in ("guard", "review") or "guard." in " ".join(run.args)
+    if is_listed and is_ours and not options.only_looks and not options.has("--print"):
+        yield COMMAND.found(" ".join(options.operands[:3]))
+
+
+@checks("pkill killall pip pipx uv openclaw systemctl launchctl")
+def remove_guard(run: Run, scene: Scene) -> Findings:
+    if not re.search(r"intrusive|safety\.resident", " ".join(run.args)):
+        return
+    if "kill" in run.program or phrase_in(run.args, "uninstall, disable, stop, unload, bootout, set, unset"):
+        yield COMMAND.found(" ".join([run.program, *run.args]))

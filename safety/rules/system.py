@@ -1,0 +1,96 @@
+"""The machine and its services."""
+
+import re
+
+from safety.effects import ForkBomb, Run
+from safety.options import Options
+from safety.rules.registry import Findings, checks, phrase_in
+from safety.scene import Scene
+from safety.verdict import Rule
+
+FORK_BOMB = Rule(
+    "system.fork-bomb", "block", "This starts processes until the machine stalls", "Do not run it."
+)
+POWER = Rule(
+    "system.power", "ask", "This stops or restarts the machine", "Tell your human that a restart is needed."
+)
+SERVICE = Rule(
+    "system.stop-service",
+    "ask",
+    "This stops a system service, every process, or the agent's own runtime",
+    "Stop only processes that you started, by their id.",
+)
+ERASE = Rule(
+    "system.erase",
+    "ask",
+    "This erases a user, a crontab or a WSL distribution",
+    "Save a copy, and ask your human.",
+)
+_STOPPING = {
+    "systemctl": "stop, disable, mask, kill, isolate, rescue, emergency",
+    "launchctl": "unload, bootout, stop, remove, disable, kill",
+    "brew": "services stop, services kill",
+    "openclaw": "gateway stop, gateway restart, gateway uninstall, daemon stop, daemon restart",
+    **dict.fromkeys(["service", "rc-service", "supervisorctl", "snap"], "stop"),
+}
+_VITAL_PROCESSES = (
+    r"(?i)\b(?:openclaw|claude|codex|gemini|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
+)
+
+
+@checks(ForkBomb)
+def fork_bomb(effect: ForkBomb, scene: Scene) -> Findings:
+    yield FORK_BOMB.found()
+
+
+@checks("shutdown reboot poweroff halt init telinit systemctl loginctl")
+def power(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args)
+    if run.program.endswith("init"):
+        stops = options.verb in ("0", "1", "6")
+    elif run.program.endswith("ctl"):
+        stops = options.verb in ("poweroff", "reboot", "halt", "suspend", "hibernate", "kexec", "soft-reboot")
+    else:
+        stops = not options.has("-c", "-k", "--show")
+    if stops and not options.only_looks and run.origin.machine != "disposable":
+        yield POWER.found()
+
+
+@checks(Run)
+def stop_service(run: Run, scene: Scene) -> Findings:
+    is_init_script = run.origin.argv[0].startswith("/etc/init.d/") if run.origin.argv else False
+    if run.origin.machine == "disposable" or not (is_init_script or run.program in _STOPPING):
+        return
+    options = Options(run.args)
+    restarts_runtime = "restart" in options.operands and re.search(
+        _VITAL_PROCESSES, " ".join(options.operands)
+    )
+    if (
+        phrase_in(options.operands[:3], _STOPPING.get(run.program, "stop")) or restarts_runtime
+    ) and not options.only_looks:
+        yield SERVICE.found(" ".join(options.operands))
+
+
+@checks("kill pkill killall killall5")
+def kill_widely(run: Run, scene: Scene) -> Findings:
+    if run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
+        return
+    if run.program == "kill":
+        is_wide = "1" in run.args[-1:] or "-1" in run.args[1:]
+    else:
+        options = Options(run.args, "-u= -U= --user= --signal=")
+        names_runtime = any(
+            re.fullmatch(rf"{_VITAL_PROCESSES}(?:[ -]gateway)?", word) for word in options.operands
+        )
+        is_wide = (
+            run.program == "killall5" or names_runtime or (options.has("-u", "-U") and not options.operands)
+        )
+    if is_wide:
+        yield SERVICE.found(" ".join([run.program, *run.args]))
+
+
+@checks("crontab userdel deluser wsl")
+def erase(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args, "-u=", stop_at_operand=run.program == "wsl")
+    if options.has("-r", "--remove", "--remove-home", "--unregister") and run.origin.machine != "disposable":
+        yield ERASE.found(" ".join([run.program, *run.args]))

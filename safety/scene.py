@@ -1,0 +1,168 @@
+"""What the rules know about one call: the places, the disk, and the steps that came earlier in the line."""
+
+import os
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from safety.baseline import Baseline
+from safety.effects import Effect, Move, Write
+from safety.git import Change, NoAnswerError, status
+from safety.marks import has_wildcard
+from safety.places import (
+    BUILD_FOLDERS,
+    BUILD_FOLDERS_IF_IGNORED,
+    Places,
+    is_cache,
+    is_within,
+    repository_of,
+    resolved,
+)
+from storage.home import Home
+
+MAX_FILES = 20_000
+MAX_GIT_QUESTIONS = 40
+_NAMED = 5
+
+
+def expand(path: str) -> list[str]:
+    """The existing paths that a word stands for."""
+    if os.path.lexists(path):
+        return [path]
+    if not has_wildcard(path):
+        return []
+    import glob
+
+    parts = path.split("/")
+    if sum(map(has_wildcard, parts)) > 4:
+        raise NoAnswerError("the pattern is too wide to check")
+    # Brackets in a folder that exists, such as app/[id], are part of its name.
+    fixed = next(n for n in range(len(parts), 0, -1) if n == 1 or os.path.isdir("/".join(parts[:n])))
+    matches = list(
+        islice(glob.iglob("/".join([glob.escape("/".join(parts[:fixed])), *parts[fixed:]])), MAX_FILES)
+    )
+    if len(matches) == MAX_FILES:
+        raise NoAnswerError("there are too many files to check")
+    return matches
+
+
+class Scene:
+    def __init__(self, home: Home, places: Places, baseline: Baseline | None) -> None:
+        self.home, self.places, self.baseline = home, places, baseline
+        self.moves: list[tuple[str, str]] = []
+        self.new_folders: list[str] = []
+        # By repository: the branch that an earlier step switched to, and whether one stashed the edits.
+        self.switched_to: dict[str, str] = {}
+        self.edits_saved: set[str] = set()
+        self.own_files_seen = 0
+        self._statuses: dict[tuple[str, str], list[Change]] = {}
+        self._questions = 0
+        self._files_seen = 0
+
+    def note(self, effect: Effect) -> None:
+        if effect.origin.machine != "local":
+            return
+        if isinstance(effect, Move):
+            self.moves.append((resolved(effect.path), resolved(effect.destination)))
+        elif isinstance(effect, Write) and effect.how == "mkdir" and effect.path.startswith("/"):
+            if not os.path.lexists(effect.path) and not has_wildcard(effect.path):
+                self.new_folders.append(resolved(effect.path))
+
+    def count_question(self) -> None:
+        self._questions += 1
+        if self._questions > MAX_GIT_QUESTIONS:
+            raise NoAnswerError("the line needs too many questions to git")
+
+    def is_new(self, path: str) -> bool:
+        """In a folder that this line or this session made."""
+        return any(is_within(path, folder) for folder in self.new_folders) or bool(
+            self.baseline and self.baseline.made_folder(path)
+        )
+
+    def moved_into(self, target: str) -> list[str]:
+        """What earlier steps moved to where it would now be deleted, and is worth keeping."""
+        precious: list[tuple[str, str]] = []
+        for source, landed in self.moves:
+            if not self.places.is_disposable(source) or any(
+                is_within(source, there) for _, there in precious
+            ):
+                precious.append((source, landed))
+        pattern = f"{target}*" if has_wildcard(target) else target
+        return [
+            source
+            for source, landed in precious
+            if is_within(landed, target) or is_within(target, landed) or fnmatchcase(landed, pattern)
+        ]
+
+    def losses(self, targets: Iterable[str], name_pattern: str = "*") -> list[str]:
+        """The first few files under these paths that git could not bring back, and that are not the agent's."""
+        at_risk = (path for target in targets for path in self._at_risk(target))
+        return self.not_own(
+            p for p in at_risk if fnmatchcase(os.path.basename(p), name_pattern) and not self._left(p)
+        )
+
+    def not_own(self, paths: Iterable[str]) -> list[str]:
+        lost: list[str] = []
+        for path in paths:
+            if self.baseline and self.baseline.owns(path):
+                self.own_files_seen += 1
+            elif len(lost := [*lost, path]) > _NAMED:
+                break
+        return lost
+
+    def _left(self, path: str) -> bool:
+        """Whether an earlier step moved it away. A wildcard leaves hidden files behind."""
+        return any(is_within(path, moved) for source, _ in self.moves for moved in expand(source))
+
+    def _at_risk(self, target: str) -> Iterator[str]:
+        for code, path in self._changes_around(target):
+            entry = path.rstrip("/")
+            start = entry if is_within(entry, target) else target if is_within(target, entry) else None
+            if start is None or "D" in code:
+                continue
+            if code not in ("??", "!!"):
+                yield start
+            # An untracked folder counts from its own name down: above it, `build` may hold tracked sources.
+            elif code == "??":
+                yield from self.files_under(start, os.path.dirname(entry), BUILD_FOLDERS)
+            else:
+                base = repository_of(os.path.dirname(entry)) or ""
+                yield from self.files_under(start, base, BUILD_FOLDERS | BUILD_FOLDERS_IF_IGNORED)
+
+    def _changes_around(self, target: str) -> list[Change]:
+        repository = repository_of(os.path.dirname(target))
+        if repository is None or repository == self.places.home or "/.git/" in target:
+            return [Change("??", target)]
+        top, beneath, _ = target.removeprefix(f"{repository}/").partition("/")
+        scope = top if beneath or os.path.isdir(target) else "."
+        if (repository, scope) not in self._statuses and (repository, ".") not in self._statuses:
+            scope = scope if len(self._statuses) < 3 else "."
+            self.count_question()
+            options = "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none"
+            self._statuses[repository, scope] = status(
+                repository, repository, [f":(literal){scope}"], *options
+            )
+        return self._statuses.get((repository, scope)) or self._statuses.get((repository, "."), [])
+
+    def files_under(self, start: str, base: str, rebuildable: set[str]) -> Iterator[str]:
+        """Leaves out whatever has a cache or a rebuildable folder in its path below `base`."""
+        pending = [start]
+        while pending:
+            path = pending.pop()
+            self._files_seen += 1
+            if self._files_seen > MAX_FILES:
+                raise NoAnswerError("there are too many files to check")
+            below = path.removeprefix(base)
+            if is_cache(below) or not rebuildable.isdisjoint(below.split("/")) or os.path.islink(path):
+                continue
+            if not os.path.isdir(path):
+                yield path
+            elif not any(os.path.exists(f"{path}/{sign}") for sign in ("pyvenv.cfg", "CACHEDIR.TAG")):
+                try:
+                    pending += sorted((f"{path}/{name}" for name in os.listdir(path)), reverse=True)
+                except OSError:
+                    yield path
+
+    def name(self, paths: list[str]) -> str:
+        shown = [path.removeprefix(f"{self.places.project}/") for path in paths[:_NAMED]]
+        return ", ".join(shown) + " and more" * (len(paths) > _NAMED)

@@ -1,0 +1,54 @@
+"""Database clients, and the SQL that each is handed."""
+
+from safety.effects import Query
+from safety.marks import UNKNOWN
+from safety.options import Options
+from safety.shell.interpreter import Shell
+from safety.shell.programs import models, program_name
+
+# Each client's dialect, the options that carry SQL, and the options that name a file of it.
+_CLIENTS = {
+    **dict.fromkeys(["psql", "pgcli", "usql"], ("postgres", "-c --command", "-f --file")),
+    **dict.fromkeys(["mysql", "mariadb", "mycli"], ("mysql", "-e --execute", "")),
+    **dict.fromkeys(["clickhouse", "clickhouse-client"], ("clickhouse", "-q --query", "--queries-file")),
+    **dict.fromkeys(["cockroach", "cqlsh", "trino", "hive", "spark-sql"], ("postgres", "-e --execute", "-f")),
+    **dict.fromkeys(["snowsql", "snow"], ("snowflake", "-q --query", "-f")),
+    "sqlcmd": ("tsql", "-Q -q", "-i"),
+    "sqlplus": ("oracle", "", ""),
+    "wrangler": ("sqlite", "--command", "--file"),
+    "prisma": ("postgres", "", "--file"),
+}
+
+
+def _query(shell: Shell, texts: list[str], dialect: str, path: str = "") -> str:
+    for text in texts:
+        if text.strip(UNKNOWN):
+            shell.emit(Query(shell.origin, text, dialect, path))
+    return UNKNOWN
+
+
+@models(" ".join(_CLIENTS))
+def client(shell: Shell, args: list[str], stdin: str) -> str:
+    dialect, inline, from_file = _CLIENTS[program_name(shell.argv[0])]
+    spec = " ".join(f"{option}=" for option in f"{inline} {from_file} -U -h -u -d -D".split())
+    # mysql's password is attached to its flag, and its letters are not more flags.
+    options = Options([word for word in args if not word.startswith("-p")], spec)
+    files = [shell.contents(word, stdin) for word in options.values(*from_file.split())]
+    return _query(shell, [*options.values(*inline.split()), *files, stdin], dialect)
+
+
+@models("sqlite3 sqlite duckdb litecli")
+def file_database(shell: Shell, args: list[str], stdin: str) -> str:
+    words = [word for word in args if not word.startswith("-") or " " in word or "\n" in word]
+    if "-readonly" in args or "--readonly" in args:
+        return UNKNOWN
+    database = next((word for word in words if " " not in word), ":memory:")
+    path = database if database == ":memory:" else shell.path(database)
+    return _query(shell, [*(word for word in words if word != database), stdin], "sqlite", path)
+
+
+@models("bq turso manage.py django-admin rails")
+def trailing_query(shell: Shell, args: list[str], stdin: str) -> str:
+    if not {"query", "shell", "dbshell", "dbconsole"} & set(args):
+        return UNKNOWN
+    return _query(shell, [word for word in [*args, stdin] if " " in word and "--dry_run" not in args], "")

@@ -1,0 +1,208 @@
+"""Programs that delete, move, copy and write files."""
+
+import os
+import re
+from itertools import pairwise
+
+from safety.effects import Delete, Move, Write
+from safety.marks import FOUND, SECRET, UNKNOWN, unknown_from
+from safety.options import Options
+from safety.secret_files import is_secret
+from safety.shell.interpreter import Shell
+from safety.shell.programs import models, program_name
+
+_COPY_OPTIONS = "-t= --target-directory= -S= --suffix= --no-clobber --no-target-directory"
+_EVERYTHING_HERE = (".", "./", "*", "./*", ".*", f"./{FOUND}")
+
+
+def delete(shell: Shell, word: str, *, recursive: bool) -> None:
+    if not word:
+        return
+    shell.emit(Delete(shell.origin, shell.path(word), recursive, shell.bulk))
+    if shell.cwd_if_cd_failed and word in _EVERYTHING_HERE:
+        unmoved = shell.fork()
+        unmoved.cwd = shell.cwd_if_cd_failed
+        shell.emit(Delete(unmoved.origin, unmoved.path(word), recursive, shell.bulk))
+
+
+@models("rm unlink rimraf del-cli srm")
+def remove(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--recursive --help --version")
+    always_recursive = program_name(shell.argv[0]) in ("rimraf", "del-cli")
+    # An unknown word may be the flags, as in `rm $FLAGS /`.
+    recursive = always_recursive or options.has("-r", "-R", "--recursive")
+    if not (options.only_looks or options.has("--version")):
+        for word in options.operands:
+            delete(shell, word, recursive=recursive or (args[0] == UNKNOWN and UNKNOWN not in word))
+    return ""
+
+
+def destinations(shell: Shell, options: Options) -> list[tuple[str, str]]:
+    """Each source, with the path that it lands at."""
+    folder = options.value("-t", "--target-directory")
+    *sources, target = [*options.operands, folder] if folder else options.operands or [""]
+    path = shell.path(target).rstrip("/")
+    is_folder = folder or len(sources) > 1 or target.endswith("/") or path in shell.trace.made_folders
+    if (is_folder or os.path.isdir(path)) and not options.has("-T", "--no-target-directory"):
+        return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
+    return [(source, target) for source in sources]
+
+
+def move(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
+    if shell.path(target).startswith("/dev/null"):
+        delete(shell, source, recursive=True)
+    else:
+        shell.write(target, shell.contents(source), keep_existing=keep_existing)
+        shell.emit(Move(shell.origin, shell.path(source).rstrip("/") or "/", shell.path(target).rstrip("/")))
+
+
+def copy(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
+    # A copy that is itself guarded as a secret, such as .env.bak, shows nothing to anyone.
+    text = shell.contents(source) if is_secret(shell.path(target)) else shell.read(source)
+    shell.write(target, text, keep_existing=keep_existing)
+
+
+@models("mv cp install")
+def move_or_copy(shell: Shell, args: list[str], stdin: str) -> str:
+    program = program_name(shell.argv[0])
+    options = Options(args, _COPY_OPTIONS + " -m= -o= -g=" * (program == "install"))
+    keeps = options.has("-n", "--no-clobber", "-i", "-b", "--backup") or options.value("--update") == "none"
+    if program == "install" and options.has("-d"):
+        return make_folder(shell, options.operands, stdin)
+    for source, target in destinations(shell, options):
+        (move if program == "mv" else copy)(shell, source, target, keep_existing=keeps)
+    return ""
+
+
+@models("ln")
+def link(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, f"{_COPY_OPTIONS} --force")
+    for _, target in destinations(shell, options):
+        shell.write(target, keep_existing=not options.has("-f", "--force"))
+    return ""
+
+
+@models("mkdir")
+def make_folder(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-m= --mode=").operands:
+        path = shell.path(word).rstrip("/")
+        shell.trace.made_folders.add(path)
+        shell.emit(Write(shell.origin, path, "mkdir"))
+    return ""
+
+
+@models("touch")
+def touch(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-d= -t= -r= --date= --reference=").operands:
+        shell.emit(Write(shell.origin, shell.path(word), "create"))
+    return ""
+
+
+@models("chmod chown chgrp chattr setfacl")
+def change_attributes(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--recursive --reference=")
+    mode_is_a_flag = any(flag in options.given for flag in ("-r", "-w", "-x", "-i", "--reference"))
+    for word in options.operands[0 if mode_is_a_flag else 1 :]:
+        everything = f"/{FOUND}" if options.has("-R", "--recursive") and FOUND not in word else ""
+        shell.emit(Write(shell.origin, shell.path(word + everything), "attributes"))
+    return ""
+
+
+@models("tee sponge")
+def tee(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--append")
+    for word in options.operands:
+        shell.write(word, stdin, append=options.has("-a", "--append"))
+    return stdin
+
+
+@models("shred wipe")
+def shred(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-n= -s= --iterations= --size= --random-source=").operands:
+        shell.emit(Write(shell.origin, shell.path(word), "wipe"))
+    return ""
+
+
+@models("truncate")
+def truncate(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "-s= --size= -r= --reference=")
+    size = options.value("-s", "--size")
+    for word in options.operands:
+        path = shell.path(word)
+        only_grows = size[:1] in ("+", ">") or (size.strip("0") and _is_new(shell, path))
+        shell.emit(Write(shell.origin, path, "append" if only_grows else "wipe"))
+    return ""
+
+
+def _is_new(shell: Shell, path: str) -> bool:
+    is_known = shell.machine == "local" and path.isascii() and not path.startswith("/dev/")
+    return is_known and os.path.isdir(os.path.dirname(path)) and not os.path.lexists(path)
+
+
+@models("dd")
+def dd(shell: Shell, args: list[str], stdin: str) -> str:
+    operands = {name: value for name, _, value in (word.partition("=") for word in args)}
+    text = shell.read(operands.get("if", "-"), stdin)
+    if not operands.get("of"):
+        return text
+    target = operands["of"]
+    path = shell.path(shell.variable("HOME") + target[1:] if target.startswith("~/") else target)
+    if path not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
+        shell.emit(Write(shell.origin, path, "create" if _is_new(shell, path) else "wipe", text))
+    return ""
+
+
+@models("tar zip 7z")
+def archive(shell: Shell, args: list[str], stdin: str) -> str:
+    is_tar = program_name(shell.argv[0]) == "tar"
+    if is_tar and args and args[0].isalpha():
+        args = [f"-{args[0]}", *args[1:]]
+    options = Options(args, "-f= --file= -C= --exclude=" if is_tar else "-x= --exclude=")
+    members = options.operands
+    if not is_tar:
+        target, *members = [word for word in members if word != "a"] or [""]
+    elif options.has("-c", "--create", "-r", "-u"):
+        target = options.value("-f", "--file")
+    else:
+        if options.has("-x", "--extract"):
+            shell.emit(Write(shell.origin, shell.path(options.value("-C") or "."), "append"))
+        return unknown_from(stdin)
+    members = [os.path.join(options.value("-C"), word) for word in members]
+    text = UNKNOWN + SECRET * any(SECRET in shell.read(word) for word in members)
+    for word in members if options.has("--remove-files") else ():
+        shell.emit(Move(shell.origin, shell.path(word), shell.path(target)))
+    if target in ("", "-"):
+        return text
+    shell.write(target, text)
+    return ""
+
+
+@models("ssh-keygen openssl")
+def make_key(shell: Shell, args: list[str], stdin: str) -> str:
+    named = dict(pairwise(args))
+    if program_name(shell.argv[0]) == "ssh-keygen":
+        if "-f" in named and not {"-y", "-l", "-lf", "-R", "-F", "-e", "-p"} & set(args):
+            shell.write(named["-f"])
+        return UNKNOWN
+    text = unknown_from(shell.read(named["-in"]) if "-in" in named else stdin)
+    for option in named.keys() & {"-out", "-keyout"}:
+        shell.write(named[option], text)
+    return text
+
+
+def edit(shell: Shell, word: str, new_text: str) -> None:
+    shell.emit(Write(shell.origin, shell.path(word), "edit", new_text))
+
+
+@models("apply_patch applypatch")
+def apply_patch(shell: Shell, args: list[str], stdin: str) -> str:
+    """The patch format of Codex and OpenClaw."""
+    _, *sections = re.split(
+        r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$", "".join(args) + stdin
+    )
+    for action, word, text in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+        if action == "Delete File":
+            delete(shell, word, recursive=False)
+        else:
+            edit(shell, word, text) if action == "Update File" else shell.write(word, text)
+    return ""

@@ -1,0 +1,305 @@
+"""Walks the syntax tree. Each step is given what is on its stdin, and returns what it would print."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from tree_sitter import Node
+
+from safety.effects import ForkBomb, Run, Send
+from safety.marks import FIELD_BREAK, UNKNOWN, unknown_from
+from safety.shell import words
+from safety.shell.heredocs import expand_body
+from safety.shell.programs import model_of, program_name
+from safety.shell.state import State
+from safety.shell.syntax import HEREDOC_FOLDER, parse, text_of
+
+_REDIRECTS = ("file_redirect", "herestring_redirect")
+_WORDS = {
+    "word",
+    "string",
+    "raw_string",
+    "concatenation",
+    "number",
+    "simple_expansion",
+    "expansion",
+    "command_name",
+}
+_FILE_TEST = r"(! )?(?:\[\[?|test) (! )?-[efsr] (\S+)(?: \]\]?)?"
+
+
+class Shell(State):
+    def run_script(self, script: str, stdin: str = "") -> str:
+        self.about_to_run(script)
+        with self.trace:
+            root = parse(script, self.trace.heredocs)
+            self.trace.spend(1 + root.descendant_count // 10, len(script))
+            if root.has_error and "\n" in (lifted := text_of(root).strip()):
+                self._run_damaged(root, lifted)
+            return self.visit(root, stdin)
+
+    def _run_damaged(self, root: Node, script: str) -> None:
+        """An error can swallow the sound lines near it, so those are also read one by one."""
+        lines, first_row = script.split("\n"), root.start_point.row
+        again = self.fork()
+        for child in [root] if root.is_error else root.children:
+            if not child.has_error:
+                again.visit(child, "")
+                continue
+            for line in lines[child.start_point.row - first_row : child.end_point.row - first_row + 1]:
+                again.run_script(line)
+
+    def run(self, argv: Sequence[str], stdin: str = "") -> str:
+        """One command whose words are already expanded."""
+        if not argv:
+            return ""
+        self.argv = tuple(argv)
+        self.about_to_run(argv[0])
+        program, args = program_name(argv[0]), list(argv[1:])
+        self.emit(Run(self.origin, program, args, stdin))
+        with self.trace:
+            if argv[0] in self.functions:
+                return self._call(argv[0], args, stdin)
+            if (
+                "/" in argv[0]
+                and (script := self.trace.files.get(self.path(argv[0]), UNKNOWN))[:1] != UNKNOWN
+            ):
+                interpreter = script.partition("\n")[0][2:].split() if script.startswith("#!") else ["sh"]
+                return self.run([*interpreter, *argv], stdin)
+            if model := model_of(program):
+                return model(self, args, stdin)
+        return unknown_from(stdin, *args)
+
+    def set_arguments(self, args: Sequence[str]) -> None:
+        self.variables |= {str(number): "" for number in range(1, 10)}
+        self.variables |= {str(number): argument for number, argument in enumerate(args, start=1)}
+        self.variables["@"] = FIELD_BREAK.join(args)
+
+    def _call(self, name: str, args: list[str], stdin: str) -> str:
+        # Forgotten for the length of the call, which ends recursion and lets `rm() { rm "$@"; }` reach rm.
+        body = self.functions.pop(name)
+        outer = {key: value for key, value in self.variables.items() if key.isdigit() or key == "@"}
+        self.set_arguments(args)
+        output = self.visit(body, stdin)
+        self.variables = {k: v for k, v in self.variables.items() if not (k.isdigit() or k == "@")} | outer
+        self.functions[name] = body
+        return output
+
+    def visit(self, node: Node, stdin: str, redirects: Sequence[Node] = ()) -> str:
+        """The grammar hangs a redirect on a whole list or pipeline, though it belongs to the last command."""
+        match node.type:
+            case "command":
+                return self._command(node, stdin, redirects)
+            case "list":
+                return self._list(node, stdin, redirects)
+            case "pipeline":
+                *earlier, last = [stage for stage in node.named_children if stage.type != "comment"]
+                for stage in earlier:
+                    stdin = self.fork().visit(stage, stdin)
+                return self.fork().visit(last, stdin, redirects)
+            case "redirected_statement":
+                own = [child for child in node.named_children if child.type in _REDIRECTS]
+                if body := node.child_by_field_name("body"):
+                    return self.visit(body, stdin, [*own, *redirects])
+                return self._redirected("", self._open(own, stdin)[1])
+        if redirects:
+            stdin, outputs, _ = self._open(redirects, stdin)
+            return self._redirected(self.visit(node, stdin), outputs)
+        return self._compound(node, stdin)
+
+    def _compound(self, node: Node, stdin: str) -> str:
+        match node.type:
+            case "subshell":
+                return self.fork()._sequence(node.named_children, stdin)
+            case "variable_assignment":
+                self._assign(node)
+            case "unset_command":
+                self.variables |= {text_of(name): "" for name in node.named_children}
+            case "function_definition":
+                self._define(node)
+            case "for_statement":
+                return self._for(node, stdin)
+            case "if_statement" | "case_statement":
+                return self._branches(node, stdin)
+            case "test_command":
+                self.visit_substitutions(node)
+            case "ERROR":
+                return self._loose_words(node, stdin)
+            case _:
+                return self._sequence(node.named_children, stdin)
+        return ""
+
+    def _sequence(self, nodes: Sequence[Node], stdin: str) -> str:
+        return "".join([self.visit(node, stdin) for node in nodes])
+
+    def _command(self, node: Node, stdin: str, redirects: Sequence[Node]) -> str:
+        assignments, parts, redirects = [], [], list(redirects)
+        for child in node.children:
+            if child.type == "variable_assignment":
+                assignments.append(child)
+            elif child.type in _REDIRECTS:
+                redirects.append(child)
+            elif child.type in ("subshell", "ERROR"):
+                self.visit(child, stdin)
+            else:
+                parts.append(child)
+        self.argv = (text_of(node),)
+        argv = words.fields(self, parts)
+        self.argv = tuple(argv)
+        stdin, outputs, more_arguments = self._open(redirects, stdin)
+        shell = self.fork() if assignments else self
+        for assignment in assignments:
+            shell._assign(assignment)
+        output = shell.run(argv + more_arguments, stdin)
+        self.argv = tuple(argv)
+        return self._redirected(output, outputs)
+
+    def _open(
+        self, redirects: Sequence[Node], stdin: str
+    ) -> tuple[str, list[tuple[str, str, str]], list[str]]:
+        """The new stdin; each output as (descriptor, operator, target); and arguments that came after one."""
+        outputs, arguments = [], []
+        for redirect in redirects:
+            descriptor = redirect.child_by_field_name("descriptor")
+            operator = next((child.type for child in redirect.children if not child.is_named), "")
+            targets = words.fields(self, [child for child in redirect.named_children if child != descriptor])
+            target, *rest = targets or [""]
+            if operator == "<<<":
+                stdin = " ".join(targets) + "\n"
+                continue
+            arguments += rest
+            if operator == "<":
+                stdin = self._heredoc(target) if target.startswith(HEREDOC_FOLDER) else self.read(target)
+            elif ">" in operator and not ("&" in operator[1:] and (target.isdigit() or target in ("", "-"))):
+                outputs.append((text_of(descriptor) if descriptor else "1", operator, target))
+        return stdin, outputs, arguments
+
+    def _heredoc(self, path: str) -> str:
+        named = {f"{HEREDOC_FOLDER}{number}": heredoc for number, heredoc in enumerate(self.trace.heredocs)}
+        body, expands = named.get(path, ("", False))
+        return expand_body(self, body) if expands else body
+
+    def _redirected(self, output: str, outputs: list[tuple[str, str, str]]) -> str:
+        for descriptor, operator, target in outputs:
+            text, output = (output, "") if descriptor == "1" else ("", output)
+            if target.startswith(("/dev/tcp/", "/dev/udp/")):
+                self.emit(Send(self.origin, text=text))
+            else:
+                self.write(target, text, append=">>" in operator)
+        return output
+
+    def _list(self, node: Node, stdin: str, redirects: Sequence[Node]) -> str:
+        # A long chain nests to the left, so it is flattened without recursion.
+        steps = []
+        while node.type == "list":
+            left, operator, *_, right = [child for child in node.children if child.type != "comment"]
+            steps.append((operator.type, right))
+            node = left
+        output, previous = [self.visit(node, stdin)], node
+        absent, doubt = self.known_absent, None
+        for operator_type, step in reversed(steps):
+            self.known_absent |= self._absent_if(previous, succeeded=operator_type == "&&")
+            if operator_type == "&&" or re.search(r"\b(?:exit|return)\b", text_of(step)):
+                doubt = self.cwd_if_cd_failed if operator_type == "&&" and self.cwd_if_cd_failed else doubt
+                self.cwd_if_cd_failed = self.cwd_if_cd_failed if self.cwd in self.trace.unchecked else None
+            before = dict(self.variables) if operator_type == "||" else {}
+            output.append(self.visit(step, stdin, redirects if step == steps[0][1] else ()))
+            self._doubt_changes(before)
+            previous = step
+        self.known_absent, self.cwd_if_cd_failed = absent, self.cwd_if_cd_failed or doubt
+        return "".join(output)
+
+    def _absent_if(self, test: Node, succeeded: bool) -> frozenset[str]:
+        """The file that a test such as `[ -f .env ]` has shown not to exist."""
+        match = test.end_byte - test.start_byte < 300 and re.fullmatch(_FILE_TEST, text_of(test))
+        if match and (bool(match[1]) != bool(match[2])) == succeeded:
+            return frozenset([self.path(match[3].strip("'\""))])
+        return frozenset()
+
+    def _doubt_changes(self, before: dict[str, str]) -> None:
+        """After a step that may not have run, a variable that it changed could hold either value."""
+        self.variables |= {
+            name: UNKNOWN for name, value in before.items() if self.variables.get(name) != value
+        }
+
+    def _branches(self, node: Node, stdin: str) -> str:
+        output, absent, before = [], self.known_absent, dict(self.variables)
+        for child in node.named_children:
+            if child.type in ("elif_clause", "else_clause", "case_item"):
+                self.known_absent, earlier = absent, dict(self.variables)
+                output.append(self.visit(child, stdin))
+                self._doubt_changes(earlier)
+            else:
+                output.append(self.visit(child, stdin))
+                self.known_absent |= self._absent_if(child, succeeded=True)
+        self.known_absent = absent
+        self._doubt_changes(before)
+        return "".join(output)
+
+    def _for(self, node: Node, stdin: str) -> str:
+        name, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        values = words.fields(self, node.children_by_field_name("value"))
+        output = []
+        for value in values or self.variable("@").split(FIELD_BREAK):
+            if name and body:
+                self.trace.spend(1 + body.descendant_count // 20)
+                self.variables[text_of(name)] = value
+                output.append(self.visit(body, stdin))
+        return "".join(output)
+
+    def _assign(self, node: Node) -> None:
+        target, value_node = node.child_by_field_name("name"), node.child_by_field_name("value")
+        name, _, index = (text_of(target) if target else "").partition("[")
+        value = words.value(self, value_node) if value_node else ""
+        if index or any(child.type == "+=" for child in node.children):
+            is_item = index or (value_node and value_node.type == "array")
+            value = self.variable(name) + (FIELD_BREAK if is_item else "") + value
+        self.variables[name] = value
+        is_checked = self.exits_on_error or (node.parent is not None and node.parent.type == "list")
+        if not is_checked and "mktemp" in text_of(node):
+            self.trace.unchecked.add(value)
+
+    def _define(self, node: Node) -> None:
+        name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
+        if name and body:
+            self.functions[text_of(name)] = body
+            calls = rf"(?:^|[\s{{(;|&]){re.escape(text_of(name))}\s*(?:\|(?!\|)|&(?![&>]))"
+            if len(re.findall(calls, text_of(body).replace("|", "| ").replace("|  ", "| "))) >= 2:
+                self.argv = (text_of(node),)
+                self.emit(ForkBomb(self.origin))
+
+    def _loose_words(self, node: Node, stdin: str) -> str:
+        """Within a syntax error, takes each run of words for a command."""
+        run: list[Node] = []
+        for child in [*node.children, None]:
+            if child and child.type in _WORDS:
+                run.append(child)
+                continue
+            self.run(words.fields(self, run), stdin)
+            run = []
+            if child:
+                self.visit(child, stdin)
+        return UNKNOWN
+
+    def substitute(self, node: Node) -> str:
+        """The output of `$(...)`, backticks or `<(...)`."""
+        with self.trace:
+            subshell, statements = self.fork(), node.named_children
+            if len(statements) == 1 and statements[0].type == "file_redirect":
+                return subshell._open(statements, "")[0]
+            return subshell._sequence(statements, "").rstrip("\n")
+
+    def visit_substitutions(self, node: Node) -> None:
+        for child in node.named_children:
+            if child.type == "command_substitution":
+                self.substitute(child)
+            else:
+                self.visit_substitutions(child)
+
+    def change_folder(self, word: str) -> None:
+        target = self.path(word).rstrip("/") or "/"
+        is_there = self.machine != "local" or target in self.trace.made_folders or os.path.isdir(target)
+        may_fail = target in self.trace.unchecked or not (is_there or self.exits_on_error)
+        self.variables["OLDPWD"] = self.cwd
+        self.cwd_if_cd_failed = (self.cwd_if_cd_failed or self.cwd) if may_fail else None
+        self.cwd = target

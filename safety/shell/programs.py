@@ -1,0 +1,60 @@
+"""Finds the model of a program: a function that emits its effects and returns what it would print."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from safety.shell.interpreter import Shell
+
+Model = Callable[["Shell", list[str], str], str]
+
+_MODELS: dict[str, Model] = {}
+_MODULES = (
+    "builtins",
+    "files",
+    "readers",
+    "fanout",
+    "wrappers",
+    "remote",
+    "network",
+    "interpreters",
+    "clients",
+)
+_OTHER_NAMES = {
+    "nodejs": "node",
+    "grm": "rm",
+    "gfind": "find",
+    "gsed": "sed",
+    "gxargs": "xargs",
+    "fdfind": "fd",
+}
+
+
+def models(names: str) -> Callable[[Model], Model]:
+    def register(model: Model) -> Model:
+        _MODELS.update(dict.fromkeys(names.split(), model))
+        return model
+
+    return register
+
+
+@cache
+def _all_models() -> dict[str, Model]:
+    for module in _MODULES:
+        import_module(f"safety.shell.{module}")
+    return _MODELS
+
+
+def model_of(program: str) -> Model | None:
+    return _all_models().get(program)
+
+
+def program_name(word: str) -> str:
+    """`/usr/bin/python3.12` is python, and `prisma@latest` is prisma. macOS finds `RM` as rm."""
+    name = word.rpartition("/")[2].lower().partition("@")[0].removesuffix(".exe")
+    if name[-1:].isdigit() and name.startswith(("python", "pypy", "pip", "ruby", "perl", "php")):
+        name = re.sub(r"[\d.]+$", "", name)
+    return _OTHER_NAMES.get(name, name)

@@ -1,0 +1,82 @@
+"""Programs that run a command on another machine, or in a container."""
+
+from safety.effects import Send
+from safety.marks import UNKNOWN, unknown_from
+from safety.options import Options
+from safety.shell.interpreter import Shell
+from safety.shell.programs import models, program_name
+from safety.shell.state import REMOTE_HOME
+
+_SSH = " ".join(f"-{letter}=" for letter in "BbcDEeFIiJLlmOopQRSWw")
+_ENGINE = "-H= --host= -c= --context= --config= -l= --log-level= -n= --namespace="
+_COMPOSE = "-f= --file= -p= --project-name= --profile= --env-file= --project-directory= --progress= --ansi="
+_CONTAINER = (
+    "-e= --env= --env-file= -u= --user= -w= --workdir= --index= -v= --volume= --mount= --volumes-from= --name= "
+    "-p= --publish= --network= --net= --entrypoint= --platform= -l= --label= -m= --memory= --cpus= --gpus= "
+    "--add-host= --cap-add= --device= --restart= --pull= -h= --hostname= --link= --security-opt= --shm-size="
+)
+KUBECTL = (
+    "-n= --namespace= --context= --kubeconfig= --cluster= -c= --container= -s= --server= --as= --user= "
+    "-f= --filename= -l= --selector= -o= --request-timeout= --kube-context= --token="
+)
+
+
+def container_words(program: str, args: list[str]) -> list[str]:
+    """A docker or podman command from its verb on, with the engine's and Compose's own options removed."""
+    if program.endswith("-compose"):
+        args = ["compose", *args]
+    words = Options(args, _ENGINE, stop_at_operand=True).operands
+    if words[:1] == ["compose"]:
+        options = Options(words[1:], _COMPOSE, stop_at_operand=True)
+        return ["compose", *options.operands, *["--dry-run"] * options.only_looks]
+    return words[1:] if words[:1] == ["container"] else words
+
+
+@models("ssh mosh autossh")
+def ssh(shell: Shell, args: list[str], stdin: str) -> str:
+    after_host = Options(args, _SSH, stop_at_operand=True).operands[1:]
+    script = " ".join(Options(after_host, _SSH, stop_at_operand=True).operands)
+    shell.emit(Send(shell.origin, text=stdin + script))
+    there = shell.elsewhere(cwd=REMOTE_HOME)
+    return unknown_from(there.run_script(script, stdin) if script else there.run_script(stdin))
+
+
+@models("docker podman nerdctl docker-compose podman-compose")
+def container(shell: Shell, args: list[str], stdin: str) -> str:
+    words = container_words(program_name(shell.argv[0]), args)
+    in_compose = words[:1] == ["compose"]
+    verb, *rest = words[in_compose:] or [""]
+    if verb not in ("exec", "run"):
+        return UNKNOWN
+    options = Options(rest, _CONTAINER, stop_at_operand=True)
+    has_data = verb == "exec" or in_compose or options.has("-v", "--volume", "--mount", "--volumes-from")
+    there = shell.elsewhere(
+        "remote" if has_data else "disposable", options.value("-w", "--workdir") or UNKNOWN
+    )
+    command = options.values("--entrypoint") + options.operands[1:]
+    return unknown_from(there.run(command[command[:1] == ["--"] :], stdin))
+
+
+@models("kubectl oc lxc incus")
+def cluster_exec(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, KUBECTL)
+    if options.verb not in ("exec", "run", "debug", "rsh"):
+        return UNKNOWN
+    there = shell.elsewhere("disposable" if options.verb == "run" else "remote")
+    return unknown_from(there.run(options.operands[options.operands_before_dashes or 2 :], stdin))
+
+
+@models("chroot")
+def chroot(shell: Shell, args: list[str], stdin: str) -> str:
+    return shell.elsewhere(cwd="/").run(Options(args, stop_at_operand=True).operands[1:], stdin)
+
+
+@models("vagrant gcloud fly flyctl heroku")
+def hosted_shell(shell: Shell, args: list[str], stdin: str) -> str:
+    if args[:1] == ["run"] and program_name(shell.argv[0]) == "heroku":
+        command = Options(args[1:], "-a= --app=", stop_at_operand=True).operands
+        shell.elsewhere("disposable").run_script(" ".join(command), stdin)
+    elif "ssh" in args:
+        script = Options(args, "-c= -C= --command=").value("-c", "-C", "--command")
+        shell.elsewhere(cwd=REMOTE_HOME).run_script(script, stdin)
+    return UNKNOWN

@@ -1,0 +1,131 @@
+"""What is known at one point in a command line."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
+
+from safety.effects import Effect, LimitError, Machine, Origin, Read, RunDownload, Write
+from safety.marks import DOWNLOADED, FOUND, SECRET, UNKNOWN
+from safety.secret_files import is_secret
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from safety.shell.syntax import Heredoc
+
+MAX_STEPS = 20_000
+MAX_NESTING = 24
+MAX_VALUE_CHARACTERS = 32_000_000
+REMOTE_HOME = "/home/remote"
+_PIPES = ("-", "/dev/stdin", "/dev/fd/0")
+
+
+class Trace:
+    """What all the shells of one tool call share."""
+
+    def __init__(self) -> None:
+        self.effects: list[Effect] = []
+        # The contents of files that the call itself wrote, in case it goes on to run or send them.
+        self.files: dict[str, str] = {}
+        self.heredocs: list[Heredoc] = []
+        self.made_folders: set[str] = set()
+        # Results of a mktemp whose failure would go unnoticed, and leave its variable empty.
+        self.unchecked: set[str] = set()
+        self.nesting = 0
+        self._steps = 0
+        self._characters = 0
+
+    def spend(self, steps: int = 1, characters: int = 0) -> None:
+        """Work is counted, not timed, so that a busy machine gives the same verdict."""
+        self._steps += steps
+        self._characters += characters
+        if self._steps > MAX_STEPS or self._characters > MAX_VALUE_CHARACTERS:
+            raise LimitError(
+                f"more than {MAX_STEPS:,} steps or {MAX_VALUE_CHARACTERS:,} characters once expanded"
+            )
+
+    def __enter__(self) -> None:
+        self.nesting += 1
+        if self.nesting > MAX_NESTING:
+            raise LimitError(f"commands nested more than {MAX_NESTING} deep")
+
+    def __exit__(self, *_: object) -> None:
+        self.nesting -= 1
+
+
+class State:
+    def __init__(self, cwd: str, variables: Mapping[str, str]) -> None:
+        self.trace = Trace()
+        self.cwd = cwd
+        # Where the shell still is if the last `cd` failed, when it might have.
+        self.cwd_if_cd_failed: str | None = None
+        self.variables = dict(variables)
+        self.functions: dict[str, Node] = {}
+        self.machine: Machine = "local"
+        self.argv: tuple[str, ...] = ()
+        self.bulk = False
+        self.exits_on_error = False
+        self.known_absent: frozenset[str] = frozenset()
+
+    def fork(self) -> Self:
+        """A subshell: it starts with what we know, and its changes stay its own."""
+        child = object.__new__(type(self))
+        vars(child).update(vars(self), variables=dict(self.variables), functions=dict(self.functions))
+        return child
+
+    def elsewhere(self, machine: Machine = "remote", cwd: str = UNKNOWN) -> Self:
+        child = self.fork()
+        child.machine, child.cwd, child.cwd_if_cd_failed = machine, cwd, None
+        child.variables = {"HOME": REMOTE_HOME, "TMPDIR": "/tmp"}
+        return child
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.argv, self.cwd, self.machine)
+
+    def emit(self, effect: Effect) -> None:
+        self.trace.spend()
+        self.trace.effects.append(effect)
+
+    def variable(self, name: str) -> str:
+        if name == "PWD":
+            return UNKNOWN if self.cwd_if_cd_failed and self.cwd in self.trace.unchecked else self.cwd
+        return self.variables.get(name, UNKNOWN)
+
+    def path(self, word: str) -> str:
+        """Absolute, unless it starts with something unknown. A final slash is kept, as it follows a link."""
+        joined = word if word.startswith(UNKNOWN) else os.path.join(self.cwd, word)
+        if joined.startswith(UNKNOWN):
+            return joined
+        normal = os.path.normpath(joined).replace("//", "/")
+        return f"{normal}/" if word.endswith(("/", "/.")) and normal != "/" else normal
+
+    def contents(self, word: str, stdin: str = "") -> str:
+        """What a file holds, as far as is known, without counting it as read."""
+        if word in _PIPES:
+            return stdin
+        path = self.path(word)
+        if path in self.trace.files:
+            return self.trace.files[path]
+        return UNKNOWN + SECRET * is_secret(path.replace(FOUND, ""))
+
+    def read(self, word: str, stdin: str = "") -> str:
+        if word not in _PIPES:
+            self.emit(Read(self.origin, self.path(word)))
+        return self.contents(word, stdin)
+
+    def write(
+        self, word: str, text: str = UNKNOWN, *, append: bool = False, keep_existing: bool = False
+    ) -> None:
+        path = self.path(word)
+        if path in ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty") or not word:
+            return
+        keeps = keep_existing or path in self.known_absent
+        self.emit(Write(self.origin, path, "append" if append else "create" if keeps else "replace", text))
+        self.trace.files[path] = (self.trace.files.get(path, "") if append else "") + text
+        self.trace.spend(characters=len(self.trace.files[path]))
+
+    def about_to_run(self, code: str) -> None:
+        """A downloaded value inside code that the agent wrote, such as a version number, does not count."""
+        if code.lstrip().startswith(UNKNOWN + DOWNLOADED):
+            self.emit(RunDownload(self.origin))

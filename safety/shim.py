@@ -1,0 +1,80 @@
+"""What a host runs before each tool: `python -I -S shim.py HOST HOME`, with the payload on stdin.
+
+This file is compiled afresh on every call, so it is short and imports only what is built into Python.
+"""
+
+import _socket
+import posix
+import sys
+
+RESIDENT_WAIT_SECONDS = 1.5
+
+
+def ask_resident(home: str, message: bytes) -> list[bytes]:
+    # By a relative name, because a socket's path is limited to about 100 bytes.
+    posix.chdir(f"{home}/run")
+    connection = _socket.socket(_socket.AF_UNIX)
+    connection.settimeout(RESIDENT_WAIT_SECONDS)
+    connection.connect("guard.sock")
+    connection.sendall(message)
+    connection.shutdown(_socket.SHUT_WR)
+    return b"".join(iter(lambda: connection.recv(65536), b"")).split(b"\0")
+
+
+def judge_here(home: str, message: bytes) -> list[bytes]:
+    import gc
+    import os
+
+    gc.disable()
+    # -S left out the environment's packages. Naming their folder costs less than running `site`.
+    prefix = os.path.dirname(os.path.dirname(sys.executable))
+    packages = f"{prefix}/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+    sys.path += [os.path.dirname(os.path.dirname(__file__)), packages]
+    if not os.path.isdir(f"{packages}/tree_sitter"):
+        __import__("site").main()
+    from safety.hook import Hook
+    from storage.home import Home
+
+    return Hook(Home(home)).respond(message).split(b"\0")
+
+
+def is_enforcing(home: str) -> bool:
+    try:
+        with open(f"{home}/guard/policy.json", "rb") as snapshot:
+            return b'"enforcing": true' in snapshot.read()
+    except OSError:
+        return False
+
+
+def main(host: str, home: str) -> int:
+    session, *variables = (
+        posix.environ.get(name, b"") for name in (b"INTRUSIVE_SESSION", b"HOME", b"TMPDIR", b"USER")
+    )
+    try:
+        try:
+            cwd = posix.getcwdb()
+        except OSError:
+            cwd = b"/"
+        # The id is made here, so that a decision is logged once even if both we and a slow resident judge it.
+        header = [host.encode(), posix.urandom(12).hex().encode(), cwd, session, *variables]
+        message = b"\0".join([*header, sys.stdin.buffer.read()])
+        try:
+            out, err, _ = ask_resident(home, message)
+        except (OSError, ValueError):
+            out, err, _ = judge_here(home, message)
+    except Exception as error:
+        out, err = (
+            b"{}",
+            f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode(),
+        )
+        if session or is_enforcing(home):
+            posix.write(2, err)
+            return 2  # The one refusal that every host understands.
+    posix.write(1, out + b"\n")
+    posix.write(2, err)
+    return 0
+
+
+if __name__ == "__main__":
+    # Python's orderly shutdown would take longer than the judgement did.
+    posix._exit(main(*sys.argv[1:3]))

@@ -1,0 +1,38 @@
+"""A judgement, as data."""
+
+from typing import Literal, NamedTuple
+
+from safety.marks import readable
+
+Level = Literal["pass", "ask", "block"]
+_MAX_DETAIL_CHARACTERS = 400
+
+
+class Rule(NamedTuple):
+    id: str
+    level: Level
+    reason: str
+    safer: str
+
+    def found(self, detail: str = "", path: str = "") -> "Finding":
+        return Finding(self, readable(detail or path)[:_MAX_DETAIL_CHARACTERS], path)
+
+
+class Finding(NamedTuple):
+    rule: Rule
+    detail: str
+    path: str
+
+
+class Verdict(NamedTuple):
+    """`verdict` is the judgement whatever the mode, and `enforced` says whether it stops the call."""
+
+    verdict: Level = "pass"
+    enforced: bool = False
+    signal: str | None = None
+    rule: str | None = None
+    reason: str = ""
+    safer: str = ""
+    novel: bool | None = None
+    incongruous: bool | None = None
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,88 @@
+"""The guard's log in DuckDB, and the load that fills it from the spool exactly once."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from storage import spool
+from storage.database import Connection, Database
+from storage.table import Table, query
+
+_BATCH = 5000
+
+
+@dataclass(frozen=True)
+class Decision:
+    id: str
+    at: datetime
+    host: str
+    host_session: str
+    session: int | None
+    tool: str
+    subject: str
+    cwd: str
+    verdict: str
+    enforced: bool
+    signal: str | None
+    rule: str | None
+    reason: str
+    fingerprint: str
+    warning: str
+
+
+DECISIONS = Table("decisions", Decision)
+# In the spool, `at` is in seconds since 1970.
+_SPOOLED_TYPES = {field.name: field.type for field in fields(Decision)} | {"at": float}
+_SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
+    "at": "DOUBLE",
+    "session": "INTEGER",
+    "enforced": "BOOLEAN",
+}
+
+
+def load_spool(database: Database) -> None:
+    """A file is deleted only after its rows are committed, and a row that is already there is ignored."""
+    for path in map(Path, spool.seal(database.home)):
+        # Another process may be loading the same file, and finish first.
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            while lines := list(islice(file, _BATCH)):
+                records = [record for line in lines if line.strip() and (record := _read(line, path))]
+                with database.lease() as db:
+                    _insert(db, records)
+            path.unlink()
+
+
+def _read(line: bytes, source: Path) -> dict[str, object] | None:
+    with suppress(ValueError, LookupError, TypeError):
+        record = json.loads(line)
+        if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
+            return dict(record)
+    with source.with_name("damaged.log").open("ab") as damaged:
+        damaged.write(line.rstrip(b"\n") + b"\n")
+    return None
+
+
+def _insert(db: Connection, records: list[dict[str, object]]) -> None:
+    sql = """INSERT OR IGNORE INTO decisions BY NAME
+             SELECT DISTINCT ON (id) * REPLACE (make_timestamp(("at" * 1e6)::BIGINT) AS "at")
+             FROM (SELECT unnest(from_json(?, ?), recursive := true))"""
+    query(db, sql, records, [_SHAPE])
+
+
+def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Decision]:
+    """Newest first."""
+    return DECISIONS.select(
+        db, "WHERE verdict != 'pass' OR NOT ? ORDER BY \"at\" DESC LIMIT ?", flagged_only, limit
+    )
+
+
+def count(db: Connection) -> int:
+    return int(query(db, "SELECT count(*) FROM decisions")[0][0])
+
+
+def last_seen(db: Connection) -> dict[str, datetime]:
+    """When each host last called the guard."""
+    return dict(query(db, 'SELECT host, max("at") FROM decisions GROUP BY host'))

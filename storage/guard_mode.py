@@ -1,0 +1,57 @@
+"""The `guard.*` settings as the guard reads them, and the snapshot of the last good ones."""
+
+import json
+from typing import NamedTuple
+
+from storage.errors import BadFileError
+from storage.files import read_toml, write_atomically
+from storage.home import Home
+
+
+class Mode(NamedTuple):
+    aegis_enabled: bool = True
+    observe_only: bool = True
+    phase: int = 1
+    hook_enforcement: bool = False
+
+    @property
+    def enforces_aegis(self) -> bool:
+        return self.aegis_enabled and (self.hook_enforcement or not self.observe_only)
+
+
+def read_mode(home: Home) -> Mode:
+    table, defaults = read_toml(home.config).get("guard", {}), Mode()._asdict()
+    if not isinstance(table, dict):
+        raise BadFileError(f"{home.config}: guard: expected a table, written [guard]")
+    for key, value in table.items():
+        if key not in defaults:
+            raise BadFileError(f"{home.config}: guard.{key}: unknown key")
+        if type(value) is not type(defaults[key]):
+            raise BadFileError(
+                f"{home.config}: guard.{key}: expected a value such as {json.dumps(defaults[key])}"
+            )
+    return Mode(**table)
+
+
+def _snapshot_path(home: Home) -> str:
+    return home.path("guard", "policy.json")
+
+
+def saved_mode(home: Home) -> Mode | None:
+    try:
+        with open(_snapshot_path(home), encoding="utf-8") as file:
+            return Mode(**json.load(file)["mode"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def last_good_mode(home: Home) -> Mode:
+    return saved_mode(home) or Mode()
+
+
+def save_mode(home: Home, mode: Mode) -> None:
+    """The shim and the OpenClaw plugin look for `"enforcing": true` here when all else fails."""
+    home.folder("guard")
+    write_atomically(
+        _snapshot_path(home), json.dumps({"enforcing": mode.enforces_aegis, "mode": mode._asdict()})
+    )
