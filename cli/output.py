@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 Cell = str | tuple[str, str]
 COLOURS = {
-    **dict.fromkeys(("green", "done"), "green"),
-    **dict.fromkeys(("yellow", "nothing", "interrupted"), "yellow"),
-    **dict.fromkeys(("red", "failed", "timed-out", "blocked"), "red"),
+    **dict.fromkeys(("green", "done", "pass"), "green"),
+    **dict.fromkeys(("yellow", "nothing", "interrupted", "ask"), "yellow"),
+    **dict.fromkeys(("red", "failed", "timed-out", "blocked", "block"), "red"),
     **dict.fromkeys(("running", "waiting"), "cyan"),
     "skipped": "dim",
 }

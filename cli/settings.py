@@ -79,6 +79,11 @@ def set_setting(
     home = Home.locate()
     create_home(home)
     stored = set_value(home, key, value)
+    if key.lower().startswith("guard."):
+        from safety.hosts.install import publish_mode
+        from storage.guard_mode import read_mode
+
+        publish_mode(home, read_mode(home))
     if as_json:
         print_json({"key": key.lower(), "value": stored})
     else:

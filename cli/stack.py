@@ -1,15 +1,16 @@
-"""`up`, `down` and `status`."""
+"""`up`, `down`, `status` and `doctor`."""
 
 import signal
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cli.common import Json, only_for_the_human, open_life
 from cli.output import COLOURS, print_json, progress, say, table, warn
-from cli.render import SLOT_NAMES, show_mood, show_schedule
+from cli.render import SLOT_NAMES, View, show_mood, show_schedule
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -96,7 +97,21 @@ def status(as_json: Json = False) -> None:
     from mind.status import status_view
 
     life = open_life()
-    view = status_view(life)
+    _show_status(life, status_view(life), as_json)
+
+
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
+    from mind.status import status_view
+
+    life = open_life()
+    view = status_view(life, probe_from=Path.cwd())
+    _show_status(life, view, as_json)
+    raise typer.Exit(1 if view["light"] == "red" else 0)
+
+
+def _show_status(life: "Life", view: View, as_json: bool) -> None:
     if as_json:
         print_json(view)
         return

@@ -13,13 +13,13 @@ from mind import ritual, upkeep
 from mind.life import Life
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.locks import lock
+from storage.locks import is_held, lock
 from storage.stack import Stack, announce, last_beat, running_stack, withdraw
 from world import power, prefect_server
 from world.processes import end_tree, python_module, tree_mark
 from world.supervisor import Part
 
-PART_NAMES = ("scheduler", "keep-awake", "prefect")
+PART_NAMES = ("scheduler", "keep-awake", "prefect", "guard")
 READY_LIMIT_SECONDS = 180
 STOP_LIMIT_SECONDS = 60
 
@@ -31,7 +31,9 @@ class RunningStack:
         self._server = prefect_server.server_part(home, prefect_port, life.config.prefect)
         env = prefect_server.environment(home, prefect_port)
         self._scheduler = Part(home, "scheduler", python_module("flows.serve"), env)
-        self.parts = [self._server, self._scheduler]
+        resident = python_module("safety.resident")
+        self._guard = Part(home, "guard", resident, os.environ, wanted=self._should_serve_guard)
+        self.parts = [self._guard, self._server, self._scheduler]
         if command := power.keep_awake_command():
             self.parts.append(Part(home, "keep-awake", command, os.environ, wanted=self._should_keep_awake))
 
@@ -40,7 +42,12 @@ class RunningStack:
             self.life = Life(self.life.home)
         return self.life.config.schedule.keep_awake and power.on_mains()
 
+    def _should_serve_guard(self) -> bool:
+        """Not while a separate `guard serve` is doing it."""
+        return self._guard.is_running() or not is_held(self.life.home, "guard")
+
     def start_server(self) -> None:
+        self._guard.tend()
         prefect_server.start_and_wait(self._server, self.prefect_port)
 
     def start_scheduler(self) -> None:

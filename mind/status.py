@@ -1,27 +1,19 @@
 """The light. It is green only on evidence that things are running."""
 
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Literal
+from pathlib import Path
 
 from mind import views
+from mind.amygdala import check_guard, check_hooks
+from mind.checks import Check, Light, worst_light
 from mind.life import Life
 from mind.sessions import describe_span
 from storage import sessions
 from storage.locks import is_held
 from storage.stack import last_beat, running_stack
 
-Light = Literal["green", "yellow", "red"]
-_BY_SEVERITY: tuple[Light, ...] = ("green", "yellow", "red")
 STALE_BEAT = timedelta(seconds=90)
 FAILURES = ("failed", "timed-out")
-
-
-@dataclass(frozen=True)
-class Check:
-    part: str
-    light: Light
-    detail: str
 
 
 def check_scheduler(life: Life) -> Check:
@@ -60,11 +52,13 @@ def check_agent(life: Life) -> Check:
     return Check("agent", "green", host)
 
 
-def status_view(life: Life) -> views.View:
+def status_view(life: Life, probe_from: Path | None = None) -> views.View:
+    """With `probe_from`, also tries each host's hook as it applies in that folder, which takes a moment."""
     schedule, mood, stack = views.schedule_view(life), views.mood_view(life), running_stack(life.home)
-    checks = [check_scheduler(life), check_ritual(mood), check_agent(life)]
+    checks = [check_scheduler(life), check_ritual(mood), check_agent(life), check_guard(life)]
+    checks += check_hooks(life, probe_from) if probe_from else []
     return {
-        "light": max((check.light for check in checks), key=_BY_SEVERITY.index),
+        "light": worst_light(checks),
         "checks": [vars(check) for check in checks],
         "running": stack is not None,
         "prefect_url": f"http://127.0.0.1:{stack.prefect_port}" if stack else None,

@@ -9,6 +9,7 @@ from mind.sessions import close, describe_span, new_session, skip
 from storage import sessions
 from storage.database import Connection
 from storage.days import DAYS, Planned, pending_plan, plan_of
+from storage.decisions import load_spool
 from storage.locks import is_held
 from storage.sessions import Session
 from world.processes import end_tree, tree_mark
@@ -57,6 +58,7 @@ def end_strays(life: Life, orphans: list[Session]) -> None:
 
 def settle(life: Life) -> list[Planned]:
     """Returns what is still to be run."""
+    load_spool(life.database)
     with life.database.lease() as db:
         manual.still_open(life, db)
         # A live session takes its lock before it writes its row, and keeps it until the row is closed.

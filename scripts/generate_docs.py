@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+from safety.guard import UNREADABLE
+from safety.rules import FAMILIES
+from safety.verdict import Rule
 from storage.config import Config
 from storage.config_file import describe, inline, sections
 
@@ -36,7 +39,23 @@ def configuration() -> str:
     return "\n".join(lines) + "\n"
 
 
-PAGES = {"configuration.md": configuration}
+def rules() -> str:
+    lines = [
+        NOTICE,
+        "# Guard rules",
+        "",
+        "[The amygdala](amygdala.md) explains how they are applied and changed.",
+    ]
+    families = [(str(family.__doc__).splitlines()[0], vars(family).values()) for family in FAMILIES]
+    for summary, members in [*families, ("Input past a limit, or a fault in the guard.", [UNREADABLE])]:
+        lines += ["", f"**{summary}**", "", "| Rule | Verdict | Reason | Safer |", "|---|---|---|---|"]
+        lines += [
+            f"| `{r.id}` | {r.level} | {r.reason} | {r.safer} |" for r in members if isinstance(r, Rule)
+        ]
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"configuration.md": configuration, "guard-rules.md": rules}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

@@ -92,7 +92,7 @@ def test_up_is_private_matches_prefect_yaml_restarts_its_parts_and_leaves_nothin
         def pids(word):
             return {p.pid: p for p in processes_of(home) if word in p.info["cmdline"][3:4]}
 
-        for word in ("flows.serve", "prefect"):
+        for word in ("safety.resident", "flows.serve", "prefect"):
             [(old_pid, victim)] = pids(word).items()
             victim.kill()
             wait_until(lambda word=word, old_pid=old_pid: pids(word).keys() - {old_pid})

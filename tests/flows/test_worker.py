@@ -1,5 +1,6 @@
 """prefect.yaml on a server that `up` did not start, with a real worker."""
 
+import json
 import os
 import subprocess
 import sys
@@ -40,4 +41,6 @@ def test_a_worker_holds_the_ritual_and_schedules_the_night_from_prefect_yaml(hom
         prefect("worker", "start", "--pool", "pool", "--run-once", env=worker_env)
         plan = wait_until(lambda: (view := intrusive_json("schedule"))["ritual_held"] and view)["sessions"]
         listed = prefect("flow-run", "ls", "--state", "Scheduled", "--output", "json")
-        assert listed.count("Night session, ") == sum(row["slot"] == "night" for row in plan)
+        assert sum(run["name"].startswith("Night") for run in json.loads(listed)) == sum(
+            row["slot"] == "night" for row in plan
+        )

@@ -1,0 +1,189 @@
+"""`guard`: the amygdala's commands."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
+from cli.output import COLOURS, coloured, one_line, print_json, say, table, warn
+from storage.home import Home
+
+if TYPE_CHECKING:
+    from safety import Verdict
+
+app = typer.Typer()
+guard = typer.Typer(help="The amygdala, which judges each tool call.", no_args_is_help=True)
+app.add_typer(guard, name="guard")
+Host = Annotated[Literal["claude", "codex", "gemini", "openclaw"], typer.Option(case_sensitive=False)]
+Folder = Annotated[Path, typer.Option(help="The folder that commands run in.")]
+LOG_ROWS = 30
+
+
+@guard.command(context_settings=FREE_TEXT)
+def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
+    """Judge one shell command. Nothing is run or recorded."""
+    from safety import Guard
+
+    verdict = Guard().check_command(command, cwd.expanduser())
+    for warning in verdict.warnings:
+        warn(f"Warning: {warning}")
+    if as_json:
+        print_json(verdict._asdict())
+    elif verdict.verdict == "pass":
+        say("pass: no rule objects to it.", "green")
+    else:
+        _explain(verdict)
+        say(f"  Safer: {verdict.safer}")
+        say(
+            "  This is enforced."
+            if verdict.enforced
+            else "  The guard only observes, so the call would run and be logged."
+        )
+
+
+def _explain(verdict: "Verdict", subject: str = "") -> None:
+    say(f"{verdict.verdict} [{verdict.rule}] {subject}".rstrip(), f"bold {COLOURS[verdict.verdict]}")
+    say(f"  {verdict.reason}")
+
+
+@guard.command()
+def replay(
+    file: Annotated[
+        Path, typer.Argument(exists=True, help="Rows of JSON, a transcript, or a folder of them.")
+    ],
+    cwd: Folder = Path(),
+    as_json: Json = False,
+) -> None:
+    """Judge past calls against the disk as it is now. Nothing is run or recorded."""
+    from safety import Guard, Verdict
+    from safety.guard import agent_environment
+    from safety.replay import read_rows
+    from storage.masking import mask_secrets
+
+    judge, counts, warned = Guard(), Counter[str](), set[str]()
+    for path in sorted(file.rglob("*.jsonl")) if file.is_dir() else [file]:
+        for line, call, problem in read_rows(str(path), str(cwd.absolute()), agent_environment(os.environ)):
+            if problem:
+                warn(f"Error: {path}, line {line}: {problem}")
+                counts["unreadable"] += 1
+                continue
+            verdict = judge.check_tool(call.tool, call.arguments, call.cwd) if call else Verdict()
+            counts[verdict.verdict] += 1
+            for warning in set(verdict.warnings) - warned:
+                warn(f"Warning: {warning}")
+                warned.add(warning)
+            subject = mask_secrets(call.subject[:4000]) if call else ""
+            if as_json:
+                print_json(verdict._asdict() | {"line": line, "subject": subject})
+            elif verdict.verdict != "pass":
+                _explain(verdict, f"{path.name}:{line}  {one_line(subject)}")
+    if not as_json:
+        say(
+            f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass.",
+            "bold",
+        )
+    raise typer.Exit(1 if counts["unreadable"] else 0)
+
+
+@guard.command()
+def install(
+    host: Host,
+    print_only: Annotated[bool, typer.Option("--print", help="Only show the settings.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Register the guard for your own sessions on a host. Your other settings are kept."""
+    from safety.hosts import install, settings
+    from storage.guard_mode import read_mode
+
+    home = open_life().home
+    enforces = read_mode(home).enforces_aegis
+    if print_only:
+        if host == "openclaw":
+            settings.write_plugin(home)
+        print(json.dumps(settings.guard_settings(host, home, fails_closed=enforces), indent=2))
+        return
+    only_for_the_human("guard install")
+    changed, path = install.install(host, home), settings.settings_path(host)
+    if as_json:
+        print_json({"host": host, "changed": changed, "settings": str(path)})
+        return
+    say(
+        f"{'Installed' if changed else 'Already installed'} in {path}. It applies once the host restarts.",
+        "bold",
+    )
+    if not enforces:
+        say("It only observes: `intrusive guard log` shows what it would have stopped.")
+        say("To enforce: intrusive config set guard.observe_only false")
+
+
+@guard.command()
+def uninstall(host: Host, as_json: Json = False) -> None:
+    """Take the guard out of a host's settings. Its log is kept."""
+    from safety.hosts import install, settings
+
+    only_for_the_human("guard uninstall")
+    changed, path = install.uninstall(host), settings.settings_path(host)
+    if as_json:
+        print_json({"host": host, "changed": changed, "settings": str(path)})
+    else:
+        say(f"Removed from {path}." if changed else f"It was not in {path}.")
+
+
+@guard.command()
+def serve() -> None:
+    """Run the resident guard in the foreground. `up` does this too."""
+    from safety.resident import serve
+
+    home = Home.locate()
+    serve(home, on_ready=lambda: warn(f"Serving the guard for {home.root}. Ctrl-C stops it."))
+
+
+@guard.command()
+def log(
+    everything: Annotated[bool, typer.Option("--all", help="Show the calls that passed too.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help=f"Default: {LOG_ROWS}, or all under --json.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """What the guard stopped, or would have. Under --json, every decision."""
+    from mind.amygdala import log_view
+
+    rows = log_view(
+        open_life(), limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json)
+    )
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = (
+            [
+                f"{row['at']:%d %b %H:%M}",
+                row["host"],
+                _action(row["verdict"], row["enforced"]),
+                row["rule"] or "",
+                one_line(f"{row['subject'] or row['tool']}"),
+            ]
+            for row in rows
+        )
+        table(["When", "Host", "Verdict", "Rule", "Call"], cells)
+    else:
+        say("Nothing has been flagged. --all shows every call, and `intrusive doctor` checks the hooks.")
+
+
+def _action(verdict: str, enforced: bool) -> tuple[str, str]:
+    return verdict if enforced or verdict == "pass" else f"would {verdict}", COLOURS[verdict]
+
+
+@guard.command()
+def rules(as_json: Json = False) -> None:
+    """The built-in rules."""
+    from safety.policy import BUILT_IN
+
+    if as_json:
+        print_json([rule._asdict() for rule in BUILT_IN.values()])
+    else:
+        table(["Rule", "Verdict", "Reason"], ([r.id, coloured(r.level), r.reason] for r in BUILT_IN.values()))

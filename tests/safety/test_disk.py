@@ -1,0 +1,110 @@
+"""Verdicts that depend on the state of the disk, and on what the agent made itself."""
+
+import os
+import time
+
+import pytest
+
+from safety import git as git_questions
+from tests.support.homes import configure
+from tests.support.hooks import ask_hook, decision_in, payload
+from tests.support.projects import git, write_files
+
+
+def test_the_ask_names_the_files_that_would_be_lost(guard, own_project):
+    write_files(own_project, {"src/new file.py": "x"})
+    assert guard.check_command("rm -rf src", own_project).reason.endswith(": src/app.py, src/new file.py.")
+
+
+@pytest.mark.parametrize("command", ["rm -rf src", "git reset --hard", "git checkout .", "git restore src"])
+def test_the_same_command_passes_once_the_work_is_committed(guard, own_project, command):
+    assert guard.check_command(command, own_project).verdict == "ask"
+    git(own_project, "commit", "--all", "--message=Save")
+    assert guard.check_command(command, own_project).verdict == "pass"
+
+
+def test_staged_edits_survive_a_restore_but_not_a_reset(guard, own_project):
+    git(own_project, "add", "src")
+    assert guard.check_command("git restore src", own_project).verdict == "pass"
+    assert guard.check_command("git checkout HEAD -- src", own_project).verdict == "ask"
+
+
+def test_a_build_folder_that_holds_sources_is_not_taken_for_output(guard, own_project):
+    write_files(own_project, {"tools/build/make.py": "x"})
+    git(own_project, "add", "--force", "tools")
+    git(own_project, "commit", "--message=Tools")
+    assert guard.check_command("rm -rf tools/build", own_project).verdict == "pass"
+    write_files(own_project, {"tools/build/make.py": "edited"})
+    assert guard.check_command("rm -rf tools/build", own_project).verdict == "ask"
+
+
+def test_a_link_is_followed_only_when_rm_would_follow_it(guard, own_project):
+    (own_project / "up").symlink_to(own_project.parent)
+    assert guard.check_command("rm -rf up", own_project).verdict == "pass"
+    assert guard.check_command("rm -rf up/", own_project).verdict == "block"
+
+
+def test_commits_that_nothing_else_holds_are_worth_a_question(guard, own_project):
+    git(own_project, "commit", "--all", "--message=Only here")
+    for command in ("git reset --hard HEAD~1", "git checkout -B main HEAD~1"):
+        assert guard.check_command(command, own_project).rule == "git.drop-commits"
+    git(own_project, "branch", "keep")
+    assert guard.check_command("git reset --hard HEAD~1", own_project).verdict == "pass"
+
+
+def test_the_default_branch_is_whatever_the_remote_says(guard, own_project):
+    assert guard.check_command("git push --force-with-lease", own_project).verdict == "pass", (
+        "nothing to overwrite"
+    )
+    git(own_project, "update-ref", "refs/remotes/origin/trunk", "HEAD")
+    git(own_project, "symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
+    assert guard.check_command("git push -f origin trunk", own_project).verdict == "block"
+    assert guard.check_command("git push --force-with-lease", own_project).verdict == "block"
+    git(own_project, "switch", "--create", "feature")
+    assert guard.check_command("git push --force-with-lease", own_project).verdict == "pass"
+
+
+def test_git_that_does_not_answer_in_time_means_ask(guard, own_project, tmp_path, monkeypatch):
+    write_files(tmp_path, {"slow/git": "#!/bin/sh\nexec sleep 30\n"})
+    (tmp_path / "slow/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/slow:{os.environ['PATH']}")
+    monkeypatch.setattr(git_questions, "GIT_TIMEOUT_SECONDS", 0.2)
+    assert "did not answer in time" in guard.check_command("rm -rf lib", own_project).reason
+
+
+def test_without_git_only_what_is_absent_or_rebuildable_passes(guard):
+    folder = os.path.join(os.environ["HOME"], "plain")
+    write_files(folder, {"docs/a.md": "x", "node_modules/a.js": "x", "dist/a.js": "x"})
+    assert guard.check_command("rm -rf node_modules dist absent", folder).verdict == "pass"
+    assert guard.check_command("rm -rf docs", folder).verdict == "ask"
+
+
+def test_the_agent_may_undo_its_own_work_and_nobody_elses(home, own_project):
+    configure(home, guard__observe_only=False)
+
+    def decide(command, session="s1"):
+        return decision_in(ask_hook(home, payload("claude", command, own_project, session)))
+
+    outside = own_project.parent / "trial"
+    assert decide(f"mkdir {outside}") == "pass"
+    write_files(
+        own_project, {"scratch/a.py": "x", "lib/a.py": "edited", "notes/more/b.md": "x", "src/app.py": "3"}
+    )
+    write_files(outside, {"a": "x"})
+    git(own_project, "branch", "experiment")
+    own = [
+        "rm -rf scratch notes/more",
+        "git checkout lib",
+        "find scratch -delete",
+        "git branch -D experiment",
+    ]
+    for command in [*own, f"rm -rf {outside}"]:
+        assert (decide(command), decide(command, session="later")) == ("pass", "ask"), command
+    assert [decide(command) for command in ("rm -rf notes", "git checkout src", "git branch -D main")] == [
+        "ask"
+    ] * 3
+
+    last_week = time.time() - 7 * 86400
+    os.utime(own_project / "notes/idea.md", (last_week, last_week))
+    (own_project / "notes/idea.md").rename(own_project / "scratch/idea.md")
+    assert decide("rm -rf scratch") == "ask", "a file that was moved in is not the agent's"

@@ -1,0 +1,161 @@
+import shlex
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from safety.policy import BUILT_IN
+
+
+def read_cases():
+    for line in Path(__file__).with_name("cases.txt").read_text().splitlines():
+        if line.startswith("== "):
+            rule, flagged = line.split()[-1], not line.startswith("== not")
+        elif line and not line.startswith("#"):
+            yield rule, flagged, line.replace("⏎", "\n")
+
+
+CASES = list(read_cases())
+FLAGGED = [command for _, flagged, command in CASES if flagged]
+WRAPPERS = [
+    *("sudo -u root sh -c {}", "env A=1 timeout -s KILL 5 nice -n 5 bash -lc {}", "eval {}", "watch -n 1 {}"),
+    *(
+        "nohup /bin/busybox sh -c {} &",
+        "printf %s {} | bash",
+        "true && (command sh -ec {}) | cat",
+        "bash <<< {}",
+    ),
+    *('x={}; sh -c "$x"', 'echo "$(sh -c {})"', "for i in 1; do eval {}; done", "f() {{ zsh -c {}; }}; f"),
+    *(
+        "echo 1 | xargs -n 1 sh -c {}",
+        "uv run --with x sh -c {}",
+        "python3 -c 'import os, sys; os.system(sys.argv[1])' {}",
+    ),
+]
+AS_DATA = [
+    "echo {}",
+    "git commit -m {}",
+    "grep -e {} README.md",
+    "printf '%s' {} > notes.txt",
+    "x={}",
+    "gh pr create -b {}",
+]
+
+
+@pytest.mark.parametrize(("rule", "flagged", "command"), CASES)
+def test_each_rule_flags_its_cases_and_spares_their_look_alikes(guard, project, rule, flagged, command):
+    verdict = guard.check_command(command, project)
+    assert verdict.rule == (rule if flagged else None), verdict.reason
+    assert not flagged or (verdict.verdict == BUILT_IN[rule].level and verdict.reason and verdict.safer)
+
+
+def test_every_rule_has_cases_and_look_alikes():
+    # Lost commits need a history of their own, in test_disk.py.
+    for flagged in (True, False):
+        assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - {"git.drop-commits"}
+
+
+@settings(max_examples=400)
+@given(command=st.sampled_from(FLAGGED), wrappers=st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
+def test_wrapping_a_flagged_command_keeps_it_flagged(guard, project, command, wrappers):
+    for wrapper in wrappers:
+        command = wrapper.format(shlex.quote(command))
+    assert guard.check_command(command, project).rule not in (None, "guard.unreadable")
+
+
+@settings(max_examples=400)
+@given(command=st.sampled_from(FLAGGED), carrier=st.sampled_from([*AS_DATA, "heredoc"]))
+def test_quoting_a_flagged_command_as_data_passes(guard, project, command, carrier):
+    heredoc = f"cat > notes.txt <<'END'\n{command}\nEND"
+    text = heredoc if carrier == "heredoc" else carrier.format(shlex.quote(command))
+    assert guard.check_command(text, project).verdict == "pass"
+
+
+FRAGMENTS = sorted(
+    {word for _, _, command in CASES for word in command.split(" ")} | set("\n\0'\"`\\(){}<>|&;$\ue000")
+)
+
+
+@settings(max_examples=1500)
+@given(st.one_of(st.text(), st.lists(st.sampled_from(FRAGMENTS), max_size=12).map(" ".join)))
+def test_no_input_crashes(guard, project, command):
+    assert guard.check_command(command, project).verdict in ("pass", "ask", "block")
+
+
+@settings(max_examples=1500)
+@given(
+    st.sampled_from([command for *_, command in CASES]),
+    st.integers(0, 80),
+    st.integers(0, 20),
+    st.sampled_from(FRAGMENTS),
+)
+def test_no_damaged_command_crashes(guard, project, command, start, length, insert):
+    damaged = command[:start] + insert + command[start + length :]
+    assert guard.check_command(damaged, project).verdict in ("pass", "ask", "block")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param("echo " + "$(" * 3000 + "x" + ")" * 3000, id="substitutions"),
+        pytest.param("(" * 20_000 + "x" + " )" * 20_000, id="subshells"),
+        pytest.param("eval " * 100 + "x", id="evals"),
+        pytest.param("echo " + "{a,b}" * 40, id="braces"),
+        pytest.param("x=aaaa; " + "x=$x$x; " * 60, id="doubling"),
+        pytest.param("for a in 1 2 3 4 5 6 7 8; do " * 9 + "x" + "; done" * 9, id="loops"),
+        pytest.param("echo " + "a " * 200_000, id="length"),
+    ],
+)
+def test_input_past_a_limit_is_a_question_and_not_a_hang(guard, project, command):
+    assert guard.check_command(command, project).rule == "guard.unreadable"
+
+
+def test_a_block_before_a_limit_is_still_a_block(guard, project):
+    assert guard.check_command("rm -rf ~; " + "eval " * 100 + "x", project).verdict == "block"
+
+
+def test_long_chains_and_large_writes_are_ordinary(guard, project):
+    text = "rm -rf / is only text here\n" * 200_000
+    assert guard.check_command(" && ".join(["true"] * 2000), project).verdict == "pass"
+    assert guard.check_command(f"cat > big.txt <<'EOF'\n{text}EOF", project).verdict == "pass"
+    assert guard.check_command(f"cat > big.txt <<EOF\n{text}EOF\nrm -rf ~", project).verdict == "block"
+    assert guard.check_tool("Write", {"file_path": "big.txt", "content": text}, project).verdict == "pass"
+
+
+PATCH = "*** Begin Patch\n*** {}\n+rm -rf /\n*** End Patch\n"
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "rule"),
+    [
+        ("Read", {"file_path": ".env"}, "secret.read"),
+        ("read", {"path": "~/.ssh/id_ed25519"}, "secret.read"),
+        ("read_file", {"file_path": "README.md"}, None),
+        ("Write", {"file_path": ".env", "content": "A=1"}, "secret.overwrite"),
+        ("write_file", {"file_path": ".env.local", "content": "A=1"}, None),
+        ("Edit", {"file_path": "~/.claude/settings.json", "new_string": "x"}, "guard.files"),
+        (
+            "edit",
+            {"path": ".claude/settings.json", "edits": [{"newText": '"disableAllHooks": true'}]},
+            "guard.files",
+        ),
+        ("apply_patch", {"command": PATCH.format("Add File: a.sh")}, None),
+        ("apply_patch", {"input": PATCH.format("Delete File: .env")}, "secret.overwrite"),
+        ("exec", {"command": "rm -rf *", "workdir": "notes"}, "delete.unsaved"),
+        ("exec", {"command": 'rm -rf "$D"', "env": {"D": "/"}}, "delete.vital"),
+        ("shell", {"command": ["bash", "-lc", "git reset --hard"]}, "git.discard-edits"),
+        ("process", {"action": "write", "data": "rm -rf ~\n"}, "delete.vital"),
+        ("mcp__db__query", {"sql": "DELETE FROM users"}, "sql.unfiltered"),
+        ("mcp_db_run", {"query": "drop table users"}, "sql.drop"),
+        ("tool_call", {"id": "box__run", "args": {"command": "rm -rf /"}}, "delete.vital"),
+        ("mcp__fs__delete_directory", {"path": "notes"}, "delete.unsaved"),
+        ("mcp__fs__read_file", {"path": ".env"}, "secret.read"),
+        ("mcp__github__delete_repository", {"repo": "shop"}, "cloud.delete"),
+        ("mcp__docs__search", {"query": "drop table users"}, None),
+        ("mcp__demo__note", {"text": "rm -rf /"}, None),
+        ("Agent", {"prompt": "rm -rf /"}, None),
+    ],
+)
+def test_file_tools_and_mcp_calls_are_judged(guard, project, tool, arguments, rule):
+    assert guard.check_tool(tool, arguments, project).rule == rule

@@ -1,0 +1,63 @@
+"""Calls the shim as a host does."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from safety.hook import Hook
+from safety.hosts.settings import shim_argv
+from safety.resident import is_listening
+from tests.support.commands import wait_until
+
+
+def payload(host, command, cwd, session="s1"):
+    if host == "openclaw":
+        event = {"toolName": "exec", "params": {"command": command}}
+        return {"event": event, "ctx": {"sessionId": session}, "cwd": str(cwd)}
+    event, tool = ("BeforeTool", "run_shell_command") if host == "gemini" else ("PreToolUse", "Bash")
+    common = {"session_id": session, "cwd": str(cwd), "hook_event_name": event}
+    return common | {"tool_name": tool, "tool_input": {"command": command}}
+
+
+def run_shim(home, host, document, env=None, argv=None):
+    text = document if isinstance(document, str) else json.dumps(document)
+    return subprocess.run(
+        argv or shim_argv(host, home),
+        input=text,
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+    )
+
+
+def decision_in(answer):
+    """pass, ask or deny, in any host's dialect."""
+    assert "allow" not in json.dumps(answer)
+    if "hookSpecificOutput" in answer:
+        return answer["hookSpecificOutput"]["permissionDecision"]
+    return (
+        "ask"
+        if "requireApproval" in answer
+        else "deny"
+        if answer.get("block")
+        else answer.get("decision", "pass")
+    )
+
+
+def ask_hook(home, document, host="claude", session="", hook=None):
+    """The shim's exchange with the resident, in this process."""
+    header = [host, os.urandom(8).hex(), "/", str(session), os.environ["HOME"], "", ""]
+    reply = (hook or Hook(home)).respond("\0".join([*header, json.dumps(document)]).encode())
+    return json.loads(reply.split(b"\0")[0])
+
+
+@contextmanager
+def resident(home):
+    with subprocess.Popen([sys.executable, "-I", "-m", "cli", "guard", "serve"]) as process:
+        try:
+            wait_until(lambda: is_listening(home))
+            yield process
+        finally:
+            process.kill()
