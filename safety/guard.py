@@ -1,8 +1,9 @@
 """Judges one tool call: follow it, show its effects to the rules, and apply the mode."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from safety.baseline import Baseline
 from safety.calls import ToolCall, follow
@@ -10,13 +11,20 @@ from safety.effects import Effect, LimitError
 from safety.marks import without_marks
 from safety.places import Places
 from safety.policy import Policy, RuleFile
+from safety.rules.autonomy import tool_findings
 from safety.rules.registry import findings_for
+from safety.rules.unattended import ENDED
 from safety.scene import Scene
 from safety.shell.interpreter import Shell
 from safety.verdict import Finding, Rule, Verdict
+from storage import mandates
+from storage.guard_mode import Mode
 from storage.home import HOME_VARIABLE, Home
 from storage.masking import mask_secrets
 
+# Marks a test call, which is always enforced and never logged.
+PROBE_SESSION = "probe"
+_COMMENTARY = ("description", "justification", "instruction", "prompt", "timeout", "title")
 UNREADABLE = Rule(
     "guard.unreadable",
     "ask",
@@ -52,29 +60,67 @@ class Guard:
     ) -> Verdict:
         """Judges a call to any host's tool, by the name and arguments that the host gives it."""
         call = ToolCall(tool, arguments, os.path.abspath(cwd), agent_environment(os.environ))
-        return judge(call, self._home, self._policy)
+        return judge(call, self._home, self._policy).verdict
 
 
-def judge(call: ToolCall, home: Home, policy: Policy, *, is_probe: bool = False) -> Verdict:
+class Judgement(NamedTuple):
+    """A verdict, and for an unattended session the permissions that the call needs and what would approve it."""
+
+    verdict: Verdict
+    permissions: tuple[str, ...] = ()
+    fingerprint: str = ""
+
+
+def is_enforced(mode: Mode, session: str) -> bool:
+    return mode.enforces_aegis or session == PROBE_SESSION or (bool(session) and mode.enforce_unattended)
+
+
+def judge(call: ToolCall, home: Home, policy: Policy, session: str = "") -> Judgement:
+    """`session` is the id of a session that we started, if the call comes from one."""
     mode, warnings = policy.mode()
-    if not (mode.aegis_enabled or is_probe):
-        return Verdict(warnings=warnings)
+    mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
+    if session not in ("", PROBE_SESSION) and mandate is None:
+        return Judgement(verdict_of(ENDED.found(), enforced=True))
+    if not (mode.aegis_enabled or enforced):
+        return Judgement(Verdict(warnings=warnings))
     call = call._replace(cwd=without_marks(call.cwd))
-    places = Places(call.cwd, call.environment)
+    places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
     user, project = policy.user_rules(), policy.project_rules(places.project)
-    warnings += user.warnings + project.warnings
-    baseline = Baseline(home, call.host_session, places.project or call.cwd) if call.host_session else None
+    baseline = (
+        Baseline(home, call.host_session, places.project or call.cwd)
+        if call.host_session and not mandate
+        else None
+    )
     if baseline:
         baseline.take_if_missing()
-    scene = Scene(home, places, baseline)
+    scene = Scene(home, places, baseline, mandate)
     findings = list(_findings(call, scene, user, project))
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
-    if worst is None:
-        for folder in scene.new_folders if baseline else ():
-            if baseline and places.region(folder) != "temp":
-                baseline.note_new_folder(folder)
-        return Verdict(warnings=warnings)
-    return verdict_of(worst, mode.enforces_aegis or is_probe)._replace(warnings=warnings)
+    verdict = verdict_of(worst, enforced) if worst else Verdict()
+    fingerprint = _fingerprint(call) if mandate and verdict.verdict == "ask" else ""
+    # OpenClaw shows an MCP call twice, first in a wrapper.
+    if (
+        mandate
+        and fingerprint
+        and mandates.use_approval(home, mandate.session, fingerprint, spend=call.tool != "tool_call")
+    ):
+        verdict = Verdict(reason="The human approved this call once.")
+    if baseline and not verdict.enforced:
+        for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
+            baseline.note_new_folder(folder)
+    verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings)
+    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint)
+
+
+def _fingerprint(call: ToolCall) -> str:
+    """The same for the same action, whatever the agent says about it."""
+    import hashlib
+
+    tool, arguments = call.tool, call.arguments
+    if tool == "tool_call":
+        tool, arguments = str(arguments.get("id")), arguments.get("args") or {}
+    action = {key: value for key, value in arguments.items() if key not in _COMMENTARY}
+    return hashlib.sha256(json.dumps([tool, action, call.cwd], sort_keys=True).encode()).hexdigest()
 
 
 def verdict_of(finding: Finding, enforced: bool) -> Verdict:
@@ -86,6 +132,7 @@ def verdict_of(finding: Finding, enforced: bool) -> Verdict:
 def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
     shell = Shell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
     effects: list[Effect] = shell.trace.effects
+    yield from tool_findings(call.tool, scene)
     try:
         try:
             follow(call, shell)

@@ -6,10 +6,17 @@ from typing import NamedTuple
 
 from safety.calls import ToolCall
 from safety.effects import LimitError
-from safety.guard import UNREADABLE, agent_environment, judge, verdict_of
+from safety.guard import (
+    PROBE_SESSION,
+    UNREADABLE,
+    Judgement,
+    agent_environment,
+    is_enforced,
+    judge,
+    verdict_of,
+)
 from safety.hosts.dialects import HOSTS, answer, read_call
 from safety.policy import Policy
-from safety.verdict import Verdict
 from storage import spool
 from storage.guard_mode import Mode, saved_mode
 from storage.home import Home
@@ -17,8 +24,6 @@ from storage.masking import mask_secrets
 
 MAX_PAYLOAD_BYTES = 32_000_000
 MAX_SUBJECT_CHARACTERS = 2000
-# Marks a test call from `doctor`, which is always enforced and never logged.
-PROBE_SESSION = "probe"
 
 
 class Request(NamedTuple):
@@ -56,31 +61,30 @@ class Hook:
             if call is None:
                 return b"{}\0\0"
             human_present &= bool(document.get("canAsk", True))
-            if request.session == PROBE_SESSION:
-                return self._reply(request, judge(call, self._home, self._policy, is_probe=True), False)
-            verdict = judge(call, self._home, self._policy)
+            judgement = judge(call, self._home, self._policy, request.session)
         except Exception as error:  # Whatever went wrong, the host must get an answer that fits the mode.
             cause = (
                 str(error)
                 if isinstance(error, LimitError)
                 else f"its payload caused a {type(error).__name__}"
             )
-            verdict = verdict_of(UNREADABLE.found(cause), self._policy.mode()[0].enforces_aegis)
+            enforced = is_enforced(self._policy.mode()[0], request.session)
+            judgement = Judgement(verdict_of(UNREADABLE.found(cause), enforced))
+        verdict = judgement.verdict
         try:
-            self._record(request, call, verdict)
+            if request.session != PROBE_SESSION:
+                self._record(request, call, judgement)
             self._publish_mode()
         except OSError as error:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")
             )
-        return self._reply(request, verdict, human_present)
-
-    @staticmethod
-    def _reply(request: Request, verdict: Verdict, human_present: bool) -> bytes:
         reply = answer(request.host, verdict, human_present=human_present)
         return f"{reply}\0{' '.join(verdict.warnings)}\0".encode(errors="replace")
 
-    def _record(self, request: Request, call: ToolCall | None, verdict: Verdict) -> None:
+    def _record(self, request: Request, call: ToolCall | None, judgement: Judgement) -> None:
+        verdict = judgement.verdict
+
         def stored(text: str) -> str:
             return mask_secrets(text[: 2 * MAX_SUBJECT_CHARACTERS])[:MAX_SUBJECT_CHARACTERS]
 
@@ -100,7 +104,8 @@ class Hook:
             "signal": verdict.signal,
             "rule": verdict.rule,
             "reason": verdict.reason,
-            "fingerprint": "",
+            "fingerprint": judgement.fingerprint,
+            "permission": " ".join(judgement.permissions),
             "warning": stored(" ".join(verdict.warnings)),
         }
         spool.append(self._home, record)

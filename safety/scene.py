@@ -19,6 +19,7 @@ from safety.places import (
     resolved,
 )
 from storage.home import Home
+from storage.mandates import Mandate
 
 MAX_FILES = 20_000
 MAX_GIT_QUESTIONS = 40
@@ -47,8 +48,11 @@ def expand(path: str) -> list[str]:
 
 
 class Scene:
-    def __init__(self, home: Home, places: Places, baseline: Baseline | None) -> None:
-        self.home, self.places, self.baseline = home, places, baseline
+    def __init__(
+        self, home: Home, places: Places, baseline: Baseline | None, mandate: Mandate | None
+    ) -> None:
+        self.home, self.places, self.baseline, self.mandate = home, places, baseline, mandate
+        self.permissions: set[str] = set()
         self.moves: list[tuple[str, str]] = []
         self.new_folders: list[str] = []
         # By repository: the branch that an earlier step switched to, and whether one stashed the edits.

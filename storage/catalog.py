@@ -42,6 +42,7 @@ class Mood(Strict):
     description: str = ""
     weight: Weight = 2
     enabled: bool = True
+    risk: float = Field(0, ge=0, le=1)
     flavour: list[str] = []
     pop_ins: PopIns = Field(default_factory=PopIns)
     leanings: dict[str, Weight] = {}

@@ -1,10 +1,11 @@
 """Every setting. A field's description becomes its comment in config.toml and its row in the docs."""
 
+import os
 from datetime import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from storage.guard_mode import Mode
 from storage.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
@@ -12,7 +13,7 @@ from storage.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, We
 _MODE = Mode()
 
 Slot = Literal["day", "night"]
-HostName = Literal["manual", "command", "claude"]
+HostName = Literal["manual", "command", "claude", "codex", "gemini", "openclaw"]
 PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
 Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code"]
 
@@ -34,6 +35,7 @@ class AgentSettings(Strict):
         [], description="For the command host: a program and its arguments. The prompt arrives on stdin."
     )
     model: str = Field("", description="The model to ask the host for. Empty leaves it to the host.")
+    sandbox: bool = Field(True, description="Use the host's own sandbox, where it has one that works here.")
     timeout_seconds: int = Field(
         900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."
     )
@@ -77,9 +79,86 @@ class ScheduleSettings(Strict):
 class AutonomySettings(Strict):
     """What the agent may do beyond its own folder."""
 
-    permissions: list[Annotated[Permission, AnyCase]] = Field(
-        ["message_human", "browse_web"], description="What the agent may do at all."
+    level: Annotated[Literal["conservative", "balanced", "full"], AnyCase] = Field(
+        "balanced", description="How much trust the agent must earn before it acts without asking."
     )
+    permissions: list[Annotated[Permission, AnyCase]] = Field(
+        ["message_human", "browse_web"],
+        description="What trust may unlock. Anything else needs your approval each time.",
+    )
+
+
+def _absolute(path: str) -> str:
+    if not path.startswith(("/", "~")):
+        raise ValueError("expected an absolute path, or one that starts with ~")
+    return os.path.realpath(os.path.expanduser(path))
+
+
+ProjectPath = Annotated[str, AfterValidator(_absolute)]
+
+
+class ProjectOverride(Strict):
+    path: ProjectPath
+    setup: str | None = None
+    check: str | None = None
+
+
+class WorkSettings(Strict):
+    """Where the agent works. Your checkout is not touched until you accept its work."""
+
+    projects: list[ProjectPath] = Field(
+        [], description="Git checkouts, taken in turn. With none, each session gets an empty folder."
+    )
+    setup: str = Field("", description="A shell line that prepares a new worktree, such as `npm ci`.")
+    check: str = Field(
+        "", description="A shell line that must pass for a change to count as done. It runs the agent's code."
+    )
+    overrides: list[ProjectOverride] = Field(
+        [], description="Another setup or check for one project: `[{path = ..., setup = ..., check = ...}]`."
+    )
+    timeout_seconds: int = Field(
+        600, ge=1, le=6 * 3600, description="The limit for setup, and for the check."
+    )
+    continue_unfinished: bool = Field(
+        True,
+        description="Take up unfinished work on the next night, at most twice, unless you have decided on it.",
+    )
+
+    @model_validator(mode="after")
+    def _overrides_apply(self) -> Self:
+        for override in self.overrides:
+            if "projects" in self.model_fields_set and override.path not in self.projects:
+                raise ValueError(f"overrides names {override.path}, which is not in work.projects")
+        return self
+
+    def line_for(self, project: str | None, step: Literal["setup", "check"]) -> str:
+        own = (getattr(override, step) for override in self.overrides if override.path == project)
+        return str(next((line for line in own if line is not None), getattr(self, step)))
+
+
+class BudgetSettings(Strict):
+    """Checked before each session starts. A session of unknown cost counts as usd_per_session."""
+
+    sessions_per_day: int = Field(12, ge=0, description="From one ritual to the next.")
+    usd_per_session: float = Field(0.75, gt=0, description="Passed to hosts that take a limit.")
+    usd_per_day: float = Field(9.0, ge=0, description="From one ritual to the next.")
+    usd_per_month: float = Field(200.0, ge=0, description="In a calendar month.")
+    tokens_per_day: int = Field(10_000_000, ge=0, description="For sessions whose host reports no price.")
+
+
+class NotifySettings(Strict):
+    """How the brief, pop-ins and alerts reach you. With none of these on, they wait in `brief`."""
+
+    morning_brief: bool = Field(True, description="Send the brief after the ritual, even in quiet hours.")
+    desktop: bool = Field(False, description="Show a desktop notification.")
+    command: list[str] = Field([], description="A program and its arguments. The message arrives on stdin.")
+    telegram: bool = Field(
+        False,
+        description="Send by Telegram. The bot's token goes in secrets/telegram-token in the home, or in "
+        "INTRUSIVE_TELEGRAM_TOKEN.",
+    )
+    telegram_chat_id: Annotated[str, BeforeValidator(str)] = Field("", description="The chat to send to.")
+    telegram_url: WebAddress = Field("https://api.telegram.org", description="The Bot API's address.")
 
 
 class GuardSettings(Strict):
@@ -99,6 +178,11 @@ class GuardSettings(Strict):
         strict=True,
         description="Enforce AEGIS whatever observe_only says, and keep guard/claude-settings.json in the home "
         "for `claude --settings`.",
+    )
+    enforce_unattended: bool = Field(
+        _MODE.enforce_unattended,
+        strict=True,
+        description="Enforce AEGIS in the sessions that this product starts, whatever the keys above say.",
     )
 
 
@@ -134,6 +218,9 @@ class Config(Strict):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
     autonomy: AutonomySettings = Field(default_factory=AutonomySettings)
+    work: WorkSettings = Field(default_factory=WorkSettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    notify: NotifySettings = Field(default_factory=NotifySettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)

@@ -46,9 +46,13 @@ def render(config: Config) -> str:
 
 def inline(value: object) -> str:
     """A value as it is written on one line of TOML."""
-    holder = tomlkit.array()
-    holder.append(value)
-    return holder.as_string()[1:-1]
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline, value))}]"
+    if isinstance(value, dict):
+        return (
+            f"{{{', '.join(f'{key} = {inline(item)}' for key, item in value.items() if item is not None)}}}"
+        )
+    return str(tomlkit.item(value).as_string())
 
 
 def get_value(config: Config, key: str) -> Any:
@@ -79,7 +83,8 @@ def set_value(home: Home, key: str, typed: str) -> Any:
         table = document.setdefault(_as_spelt(document, section), tomlkit.table())
         if not isinstance(table, dict):
             raise BadFileError(f"{home.config}: {section}: expected a table, written [{section}]")
-        table[_as_spelt(table, name)] = value = _checked_value(section, name, typed, home.config)
+        value = _checked_value(section, name, typed, home.config)
+        table[_as_spelt(table, name)] = tomlkit.value(inline(value))
         write_atomically(home.config, tomlkit.dumps(document))
     return value
 

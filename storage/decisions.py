@@ -30,6 +30,7 @@ class Decision:
     rule: str | None
     reason: str
     fingerprint: str
+    permission: str
     warning: str
 
 
@@ -79,8 +80,8 @@ def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Dec
     )
 
 
-def count(db: Connection) -> int:
-    return int(query(db, "SELECT count(*) FROM decisions")[0][0])
+def of_session(db: Connection, session: int) -> list[Decision]:
+    return DECISIONS.select(db, 'WHERE session = ? ORDER BY "at"', session)
 
 
 def last_seen(db: Connection) -> dict[str, datetime]:

@@ -13,6 +13,7 @@ class Mode(NamedTuple):
     observe_only: bool = True
     phase: int = 1
     hook_enforcement: bool = False
+    enforce_unattended: bool = True
 
     @property
     def enforces_aegis(self) -> bool:

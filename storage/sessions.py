@@ -39,6 +39,17 @@ class Session:
     cost_usd: float | None = None
     folder: str | None = None
     flow_run: str | None = None
+    cap_usd: float | None = None
+    project: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    continues: int | None = None
+    request: int | None = None
+    changes: str = ""
+    check_result: Literal["passed", "failed", "timed-out"] | None = None
+    check_output: str = ""
+    warnings: list[str] = field(default_factory=list)
+    guarded: bool | None = None
 
     @property
     def has_result(self) -> bool:
@@ -54,6 +65,15 @@ class ThoughtTotals:
     seconds: float
     cost_usd: float
     unknown_cost: int
+
+
+@dataclass(frozen=True)
+class Spend:
+    sessions: int
+    reported_usd: float
+    unknown_cost: int
+    counted_usd: float
+    unpriced_tokens: int
 
 
 SESSIONS = Table("sessions", Session)
@@ -102,3 +122,30 @@ def totals_by_thought(db: Connection) -> list[ThoughtTotals]:
              FROM sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
              GROUP BY thought ORDER BY 2 DESC, 1"""
     return [ThoughtTotals(*row) for row in query(db, sql)]
+
+
+def since_day(db: Connection, day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day >= ? ORDER BY id", day)
+
+
+def in_folder(db: Connection, folder: str | None) -> list[Session]:
+    return SESSIONS.select(db, "WHERE folder = ? ORDER BY id", folder)
+
+
+def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Session]:
+    """Sessions that were admitted for an agent and are over, newest first."""
+    clause = "WHERE cap_usd IS NOT NULL AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
+    return SESSIONS.select(db, clause, after_id, limit)
+
+
+def last_use_of_projects(db: Connection) -> dict[str, int]:
+    return dict(query(db, "SELECT project, max(id) FROM sessions WHERE project IS NOT NULL GROUP BY 1"))
+
+
+def spend_since(db: Connection, moment: datetime) -> Spend:
+    """By the time that sessions started, so that a catch-up session counts on the day that pays for it."""
+    sql = """SELECT count(*), coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL),
+                    coalesce(sum(coalesce(cost_usd, cap_usd)), 0),
+                    coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
+             FROM sessions WHERE cap_usd IS NOT NULL AND started_at >= ?"""
+    return Spend(*query(db, sql, moment)[0])

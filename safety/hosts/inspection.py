@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from safety.hook import PROBE_SESSION
+from safety.guard import PROBE_SESSION
 from safety.hosts.codex_trust import codex_will_run_guard, keyed_hooks, trust_hash
 from safety.hosts.dialects import TOOL_EVENTS
 from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, read_settings, settings_path
@@ -59,12 +59,12 @@ def obstacle(host: str, home: Home, argv: list[str], project: Path) -> str | Non
         )
     in_project = [project / f".{host}" / name for name in ("settings.json", "settings.local.json")]
     for file in [path, *in_project * (host != "openclaw")]:
-        if key := _switched_off_by(read_settings(file)):
+        if key := switched_off_by(read_settings(file)):
             return f"{key} in {file} switches the hook off; remove it"
     return None
 
 
-def _switched_off_by(settings: Settings) -> str | None:
+def switched_off_by(settings: Settings) -> str | None:
     gemini, plugins = settings.get("hooksConfig", {}), settings.get("plugins", {})
     switches = {
         "disableAllHooks": settings.get("disableAllHooks"),

@@ -48,7 +48,7 @@ def uninstall(host: str) -> bool:
 
 def _change(host: str, ours: Any) -> bool:
     path = settings_path(host)
-    before = read_settings(path)
+    before = read_settings(path, to_rewrite=True)
     after = deepcopy(before)
     try:
         _set_plugin(after, ours) if host == "openclaw" else _set_hook(after, TOOL_EVENTS[host], ours)

@@ -77,15 +77,18 @@ def is_our_hook(entry: object) -> bool:
     return isinstance(entry, dict) and "safety/shim.py" in str(entry.get("command"))
 
 
-def read_settings(path: Path) -> Settings:
-    text = read_text(path) if path.exists() else ""
+def read_settings(path: Path, *, to_rewrite: bool = False) -> Settings:
+    """Gemini CLI and OpenClaw allow comments, which can be read but would not survive a rewrite."""
+    import json5
+
+    text = (read_text(path) if path.exists() else "").strip() or "{}"
     try:
-        settings = json.loads(text.strip() or "{}")
+        settings = json.loads(text) if to_rewrite else json5.loads(text)
     except (ValueError, RecursionError) as error:
-        raise BadFileError(
-            f"{path}: not plain JSON ({error}). It was left as it is, as comments would not survive a rewrite. "
-            "`intrusive guard install --print` shows what to add by hand."
-        ) from None
+        advice = (
+            " It was left as it is. `intrusive guard install --print` shows what to add by hand." * to_rewrite
+        )
+        raise BadFileError(f"{path}: not plain JSON ({error}).{advice}") from None
     if not isinstance(settings, dict):
         raise BadFileError(f"{path}: expected a JSON object")
     return settings

@@ -1,6 +1,7 @@
 """AEGIS: one module for each family of rules. Importing a module registers its rules."""
 
 from safety.rules import (
+    autonomy,
     cloud,
     containers,
     databases,
@@ -14,9 +15,10 @@ from safety.rules import (
     secrets,
     self_protection,
     system,
+    unattended,
 )
 
 FAMILIES = (
     *(deletion, overwrites, disks, permissions, git_discards, git_pushes, databases),
-    *(containers, cloud, system, downloads, secrets, self_protection),
+    *(containers, cloud, system, downloads, secrets, self_protection, unattended, autonomy),
 )

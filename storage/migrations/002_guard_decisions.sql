@@ -13,5 +13,6 @@ CREATE TABLE decisions (
     rule TEXT,
     reason TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
+    permission TEXT NOT NULL,
     warning TEXT NOT NULL
 );

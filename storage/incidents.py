@@ -1,0 +1,23 @@
+"""Things that went wrong and stay open until they are seen to work again."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.database import Connection
+from storage.table import Table
+
+
+@dataclass
+class Incident:
+    id: int
+    part: str
+    opened_at: datetime
+    detail: str
+    closed_at: datetime | None = None
+
+
+INCIDENTS = Table("incidents", Incident)
+
+
+def open_incidents(db: Connection) -> list[Incident]:
+    return INCIDENTS.select(db, "WHERE closed_at IS NULL ORDER BY id")
