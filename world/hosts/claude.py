@@ -1,19 +1,42 @@
 """Claude Code, headless."""
 
-from world.hosts.contract import Assignment, Launch, Report, amount, json_objects, token_count
+import json
+
+from safety.hosts.settings import standalone_claude_settings
+from world.hosts.contract import Assignment, Launch, Report, amount, can_sandbox, json_objects, token_count
 
 _WORK_TOOLS = ["Bash", "Read", "Edit", "Write", "Glob", "Grep"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
 
 
 def launch(assignment: Assignment) -> Launch:
-    agent = assignment.agent
-    tools = _WORK_TOOLS + (_WEB_TOOLS if "browse_web" in assignment.permissions else [])
-    argv = [agent.executable or "claude", "--print", "--output-format", "json"]
-    argv += ["--permission-mode", "dontAsk", "--allowedTools", ",".join(tools)]
-    if agent.model:
-        argv += ["--model", agent.model]
-    return Launch(argv, assignment.prompt)
+    agent, program = assignment.agent, assignment.program("claude")
+    assignment.require_working_shim("claude")
+    settings = standalone_claude_settings(assignment.home)
+    if agent.sandbox and can_sandbox("socat"):
+        settings["sandbox"] = {
+            "enabled": True,
+            "allowUnsandboxedCommands": False,
+            "network": {"allowedDomains": ["*"] * assignment.needs_network, "allowLocalBinding": True},
+        }
+    tools = ",".join(_WORK_TOOLS + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
+    argv = [
+        program,
+        "--print",
+        "--output-format",
+        "json",
+        "--settings",
+        json.dumps(settings),
+        "--strict-mcp-config",
+    ]
+    argv += ["--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools]
+    argv += [
+        "--max-budget-usd",
+        f"{assignment.cap_usd:.4f}",
+        *(["--model", agent.model] if agent.model else []),
+    ]
+    # Either of these, if inherited, would make it skip every hook.
+    return Launch(argv, assignment.prompt, {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""})
 
 
 def read_report(stdout: str) -> Report:
@@ -38,4 +61,5 @@ def read_report(stdout: str) -> Report:
         input_tokens=token_count(*map(usage.get, inputs)),
         output_tokens=token_count(usage.get("output_tokens")),
         cost_usd=amount(result.get("total_cost_usd")),
+        used_tools=(token_count(result.get("num_turns")) or 0) > 1 and not error,
     )

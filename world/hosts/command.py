@@ -1,7 +1,9 @@
 """Any program: the prompt arrives on stdin, and what it prints is its message."""
 
 import os
+import shlex
 
+from safety.hosts.settings import shim_argv
 from world.hosts.contract import Assignment, HostError, Launch, Report, amount, json_objects, token_count
 
 _MESSAGE_KEYS = ("summary", "result")
@@ -14,7 +16,11 @@ def launch(assignment: Assignment) -> Launch:
             """agent.command is empty. Set it: intrusive config set agent.command '["my-agent"]'"""
         )
     program, *arguments = assignment.agent.command
-    env = {"INTRUSIVE_MODEL": assignment.agent.model} if assignment.agent.model else {}
+    env = {
+        "INTRUSIVE_MODEL": assignment.agent.model,
+        "INTRUSIVE_MAX_USD": f"{assignment.cap_usd:g}",
+        "INTRUSIVE_GUARD": shlex.join(shim_argv("claude", assignment.home)),
+    }
     return Launch([os.path.expanduser(program), *arguments], assignment.prompt, env)
 
 

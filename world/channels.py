@@ -1,0 +1,102 @@
+"""Ways to reach the human: Telegram, the desktop, or a command of their own."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+
+from storage.config import NotifySettings
+from storage.errors import IntrusiveError
+from storage.files import read_text
+from storage.home import Home
+from storage.masking import mask_secrets
+from world.environments import TELEGRAM_VARIABLE, without_our_credentials
+from world.processes import run_to_end, tree_mark
+
+SEND_LIMIT_SECONDS = 20
+TELEGRAM_UTF16_UNITS = 4096
+DESKTOP_CHARACTERS = 500
+
+
+class SendError(IntrusiveError):
+    def __init__(self, message: str, wait_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.wait_seconds = wait_seconds
+
+
+def enabled_channels(settings: NotifySettings) -> list[str]:
+    return [name for name in ("telegram", "desktop", "command") if getattr(settings, name)]
+
+
+def pieces(channel: str, text: str) -> Iterator[str]:
+    """The text in parts that the channel will take, cut at line ends where it can be."""
+    while channel == "telegram" and len(encoded := text.encode("utf-16-le")) > 2 * TELEGRAM_UTF16_UNITS:
+        head = encoded[: 2 * TELEGRAM_UTF16_UNITS].decode("utf-16-le", errors="ignore")
+        head = head[: head.rfind("\n") + 1] if head.rfind("\n") > len(head) // 2 else head
+        yield head
+        text = text[len(head) :]
+    yield text
+
+
+def send(channel: str, text: str, settings: NotifySettings, home: Home) -> None:
+    if channel == "telegram":
+        _send_telegram(text, settings, home)
+        return
+    argv = _desktop_command(text[:DESKTOP_CHARACTERS]) if channel == "desktop" else settings.command
+    finished = run_to_end(
+        [os.path.expanduser(argv[0]), *argv[1:]],
+        mark=tree_mark(home, "notify"),
+        cwd=home.root,
+        env=without_our_credentials(),
+        stdin=text,
+        timeout_seconds=SEND_LIMIT_SECONDS,
+    )
+    if finished.exit_code != 0:
+        cause = "it timed out" if finished.ending == "timed-out" else finished.stderr.strip()[-200:]
+        raise SendError(mask_secrets(f"exit {finished.exit_code}: {cause}"))
+
+
+def _desktop_command(text: str) -> list[str]:
+    text = text.replace("\0", "")
+    if sys.platform == "darwin":
+        script = [
+            "on run argv",
+            'display notification (item 1 of argv) with title "Intrusive Thoughts"',
+            "end run",
+        ]
+        return ["osascript", *(word for line in script for word in ("-e", line)), "--", text]
+    from html import escape
+
+    # Notification servers read the body as markup, and notify-send reads backslashes as escapes.
+    return ["notify-send", "--", "Intrusive Thoughts", escape(text, quote=False).replace("\\", "\\\\")]
+
+
+def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
+    import httpx
+
+    token_file = home.path("secrets", "telegram-token")
+    token = (
+        os.environ.get(TELEGRAM_VARIABLE) or (read_text(token_file) if os.path.exists(token_file) else "")
+    ).strip()
+    if not token or not settings.telegram_chat_id:
+        raise SendError(f"it needs notify.telegram_chat_id, and the bot's token in {token_file}")
+    # The token is part of the address, which httpx would log and put in its errors.
+    logging.getLogger("httpx").setLevel(logging.WARNING)
+    body = {"chat_id": settings.telegram_chat_id, "text": text, "link_preview_options": {"is_disabled": True}}
+    try:
+        url = f"{settings.telegram_url.rstrip('/')}/bot{token}/sendMessage"
+        reply = httpx.post(url, json=body, timeout=SEND_LIMIT_SECONDS).json()
+        if reply.get("ok"):
+            return
+        hints = reply.get("parameters") or {}
+        moved = (
+            f"; set notify.telegram_chat_id to {hints['migrate_to_chat_id']}"
+            if "migrate_to_chat_id" in hints
+            else ""
+        )
+        error = SendError(
+            f"{reply.get('description')}{moved}".replace(token, "…"), float(hints.get("retry_after", 0))
+        )
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError, AttributeError, TypeError) as fault:
+        error = SendError(f"no usable answer from Telegram ({type(fault).__name__})")
+    raise error

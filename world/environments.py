@@ -1,0 +1,26 @@
+"""What each kind of child process may know."""
+
+import os
+import re
+
+TELEGRAM_VARIABLE = "INTRUSIVE_TELEGRAM_TOKEN"
+_TOOLCHAIN = (
+    r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_(?:CACHE|DATA)_HOME|SSL_CERT_(?:FILE|DIR)"
+    r"|(?:JAVA|CARGO|RUSTUP|GEM|PNPM|VOLTA|ANDROID)_HOME|(?:PYENV|RBENV|DOTNET)_ROOT|GO(?:PATH|ROOT|CACHE)|NVM_DIR"
+)
+# These would point the agent's git at another repository than its own.
+_GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+
+
+def without_our_credentials() -> dict[str, str]:
+    """For the agent, which needs its own keys, and for the user's own commands."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("PREFECT_") and name not in (TELEGRAM_VARIABLE, *_GIT_LOCATIONS)
+    }
+
+
+def without_secrets() -> dict[str, str]:
+    """For the check, which runs code that the agent wrote. Only what is listed gets through."""
+    return {name: value for name, value in os.environ.items() if re.fullmatch(_TOOLCHAIN, name)}

@@ -1,0 +1,51 @@
+"""Codex CLI, headless. The guard is given, and trusted, on its command line alone."""
+
+import json
+
+from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
+from safety.hosts.settings import hook_entry
+from storage.config_file import inline
+from world.hosts.contract import NO_GUARD, Assignment, HostError, Launch, Report, json_objects, token_count
+
+_TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
+_TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
+
+
+def launch(assignment: Assignment) -> Launch:
+    agent, program = assignment.agent, assignment.program("codex")
+    assignment.require_working_shim("codex")
+    entry = hook_entry("codex", assignment.home, fails_closed=True)
+    settings = {
+        "features.hooks": True,
+        "hooks.PreToolUse": [{"hooks": [entry]}],
+        "hooks.state": {json.dumps(_TRUST_KEY): {"trusted_hash": trust_hash(entry)}},
+        "approval_policy": "never",
+        "sandbox_workspace_write.network_access": assignment.needs_network,
+        **({} if "browse_web" in assignment.granted else {"web_search": "disabled"}),
+    }
+    codex = [program, *(word for key, value in settings.items() for word in ("-c", f"{key}={inline(value)}"))]
+    if not codex_will_run_guard(codex, assignment.folder):
+        raise HostError(f"{NO_GUARD}: Codex does not list the hook as trusted.")
+    argv = [*codex, "exec", "--json", "--skip-git-repo-check"]
+    argv += ["--sandbox", "workspace-write" if agent.sandbox else "danger-full-access"]
+    argv += [word for folder in assignment.extra_folders for word in ("--add-dir", folder)]
+    return Launch([*argv, *(["--model", agent.model] if agent.model else []), "-"], assignment.prompt)
+
+
+def read_report(stdout: str) -> Report:
+    events = json_objects(stdout)
+    items = [event.get("item") or {} for event in events if event.get("type") == "item.completed"]
+    messages = [str(item.get("text")) for item in items if item.get("type") == "agent_message"]
+    usages = [event.get("usage") or {} for event in events if event.get("type") == "turn.completed"]
+    failures = [
+        str((event.get("error") or {}).get("message"))
+        for event in events
+        if event.get("type") == "turn.failed"
+    ]
+    return Report(
+        message="".join(messages[-1:]),
+        error="; ".join(failures) or ("" if usages else "Codex did not complete its turn"),
+        input_tokens=token_count(*(usage.get("input_tokens") for usage in usages)),
+        output_tokens=token_count(*(usage.get("output_tokens") for usage in usages)),
+        used_tools=any(item.get("type") in _TOOL_ITEMS for item in items),
+    )

@@ -1,0 +1,118 @@
+"""OpenClaw, as a dedicated agent whose workspace is the session's folder.
+
+It runs embedded, with a state folder of its own and a config that includes the user's. That leaves their Gateway
+and their agents alone. `agent exec` is not used, because it runs no plugin hooks.
+"""
+
+import subprocess
+from pathlib import Path
+
+from safety.hosts.settings import (
+    PLUGIN_ID,
+    plugin_folder,
+    read_settings,
+    settings_path,
+    write_plugin,
+    write_settings,
+)
+from storage.files import merge_tables, write_atomically
+from world.environments import without_our_credentials
+from world.hosts.contract import (
+    NO_GUARD,
+    Assignment,
+    HostError,
+    Launch,
+    Report,
+    amount,
+    json_objects,
+    token_count,
+)
+
+AGENT = "intrusive"
+
+
+def launch(assignment: Assignment) -> Launch:
+    agent, home, program = assignment.agent, assignment.home, assignment.program("openclaw")
+    assignment.require_working_shim("openclaw")
+    write_plugin(home)
+    state, theirs = Path(home.folder("hosts", "openclaw")), settings_path("openclaw")
+    tools = ["group:fs", "exec", "process", *(["group:web"] if "browse_web" in assignment.granted else [])]
+    entry = {"workspace": assignment.folder, "tools": {"allow": tools, "fs": {"workspaceOnly": True}}}
+    config = {
+        **({"$include": str(theirs)} if theirs.exists() else {}),
+        "agents": {
+            "ownership": "explicit",
+            "defaults": {"skipBootstrap": True, "systemAgent": {"agentId": AGENT}},
+            "entries": {AGENT: entry},
+        },
+        "plugins": {
+            "enabled": True,
+            "load": {"paths": [plugin_folder(home)]},
+            "entries": {PLUGIN_ID: {"enabled": True}},
+        },
+    }
+    if read_settings(theirs).get("plugins", {}).get("allow"):
+        config = merge_tables(config, {"plugins": {"allow": [PLUGIN_ID]}})  # Included lists are joined.
+    write_settings(state / "openclaw.json", config)
+    write_atomically(state / "prompt.txt", assignment.prompt)
+    argv = [
+        program,
+        "agent",
+        "--local",
+        "--json",
+        "--agent",
+        AGENT,
+        "--message-file",
+        str(state / "prompt.txt"),
+    ]
+    # The plugin reads the session's id from its key, and refuses calls once that session is over.
+    argv += [
+        "--session-key",
+        f"intrusive-session-{assignment.session}",
+        "--timeout",
+        str(agent.timeout_seconds + 60),
+    ]
+    env = {
+        "OPENCLAW_STATE_DIR": str(state),
+        "OPENCLAW_CONFIG_PATH": str(state / "openclaw.json"),
+        "OPENCLAW_INCLUDE_ROOTS": str(theirs.resolve().parent),
+    }
+    if not _loads_plugin(program, env):
+        raise HostError(f"{NO_GUARD}: OpenClaw does not enable the plugin. Check its `plugins` settings.")
+    return Launch([*argv, *(["--model", agent.model] if agent.model else [])], env=env)
+
+
+def _loads_plugin(program: str, env: dict[str, str]) -> bool:
+    """Asks OpenClaw itself, which alone knows what the user's settings add up to."""
+    argv, full_env = [program, "plugins", "list", "--json"], without_our_credentials() | env
+    try:
+        done = subprocess.run(
+            argv, env=full_env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+        )
+    except subprocess.TimeoutExpired:
+        return False
+    if done.returncode != 0:
+        raise HostError(f"OpenClaw does not start: {(done.stderr or done.stdout).strip()[-500:]}")
+    plugins = [plugin for listing in json_objects(done.stdout) for plugin in listing.get("plugins", [])]
+    return any(plugin.get("id") == PLUGIN_ID and plugin.get("enabled") for plugin in plugins)
+
+
+def read_report(stdout: str) -> Report:
+    results = [found for found in json_objects(stdout) if "meta" in found]
+    if not results:
+        return Report(error="OpenClaw printed no result")
+    meta = results[-1]["meta"]
+    run, texts = (
+        meta.get("agentMeta") or {},
+        [payload.get("text") or "" for payload in results[-1].get("payloads") or []],
+    )
+    usage = run.get("usage") or {}
+    return Report(
+        message="".join(texts[-1:]),
+        error=str(meta.get("error") or ("the turn was aborted" if meta.get("aborted") else "")),
+        input_tokens=token_count(*map(usage.get, ("input", "cacheRead", "cacheWrite"))),
+        output_tokens=token_count(usage.get("output")),
+        # For a model whose prices it does not know, it reports 0.
+        cost_usd=amount(run.get("costUsd")) or None,
+        used_tools=bool((meta.get("toolSummary") or {}).get("calls")),
+    )
