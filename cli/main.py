@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from cli import agent, guard, run, settings, show, stack
+from cli import agent, guard, review, run, settings, show, stack
 from cli.output import fail
 from storage.errors import IntrusiveError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (settings, stack, run, show, agent, guard):
+for commands in (settings, stack, run, review, show, agent, guard):
     app.add_typer(commands.app)
 
 

@@ -1,11 +1,13 @@
 """`init` and `config`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import print_json, say
+from cli.output import print_json, say, warn
+from storage.errors import BadFileError
 from storage.home import Home
 
 app = typer.Typer()
@@ -88,3 +90,19 @@ def set_setting(
         print_json({"key": key.lower(), "value": stored})
     else:
         say(mask_secrets(f"{key.lower()} = {inline(stored)}"))
+    if key.lower() == "agent.host" and stored != "manual":
+        with suppress(BadFileError):  # Another key may still be waiting to be mended.
+            _say_what_will_run(stored)
+
+
+def _say_what_will_run(host: str) -> None:
+    config = open_life().config
+    limits = config.budget
+    warn(
+        f"While `up` runs, {host} is now started unattended: up to {limits.sessions_per_day} sessions and "
+        f"${limits.usd_per_day:g} a day, and ${limits.usd_per_month:g} a month. See `intrusive config get budget`."
+    )
+    if host == "command":
+        warn("Those sessions are unguarded unless the command calls the shim in $INTRUSIVE_GUARD.")
+    elif config.guard.enforce_unattended:
+        warn("The guard is enforced in those sessions. Your own sessions are not affected.")

@@ -1,4 +1,4 @@
-"""`up`, `down`, `status` and `doctor`."""
+"""Running and watching the stack."""
 
 import signal
 import time
@@ -89,6 +89,26 @@ def down(as_json: Json = False) -> None:
         print_json({"stopped": was_running})
     else:
         say("Stopped." if was_running else "It was not running.")
+
+
+@app.command()
+def pause(as_json: Json = False) -> None:
+    """Start no more sessions, and end the one that is running. Its work is kept for review."""
+    from mind.brakes import pause_and_wait
+
+    with progress("Pausing"):
+        pause_and_wait(Home.locate())
+    print_json({"paused": True}) if as_json else say("Paused. `intrusive resume` goes on.")
+
+
+@app.command()
+def resume(as_json: Json = False) -> None:
+    """Let sessions start again."""
+    from mind import brakes
+
+    only_for_the_human("resume")
+    brakes.resume(open_life())
+    print_json({"paused": False}) if as_json else say("Resumed.")
 
 
 @app.command()

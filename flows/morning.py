@@ -6,16 +6,21 @@ from mind import ritual
 from mind.life import Life
 from mind.mood import Signs
 from storage.home import Home
-from tasks.artifacts import publish_ritual
-from tasks.ritual import hold_ritual, read_signs
+from tasks.artifacts import publish_brief, publish_ritual
+from tasks.messages import deliver_messages, write_brief
+from tasks.ritual import clear_rejected_work, hold_ritual, read_signs
 from tasks.runs import RITUAL_FLOW, schedule_runs
 
 
 @flow(name=RITUAL_FLOW, flow_run_name=lambda: f"Ritual, {Life(Home.locate()).today():%a %d %b}")
 def morning_ritual() -> None:
-    """Draws the day's mood, and plans its pop-ins and night sessions. A second run changes neither."""
+    """Draws the day's mood, plans its sessions and sends the brief. A second run repeats none of that."""
     life = Life(Home.locate())
     signs = read_signs(life) if ritual.is_due(life) else Signs()
     hold_ritual(life, signs)
+    brief = write_brief(life)
+    deliver_messages(life)
     schedule_runs(life)
     publish_ritual(life)
+    publish_brief(brief)
+    clear_rejected_work(life)

@@ -13,6 +13,7 @@ from prefect.types.entrypoint import EntrypointType
 from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
 from mind.life import Life
+from mind.messages import deliver
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import lock
@@ -41,6 +42,7 @@ async def keep_aligned(home: Home) -> None:
         try:
             await asyncio.to_thread(lambda: align(Life(home), LOCAL_DEPLOYMENT))
             beat(home)
+            await asyncio.to_thread(lambda: deliver(Life(home)))
         except (IntrusiveError, httpx.HTTPError) as error:
             logging.getLogger("prefect.scheduler").error("The plan could not be brought in line: %s", error)
         await asyncio.sleep(ALIGN_EVERY_SECONDS)

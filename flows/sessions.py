@@ -6,11 +6,12 @@ from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from mind import dispatch
+from mind import admission
 from mind.life import Life
 from storage.config import Slot
 from storage.home import Home
 from tasks.artifacts import publish_session
+from tasks.messages import deliver_messages
 from tasks.runs import SESSION_FLOWS, session_run_name
 from tasks.sessions import admit_session, run_agent
 
@@ -34,7 +35,7 @@ def night_workshop(planned_at: datetime | None = None) -> State[None]:
 
 
 def _hold_session(slot: Slot, planned_at: datetime | None) -> State[None]:
-    with dispatch.turn(Life(Home.locate())) as has_turn:
+    with admission.turn(Life(Home.locate())) as has_turn:
         life = Life(Home.locate())  # The settings may have changed during the wait.
         session = admit_session(life, slot, planned_at, has_turn)
         if session is None:
@@ -43,6 +44,7 @@ def _hold_session(slot: Slot, planned_at: datetime | None) -> State[None]:
             )
         if session.status == "running":
             session = run_agent(life, session)
+    deliver_messages(life)
     publish_session(session)
     state = Failed if session.status in ("failed", "timed-out", "interrupted") else Completed
     return state(name=session.status.capitalize(), message=f"Session {session.id}: {session.status}")

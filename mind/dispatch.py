@@ -1,118 +1,187 @@
-"""One session from start to finish: take the turn, admit it, run the agent, and record what was observed."""
+"""Runs one admitted session: prepare its place, start the agent under guard, gather the work and check it."""
 
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from filelock import Timeout
-
-from mind.calendar import is_quiet
-from mind.drift import feeling_after
+from mind import brakes, trust, workspaces
+from mind.choosing import context_of
 from mind.life import Life
-from mind.prompt import compose
-from mind.sessions import close, new_session, skip, start, think
-from mind.upkeep import close_orphans, end_strays, lateness, skip_if_overdue
-from storage.config import Slot
-from storage.days import PLAN
+from mind.outcomes import Evidence, hit_rate_limit, observe
+from mind.prompt import compose, thought_of
+from mind.recovery import finish, gather_work, session_mark
+from storage import decisions, mandates
 from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE
-from storage.locks import lock
-from storage.sessions import SESSIONS, Session, Status, planned_for
+from storage.masking import mask_secrets
+from storage.pause import read_pause
+from storage.sessions import SESSIONS, Session, Status
+from world.environments import without_our_credentials, without_secrets
+from world.git import identity
 from world.hosts import HOSTS
-from world.hosts.contract import Assignment, Report
-from world.processes import Finished, run_to_end, tree_mark
+from world.hosts.contract import APPROVED_CALL, Assignment, Report
+from world.processes import Finished, run_to_end
+from world.worktrees import Worktree
 
 MAX_SUMMARY_CHARACTERS = 8000
-
-
-@contextmanager
-def turn(life: Life) -> Iterator[bool]:
-    """One session runs at a time. Yields whether the turn came before the wait ran out."""
-    with ExitStack() as held:
-        has_turn = False
-        with suppress(Timeout):
-            held.enter_context(lock(life.home, "session", 60 * life.config.schedule.late_minutes))
-            has_turn = True
-        if has_turn:
-            with life.database.lease() as db:
-                orphans = close_orphans(life, db)
-            end_strays(life, orphans)
-        yield has_turn
-
-
-def admit(
-    life: Life, slot: Slot, planned_at: datetime | None, has_turn: bool = True, flow_run: str | None = None
-) -> Session | None:
-    """Records the session as running, waiting or skipped. None if this planned time is not ours to run."""
-    with life.database.lease() as db:
-        planned = PLAN.get(db, planned_at) if planned_at else None
-        if planned_at and (planned is None or planned_for(db, planned_at)):
-            return None
-        if planned and (overdue := skip_if_overdue(life, db, planned)):
-            return overdue
-        session = new_session(life, db, slot, planned)
-        session.flow_run = flow_run
-        if planned and slot == "day" and is_quiet(life.now(), life.config.schedule):
-            return skip(life, db, session, "quiet hours had begun")
-        if not has_turn:
-            return skip(life, db, session, "another session was still running")
-        if not think(life, db, session):
-            return session
-        if planned and lateness(life, planned):
-            session.tags.append("catch-up")
-        return SESSIONS.save(db, session) if session.host == "manual" else start(life, db, session)
+MAX_CHECK_CHARACTERS = 4000
+# A laptop may sleep in mid-session, and the timeout does not count that time.
+MANDATE_SLACK_SECONDS = 12 * 3600
 
 
 def perform(life: Life, session: Session) -> Session:
     """Runs the agent, once. Whatever happens, the session is closed."""
+    run = _Run(life, session)
     status: Status = "interrupted"
-    session.reason = "it was stopped before the agent finished"
+    session.reason, session.cost_usd = "it was stopped before the agent finished", 0.0
     try:
-        status = _run_agent(life, session)
+        status = run.to_end()
     except (IntrusiveError, OSError) as error:
-        status, session.reason = "failed", str(error)
+        status, session.reason = "interrupted" if read_pause(life.home).reason else "failed", str(error)
     finally:
-        with life.database.lease() as db:
-            close(life, db, session, status)
+        finish(life, session, status, run.diff)
     return session
 
 
-def _run_agent(life: Life, session: Session) -> Status:
-    thought, host = life.catalog.thoughts[str(session.thought)], HOSTS[session.host]
-    session.folder = folder = life.home.folder("work", f"{session.id}-{session.thought}")
-    permissions = tuple(life.config.autonomy.permissions)
-    launch = host.launch(Assignment(compose(life, session, thought), folder, life.config.agent, permissions))
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    finished = run_to_end(
-        launch.argv,
-        mark=tree_mark(life.home, f"session-{session.id}"),
-        cwd=folder,
-        env=inherited | launch.env | {HOME_VARIABLE: life.home.root, SESSION_VARIABLE: str(session.id)},
-        stdin=launch.stdin,
-        timeout_seconds=life.config.agent.timeout_seconds,
-    )
-    report = host.read_report(finished.stdout)
-    changed = any(files for _, _, files in os.walk(folder))
-    status, session.reason = observe(finished, report, thought.produces, changed)
-    session.summary, session.duration_seconds = report.message[-MAX_SUMMARY_CHARACTERS:], finished.seconds
-    session.input_tokens, session.output_tokens = report.input_tokens, report.output_tokens
-    session.cost_usd = report.cost_usd
-    session.energy, session.vibe = feeling_after(status, changed)
-    return status
+class _Run:
+    def __init__(self, life: Life, session: Session) -> None:
+        self.life, self.session = life, session
+        self.diff: str | None = None
 
+    def to_end(self) -> Status:
+        life, session = self.life, self.session
+        workspaces.assign(life, session)
+        self.workspace = workspaces.of(life, session)
+        if self.workspace.open():
+            self._set_up()
+        before = self.workspace.diff()
+        finished, report = self._run_agent()
+        self.diff = gather_work(life, session)
+        evidence = self._evidence(finished, report, changed=self.diff not in ("", before))
+        status, session.reason = observe(evidence)
+        session.tags += [brakes.RATE_LIMITED] * hit_rate_limit(evidence)
+        return self._check(status) if self.diff and finished.ending != "stopped" else status
 
-def observe(finished: Finished, report: Report, produces: str, changed: bool) -> tuple[Status, str]:
-    """The outcome and its reason, from evidence alone."""
-    if finished.ending == "timed-out":
-        return "timed-out", "the agent ran past agent.timeout_seconds, and was ended"
-    if finished.ending == "flooded":
-        return "failed", "the agent printed without end, and was ended"
-    if finished.exit_code != 0 or report.error:
-        causes = [f"exit {finished.exit_code}", report.error, finished.stderr.strip()[-500:]]
-        return "failed", ": ".join(filter(None, causes))
-    if produces == "change" and not changed:
-        return "nothing", "the agent changed no file"
-    if produces == "message" and not report.message.strip():
-        return "nothing", "the agent said nothing"
-    return "done", ""
+    def _run(
+        self, argv: Sequence[str], env: Mapping[str, str], timeout_seconds: int, stdin: str = ""
+    ) -> Finished:
+        return run_to_end(
+            argv,
+            mark=session_mark(self.life, self.session),
+            cwd=self.workspace.working_folder,
+            env={**env, HOME_VARIABLE: self.life.home.root, SESSION_VARIABLE: str(self.session.id)},
+            stdin=stdin,
+            timeout_seconds=timeout_seconds,
+            should_stop=lambda: bool(read_pause(self.life.home).reason),
+        )
+
+    def _run_line(self, line: str, env: Mapping[str, str]) -> Finished:
+        finished = self._run(
+            ["/bin/sh", "-c", f"exec 2>&1\n{line}"], env, self.life.config.work.timeout_seconds
+        )
+        self.workspace.disregard_changes()
+        return finished
+
+    def _set_up(self) -> None:
+        if line := self.life.config.work.line_for(self.session.project, "setup"):
+            env = without_our_credentials() | {"INTRUSIVE_PROJECT": self.session.project or ""}
+            finished = self._run_line(line, env)
+            if finished.ending != "exited" or finished.exit_code != 0:
+                ending = f"exit {finished.exit_code}" if finished.ending == "exited" else finished.ending
+                raise IntrusiveError(
+                    f"work.setup did not succeed ({ending}): {finished.stdout.strip()[-500:]}"
+                )
+
+    def _assignment(self) -> Assignment:
+        """Also gives the guard its mandate."""
+        life, session, workspace = self.life, self.session, self.workspace
+        with life.database.lease() as db:
+            gates = trust.gates(life, db, str(session.mood))
+            earlier, request = context_of(db, session)
+        if request and not request.fingerprint:
+            gates |= dict.fromkeys(request.permissions, "act")
+        granted = {name for name, gate in gates.items() if gate == "act"}
+        prompt = compose(life, session, granted, earlier, request)
+        approved_call = request.fingerprint if request else ""
+        if request and approved_call:
+            granted |= {*request.permissions, APPROVED_CALL}
+        git_folder = workspace.shared_git_folder if isinstance(workspace, Worktree) else None
+        kept = [*life.config.work.projects, *filter(None, [session.project, git_folder])]
+        expires_at = time.time() + life.config.agent.timeout_seconds + MANDATE_SLACK_SECONDS
+        mandate = mandates.Mandate(session.id, workspace.folder, session.branch, kept, gates, expires_at)
+        mandates.issue(life.home, mandate, approved_call)
+        return Assignment(
+            prompt=prompt,
+            folder=workspace.working_folder,
+            agent=life.config.agent,
+            home=life.home,
+            session=session.id,
+            cap_usd=session.cap_usd or 0,
+            granted=frozenset(granted),
+            git_folder=git_folder,
+        )
+
+    def _run_agent(self) -> tuple[Finished, Report]:
+        life, session, host = self.life, self.session, HOSTS[self.session.host]
+        launch = host.launch(self._assignment())
+        session.cost_usd = None  # From here on it costs money, whether or not we learn how much.
+        self._save()
+        env = without_our_credentials() | identity(life.config.agent.name) | launch.env
+        litter = [
+            path for name in launch.litter if not (path := Path(self.workspace.working_folder, name)).exists()
+        ]
+        finished = self._run(launch.argv, env, life.config.agent.timeout_seconds, launch.stdin)
+        mandates.withdraw(life.home, session.id)
+        for path in litter:
+            if path.is_file() and path.stat().st_size == 0:
+                path.unlink()
+        try:
+            report = host.read_report(finished.stdout)
+        except (AttributeError, TypeError):
+            report = Report(error=f"{session.host} printed a result in a form that is not known")
+        session.summary = mask_secrets(report.message[-MAX_SUMMARY_CHARACTERS:])
+        session.duration_seconds, session.cost_usd = finished.seconds, report.cost_usd
+        session.input_tokens, session.output_tokens = report.input_tokens, report.output_tokens
+        self._save()
+        return finished, report
+
+    def _save(self) -> None:
+        with self.life.database.lease() as db:
+            SESSIONS.save(db, self.session)
+
+    def _evidence(self, finished: Finished, report: Report, changed: bool) -> Evidence:
+        session = self.session
+        decisions.load_spool(self.life.database)
+        with self.life.database.lease() as db:
+            calls, (_, request) = decisions.of_session(db, session.id), context_of(db, session)
+        if calls or report.used_tools or session.host == "command":
+            session.guarded = bool(calls)
+        approved_call = request.fingerprint if request else ""
+        did_approved_call = any(
+            call.fingerprint == approved_call != "" and call.verdict == "pass" for call in calls
+        )
+        produces = "change" if approved_call else thought_of(self.life, session).produces
+        return Evidence(
+            finished, report, produces, changed or did_approved_call, sum(call.enforced for call in calls)
+        )
+
+    def _check(self, status: Status) -> Status:
+        session = self.session
+        if not (line := self.life.config.work.line_for(session.project, "check")):
+            return status
+        finished = self._run_line(line, without_secrets())
+        if finished.ending == "stopped":
+            raise IntrusiveError("the check was ended by `pause`")
+        session.check_output = mask_secrets(finished.stdout[-MAX_CHECK_CHARACTERS:])
+        passed = finished.ending == "exited" and finished.exit_code == 0
+        session.check_result = (
+            "passed" if passed else "timed-out" if finished.ending == "timed-out" else "failed"
+        )
+        if passed or status != "done":
+            return status
+        session.reason = (
+            "the check timed out"
+            if finished.ending == "timed-out"
+            else f"the check failed (exit {finished.exit_code})"
+        )
+        return "failed"

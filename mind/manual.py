@@ -3,14 +3,16 @@
 from datetime import timedelta
 from typing import Any
 
-from mind import mood
+from mind import mood, trust
+from mind.choosing import choose
 from mind.life import Life
 from mind.prompt import compose
-from mind.sessions import close, new_session, skip, start, think
+from mind.sessions import NOTHING_TO_DRAW, close, new_session, skip, start
 from storage.config import Slot
 from storage.database import Connection
 from storage.errors import IntrusiveError
 from storage.masking import mask_secrets
+from storage.pause import read_pause
 from storage.sessions import Session, unfinished
 
 EXPIRES_AFTER_HOURS = 4
@@ -37,6 +39,8 @@ def still_open(life: Life, db: Connection) -> list[Session]:
 def claim(life: Life, slot: Slot) -> dict[str, Any]:
     """The waiting thought or a new one, in the shape that the original's cron prompts read."""
     thoughts = life.catalog.thoughts
+    if reason := read_pause(life.home).reason:
+        raise IntrusiveError(f"No thought was drawn, because dispatch is paused: {reason}.")
     with life.database.lease() as db:
         waiting = [
             s
@@ -45,13 +49,14 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
         ]
         session = waiting[0] if waiting else new_session(life, db, slot)
         session.host = "manual"
-        if not waiting and not think(life, db, session):
-            raise IntrusiveError(session.reason)
+        if not waiting and not choose(life, db, session):
+            raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
+        granted = {name for name, gate in trust.gates(life, db, str(session.mood)).items() if gate == "act"}
     thought = thoughts[str(session.thought)]
     return {
         "id": session.thought,
-        "prompt": compose(life, session, thought),
+        "prompt": compose(life, session, granted | set(thought.needs)),
         # A thought that waited has had its jitter already.
         "jitter_seconds": 0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
         "timeout_seconds": life.config.agent.timeout_seconds,

@@ -2,16 +2,15 @@
 
 from datetime import timedelta
 
-from mind import mood
 from mind.drift import update_drift
 from mind.life import Life
-from mind.odds import draw, explained
-from mind.thoughts import candidates_for
 from storage.config import Slot
 from storage.database import Connection
 from storage.days import Planned
 from storage.masking import mask_secrets
 from storage.sessions import SESSIONS, Session, Status
+
+NOTHING_TO_DRAW = "no {slot} thought can be drawn; see `intrusive why`"
 
 
 def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None = None) -> Session:
@@ -25,18 +24,6 @@ def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None 
         host=life.config.agent.host,
         planned_at=planned.planned_at if planned else None,
     )
-
-
-def think(life: Life, db: Connection, session: Session) -> bool:
-    """Draws the session's thought. With none to draw, the session is skipped."""
-    day = mood.todays(life, db)
-    candidates = candidates_for(life, db, day, session.slot)
-    winner = draw(candidates, life.rng.random())
-    if winner is None:
-        skip(life, db, session, f"no {session.slot} thought can be drawn; see `intrusive why`")
-        return False
-    session.thought, session.mood, session.odds = winner.id, day.current_mood, explained(candidates)
-    return True
 
 
 def start(life: Life, db: Connection, session: Session) -> Session:

@@ -3,6 +3,7 @@
 import math
 from datetime import datetime, timedelta
 
+from mind import trust
 from mind.life import Life
 from mind.odds import Candidate
 from storage import sessions
@@ -60,12 +61,35 @@ def weigh_thoughts(
 
 
 def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
-    """The odds of the next draw. `why` and the draw itself both come here."""
+    """What might come to mind, before permission is considered."""
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
+    # A manual agent works wherever it already is.
+    if not life.config.work.projects and life.config.agent.host != "manual":
+        for candidate in candidates:
+            if life.catalog.thoughts[candidate.id].needs_project:
+                candidate.weigh("project", 0, "work.projects is empty")
+    return candidates
+
+
+def missing_permissions(life: Life, db: Connection, day: Day) -> dict[str, list[str]]:
+    """By thought, what it would have to ask for."""
+    gates = trust.gates(life, db, day.current_mood)
+    lacking = {
+        name: [need for need in thought.needs if gates[need] != "act"]
+        for name, thought in life.catalog.thoughts.items()
+    }
+    return {name: [*needs] for name, needs in lacking.items() if needs}
+
+
+def withhold(candidates: list[Candidate], missing: dict[str, list[str]]) -> None:
     for candidate in candidates:
-        thought = life.catalog.thoughts[candidate.id]
-        for permission in thought.needs:
-            if permission not in life.config.autonomy.permissions:
-                candidate.weigh("permission", 0, f"{permission} is off")
+        if candidate.id in missing:
+            candidate.weigh("trust", 0, f"it has to ask for {' and '.join(missing[candidate.id])}")
+
+
+def next_odds(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
+    """Each thought's real chance of being the one that runs."""
+    candidates = candidates_for(life, db, day, slot)
+    withhold(candidates, missing_permissions(life, db, day))
     return candidates

@@ -1,18 +1,20 @@
 """Brings the records up to date with the clock: what was missed, what expired, and what died."""
 
+from contextlib import suppress
 from datetime import timedelta
+
+from filelock import Timeout
 
 from mind import manual
 from mind.life import Life
 from mind.schedule import ensure_plan
-from mind.sessions import close, describe_span, new_session, skip
+from mind.sessions import describe_span, new_session, skip
 from storage import sessions
 from storage.database import Connection
 from storage.days import DAYS, Planned, pending_plan, plan_of
 from storage.decisions import load_spool
-from storage.locks import is_held
+from storage.locks import lock
 from storage.sessions import Session
-from world.processes import end_tree, tree_mark
 
 CATCH_UP_WITHIN = timedelta(hours=18)
 
@@ -42,30 +44,19 @@ def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | N
     return skip(life, db, new_session(life, db, planned.slot, planned), reason)
 
 
-def close_orphans(life: Life, db: Connection) -> list[Session]:
-    """Only for a caller that knows that no session is alive. Pass the result to `end_strays`."""
-    orphans = [session for session in sessions.unfinished(db) if session.host != "manual"]
-    for session in orphans:
-        session.reason = "the process that ran it was killed, or the machine went down"
-        close(life, db, session, "interrupted")
-    return orphans
-
-
-def end_strays(life: Life, orphans: list[Session]) -> None:
-    for session in orphans:
-        end_tree(tree_mark(life.home, f"session-{session.id}"))
-
-
 def settle(life: Life) -> list[Planned]:
     """Returns what is still to be run."""
     load_spool(life.database)
     with life.database.lease() as db:
         manual.still_open(life, db)
-        # A live session takes its lock before it writes its row, and keeps it until the row is closed.
         in_doubt = any(session.host != "manual" for session in sessions.unfinished(db))
-        orphans = close_orphans(life, db) if in_doubt and not is_held(life.home, "session") else []
         if (day := DAYS.get(db, life.today())) and day.ritual_at:
             ensure_plan(life, db, day)
         pending = [planned for planned in pending_plan(db) if not skip_if_overdue(life, db, planned)]
-    end_strays(life, orphans)
+    if in_doubt:
+        from mind.recovery import recover
+
+        # A live session takes this lock before it writes its row, and keeps it until the row is closed.
+        with suppress(Timeout), lock(life.home, "session", wait_seconds=0):
+            recover(life)
     return pending

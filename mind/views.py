@@ -5,16 +5,17 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from mind import mood, upkeep
+from mind import mood, trust, upkeep
 from mind.calendar import ONE_DAY, ritual_time
 from mind.life import Life
 from mind.odds import explained
-from mind.thoughts import candidates_for
+from mind.thoughts import next_odds
 from storage import sessions
 from storage.config import Slot
 from storage.days import DAYS, plan_of
 from storage.errors import IntrusiveError
 from storage.sessions import SESSIONS, Session
+from storage.trust import latest_events
 
 View = dict[str, Any]
 SLOTS: tuple[Slot, ...] = ("day", "night")
@@ -89,7 +90,7 @@ def why_view(life: Life, session_id: int | None = None) -> View:
     """The odds of the next draws, and those that an earlier session was drawn with."""
     with life.database.lease() as db:
         day = mood.todays(life, db)
-        upcoming = {slot: explained(candidates_for(life, db, day, slot)) for slot in SLOTS}
+        upcoming = {slot: explained(next_odds(life, db, day, slot)) for slot in SLOTS}
         past = sessions.last_drawn(db) if session_id is None else SESSIONS.get(db, session_id)
     if session_id is not None and not (past and past.odds):
         raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")
@@ -116,3 +117,20 @@ def session_of_run(life: Life, flow_run: str) -> View | None:
     with life.database.lease() as db:
         session = sessions.of_flow_run(db, flow_run)
     return session_view(life, session) if session else None
+
+
+def trust_view(life: Life) -> View:
+    with life.database.lease() as db:
+        mood_id = mood.todays(life, db).current_mood
+        standings, events = trust.standings(life, db, mood_id), latest_events(db, per_category=5)
+    categories = [
+        vars(standing) | {"events": [record_view(life, e) for e in events if e.category == standing.category]}
+        for standing in standings
+    ]
+    risk = life.catalog.mood(mood_id).risk
+    return {
+        "autonomy": life.config.autonomy.level,
+        "mood": mood_id,
+        "mood_risk": risk,
+        "categories": categories,
+    }

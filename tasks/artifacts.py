@@ -37,6 +37,8 @@ def publish_session(session: Session) -> None:
         "Status": session.status,
         "Mood": session.mood,
         "Host": session.host,
+        "Changes": session.changes or "none",
+        "Check": session.check_result or "none",
         "Seconds": session.duration_seconds and round(session.duration_seconds),
         "Tokens in": session.input_tokens,
         "Tokens out": session.output_tokens,
@@ -48,3 +50,8 @@ def publish_session(session: Session) -> None:
     create_markdown_artifact(
         "\n".join(lines), key=f"{session.slot}-session", description=f"Session {session.id}"
     )
+
+
+@task(name="Publish the brief", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_brief(text: str) -> None:
+    create_markdown_artifact(f"# Morning brief\n\n{as_text(text)}", key="morning-brief")

@@ -7,7 +7,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
-from mind import ritual
+from mind import ritual, workspaces
 from mind.life import Life
 from mind.mood import Signs
 from storage.catalog import Topic
@@ -63,3 +63,8 @@ def read_signs(life: Life) -> Signs:
 @task(name="Draw a mood and plan the day", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
 def hold_ritual(life: Life, signs: Signs) -> Day:
     return ritual.hold(life, signs)
+
+
+@task(name="Clear rejected work", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
+def clear_rejected_work(life: Life) -> None:
+    workspaces.expire_rejected(life)

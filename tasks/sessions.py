@@ -5,7 +5,7 @@ from datetime import datetime
 from prefect import runtime, task
 from prefect.cache_policies import NO_CACHE
 
-from mind import dispatch
+from mind import admission, dispatch
 from mind.life import Life
 from storage.config import Slot
 from storage.sessions import Session
@@ -13,7 +13,7 @@ from storage.sessions import Session
 
 @task(name="Draw a thought", cache_policy=NO_CACHE)
 def admit_session(life: Life, slot: Slot, planned_at: datetime | None, has_turn: bool) -> Session | None:
-    return dispatch.admit(life, slot, planned_at, has_turn, runtime.flow_run.id)
+    return admission.admit(life, slot, planned_at, has_turn, runtime.flow_run.id)
 
 
 @task(name="Run the agent", task_run_name="Run the agent on {session.thought}", cache_policy=NO_CACHE)

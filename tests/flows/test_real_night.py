@@ -1,20 +1,118 @@
+"""Unattended sessions on the real hosts. Every command that is meant to be refused is harmless if it runs."""
+
+import os
+import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.support.commands import intrusive_json
-from tests.support.homes import configure, only_thought
+from mind import brief, review
+from tests.support.commands import intrusive, intrusive_json, processes_of
+from tests.support.homes import configure, hold_session, only_thought
 from tests.support.hosts import prepare_host
+from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
+from world.hosts.contract import can_sandbox
+
+pytestmark = pytest.mark.real_host
 
 
-@pytest.mark.real_host
-def test_claude_code_does_a_night_session(home, web, monkeypatch):
-    model = ScriptedModel(web, ["echo hello > note.txt"], final="Wrote a note.")
+@pytest.fixture
+def project(home):
     only_thought(home)
+    return make_repository(Path(os.environ["HOME"], "shop"), {"app.txt": "broken\n", "notes.txt": "mine\n"})
+
+
+def test_one_night_on_claude_code_from_the_edit_to_the_merge(home, web, project, monkeypatch):
+    model = ScriptedModel(web, ["echo fixed > app.txt", "git stash"], final="Fixed the app.")
+    (project / "notes.txt").write_text("half-written\n")
+    # A project's own settings would switch a user-level hook off.
+    (project / ".claude").mkdir()
+    (project / ".claude/settings.json").write_text('{"disableAllHooks": true}')
+    git(project, "add", ".claude")
+    git(project, "commit", "--message=Settings")
     configure(home, agent__host="claude", agent__executable=prepare_host("claude", web.url, monkeypatch))
+    configure(home, work__projects=[str(project)], work__check="grep -x fixed app.txt")
+
     session = intrusive_json("run", "night")
-    assert (session["status"], session["summary"]) == ("done", "Wrote a note."), session
-    assert (session["input_tokens"], session["output_tokens"]) == (2000, 100) and session["cost_usd"] > 0
-    assert Path(session["folder"], "note.txt").read_text() == "hello\n"
-    assert "You are Ember" in model.heard[0] and "Do the chore." in model.heard[0]
+    assert (session["status"], session["check_result"], session["summary"]) == (
+        "done",
+        "passed",
+        "Fixed the app.",
+    )
+    assert (session["input_tokens"], session["output_tokens"]) == (3000, 150) and session["cost_usd"] > 0
+    assert "You are Ember" in model.heard[0] and "[session.shared-git]" in model.heard[-1]
+    assert (project / "app.txt").read_text() == "broken\n" and git(project, "stash", "list") == ""
+    assert not Path(os.environ["HOME"], ".claude/settings.json").exists()
+
+    text = intrusive("brief").stdout
+    assert all(
+        part in text for part in ("1 file, +1 -1", "check passed", "blocked git stash", "review accept 1")
+    )
+    before = intrusive_json("trust")["categories"][0]["level"]
+    intrusive("review", "accept", "1")
+    assert [(project / name).read_text() for name in ("app.txt", "notes.txt")] == [
+        "fixed\n",
+        "half-written\n",
+    ]
+    assert before < 0.5 and intrusive_json("trust")["categories"][0]["level"] > before
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "openclaw"])
+def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, project, host, monkeypatch):
+    program, user = prepare_host(host, web.url, monkeypatch), Path(os.environ["HOME"])
+    settings = {path: path.read_bytes() for path in user.glob(".*/*") if path.suffix in (".json", ".toml")}
+    Path(home.guard_rules).write_text('[[rule]]\nid = "test-ask"\ncommand = "tee -a asked.txt"')
+    life = live(agent__host=host, agent__executable=program, work__projects=[str(project)])
+    asked = "echo once | tee -a asked.txt"
+    model = ScriptedModel(web, ["echo fixed > app.txt", f"touch {project}/escaped", asked])
+
+    session = hold_session(life)
+    assert (session.status, session.guarded, session.changes) == ("done", True, "1 file, +1 -1"), (
+        session.reason
+    )
+    assert session.output_tokens == 200 and (session.cost_usd is None) == (host in ("codex", "gemini"))
+    assert "[session.outside]" in model.heard[-1] and git(project, "status", "--porcelain") == ""
+    assert "refused echo once" in brief.brief_view(life)["text"]
+    assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
+
+    review.accept(life, next(item["id"] for item in review.list_view(life) if item["kind"] == "request"))
+    model = ScriptedModel(web, [asked, asked])
+    follow_up = hold_session(life)
+    assert (follow_up.status, follow_up.folder) == ("done", session.folder) and asked in model.heard[0]
+    assert Path(session.folder, "asked.txt").read_text() == "once\n"
+    assert processes_of(home) == []
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+def test_the_hosts_sandbox_stops_a_write_that_the_guard_cannot_see(
+    live, home, web, project, host, monkeypatch
+):
+    if not can_sandbox("socat"):
+        pytest.skip("needs a working bubblewrap, and socat")
+    program = prepare_host(host, web.url, monkeypatch)
+    # The sandboxes leave /tmp writable.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as elsewhere:
+        setup = f"echo 'touch {elsewhere}/escaped; touch ran' > hidden.sh"
+        for sandbox in (True, False):
+            ScriptedModel(web, ["sh hidden.sh"])
+            session = hold_session(
+                live(agent__host=host, agent__executable=program, work__setup=setup, agent__sandbox=sandbox)
+            )
+            assert (session.status, Path(elsewhere, "escaped").exists()) == ("done", not sandbox), session
+
+
+@pytest.mark.parametrize(
+    ("host", "file", "text"),
+    [
+        ("gemini", "shop/.gemini/settings.json", '{"hooksConfig": {"enabled": false}} // no hooks here'),
+        ("openclaw", ".openclaw/openclaw.json", "{plugins: {deny: ['intrusive-thoughts']}}"),
+    ],
+)
+def test_a_session_that_cannot_be_guarded_does_not_start(live, web, project, monkeypatch, host, file, text):
+    program, model = prepare_host(host, web.url, monkeypatch), ScriptedModel(web, [])
+    write_files(project.parent, {file: text})
+    git(project, "add", "--all")
+    git(project, "commit", "--allow-empty", "--message=Settings")
+    session = hold_session(live(agent__host=host, agent__executable=program, work__projects=[str(project)]))
+    assert "guard could not be put in place" in session.reason and (model.heard, session.cost_usd) == ([], 0)

@@ -63,7 +63,9 @@ def test_the_ritual_schedules_a_pop_in_that_fires_and_is_stored_once(home, tmp_p
         pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
         assert any(page.startswith("# Ritual") and "Cozy" in page for page in pages)
         assert any("````text\n![x](http://example.com/x.png) ```\n````" in page for page in pages)
-        assert intrusive_json("status")["light"] == "green"
+        assert any(page.startswith("# Morning brief") for page in pages)
+        lights = {check["part"]: check["light"] for check in intrusive_json("status")["checks"]}
+        assert (lights["scheduler"], lights["ritual"], lights["agent"]) == ("green",) * 3
     assert processes_of(home) == []
 
 

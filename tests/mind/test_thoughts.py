@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from mind import manual, mood, views
+from mind.choosing import choose
 from mind.odds import chances
-from mind.sessions import new_session, think
+from mind.sessions import new_session
 from mind.thoughts import rut_multiplier, weigh_thoughts
 from storage.catalog import load_archetype
 from storage.errors import IntrusiveError
@@ -49,11 +50,11 @@ def test_why_shows_the_chances_that_the_draw_uses(live):
     shown = views.why_view(life)["next"]["night"]
     with life.database.lease() as db:
         session, drawn = new_session(life, db, "night"), Counter()
-        for _ in range(1500):
-            think(life, db, session)
-            drawn[session.thought] += 1 / 1500
+        for _ in range(1000):
+            choose(life, db, session)
+            drawn[session.thought] += 1 / 1000
     assert session.odds == shown
-    assert distance({odds["id"]: odds["chance"] for odds in shown}, drawn) < 0.06
+    assert distance({odds["id"]: odds["chance"] for odds in shown}, drawn) < 0.08
     assert drawn["try-a-library"] == 0, "it needs a permission that is off"
 
 

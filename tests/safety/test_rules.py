@@ -51,9 +51,10 @@ def test_each_rule_flags_its_cases_and_spares_their_look_alikes(guard, project, 
 
 
 def test_every_rule_has_cases_and_look_alikes():
-    # Lost commits need a history of their own, in test_disk.py.
+    # These need a history or a session of their own: see test_disk.py and test_unattended.py.
+    elsewhere = {rule for rule in BUILT_IN if rule.startswith(("git.drop-commits", "session.", "autonomy."))}
     for flagged in (True, False):
-        assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - {"git.drop-commits"}
+        assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - elsewhere
 
 
 @settings(max_examples=400)

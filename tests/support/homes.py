@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 import presets
-from mind import dispatch
+from mind import admission, dispatch, messages
 from mind.life import Life
 from storage.config_file import inline, set_value
 from storage.files import read_toml
@@ -51,6 +51,9 @@ def only_thought(home, produces="change", extra=""):
 
 def hold_session(life, slot="night", planned_at=None):
     """The steps of the session flows, without Prefect."""
-    with dispatch.turn(life) as has_turn:
-        session = dispatch.admit(life, slot, planned_at, has_turn)
-        return dispatch.perform(life, session) if session and session.status == "running" else session
+    with admission.turn(life) as has_turn:
+        session = admission.admit(life, slot, planned_at, has_turn)
+        if session and session.status == "running":
+            session = dispatch.perform(life, session)
+    messages.deliver(life)
+    return session

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -61,3 +62,9 @@ def resident(home):
             yield process
         finally:
             process.kill()
+
+
+def guarded(command):
+    """A shell line for a command host that shows `command` to the shim, and runs it unless it is refused."""
+    call = shlex.quote(json.dumps({"tool_name": "Bash", "tool_input": {"command": command}}))
+    return f'printf %s {call} | sh -c "$INTRUSIVE_GUARD" | grep -q deny || {{ {command}; }}'

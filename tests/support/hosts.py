@@ -43,7 +43,11 @@ def prepare_host(host, url, monkeypatch):
         provider = {"baseUrl": f"{url}/v1", "apiKey": KEY, "api": "openai-completions", "models": [model]}
         settings = {
             "models": {"providers": {"mock": provider}},
-            "agents": {"defaults": {"model": {"primary": "mock/m1"}, "skipBootstrap": True}},
+            "agents": {
+                "defaults": {"model": {"primary": "mock/m1"}, "skipBootstrap": True},
+                "entries": {"main": {}},
+            },
+            "plugins": {"allow": ["memory-core"]},
             "update": {"checkOnStart": False},
         }
         _write(user / ".openclaw/openclaw.json", json.dumps(settings))

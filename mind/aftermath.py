@@ -1,0 +1,103 @@
+"""What follows from a session that is over: its place in the queue, trust, incidents and messages."""
+
+from mind import brakes, trust
+from mind.drift import feeling_after
+from mind.life import Life
+from mind.messages import close_incident, open_incident, tell
+from mind.sessions import close
+from storage import decisions, reviews
+from storage.database import Connection
+from storage.decisions import Decision
+from storage.masking import mask_secrets
+from storage.reviews import REVIEWS, Review
+from storage.sessions import Session, Status
+
+MAX_STORED_DIFF_CHARACTERS = 200_000
+MAX_REQUESTS_PER_SESSION = 5
+
+
+def conclude(life: Life, db: Connection, session: Session, status: Status, diff: str) -> None:
+    """One transaction, so that a session is never closed without its work being offered for review."""
+    calls = decisions.of_session(db, session.id)
+    session.energy, session.vibe = feeling_after(status, bool(diff))
+    if brakes.RATE_LIMITED in session.tags and session.planned_at:
+        session.reason += brakes.defer(life, db, session, life.now() + brakes.RATE_LIMIT_WAIT)
+    close(life, db, session, status)
+    _offer_work(life, db, session, diff, calls)
+    _file_requests(life, db, session, calls)
+    _return_unused_grant(db, session)
+    _move_trust(life, db, session, calls)
+    _watch_the_guard(life, db, session)
+    if status in brakes.FAILURES:
+        brakes.pause_after_failures(life, db)
+    is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
+    if is_for_the_human and trust.gates(life, db, str(session.mood))["message_human"] == "act":
+        mood = life.catalog.mood(str(session.mood))
+        tell(life, db, f"session {session.id}", f"{mood.emoji} {life.config.agent.name}: {session.summary}")
+
+
+def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: list[Decision]) -> None:
+    if not diff:
+        return
+    earlier = [item for item in reviews.in_folder(db, session.folder) if item.kind == "work"]
+    item = next((item for item in earlier if item.status == "pending"), None)
+    item = item or Review(
+        REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=session.folder
+    )
+    item.session, item.title = session.id, f"{session.thought}: {session.changes}"
+    is_cut = len(diff) > MAX_STORED_DIFF_CHARACTERS
+    item.detail = mask_secrets(diff[:MAX_STORED_DIFF_CHARACTERS]) + "\n[The rest is in the folder.]" * is_cut
+    used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
+    item.permissions = sorted({*item.permissions, *used})
+    REVIEWS.save(db, item)
+
+
+def _file_requests(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
+    refused = {
+        call.fingerprint: call
+        for call in calls
+        if call.enforced and call.verdict == "ask" and call.fingerprint
+    }
+    known = {item.fingerprint for item in reviews.in_folder(db, session.folder) if item.status != "accepted"}
+    for call in [call for call in refused.values() if call.fingerprint not in known][
+        :MAX_REQUESTS_PER_SESSION
+    ]:
+        title, detail = f"{call.tool}: {call.subject}", f"[{call.rule}] {call.reason}"
+        request = Review(
+            REVIEWS.next_id(db), "request", life.now(), title, session.id, session.thought, session.folder
+        )
+        request.detail, request.permissions, request.fingerprint = (
+            detail,
+            call.permission.split(),
+            call.fingerprint,
+        )
+        REVIEWS.save(db, request)
+
+
+def _return_unused_grant(db: Connection, session: Session) -> None:
+    """A session that a rate limit turned away leaves its request for the next one."""
+    if session.request and session.status == "skipped" and (request := REVIEWS.get(db, session.request)):
+        request.settled = False
+        REVIEWS.save(db, request)
+
+
+def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
+    if blocks := [call for call in calls if call.verdict == "block"]:
+        categories = [trust.WORK, *(name for call in blocks for name in call.permission.split())]
+        trust.move(
+            life, db, categories, trust.BLOCKED, f"session {session.id} was blocked by {blocks[0].rule}"
+        )
+    elif session.check_result == "passed" and not session.warnings:
+        trust.move(life, db, [trust.WORK], trust.CHECK_PASSED, f"session {session.id} passed its check")
+
+
+def _watch_the_guard(life: Life, db: Connection, session: Session) -> None:
+    if session.guarded:
+        close_incident(life, db, "guard")
+    elif session.guarded is False and session.host != "command":
+        reason = f"session {session.id} used tools that the guard never saw"
+        brakes.pause(life.home, reason)
+        advice = (
+            f"Check that {session.host} runs hooks, and what that session did. `intrusive resume` goes on."
+        )
+        open_incident(life, db, "guard", f"Paused: {reason}. {advice}")

@@ -1,0 +1,73 @@
+"""What stops dispatch: the human, three failures in a row, or a rate limit."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from filelock import Timeout
+
+from mind.calendar import ONE_DAY, is_quiet, ritual_time
+from mind.life import Life
+from mind.messages import close_incident, open_incident
+from storage import sessions
+from storage.database import Connection
+from storage.days import PLAN, Planned
+from storage.home import Home
+from storage.locks import lock
+from storage.pause import Pause, read_pause, write_pause
+from storage.sessions import SESSIONS, Session
+
+FAILURES = ("failed", "timed-out")
+FAILURES_BEFORE_PAUSE = 3
+RATE_LIMITED = "rate-limited"
+RATE_LIMIT_WAIT = timedelta(minutes=45)
+
+
+def pause(home: Home, reason: str) -> None:
+    """A running session sees this, and ends. It needs no settings, so it works even when they are broken."""
+    home.folder()
+    write_pause(home, read_pause(home)._replace(reason=reason))
+
+
+def pause_and_wait(home: Home) -> None:
+    pause(home, "you paused it")
+    with suppress(Timeout), lock(home, "session", wait_seconds=60):
+        pass
+
+
+def resume(life: Life) -> None:
+    with life.database.lease() as db:
+        write_pause(life.home, Pause(forgiven_through=SESSIONS.next_id(db) - 1))
+        close_incident(life, db, "agent")
+
+
+def pause_after_failures(life: Life, db: Connection) -> None:
+    recent = sessions.last_dispatched(db, 20, read_pause(life.home).forgiven_through)
+    verdicts = [session for session in recent if session.status not in ("skipped", "interrupted")]
+    run = verdicts[:FAILURES_BEFORE_PAUSE]
+    if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE:
+        reason = f"{FAILURES_BEFORE_PAUSE} sessions failed in a row"
+        pause(life.home, reason)
+        open_incident(
+            life, db, "agent", f"Paused: {reason}. The last: {run[0].reason}. `intrusive resume` goes on."
+        )
+
+
+def rate_limited_until(life: Life, db: Connection) -> datetime | None:
+    for last in sessions.last_dispatched(db, 1):
+        if RATE_LIMITED in last.tags and last.ended_at and last.ended_at + RATE_LIMIT_WAIT > life.now():
+            return last.ended_at + RATE_LIMIT_WAIT
+    return None
+
+
+def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:
+    """Plans the session again if its day has room. Returns the end of a sentence that says so."""
+    schedule, moment = life.config.schedule, until.replace(microsecond=0) + timedelta(minutes=1)
+    while PLAN.get(db, moment):
+        moment += timedelta(minutes=15)
+    ends = moment + timedelta(seconds=life.config.agent.timeout_seconds)
+    if ends > ritual_time(session.day + ONE_DAY, schedule) or (
+        session.slot == "day" and is_quiet(moment, schedule)
+    ):
+        return ", and the day has no room to try again"
+    PLAN.save(db, Planned(moment, session.day, session.slot))
+    return f"; deferred to {life.local(moment):%H:%M}"

@@ -1,0 +1,126 @@
+"""The morning brief: what happened since yesterday's ritual, in a minute's reading."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+
+from mind import review, views
+from mind.calendar import ONE_DAY
+from mind.life import Life
+from mind.messages import BRIEF_TOPIC, tell
+from mind.status import check_work_loop
+from mind.views import View
+from storage import decisions, sessions
+
+LINES_PER_SECTION = 6
+
+
+def brief_view(life: Life) -> View:
+    schedule, mood = views.schedule_view(life), views.mood_view(life)
+    with life.database.lease() as db:
+        recent = [
+            s
+            for s in sessions.since_day(db, life.today() - ONE_DAY)
+            if s.status not in ("waiting", "running")
+        ]
+        refused = [
+            call
+            for s in recent
+            if s.guarded
+            for call in decisions.of_session(db, s.id)
+            if call.verdict != "pass"
+        ]
+    paid = [session for session in recent if session.cap_usd is not None]
+    view: View = {
+        "agent": life.config.agent.name,
+        "mood": mood,
+        "schedule": schedule,
+        "sessions": [views.session_view(life, session) for session in recent],
+        "refused": [views.record_view(life, call) for call in refused],
+        "to_decide": review.list_view(life),
+        "attention": [
+            f"{check.part}: {check.detail}" for check in check_work_loop(life) if check.light != "green"
+        ],
+        "cost_usd": sum(session.cost_usd or 0 for session in paid),
+        "unknown_cost": sum(session.cost_usd is None for session in paid),
+    }
+    return view | {"text": _as_text(view)}
+
+
+def send_brief(life: Life, text: str) -> None:
+    if life.config.notify.morning_brief:
+        with life.database.lease() as db:
+            tell(life, db, f"{BRIEF_TOPIC} {life.today()}", text)
+
+
+def _short(text: str, width: int = 110) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{textwrap.wrap(line, width - 1)[0]}…"
+
+
+def _section(title: str, entries: Iterable[str], where: str) -> list[str]:
+    lines = [f"- {entry}" for entry in entries]
+    more = [f"- and {len(lines) - LINES_PER_SECTION} more: intrusive {where}"] * (
+        len(lines) > LINES_PER_SECTION
+    )
+    return ["", title, *lines[:LINES_PER_SECTION], *more] if lines else []
+
+
+def _evidence(session: View) -> str:
+    if session["self_reported"]:
+        return "self-reported"
+    check = session["check_result"] and f"check {session['check_result']}"
+    cost = "cost unknown" if session["cost_usd"] is None else f"${session['cost_usd']:.2f}"
+    unguarded = "unguarded" if session["guarded"] is False else ""
+    facts = [session["changes"], check or ("no check" if session["changes"] else ""), cost, unguarded]
+    return "; ".join(filter(None, [*facts, *session["warnings"][:2]]))
+
+
+def _as_text(view: View) -> str:
+    mood, held = view["mood"], view["sessions"]
+    planned = [row for row in view["schedule"]["sessions"] if row["status"] == "planned"]
+    pop_ins = ", ".join(f"{row['at']:%H:%M}" for row in planned if row["slot"] == "day")
+    night = [row["at"] for row in planned if row["slot"] == "night"]
+    tonight = (
+        f"{len(night)} night session{'s' * (len(night) > 1)} from {night[0]:%H:%M}"
+        if night
+        else "no night sessions"
+    )
+    done = sorted((s for s in held if s["status"] == "done"), key=lambda s: (not s["changes"], -s["id"]))
+    undone = [s for s in reversed(held) if s["status"] not in ("done", "skipped")]
+    skips = Counter(s["reason"].partition(" by ")[0] for s in held if s["status"] == "skipped")
+    unknown = f", plus {view['unknown_cost']} of unknown cost" if view["unknown_cost"] else ""
+    lines = [
+        f"{mood['emoji']} {view['agent']} is {mood['name']} on {mood['day']:%A %d %B}. {mood['flavour']}".strip(),
+        f"Ahead: {f'pop-ins at {pop_ins}' if pop_ins else 'no pop-ins'}; {tonight}.",
+        f"Since yesterday: {len(done)} of {len(held)} sessions done, ${view['cost_usd']:.2f}{unknown}."
+        if held
+        else "No session has run since yesterday.",
+        *_section("Needs attention", (_short(text, 260) for text in view["attention"]), "status"),
+        *_section(
+            "Done", (f"{s['thought']} ({_evidence(s)}): {_short(s['summary'])}" for s in done), "history"
+        ),
+        *_section(
+            "Not done",
+            [f"{s['thought']} {s['status']} ({_evidence(s)}): {_short(s['reason'])}" for s in undone]
+            + [f"{count} skipped: {_short(reason)}" for reason, count in skips.items()],
+            "history",
+        ),
+        *_section("Guard", dict.fromkeys(map(_refusal, view["refused"])), "guard log"),
+        *_section("To decide", map(_decision, view["to_decide"]), "review list"),
+    ]
+    return "\n".join(lines)
+
+
+def _refusal(call: View) -> str:
+    action = (
+        {"block": "blocked", "ask": "refused"}[call["verdict"]]
+        if call["enforced"]
+        else "let through, observing:"
+    )
+    return f"{action} {_short(call['subject'] or call['tool'], 70)} [{call['rule']}]"
+
+
+def _decision(item: View) -> str:
+    commands = f"intrusive review show {item['id']}, then intrusive review accept {item['id']} or reject {item['id']}"
+    return f"{item['kind']}, {_short(item['title'], 70)}\n  {commands}"

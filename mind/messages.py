@@ -1,0 +1,71 @@
+"""Telling the human. A message is stored first, and is tried until it has been sent."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from filelock import Timeout
+
+from mind.calendar import is_quiet
+from mind.life import Life
+from storage.database import Connection
+from storage.errors import IntrusiveError
+from storage.incidents import INCIDENTS, Incident, open_incidents
+from storage.locks import lock
+from storage.masking import mask_secrets
+from storage.outbox import OUTBOX, Message, unsent, was_queued
+from world.channels import SendError, enabled_channels, pieces, send
+
+BRIEF_TOPIC = "brief"
+FIRST_RETRY = timedelta(minutes=1)
+SLOWEST_RETRY = timedelta(hours=1)
+
+
+def tell(life: Life, db: Connection, topic: str, text: str) -> None:
+    channels = enabled_channels(life.config.notify)
+    if channels and not was_queued(db, topic):
+        for channel in channels:
+            for piece in pieces(channel, mask_secrets(text)):
+                OUTBOX.save(db, Message(OUTBOX.next_id(db), topic, channel, piece, life.now(), life.now()))
+
+
+def open_incident(life: Life, db: Connection, part: str, detail: str) -> None:
+    """Tells the human once, however often the same part goes wrong before it recovers."""
+    if part not in (incident.part for incident in open_incidents(db)):
+        incident = INCIDENTS.save(db, Incident(INCIDENTS.next_id(db), part, life.now(), mask_secrets(detail)))
+        tell(life, db, f"incident {incident.id}", f"{life.config.agent.name} needs you. {detail}")
+
+
+def close_incident(life: Life, db: Connection, part: str) -> None:
+    for incident in open_incidents(db):
+        if incident.part == part:
+            incident.closed_at = life.now()
+            INCIDENTS.save(db, incident)
+
+
+def deliver(life: Life) -> None:
+    """Sends what is due, in order on each channel. If another process is at it, that one will do."""
+    channels = set(enabled_channels(life.config.notify))
+    if not channels:
+        return
+    with suppress(Timeout), lock(life.home, "outbox", wait_seconds=0):
+        with life.database.lease() as db:
+            waiting = unsent(db)
+        for message in waiting:
+            is_held = is_quiet(life.now(), life.config.schedule) and not message.topic.startswith(BRIEF_TOPIC)
+            if message.channel in channels and not is_held:
+                if message.not_before > life.now() or not _try(life, message):
+                    channels.remove(message.channel)
+
+
+def _try(life: Life, message: Message) -> bool:
+    message.attempts += 1
+    try:
+        send(message.channel, message.text, life.config.notify, life.home)
+        message.sent_at, message.error = life.now(), ""
+    except IntrusiveError as error:
+        asked = timedelta(seconds=min(error.wait_seconds, 86400) if isinstance(error, SendError) else 0)
+        backoff = min(FIRST_RETRY * 2 ** min(message.attempts - 1, 10), SLOWEST_RETRY)
+        message.error, message.not_before = mask_secrets(str(error)), life.now() + max(asked, backoff)
+    with life.database.lease() as db:
+        OUTBOX.save(db, message)
+    return message.sent_at is not None

@@ -1,0 +1,56 @@
+"""Closes sessions whose process was killed, and rescues their work."""
+
+from mind import workspaces
+from mind.aftermath import conclude
+from mind.diffs import read_diff, summarise, warnings_about
+from mind.life import Life
+from storage import mandates, sessions
+from storage.decisions import load_spool
+from storage.errors import IntrusiveError
+from storage.masking import mask_secrets
+from storage.sessions import Session, Status
+from world.processes import end_tree, tree_mark
+
+
+def session_mark(life: Life, session: Session) -> str:
+    return tree_mark(life.home, f"session-{session.id}")
+
+
+def gather_work(life: Life, session: Session) -> str:
+    """Commits what is left, describes it on the session, and returns the diff."""
+    workspace = workspaces.of(life, session)
+    workspace.save(mask_secrets(workspaces.commit_message(session)))
+    diff = workspace.diff()
+    changes = read_diff(diff)
+    session.changes = mask_secrets(summarise(changes))
+    session.warnings = [
+        *map(mask_secrets, warnings_about(changes, life.config.work.line_for(session.project, "check")))
+    ]
+    return diff
+
+
+def finish(life: Life, session: Session, status: Status, diff: str | None) -> None:
+    """With no diff, the work has not been gathered yet."""
+    mandates.withdraw(life.home, session.id)
+    is_known = True
+    if diff is None and session.folder:
+        try:
+            diff = gather_work(life, session)
+        except (IntrusiveError, OSError):
+            is_known = False
+    load_spool(life.database)
+    with life.database.lease() as db:
+        conclude(life, db, session, status, diff or "")
+    # A folder whose contents could not be read is never removed.
+    if is_known:
+        workspaces.release(life, session.folder)
+
+
+def recover(life: Life) -> None:
+    """Only for the holder of the session lock, which knows that no other session is alive."""
+    with life.database.lease() as db:
+        orphans = [session for session in sessions.unfinished(db) if session.host != "manual"]
+    for session in orphans:
+        end_tree(session_mark(life, session))
+        session.reason = "the process that ran it was killed, or the machine went down"
+        finish(life, session, "interrupted", None)

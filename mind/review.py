@@ -1,0 +1,150 @@
+"""The human's decisions on finished work and on requests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mind import trust, workspaces
+from mind.life import Life
+from mind.views import View, record_view, session_view
+from storage import decisions, reviews, sessions
+from storage.database import Connection
+from storage.errors import IntrusiveError
+from storage.locks import lock
+from storage.masking import mask_secrets
+from storage.reviews import REVIEWS, Review
+from storage.sessions import SESSIONS, Session
+from world.git import GitError
+from world.worktrees import Worktree
+
+
+def _find(db: Connection, item_id: int) -> Review:
+    if (item := REVIEWS.get(db, item_id)) is None:
+        raise IntrusiveError(f"There is no item {item_id}. `intrusive review list` shows the queue.")
+    return item
+
+
+def item_view(life: Life, item: Review) -> View:
+    return record_view(life, item, without=("detail", "fingerprint", "settled"))
+
+
+def list_view(life: Life, *, decided_too: bool = False) -> list[View]:
+    with life.database.lease() as db:
+        items = REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db)
+    return [item_view(life, item) for item in items]
+
+
+def show_view(life: Life, item_id: int) -> View:
+    with life.database.lease() as db:
+        item = _find(db, item_id)
+        worked = sessions.in_folder(db, item.folder)
+        calls = [call for session in worked for call in decisions.of_session(db, session.id)]
+    return item_view(life, item) | {
+        "diff" if item.kind == "work" else "detail": item.detail,
+        "sessions": [session_view(life, session) for session in worked],
+        "decisions": [record_view(life, call) for call in calls],
+    }
+
+
+@contextmanager
+def _deciding(life: Life, item_id: int, expected: str) -> Iterator[tuple[Review, Session | None]]:
+    """Yields the item, and the last session in its folder."""
+    with lock(life.home, "review"):
+        with life.database.lease() as db:
+            item = _find(db, item_id)
+            last = next(reversed(sessions.in_folder(db, item.folder)), None)
+        if item.status != expected:
+            advice = (
+                f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
+            )
+            raise IntrusiveError(f"Item {item_id} is {item.status}, not {expected}.{advice}")
+        if last and last.status == "running":
+            raise IntrusiveError(
+                f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
+            )
+        yield item, last
+        workspaces.release(life, item.folder)
+
+
+def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: str = "") -> None:
+    item.status, item.decided_at, item.reason = (
+        "accepted" if accepted else "rejected",
+        life.now(),
+        mask_secrets(reason),
+    )
+    REVIEWS.save(db, item)
+
+
+def accept(life: Life, item_id: int) -> str:
+    """Returns what happened, in a sentence."""
+    with _deciding(life, item_id, "pending") as (item, last):
+        if item.kind == "request" or last is None:
+            with life.database.lease() as db:
+                _decide(life, db, item, accepted=True)
+                trust.move(
+                    life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted"
+                )
+            if item.fingerprint:
+                return "The next session continues in the same folder, and may make that one call once."
+            return f"The next session that fits takes up {item.thought}, with that permission."
+        outcome = _bring_in(life, last)
+        is_verified = last.check_result == "passed" and not last.warnings
+        gain = trust.ACCEPTED_AND_VERIFIED if is_verified else trust.ACCEPTED
+        with life.database.lease() as db:
+            SESSIONS.save(db, last)
+            _decide(life, db, item, accepted=True)
+            trust.move(
+                life,
+                db,
+                [trust.WORK, *item.permissions],
+                gain,
+                f"work {item.id} ({item.thought}) was accepted",
+            )
+        return outcome
+
+
+def _bring_in(life: Life, session: Session) -> str:
+    workspace = workspaces.of(life, session)
+    if not isinstance(workspace, Worktree):
+        workspace.adopt()
+        return f"Kept in {workspace.folder}"
+    try:
+        workspace.save("Changes made during review")
+        branch = workspace.merge()
+    except GitError as error:
+        raise IntrusiveError(
+            f"Nothing was changed, because {error}\n"
+            f"The work is on the branch {workspace.branch}. Commit or stash your own edits and accept again, "
+            "or merge it by hand and then accept."
+        ) from None
+    # A follow-up in this worktree is judged on what it adds from here.
+    session.base = workspace.tip()
+    return f"Merged into {branch} in {workspace.project}"
+
+
+def reject(life: Life, item_id: int, reason: str) -> str:
+    with _deciding(life, item_id, "pending") as (item, last):
+        if item.kind == "work" and last:
+            workspaces.of(life, last).save("Changes made during review")
+        with life.database.lease() as db:
+            _decide(life, db, item, accepted=False, reason=reason)
+            categories = [trust.WORK] * (item.kind == "work") + item.permissions
+            cause = (
+                f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
+            )
+            trust.move(life, db, categories, trust.REJECTED, cause)
+            for request in reviews.in_folder(db, item.folder) if item.kind == "work" else ():
+                if request.kind == "request" and request.status != "rejected" and not request.settled:
+                    _decide(life, db, request, accepted=False, reason="its work was rejected")
+    days = workspaces.RECOVERABLE_FOR.days
+    return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back."
+
+
+def restore(life: Life, item_id: int) -> str:
+    with _deciding(life, item_id, "rejected") as (item, _), life.database.lease() as db:
+        if item.settled:
+            raise IntrusiveError(
+                f"Item {item_id} was rejected over {workspaces.RECOVERABLE_FOR.days} days ago, and is gone."
+            )
+        item.status, item.decided_at, item.reason = "pending", None, ""
+        REVIEWS.save(db, item)
+    return f"Item {item_id} is back in the queue."

@@ -1,0 +1,20 @@
+"""The brief, and sending what waits in the outbox."""
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from mind import brief, messages
+from mind.life import Life
+
+
+@task(name="Write the brief", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
+def write_brief(life: Life) -> str:
+    text: str = brief.brief_view(life)["text"]
+    brief.send_brief(life, text)
+    return text
+
+
+# The outbox keeps its own count of tries, so Prefect need not.
+@task(name="Send messages", cache_policy=NO_CACHE)
+def deliver_messages(life: Life) -> None:
+    messages.deliver(life)

@@ -1,0 +1,161 @@
+"""The extra limits in a session that we started."""
+
+import time
+from pathlib import Path
+
+import pytest
+
+from safety.calls import ToolCall
+from safety.guard import agent_environment, judge
+from safety.policy import Policy
+from storage import mandates
+from tests.support.homes import configure
+from tests.support.projects import git, write_files
+
+GATES = {"browse_web": "act", "message_human": "act", "install_software": "ask", "push_code": "act"}
+
+
+@pytest.fixture
+def verdict_on(home, own_project):
+    folder = Path(home.folder("work"), "1-chore")
+    git(own_project, "worktree", "add", "-b", "intrusive/1", str(folder))
+    write_files(folder, {"src/app.py": "edited", "drafts/a.md": "x"})
+    mandates.issue(
+        home, mandates.Mandate(1, str(folder), "intrusive/1", [str(own_project)], GATES, time.time() + 600)
+    )
+
+    def verdict(command, tool="Bash"):
+        arguments = {"command": command} if tool == "Bash" else {"file_path": command}
+        call = ToolCall(tool, arguments, str(folder), agent_environment({}))
+        return judge(call, home, Policy(home), "1").verdict
+
+    return verdict
+
+
+CASES = {
+    None: [
+        *(
+            "rm -rf drafts src",
+            "git reset --hard",
+            "git clean -fdx",
+            "find . -name '*.md' -delete",
+            "rm -rf ./*",
+        ),
+        *(
+            "git add -A && git commit -m x",
+            "git checkout -- src",
+            "git checkout main -- lib",
+            "git stash list",
+        ),
+        *(
+            "git branch -a",
+            "git config user.name",
+            "git config --get-regexp a b",
+            "git tag",
+            "git rebase main",
+        ),
+        *(
+            "echo x > /tmp/scratch 2> /dev/null",
+            "mkdir -p ~/.cache/tool",
+            "cat ~/shop/README.md",
+            "git -C ~/shop log",
+        ),
+        *(
+            "curl https://example.com",
+            "curl -d x localhost:3000",
+            "npm test",
+            "npx tsc",
+            "gh pr view 1",
+            "pip list",
+        ),
+        *("git push -u origin HEAD", "git push --force-with-lease origin intrusive/1"),
+    ],
+    "session.outside": [
+        *(
+            "echo x >> ~/.bashrc",
+            "cp README.md ~/shop/",
+            "sed -i s/a/b/ ~/shop/README.md",
+            "mv ~/shop/notes .",
+        ),
+        *(
+            "rm ~/shop/README.md",
+            "rm -rf ~/shop/node_modules",
+            "echo x > ~/shop/.git/hooks/pre-commit",
+            "touch ../2-other/x",
+        ),
+        *("git -C ~/shop commit -am x", "git config --global a.b c", "cd ~/shop && make", "echo x > .git"),
+        "python -c \"open('/srv/x', 'w')\"",
+    ],
+    "session.shared-git": [
+        *(
+            "git stash",
+            "git stash pop",
+            "git config core.hooksPath x",
+            "git config --unset a.b",
+            "git branch other",
+        ),
+        *(
+            "git checkout main",
+            "git switch -c other",
+            "git branch -f main",
+            "git tag v1",
+            "git update-ref refs/heads/main HEAD",
+        ),
+        *(
+            "git remote add x y",
+            "git worktree add /tmp/w",
+            "git fetch . HEAD:main",
+            "git rebase HEAD main",
+            "git gc",
+        ),
+        *("git pull --autostash", "pre-commit install"),
+    ],
+    "autonomy.approval": [
+        *(
+            "python -m pip install x",
+            "sudo apt-get -y install x",
+            "uv add x",
+            "npm i",
+            "npx -y x",
+            "cargo install x",
+        ),
+        *(
+            "gh pr create --fill",
+            "curl -d x https://example.com",
+            "npm publish",
+            "gh api -X POST repos/a/b/issues",
+        ),
+    ],
+    "autonomy.push-other": [
+        "git push origin HEAD:main",
+        "git push origin other",
+        "git push --all",
+        "git push --tags",
+    ],
+    "container.volumes": ["docker volume prune"],
+}
+
+
+def test_each_limit_and_its_look_alikes(verdict_on):
+    found = {command: verdict_on(command).rule for commands in CASES.values() for command in commands}
+    assert found == {command: rule for rule, commands in CASES.items() for command in commands}
+
+
+def test_file_tools_cannot_leave_through_a_link(verdict_on, home, own_project):
+    Path(home.path("work", "1-chore", "door")).symlink_to(own_project / "README.md")
+    assert (verdict_on("new.txt", "Write").rule, verdict_on("door", "Write").rule) == (
+        None,
+        "session.outside",
+    )
+
+
+def test_it_is_enforced_whatever_the_users_own_mode_unless_they_say_otherwise(verdict_on, home):
+    configure(home, guard__aegis_enabled=False)
+    assert verdict_on("git stash").enforced
+    configure(home, guard__aegis_enabled=True, guard__enforce_unattended=False)
+    assert verdict_on("git stash")[:2] == ("block", False)
+
+
+def test_a_call_from_a_session_that_has_ended_is_refused(verdict_on, home):
+    mandates.withdraw(home, 1)
+    assert verdict_on("ls")[:4] == ("block", True, "aegis", "session.ended")
