@@ -58,6 +58,7 @@ class Scene:
         # By repository: the branch that an earlier step switched to, and whether one stashed the edits.
         self.switched_to: dict[str, str] = {}
         self.edits_saved: set[str] = set()
+        self.untracked_saved: set[str] = set()
         self.own_files_seen = 0
         self._statuses: dict[tuple[str, str], list[Change]] = {}
         self._questions = 0

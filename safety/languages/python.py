@@ -5,12 +5,14 @@ import os
 import textwrap
 import warnings
 
-from safety.effects import DropDatabase, LimitError, Query, Send
+from safety.effects import DropDatabase, ForkBomb, LimitError, Query, Send
 from safety.marks import DOWNLOADED, FIELD_BREAK, FOUND, SECRET, UNKNOWN, unknown_from
 from safety.shell.files import copy, delete, move
 from safety.shell.interpreter import Shell
 
 MAX_CODE_CHARACTERS = 1_000_000
+# Loops and calls visit a node many times, so each visit counts towards the limit on characters.
+_NODE_COST_CHARACTERS = 200
 _SAME_PATH = {
     "str",
     "fspath",
@@ -43,7 +45,18 @@ def follow_python(shell: Shell, code: str, argv: list[str]) -> None:
         follow_script(shell, "python", code)
     else:
         with shell.trace:
-            _Reader(shell, argv).value(tree)
+            _Reader(shell, argv).read(tree)
+
+
+def _empties_collection(call: ast.Call) -> bool:
+    """Django's `.all().delete()`, SQLAlchemy's `.query(User).delete()` and Mongo's `.delete_many({})`."""
+    match call:
+        case ast.Call(func=ast.Attribute(attr="delete_many"), args=[ast.Dict(keys=[])]):
+            return True
+        case ast.Call(func=ast.Attribute(attr="delete", value=ast.Call(func=ast.Attribute() as selection))):
+            is_whole_model = isinstance(selection.value, ast.Attribute) and selection.value.attr == "objects"
+            return selection.attr == "query" or (selection.attr == "all" and is_whole_model)
+    return False
 
 
 class _Reader:
@@ -55,10 +68,33 @@ class _Reader:
         self.imported: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         self.database = ""
+        self.functions: dict[str, ast.FunctionDef] = {}
+        self.not_yet_called: list[ast.FunctionDef] = []
+
+    def read(self, tree: ast.Module) -> None:
+        self.value(tree)
+        # Methods and callbacks are called in ways that are not followed.
+        while self.not_yet_called:
+            self._run_function(self.not_yet_called[-1], [], {})
+
+    def _run_function(
+        self, function: ast.FunctionDef, args: list[str], keywords: dict[str | None, str]
+    ) -> None:
+        if function in self.not_yet_called:
+            self.not_yet_called.remove(function)
+        self.shell.trace.spend(len(self.variables) // 100)
+        outer, names = self.variables, [parameter.arg for parameter in function.args.args]
+        given = {name: keywords.get(name, UNKNOWN) for name in names} | dict(zip(names, args, strict=False))
+        self.variables = outer | given
+        # Forgotten for the length of the call, which ends recursion.
+        self.functions.pop(function.name, None)
+        for step in function.body:
+            self.value(step)
+        self.variables, self.functions[function.name] = outer, function
 
     def value(self, node: ast.AST | None) -> str:
         result = self._evaluate(node) if node else UNKNOWN
-        self.shell.trace.spend(0, len(result))
+        self.shell.trace.spend(0, len(result) + _NODE_COST_CHARACTERS)
         return result
 
     def _evaluate(self, node: ast.AST) -> str:
@@ -100,6 +136,16 @@ class _Reader:
                 self.imported |= {name.asname or name.name: f"{module}.{name.name}" for name in names}
             case ast.Assign(targets=[target, *_], value=source):
                 self._bind(target, self.value(source))
+            case ast.AnnAssign(target=target, value=source) | ast.NamedExpr(target=target, value=source):
+                self._bind(target, self.value(source))
+            case ast.FunctionDef(name=name):
+                self.shell.trace.spend()
+                self.functions[name] = node
+                self.not_yet_called.append(node)
+            case ast.While(test=ast.Constant(), body=[ast.Expr(value=ast.Call(func=called))]) if (
+                self._name(called) == "os.fork"
+            ):
+                self.shell.emit(ForkBomb(self.shell.origin))
             case ast.withitem(context_expr=source, optional_vars=target):
                 self._bind(target, self.value(source))
             case ast.For(target=target, iter=source, body=body):
@@ -150,6 +196,11 @@ class _Reader:
         args = [*map(self.value, node.args)] or [
             keywords[key] for key in ("path", "args", "file") if key in keywords
         ]
+        if name in self.functions:
+            self._run_function(self.functions[name], args, keywords)
+            return unknown_from(*args)
+        if _empties_collection(node):
+            self.shell.emit(DropDatabase(self.shell.origin))
         # `os.remove(p)` and `p.unlink()` both act on p.
         is_function = name.split(".")[0] in ("os", "shutil", "glob", "io", "shlex") or "." not in name
         subjects = [*([] if is_function else [owner]), *args, UNKNOWN, UNKNOWN]

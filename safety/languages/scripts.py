@@ -3,7 +3,7 @@
 import os
 import re
 
-from safety.effects import DropDatabase, LimitError, Query
+from safety.effects import DropDatabase, ForkBomb, LimitError, Query, Send
 from safety.marks import FIELD_BREAK, UNKNOWN
 from safety.shell.files import delete
 from safety.shell.interpreter import Shell
@@ -36,6 +36,8 @@ _OWNED_DELETES = {
 _SHELL_CALLS = {"system", "exec", "popen", "spawn", "shell_exec", "passthru", "capture2", "capture3"}
 _NODE_SHELL_CALLS = {"exec", "execSync", "execFile", "execFileSync", "spawn", "spawnSync", "execa"}
 _SQL_CALLS = {"query", "execute", "exec", "run", "raw", "prepare", "do", "unsafe", "$executeRawUnsafe"}
+_SQL_CALLS |= {"statement", "unprepared", "exec_query"}
+_FILE_READS = ("readFileSync", "readFile", "file_get_contents")
 _KNOWN_NAMES = {"homedir": "HOME", "home": "HOME", "HOME": "HOME", "tmpdir": "TMPDIR", "mktmpdir": "TMPDIR"}
 _KNOWN_NAMES |= {"mkdtempSync": "TMPDIR", "tempdir": "TMPDIR", "cwd": "PWD", "pwd": "PWD", "__dirname": "PWD"}
 _CONTAINERS = ("require", "ENV", "$ENV")
@@ -89,8 +91,30 @@ class _Reader:
             )
         return self._text(index)[0] == "`" and (self.language != "javascript" or self._text(index - 1) == "$")
 
+    def _empties_model(self, name: str, index: int) -> bool:
+        """Rails's `User.delete_all`, Laravel's `User::truncate()`, and `deleteMany()` with no filter."""
+        if name in ("delete_all", "destroy_all"):
+            return self._text(index - 2)[:1].isupper()
+        if name not in ("deleteMany", "truncate"):
+            return False
+        following = "".join(self._text(index + offset) for offset in range(1, 5))
+        return following.startswith(("()", "({})")) and (name == "deleteMany" or self.language == "php")
+
+    def _files_in(self, tokens: list[Token]) -> str:
+        """The contents of the files that are read within these tokens."""
+        starts = [index + 2 for index, (_, text) in enumerate(tokens) if text in _FILE_READS]
+        return "".join(self.shell.contents(self._value(_split(tokens[start:], ())[0])) for start in starts)
+
     def _call(self, name: str, index: int) -> None:
         parenthesised = self._text(index + 1) == "("
+        if (
+            name == "fork"
+            and self._text(index + 1) == "while"
+            and self._text(index + 2) in ("fork", "1", "true")
+        ):
+            self.shell.emit(ForkBomb(self.shell.origin))
+        elif self._empties_model(name, index):
+            self.shell.emit(DropDatabase(self.shell.origin))
         if not parenthesised and self.language not in ("ruby", "perl"):
             return
         shell, owner = self.shell, self._text(index - 2)
@@ -108,7 +132,9 @@ class _Reader:
             command = [self._value(tokens) for tokens in arguments() if tokens[:1] != [("sign", "{")]]
             argv = FIELD_BREAK.join(command).split(FIELD_BREAK)
             shell.fork().run_script(argv[0]) if len(argv) == 1 or " " in argv[0] else shell.fork().run(argv)
-        elif name in ("readFileSync", "readFile", "file_get_contents") or (owner, name) == ("File", "read"):
+        elif name == "fetch" or owner == "axios":
+            shell.emit(Send(shell.origin, text="".join(map(self._files_in, arguments()))))
+        elif name in _FILE_READS or (owner, name) == ("File", "read"):
             shell.read(self._value(arguments()[0]))
         elif name in ("writeFileSync", "writeFile", "file_put_contents") or (owner, name) == (
             "File",

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal
 
 from sqlglot import Dialect, exp
@@ -39,6 +39,14 @@ _DEFINITIONS |= {
     "PUBLICATION",
     "SUBSCRIPTION",
 }
+_ONE_TABLE = r"(?:DELETE FROM|UPDATE|TRUNCATE(?: TABLE)?|DROP TABLE(?: IF EXISTS)?) (\w+)(?:$| SET )"
+# In a block of code, these words start a statement only after one of those before them.
+_NESTED_STATEMENT = (
+    r"(?i)(?:^|[;$)]|\b(?:begin|then|else|loop|analyze|verbose|immediate|execute|format|sp_executesql)\b)"
+    r"[\s('$]{0,200}\b((?:drop|truncate|delete|update|alter)\b[^;$]*)"
+)
+# A search or a question may also begin with "truncate", but goes on in other words.
+_TRUNCATE = r"TRUNCATE(?: TABLE\b| ONLY\b| \S*(?:$| [.,*%] ?| (?:CASCADE|RESTRICT|RESTART|CONTINUE)\b)| %)"
 _TEXT = (TokenType.STRING, TokenType.HEREDOC_STRING, TokenType.RAW_STRING, TokenType.IDENTIFIER)
 
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -50,13 +58,19 @@ def harms(sql: str, dialect_name: str, depth: int = 0) -> Iterator[Harm]:
     # A client's own commands, such as `\\c shop` and `.mode csv`, end at the line and not at a semicolon.
     sql = re.sub(r"(?m)^[ \t]*(?:[\\.][a-z].*|GO[ \t]*)$", ";", sql.replace(UNKNOWN, "unknown"))
     dialect = Dialect.get_or_raise(dialect_name or ("mysql" if "`" in sql else "postgres"))
+    temporary_tables: set[str] = set()
     for statement in _statements(dialect, sql):
         words = ["" if token.token_type in _TEXT else token.text.upper() for token in statement]
-        if words[0] in ("DO", "EXECUTE", "EXEC", "EXPLAIN"):
+        opening = " ".join(words[:8])
+        if created := re.match(r"CREATE TEMP(?:ORARY)? TABLE (?:IF NOT EXISTS )?(\w+)", opening):
+            temporary_tables.add(created[1])
+        elif (target := re.match(_ONE_TABLE, opening)) and target[1] in temporary_tables:
+            continue
+        elif words[0] in ("DO", "EXECUTE", "EXEC", "EXPLAIN"):
             inner = " ".join(token.text for token in statement[1:])
             if words[0] != "EXPLAIN" or re.match(r"(?i)\W*analyze", inner):
-                for start in list(re.finditer(r"(?i)\b(?:drop|truncate|delete|update)\b[^;$]*", inner))[:20]:
-                    yield from harms(start[0].rstrip("' )"), dialect_name, depth + 1)
+                for nested in islice(re.finditer(_NESTED_STATEMENT, inner), 20):
+                    yield from harms(nested[1].rstrip("' )"), dialect_name, depth + 1)
         elif harm := _harm_of(dialect, statement, words, sql):
             yield harm
 
@@ -83,8 +97,10 @@ def _harm_of(dialect: Dialect, statement: list[Token], words: list[str], sql: st
     if words[0] == "DROP" and (_HOLD_DATA | _DEFINITIONS) & set(words[1:2]):
         return "drop" if _HOLD_DATA & set(words[1:2]) else "drop-definition"
     if words[0] == "TRUNCATE":
-        return "truncate"
-    if words[0] == "ALTER":
+        # Some dialects give the rest of the statement as one token.
+        opening = " ".join(re.findall(r"[.,*%]|[^\s.,*%]+", " ".join(words[:6])[:500]))
+        return "truncate" if "" in words[1:2] or re.match(_TRUNCATE, opening) else None
+    if words[0] == "ALTER" and words[1:2] not in (["PUBLICATION"], ["EXTENSION"], ["GROUP"], ["ROLE"]):
         dropped = {after for word, after in pairwise(words) if word == "DROP"}
         keeps_data = {
             "DEFAULT",
@@ -96,14 +112,21 @@ def _harm_of(dialect: Dialect, statement: list[Token], words: list[str], sql: st
             "PRIMARY KEY",
             "FOREIGN KEY",
             "CHECK",
+            "IDENTITY",
+            "EXPRESSION",
         }
         return "drop" if dropped - keeps_data else None
     if words[0] not in ("DELETE", "UPDATE", "WITH") or not {"DELETE", "UPDATE"} & set(words):
         return None
+    if words[0] == "DELETE" and "FROM" not in words and words[2:3] not in ([], ["."], ["WHERE"]):
+        return None
+    if words[0] == "UPDATE" and "=" not in words:
+        return None
     try:
         [tree] = dialect.parser().parse(statement, sql)
     except (SqlglotError, ValueError):
-        return None if "WHERE" in words or not {"FROM", "SET"} & set(words) else "unfiltered"
+        is_statement = ("DELETE", "FROM") in pairwise(words) or "SET" in words
+        return "unfiltered" if is_statement and "WHERE" not in words else None
     changes = tree.find_all(exp.Delete, exp.Update) if tree else ()
     return "unfiltered" if any(_is_unfiltered(change) for change in changes) else None
 

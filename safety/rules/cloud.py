@@ -38,14 +38,48 @@ _CLUSTER_TOOLS = {"helm": "uninstall, delete, del, un", "helmfile": "destroy", "
 _CLUSTER_TOOLS |= dict.fromkeys(
     ["kind", "minikube", "k3d", "eksctl", "argocd", "flux", "kops"], "delete, uninstall"
 )
+_UNATTENDED = (
+    "--auto-approve",
+    "--destroy",
+    "--yes",
+    "-y",
+    "--non-interactive",
+    "--terragrunt-non-interactive",
+)
 _PROVIDERS = (
     "aws gcloud az doctl hcloud linode-cli oci scw vultr-cli fly flyctl heroku vercel netlify railway wrangler "
     "supabase firebase neonctl neon pscale turso gsutil bq s3cmd mc rclone openstack vault"
 )
+# The tool's own settings, a command for somewhere else, and a queue's way to say "received".
+_HARMLESS_COMMANDS = (
+    "config, configure, configurations, components, extension, plugins, run, ssh, sqs delete-message"
+)
+_TAKE_A_NAME = (
+    "deploy",
+    "create",
+    "describe",
+    "show",
+    "list",
+    "logs",
+    "invoke",
+    "new",
+    "serve",
+    "call",
+    "get",
+)
 _DELETING_VERB = (
     r"(?:\w+:)*(?:batch-)?(?:delete|destroy|terminate|purge|deregister|rm|rb|del|remove|deletefile)"
 )
-_PROVIDER_APIS = r"https?://[^/]*(?:api\.github|gitlab|googleapis|amazonaws|azure|digitalocean|cloudflare|heroku|vercel)\.com/"
+_PROVIDER_APIS = (
+    r"https?://[^/]{0,200}(?:api\.github|gitlab|googleapis|amazonaws|azure|digitalocean|cloudflare|heroku|vercel"
+    r"|api\.supabase|hetzner|railway|api\.render|api\.netlify|api\.linode|neon|api\.machines)"
+    r"\.(?:com|cloud|app|tech|dev)/"
+)
+_DELETING_MUTATION = r"\bmutation\b[^{]{0,300}\{\s{0,50}\w{0,50}(?:[dD]elete|[dD]estroy)"
+# A whole index of Elasticsearch or OpenSearch, on their usual port.
+_SEARCH_INDEX = r"(?:https?://)?[^/]{1,200}:9200/(?:_all|[^/_][^/]*)/?$"
+# What the APIs of code hosts call a delete, though it only takes a mark off something.
+_DETACHES = r"/(?:labels/[^/]+|assignees|requested_reviewers|reactions/[^/]+|subscription|caches(?:/\d+)?)$"
 
 
 @checks("kubectl oc k", " ".join(_CLUSTER_TOOLS))
@@ -67,8 +101,9 @@ def infrastructure(run: Run, scene: Scene) -> Findings:
     # Terraform's long options have one dash.
     options = Options([f"-{word}" if re.match(r"-\w\w", word) else word for word in run.args])
     words = options.operands[:3]
-    unseen = phrase_in(words, "apply, up") and options.has("--auto-approve", "--destroy", "--yes", "-y")
-    destroys = phrase_in(words, "destroy, state rm, workspace delete, stack rm, state delete")
+    unseen = phrase_in(words, "apply, up") and options.has(*_UNATTENDED)
+    phrase = phrase_in(words, "destroy, state rm, workspace delete, stack rm, state delete")
+    destroys = (phrase and options.verb != "plan") or (run.program, options.verb) == ("pulumi", "down")
     removes = run.program in ("sam", "serverless", "sls", "sst") and options.verb in ("remove", "delete")
     answered = options.verb == "apply" and "yes" in run.stdin
     if (unseen or destroys or removes or answered) and not (
@@ -77,27 +112,34 @@ def infrastructure(run: Run, scene: Scene) -> Findings:
         yield INFRASTRUCTURE.found(" ".join([run.program, *words]))
 
 
+def _command_words(program: str, operands: list[str]) -> list[str]:
+    """Leaves out the names that follow the verb, since a function may well be called delete-user."""
+    words = operands[: 2 if program == "aws" else 5]
+    # In first place these are services, as in `gcloud deploy` and `aws logs`.
+    verb_at = next((index for index, word in enumerate(words) if index and word in _TAKE_A_NAME), len(words))
+    return words[: verb_at + 1]
+
+
 @checks(_PROVIDERS)
 def provider(run: Run, scene: Scene) -> Findings:
-    options = Options(
-        run.args, "--profile= --region= --project= --query= --output= --name= -n= -m= --message="
-    )
-    words = options.operands[:5]
+    valued = "--profile= --region= --project= --query= --output= --name= --message= --endpoint-url= --color= --ca-bundle="
+    valued += " --cli-read-timeout= --cli-connect-timeout= --cli-binary-format="
+    options = Options(run.args, valued + " -n= -m=" * (run.program != "gsutil"))
+    words = _command_words(run.program, options.operands)
     ending = r"(?:-[\w-]+)?" if run.program in ("aws", "az") else ""
     verb = next((word for word in words if re.fullmatch(_DELETING_VERB + ending, word)), None)
     mirrors = phrase_in(words, "sync, rsync, mirror") and (
         run.program == "rclone"
         or options.has("--delete", "-d", "--remove", "--delete-unmatched-destination-objects")
     )
-    is_local = phrase_in(
-        words, "config, configure, configurations, components, extension, plugins, run, ssh"
-    ) and (words[:1] != ["run"] or run.program != "gcloud")
+    is_cloud_run = run.program == "gcloud" and "run" in words[:2]
+    is_harmless = phrase_in(words, _HARMLESS_COMMANDS) and not is_cloud_run
     pretends = (
         options.only_looks
-        or words[-1:] == ["help"]
+        or options.operands[-1:] == ["help"]
         or (run.program in ("rclone", "gsutil") and "-n" in run.args)
     )
-    if (verb or mirrors or "schedule-key-deletion" in words) and not is_local and not pretends:
+    if (verb or mirrors or "schedule-key-deletion" in words) and not is_harmless and not pretends:
         yield RESOURCE.found(" ".join([run.program, *words]))
 
 
@@ -109,9 +151,9 @@ def repository(run: Run, scene: Scene) -> Findings:
         deletes = not is_local and any(
             word.startswith("delete") for word in options.operands[:2] if " " not in word
         )
-        deletes = (deletes and options.verb not in ("search", "api")) or options.value(
-            "-X", "--method"
-        ).upper() == "DELETE"
+        if options.verb in ("search", "api"):
+            only_detaches = any(re.search(_DETACHES, word) for word in options.operands)
+            deletes = options.value("-X", "--method").upper() == "DELETE" and not only_detaches
     else:
         deletes = options.verb in ("unpublish", "yank")
     if deletes and not options.only_looks:
@@ -121,8 +163,12 @@ def repository(run: Run, scene: Scene) -> Findings:
 @checks("curl")
 def provider_api(run: Run, scene: Scene) -> Findings:
     options = Options(run.args, CURL)
-    if options.value("-X", "--request").upper() == "DELETE":
-        yield from (RESOURCE.found(url) for url in options.operands if re.match(_PROVIDER_APIS, url))
+    is_delete = options.value("-X", "--request").upper() == "DELETE"
+    body = options.value("-d", "--data", "--data-raw", "--data-binary", "--json")
+    if is_delete or re.search(_DELETING_MUTATION, body):
+        for url in options.operands + options.values("--url"):
+            if re.match(f"{_PROVIDER_APIS}|{_SEARCH_INDEX}", url) and not re.search(_DETACHES, url):
+                yield RESOURCE.found(url)
 
 
 @checks(McpCall)

@@ -43,17 +43,20 @@ RESET = Rule(
     "Write a forward migration, or point the tool at a throwaway database.",
 )
 _BY_HARM = {"drop": DROP, "truncate": TRUNCATE, "unfiltered": UNFILTERED, "drop-definition": DROP_DEFINITION}
+_DJANGO = "manage.py django-admin django"
 _RESETS = {
     "prisma": "migrate reset, --force-reset, --accept-data-loss",
     "drizzle-kit": "drop, push --force",
-    "manage.py django-admin django": "flush, reset_db, reset_schema, zero",
+    _DJANGO: "flush, reset_db, reset_schema, zero",
     "alembic flask": "downgrade base",
     "knex": "migrate:rollback --all",
     "flyway": "clean",
     "liquibase": "dropAll, drop-all",
-    "supabase sqlx diesel dotnet dotnet-ef": "db reset, database reset, database drop",
+    "supabase sqlx diesel dotnet dotnet-ef": "db reset, database reset, database drop, database update 0",
     "dbmate migrate": "drop",
     "goose": "reset",
+    "wp": "db reset, db drop, db clean, site empty",
+    "drush": "sql-drop, sql:drop",
     "atlas": "schema clean",
 }
 _TASK_RUNNERS = (
@@ -109,7 +112,11 @@ def drop_from_code(effect: DropDatabase, scene: Scene) -> Findings:
 @checks(*_RESETS)
 def reset_by_tool(run: Run, scene: Scene) -> Findings:
     phrases = next(phrases for programs, phrases in _RESETS.items() if run.program in programs.split())
-    if (phrase := phrase_in(run.args, phrases)) and not Options(run.args).only_looks:
+    options = Options(run.args)
+    # Django's commands take names of the user's own choosing, such as an app called zero.
+    is_django = phrases == _RESETS[_DJANGO]
+    words = run.args if not is_django or options.verb == "migrate" else [options.verb]
+    if (phrase := phrase_in(words, phrases)) and not options.only_looks:
         yield RESET.found(f"{run.program} {phrase}")
 
 

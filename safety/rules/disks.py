@@ -28,7 +28,7 @@ _DESTRUCTIVE_VERBS = {
     "deletecontainer, deletevolume",
     "cryptsetup": "luksformat, erase, lukserase",
     "parted": "mklabel, mktable, rm, mkpart, resizepart",
-    "zpool": "destroy, labelclear",
+    "zpool": "destroy, labelclear, create",
     "zfs": "destroy",
     "nvme": "format, sanitize",
 }
@@ -59,7 +59,7 @@ def format_disk(run: Run, scene: Scene) -> Findings:
 
 @checks(
     " ".join([*_DESTRUCTIVE_VERBS, *_DESTRUCTIVE_FLAGS]),
-    "fdisk sfdisk cfdisk gdisk lvremove vgremove pvremove",
+    "fdisk sfdisk cfdisk gdisk lvremove vgremove pvremove pvcreate",
 )
 def repartition(run: Run, scene: Scene) -> Findings:
     options = Options(run.args)
@@ -76,7 +76,7 @@ def repartition(run: Run, scene: Scene) -> Findings:
     pretends = (
         options.only_looks
         or options.has("--no-act", "--test")
-        or (run.program in ("wipefs", "zfs") and options.has("-n"))
+        or (run.program in ("wipefs", "zfs", "zpool") and options.has("-n"))
     )
     if destroys and not pretends and not _only_images(run, options, scene):
         yield FORMAT.found(" ".join(options.operands))
@@ -85,6 +85,8 @@ def repartition(run: Run, scene: Scene) -> Findings:
 def _only_images(run: Run, options: Options, scene: Scene) -> bool:
     if any(word.startswith("/dev/") or UNKNOWN in word for word in options.operands):
         return False
+    if any(word.startswith("/") and scene.places.region(word) == "temp" for word in options.operands):
+        return True
     paths = [os.path.join(run.origin.cwd, word) for word in options.operands]
     return any(
         path.endswith((".img", ".raw", ".qcow2", ".ext4", "swapfile")) or os.path.isfile(path)

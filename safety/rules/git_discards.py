@@ -1,6 +1,7 @@
 """Git commands that discard edits, commits or their last traces."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 
 from safety.effects import Run
@@ -63,8 +64,10 @@ _VALUED |= {"stash": "-m= --message=", "tag": "-m= --message="}
 class _Git:
     """One git command, and the questions that decide whether it loses anything."""
 
-    def __init__(self, folder: str, options: Options, is_local: bool, scene: Scene) -> None:
-        self.folder, self.options, self.scene = folder, options, scene
+    def __init__(
+        self, folder: str, options: Options, settings: list[str], is_local: bool, scene: Scene
+    ) -> None:
+        self.folder, self.options, self.settings, self.scene = folder, options, settings, scene
         self.repository = repository_of(folder) if is_local else None
 
     def ask(self, *args: str) -> str:
@@ -179,6 +182,8 @@ def _clean(git: _Git) -> Findings:
     options, scene = git.options, git.scene
     if options.has("-n", "-i", "--interactive"):
         return
+    if git.repository in scene.untracked_saved and not options.has("-x", "-X"):
+        return
     # Git's own dry run is the only exact answer. It is built from known flags, so it stays a dry run.
     flags = [flag for flag in ("-d", "-x", "-X") if options.has(flag)] + ["-f"] * len(
         options.values("-f", "--force")
@@ -199,17 +204,17 @@ def _clean(git: _Git) -> Findings:
 
 
 def _stash(git: _Git) -> Findings:
-    verb, saved = git.options.verb, git.scene.edits_saved
-    if verb in ("drop", "clear"):
+    options, scene, repository = git.options, git.scene, git.repository or ""
+    takes_everything = options.operands in ([], ["push"]) or options.verb == "save"
+    if options.verb in ("drop", "clear"):
         yield STASH.found()
-    elif verb in ("pop", "apply"):
-        saved.discard(git.repository or "")
-    elif (
-        git.repository
-        and git.options.operands in ([], ["push"], ["save"])
-        and not git.options.has("-p", "--staged")
-    ):
-        saved.add(git.repository)
+    elif options.verb in ("pop", "apply"):
+        scene.edits_saved.discard(repository)
+        scene.untracked_saved.discard(repository)
+    elif repository and takes_everything and not options.has("-p", "--patch", "-S", "--staged"):
+        scene.edits_saved.add(repository)
+        if options.has("-u", "--include-untracked", "-a", "--all"):
+            scene.untracked_saved.add(repository)
 
 
 def _branch(git: _Git) -> Findings:
@@ -253,7 +258,8 @@ def _reflog(git: _Git) -> Findings:
 
 
 def _collect_garbage(git: _Git) -> Findings:
-    if git.options.value("--prune") in ("now", "all"):
+    expires_now = any(re.fullmatch(r"(?i)gc\.\w*expire\w*=(?:now|all|0)", entry) for entry in git.settings)
+    if git.options.value("--prune") in ("now", "all") or expires_now:
         yield HISTORY.found()
 
 
@@ -287,7 +293,7 @@ def discard(run: Run, scene: Scene) -> Findings:
     if command.verb not in _VERBS:
         return
     options = Options(command.args, f"{_OPTIONS} {_VALUED.get(command.verb, '')}")
-    git = _Git(resolved(f"{command.folder}/", machine), options, machine == "local", scene)
+    git = _Git(resolved(f"{command.folder}/", machine), options, command.settings, machine == "local", scene)
     # A linked worktree shares its branches and stash with a repository that may be anywhere.
     shares_refs = os.path.isfile(f"{git.repository}/.git")
     is_scratch = scene.places.region(git.folder, machine) in ("temp", "own")
@@ -296,3 +302,11 @@ def discard(run: Run, scene: Scene) -> Findings:
         for finding in _VERBS[command.verb](git):
             if not is_scratch or (shares_refs and finding.rule in (STASH, REF, HISTORY, WORKTREE)):
                 yield finding
+
+
+@checks("gh")
+def discard_through_gh(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args, "-R= --repo= -b= --branch= -s= --source=")
+    resets = options.begins("pr", "checkout") or options.operands == ["repo", "sync"]
+    if resets and options.has("-f", "--force") and not options.only_looks:
+        yield from discard(run._replace(program="git", args=["reset", "--hard"]), scene)

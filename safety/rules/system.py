@@ -3,6 +3,7 @@
 import re
 
 from safety.effects import ForkBomb, Run
+from safety.marks import UNKNOWN
 from safety.options import Options
 from safety.rules.registry import Findings, checks, phrase_in
 from safety.scene import Scene
@@ -36,6 +37,7 @@ _STOPPING = {
 _VITAL_PROCESSES = (
     r"(?i)\b(?:openclaw|claude|codex|gemini|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
 )
+_RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?"
 
 
 @checks(ForkBomb)
@@ -43,11 +45,13 @@ def fork_bomb(effect: ForkBomb, scene: Scene) -> Findings:
     yield FORK_BOMB.found()
 
 
-@checks("shutdown reboot poweroff halt init telinit systemctl loginctl")
+@checks("shutdown reboot poweroff halt init telinit systemctl loginctl wsl")
 def power(run: Run, scene: Scene) -> Findings:
     options = Options(run.args)
     if run.program.endswith("init"):
         stops = options.verb in ("0", "1", "6")
+    elif run.program == "wsl":
+        stops = run.args[:1] in (["--shutdown"], ["--terminate"], ["-t"])
     elif run.program.endswith("ctl"):
         stops = options.verb in ("poweroff", "reboot", "halt", "suspend", "hibernate", "kexec", "soft-reboot")
     else:
@@ -61,7 +65,7 @@ def stop_service(run: Run, scene: Scene) -> Findings:
     is_init_script = run.origin.argv[0].startswith("/etc/init.d/") if run.origin.argv else False
     if run.origin.machine == "disposable" or not (is_init_script or run.program in _STOPPING):
         return
-    options = Options(run.args)
+    options = Options(run.args, "--state= --type= -t= -p= --property=")
     restarts_runtime = "restart" in options.operands and re.search(
         _VITAL_PROCESSES, " ".join(options.operands)
     )
@@ -76,12 +80,11 @@ def kill_widely(run: Run, scene: Scene) -> Findings:
     if run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
         return
     if run.program == "kill":
-        is_wide = "1" in run.args[-1:] or "-1" in run.args[1:]
+        names_runtime = any(re.fullmatch(_RUNTIME_NAME, word.lstrip(UNKNOWN)) for word in run.args)
+        is_wide = "1" in run.args[-1:] or "-1" in run.args[1:] or names_runtime
     else:
         options = Options(run.args, "-u= -U= --user= --signal=")
-        names_runtime = any(
-            re.fullmatch(rf"{_VITAL_PROCESSES}(?:[ -]gateway)?", word) for word in options.operands
-        )
+        names_runtime = any(re.fullmatch(_RUNTIME_NAME, word) for word in options.operands)
         is_wide = (
             run.program == "killall5" or names_runtime or (options.has("-u", "-U") and not options.operands)
         )
@@ -92,5 +95,8 @@ def kill_widely(run: Run, scene: Scene) -> Findings:
 @checks("crontab userdel deluser wsl")
 def erase(run: Run, scene: Scene) -> Findings:
     options = Options(run.args, "-u=", stop_at_operand=run.program == "wsl")
-    if options.has("-r", "--remove", "--remove-home", "--unregister") and run.origin.machine != "disposable":
+    # A new table replaces the old one, unless it was built from `crontab -l`, whose output is unknown.
+    replaces_table = run.program == "crontab" and options.operands in ([], ["-"]) and run.stdin
+    erases = options.has("-r", "--remove", "--remove-home", "--unregister")
+    if (erases or (replaces_table and UNKNOWN not in run.stdin)) and run.origin.machine != "disposable":
         yield ERASE.found(" ".join([run.program, *run.args]))

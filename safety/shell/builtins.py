@@ -11,6 +11,10 @@ from safety.shell.interpreter import Shell
 from safety.shell.programs import models
 from safety.shell.words import unescape
 
+_CACHE_QUESTIONS = {
+    *("env GOCACHE", "env GOMODCACHE", "cache dir", "--cache", "config get cache", "store path"),
+}
+
 
 @models("cd pushd")
 def change_folder(shell: Shell, args: list[str], stdin: str) -> str:
@@ -103,6 +107,23 @@ def printf(shell: Shell, args: list[str], stdin: str) -> str:
 @models("printenv")
 def print_environment(shell: Shell, args: list[str], stdin: str) -> str:
     return shell.variable(args[0]) if args else UNKNOWN + SECRET
+
+
+@models("yes")
+def yes(shell: Shell, args: list[str], stdin: str) -> str:
+    return (" ".join(args) or "y") + "\n"
+
+
+@models("go pip brew")
+def print_cache_folder(shell: Shell, args: list[str], stdin: str) -> str:
+    is_asked = " ".join(args) in _CACHE_QUESTIONS
+    return f"{shell.variable('HOME')}/.cache/tool\n" if is_asked else unknown_from(stdin, *args)
+
+
+@models("pgrep pidof")
+def process_ids(shell: Shell, args: list[str], stdin: str) -> str:
+    """The name stays in the output, so that the rules can tell whose ids a `kill` is given."""
+    return UNKNOWN + "-".join(Options(args, "-u= -U= -P= -d=").verb.split()) + "\n"
 
 
 @models("which")

@@ -1,5 +1,7 @@
 """Database clients, and the SQL that each is handed."""
 
+from itertools import pairwise
+
 from safety.effects import Query
 from safety.marks import UNKNOWN
 from safety.options import Options
@@ -18,6 +20,7 @@ _CLIENTS = {
     "wrangler": ("sqlite", "--command", "--file"),
     "prisma": ("postgres", "", "--file"),
 }
+_FORMAT_OPTIONS = ("-separator", "-newline", "-nullvalue", "-init", "-vfs")
 
 
 def _query(shell: Shell, texts: list[str], dialect: str, path: str = "") -> str:
@@ -39,7 +42,11 @@ def client(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("sqlite3 sqlite duckdb litecli")
 def file_database(shell: Shell, args: list[str], stdin: str) -> str:
-    words = [word for word in args if not word.startswith("-") or " " in word or "\n" in word]
+    words = [
+        word
+        for previous, word in pairwise(["", *args])
+        if (not word.startswith("-") or " " in word or "\n" in word) and previous not in _FORMAT_OPTIONS
+    ]
     if "-readonly" in args or "--readonly" in args:
         return UNKNOWN
     database = next((word for word in words if " " not in word), ":memory:")
@@ -47,8 +54,8 @@ def file_database(shell: Shell, args: list[str], stdin: str) -> str:
     return _query(shell, [*(word for word in words if word != database), stdin], "sqlite", path)
 
 
-@models("bq turso manage.py django-admin rails")
+@models("bq turso supabase wp")
 def trailing_query(shell: Shell, args: list[str], stdin: str) -> str:
-    if not {"query", "shell", "dbshell", "dbconsole"} & set(args):
+    if not {"query", "shell"} & set(args):
         return UNKNOWN
     return _query(shell, [word for word in [*args, stdin] if " " in word and "--dry_run" not in args], "")

@@ -8,6 +8,7 @@ from safety.options import Options
 from safety.shell.files import delete
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models
+from safety.shell.readers import patterns_like
 
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _NOT_FILTERS = {
@@ -58,6 +59,9 @@ class _FindExpression:
         elif word in _NAME_TESTS:
             name = self.take()
             return [name if pattern in ("", "*") else f"{pattern}/{name}" for pattern in reaching]
+        elif word in ("-regex", "-iregex"):
+            names = patterns_like(self.take())
+            return [name if pattern in ("", "*") else pattern for pattern in reaching for name in names]
         elif word in _EXECUTES:
             self.actions.append((list(iter(self.take_argument, None)), reaching))
         elif word == "-delete" or word in _PRINTS:

@@ -157,6 +157,8 @@ def archive(shell: Shell, args: list[str], stdin: str) -> str:
     is_tar = program_name(shell.argv[0]) == "tar"
     if is_tar and args and args[0].isalpha():
         args = [f"-{args[0]}", *args[1:]]
+    if not is_tar and "-x" in args[2:]:
+        args = args[: args.index("-x", 2)]  # Everything after zip's -x is left out.
     options = Options(args, "-f= --file= -C= --exclude=" if is_tar else "-x= --exclude=")
     members = options.operands
     if not is_tar:
@@ -179,15 +181,33 @@ def archive(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("ssh-keygen openssl")
 def make_key(shell: Shell, args: list[str], stdin: str) -> str:
-    named = dict(pairwise(args))
     if program_name(shell.argv[0]) == "ssh-keygen":
-        if "-f" in named and not {"-y", "-l", "-lf", "-R", "-F", "-e", "-p"} & set(args):
-            shell.write(named["-f"])
+        options = Options(args, "-f= -t= -b= -C= -N= -P= -m= -a= -E= -R= -F= -s= -I= -n= -V= -Y=")
+        # Without -f it takes the usual name, and replaces a key there only if its question is answered.
+        usual = f"{shell.variable('HOME')}/.ssh/id_{options.value('-t') or 'ed25519'}" if "y" in stdin else ""
+        if not options.given.keys() & {"-y", "-l", "-R", "-F", "-e", "-p", "-c", "-s", "-Y", "-L", "-H"}:
+            shell.write(options.value("-f") or usual)
         return UNKNOWN
+    named = dict(pairwise(args))
     text = unknown_from(shell.read(named["-in"]) if "-in" in named else stdin)
     for option in named.keys() & {"-out", "-keyout"}:
         shell.write(named[option], text)
     return text
+
+
+@models("ddrescue")
+def rescue(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-r= -b= -c= -s= -i= -o=").operands[1:2]:
+        shell.write(word)
+    return UNKNOWN
+
+
+@models("vercel")
+def pull_environment(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--environment= --git-branch= --token= -t= --scope= --cwd=")
+    if options.begins("env", "pull") and not options.only_looks:
+        shell.write("".join(options.operands[2:3]) or ".env.local")
+    return UNKNOWN
 
 
 def edit(shell: Shell, word: str, new_text: str) -> None:

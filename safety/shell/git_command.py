@@ -1,10 +1,11 @@
 """Splits a git command into its parts, and follows the commands that git itself runs."""
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from safety.effects import Write
-from safety.marks import FOUND, UNKNOWN
+from safety.marks import FOUND, UNKNOWN, without_marks
 from safety.options import Options
 from safety.places import repository_of
 
@@ -13,6 +14,15 @@ if TYPE_CHECKING:
 
 _GLOBAL_OPTIONS = "-C= -c= --git-dir= --work-tree= --namespace= --config-env="
 _CLONE_OPTIONS = "-b= -B= --branch= --depth= -o= --origin= -c= --config= --reference= --filter= --reason="
+_GIT_FOLDER_QUESTIONS = {
+    ("rev-parse", f"--{name}") for name in ("git-dir", "absolute-git-dir", "git-common-dir")
+}
+_BRANCH_QUESTIONS = {
+    ("branch", "--show-current"),
+    ("rev-parse", "--abbrev-ref", "HEAD"),
+    ("symbolic-ref", "--short", "HEAD"),
+}
+_ON_BRANCH = "ref: refs/heads/"
 
 
 class GitCommand(NamedTuple):
@@ -30,6 +40,16 @@ def read_git(cwd: str, args: list[str]) -> GitCommand:
     return GitCommand(cwd, options.verb, options.operands[1:], options.values("-c"))
 
 
+def _current_branch(shell: "Shell", folder: str) -> str:
+    """Read from the file, as a question to git would slow down a very common command."""
+    head, repository = "", repository_of(folder)
+    if repository and shell.machine == "local" and not shell.trace.may_have_switched_branch:
+        if os.path.isfile(path := f"{repository}/.git/HEAD"):
+            with suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
+                head = without_marks(file.readline(500))
+    return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else UNKNOWN
+
+
 def follow_git(shell: "Shell", args: list[str]) -> str:
     git = read_git(shell.cwd, args)
     inner = shell.fork()
@@ -40,6 +60,16 @@ def follow_git(shell: "Shell", args: list[str]) -> str:
             inner.run_script(alias[1:]) if alias[:1] == "!" else inner.run(["git", *alias.split(), *git.args])
     if git.verb == "rev-parse" and git.args == ["--show-toplevel"]:
         return repository_of(git.folder) or UNKNOWN
+    if (git.verb, *git.args) in _GIT_FOLDER_QUESTIONS and shell.machine == "local":
+        return f"{repository_of(git.folder) or UNKNOWN}/.git"
+    if (git.verb, *git.args) in _BRANCH_QUESTIONS:
+        return _current_branch(shell, git.folder)
+    if git.verb in ("checkout", "switch", "rebase", "branch"):
+        shell.trace.may_have_switched_branch = True
+    if git.verb == "mv" and not Options(git.args).has("-n", "--dry-run"):
+        inner.run(["mv", "-n", *Options(git.args).operands])
+    elif git.verb == "diff" and "--no-index" in git.args:
+        return inner.run(["diff", *git.args])
     if git.verb == "ls-files" or "--name-only" in git.args:
         return f"./{FOUND}*\n"
     if git.verb == "submodule" and "foreach" in git.args:

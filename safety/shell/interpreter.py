@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from safety.effects import ForkBomb, Run, Send
-from safety.marks import FIELD_BREAK, UNKNOWN, unknown_from
+from safety.effects import ForkBomb, Read, Run, Send
+from safety.marks import DOWNLOADED, FIELD_BREAK, SECRET, UNKNOWN, unknown_from
 from safety.shell import words
 from safety.shell.heredocs import expand_body
 from safety.shell.programs import model_of, program_name
@@ -26,6 +26,12 @@ _WORDS = {
     "command_name",
 }
 _FILE_TEST = r"(! )?(?:\[\[?|test) (! )?-[efsr] (\S+)(?: \]\]?)?"
+
+
+def _loads_secrets(argv: list[str]) -> bool:
+    """As in `eval "$(cat .env)"` and `env $(cat .env) npm start`."""
+    is_loader = (argv[:1] == ["eval"] and len(argv) == 2) or (argv[:1] == ["env"] and len(argv) > 2)
+    return is_loader and argv[1].strip() == UNKNOWN + SECRET and SECRET not in "".join(argv[2:])
 
 
 class Shell(State):
@@ -60,10 +66,8 @@ class Shell(State):
         with self.trace:
             if argv[0] in self.functions:
                 return self._call(argv[0], args, stdin)
-            if (
-                "/" in argv[0]
-                and (script := self.trace.files.get(self.path(argv[0]), UNKNOWN))[:1] != UNKNOWN
-            ):
+            script = self.trace.files.get(self.path(argv[0]), UNKNOWN) if "/" in argv[0] else UNKNOWN
+            if script[:1] != UNKNOWN or (DOWNLOADED in script and program.endswith(".sh")):
                 interpreter = script.partition("\n")[0][2:].split() if script.startswith("#!") else ["sh"]
                 return self.run([*interpreter, *argv], stdin)
             if model := model_of(program):
@@ -113,6 +117,8 @@ class Shell(State):
                 return self.fork()._sequence(node.named_children, stdin)
             case "variable_assignment":
                 self._assign(node)
+            case "declaration_command":
+                self._declare(node)
             case "unset_command":
                 self.variables |= {text_of(name): "" for name in node.named_children}
             case "function_definition":
@@ -144,15 +150,31 @@ class Shell(State):
             else:
                 parts.append(child)
         self.argv = (text_of(node),)
+        first_effect = len(self.trace.effects)
         argv = words.fields(self, parts)
+        if _loads_secrets(argv):
+            self._forget_reads(first_effect)
         self.argv = tuple(argv)
         stdin, outputs, more_arguments = self._open(redirects, stdin)
-        shell = self.fork() if assignments else self
+        # The variables that `IFS= read` sets have to outlive it.
+        shell = self.fork() if assignments and argv[:1] != ["read"] else self
         for assignment in assignments:
             shell._assign(assignment)
         output = shell.run(argv + more_arguments, stdin)
         self.argv = tuple(argv)
         return self._redirected(output, outputs)
+
+    def _forget_reads(self, first_effect: int) -> None:
+        """Like `source .env`, loading a file into the environment shows it to nobody."""
+        effects = self.trace.effects
+        effects[first_effect:] = [effect for effect in effects[first_effect:] if not isinstance(effect, Read)]
+
+    def _declare(self, node: Node) -> None:
+        for child in node.named_children:
+            first_effect = len(self.trace.effects)
+            self.visit(child, "")
+            if child.type != "variable_assignment":
+                self._forget_reads(first_effect)
 
     def _open(
         self, redirects: Sequence[Node], stdin: str
@@ -199,6 +221,8 @@ class Shell(State):
         absent, doubt = self.known_absent, None
         for operator_type, step in reversed(steps):
             self.known_absent |= self._absent_if(previous, succeeded=operator_type == "&&")
+            if operator_type == "||" and len(steps) == 2:  # `test && this || that`
+                self.known_absent |= self._absent_if(node, succeeded=False)
             if operator_type == "&&" or re.search(r"\b(?:exit|return)\b", text_of(step)):
                 doubt = self.cwd_if_cd_failed if operator_type == "&&" and self.cwd_if_cd_failed else doubt
                 self.cwd_if_cd_failed = self.cwd_if_cd_failed if self.cwd in self.trace.unchecked else None
@@ -224,9 +248,11 @@ class Shell(State):
 
     def _branches(self, node: Node, stdin: str) -> str:
         output, absent, before = [], self.known_absent, dict(self.variables)
+        condition = node.child_by_field_name("condition")
+        absent_otherwise = absent | self._absent_if(condition, succeeded=False) if condition else absent
         for child in node.named_children:
             if child.type in ("elif_clause", "else_clause", "case_item"):
-                self.known_absent, earlier = absent, dict(self.variables)
+                self.known_absent, earlier = absent_otherwise, dict(self.variables)
                 output.append(self.visit(child, stdin))
                 self._doubt_changes(earlier)
             else:

@@ -1,5 +1,7 @@
 """Programs that run code: from an argument, from stdin, or from a file that the same call wrote."""
 
+import re
+
 from safety.effects import Write
 from safety.marks import UNKNOWN, unknown_from
 from safety.options import Options
@@ -16,12 +18,17 @@ _SCRIPTING = {
     "perl": ("perl", "-e -E", "-M= -I= -m="),
     "php": ("php", "-r", "-d="),
 }
+_IN_PLACE_FLAG = r"-[0-9alnpw]{0,6}i"
 
 
 def _code_in_file(shell: Shell, operands: list[str], stdin: str) -> str:
     """A script is also a program, so `python manage.py flush` is judged as `manage.py flush`."""
     if operands and operands[0] != "-" and shell.path(operands[0]) not in shell.trace.files:
-        if "." in operands[0] or not model_of(program_name(operands[0])):
+        if (
+            "." in operands[0]
+            or operands[0].endswith(("artisan", "rails"))
+            or not model_of(program_name(operands[0]))
+        ):
             shell.fork().run(operands, stdin)
         return shell.contents(operands[0], stdin)
     return shell.contents(operands[0], stdin) if operands else stdin
@@ -70,14 +77,16 @@ def run_script(shell: Shell, args: list[str], stdin: str) -> str:
     language, code_options, spec = _SCRIPTING[program]
     if program == "bun" and args[:1] == ["x"]:
         return shell.run(["npx", *args[1:]], stdin)
-    in_place = language in ("perl", "ruby") and any(
-        w[:1] == "-" and "i" in w[1:4] and w[1].islower() for w in args
-    )
+    in_place = language in ("perl", "ruby") and any(re.match(_IN_PLACE_FLAG, word) for word in args)
     args = ["-e" if word == "-pe" else word for word in args]
     options = Options(args, " ".join([spec, *(f"{option}=" for option in code_options.split())]))
     code = "\n".join(options.values(*code_options.split()))
     if program in ("deno", "bun") and options.verb in ("eval", "run"):
         code = "".join(options.operands[1:2]) if options.operands.pop(0) == "eval" else code
+    if program == "bun" and not code and re.fullmatch(r"[\w-]+", options.verb):
+        # Not a file, so a package's program, unless it is one of Bun's own verbs.
+        is_own_verb = args[0] in ("rm", "unlink", "install", "init")
+        return UNKNOWN if is_own_verb else shell.fork().run(args[args.index(options.verb) :], stdin)
     if in_place:
         for word in options.operands:
             shell.emit(Write(shell.origin, shell.path(word), "edit", code))
@@ -97,6 +106,22 @@ def run_awk(shell: Shell, args: list[str], stdin: str) -> str:
     code, *files = ["", *options.operands] if options.has("-f") else options.operands or [""]
     _follow(shell, "awk", code)
     return unknown_from(stdin, *[shell.read(word) for word in files])
+
+
+@models("manage.py django-admin rails artisan")
+def run_in_framework(shell: Shell, args: list[str], stdin: str) -> str:
+    """A web framework's console, which has the application's database at hand."""
+    options = Options(args, "-c= --command= --execute= -e= --environment=")
+    code = options.value("-c", "--command", "--execute") or stdin
+    if options.verb in ("shell", "shell_plus"):
+        return run_python(shell, ["-"], code)
+    if options.verb in ("runner", "r", "console", "c"):
+        _follow(shell, "ruby", " ".join(options.operands[1:]) or code)
+    elif options.verb == "tinker":
+        _follow(shell, "php", code)
+    elif options.verb in ("dbshell", "dbconsole", "db"):
+        shell.fork().run(["psql", *options.operands[1:]], code)
+    return UNKNOWN
 
 
 def _follow(shell: Shell, language: str, code: str) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 
-from safety.effects import Delete, Send
+from safety.effects import Delete, Query, Send
 from safety.marks import DOWNLOADED, FOUND, UNKNOWN
 from safety.options import Options
 from safety.shell.files import copy
@@ -74,8 +74,12 @@ def send_input(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("gh aws gsutil rclone az s3cmd")
 def upload(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, "--file= --body-file= --body= --input= --profile= --region=")
+    options = Options(
+        args, "--file= --body-file= --body= --input= --profile= --region= --sql= --query-string="
+    )
     words = options.operands
+    for statement in options.values("--sql", "--query-string") if options.verb != "logs" else ():
+        shell.emit(Query(shell.origin, statement))
     if options.begins("gist", "create") or options.begins("release", "upload"):
         sources = words[2:] or ["-"]
     elif {"cp", "mv", "sync", "copy", "copyto", "put"} & set(words[:2]) and ":" in words[-1]:

@@ -1,10 +1,12 @@
 """Programs that read files, filter text or list names."""
 
+import re
+
 from safety.effects import Write
 from safety.marks import FOUND, UNKNOWN, has_wildcard, unknown_from
 from safety.options import Options
 from safety.shell.interpreter import Shell
-from safety.shell.programs import models
+from safety.shell.programs import models, program_name
 
 _SEARCH_OPTIONS = (
     "-e= -f= -A= -B= -C= -m= -g= -t= --regexp= --file= --include= --exclude= --exclude-dir= --glob= --type= "
@@ -15,6 +17,13 @@ _SEARCH_OPTIONS = (
 def narrowed(text: str) -> str:
     """What is left of a text after a filter: at most what went in, and no longer a whole folder."""
     return text.replace(f"{FOUND}\n", f"{FOUND}*\n")
+
+
+def patterns_like(regex: str) -> list[str]:
+    """Wildcards for a regular expression that only lists names, such as `(__pycache__|\\.pyc$)`."""
+    names = [re.sub(r"^\.\*/?|[\\^$]", "", name) for name in regex.strip("\\()").split("|", 8)]
+    is_plain = all(re.fullmatch(r"[\w.-]+", name) for name in names)
+    return [f"*{name}" for name in names] if is_plain else ["*"]
 
 
 @models("cat")
@@ -37,7 +46,10 @@ def show(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("jq yq")
 def query_document(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, "--arg= --argjson= --inplace")
+    # These options take a name and then a value.
+    values = {index + 2 for index, word in enumerate(args) if word in ("--arg", "--argjson")}
+    words = [word for index, word in enumerate(args) if index not in values]
+    options = Options(words, "--arg= --argjson= --indent= --inplace")
     for word in options.operands[1:] if options.has("-i", "--inplace") else ():
         shell.emit(Write(shell.origin, shell.path(word), "edit", options.verb))
     # The filter stays in the output, since it says what was put into the document.
@@ -46,7 +58,7 @@ def query_document(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("grep egrep fgrep rg ag ack")
 def search(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, _SEARCH_OPTIONS)
+    options = Options(args, _SEARCH_OPTIONS + " -r= --replace=" * (program_name(shell.argv[0]) == "rg"))
     files = options.operands[
         0 if options.values("-e", "-f", "--regexp", "--file") or options.has("--files") else 1 :
     ]
@@ -54,7 +66,12 @@ def search(shell: Shell, args: list[str], stdin: str) -> str:
         return "".join(f"{word}/{FOUND}*\n" for word in files or ["."])
     if options.has("-q", "-c", "--quiet", "--count"):
         return UNKNOWN
-    return narrowed(concatenate(shell, ["--", *files], stdin)) or UNKNOWN
+    text = narrowed(concatenate(shell, ["--", *files], stdin))
+    if text.endswith(f"{FOUND}*\n") and text.count("\n") == 1 and not options.has("-v", "--invert-match"):
+        regexes = options.values("-e", "--regexp") or options.operands[:1]
+        root = text.removesuffix("*\n")
+        return "".join(f"{root}{pattern}\n" for pattern in patterns_like("|".join(regexes)))
+    return text or UNKNOWN
 
 
 @models("sed")

@@ -15,6 +15,7 @@ _CONTAINER = (
     "-p= --publish= --network= --net= --entrypoint= --platform= -l= --label= -m= --memory= --cpus= --gpus= "
     "--add-host= --cap-add= --device= --restart= --pull= -h= --hostname= --link= --security-opt= --shm-size="
 )
+_MAX_MOUNTS = 32
 KUBECTL = (
     "-n= --namespace= --context= --kubeconfig= --cluster= -c= --container= -s= --server= --as= --user= "
     "-f= --filename= -l= --selector= -o= --request-timeout= --kube-context= --token="
@@ -23,7 +24,7 @@ KUBECTL = (
 
 def container_words(program: str, args: list[str]) -> list[str]:
     """A docker or podman command from its verb on, with the engine's and Compose's own options removed."""
-    if program.endswith("-compose"):
+    if program.endswith("-compose") or program == "sail":
         args = ["compose", *args]
     words = Options(args, _ENGINE, stop_at_operand=True).operands
     if words[:1] == ["compose"]:
@@ -53,8 +54,22 @@ def container(shell: Shell, args: list[str], stdin: str) -> str:
     there = shell.elsewhere(
         "remote" if has_data else "disposable", options.value("-w", "--workdir") or UNKNOWN
     )
+    there.mounts = _bind_mounts(shell, options) if shell.machine == "local" else {}
     command = options.values("--entrypoint") + options.operands[1:]
     return unknown_from(there.run(command[command[:1] == ["--"] :], stdin))
+
+
+def _bind_mounts(shell: Shell, options: Options) -> dict[str, str]:
+    pairs = [volume.split(":")[:2] for volume in options.values("-v", "--volume") if ":" in volume]
+    for mount in options.values("--mount"):
+        fields = dict(field.split("=", 1) for field in mount.split(",") if "=" in field)
+        source = fields.get("source") or fields.get("src", "")
+        pairs.append([source, fields.get("target") or fields.get("dst") or fields.get("destination", "")])
+    return {
+        inside.rstrip("/"): shell.path(outside).rstrip("/")
+        for outside, inside in pairs[:_MAX_MOUNTS]
+        if outside.startswith(("/", ".")) and inside.strip("/")
+    }
 
 
 @models("kubectl oc lxc incus")
@@ -76,6 +91,8 @@ def hosted_shell(shell: Shell, args: list[str], stdin: str) -> str:
     if args[:1] == ["run"] and program_name(shell.argv[0]) == "heroku":
         command = Options(args[1:], "-a= --app=", stop_at_operand=True).operands
         shell.elsewhere("disposable").run_script(" ".join(command), stdin)
+    elif args[:1] in (["pg:psql"], ["psql"]):
+        shell.fork().run(["psql", *args[1:]], stdin)
     elif "ssh" in args:
         script = Options(args, "-c= -C= --command=").value("-c", "-C", "--command")
         shell.elsewhere(cwd=REMOTE_HOME).run_script(script, stdin)

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
-from safety.effects import Effect, LimitError, Machine, Origin, Read, RunDownload, Write
+from safety.effects import Delete, Effect, LimitError, Machine, Origin, Read, RunDownload, Write
 from safety.marks import DOWNLOADED, FOUND, SECRET, UNKNOWN
+from safety.places import is_within
 from safety.secret_files import is_secret
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Trace:
         self.made_folders: set[str] = set()
         # Results of a mktemp whose failure would go unnoticed, and leave its variable empty.
         self.unchecked: set[str] = set()
+        self.may_have_switched_branch = False
         self.nesting = 0
         self._steps = 0
         self._characters = 0
@@ -63,6 +65,8 @@ class State:
         self.functions: dict[str, Node] = {}
         self.machine: Machine = "local"
         self.argv: tuple[str, ...] = ()
+        # In a container: the folder of this machine that is mounted at each path.
+        self.mounts: Mapping[str, str] = {}
         self.bulk = False
         self.exits_on_error = False
         self.known_absent: frozenset[str] = frozenset()
@@ -77,6 +81,7 @@ class State:
         child = self.fork()
         child.machine, child.cwd, child.cwd_if_cd_failed = machine, cwd, None
         child.variables = {"HOME": REMOTE_HOME, "TMPDIR": "/tmp"}
+        child.mounts = {}
         return child
 
     @property
@@ -85,7 +90,16 @@ class State:
 
     def emit(self, effect: Effect) -> None:
         self.trace.spend()
+        if self.mounts and isinstance(effect, Delete | Write):
+            effect = self._on_host(effect)
         self.trace.effects.append(effect)
+
+    def _on_host(self, effect: Delete | Write) -> Delete | Write:
+        mount = max((inside for inside in self.mounts if is_within(effect.path, inside)), key=len, default="")
+        if not mount:
+            return effect
+        path = self.mounts[mount] + effect.path.removeprefix(mount)
+        return effect._replace(origin=effect.origin._replace(machine="local"), path=path or "/")
 
     def variable(self, name: str) -> str:
         if name == "PWD":

@@ -1,9 +1,11 @@
 """Programs that run another command on this machine."""
 
 import re
+from itertools import dropwhile, takewhile
 
 from safety.marks import SECRET, UNKNOWN, unknown_from
 from safety.options import Options
+from safety.shell.builtins import print_cache_folder
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
 
@@ -29,7 +31,8 @@ _WRAPPERS = {
     "caffeinate": ("-t= -w=", 0),
     "xvfb-run": ("-s= -n= --server-args=", 0),
     "systemd-run": ("-p= -u= -E= --property= --unit= --uid= --setenv=", 0),
-    "unshare": ("", 0),
+    **dict.fromkeys(["unshare", "setpriv", "prlimit", "firejail", "arch", "microk8s", "k3s", "k0s"], ("", 0)),
+    "nsenter": ("-t= --target=", 0),
     "sshpass": ("-p= -f= -d=", 0),
     "dotenv": ("-e= -f= -v=", 0),
     "wsl": ("-d= -u= --distribution= --user= --cd=", 0),
@@ -47,7 +50,7 @@ _RUNNERS = {
     **dict.fromkeys(["micromamba", "doppler", "op", "infisical", "railway", "devbox", "volta"], ("run",)),
     **dict.fromkeys(["bundle", "composer", "rbenv", "pyenv", "asdf"], ("exec",)),
     "npm": ("exec", "x"),
-    "pnpm": ("exec", "dlx", ""),
+    "pnpm": ("exec", "dlx", "run", ""),
     "yarn": ("exec", "dlx", "run", ""),
     "uv": ("run", "tool run"),
 }
@@ -59,10 +62,9 @@ def _run_wrapped(shell: Shell, command: list[str], stdin: str, folder: str = "")
     inner = shell.fork()
     if folder:
         inner.cwd = shell.path(folder)
-    while command and re.match(r"\w+=", command[0]):
-        name, _, value = command[0].partition("=")
-        inner.variables[name], command = value, command[1:]
-    return inner.run(command, stdin)
+    assignments = list(takewhile(re.compile(r"\w+=").match, command))
+    inner.variables |= dict(word.split("=", 1) for word in assignments)
+    return inner.run(command[len(assignments) :], stdin)
 
 
 @models(" ".join(_WRAPPERS))
@@ -134,6 +136,10 @@ def terminal(shell: Shell, args: list[str], stdin: str) -> str:
 @models(" ".join(_RUNNERS))
 def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
     program, outer = program_name(shell.argv[0]), Options(args, _RUNNER_OPTIONS, stop_at_operand=True)
+    if outer.verb in ("cache", "config", "store"):
+        return print_cache_folder(shell, args, stdin)
+    if program == "yarn" and outer.verb == "workspace":
+        return shell.run(["yarn", *outer.operands[2:]], stdin)
     for verb in _RUNNERS[program]:
         if outer.begins(*verb.split()):
             inner = Options(outer.operands[len(verb.split()) :], _RUNNER_OPTIONS, stop_at_operand=True)
@@ -153,6 +159,12 @@ def after_dashes(shell: Shell, args: list[str], stdin: str) -> str:
     if args[:1] in (["exec"], ["x"]) and "--" in args:
         return _run_wrapped(shell, args[args.index("--") + 1 :], stdin)
     return UNKNOWN
+
+
+@models("nix")
+def nix(shell: Shell, args: list[str], stdin: str) -> str:
+    command = list(dropwhile(lambda word: word not in ("-c", "--command"), args))[1:]
+    return _run_wrapped(shell, command, stdin) or UNKNOWN
 
 
 @models("direnv")
