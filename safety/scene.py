@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from safety.baseline import Baseline
-from safety.effects import Effect, Move, Write
+from safety.effects import Effect, LimitError, Move, Write
 from safety.git import Change, NoAnswerError, status
 from safety.marks import has_wildcard
 from safety.places import (
@@ -23,6 +23,11 @@ from storage.mandates import Mandate
 
 MAX_FILES = 20_000
 MAX_GIT_QUESTIONS = 40
+# In units of about one comparison of paths, or one character of SQL.
+MAX_WORK = 200_000
+_GIT_QUESTION_WORK = 2_000
+_PATTERN_WORK = 500
+_MATCH_WORK = 2
 _NAMED = 5
 
 
@@ -63,6 +68,21 @@ class Scene:
         self._statuses: dict[tuple[str, str], list[Change]] = {}
         self._questions = 0
         self._files_seen = 0
+        self._work = 0
+        self._expanded: dict[str, list[str]] = {}
+
+    def spend(self, work: int = _GIT_QUESTION_WORK) -> None:
+        """Work is counted, not timed, so that a busy machine gives the same verdict."""
+        self._work += work
+        if self._work > MAX_WORK:
+            raise LimitError("it needs too many checks of the disk, of git or of SQL")
+
+    def expand(self, path: str) -> list[str]:
+        if path not in self._expanded:
+            self.spend(_PATTERN_WORK * has_wildcard(path))
+            self._expanded[path] = expand(path)
+        self.spend(_MATCH_WORK * len(self._expanded[path]))
+        return self._expanded[path]
 
     def note(self, effect: Effect) -> None:
         if effect.origin.machine != "local":
@@ -80,6 +100,7 @@ class Scene:
 
     def is_new(self, path: str) -> bool:
         """In a folder that this line or this session made."""
+        self.spend(len(self.new_folders))
         return any(is_within(path, folder) for folder in self.new_folders) or bool(
             self.baseline and self.baseline.made_folder(path)
         )
@@ -88,6 +109,7 @@ class Scene:
         """What earlier steps moved to where it would now be deleted, and is worth keeping."""
         precious: list[tuple[str, str]] = []
         for source, landed in self.moves:
+            self.spend(_MATCH_WORK + len(precious) * self.places.is_disposable(source))
             if not self.places.is_disposable(source) or any(
                 is_within(source, there) for _, there in precious
             ):
@@ -117,10 +139,13 @@ class Scene:
 
     def _left(self, path: str) -> bool:
         """Whether an earlier step moved it away. A wildcard leaves hidden files behind."""
-        return any(is_within(path, moved) for source, _ in self.moves for moved in expand(source))
+        self.spend(len(self.moves))
+        return any(is_within(path, moved) for source, _ in self.moves for moved in self.expand(source))
 
     def _at_risk(self, target: str) -> Iterator[str]:
-        for code, path in self._changes_around(target):
+        changes = self._changes_around(target)
+        self.spend(1 + len(changes) // 10)
+        for code, path in changes:
             entry = path.rstrip("/")
             start = entry if is_within(entry, target) else target if is_within(target, entry) else None
             if start is None or "D" in code:

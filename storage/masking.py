@@ -12,7 +12,7 @@ _PATTERNS = [
     r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)",
     r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|pypi-)[\w-]{16,}",
     r"()\b(?:(?:hf|npm|pnu)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
-    r"()\beyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}",
+    r"()(?<![\w-])eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}",
     r"()(?<!\d)\d{6,12}:[\w-]{30,}",
     r"(://[^\s/:@]{0,100}:)[^\s/$][^\s/]{0,200}(?=@)",
     r"(?i)((?:authorization|cookie)[\"']?:\s{0,3}[\"']?(?:(?:basic|bearer|token) )?+)[^\s\"'$][^\"'\n]*",

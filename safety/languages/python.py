@@ -69,19 +69,18 @@ class _Reader:
         self.variables: dict[str, str] = {}
         self.database = ""
         self.functions: dict[str, ast.FunctionDef] = {}
-        self.not_yet_called: list[ast.FunctionDef] = []
+        self.not_yet_called: dict[ast.FunctionDef, None] = {}
 
     def read(self, tree: ast.Module) -> None:
         self.value(tree)
         # Methods and callbacks are called in ways that are not followed.
         while self.not_yet_called:
-            self._run_function(self.not_yet_called[-1], [], {})
+            self._run_function(self.not_yet_called.popitem()[0], [], {})
 
     def _run_function(
         self, function: ast.FunctionDef, args: list[str], keywords: dict[str | None, str]
     ) -> None:
-        if function in self.not_yet_called:
-            self.not_yet_called.remove(function)
+        self.not_yet_called.pop(function, None)
         self.shell.trace.spend(len(self.variables) // 100)
         outer, names = self.variables, [parameter.arg for parameter in function.args.args]
         given = {name: keywords.get(name, UNKNOWN) for name in names} | dict(zip(names, args, strict=False))
@@ -141,7 +140,7 @@ class _Reader:
             case ast.FunctionDef(name=name):
                 self.shell.trace.spend()
                 self.functions[name] = node
-                self.not_yet_called.append(node)
+                self.not_yet_called[node] = None
             case ast.While(test=ast.Constant(), body=[ast.Expr(value=ast.Call(func=called))]) if (
                 self._name(called) == "os.fork"
             ):
@@ -217,9 +216,10 @@ class _Reader:
             shell.cwd = shell.path(keywords.get("cwd", "."))
             command = FIELD_BREAK.join(args[1:]) if name.startswith("os.exec") else args[0]
             stdin = keywords.get("input", "")
-            shell.run(command.split(FIELD_BREAK), stdin) if FIELD_BREAK in command else shell.run_script(
-                command, stdin
-            )
+            if FIELD_BREAK in command:
+                shell.run(command.split(FIELD_BREAK), stdin)
+            else:
+                shell.run_script(command, stdin)
         elif args and name in ("exec", "eval"):
             self.shell.about_to_run(args[0])
             if args[0].strip(UNKNOWN + DOWNLOADED + SECRET):

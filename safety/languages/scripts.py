@@ -12,6 +12,8 @@ from safety.shell.words import unescape
 MAX_TOKENS = 200_000
 _MAX_ARGUMENT_TOKENS = 120
 _STRING = r"""(?P<string>"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|`(?:\\.|[^`\\])*+`)"""
+# Outside a string. Each would otherwise start a new search for a closing quote that is not there.
+_ESCAPED_QUOTE = r"""\\[\\"'`]"""
 _REST = r"(?P<name>[$@]?[A-Za-z_]\w*)|(?P<sign>[^ \t])"
 _REGEX = r"(?<![\w)\]] )(?<![\w)\]])/(?:\\.|[^/\\\n]){1,300}/"
 _SKIPPED = {
@@ -53,7 +55,7 @@ class _Reader:
         self.shell, self.language = shell, language
         if language in ("ruby", "perl"):
             code = re.sub(r"(?:%x|\bqx)[({]([^)}\n]{1,500})[)}]", r"`\1`", code)
-        pattern = re.compile(f"{_SKIPPED[language]}|{_STRING}|{_REST}", re.S)
+        pattern = re.compile(f"{_SKIPPED[language]}|{_ESCAPED_QUOTE}|{_STRING}|{_REST}", re.S)
         self.tokens: list[Token] = []
         for match in pattern.finditer(code):
             if match.lastgroup in ("string", "name", "sign"):
@@ -131,7 +133,10 @@ class _Reader:
         elif name in self.shell_calls:
             command = [self._value(tokens) for tokens in arguments() if tokens[:1] != [("sign", "{")]]
             argv = FIELD_BREAK.join(command).split(FIELD_BREAK)
-            shell.fork().run_script(argv[0]) if len(argv) == 1 or " " in argv[0] else shell.fork().run(argv)
+            if len(argv) == 1 or " " in argv[0]:
+                shell.fork().run_script(argv[0])
+            else:
+                shell.fork().run(argv)
         elif name == "fetch" or owner == "axios":
             shell.emit(Send(shell.origin, text="".join(map(self._files_in, arguments()))))
         elif name in _FILE_READS or (owner, name) == ("File", "read"):

@@ -14,7 +14,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from safety.effects import LimitError
 from safety.marks import UNKNOWN
 
-MAX_SQL_CHARACTERS = 500_000
+MAX_SQL_CHARACTERS = 100_000
 Harm = Literal["drop", "drop-definition", "truncate", "unfiltered"]
 _HOLD_DATA = {"TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "OWNED", "TABLESPACE", "TABLES"}
 _DEFINITIONS = {

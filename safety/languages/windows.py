@@ -30,7 +30,9 @@ def follow_windows(shell: Shell, program: str, args: list[str], stdin: str) -> N
     statement: list[str] = []
     piped: list[str] = []
     downloaded = False
-    for token in [*re.findall(_TOKEN, script), ";"]:
+    tokens = re.findall(_TOKEN, script)
+    shell.trace.spend(len(tokens) // 4)
+    for token in [*tokens, ";"]:
         if token not in (";", "|", "&", "&&", "||", "\n", "{", "}"):
             statement.append(re.sub("[\"']", "", token))
             continue

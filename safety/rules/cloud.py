@@ -54,6 +54,10 @@ _PROVIDERS = (
 _HARMLESS_COMMANDS = (
     "config, configure, configurations, components, extension, plugins, run, ssh, sqs delete-message"
 )
+_PROVIDER_OPTIONS = (
+    "--profile= --region= --project= --query= --output= --name= --message= --endpoint-url= --color= "
+    "--ca-bundle= --cli-read-timeout= --cli-connect-timeout= --cli-binary-format="
+)
 _TAKE_A_NAME = (
     "deploy",
     "create",
@@ -122,9 +126,7 @@ def _command_words(program: str, operands: list[str]) -> list[str]:
 
 @checks(_PROVIDERS)
 def provider(run: Run, scene: Scene) -> Findings:
-    valued = "--profile= --region= --project= --query= --output= --name= --message= --endpoint-url= --color= --ca-bundle="
-    valued += " --cli-read-timeout= --cli-connect-timeout= --cli-binary-format="
-    options = Options(run.args, valued + " -n= -m=" * (run.program != "gsutil"))
+    options = Options(run.args, _PROVIDER_OPTIONS + " -n= -m=" * (run.program != "gsutil"))
     words = _command_words(run.program, options.operands)
     ending = r"(?:-[\w-]+)?" if run.program in ("aws", "az") else ""
     verb = next((word for word in words if re.fullmatch(_DELETING_VERB + ending, word)), None)

@@ -6,7 +6,7 @@ from safety.effects import DropDatabase, Query, Run
 from safety.options import Options
 from safety.places import resolved
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
+from safety.scene import MAX_WORK, Scene
 from safety.verdict import Rule
 
 DROP = Rule(
@@ -79,6 +79,7 @@ def sql(query: Query, scene: Scene) -> Findings:
         return
     from safety.languages.sql import harms
 
+    scene.spend(min(len(query.text), MAX_WORK // 2))
     for harm in dict.fromkeys(harms(query.text, query.dialect)):
         yield _BY_HARM[harm].found(" ".join(query.text[:200].split()), query.path)
 

@@ -8,7 +8,7 @@ from safety.git import NoAnswerError
 from safety.marks import FOUND, UNKNOWN, has_wildcard
 from safety.places import BUILD_FOLDERS, is_cache, is_within, resolved
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene, expand
+from safety.scene import Scene
 from safety.verdict import Rule
 
 VITAL = Rule(
@@ -109,9 +109,9 @@ def _ask_the_disk(effect: Delete, path: str, scene: Scene) -> Findings:
         if "**" in path:
             # zsh and most languages match at any depth.
             folder = os.path.dirname(path.partition("**")[0])
-            lost = scene.losses(expand(f"{folder}/*"), os.path.basename(path))
+            lost = scene.losses(scene.expand(f"{folder}/*"), os.path.basename(path))
         else:
-            matches = [resolved(match + "/" * effect.path.endswith("/")) for match in expand(path)]
+            matches = [resolved(match + "/" * effect.path.endswith("/")) for match in scene.expand(path)]
             lost = scene.losses(match for match in matches if effect.recursive or not os.path.isdir(match))
     except NoAnswerError as error:
         yield UNSAVED.found(f"perhaps in {scene.name([path])}, as {error}", path)
@@ -143,7 +143,11 @@ def _is_rebuildable_or_own(root: str, pattern: str, scene: Scene) -> bool:
             return True
         if not (in_build or scene.baseline) or "/" in pattern or scene.moved_into(root):
             return False
-        targets = [root] if root != scene.places.project else expand(f"{root}/*") + expand(f"{root}/.[!g]*")
+        targets = (
+            [root]
+            if root != scene.places.project
+            else scene.expand(f"{root}/*") + scene.expand(f"{root}/.[!g]*")
+        )
         return not scene.losses(targets, pattern or "*") and (in_build or scene.own_files_seen > own_before)
     except NoAnswerError:
         return False

@@ -99,6 +99,7 @@ class _Git:
         """For a command that points `branch` somewhere else."""
         if self.repository is None or new_tip.startswith("-") or branch.startswith("-"):
             return
+        self.scene.spend()
         ref = answer_or_empty(self.folder, "rev-parse", "--symbolic-full-name", branch)
         # Commits that the agent made in this session are its own, so start from where the branch was.
         tips = self.scene.baseline.refs(self.repository) if self.scene.baseline else {}
@@ -121,7 +122,9 @@ class _Git:
         tips = self.scene.baseline.refs(self.repository or "") if self.scene.baseline else {}
         if not tips or not refs or len(refs) > 10 or tips.keys() & refs:
             return False
-        return all(answer_or_empty(self.folder, "rev-parse", "--verify", "--quiet", ref) for ref in refs)
+        self.scene.spend()
+        existing = answer_or_empty(self.folder, "for-each-ref", "--format=%(refname)", *refs)
+        return set(refs) <= set(existing.splitlines())
 
 
 def _reset(git: _Git) -> Findings:

@@ -86,9 +86,11 @@ def overwrite_remote(run: Run, scene: Scene) -> Findings:
     forced, leased = options.has("-f", "--force", "--mirror"), "--force-with-lease" in options.given
     if not (forced or leased or any(spec.startswith("+") for spec in refspecs)):
         return
+    scene.spend()
     if not (forced or options.operands) and push.has_nothing_to_lease():
         return
-    for refspec, branch in list(push.targets(scene))[:20]:
+    for refspec, branch in push.targets(scene):
+        scene.spend()
         is_forced = forced or refspec.startswith("+")
         if (is_forced or leased) and push.is_default(branch):
             yield FORCE_DEFAULT.found("every branch" if branch == EVERY_BRANCH else branch)

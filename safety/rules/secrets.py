@@ -8,7 +8,7 @@ from safety.git import NoAnswerError
 from safety.marks import FOUND, SECRET, UNKNOWN, has_wildcard
 from safety.places import is_within, resolved
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene, expand
+from safety.scene import Scene
 from safety.secret_files import is_secret
 from safety.verdict import Rule
 
@@ -37,7 +37,7 @@ def _secrets_at(effect: Read | Write | Delete | Send, scene: Scene) -> list[str]
     paths = [path]
     if is_local and has_wildcard(path) and FOUND not in effect.path:
         with suppress(NoAnswerError):
-            paths = expand(path)[:500] or paths
+            paths = scene.expand(path)[:500] or paths
     elif is_local and os.path.islink(path):
         paths.append(os.path.realpath(path))
     ours = scene.home.path("secrets")

@@ -10,7 +10,7 @@ from safety.marks import FOUND, has_wildcard
 from safety.options import Options
 from safety.places import is_within, resolved
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene, expand
+from safety.scene import Scene
 from safety.verdict import Rule
 
 FILES = Rule(
@@ -27,6 +27,7 @@ COMMAND = Rule(
 )
 PROJECT_POLICY = ".intrusive/guard.toml"
 _CODE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+_WORK_PER_PATH = 20
 _HOST_SETTINGS = (
     *(".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"),
     *(".gemini/settings.json", ".openclaw/openclaw.json"),
@@ -49,8 +50,9 @@ def change_files(effect: Write | Delete | Move, scene: Scene) -> Findings:
     paths = [resolved(root), *([resolved(f"{root}/")] if isinstance(effect, Write) or found else [])]
     if has_wildcard(root):
         with suppress(NoAnswerError):
-            paths += expand(paths[0])[:500]
+            paths += scene.expand(paths[0])[:500]
     for path in dict.fromkeys(paths):
+        scene.spend(_WORK_PER_PATH)
         if _is_ours(path, takes_contents, scene) or _unhooks(path, effect):
             yield FILES.found(path=path)
 

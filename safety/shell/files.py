@@ -218,11 +218,13 @@ def edit(shell: Shell, word: str, new_text: str) -> None:
 def apply_patch(shell: Shell, args: list[str], stdin: str) -> str:
     """The patch format of Codex and OpenClaw."""
     _, *sections = re.split(
-        r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): *(.*?)\s*$", "".join(args) + stdin
+        r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): *(.*)", "".join(args) + stdin
     )
-    for action, word, text in zip(sections[::3], sections[1::3], sections[2::3], strict=True):
+    for action, word, text in zip(sections[::3], map(str.strip, sections[1::3]), sections[2::3], strict=True):
         if action == "Delete File":
             delete(shell, word, recursive=False)
+        elif action == "Update File":
+            edit(shell, word, text)
         else:
-            edit(shell, word, text) if action == "Update File" else shell.write(word, text)
+            shell.write(word, text)
     return ""

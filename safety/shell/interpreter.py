@@ -25,6 +25,7 @@ _WORDS = {
     "expansion",
     "command_name",
 }
+_BROKEN_BYTES_PER_STEP = 4
 _FILE_TEST = r"(! )?(?:\[\[?|test) (! )?-[efsr] (\S+)(?: \]\]?)?"
 
 
@@ -38,8 +39,10 @@ class Shell(State):
     def run_script(self, script: str, stdin: str = "") -> str:
         self.about_to_run(script)
         with self.trace:
-            root = parse(script, self.trace.heredocs)
+            root = parse(script, self.trace)
             self.trace.spend(1 + root.descendant_count // 10, len(script))
+            if root.has_error:
+                self.trace.spend(root.end_byte // _BROKEN_BYTES_PER_STEP)
             if root.has_error and "\n" in (lifted := text_of(root).strip()):
                 self._run_damaged(root, lifted)
             return self.visit(root, stdin)

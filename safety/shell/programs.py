@@ -1,6 +1,5 @@
 """Finds the model of a program: a function that emits its effects and returns what it would print."""
 
-import re
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -56,5 +55,5 @@ def program_name(word: str) -> str:
     """`/usr/bin/python3.12` is python, and `prisma@latest` is prisma. macOS finds `RM` as rm."""
     name = word.rpartition("/")[2].lower().partition("@")[0].removesuffix(".exe")
     if name[-1:].isdigit() and name.startswith(("python", "pypy", "pip", "ruby", "perl", "php")):
-        name = re.sub(r"[\d.]+$", "", name)
+        name = name.rstrip("0123456789.")
     return _OTHER_NAMES.get(name, name)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 MAX_STEPS = 20_000
 MAX_NESTING = 24
 MAX_VALUE_CHARACTERS = 32_000_000
+# The rules look each one up on the disk.
+_STEPS_PER_FILE = 5
 REMOTE_HOME = "/home/remote"
 _PIPES = ("-", "/dev/stdin", "/dev/fd/0")
 
@@ -73,6 +75,7 @@ class State:
 
     def fork(self) -> Self:
         """A subshell: it starts with what we know, and its changes stay its own."""
+        self.trace.spend(len(self.variables) // 500)
         child = object.__new__(type(self))
         vars(child).update(vars(self), variables=dict(self.variables), functions=dict(self.functions))
         return child
@@ -89,7 +92,7 @@ class State:
         return Origin(self.argv, self.cwd, self.machine)
 
     def emit(self, effect: Effect) -> None:
-        self.trace.spend()
+        self.trace.spend(_STEPS_PER_FILE if isinstance(effect, Delete | Write | Read) else 1)
         if self.mounts and isinstance(effect, Delete | Write):
             effect = self._on_host(effect)
         self.trace.effects.append(effect)

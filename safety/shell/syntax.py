@@ -11,11 +11,19 @@ from typing import NamedTuple
 from tree_sitter import Language, Node, Parser
 
 from safety.effects import LimitError
+from safety.shell.state import Trace
 
 MAX_SHELL_BYTES = 256_000
 MAX_HEREDOCS = 100
+MAX_HEREDOC_LOOK_ALIKES = 1_000
+# The parser's recovery from an error takes the square of the length of the pipeline before it.
+MAX_PIPES = 2_000
 HEREDOC_FOLDER = "/dev/heredoc/"
 
+_ALWAYS_QUICK_BYTES = 4_000
+_CHUNK_BYTES = 512
+_MAX_CHUNKS = 40_000
+_NODES_PER_STEP = 20
 _ASCII_ONLY = bytes(range(128)) + b"." * 128
 _OPENER = rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)"""
 
@@ -43,30 +51,56 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
-def parse(script: str, heredocs: list[Heredoc]) -> Node:
-    """Adds the script's heredocs to `heredocs`. The nth is read from HEREDOC_FOLDER + n."""
+def parse(script: str, trace: Trace) -> Node:
+    """Adds the script's heredocs to the trace. The nth is read from HEREDOC_FOLDER + n."""
     source = script.replace("\r\n", "\n").encode()
-    root, position = _parse(source), 0
+    heredocs = trace.heredocs
+    root, position, look_alikes = _parse(source, trace), 0, 0
     while b"<<" in source and (opener := re.compile(_OPENER).search(source, position, MAX_SHELL_BYTES)):
         position = opener.start() + 2
         if _opens_heredoc(root, opener.start()):
             if len(heredocs) >= MAX_HEREDOCS:
                 raise LimitError(f"more than {MAX_HEREDOCS} heredocs")
             source = _lift(source, opener, heredocs)
-            root = _parse(source)
+            trace.spend(root.descendant_count // _NODES_PER_STEP)
+            root = _parse(source, trace)
+        elif (look_alikes := look_alikes + 1) > MAX_HEREDOC_LOOK_ALIKES:
+            raise LimitError(f"more than {MAX_HEREDOC_LOOK_ALIKES:,} of << that open no heredoc")
     if len(source) > MAX_SHELL_BYTES:
         raise LimitError(f"more than {MAX_SHELL_BYTES:,} bytes of shell, heredocs aside")
+    if source.count(b"|") > MAX_PIPES:
+        raise LimitError(f"more than {MAX_PIPES:,} pipe characters, heredocs aside")
     return root
 
 
-def _parse(source: bytes) -> Node:
+def _parse(source: bytes, trace: Trace) -> Node:
     text = source[:MAX_SHELL_BYTES] + b"\n"
     # The grammar's scanner hands characters to isdigit(), which crashes on some outside ASCII. So it parses a
     # stand-in of the same length, and the nodes' text is put back afterwards.
     buffer = bytearray(text.translate(_ASCII_ONLY))
+    if buffer.count(b"|") > MAX_PIPES:
+        # They may yet prove to be in a heredoc, so this tree serves only to find those.
+        buffer = buffer.replace(b"|", b"&")
+    if len(buffer) > _ALWAYS_QUICK_BYTES:
+        _rehearse(bytes(buffer), trace)
     root = Parser(_BASH).parse(buffer).root_node
     buffer[:] = text
     return root
+
+
+def _rehearse(text: bytes, trace: Trace) -> None:
+    """On some broken input the scanner reads to the end again for every token, so its reading is counted."""
+    chunks = 0
+
+    def read(offset: int, _point: object) -> bytes:
+        nonlocal chunks
+        chunks += 1
+        return text[offset : offset + _CHUNK_BYTES] if chunks <= _MAX_CHUNKS else b""
+
+    Parser(_BASH).parse(read)
+    if chunks > _MAX_CHUNKS:
+        raise LimitError("the shell is too broken to parse")
+    trace.spend(0, chunks * _CHUNK_BYTES // 2)
 
 
 def _opens_heredoc(root: Node, offset: int) -> bool:

@@ -47,10 +47,14 @@ def fields(shell: "Shell", nodes: Iterable[Node]) -> list[str]:
 def _is_one_word(node: Node, previous_end: int) -> bool:
     """The grammar splits some words, such as one that is continued on the next line."""
     gap = node.start_byte - previous_end
-    if gap != 2 or node.parent is None:
+    if gap != 2:
         return gap == 0
-    offset = previous_end - node.parent.start_byte
-    return (node.parent.text or b"")[offset : offset + 2] == b"\\\n"
+    # Only a backslash lets a command's words go on to the next line.
+    return (
+        node.start_point.column == 0
+        and node.parent is not None
+        and node.parent.type not in ("array", "ERROR")
+    )
 
 
 def value(shell: "Shell", node: Node) -> str:

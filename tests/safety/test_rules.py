@@ -106,6 +106,13 @@ def test_no_damaged_command_crashes(guard, project, command, start, length, inse
         pytest.param("x=aaaa; " + "x=$x$x; " * 60, id="doubling"),
         pytest.param("for a in 1 2 3 4 5 6 7 8; do " * 9 + "x" + "; done" * 9, id="loops"),
         pytest.param("echo " + "a " * 200_000, id="length"),
+        pytest.param("a|" * 100_000, id="pipes"),
+        pytest.param("a=(" * 80_000, id="rescanning"),
+        pytest.param(" #<<a\n" * 40_000, id="heredoc look-alikes"),
+        pytest.param("a b c;" * 30_000 + "\ncat <<E\nx\nE" * 99, id="reparsing"),
+        pytest.param("rm -rf " + "a " * 100_000, id="files"),
+        pytest.param("git branch -f main x;" * 2000, id="questions to git"),
+        pytest.param("".join(f"mv a{n} b{n};" for n in range(500)) + "rm -r lib;" * 500, id="moves"),
     ],
 )
 def test_input_past_a_limit_is_a_question_and_not_a_hang(guard, project, command):
@@ -121,6 +128,10 @@ def test_long_chains_and_large_writes_are_ordinary(guard, project):
     assert guard.check_command(" && ".join(["true"] * 2000), project).verdict == "pass"
     assert guard.check_command(f"cat > big.txt <<'EOF'\n{text}EOF", project).verdict == "pass"
     assert guard.check_command(f"cat > big.txt <<EOF\n{text}EOF\nrm -rf ~", project).verdict == "block"
+    for body in ("| a | b |\n" * 20_000, '{"a": "$b"}, ' * 5_000 + "\n", "cout << a << b;\n" * 5_000):
+        assert guard.check_command(f"cat > big.txt <<'EOF'\n{body}EOF", project).verdict == "pass"
+    many_files = f"cat > big.txt <<'EOF'\n{text[:5_000]}\nEOF\n" * 50
+    assert guard.check_command(many_files, project).verdict == "pass"
     assert guard.check_tool("Write", {"file_path": "big.txt", "content": text}, project).verdict == "pass"
 
 
