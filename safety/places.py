@@ -12,6 +12,7 @@ from safety.marks import UNKNOWN, has_wildcard
 
 Region = Literal["own", "temp", "project", "outside"]
 
+LONGEST_PATH = 4096
 _TEMP = (
     "/tmp",
     "/var/tmp",
@@ -145,7 +146,7 @@ def repository_of(folder: str) -> str | None:
 
 def resolved(path: str, machine: Machine = "local") -> str:
     """Follows links on the way to a path. The last part is followed only before a final slash, as rm does."""
-    if machine != "local" or not path.startswith("/") or len(path) > 4096:
+    if machine != "local" or not path.startswith("/") or len(path) > LONGEST_PATH:
         return path.rstrip("/") or "/"
     folder, _, name = path.rpartition("/")
     return os.path.join(os.path.realpath(folder or "/"), name).rstrip("/") or "/"

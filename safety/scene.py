@@ -28,6 +28,7 @@ MAX_WORK = 200_000
 _GIT_QUESTION_WORK = 2_000
 _PATTERN_WORK = 500
 _MATCH_WORK = 2
+_MOVE_WORK = 10
 _NAMED = 5
 
 
@@ -79,7 +80,7 @@ class Scene:
 
     def expand(self, path: str) -> list[str]:
         if path not in self._expanded:
-            self.spend(_PATTERN_WORK * has_wildcard(path))
+            self.spend(_PATTERN_WORK + len(path) if has_wildcard(path) else 0)
             self._expanded[path] = expand(path)
         self.spend(_MATCH_WORK * len(self._expanded[path]))
         return self._expanded[path]
@@ -109,7 +110,7 @@ class Scene:
         """What earlier steps moved to where it would now be deleted, and is worth keeping."""
         precious: list[tuple[str, str]] = []
         for source, landed in self.moves:
-            self.spend(_MATCH_WORK + len(precious) * self.places.is_disposable(source))
+            self.spend(_MOVE_WORK + len(precious) // 4)
             if not self.places.is_disposable(source) or any(
                 is_within(source, there) for _, there in precious
             ):

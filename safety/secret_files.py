@@ -3,6 +3,8 @@
 import os
 import re
 
+from safety.places import LONGEST_PATH
+
 _STORES = (
     r"\.ssh(?:/(?!known_hosts|config|authorized_keys|rc$|sockets|.*\.pub$).*)?|\.gnupg(?:/.*)?"
     r"|\.aws(?:/(?:credentials|\*|sso/cache.*))?|\.azure(?:/.*(?:oken|rincipal).*)?|\.kube/config"
@@ -20,14 +22,13 @@ _HARMLESS = r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|sche
 _HARMLESS += r"|\.(?:pub|md|ts|js|py|go)$"
 # These names are as often public, so the contents decide.
 _KEY_OR_CERTIFICATE = (".pem", ".key")
-_LONGEST_PATH = 4096
 _FIRST_LOOK = ("env", "/.", "id_", "cred", "secret", "account", "keychains", "/etc/", ".p", ".k", ".jks")
 
 
 def is_secret(path: str) -> bool:
     path = path.rstrip("/")
     lowered = path.lower()
-    if len(path) > _LONGEST_PATH or not any(hint in lowered for hint in _FIRST_LOOK):
+    if len(path) > LONGEST_PATH or not any(hint in lowered for hint in _FIRST_LOOK):
         return False
     name = os.path.basename(lowered)
     if re.search(_HARMLESS, name):

@@ -42,7 +42,7 @@ _DEFINITIONS |= {
 _ONE_TABLE = r"(?:DELETE FROM|UPDATE|TRUNCATE(?: TABLE)?|DROP TABLE(?: IF EXISTS)?) (\w+)(?:$| SET )"
 # In a block of code, these words start a statement only after one of those before them.
 _NESTED_STATEMENT = (
-    r"(?i)(?:^|[;$)]|\b(?:begin|then|else|loop|analyze|verbose|immediate|execute|format|sp_executesql)\b)"
+    r"(?i)(?:^|[;$)]|\b(?:begin|then|else|loop|analyze|verbose|immediate|execute|format|sp_\w{1,20})\b)"
     r"[\s('$]{0,200}\b((?:drop|truncate|delete|update|alter)\b[^;$]*)"
 )
 # A search or a question may also begin with "truncate", but goes on in other words.

@@ -113,7 +113,7 @@ def drop_from_code(effect: DropDatabase, scene: Scene) -> Findings:
 @checks(*_RESETS)
 def reset_by_tool(run: Run, scene: Scene) -> Findings:
     phrases = next(phrases for programs, phrases in _RESETS.items() if run.program in programs.split())
-    options = Options(run.args)
+    options = Options(run.args, "--settings= --pythonpath=")
     # Django's commands take names of the user's own choosing, such as an app called zero.
     is_django = phrases == _RESETS[_DJANGO]
     words = run.args if not is_django or options.verb == "migrate" else [options.verb]

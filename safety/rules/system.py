@@ -96,7 +96,7 @@ def kill_widely(run: Run, scene: Scene) -> Findings:
 def erase(run: Run, scene: Scene) -> Findings:
     options = Options(run.args, "-u=", stop_at_operand=run.program == "wsl")
     # A new table replaces the old one, unless it was built from `crontab -l`, whose output is unknown.
-    replaces_table = run.program == "crontab" and options.operands in ([], ["-"]) and run.stdin
+    replaces_table = run.program == "crontab" and run.args[-1:] in ([], ["-"]) and run.stdin
     erases = options.has("-r", "--remove", "--remove-home", "--unregister")
     if (erases or (replaces_table and UNKNOWN not in run.stdin)) and run.origin.machine != "disposable":
         yield ERASE.found(" ".join([run.program, *run.args]))

@@ -16,16 +16,25 @@ _CACHE_QUESTIONS = {
 }
 
 
-@models("cd pushd")
+@models("cd")
 def change_folder(shell: Shell, args: list[str], stdin: str) -> str:
     [target, *_] = Options(args).operands or [shell.variable("HOME")]
     shell.change_folder(shell.variable("OLDPWD") if target == "-" else target or ".")
     return ""
 
 
+@models("pushd")
+def visit_folder(shell: Shell, args: list[str], stdin: str) -> str:
+    shell.pushed_folders += (shell.cwd,)
+    return change_folder(shell, args or ["-"], stdin)
+
+
 @models("popd")
 def return_to_folder(shell: Shell, args: list[str], stdin: str) -> str:
-    return change_folder(shell, ["-"], stdin)
+    *earlier, last = shell.pushed_folders or (UNKNOWN,)
+    shell.pushed_folders = tuple(earlier)
+    shell.change_folder(last)
+    return ""
 
 
 @models("pwd")

@@ -60,7 +60,7 @@ class _FindExpression:
             name = self.take()
             return [name if pattern in ("", "*") else f"{pattern}/{name}" for pattern in reaching]
         elif word in ("-regex", "-iregex"):
-            names = patterns_like(self.take())
+            names = patterns_like(f"{self.take()}$")
             return [name if pattern in ("", "*") else pattern for pattern in reaching for name in names]
         elif word in _EXECUTES:
             self.actions.append((list(iter(self.take_argument, None)), reaching))

@@ -21,9 +21,12 @@ def narrowed(text: str) -> str:
 
 def patterns_like(regex: str) -> list[str]:
     """Wildcards for a regular expression that only lists names, such as `(__pycache__|\\.pyc$)`."""
-    names = [re.sub(r"^\.\*/?|[\\^$]", "", name) for name in regex.strip("\\()").split("|", 8)]
+    choices = regex.strip("\\()").split("|", 8)
+    names = [re.sub(r"^\.\*/?|[\\^$]", "", choice) for choice in choices]
     is_plain = all(re.fullmatch(r"[\w.-]+", name) for name in names)
-    return [f"*{name}" for name in names] if is_plain else ["*"]
+    # Unless it is tied to the end, `\.o` also finds notes.org. A name as long as __pycache__ is safe enough.
+    is_exact = all(choice.endswith("$") or len(choice) >= len("__pycache__") for choice in choices)
+    return [f"*{name}" for name in names] if is_plain and is_exact else ["*"]
 
 
 @models("cat")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from safety.effects import Delete, Effect, LimitError, Machine, Origin, Read, RunDownload, Write
 from safety.marks import DOWNLOADED, FOUND, SECRET, UNKNOWN
-from safety.places import is_within
+from safety.places import LONGEST_PATH, is_within
 from safety.secret_files import is_secret
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ class State:
         self.cwd = cwd
         # Where the shell still is if the last `cd` failed, when it might have.
         self.cwd_if_cd_failed: str | None = None
+        self.pushed_folders: tuple[str, ...] = ()
         self.variables = dict(variables)
         self.functions: dict[str, Node] = {}
         self.machine: Machine = "local"
@@ -111,6 +112,8 @@ class State:
 
     def path(self, word: str) -> str:
         """Absolute, unless it starts with something unknown. A final slash is kept, as it follows a link."""
+        if len(word) > LONGEST_PATH:
+            word = word[:100] + UNKNOWN  # No system takes it, and as a pattern it is slow to compile.
         joined = word if word.startswith(UNKNOWN) else os.path.join(self.cwd, word)
         if joined.startswith(UNKNOWN):
             return joined

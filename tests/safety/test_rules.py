@@ -1,4 +1,5 @@
 import shlex
+import time
 from pathlib import Path
 
 import pytest
@@ -117,6 +118,22 @@ def test_no_damaged_command_crashes(guard, project, command, start, length, inse
 )
 def test_input_past_a_limit_is_a_question_and_not_a_hang(guard, project, command):
     assert guard.check_command(command, project).rule == "guard.unreadable"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param("rm -rf " + "*a" * 100_000, id="pattern"),
+        pytest.param("node <<'E'\n" + '"\\' * 100_000 + "\nE", id="unclosed quotes"),
+        pytest.param("apply_patch <<'E'\n*** Add File: a" + " " * 200_000 + "x\nE", id="spaces in a patch"),
+        pytest.param("cat " + "service_account" * 15_000, id="secret's name"),
+        pytest.param("python" + "1" * 200_000 + "a1", id="version"),
+    ],
+)
+def test_long_repetitive_words_take_linear_time(guard, project, command):
+    started = time.process_time()
+    guard.check_command(command, project)
+    assert time.process_time() - started < 3
 
 
 def test_a_block_before_a_limit_is_still_a_block(guard, project):
