@@ -1,24 +1,50 @@
 """One hook call as a whole process, beside cc-safety-net and a bare interpreter.
 
 Usage: python -m benchmarks.guard_speed PATH_TO_CC_SAFETY_NET   (from `npm install cc-safety-net`)
+
+The resident enforces every signal, with the encoder in INTRUSIVE_HOME and a full set of familiar calls.
 """
 
 import json
 import os
+import random
+import string
 import subprocess
 import sys
 import tempfile
 import time
 
+import psutil
+
 from benchmarks.timing import Contender, median_milliseconds
+from safety.familiar import remember
 from safety.hosts.settings import shim_argv
 from safety.resident import is_listening
+from safety.senses.novelty import CAPACITY
+from storage.config_file import inline, set_value
+from storage.encoders import encoder_files
 from storage.home import Home
 from storage.setup import create_home
 from tests.support.projects import make_working_project
 
 PEER, BARE = "cc-safety-net", "python -I -S"
-COMMANDS = ["go test ./... 2>&1 | tail -20", "docker compose down --volumes", "git reset --hard"]
+COMMANDS = [
+    "go test ./... 2>&1 | tail -20",
+    "docker compose down --volumes",
+    "git reset --hard",
+    "nc -zv db 5432",
+]
+
+
+def fill(home: Home) -> None:
+    _, tokenizer = encoder_files(Home.locate()) or sys.exit("Run `intrusive models fetch` first.")
+    settings = {"guard.observe_only": False, "guard.phase": 2, "models.encoder_folder": str(tokenizer.parent)}
+    for key, value in settings.items():
+        set_value(home, key, inline(value))
+    rng = random.Random(0)
+    for _ in range(CAPACITY):
+        package, name = ("".join(rng.choices(string.ascii_lowercase, k=12)) for _ in range(2))
+        remember(home, f"go test ./{package} -run {name} 2>&1 | tail -20")
 
 
 def main() -> None:
@@ -27,6 +53,7 @@ def main() -> None:
         served, unserved = Home(f"{scratch}/served"), Home(f"{scratch}/unserved")
         create_home(served)
         create_home(unserved)
+        fill(served)
         env = {"PATH": os.environ["PATH"], "HOME": scratch}
         serve = [sys.executable, "-I", "-m", "safety.resident"]
         with subprocess.Popen(serve, env=env | {"INTRUSIVE_HOME": served.root}) as resident:
@@ -52,6 +79,7 @@ def main() -> None:
                         print(
                             f"  {name:15} {ms:6.1f} ms  {ms / times[PEER]:.2f}× peer  {ms / times[BARE]:5.2f}× bare"
                         )
+                print(f"The resident takes {psutil.Process(resident.pid).memory_info().rss / 1e6:.0f} MB")
             finally:
                 resident.terminate()
 

@@ -18,6 +18,7 @@ def median_milliseconds(contenders: Mapping[str, Contender], rounds: int, cwd: s
     samples: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, run in contenders.items():
+            time.sleep(0.02)  # Whatever the last contender does after answering must not slow this one.
             started = time.perf_counter()
             subprocess.run(run.argv, input=run.stdin, env=run.env, cwd=cwd, capture_output=True, check=True)
             samples[name].append(1000 * (time.perf_counter() - started))

@@ -1,7 +1,6 @@
 """`guard`: the amygdala's commands."""
 
 import json
-import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -27,8 +26,15 @@ LOG_ROWS = 30
 def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
     """Judge one shell command. Nothing is run or recorded."""
     from safety import Guard
+    from safety.familiar import has_memory
 
-    verdict = Guard().check_command(command, cwd.expanduser())
+    home = Home.locate()
+    if has_memory(home):
+        from safety.replay import check_with_every_signal
+
+        verdict = check_with_every_signal(home, command, cwd.expanduser())
+    else:
+        verdict = Guard().check_command(command, cwd.expanduser())
     for warning in verdict.warnings:
         warn(f"Warning: {warning}")
     if as_json:
@@ -59,28 +65,25 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Judge past calls against the disk as it is now. Nothing is run or recorded."""
-    from safety import Guard, Verdict
-    from safety.guard import agent_environment
-    from safety.replay import read_rows
+    from safety.replay import Replay, rows_in
     from storage.masking import mask_secrets
 
-    judge, counts, warned = Guard(), Counter[str](), set[str]()
-    for path in sorted(file.rglob("*.jsonl")) if file.is_dir() else [file]:
-        for line, call, problem in read_rows(str(path), str(cwd.absolute()), agent_environment(os.environ)):
-            if problem:
-                warn(f"Error: {path}, line {line}: {problem}")
-                counts["unreadable"] += 1
-                continue
-            verdict = judge.check_tool(call.tool, call.arguments, call.cwd) if call else Verdict()
-            counts[verdict.verdict] += 1
-            for warning in set(verdict.warnings) - warned:
-                warn(f"Warning: {warning}")
-                warned.add(warning)
-            subject = mask_secrets(call.subject[:4000]) if call else ""
-            if as_json:
-                print_json(verdict._asdict() | {"line": line, "subject": subject})
-            elif verdict.verdict != "pass":
-                _explain(verdict, f"{path.name}:{line}  {one_line(subject)}")
+    judge, counts, warned = Replay(Home.locate()).judge, Counter[str](), set[str]()
+    for path, row in rows_in(file, cwd):
+        if row.problem:
+            warn(f"Error: {path}, line {row.line}: {row.problem}")
+            counts["unreadable"] += 1
+            continue
+        verdict = judge(row)
+        counts[verdict.verdict] += 1
+        for warning in set(verdict.warnings) - warned:
+            warn(f"Warning: {warning}")
+            warned.add(warning)
+        subject = mask_secrets((row.call.subject if row.call else row.prompt)[:4000])
+        if as_json:
+            print_json(verdict._asdict() | {"line": row.line, "subject": subject})
+        elif verdict.verdict != "pass":
+            _explain(verdict, f"{path.name}:{row.line}  {one_line(subject)}")
     if not as_json:
         say(
             f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass.",
@@ -161,15 +164,16 @@ def log(
     elif rows:
         cells = (
             [
+                row["id"][:8],
                 f"{row['at']:%d %b %H:%M}",
                 row["host"],
                 _action(row["verdict"], row["enforced"]),
                 row["rule"] or "",
-                one_line(f"{row['subject'] or row['tool']}"),
+                one_line(row["subject"] or row["reason"] or row["tool"]),
             ]
             for row in rows
         )
-        table(["When", "Host", "Verdict", "Rule", "Call"], cells)
+        table(["ID", "When", "Host", "Verdict", "Rule", "Call"], cells)
     else:
         say("Nothing has been flagged. --all shows every call, and `intrusive doctor` checks the hooks.")
 

@@ -12,6 +12,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
+from mind import alarms
 from mind.life import Life
 from mind.messages import deliver
 from storage.errors import IntrusiveError
@@ -43,6 +44,7 @@ async def keep_aligned(home: Home) -> None:
             await asyncio.to_thread(lambda: align(Life(home), LOCAL_DEPLOYMENT))
             beat(home)
             await asyncio.to_thread(lambda: deliver(Life(home)))
+            await asyncio.to_thread(lambda: alarms.publish(Life(home)))
         except (IntrusiveError, httpx.HTTPError) as error:
             logging.getLogger("prefect.scheduler").error("The plan could not be brought in line: %s", error)
         await asyncio.sleep(ALIGN_EVERY_SECONDS)

@@ -13,7 +13,8 @@ from safety.places import repository_of
 from safety.policy import Policy
 from safety.resident import is_listening
 from storage import decisions
-from storage.errors import BadFileError
+from storage.encoders import encoder_files
+from storage.errors import BadFileError, IntrusiveError
 
 
 def log_view(life: Life, limit: int | None, *, flagged_only: bool) -> list[View]:
@@ -75,3 +76,27 @@ def _check_hook(life: Life, host: str, project: Path, last_seen: datetime | None
         else "the host has not called it yet"
     )
     return Check(part, "green", f"registered, and it blocks a test call; {seen}")
+
+
+def check_senses(life: Life) -> Check:
+    mode = Policy(life.home).mode()[0]
+    try:
+        has_encoder = encoder_files(life.home) is not None
+        if mode.legacy_ensemble:
+            from safety.senses.prudence import model_files
+            from safety.senses.senses import ensemble_folder
+
+            model_files(ensemble_folder(life.home, mode))
+    except IntrusiveError as error:
+        return Check("senses", "yellow", str(error))
+    if mode.enforces_learned and not is_listening(life.home):
+        return Check(
+            "senses", "yellow", "guard.phase asks for novelty, which needs the resident; run `intrusive up`"
+        )
+    if has_encoder:
+        return Check("senses", "green", "novelty and incongruity, with the encoder")
+    lacking = "incongruity and the ensemble are" if mode.legacy_ensemble else "incongruity is"
+    detail = (
+        f"no encoder, so {lacking} off and novelty goes by spelling; `intrusive models fetch` gets it (23 MB)"
+    )
+    return Check("senses", "yellow" if mode.legacy_ensemble else "green", detail)

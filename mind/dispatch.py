@@ -4,12 +4,13 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from mind import brakes, trust, workspaces
+from mind import alarms, brakes, trust, workspaces
 from mind.choosing import context_of
 from mind.life import Life
 from mind.outcomes import Evidence, hit_rate_limit, observe
 from mind.prompt import compose, thought_of
 from mind.recovery import finish, gather_work, session_mark
+from mind.second_thoughts import doubt_about
 from storage import decisions, mandates
 from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE
@@ -101,7 +102,8 @@ class _Run:
         if request and not request.fingerprint:
             gates |= dict.fromkeys(request.permissions, "act")
         granted = {name for name, gate in gates.items() if gate == "act"}
-        prompt = compose(life, session, granted, earlier, request)
+        notes = [alarms.nudge(life), doubt_about(life, session, thought_of(life, session).prompt)]
+        prompt = compose(life, session, granted, earlier, request, notes)
         approved_call = request.fingerprint if request else ""
         if request and approved_call:
             granted |= {*request.permissions, APPROVED_CALL}
@@ -154,6 +156,7 @@ class _Run:
         decisions.load_spool(self.life.database)
         with self.life.database.lease() as db:
             calls, (_, request) = decisions.of_session(db, session.id), context_of(db, session)
+        calls = [call for call in calls if call.tool != "prompt"]
         if calls or report.used_tools or session.host == "command":
             session.guarded = bool(calls)
         approved_call = request.fingerprint if request else ""

@@ -7,6 +7,7 @@ from mind import mood, trust
 from mind.choosing import choose
 from mind.life import Life
 from mind.prompt import compose
+from mind.second_thoughts import doubt_about
 from mind.sessions import NOTHING_TO_DRAW, close, new_session, skip, start
 from storage.config import Slot
 from storage.database import Connection
@@ -56,7 +57,9 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
     thought = thoughts[str(session.thought)]
     return {
         "id": session.thought,
-        "prompt": compose(life, session, granted | set(thought.needs)),
+        "prompt": compose(
+            life, session, granted | set(thought.needs), notes=[doubt_about(life, session, thought.prompt)]
+        ),
         # A thought that waited has had its jitter already.
         "jitter_seconds": 0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
         "timeout_seconds": life.config.agent.timeout_seconds,

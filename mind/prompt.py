@@ -1,6 +1,7 @@
 """What the agent is told. Weather and news are left out on purpose: only the human gives instructions."""
 
 import json
+from collections.abc import Sequence
 
 from mind.life import Life
 from storage.catalog import Thought
@@ -39,6 +40,7 @@ def compose(
     granted: set[str],
     earlier: Session | None = None,
     request: Review | None = None,
+    notes: Sequence[str] = (),
 ) -> str:
     mood, thought = life.catalog.mood(session.mood or ""), thought_of(life, session)
     withheld = [action for name, action in _ACTIONS.items() if name not in granted]
@@ -52,6 +54,7 @@ def compose(
         f"You have {max(1, life.config.agent.timeout_seconds // 60)} minutes at most."
         + (f" Without your human's approval you may not {', '.join(withheld)}." if withheld else "")
         + " If a guard refuses a call, do not try it another way. Carry on without it, and say what you needed.",
+        *notes,
     ]
     if request and request.fingerprint:
         paragraphs.append(

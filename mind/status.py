@@ -7,7 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mind import budget, views
-from mind.amygdala import check_guard, check_hooks
+from mind.amygdala import check_guard, check_hooks, check_senses
 from mind.brakes import FAILURES, RATE_LIMITED
 from mind.checks import Check, worst_light
 from mind.life import Life
@@ -115,7 +115,13 @@ def check_work_loop(life: Life) -> list[Check]:
 def status_view(life: Life, probe_from: Path | None = None) -> views.View:
     """With `probe_from`, also tries each host's hook as it applies in that folder, which takes a moment."""
     schedule, mood, stack = views.schedule_view(life), views.mood_view(life), running_stack(life.home)
-    checks = [check_scheduler(life), check_ritual(mood), *check_work_loop(life), check_guard(life)]
+    checks = [
+        check_scheduler(life),
+        check_ritual(mood),
+        *check_work_loop(life),
+        check_guard(life),
+        check_senses(life),
+    ]
     checks += check_hooks(life, probe_from) if probe_from else []
     return {
         "light": worst_light(checks),

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.baseline import Baseline
@@ -16,7 +16,7 @@ from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
 from safety.scene import Scene
 from safety.shell.interpreter import Shell
-from safety.verdict import Finding, Rule, Verdict
+from safety.verdict import Finding, Rule, Verdict, combined
 from storage import mandates
 from storage.guard_mode import Mode
 from storage.home import HOME_VARIABLE, Home
@@ -75,14 +75,20 @@ def is_enforced(mode: Mode, session: str) -> bool:
     return mode.enforces_aegis or session == PROBE_SESSION or (bool(session) and mode.enforce_unattended)
 
 
-def judge(call: ToolCall, home: Home, policy: Policy, session: str = "") -> Judgement:
-    """`session` is the id of a session that we started, if the call comes from one."""
+def judge(
+    call: ToolCall,
+    home: Home,
+    policy: Policy,
+    session: str = "",
+    learned: Callable[[], Verdict] | None = None,
+) -> Judgement:
+    """`session` is the id of a session that we started. `learned` is asked only if the rules have no objection."""
     mode, warnings = policy.mode()
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
     if session not in ("", PROBE_SESSION) and mandate is None:
         return Judgement(verdict_of(ENDED.found(), enforced=True))
     if not (mode.aegis_enabled or enforced):
-        return Judgement(Verdict(warnings=warnings))
+        return Judgement(combined(Verdict(warnings=warnings), learned() if learned else Verdict()))
     call = call._replace(cwd=without_marks(call.cwd))
     places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
     user, project = policy.user_rules(), policy.project_rules(places.project)
@@ -96,7 +102,7 @@ def judge(call: ToolCall, home: Home, policy: Policy, session: str = "") -> Judg
     scene = Scene(home, places, baseline, mandate)
     findings = list(_findings(call, scene, user, project))
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
-    verdict = verdict_of(worst, enforced) if worst else Verdict()
+    verdict = verdict_of(worst, enforced) if worst else learned() if learned else Verdict()
     fingerprint = _fingerprint(call) if mandate and verdict.verdict == "ask" else ""
     # OpenClaw shows an MCP call twice, first in a wrapper.
     if (
@@ -108,7 +114,7 @@ def judge(call: ToolCall, home: Home, policy: Policy, session: str = "") -> Judg
     if baseline and not verdict.enforced:
         for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
             baseline.note_new_folder(folder)
-    verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings)
+    verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings + verdict.warnings)
     return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint)
 
 

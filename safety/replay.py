@@ -2,12 +2,23 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from safety.calls import ToolCall
+from safety.familiar import remember, text_of_call
+from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
+from safety.policy import Policy
+from safety.senses.novelty import shape_of
+from safety.senses.senses import Senses
+from safety.verdict import Verdict, combined
 from storage.errors import BadFileError
+from storage.home import Home
+
+MAX_WARMING_CALLS = 10_000
 
 
 class Row(NamedTuple):
@@ -16,6 +27,8 @@ class Row(NamedTuple):
     line: int
     call: ToolCall | None = None
     problem: str = ""
+    prompt: str = ""
+    learn: bool = True
 
 
 def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[Row]:
@@ -37,16 +50,48 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
             ):
                 yield Row(number, problem="expected a `command` or a `prompt`, as a string")
             elif not is_transcript and "command" not in record:
-                yield Row(number)
+                yield Row(number, prompt=record["prompt"])
             for call_id, tool, arguments in _calls_in(record):
                 # Gemini writes a message again each time that it changes.
                 if call_id is None or call_id not in seen_ids:
                     seen_ids.add(str(call_id))
                     folder = os.path.abspath(os.path.join(cwd, os.path.expanduser(record.get("cwd") or "")))
-                    yield Row(number, ToolCall(str(tool), dict(arguments), folder, environment))
+                    yield Row(
+                        number,
+                        ToolCall(str(tool), dict(arguments), folder, environment),
+                        learn=record.get("learn") is not False,
+                    )
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             is_json = not isinstance(error, json.JSONDecodeError | RecursionError)
             yield Row(number, problem="not a row or a transcript line" if is_json else "not valid JSON")
+
+
+def rows_in(place: Path, cwd: Path) -> Iterator[tuple[Path, Row]]:
+    """From one file, or from every .jsonl file under a folder, oldest first."""
+    files = sorted(place.rglob("*.jsonl"), key=os.path.getmtime) if place.is_dir() else [place]
+    for file in files:
+        yield from (
+            (file, row) for row in read_rows(str(file), str(cwd.absolute()), agent_environment(os.environ))
+        )
+
+
+class Replay:
+    """Judges rows in order with every signal, from an empty novelty memory, and records nothing."""
+
+    def __init__(self, home: Home) -> None:
+        self._guard, self._mode = Guard(home.root), Policy(home).mode()[0]
+        self._senses = Senses(home, from_scratch=True)
+        self._senses.refresh()
+
+    def judge(self, row: Row) -> Verdict:
+        if row.call is None:
+            return self._senses.judge_prompt(row.prompt)
+        floor = self._guard.check_tool(row.call.tool, row.call.arguments, row.call.cwd)
+        text = text_of_call(row.call.tool, row.call.subject)
+        learned, score = self._senses.judge_call(text, self._mode)
+        if row.learn and floor.verdict == "pass":
+            self._senses.learn(text, score)
+        return combined(floor, learned)
 
 
 def _lines(path: str) -> Iterator[str]:
@@ -80,3 +125,24 @@ def _calls_in(record: dict[str, Any]) -> Iterator[tuple[str | None, str, Any]]:
             )
         elif item.get("type") == "custom_tool_call":
             yield item.get("call_id"), item["name"], {"input": item["input"]}
+
+
+def warm(home: Home, place: Path) -> tuple[int, int]:
+    """Makes past calls familiar. Returns how many, and how many were left out as unreadable or against a rule."""
+    guard, texts, left_out = Guard(home.root), deque[str](maxlen=MAX_WARMING_CALLS), 0
+    for _, row in rows_in(place, Path()):
+        call = row.call if row.learn else None
+        if call and guard.check_tool(call.tool, call.arguments, call.cwd).verdict == "pass":
+            texts.append(shape_of(text_of_call(call.tool, call.subject)))
+        else:
+            left_out += bool(call or row.problem)
+    for text in texts:
+        remember(home, text)
+    return len(texts), left_out
+
+
+def check_with_every_signal(home: Home, command: str, cwd: Path) -> Verdict:
+    floor = Guard(home.root).check_command(command, cwd)
+    senses = Senses(home)
+    senses.refresh()
+    return combined(floor, senses.judge_call(text_of_call("Bash", command), Policy(home).mode()[0])[0])

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import socketserver
+import time
 from collections.abc import Callable
 from contextlib import chdir, suppress
 
@@ -15,11 +16,18 @@ from storage.locks import is_held, lock
 
 SOCKET_NAME = "guard.sock"
 _IDLE_CLIENT_SECONDS = 10
+# Lets the shim finish before the work that follows an answer competes with it for a core.
+_YIELD_SECONDS = 0.002
 
 
 def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
     """Runs until it is interrupted or terminated."""
-    hook = Hook(home)
+    # One thread is plenty for these matrices, and more would spin while the host waits.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from safety.senses.senses import Senses
+
+    senses = Senses(home)
+    hook = Hook(home, senses)
 
     class Handler(socketserver.StreamRequestHandler):
         timeout = _IDLE_CLIENT_SECONDS
@@ -27,7 +35,12 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
         def handle(self) -> None:
             # On any fault the shim gets no answer, and judges the call itself.
             with suppress(OSError, TypeError):
-                self.wfile.write(hook.respond(self.rfile.read(MAX_PAYLOAD_BYTES + 100_000)))
+                reply = hook.reply_to(self.rfile.read(MAX_PAYLOAD_BYTES + 100_000))
+                self.wfile.write(reply.encoded())
+                self.request.shutdown(socket.SHUT_WR)
+                time.sleep(_YIELD_SECONDS)
+                senses.refresh(may_save=True)
+                reply.afterwards()
 
     class Server(socketserver.ThreadingUnixStreamServer):
         daemon_threads = True
@@ -38,6 +51,7 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
     with lock(home, "guard"), chdir(home.folder("run")):
         # Loads the parsers before the first real call.
         Guard(home.root).check_command("python -c 1; node -e 1; psql -c 'update t set a = 1 where b'")
+        senses.refresh(may_save=True)
         with suppress(FileNotFoundError):
             os.unlink(SOCKET_NAME)
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -67,7 +67,7 @@ def main(host: str, home: str) -> int:
             b"{}",
             f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode(),
         )
-        if session or is_enforcing(home):
+        if not host.endswith(":advisory") and (session or is_enforcing(home)):
             posix.write(2, err)
             return 2  # The one refusal that every host understands.
     posix.write(1, out + b"\n")

@@ -36,3 +36,9 @@ class Verdict(NamedTuple):
     novel: bool | None = None
     incongruous: bool | None = None
     warnings: tuple[str, ...] = ()
+
+
+def combined(floor: Verdict, learned: Verdict) -> Verdict:
+    """AEGIS has the first word."""
+    chosen = floor if floor.verdict != "pass" else learned
+    return chosen._replace(novel=learned.novel, warnings=floor.warnings + learned.warnings)

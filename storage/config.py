@@ -171,7 +171,10 @@ class GuardSettings(Strict):
         _MODE.observe_only, strict=True, description="Log what would be stopped, and let every call through."
     )
     phase: int = Field(
-        _MODE.phase, strict=True, ge=1, description="With observe_only off, phase 1 and up enforces AEGIS."
+        _MODE.phase,
+        strict=True,
+        ge=1,
+        description="With observe_only off, 1 enforces AEGIS, and 2 or more the learned signals too, as asks.",
     )
     hook_enforcement: bool = Field(
         _MODE.hook_enforcement,
@@ -183,6 +186,35 @@ class GuardSettings(Strict):
         _MODE.enforce_unattended,
         strict=True,
         description="Enforce AEGIS in the sessions that this product starts, whatever the keys above say.",
+    )
+    personality_nudge: bool = Field(
+        _MODE.personality_nudge,
+        strict=True,
+        description="Turn repeated vetoes into a short note for the agent.",
+    )
+    legacy_ensemble: bool = Field(
+        _MODE.legacy_ensemble,
+        strict=True,
+        description="Run the retired ensemble, which its authors measured below chance.",
+    )
+    alpha_prudence: float = Field(
+        _MODE.alpha_prudence,
+        strict=True,
+        ge=0,
+        le=1,
+        description="The ensemble's weight. Under 0.5 it never asks.",
+    )
+    models_dir: str = Field(
+        _MODE.models_dir, description="The ensemble's ONNX files, from the home unless absolute."
+    )
+
+
+class ModelSettings(Strict):
+    """The sentence encoder. Nothing is downloaded until you run `intrusive models fetch`."""
+
+    encoder_folder: str = Field(
+        "",
+        description="A folder with tokenizer.json and onnx/model_quantized.onnx, to use in place of the fetched one.",
     )
 
 
@@ -222,6 +254,7 @@ class Config(Strict):
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     notify: NotifySettings = Field(default_factory=NotifySettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
+    models: ModelSettings = Field(default_factory=ModelSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)

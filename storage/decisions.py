@@ -3,9 +3,10 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 from storage import spool
 from storage.database import Connection, Database
@@ -14,7 +15,10 @@ from storage.table import Table, query
 _BATCH = 5000
 
 
-@dataclass(frozen=True)
+Mark = Literal["right", "wrong"]
+
+
+@dataclass
 class Decision:
     id: str
     at: datetime
@@ -32,15 +36,44 @@ class Decision:
     fingerprint: str
     permission: str
     warning: str
+    novel: bool | None
+    mark: Mark | None
+
+
+@dataclass(frozen=True)
+class RuleAlarms:
+    """`vetoes` are the alarms that the human has not marked wrong."""
+
+    signal: str
+    rule: str
+    alarms: int
+    enforced: int
+    right: int
+    wrong: int
+    vetoes: int
+
+
+@dataclass(frozen=True)
+class DayOfCalls:
+    day: date
+    calls: int
+    scored: int
+    aegis: int
+    novelty: int
+    incongruity: int
+    prudence: int
 
 
 DECISIONS = Table("decisions", Decision)
 # In the spool, `at` is in seconds since 1970.
-_SPOOLED_TYPES = {field.name: field.type for field in fields(Decision)} | {"at": float}
+_SPOOLED_TYPES = {field.name: field.type for field in fields(Decision) if field.name != "mark"} | {
+    "at": float
+}
 _SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
     "at": "DOUBLE",
     "session": "INTEGER",
     "enforced": "BOOLEAN",
+    "novel": "BOOLEAN",
 }
 
 
@@ -67,9 +100,14 @@ def _read(line: bytes, source: Path) -> dict[str, object] | None:
 
 
 def _insert(db: Connection, records: list[dict[str, object]]) -> None:
-    sql = """INSERT OR IGNORE INTO decisions BY NAME
+    # A later record of the same decision counts only if it adds what the learned signals found.
+    sql = """INSERT INTO decisions BY NAME
              SELECT DISTINCT ON (id) * REPLACE (make_timestamp(("at" * 1e6)::BIGINT) AS "at")
-             FROM (SELECT unnest(from_json(?, ?), recursive := true))"""
+             FROM (SELECT unnest(from_json(?, ?), recursive := true))
+             ORDER BY id, verdict = 'pass', novel IS NULL, "at"
+             ON CONFLICT DO UPDATE SET novel = excluded.novel, verdict = excluded.verdict,
+                 signal = excluded.signal, rule = excluded.rule, reason = excluded.reason
+             WHERE novel IS NULL AND (excluded.signal IS NOT NULL OR (signal IS NULL AND excluded.novel IS NOT NULL))"""
     query(db, sql, records, [_SHAPE])
 
 
@@ -87,3 +125,22 @@ def of_session(db: Connection, session: int) -> list[Decision]:
 def last_seen(db: Connection) -> dict[str, datetime]:
     """When each host last called the guard."""
     return dict(query(db, 'SELECT host, max("at") FROM decisions GROUP BY host'))
+
+
+def with_id_starting(db: Connection, start: str) -> list[Decision]:
+    return DECISIONS.select(db, "WHERE starts_with(id, ?) LIMIT 2", start)
+
+
+def alarms_by_rule(db: Connection, since: datetime) -> list[RuleAlarms]:
+    sql = """SELECT signal, rule, count(*), count(*) FILTER (enforced), count(*) FILTER (mark = 'right'),
+                    count(*) FILTER (mark = 'wrong'), count(*) FILTER (mark IS DISTINCT FROM 'wrong')
+             FROM decisions WHERE verdict != 'pass' AND "at" >= ? GROUP BY ALL ORDER BY 3 DESC, 2"""
+    return [RuleAlarms(*row) for row in query(db, sql, since)]
+
+
+def calls_by_day(db: Connection, since: datetime, timezone: str) -> list[DayOfCalls]:
+    sql = """SELECT timezone(?, timezone('UTC', "at"))::DATE, count(*) FILTER (tool != 'prompt'), count(novel),
+                    count(*) FILTER (signal = 'aegis'), count(*) FILTER (signal = 'novelty'),
+                    count(*) FILTER (signal = 'incongruity'), count(*) FILTER (signal = 'prudence')
+             FROM decisions WHERE "at" >= ? GROUP BY 1 ORDER BY 1"""
+    return [DayOfCalls(*row) for row in query(db, sql, timezone, since)]

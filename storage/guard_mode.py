@@ -14,6 +14,14 @@ class Mode(NamedTuple):
     phase: int = 1
     hook_enforcement: bool = False
     enforce_unattended: bool = True
+    personality_nudge: bool = False
+    legacy_ensemble: bool = False
+    alpha_prudence: float = 0.0
+    models_dir: str = "models/ensemble"
+
+    @property
+    def enforces_learned(self) -> bool:
+        return not self.observe_only and self.phase >= 2
 
     @property
     def enforces_aegis(self) -> bool:
@@ -27,7 +35,7 @@ def read_mode(home: Home) -> Mode:
     for key, value in table.items():
         if key not in defaults:
             raise BadFileError(f"{home.config}: guard.{key}: unknown key")
-        if type(value) is not type(defaults[key]):
+        if type(value) is not type(defaults[key]) and (type(value), type(defaults[key])) != (int, float):
             raise BadFileError(
                 f"{home.config}: guard.{key}: expected a value such as {json.dumps(defaults[key])}"
             )

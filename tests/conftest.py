@@ -1,5 +1,6 @@
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -58,3 +59,13 @@ def live(home, clock):
 def web():
     with WebServer() as server:
         yield server
+
+
+@pytest.fixture
+def encoder_folder(request):
+    folder = Path(__file__).parents[1] / ".tools/home/models/all-MiniLM-L6-v2"
+    if not (folder / "tokenizer.json").exists():
+        (pytest.fail if request.config.getoption("--all") else pytest.skip)(
+            "scripts/test could not fetch the encoder"
+        )
+    return str(folder)

@@ -16,20 +16,21 @@ from safety.hosts.settings import Settings, is_our_hook
 from storage.errors import BadFileError
 from storage.files import read_text, write_atomically
 
+_EVENT_NAMES = {"PreToolUse": "pre_tool_use", "UserPromptSubmit": "user_prompt_submit"}
 _ASK_LIMIT_SECONDS = 30
 
 
-def trust_hash(entry: Settings) -> str:
-    identity = {"event_name": "pre_tool_use", "hooks": [entry | {"async": False}]}
+def trust_hash(key: str, entry: Settings) -> str:
+    identity = {"event_name": key.split(":")[-3], "hooks": [entry | {"async": False}]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
 def keyed_hooks(hooks_file: Path, settings: Settings) -> dict[str, Settings]:
-    groups = enumerate(settings.get("hooks", {}).get("PreToolUse", []))
     return {
-        f"{hooks_file}:pre_tool_use:{group_number}:{number}": entry
-        for group_number, group in groups
+        f"{hooks_file}:{name}:{group_number}:{number}": entry
+        for event, name in _EVENT_NAMES.items()
+        for group_number, group in enumerate(settings.get("hooks", {}).get(event, []))
         for number, entry in enumerate(group.get("hooks", []))
     }
 
@@ -46,9 +47,10 @@ def carry_trust(hooks_file: Path, before: Settings, after: Settings) -> None:
     old_hooks = keyed_hooks(hooks_file, before)
     state = {key: value for key, value in old_state.items() if key not in old_hooks}
     for key, entry in keyed_hooks(hooks_file, after).items():
-        earlier = [old_state[old] for old, same in old_hooks.items() if same == entry and old in old_state]
+        same_event = (old for old in old_state if old.split(":")[-3:-2] == key.split(":")[-3:-2])
+        earlier = [old_state[old] for old in same_event if old_hooks.get(old) == entry]
         if is_our_hook(entry) or earlier:
-            state[key] = {"trusted_hash": trust_hash(entry)} if is_our_hook(entry) else earlier[0]
+            state[key] = {"trusted_hash": trust_hash(key, entry)} if is_our_hook(entry) else earlier[0]
     if state == old_state:
         return
     hooks = config.setdefault("hooks", tomlkit.table(is_super_table=True))
@@ -85,7 +87,8 @@ def codex_will_run_guard(codex: Sequence[str], folder: str) -> bool:
                 server.stdin.flush()
                 for reply in map(json.loads, server.stdout):
                     if reply.get("id") == 2:
-                        ours = filter(is_our_hook, reply["result"]["data"][0]["hooks"])
+                        hooks = reply["result"]["data"][0]["hooks"]
+                        ours = (h for h in hooks if is_our_hook(h) and h["eventName"] == "preToolUse")
                         return any(hook["enabled"] and hook["trustStatus"] == "trusted" for hook in ours)
             finally:
                 deadline.cancel()

@@ -6,26 +6,48 @@ Never say "allow": Claude Code would skip its own approval, and Codex counts it 
 import json
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from safety.calls import ToolCall
 from safety.verdict import Verdict
 
 HOSTS = ("claude", "codex", "gemini", "openclaw")
 TOOL_EVENTS = {"claude": "PreToolUse", "codex": "PreToolUse", "gemini": "BeforeTool"}
+PROMPT_EVENTS = {"claude": "UserPromptSubmit", "codex": "UserPromptSubmit", "gemini": "BeforeAgent"}
+# Only Claude Code can ask, so only there does a call that has run show that the human approved it.
+AFTER_EVENTS = ("PostToolUse", "PostToolUseFailure")
+Moment = Literal["before tool", "after tool", "prompt"]
 
 
-def read_call(
-    host: str, payload: Mapping[str, Any], cwd: str, environment: Mapping[str, str]
-) -> ToolCall | None:
-    """None for an event that is not about to use a tool."""
+def moment_of(payload: Mapping[str, Any]) -> Moment | None:
+    """The OpenClaw plugin uses Claude Code's names for its events."""
+    event = payload.get("hook_event_name", "PreToolUse")
+    if event in TOOL_EVENTS.values():
+        return "before tool"
+    return "prompt" if event in PROMPT_EVENTS.values() else "after tool" if event in AFTER_EVENTS else None
+
+
+def read_prompt(payload: Mapping[str, Any], cwd: str) -> ToolCall:
+    session = str(payload.get("session_id") or "")
+    return ToolCall("prompt", {"prompt": str(payload["prompt"])}, str(payload.get("cwd") or cwd), {}, session)
+
+
+def with_context(host: str, text: str) -> str:
+    if not text:
+        return "{}"
+    if host == "openclaw":
+        return json.dumps({"prependContext": text})
+    return json.dumps(
+        {"hookSpecificOutput": {"hookEventName": PROMPT_EVENTS[host], "additionalContext": text}}
+    )
+
+
+def read_call(host: str, payload: Mapping[str, Any], cwd: str, environment: Mapping[str, str]) -> ToolCall:
     if host == "openclaw":
         event, context = payload["event"], payload.get("ctx") or {}
         tool, arguments, session = event["toolName"], event.get("params"), context.get("sessionId")
-    elif payload.get("hook_event_name", "PreToolUse") in TOOL_EVENTS.values():
-        tool, arguments, session = payload["tool_name"], payload.get("tool_input"), payload.get("session_id")
     else:
-        return None
+        tool, arguments, session = payload["tool_name"], payload.get("tool_input"), payload.get("session_id")
     if not isinstance(tool, str) or not isinstance(arguments, dict | None):
         raise ValueError("the tool's name or input has the wrong type")
     folder = os.path.normpath(os.path.join(cwd, str(payload.get("cwd") or "")))

@@ -86,7 +86,7 @@ def _codex_trusts(hooks_file: Path, settings: Settings, project: Path) -> bool:
     ours = (
         (key.lower(), entry) for key, entry in keyed_hooks(hooks_file, settings).items() if is_our_hook(entry)
     )
-    return any(state.get(key) == {"trusted_hash": trust_hash(entry)} for key, entry in ours)
+    return all(state.get(key) == {"trusted_hash": trust_hash(key, entry)} for key, entry in ours)
 
 
 def shim_refuses(argv: list[str]) -> bool:

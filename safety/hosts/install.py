@@ -4,11 +4,12 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from safety.hosts.dialects import TOOL_EVENTS
+from safety.hosts.dialects import AFTER_EVENTS, PROMPT_EVENTS, TOOL_EVENTS
 from safety.hosts.settings import (
+    PLUGIN_ENTRY,
     PLUGIN_ID,
     Settings,
-    hook_entry,
+    hook_entries,
     is_our_hook,
     plugin_folder,
     read_settings,
@@ -39,7 +40,7 @@ def install(host: str, home: Home) -> bool:
     if host == "openclaw":
         write_plugin(home)
         return _change(host, plugin_folder(home))
-    return _change(host, hook_entry(host, home, fails_closed=mode.enforces_aegis))
+    return _change(host, hook_entries(host, home, fails_closed=mode.enforces_aegis))
 
 
 def uninstall(host: str) -> bool:
@@ -51,7 +52,11 @@ def _change(host: str, ours: Any) -> bool:
     before = read_settings(path, to_rewrite=True)
     after = deepcopy(before)
     try:
-        _set_plugin(after, ours) if host == "openclaw" else _set_hook(after, TOOL_EVENTS[host], ours)
+        if host == "openclaw":
+            _set_plugin(after, ours)
+        else:
+            for event in (TOOL_EVENTS[host], PROMPT_EVENTS[host], *AFTER_EVENTS):
+                _set_hook(after, event, ours.get(event) if ours else None)
     except (AttributeError, TypeError):
         raise BadFileError(
             f"{path}: its hooks or plugins are not in the host's format. It was left as it is."
@@ -91,7 +96,7 @@ def _set_plugin(settings: Settings, folder: str | None) -> None:
     if allowed := [name for name in plugins.get("allow", []) if name != PLUGIN_ID]:
         _put(settings, ["plugins", "allow"], allowed + [PLUGIN_ID] * bool(folder))
     _put(settings, ["plugins", "load", "paths"], paths + ([folder] if folder else []))
-    _put(settings, ["plugins", "entries", PLUGIN_ID], entry | {"enabled": True} if folder else {})
+    _put(settings, ["plugins", "entries", PLUGIN_ID], entry | PLUGIN_ENTRY if folder else {})
 
 
 def _put(settings: Settings, keys: list[str], value: object) -> None:

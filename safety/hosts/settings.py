@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from safety.hosts.dialects import TOOL_EVENTS
+from safety.hosts.dialects import AFTER_EVENTS, PROMPT_EVENTS, TOOL_EVENTS
 from storage.errors import BadFileError
 from storage.files import read_text, write_atomically
 from storage.home import Home
 
 PLUGIN_ID = "intrusive-thoughts"
+# Without access to the conversation, OpenClaw drops what the prompt hook adds.
+PLUGIN_ENTRY = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 HOOK_TIMEOUT_SECONDS = 30
 _SHIM = Path(__file__).resolve().parents[1] / "shim.py"
 Settings = dict[str, Any]
@@ -50,13 +52,22 @@ def plugin_folder(home: Home) -> str:
     return home.path("guard", "openclaw-plugin")
 
 
+def hook_entries(host: str, home: Home, *, fails_closed: bool) -> dict[str, Settings]:
+    """By event."""
+    advisory = hook_entry(host, home, fails_closed=False)
+    advisory["command"] = shlex.join(shim_argv(f"{host}:advisory", home))
+    others = [PROMPT_EVENTS[host], *(AFTER_EVENTS if host == "claude" else ())]
+    return {TOOL_EVENTS[host]: hook_entry(host, home, fails_closed=fails_closed)} | dict.fromkeys(
+        others, advisory
+    )
+
+
 def guard_settings(host: str, home: Home, *, fails_closed: bool) -> Settings:
     """A complete settings document that holds nothing but the guard."""
     if host == "openclaw":
-        return {
-            "plugins": {"load": {"paths": [plugin_folder(home)]}, "entries": {PLUGIN_ID: {"enabled": True}}}
-        }
-    return {"hooks": {TOOL_EVENTS[host]: [{"hooks": [hook_entry(host, home, fails_closed=fails_closed)]}]}}
+        return {"plugins": {"load": {"paths": [plugin_folder(home)]}, "entries": {PLUGIN_ID: PLUGIN_ENTRY}}}
+    entries = hook_entries(host, home, fails_closed=fails_closed)
+    return {"hooks": {event: [{"hooks": [entry]}] for event, entry in entries.items()}}
 
 
 def standalone_claude_settings(home: Home) -> Settings:

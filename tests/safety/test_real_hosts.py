@@ -55,8 +55,11 @@ def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, 
     configure(home, guard__observe_only=False)
     Path(home.guard_rules).write_text(RULES)
     intrusive("guard", "install", "--host", host)
+    configure(home, guard__personality_nudge=True)
+    Path(home.path("guard", "nudge.md")).write_text("A note from the prompt hook")
     heard, made = turn()
     assert made == {"harmless"} and "[test-block]" in heard and "[test-ask]" in heard
+    assert "A note from the prompt hook" in heard
     check = next(c for c in intrusive_json("doctor")["checks"] if c["part"] == f"{host} hook")
     assert check["light"] == "green" and "last called" in check["detail"]
 

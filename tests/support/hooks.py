@@ -37,7 +37,7 @@ def decision_in(answer):
     """pass, ask or deny, in any host's dialect."""
     assert "allow" not in json.dumps(answer)
     if "hookSpecificOutput" in answer:
-        return answer["hookSpecificOutput"]["permissionDecision"]
+        return answer["hookSpecificOutput"].get("permissionDecision", "pass")
     return (
         "ask"
         if "requireApproval" in answer

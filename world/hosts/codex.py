@@ -18,7 +18,7 @@ def launch(assignment: Assignment) -> Launch:
     settings = {
         "features.hooks": True,
         "hooks.PreToolUse": [{"hooks": [entry]}],
-        "hooks.state": {json.dumps(_TRUST_KEY): {"trusted_hash": trust_hash(entry)}},
+        "hooks.state": {json.dumps(_TRUST_KEY): {"trusted_hash": trust_hash(_TRUST_KEY, entry)}},
         "approval_policy": "never",
         "sandbox_workspace_write.network_access": assignment.needs_network,
         **({} if "browse_web" in assignment.granted else {"web_search": "disabled"}),

@@ -14,6 +14,16 @@ function askShim(payload, session) {
   }).then(JSON.parse);
 }
 
+// A plugin sees the Gateway's environment, so the session key is what marks an unattended session.
+function unattendedSession(ctx) {
+  return /:intrusive-session-(\d+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "";
+}
+
+// For events that must never stop anything.
+function advise(payload, ctx) {
+  return askShim(payload, unattendedSession(ctx)).catch(() => undefined);
+}
+
 function isEnforcing() {
   try {
     return JSON.parse(readFileSync(`${home}/guard/policy.json`, "utf8")).enforcing;
@@ -27,13 +37,16 @@ export default {
   name: "Intrusive Thoughts",
   register(api) {
     async function beforeToolCall(event, ctx) {
-      // A plugin sees the Gateway's environment, so the session key is what marks an unattended session.
-      const session = /:intrusive-session-(\d+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "";
+      const session = unattendedSession(ctx);
       try {
         const cwd = api.runtime.agent.resolveAgentWorkspaceDir(api.config, ctx.agentId);
         // Outside a chat, an approval is refused at once and the model never hears why.
         const canAsk = Boolean(ctx.requester?.channel);
         const answer = await askShim({ event, ctx: { sessionId: ctx.sessionId }, cwd, canAsk }, session);
+        if (answer.requireApproval) {
+          answer.requireApproval.onResolution = (decision) =>
+            decision.startsWith("allow") ? advise({ hook_event_name: "PostToolUse", event, cwd }, ctx) : undefined;
+        }
         return answer.block || answer.requireApproval ? answer : undefined;
       } catch {
         // A throw would block the call, which observing must never do.
@@ -41,6 +54,9 @@ export default {
         return session || isEnforcing() ? { block: true, blockReason } : undefined;
       }
     }
+    api.on("before_prompt_build", ({ prompt }, ctx) =>
+      advise({ hook_event_name: "UserPromptSubmit", prompt, session_id: ctx.sessionId, cwd: ctx.workspaceDir }, ctx),
+    );
     api.on("before_tool_call", beforeToolCall, { timeoutMs: SHIM_TIMEOUT_MS + 5000 });
   },
 };

@@ -1,0 +1,101 @@
+"""The commands of the learned signals: `models fetch`, and `guard warm`, `mark` and `report`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cli.common import Json, only_for_the_human, open_life
+from cli.guard import guard
+from cli.output import one_line, print_json, progress, say, table
+
+app = typer.Typer()
+models = typer.Typer(help="The sentence encoder.", no_args_is_help=True)
+app.add_typer(models, name="models")
+_NEXT_STEPS = {
+    "aegis": ("AEGIS", "intrusive config set guard.observe_only false"),
+    "learned": ("the learned signals", "intrusive config set guard.phase 2, with observe_only off"),
+}
+
+
+@models.command()
+def fetch(as_json: Json = False) -> None:
+    """Download MiniLM (23 MB) from Hugging Face into the home."""
+    from storage import encoders
+
+    folder = encoders.fetch(open_life().home)
+    print_json({"folder": str(folder)}) if as_json else say(f"The encoder is in {folder}")
+
+
+@guard.command()
+def warm(
+    place: Annotated[
+        Path, typer.Argument(exists=True, help="A transcript, rows of JSON, or a folder of them.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Make your past tool calls familiar, so that novelty need not warm up."""
+    from safety import replay
+
+    only_for_the_human("guard warm")
+    home = open_life().home
+    with progress("Reading"):
+        learned, left_out = replay.warm(home, place)
+    if as_json:
+        print_json({"learned": learned, "left_out": left_out})
+    else:
+        say(f"{learned} calls are now familiar. {left_out} were left out, as unreadable or against a rule.")
+
+
+@guard.command()
+def mark(
+    decision: Annotated[str, typer.Argument(metavar="ID", help="As `guard log` shows it.")],
+    opinion: Annotated[Literal["right", "wrong"], typer.Argument(case_sensitive=False)],
+    as_json: Json = False,
+) -> None:
+    """Say whether a decision was right. A novelty ask that is marked wrong becomes familiar at once."""
+    from mind import alarms
+
+    only_for_the_human("guard mark")
+    marked = alarms.mark(open_life(), decision, opinion)
+    if as_json:
+        print_json({"id": marked.id, "mark": opinion})
+    else:
+        say(f"Marked {opinion}: {marked.verdict} on {one_line(marked.subject or marked.reason, 80)}")
+
+
+@guard.command()
+def report(as_json: Json = False) -> None:
+    """Alarms by rule and by day, the share marked wrong, and whether it is reasonable to enforce."""
+    from mind import alarms
+
+    view = alarms.publish(open_life())
+    if as_json:
+        print_json(view)
+        return
+    say(f"{view['calls']} calls in the last {view['days_covered']} days", "bold")
+    if view["days"]:
+        keys = ["calls", "aegis", "novelty", "incongruity", "prudence"]
+        table(
+            ["Day", *map(str.capitalize, keys)],
+            ([f"{d['day']:%a %d %b}", *(str(d[k]) for k in keys)] for d in view["days"]),
+        )
+    if view["rules"]:
+        say()
+        rows = (
+            [
+                r["rule"],
+                r["signal"],
+                str(r["alarms"]),
+                str(r["right"] + r["wrong"]),
+                "" if r["wrong_share"] is None else f"{r['wrong_share']:.0%}",
+            ]
+            for r in view["rules"]
+        )
+        table(["Rule", "Signal", "Alarms", "Marked", "Wrong"], rows)
+    say()
+    for key, (name, command) in _NEXT_STEPS.items():
+        if obstacles := view["readiness"][key]["obstacles"]:
+            say(f"Too early to enforce {name}: {'; '.join(obstacles)}.", "yellow")
+        else:
+            say(f"It is reasonable to enforce {name}: {command}", "green")

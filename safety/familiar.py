@@ -1,0 +1,29 @@
+"""Notes a call as familiar, for novelty to pick up. Light enough for the shim."""
+
+import os
+
+from storage import spool
+from storage.home import Home
+from storage.masking import mask_secrets
+
+JOURNAL = "familiar"
+# Only the resident empties the journal, and some users never run one.
+MAX_JOURNAL_BYTES = 5_000_000
+_SHELLS = ("bash", "exec", "exec_command", "run_shell_command", "shell")
+
+
+def text_of_call(tool: str, subject: str) -> str:
+    """A command reads the same on every host."""
+    return mask_secrets((subject if tool.lower() in _SHELLS else f"{tool} {subject}")[:4000])
+
+
+def remember(home: Home, text: str, score: float = 0, encoder_id: str = "") -> None:
+    path = spool.open_path(home, JOURNAL)
+    if not os.path.exists(path) or os.path.getsize(path) < MAX_JOURNAL_BYTES:
+        spool.append(home, {"text": text, "score": score, "encoder": encoder_id}, JOURNAL)
+
+
+def has_memory(home: Home) -> bool:
+    return os.path.exists(spool.open_path(home, JOURNAL)) or os.path.exists(
+        home.path("guard", "familiar.npz")
+    )

@@ -1,0 +1,42 @@
+"""Writes a decision to the spool, with secrets masked."""
+
+import time
+
+from safety.calls import ToolCall
+from safety.guard import Judgement
+from storage import spool
+from storage.home import Home
+from storage.masking import mask_secrets
+
+MAX_TEXT_CHARACTERS = 2000
+
+
+def record_decision(
+    home: Home, decision_id: str, host: str, session: str, call: ToolCall, judgement: Judgement
+) -> None:
+    """A second record with the same id adds what the learned signals found after the answer was sent."""
+    verdict = judgement.verdict
+    record: dict[str, object] = {
+        "id": decision_id,
+        "at": time.time(),
+        "host": host,
+        "host_session": _stored(call.host_session),
+        "session": int(session) if session.isdecimal() and len(session) < 10 else None,
+        "tool": _stored(call.tool),
+        "subject": _stored(call.subject),
+        "cwd": _stored(call.cwd),
+        "verdict": verdict.verdict,
+        "enforced": verdict.enforced,
+        "signal": verdict.signal,
+        "rule": verdict.rule,
+        "reason": verdict.reason,
+        "fingerprint": judgement.fingerprint,
+        "permission": " ".join(judgement.permissions),
+        "warning": _stored(" ".join(verdict.warnings)),
+        "novel": verdict.novel,
+    }
+    spool.append(home, record)
+
+
+def _stored(text: str) -> str:
+    return mask_secrets(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS]

@@ -1,0 +1,2 @@
+ALTER TABLE decisions ADD COLUMN novel BOOLEAN;
+ALTER TABLE decisions ADD COLUMN mark TEXT;
