@@ -14,8 +14,8 @@ from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
 from mind import alarms
 from mind.life import Life
-from mind.messages import deliver
-from storage.errors import IntrusiveError
+from mind.messages import close_incident, deliver, open_incident
+from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
 from storage.stack import beat
@@ -38,13 +38,30 @@ def deployments(life: Life) -> list[RunnerDeployment]:
     ]
 
 
+def tend(last_good: Life) -> Life:
+    """With a broken file no session can run, so the human is told through the settings that last worked."""
+    try:
+        life = Life(last_good.home)
+        life.catalog  # noqa: B018 - reads the user's moods and thoughts
+    except BadFileError as error:
+        with last_good.database.lease() as db:
+            open_incident(last_good, db, "settings", f"No session can run until this is mended: {error}")
+        deliver(last_good)
+        return last_good
+    with life.database.lease() as db:
+        close_incident(life, db, "settings")
+    align(life, LOCAL_DEPLOYMENT)
+    beat(life.home)
+    deliver(life)
+    alarms.publish(life)
+    return life
+
+
 async def keep_aligned(home: Home) -> None:
+    life = Life(home)
     while True:
         try:
-            await asyncio.to_thread(lambda: align(Life(home), LOCAL_DEPLOYMENT))
-            beat(home)
-            await asyncio.to_thread(lambda: deliver(Life(home)))
-            await asyncio.to_thread(lambda: alarms.publish(Life(home)))
+            life = await asyncio.to_thread(tend, life)
         except (IntrusiveError, httpx.HTTPError) as error:
             logging.getLogger("prefect.scheduler").error("The plan could not be brought in line: %s", error)
         await asyncio.sleep(ALIGN_EVERY_SECONDS)

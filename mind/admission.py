@@ -38,7 +38,8 @@ def admit(
     life: Life, slot: Slot, planned_at: datetime | None, has_turn: bool = True, flow_run: str | None = None
 ) -> Session | None:
     """Records the session as running, waiting or skipped. None if this planned time is not ours to run."""
-    with life.database.lease() as db:
+    # The review lock keeps a session from taking up work that the human is deciding on this moment.
+    with lock(life.home, "review"), life.database.lease() as db:
         planned = PLAN.get(db, planned_at) if planned_at else None
         if planned_at and (planned is None or planned_for(db, planned_at)):
             return None

@@ -16,20 +16,25 @@ MAX_STORED_DIFF_CHARACTERS = 200_000
 MAX_REQUESTS_PER_SESSION = 5
 
 
-def conclude(life: Life, db: Connection, session: Session, status: Status, diff: str) -> None:
-    """One transaction, so that a session is never closed without its work being offered for review."""
+def conclude(life: Life, db: Connection, session: Session, status: Status, diff: str | None) -> None:
+    """One transaction, so that a session is never closed without its work being offered for review.
+
+    `diff` is None if it could not be read.
+    """
     calls = decisions.of_session(db, session.id)
     session.energy, session.vibe = feeling_after(status, bool(diff))
     if brakes.RATE_LIMITED in session.tags and session.planned_at:
         session.reason += brakes.defer(life, db, session, life.now() + brakes.RATE_LIMIT_WAIT)
     close(life, db, session, status)
-    _offer_work(life, db, session, diff, calls)
+    if diff is not None:
+        _offer_work(life, db, session, diff, calls)
     _file_requests(life, db, session, calls)
     _return_unused_grant(db, session)
     _move_trust(life, db, session, calls)
     _watch_the_guard(life, db, session)
     if status in brakes.FAILURES:
         brakes.pause_after_failures(life, db)
+    brakes.watch_rate_limits(life, db)
     is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
     if is_for_the_human and trust.gates(life, db, str(session.mood))["message_human"] == "act":
         mood = life.catalog.mood(str(session.mood))
@@ -37,10 +42,17 @@ def conclude(life: Life, db: Connection, session: Session, status: Status, diff:
 
 
 def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: list[Decision]) -> None:
-    if not diff:
-        return
     earlier = [item for item in reviews.in_folder(db, session.folder) if item.kind == "work"]
     item = next((item for item in earlier if item.status == "pending"), None)
+    if not diff:
+        if item:
+            item.status, item.decided_at, item.reason = (
+                "withdrawn",
+                life.now(),
+                f"session {session.id} undid it",
+            )
+            REVIEWS.save(db, item)
+        return
     item = item or Review(
         REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=session.folder
     )
@@ -75,8 +87,11 @@ def _file_requests(life: Life, db: Connection, session: Session, calls: list[Dec
 
 
 def _return_unused_grant(db: Connection, session: Session) -> None:
-    """A session that a rate limit turned away leaves its request for the next one."""
-    if session.request and session.status == "skipped" and (request := REVIEWS.get(db, session.request)):
+    """A session whose agent never got to work leaves its request for the next one."""
+    never_worked = session.status == "skipped" or (
+        session.status == "failed" and session.duration_seconds is None
+    )
+    if session.request and never_worked and (request := REVIEWS.get(db, session.request)):
         request.settled = False
         REVIEWS.save(db, request)
 
@@ -87,7 +102,7 @@ def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decisi
         trust.move(
             life, db, categories, trust.BLOCKED, f"session {session.id} was blocked by {blocks[0].rule}"
         )
-    elif session.check_result == "passed" and not session.warnings:
+    elif (session.status, session.check_result) == ("done", "passed") and not session.warnings:
         trust.move(life, db, [trust.WORK], trust.CHECK_PASSED, f"session {session.id} passed its check")
 
 

@@ -19,6 +19,7 @@ from storage.sessions import SESSIONS, Session
 FAILURES = ("failed", "timed-out")
 FAILURES_BEFORE_PAUSE = 3
 RATE_LIMITED = "rate-limited"
+RATE_LIMITS_BEFORE_INCIDENT = 6
 RATE_LIMIT_WAIT = timedelta(minutes=45)
 
 
@@ -71,3 +72,16 @@ def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:
         return ", and the day has no room to try again"
     PLAN.save(db, Planned(moment, session.day, session.slot))
     return f"; deferred to {life.local(moment):%H:%M}"
+
+
+def watch_rate_limits(life: Life, db: Connection) -> None:
+    """One that never lifts, such as a spent quota, needs the human."""
+    limited = [
+        RATE_LIMITED in session.tags for session in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_INCIDENT)
+    ]
+    if sum(limited) == RATE_LIMITS_BEFORE_INCIDENT:
+        open_incident(
+            life, db, "rate limit", f"The last {len(limited)} sessions were turned away by a rate limit."
+        )
+    elif limited[:1] == [False]:
+        close_incident(life, db, "rate limit")

@@ -48,7 +48,7 @@ def _take_unfinished(life: Life, db: Connection, session: Session) -> bool:
     for item in reviews.pending(db):
         earlier = sessions.in_folder(db, item.folder) if item.kind == "work" else []
         if 0 < len(earlier) < MAX_SESSIONS_ON_ONE_PIECE and earlier[-1].status in UNFINISHED:
-            if earlier[-1].day < session.day:
+            if earlier[-1].day < session.day and earlier[-1].project in (None, *life.config.work.projects):
                 _continue_in(db, session, item.folder)
                 return True
     return False

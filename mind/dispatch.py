@@ -60,6 +60,8 @@ class _Run:
         self.diff = gather_work(life, session)
         evidence = self._evidence(finished, report, changed=self.diff not in ("", before))
         status, session.reason = observe(evidence)
+        if status == "nothing" and session.warnings:
+            session.reason += f" that counts; the diff {session.warnings[0]}"
         session.tags += [brakes.RATE_LIMITED] * hit_rate_limit(evidence)
         return self._check(status) if self.diff and finished.ending != "stopped" else status
 
@@ -77,11 +79,7 @@ class _Run:
         )
 
     def _run_line(self, line: str, env: Mapping[str, str]) -> Finished:
-        finished = self._run(
-            ["/bin/sh", "-c", f"exec 2>&1\n{line}"], env, self.life.config.work.timeout_seconds
-        )
-        self.workspace.disregard_changes()
-        return finished
+        return self._run(["/bin/sh", "-c", f"exec 2>&1\n{line}"], env, self.life.config.work.timeout_seconds)
 
     def _set_up(self) -> None:
         if line := self.life.config.work.line_for(self.session.project, "setup"):
@@ -126,6 +124,8 @@ class _Run:
     def _run_agent(self) -> tuple[Finished, Report]:
         life, session, host = self.life, self.session, HOSTS[self.session.host]
         launch = host.launch(self._assignment())
+        self.workspace.begin()
+        session.guarded = False if session.host == "command" else None
         session.cost_usd = None  # From here on it costs money, whether or not we learn how much.
         self._save()
         env = without_our_credentials() | identity(life.config.agent.name) | launch.env
@@ -173,6 +173,8 @@ class _Run:
         if not (line := self.life.config.work.line_for(session.project, "check")):
             return status
         finished = self._run_line(line, without_secrets())
+        if rewritten := self.workspace.disregard_changes():
+            session.warnings.append(f"lacks what the check itself changed in {', '.join(rewritten[:5])}")
         if finished.ending == "stopped":
             raise IntrusiveError("the check was ended by `pause`")
         session.check_output = mask_secrets(finished.stdout[-MAX_CHECK_CHARACTERS:])

@@ -7,8 +7,10 @@ from storage.sessions import Status
 from world.hosts.contract import Report
 from world.processes import Finished
 
-_RATE_LIMIT = r"(?i)rate.?limit|too many requests|usage limit|hit your limit|overloaded|resource.exhausted"
-_RATE_LIMIT += r"|(?:error|status|code|http)\W{0,3}429\b"
+_RATE_LIMIT = (
+    r"(?i)rate.?limit(?:ed|_error|s)?\b|too many requests|usage limit|hit your limit|overloaded_error"
+)
+_RATE_LIMIT += r"|resource.exhausted|(?:error|status|code|http)\W{0,3}429\b"
 _TRY_LATER_EXIT = 75
 
 
@@ -25,7 +27,8 @@ def hit_rate_limit(evidence: Evidence) -> bool:
     finished, report = evidence.finished, evidence.report
     if finished.ending != "exited" or not (finished.exit_code or report.error):
         return False
-    complaint = f"{report.error} {finished.stderr[-1000:]} {report.message[-300:]}"
+    # What the agent said plays no part: it may have been working on a rate limiter.
+    complaint = f"{report.error} {finished.stderr[-1000:]}"
     return finished.exit_code == _TRY_LATER_EXIT or bool(re.search(_RATE_LIMIT, complaint))
 
 

@@ -1,5 +1,7 @@
 """Closes sessions whose process was killed, and rescues their work."""
 
+from contextlib import suppress
+
 from mind import workspaces
 from mind.aftermath import conclude
 from mind.diffs import read_diff, summarise, warnings_about
@@ -9,6 +11,7 @@ from storage.decisions import load_spool
 from storage.errors import IntrusiveError
 from storage.masking import mask_secrets
 from storage.sessions import Session, Status
+from world.git import GitError
 from world.processes import end_tree, tree_mark
 
 
@@ -19,30 +22,30 @@ def session_mark(life: Life, session: Session) -> str:
 def gather_work(life: Life, session: Session) -> str:
     """Commits what is left, describes it on the session, and returns the diff."""
     workspace = workspaces.of(life, session)
-    workspace.save(mask_secrets(workspaces.commit_message(session)))
-    diff = workspace.diff()
+    try:
+        remarks = workspace.save(mask_secrets(workspaces.commit_message(session)))
+    except GitError as error:
+        remarks = [
+            f"holds only what the agent committed, as the rest of {session.folder} could not be: {error}"
+        ]
+    diff, session.tip = workspace.diff(), workspace.tip()
     changes = read_diff(diff)
-    session.changes = mask_secrets(summarise(changes))
-    session.warnings = [
-        *map(mask_secrets, warnings_about(changes, life.config.work.line_for(session.project, "check")))
-    ]
+    remarks += warnings_about(changes, life.config.work.line_for(session.project, "check"))
+    session.changes, session.warnings = summarise(changes), [*map(mask_secrets, remarks)]
     return diff
 
 
 def finish(life: Life, session: Session, status: Status, diff: str | None) -> None:
     """With no diff, the work has not been gathered yet."""
     mandates.withdraw(life.home, session.id)
-    is_known = True
     if diff is None and session.folder:
-        try:
+        with suppress(IntrusiveError, OSError):
             diff = gather_work(life, session)
-        except (IntrusiveError, OSError):
-            is_known = False
     load_spool(life.database)
     with life.database.lease() as db:
-        conclude(life, db, session, status, diff or "")
+        conclude(life, db, session, status, diff)
     # A folder whose contents could not be read is never removed.
-    if is_known:
+    if diff is not None:
         workspaces.release(life, session.folder)
 
 

@@ -1,7 +1,7 @@
 """The human's decisions on finished work and on requests."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from mind import trust, workspaces
 from mind.life import Life
@@ -15,6 +15,8 @@ from storage.reviews import REVIEWS, Review
 from storage.sessions import SESSIONS, Session
 from world.git import GitError
 from world.worktrees import Worktree
+
+_WITH_ITS_WORK = "its work was rejected"
 
 
 def _find(db: Connection, item_id: int) -> Review:
@@ -46,13 +48,16 @@ def show_view(life: Life, item_id: int) -> View:
 
 
 @contextmanager
-def _deciding(life: Life, item_id: int, expected: str) -> Iterator[tuple[Review, Session | None]]:
+def _deciding(
+    life: Life, item_id: int, expected: str, *, or_unused_grant: bool = False
+) -> Iterator[tuple[Review, Session | None]]:
     """Yields the item, and the last session in its folder."""
     with lock(life.home, "review"):
         with life.database.lease() as db:
             item = _find(db, item_id)
             last = next(reversed(sessions.in_folder(db, item.folder)), None)
-        if item.status != expected:
+        is_unused_grant = (item.kind, item.status, item.settled) == ("request", "accepted", False)
+        if item.status != expected and not (or_unused_grant and is_unused_grant):
             advice = (
                 f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
             )
@@ -63,6 +68,10 @@ def _deciding(life: Life, item_id: int, expected: str) -> Iterator[tuple[Review,
             )
         yield item, last
         workspaces.release(life, item.folder)
+
+
+def _categories(item: Review) -> list[str]:
+    return [trust.WORK] * (item.kind == "work") + item.permissions
 
 
 def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: str = "") -> None:
@@ -95,7 +104,7 @@ def accept(life: Life, item_id: int) -> str:
             trust.move(
                 life,
                 db,
-                [trust.WORK, *item.permissions],
+                _categories(item),
                 gain,
                 f"work {item.id} ({item.thought}) was accepted",
             )
@@ -108,33 +117,29 @@ def _bring_in(life: Life, session: Session) -> str:
         workspace.adopt()
         return f"Kept in {workspace.folder}"
     try:
-        workspace.save("Changes made during review")
-        branch = workspace.merge()
+        branch = workspace.merge(session.tip)
     except GitError as error:
         raise IntrusiveError(
             f"Nothing was changed, because {error}\n"
-            f"The work is on the branch {workspace.branch}. Commit or stash your own edits and accept again, "
-            "or merge it by hand and then accept."
+            f"The work is on the branch {workspace.branch}. Clear the way, or merge it by hand, and accept again."
         ) from None
     # A follow-up in this worktree is judged on what it adds from here.
-    session.base = workspace.tip()
-    return f"Merged into {branch} in {workspace.project}"
+    session.base = session.tip
+    outcome = f"Merged into {branch} in {workspace.project}"
+    with suppress(GitError):
+        if workspace.was_edited_by_hand(session.tip):
+            outcome += f". Later changes in {workspace.folder} were not part of it, and are still there."
+    return outcome
 
 
 def reject(life: Life, item_id: int, reason: str) -> str:
-    with _deciding(life, item_id, "pending") as (item, last):
-        if item.kind == "work" and last:
-            workspaces.of(life, last).save("Changes made during review")
-        with life.database.lease() as db:
-            _decide(life, db, item, accepted=False, reason=reason)
-            categories = [trust.WORK] * (item.kind == "work") + item.permissions
-            cause = (
-                f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
-            )
-            trust.move(life, db, categories, trust.REJECTED, cause)
-            for request in reviews.in_folder(db, item.folder) if item.kind == "work" else ():
-                if request.kind == "request" and request.status != "rejected" and not request.settled:
-                    _decide(life, db, request, accepted=False, reason="its work was rejected")
+    with _deciding(life, item_id, "pending", or_unused_grant=True) as (item, _), life.database.lease() as db:
+        _decide(life, db, item, accepted=False, reason=reason)
+        cause = f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
+        trust.move(life, db, _categories(item), trust.REJECTED, cause)
+        for request in reviews.in_folder(db, item.folder) if item.kind == "work" else ():
+            if request.kind == "request" and request.status != "rejected" and not request.settled:
+                _decide(life, db, request, accepted=False, reason=_WITH_ITS_WORK)
     days = workspaces.RECOVERABLE_FOR.days
     return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back."
 
@@ -145,6 +150,20 @@ def restore(life: Life, item_id: int) -> str:
             raise IntrusiveError(
                 f"Item {item_id} was rejected over {workspaces.RECOVERABLE_FOR.days} days ago, and is gone."
             )
-        item.status, item.decided_at, item.reason = "pending", None, ""
-        REVIEWS.save(db, item)
+        beside = [other for other in reviews.in_folder(db, item.folder) if other.id != item.id]
+        if item.reason == _WITH_ITS_WORK:
+            raise IntrusiveError(
+                f"Request {item_id} was rejected with its work. Restore that, and it comes back too."
+            )
+        if item.kind == "work" and any(other.kind == "work" and other.id > item.id for other in beside):
+            raise IntrusiveError(
+                f"Item {item_id} is part of later work in the same folder. Decide on that one."
+            )
+        for restored in [
+            item,
+            *(other for other in beside if item.kind == "work" and other.reason == _WITH_ITS_WORK),
+        ]:
+            restored.status, restored.decided_at, restored.reason = "pending", None, ""
+            REVIEWS.save(db, restored)
+        trust.undo_loss(life, db, _categories(item), trust.REJECTED, f"{item.kind} {item.id} was restored")
     return f"Item {item_id} is back in the queue."

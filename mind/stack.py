@@ -27,6 +27,7 @@ STOP_LIMIT_SECONDS = 60
 class RunningStack:
     def __init__(self, life: Life, prefect_port: int) -> None:
         self.life, self.prefect_port = life, prefect_port
+        self._problem: str | None = None
         home = life.home
         self._server = prefect_server.server_part(home, prefect_port, life.config.prefect)
         env = prefect_server.environment(home, prefect_port)
@@ -38,8 +39,6 @@ class RunningStack:
             self.parts.append(Part(home, "keep-awake", command, os.environ, wanted=self._should_keep_awake))
 
     def _should_keep_awake(self) -> bool:
-        with suppress(IntrusiveError):  # A half-edited config leaves the last good one in force.
-            self.life = Life(self.life.home)
         return self.life.config.schedule.keep_awake and power.on_mains()
 
     def _should_serve_guard(self) -> bool:
@@ -61,7 +60,16 @@ class RunningStack:
             time.sleep(0.5)
 
     def tend(self) -> list[str]:
-        return [news for part in self.parts if (news := part.tend())]
+        return [news for news in (self._reread_settings(), *(part.tend() for part in self.parts)) if news]
+
+    def _reread_settings(self) -> str | None:
+        """A broken file leaves the last good settings in force here, and is reported once."""
+        reported, self._problem = self._problem, None
+        try:
+            self.life = Life(self.life.home)
+        except IntrusiveError as error:
+            self._problem = f"No session can run until this is mended: {error}"
+        return self._problem if self._problem != reported else None
 
 
 @contextmanager

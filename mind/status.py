@@ -9,10 +9,10 @@ from pathlib import Path
 from mind import budget, views
 from mind.amygdala import check_guard, check_hooks, check_senses
 from mind.brakes import FAILURES, RATE_LIMITED
+from mind.calendar import ONE_DAY
 from mind.checks import Check, worst_light
 from mind.life import Life
 from mind.sessions import describe_span
-from safety.places import repository_of
 from storage import sessions
 from storage.database import Connection
 from storage.incidents import open_incidents
@@ -21,6 +21,8 @@ from storage.outbox import unsent
 from storage.pause import read_pause
 from storage.stack import last_beat, running_stack
 from world.channels import enabled_channels
+from world.git import GitError
+from world.worktrees import head_of
 
 STALE_BEAT = timedelta(seconds=90)
 
@@ -78,6 +80,11 @@ def check_unattended_guard(life: Life, db: Connection) -> Iterator[Check]:
 def check_budget(life: Life, db: Connection) -> Check:
     if refusal := budget.allowance_for(life, db, is_scheduled_pop_in=False).refusal:
         return Check("budget", "yellow", refusal)
+    for session in sessions.since_day(db, life.today() - ONE_DAY):
+        if session.cap_usd and (session.cost_usd or 0) > 1.5 * session.cap_usd:
+            return Check(
+                "budget", "yellow", f"session {session.id} cost ${session.cost_usd:.2f}, far over its cap"
+            )
     (day, month), limits = budget.spent(life, db), life.config.budget
     unknown = f" ({day.unknown_cost} of unknown cost, counted at the cap)" if day.unknown_cost else ""
     today = f"{day.sessions} of {limits.sessions_per_day} sessions"
@@ -102,14 +109,12 @@ def check_work_loop(life: Life) -> list[Check]:
         checks.append(
             Check(channel, "yellow", f"a message is waiting to be tried again: {stuck[channel].error}")
         )
-    missing = (
-        project
-        for project in life.config.work.projects
-        if not (os.path.isdir(project) and repository_of(project))
-    )
-    return checks + [
-        Check("project", "red", f"{project} is not a git checkout; see work.projects") for project in missing
-    ]
+    for project in life.config.work.projects:
+        try:
+            head_of(project)
+        except GitError as error:
+            checks.append(Check("project", "red", str(error)))
+    return checks
 
 
 def status_view(life: Life, probe_from: Path | None = None) -> views.View:

@@ -1,6 +1,6 @@
 """Earned trust, which decides between acting and asking. Only evidence and the human move it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -55,12 +55,21 @@ def levels(db: Connection, now: datetime) -> dict[str, float]:
 
 
 def move(life: Life, db: Connection, categories: Iterable[str], share: float, cause: str) -> None:
+    _change(life, db, categories, lambda level: level + share * (1 - level if share > 0 else level), cause)
+
+
+def undo_loss(life: Life, db: Connection, categories: Iterable[str], share: float, cause: str) -> None:
+    _change(life, db, categories, lambda level: min(1, level / (1 + share)), cause)
+
+
+def _change(
+    life: Life, db: Connection, categories: Iterable[str], rule: Callable[[float], float], cause: str
+) -> None:
     current = levels(db, life.now())
     for category in sorted(set(categories) & current.keys()):
         before = current[category]
-        after = before + share * (1 - before if share > 0 else before)
         TRUST_EVENTS.save(
-            db, TrustEvent(TRUST_EVENTS.next_id(db), life.now(), category, before, after, cause)
+            db, TrustEvent(TRUST_EVENTS.next_id(db), life.now(), category, before, rule(before), cause)
         )
 
 

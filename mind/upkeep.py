@@ -40,7 +40,9 @@ def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | N
     late = lateness(life, planned)
     if late is None or is_catch_up(life, db, planned):
         return None
-    reason = f"overdue by {describe_span(late)}: the machine was asleep or busy, or `up` was not running"
+    reason = (
+        f"overdue by {describe_span(late)}: the machine was asleep or busy, or the scheduler was not working"
+    )
     return skip(life, db, new_session(life, db, planned.slot, planned), reason)
 
 

@@ -44,6 +44,7 @@ def mood_view(life: Life) -> View:
         "description": current.description,
         "woke_as": day.mood,
         **record_view(life, day, without=("mood", "roll", "planned_with")),
+        "flavour": "" if day.drifted_to else day.flavour,
     }
 
 

@@ -61,6 +61,8 @@ def release(life: Life, folder: str | None) -> None:
     is_the_only_copy = isinstance(workspace, Scratch) and any(item.status == "accepted" for item in work)
     # If git cannot do it, as when the project has moved, leaving the folder loses nothing.
     with suppress(GitError):
+        if workspace.was_edited_by_hand(used_by[-1].tip):
+            return
         workspace.put_away() if is_recoverable or is_the_only_copy else workspace.discard()
 
 

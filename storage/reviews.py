@@ -25,7 +25,7 @@ class Review:
     detail: str = ""
     permissions: list[str] = field(default_factory=list)
     fingerprint: str = ""
-    status: Literal["pending", "accepted", "rejected"] = "pending"
+    status: Literal["pending", "accepted", "rejected", "withdrawn"] = "pending"
     decided_at: datetime | None = None
     reason: str = ""
     settled: bool = False

@@ -43,6 +43,7 @@ class Session:
     project: str | None = None
     branch: str | None = None
     base: str | None = None
+    tip: str = ""
     continues: int | None = None
     request: int | None = None
     changes: str = ""

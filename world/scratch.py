@@ -6,8 +6,10 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from safety.places import is_cache
+from storage.files import write_atomically
 
 MAX_FILES = 500
 MAX_SHOWN_BYTES = 100_000
@@ -22,13 +24,13 @@ class Scratch:
         return self.folder
 
     @property
-    def _disregarded(self) -> Path:
-        return Path(f"{self.folder}.disregarded.json")
+    def _notes_path(self) -> Path:
+        return Path(f"{self.folder}.json")
 
     def open(self) -> bool:
-        is_new = not os.path.isdir(self.folder)
+        """Whether it still needs its set-up."""
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
-        return is_new
+        return not self._notes_path.exists()
 
     def _versions(self) -> dict[str, int]:
         versions = {}
@@ -38,30 +40,36 @@ class Scratch:
                 versions[os.path.relpath(path, self.folder)] = os.lstat(path).st_mtime_ns
         return versions
 
-    def _record(self) -> dict[str, dict[str, int]]:
-        return (
-            json.loads(self._disregarded.read_bytes())
-            if self._disregarded.exists()
-            else {"noise": {}, "work": {}}
-        )
+    def _notes(self) -> dict[str, Any]:
+        return json.loads(self._notes_path.read_bytes()) if self._notes_path.exists() else {"work": []}
 
-    def disregard_changes(self) -> None:
-        record = self._record()
-        record["noise"] = {
-            name: version for name, version in self._versions().items() if name not in record["work"]
-        }
-        self._disregarded.write_text(json.dumps(record))
+    def begin(self) -> None:
+        write_atomically(self._notes_path, json.dumps(self._notes() | {"before": self._versions()}))
 
-    def save(self, message: str) -> None:
-        record = self._record()
-        record["work"] = {
-            name: at for name, at in self._versions().items() if record["noise"].get(name) != at
-        }
-        self._disregarded.write_text(json.dumps(record))
+    def save(self, message: str) -> list[str]:
+        """The work is whatever changed between `begin` and now, with what was work before."""
+        notes = self._notes()
+        if "before" in notes:
+            work = [
+                name
+                for name, at in self._versions().items()
+                if name in notes["work"] or notes["before"].get(name) != at
+            ]
+            write_atomically(self._notes_path, json.dumps({"work": work}))
+        return []
+
+    def disregard_changes(self) -> list[str]:
+        return []
+
+    def was_edited_by_hand(self, reviewed_tip: str) -> bool:
+        return False
+
+    def tip(self) -> str:
+        return ""
 
     def diff(self) -> str:
         lines = []
-        for name in sorted(self._record()["work"])[:MAX_FILES]:
+        for name in sorted(self._notes()["work"])[:MAX_FILES]:
             path = Path(self.folder, name)
             is_small = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_SHOWN_BYTES
             text = path.read_text(encoding="utf-8", errors="replace") if is_small else "\0"
@@ -72,11 +80,11 @@ class Scratch:
 
     def adopt(self) -> None:
         """The work so far is accepted, so a follow-up is judged on what it adds."""
-        self._disregarded.write_text(json.dumps({"noise": self._versions(), "work": {}}))
+        write_atomically(self._notes_path, json.dumps({"work": []}))
 
     def put_away(self) -> None:
         """The folder is the only copy of the work, so it stays."""
 
     def discard(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-        self._disregarded.unlink(missing_ok=True)
+        self._notes_path.unlink(missing_ok=True)

@@ -1,12 +1,12 @@
 """A session's own git worktree and branch, and the merge that brings its work into the user's checkout."""
 
 import os
-import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from world.git import GitError, git, succeeds
+from world.ledger import Ledger
 
 
 def head_of(project: str) -> str:
@@ -42,50 +42,35 @@ class Worktree:
         )
 
     def open(self) -> bool:
-        """Whether it had to be made, and so needs its set-up."""
-        if os.path.isdir(self.folder):
-            return False
-        exists = succeeds(self.project, "show-ref", "--verify", f"refs/heads/{self.branch}")
-        target = (
-            [self.folder, self.branch]
-            if exists
-            else ["--no-track", "-b", self.branch, self.folder, self.base]
-        )
-        git(self.project, "worktree", "add", "--force", *target)
-        self.disregard_changes()
-        return True
+        """Whether it still needs its set-up."""
+        if not os.path.isdir(self.folder):
+            exists = succeeds(self.project, "show-ref", "--verify", f"refs/heads/{self.branch}")
+            target = (
+                [self.folder, self.branch]
+                if exists
+                else ["--no-track", "-b", self.branch, self.folder, self.base]
+            )
+            git(self.project, "worktree", "add", "--force", *target)
+        return not self._ledger().is_prepared
 
-    def _private_file(self, name: str) -> Path:
+    def _ledger(self) -> Ledger:
         own = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
         if own.resolve().parent.parent != Path(self.shared_git_folder):
             raise GitError(f"{self.folder} is no longer a worktree of {self.project}")
-        return own / name
+        return Ledger(self.folder, own, self.branch)
 
-    def _snapshot(self) -> str:
-        """The tree that the files would make, written without touching the real index."""
-        index = self._private_file("intrusive-index")
-        shutil.copy2(index.with_name("index"), index)
-        git(self.folder, "add", "--all", env={"GIT_INDEX_FILE": str(index)})
-        return git(self.folder, "write-tree", env={"GIT_INDEX_FILE": str(index)})
+    def begin(self) -> None:
+        self._ledger().begin()
 
-    def disregard_changes(self) -> None:
-        """What the set-up or the check has left behind is not the agent's work."""
-        self._private_file("intrusive-seen").write_text(self._snapshot())
+    def save(self, message: str) -> list[str]:
+        return self._ledger().commit_work(message, self.identity) if os.path.isdir(self.folder) else []
 
-    def save(self, message: str) -> None:
-        """Commits what has changed since `disregard_changes`, on our branch whatever is checked out."""
-        if not os.path.isdir(self.folder):
-            return
-        seen = self._private_file("intrusive-seen")
-        for lock in ("index.lock", "intrusive-index.lock", "HEAD.lock"):  # From a git that was killed.
-            seen.with_name(lock).unlink(missing_ok=True)
-        git(self.folder, "symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
-        now, before = self._snapshot(), seen.read_text() if seen.exists() else "HEAD"
-        if paths := git(self.folder, "diff-tree", "-r", "-z", "--name-only", "--no-renames", before, now):
-            git(self.folder, "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
-        if not succeeds(self.folder, "diff", "--cached", "--quiet"):
-            git(self.folder, "commit", "--quiet", "--file=-", env=self.identity, stdin=message)
-        seen.write_text(now)
+    def disregard_changes(self) -> list[str]:
+        return self._ledger().disregard_changes()
+
+    def was_edited_by_hand(self, reviewed_tip: str) -> bool:
+        moved = bool(reviewed_tip) and self.tip() != reviewed_tip
+        return moved or (os.path.isdir(self.folder) and self._ledger().has_unseen_changes())
 
     def tip(self) -> str:
         return git(self.project, "rev-parse", "--verify", f"refs/heads/{self.branch}")
@@ -101,15 +86,25 @@ class Worktree:
         ]
         return git(self.project, "diff", *plain, self.base, self.tip(), "--")
 
-    def merge(self) -> str:
+    def merge(self, tip: str) -> str:
         """Returns the branch that it went into. On any conflict, the checkout is left as it was."""
+        if not os.path.isdir(self.project):
+            raise GitError(f"{self.project} is gone. Put it back, or leave a symbolic link to its new place.")
         if not succeeds(self.project, "symbolic-ref", "--quiet", "HEAD"):
             raise GitError(f"{self.project} is not on a branch. Switch to the one that should get the work.")
-        head, tip = head_of(self.project), self.tip()
+        head = head_of(self.project)
         if not succeeds(self.project, "merge-base", "--is-ancestor", tip, head):
             merged = tip if head == self.base else self._merged_aside(head, tip)
             # Unlike a real merge, a fast-forward accepts unrelated staged edits, and is all or nothing.
-            git(self.project, "merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", merged)
+            git(
+                self.project,
+                "merge",
+                "--ff-only",
+                "--no-squash",
+                "--no-autostash",
+                "--no-overwrite-ignore",
+                merged,
+            )
         return git(self.project, "symbolic-ref", "--short", "HEAD")
 
     def _merged_aside(self, head: str, tip: str) -> str:

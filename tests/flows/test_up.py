@@ -147,3 +147,13 @@ def test_the_ritual_runs_without_up_and_goes_on_past_a_broken_source(home, web):
     paths = [request.path for request in web.requests]
     assert (paths.count("/down"), paths.count("/html")) == (2, 1), "only a passing fault is retried"
     assert processes_of(home) == []
+
+
+def test_a_file_that_breaks_while_up_runs_is_told_to_the_human(live, home, clock, tmp_path):
+    from flows.serve import tend
+
+    clock.advance(hours=5)
+    life = live(notify__command=["sh", "-c", f"cat >> {tmp_path}/told"])
+    Path(home.config).write_text("[agent]\ntypo = 1\n")
+    assert tend(tend(life)) is life
+    assert (tmp_path / "told").read_text().count("agent.typo: unknown key") == 1

@@ -120,3 +120,14 @@ def test_a_rate_limit_defers_and_is_no_failure(live, clock):
         session = hold_session(life, "night", planned.planned_at)
         assert session.status == "skipped" and "deferred to" in session.reason
     assert not status.status_view(life)["paused"] and len(views.history_view(life, None)) == 4
+
+
+def test_what_the_agent_says_is_never_taken_for_a_rate_limit(live):
+    failing = ["sh", "-c", "echo The rate limit tests still fail; exit 1"]
+    assert hold_session(live(agent__host="command", agent__command=failing)).status == "failed"
+
+
+def test_a_session_far_over_its_cap_is_pointed_out(spending):
+    life = spending({"cost_usd": 5})
+    hold_session(life)
+    assert "cost $5.00, far over its cap" in str(status.status_view(life)["checks"])

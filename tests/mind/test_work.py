@@ -265,3 +265,95 @@ def test_the_review_commands(working, home, project):
     intrusive("review", "reject", "1", "--reason", "too clever")
     assert "rejected: too clever" in intrusive("trust").stdout and intrusive_json("review", "list") == []
     assert "There is no item 9" in intrusive("review", "show", "9", check=False).stderr
+
+
+def merged_files(life, project):
+    before = set(git(project, "ls-files").splitlines())
+    review.accept(life, 1)
+    return set(git(project, "ls-files").splitlines()) - before
+
+
+def test_accept_merges_what_was_shown_and_keeps_what_the_human_did_since(working, project):
+    life = working(FIX)
+    folder = Path(hold_session(life).folder)
+    write_files(folder, {"my.env": "private"})
+    assert "still there" in review.accept(life, 1)
+    assert (folder / "my.env").exists() and not (project / "my.env").exists()
+
+
+@pytest.mark.parametrize(
+    "then", ["true", "git add -A; git commit -qm x", "git add -A; git commit -qm x; cd ..; git add -A"]
+)
+def test_the_files_of_a_nested_repository_are_kept(working, project, then):
+    life = working(f"git init -q tool; cd tool; echo x > main.py; {then}")
+    assert "nested repository" in hold_session(life).warnings[0]
+    assert merged_files(life, project) == {"tool/main.py"}
+
+
+@pytest.mark.parametrize(
+    "line", ["git add -A; git commit -qm All", "echo other > .gitignore", "echo x > .env.local"]
+)
+def test_what_the_setup_made_never_enters_the_history(working, project, line):
+    write_files(project, {".gitignore": ".env\nvendor/\n"})
+    git(project, "add", "--all")
+    git(project, "commit", "--message=Ignore")
+    life = working(
+        f"touch new.txt; {line}", work__setup="mkdir vendor; echo private | tee .env .env.local vendor/a"
+    )
+    hold_session(life)
+    assert merged_files(life, project) == {"new.txt"} and "private" not in git(project, "log", "--patch")
+
+
+@pytest.mark.parametrize("step", ["setup", "check"])
+def test_a_kill_during_the_setup_or_the_check_does_not_make_its_files_work(working, home, step):
+    life = working(FIX, **{f"work__{step}": "touch started; sleep 300"})
+    with start_session_in_background(home) as runner:
+        runner.kill()
+    assert views.history_view(life, None)[0]["changes"] == ("1 file, +1 -1" if step == "check" else "")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["git commit -qam x; git checkout -q --detach HEAD~", "git commit -qam x --amend", "git switch -qc mine"],
+)
+def test_work_survives_wherever_the_agent_leaves_head(working, project, line):
+    git(project, "config", "branch.main.mergeOptions", "--squash")
+    life = working(f"{FIX}; {line}")
+    assert hold_session(life).status == "done"
+    review.accept(life, 1)
+    assert git(project, "show", "HEAD:app.txt") == "fixed"
+
+
+def test_ignored_files_and_a_check_that_rewrites_are_pointed_out(working, project):
+    write_files(project, {".git/info/exclude": "out/"})
+    assert "leaves out out/" in hold_session(working("mkdir out; touch out/tool.py")).reason
+    assert (
+        "the check itself changed in app.txt"
+        in hold_session(working(FIX, work__check="git checkout main -- .")).warnings[0]
+    )
+
+
+def test_work_on_a_project_that_has_moved_can_still_be_rejected(working, project):
+    life = working(FIX)
+    hold_session(life)
+    project.rename(project.with_name("moved"))
+    with pytest.raises(IntrusiveError, match="is gone"):
+        review.accept(life, 1)
+    assert "Rejected" in review.reject(life, 1, "moved")
+
+
+def test_work_that_a_later_session_undoes_leaves_the_queue(working, clock):
+    hold_session(working(FIX, work__check="false"))
+    clock.advance(days=1)
+    life = working("echo broken > app.txt")
+    assert hold_session(life).status == "nothing" and review.list_view(life) == []
+
+
+def test_restore_undoes_the_whole_rejection(working):
+    life = working(f"{FIX}; {guarded('true || docker volume prune')}")
+    hold_session(life)
+    review.accept(life, 2)
+    review.reject(life, 1, "no")
+    review.restore(life, 1)
+    assert [item["kind"] for item in review.list_view(life)] == ["work", "request"]
+    assert views.trust_view(life)["categories"][0]["level"] == pytest.approx(0.5)

@@ -9,9 +9,10 @@ def test_sleep_is_held_off_only_when_asked_and_on_mains(live, tmp_path, monkeypa
     inhibitor.write_text("#!/bin/sh\nexec sleep 300\n")
     inhibitor.chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    part = next(part for part in RunningStack(live(), 1).parts if part.name == "keep-awake")
+    stack = RunningStack(live(), 1)
+    stack.parts = [part] = [part for part in stack.parts if part.name == "keep-awake"]
     for wanted, mains in [(False, True), (True, True), (True, False)]:
         live(schedule__keep_awake=wanted)
         monkeypatch.setattr(power, "on_mains", lambda mains=mains: mains)
-        part.tend()
+        stack.tend()
         assert part.is_running() == (wanted and mains)

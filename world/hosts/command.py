@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 
 from safety.hosts.settings import shim_argv
 from world.hosts.contract import Assignment, HostError, Launch, Report, amount, json_objects, token_count
@@ -16,12 +17,15 @@ def launch(assignment: Assignment) -> Launch:
             """agent.command is empty. Set it: intrusive config set agent.command '["my-agent"]'"""
         )
     program, *arguments = assignment.agent.command
+    path = os.path.expanduser(program)
+    if not shutil.which(os.path.join(assignment.folder, path) if "/" in path else path):
+        raise HostError(f"cannot run {program}: it was not found. See agent.command.")
     env = {
         "INTRUSIVE_MODEL": assignment.agent.model,
         "INTRUSIVE_MAX_USD": f"{assignment.cap_usd:g}",
         "INTRUSIVE_GUARD": shlex.join(shim_argv("claude", assignment.home)),
     }
-    return Launch([os.path.expanduser(program), *arguments], assignment.prompt, env)
+    return Launch([path, *arguments], assignment.prompt, env)
 
 
 def read_report(stdout: str) -> Report:
