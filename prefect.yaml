@@ -31,3 +31,11 @@ deployments:
   - name: "{{ $INTRUSIVE_AGENT }}"
     entrypoint: flows.sessions.night_workshop
     work_pool: *work_pool
+
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.consolidation.consolidation
+    work_pool: *work_pool
+    # Each ritual moves this to just before the home's night.
+    schedules:
+      - cron: "2 2 * * *"
+        timezone: UTC

@@ -10,28 +10,31 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
+from flows.consolidation import consolidation
 from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
 from mind import alarms
 from mind.life import Life
+from mind.memory import context
 from mind.messages import close_incident, deliver, open_incident
 from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
 from storage.stack import beat
-from tasks.runs import LOCAL_DEPLOYMENT, align, crash_abandoned_runs, ritual_schedule
+from tasks.runs import LOCAL_DEPLOYMENT, align, crash_abandoned_runs, daily_schedules
 
-FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop]
+FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop, consolidation]
 ALIGN_EVERY_SECONDS = 20
 PARALLEL_RUNS = 3
 
 
 def deployments(life: Life) -> list[RunnerDeployment]:
+    daily = daily_schedules(life.config.schedule)
     return [
         RunnerDeployment.from_flow(
             flow,
             name=LOCAL_DEPLOYMENT,
-            schedules=[ritual_schedule(life.config.schedule)] if flow is morning_ritual else [],
+            schedules=[daily[flow.name]] if flow.name in daily else [],
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         for flow in FLOWS
@@ -54,6 +57,7 @@ def tend(last_good: Life) -> Life:
     beat(life.home)
     deliver(life)
     alarms.publish(life)
+    context.publish(life)
     return life
 
 

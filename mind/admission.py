@@ -57,7 +57,9 @@ def admit(
         if session.host == "manual":
             return SESSIONS.save(db, session)
         session.cap_usd = allowance.cap_usd
-        session.project = session.project if session.continues else workspaces.next_project(life, db)
+        session.project = (
+            session.project if session.continues or session.project else workspaces.next_project(life, db)
+        )
         return start(life, db, session)
 
 

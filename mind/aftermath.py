@@ -3,6 +3,7 @@
 from mind import brakes, trust
 from mind.drift import feeling_after
 from mind.life import Life
+from mind.memory.episodes import record_session
 from mind.messages import close_incident, open_incident, tell
 from mind.sessions import close
 from storage import decisions, reviews
@@ -29,6 +30,7 @@ def conclude(life: Life, db: Connection, session: Session, status: Status, diff:
     if diff is not None:
         _offer_work(life, db, session, diff, calls)
     _file_requests(life, db, session, calls)
+    record_session(life, db, session, calls)
     _return_unused_grant(db, session)
     _move_trust(life, db, session, calls)
     _watch_the_guard(life, db, session)

@@ -7,13 +7,13 @@ from pathlib import Path
 from mind.life import Life
 from mind.views import View
 from safety.familiar import remember, text_of_call
-from safety.hook import NUDGE_FILE
 from safety.policy import BUILT_IN
 from storage import decisions
 from storage.decisions import DECISIONS, Decision, Mark
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.guard_mode import Mode
+from storage.home import NUDGE_FILE
 
 REPORT_DAYS = 28
 ENOUGH_CALLS, ENOUGH_DAYS, ENOUGH_MARKS = 500, 5, 5

@@ -1,8 +1,8 @@
-"""What a session will be about: a granted request, unfinished work, or a freshly drawn thought."""
+"""What a session will be about: a granted request, unfinished work, the agenda, or a freshly drawn thought."""
 
 from datetime import timedelta
 
-from mind import mood
+from mind import agenda, mood
 from mind.life import Life
 from mind.odds import draw, explained
 from mind.thoughts import candidates_for, missing_permissions, withhold
@@ -13,17 +13,46 @@ from storage.sessions import SESSIONS, Session
 
 MAX_SESSIONS_ON_ONE_PIECE = 3
 REFUSAL_STANDS = timedelta(days=30)
+RESUMED = "resumed"
 UNFINISHED = ("failed", "timed-out", "interrupted")
 
 
 def choose(life: Life, db: Connection, session: Session) -> bool:
     """Whether there is anything to do."""
     session.mood = mood.todays(life, db).current_mood
-    return (
-        _take_granted_request(life, db, session)
-        or _take_unfinished(life, db, session)
-        or _draw(life, db, session)
-    )
+    sources = (_take_granted_request, _take_unfinished, _take_agenda_item, _take_interrupted, _draw)
+    return any(take(life, db, session) for take in sources)
+
+
+def _take_agenda_item(life: Life, db: Connection, session: Session) -> bool:
+    if item := agenda.next_item(life, db):
+        session.thought, session.task, session.project = item.thought, item.text, item.project
+    return item is not None
+
+
+def _take_interrupted(life: Life, db: Connection, session: Session) -> bool:
+    """A session that was cut short before it changed anything is resumed once, from its log."""
+    if session.host == "manual" or not life.config.work.continue_unfinished:
+        return False
+    for last in sessions.last_dispatched(db, 1):
+        is_resumable = (last.status, last.slot, last.changes, last.task) == (
+            "interrupted",
+            session.slot,
+            "",
+            "",
+        )
+        still_wanted = last.thought in life.catalog.thoughts and last.project in (
+            None,
+            *life.config.work.projects,
+        )
+        if is_resumable and still_wanted and RESUMED not in last.tags and not last.request:
+            session.thought, session.project, session.tags = (
+                last.thought,
+                last.project,
+                [*session.tags, RESUMED],
+            )
+            return True
+    return False
 
 
 def _take_granted_request(life: Life, db: Connection, session: Session) -> bool:
@@ -48,7 +77,8 @@ def _take_unfinished(life: Life, db: Connection, session: Session) -> bool:
     for item in reviews.pending(db):
         earlier = sessions.in_folder(db, item.folder) if item.kind == "work" else []
         if 0 < len(earlier) < MAX_SESSIONS_ON_ONE_PIECE and earlier[-1].status in UNFINISHED:
-            if earlier[-1].day < session.day and earlier[-1].project in (None, *life.config.work.projects):
+            is_wanted = earlier[-1].task or earlier[-1].project in (None, *life.config.work.projects)
+            if earlier[-1].day < session.day and is_wanted:
                 _continue_in(db, session, item.folder)
                 return True
     return False
@@ -57,6 +87,7 @@ def _take_unfinished(life: Life, db: Connection, session: Session) -> bool:
 def _continue_in(db: Connection, session: Session, folder: str | None) -> None:
     last = sessions.in_folder(db, folder)[-1]
     session.continues, session.thought, session.folder = last.id, last.thought, last.folder
+    session.task = last.task
     session.project, session.branch, session.base = last.project, last.branch, last.base
 
 

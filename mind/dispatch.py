@@ -7,6 +7,7 @@ from pathlib import Path
 from mind import alarms, brakes, trust, workspaces
 from mind.choosing import context_of
 from mind.life import Life
+from mind.memory import context
 from mind.outcomes import Evidence, hit_rate_limit, observe
 from mind.prompt import compose, thought_of
 from mind.recovery import finish, gather_work, session_mark
@@ -100,7 +101,12 @@ class _Run:
         if request and not request.fingerprint:
             gates |= dict.fromkeys(request.permissions, "act")
         granted = {name for name, gate in gates.items() if gate == "act"}
-        notes = [alarms.nudge(life), doubt_about(life, session, thought_of(life, session).prompt)]
+        task = thought_of(life, session).prompt
+        notes = [
+            *context.for_session(life, session, task),
+            alarms.nudge(life),
+            doubt_about(life, session, task),
+        ]
         prompt = compose(life, session, granted, earlier, request, notes)
         approved_call = request.fingerprint if request else ""
         if request and approved_call:

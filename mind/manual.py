@@ -3,10 +3,12 @@
 from datetime import timedelta
 from typing import Any
 
-from mind import mood, trust
+from mind import agenda, mood, trust
 from mind.choosing import choose
 from mind.life import Life
-from mind.prompt import compose
+from mind.memory import context
+from mind.memory.episodes import record_session
+from mind.prompt import compose, thought_of
 from mind.second_thoughts import doubt_about
 from mind.sessions import NOTHING_TO_DRAW, close, new_session, skip, start
 from storage.config import Slot
@@ -39,27 +41,21 @@ def still_open(life: Life, db: Connection) -> list[Session]:
 
 def claim(life: Life, slot: Slot) -> dict[str, Any]:
     """The waiting thought or a new one, in the shape that the original's cron prompts read."""
-    thoughts = life.catalog.thoughts
     if reason := read_pause(life.home).reason:
         raise IntrusiveError(f"No thought was drawn, because dispatch is paused: {reason}.")
     with life.database.lease() as db:
-        waiting = [
-            s
-            for s in still_open(life, db)
-            if (s.status, s.slot) == ("waiting", slot) and s.thought in thoughts
-        ]
+        waiting = [s for s in still_open(life, db) if (s.status, s.slot) == ("waiting", slot)]
         session = waiting[0] if waiting else new_session(life, db, slot)
         session.host = "manual"
         if not waiting and not choose(life, db, session):
             raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = {name for name, gate in trust.gates(life, db, str(session.mood)).items() if gate == "act"}
-    thought = thoughts[str(session.thought)]
+    thought = thought_of(life, session)
+    notes = [*context.for_session(life, session, thought.prompt), doubt_about(life, session, thought.prompt)]
     return {
         "id": session.thought,
-        "prompt": compose(
-            life, session, granted | set(thought.needs), notes=[doubt_about(life, session, thought.prompt)]
-        ),
+        "prompt": compose(life, session, granted | set(thought.needs), notes=notes),
         # A thought that waited has had its jitter already.
         "jitter_seconds": 0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
         "timeout_seconds": life.config.agent.timeout_seconds,
@@ -109,4 +105,8 @@ def log_result(
         session.mood = session.mood or mood.todays(life, db).current_mood
         if session.started_at:
             session.duration_seconds = (life.now() - session.started_at).total_seconds()
-        return close(life, db, session, "done")
+        close(life, db, session, "done")
+        record_session(life, db, session, [])
+        if session.task:
+            agenda.finish(db, thought)
+    return session

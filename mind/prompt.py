@@ -22,13 +22,16 @@ _SETTING = {
 _DELIVERABLE = {
     "change": "Leave your work as files in the current folder, and change nothing outside it. End with two or "
     "three plain sentences on what you changed and how you checked it. If you found nothing worth changing, "
-    "change nothing and say so.",
+    "change nothing and say so. You may add a line that starts `Remember:` for a fact that later sessions "
+    "will need, or `Loose end:` for something that is left to do.",
     "message": "Change no files. Your final reply is the message that your human will read, so keep it short.",
 }
 
 
 def thought_of(life: Life, session: Session) -> Thought:
     """Work may be taken up again after the user has removed the thought that began it."""
+    if session.task:
+        return Thought(slot="both", produces="change", prompt=session.task)
     return life.catalog.thoughts.get(str(session.thought)) or Thought(
         slot="both", produces="change", prompt="Finish the work that is in this folder."
     )
@@ -44,10 +47,11 @@ def compose(
 ) -> str:
     mood, thought = life.catalog.mood(session.mood or ""), thought_of(life, session)
     withheld = [action for name, action in _ACTIONS.items() if name not in granted]
+    origin = "From your agenda" if session.task else "The thought that came to you"
     paragraphs = [
         f"You are {life.config.agent.name}, an agent with a day of your own. {_SETTING[session.slot]}",
         f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care.",
-        f"The thought that came to you ({session.thought}):\n{thought.prompt}",
+        f"{origin} ({session.thought}):\n{thought.prompt}",
         _place(life, session),
         _where_it_was_left(earlier),
         _DELIVERABLE[thought.produces],

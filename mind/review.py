@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from mind import trust, workspaces
+from mind import agenda, trust, workspaces
 from mind.life import Life
+from mind.memory.remembering import note_episode
 from mind.views import View, record_view, session_view
 from storage import decisions, reviews, sessions
 from storage.database import Connection
@@ -81,6 +82,24 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
         mask_secrets(reason),
     )
     REVIEWS.save(db, item)
+    agenda.follow_decision(life, db, item)
+    if item.kind == "work" or (item.reason and reason != _WITH_ITS_WORK):
+        session = SESSIONS.get(db, item.session) if item.session else None
+        subject = (
+            f"{item.thought} ({' '.join(session.summary.split())[:200]})"
+            if session and item.kind == "work"
+            else item.title
+        )
+        text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
+        note_episode(
+            life,
+            db,
+            "review",
+            text,
+            0.5 if accepted else 0.9,
+            session.project if session else None,
+            item.thought,
+        )
 
 
 def accept(life: Life, item_id: int) -> str:
@@ -92,6 +111,8 @@ def accept(life: Life, item_id: int) -> str:
                 trust.move(
                     life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted"
                 )
+            if item.kind == "agenda":
+                return "It is on the agenda."
             if item.fingerprint:
                 return "The next session continues in the same folder, and may make that one call once."
             return f"The next session that fits takes up {item.thought}, with that permission."
@@ -165,5 +186,6 @@ def restore(life: Life, item_id: int) -> str:
         ]:
             restored.status, restored.decided_at, restored.reason = "pending", None, ""
             REVIEWS.save(db, restored)
+            agenda.follow_decision(life, db, restored)
         trust.undo_loss(life, db, _categories(item), trust.REJECTED, f"{item.kind} {item.id} was restored")
     return f"Item {item_id} is back in the queue."

@@ -3,6 +3,7 @@
 from mind import mood
 from mind.drift import update_drift
 from mind.life import Life
+from mind.memory import context
 from mind.schedule import ensure_plan
 from storage.days import DAYS, Day
 
@@ -25,4 +26,5 @@ def hold(life: Life, signs: mood.Signs) -> Day:
             update_drift(life, db)
             day = mood.todays(life, db)
         ensure_plan(life, db, day)
+    context.publish(life)
     return day

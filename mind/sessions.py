@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from mind.drift import update_drift
 from mind.life import Life
+from storage import wal
 from storage.config import Slot
 from storage.database import Connection
 from storage.days import Planned
@@ -28,6 +29,7 @@ def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None 
 
 def start(life: Life, db: Connection, session: Session) -> Session:
     session.status, session.started_at = "running", life.now()
+    wal.write(db, life.now(), session.id, "plan", session.task or f"Act on the thought {session.thought}")
     return SESSIONS.save(db, session)
 
 

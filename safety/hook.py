@@ -22,13 +22,12 @@ from safety.log import record_decision
 from safety.policy import Policy
 from safety.verdict import Verdict, combined
 from storage.guard_mode import Mode, saved_mode
-from storage.home import Home
+from storage.home import CONTEXT_FILE, NUDGE_FILE, Home
 
 if TYPE_CHECKING:
     from safety.senses.senses import Senses
 
 MAX_PAYLOAD_BYTES = 32_000_000
-NUDGE_FILE = "nudge.md"
 # Follows the host's name for hooks that are not about to run a tool, and so must never stop anything.
 ADVISORY = ":advisory"
 
@@ -170,12 +169,9 @@ class Hook:
 
         if not mode.observe_only and (verdict := check()).incongruous:
             notes.append(f"{verdict.reason} {verdict.safer}")
-        if mode.personality_nudge:
-            with (
-                suppress(FileNotFoundError),
-                open(self._home.path("guard", NUDGE_FILE), encoding="utf-8") as nudge,
-            ):
-                notes.append(nudge.read())
+        for name in [CONTEXT_FILE, *[NUDGE_FILE] * mode.personality_nudge]:
+            with suppress(FileNotFoundError), open(self._home.path("guard", name), encoding="utf-8") as file:
+                notes.append(file.read())
 
         def afterwards() -> None:
             if mode.observe_only:

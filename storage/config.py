@@ -218,6 +218,33 @@ class ModelSettings(Strict):
     )
 
 
+class MemorySettings(Strict):
+    """What the agent keeps, and how much of it goes into a prompt."""
+
+    forgetting: Annotated[Literal["aggressive", "normal", "elephant"], AnyCase] = Field(
+        "normal", description="How fast memories fade. A faded one is archived, not deleted."
+    )
+    prompt_characters: int = Field(
+        4000, ge=0, le=100_000, description="The room in a prompt for pinned rules, the log and memories."
+    )
+    in_own_sessions: bool = Field(
+        False,
+        description="Add the mood and pinned rules to your own sessions, on hosts where the guard is installed.",
+    )
+
+
+class LanguageModelSettings(Strict):
+    """An OpenAI-compatible model that may word consolidated memories. It is sent the episodes that they sum up."""
+
+    enabled: bool = Field(False, description="Its key, if any, goes in secrets/llm-key or INTRUSIVE_LLM_KEY.")
+    url: WebAddress = Field("http://127.0.0.1:11434/v1", description="The API's base address.")
+    model: str = Field("llama3.2", description="The model's name there.")
+    token_limit_field: Annotated[Literal["max_tokens", "max_completion_tokens"], AnyCase] = Field(
+        "max_tokens",
+        description="Ollama reads only the first, and OpenAI's reasoning models only the second.",
+    )
+
+
 class WeatherSettings(Strict):
     """The weather tilts the morning mood. Only its category and numbers are used."""
 
@@ -255,6 +282,8 @@ class Config(Strict):
     notify: NotifySettings = Field(default_factory=NotifySettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
+    llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)

@@ -7,6 +7,8 @@ import os
 
 HOME_VARIABLE = "INTRUSIVE_HOME"
 SESSION_VARIABLE = "INTRUSIVE_SESSION"
+# In the guard folder: what the prompt hook adds to the user's own sessions.
+CONTEXT_FILE, NUDGE_FILE = "context.md", "nudge.md"
 
 
 class Home:

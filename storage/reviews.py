@@ -16,7 +16,7 @@ class Review:
     """
 
     id: int
-    kind: Literal["work", "request"]
+    kind: Literal["work", "request", "agenda"]
     created_at: datetime
     title: str
     session: int | None = None

@@ -51,6 +51,8 @@ class Session:
     check_output: str = ""
     warnings: list[str] = field(default_factory=list)
     guarded: bool | None = None
+    # For an agenda item, what was asked.
+    task: str = ""
 
     @property
     def has_result(self) -> bool:
@@ -75,6 +77,14 @@ class Spend:
     unknown_cost: int
     counted_usd: float
     unpriced_tokens: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    thought: str
+    project: str | None
+    succeeded: bool
+    note: str
 
 
 SESSIONS = Table("sessions", Session)
@@ -150,3 +160,26 @@ def spend_since(db: Connection, moment: datetime) -> Spend:
                     coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
              FROM sessions WHERE cap_usd IS NOT NULL AND started_at >= ?"""
     return Spend(*query(db, sql, moment)[0])
+
+
+def attempts(db: Connection) -> list[Attempt]:
+    """Sessions whose worth is known from evidence: the human's decision, or else the check or a failure."""
+    sql = """SELECT s.thought, project, coalesce(r.status = 'accepted', s.status = 'done') AS succeeded,
+                    if(succeeded, summary, coalesce(nullif(r.reason, ''), s.reason))
+             FROM sessions s LEFT JOIN reviews r
+                  ON r.session = s.id AND r.kind = 'work' AND r.status IN ('accepted', 'rejected')
+             WHERE task = '' AND (r.id IS NOT NULL OR (s.status = 'done' AND check_result = 'passed')
+                   OR (duration_seconds IS NOT NULL AND s.status IN ('failed', 'timed-out', 'blocked', 'nothing')))
+             ORDER BY s.id"""
+    return [Attempt(*row) for row in query(db, sql)]
+
+
+def last_attempt_at(db: Connection, session: Session) -> int | None:
+    """The session before this one on the same agenda item, or on the same thought if that one was cut short."""
+    last = SESSIONS.first(
+        db,
+        "WHERE thought = ? AND id < ? AND status != 'skipped' ORDER BY id DESC",
+        session.thought,
+        session.id,
+    )
+    return last.id if last and (session.task or last.status == "interrupted") else None

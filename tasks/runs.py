@@ -1,7 +1,7 @@
 """Brings Prefect's scheduled runs in line with the plan in DuckDB."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from prefect import get_client, runtime, task
@@ -23,15 +23,20 @@ from storage.config import ScheduleSettings, Slot
 
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"
+CONSOLIDATION_FLOW = "consolidation"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
 RETRY_EVERY_SECONDS = 300
 _UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 
 
-def ritual_schedule(schedule: ScheduleSettings) -> CronSchedule:
-    return CronSchedule(
-        cron=f"{schedule.morning.minute} {schedule.morning.hour} * * *", timezone=schedule.timezone
-    )
+def daily_schedules(schedule: ScheduleSettings) -> dict[str, CronSchedule]:
+    """By flow."""
+    before_the_night = datetime.combine(date(2000, 1, 2), schedule.night_start) - timedelta(minutes=15)
+    times = {RITUAL_FLOW: schedule.morning, CONSOLIDATION_FLOW: before_the_night.time()}
+    return {
+        flow: CronSchedule(cron=f"{at.minute} {at.hour} * * *", timezone=schedule.timezone)
+        for flow, at in times.items()
+    }
 
 
 def session_run_name(life: Life, slot: Slot, moment: datetime) -> str:
@@ -48,7 +53,9 @@ def schedule_runs(life: Life) -> None:
 def align(life: Life, deployment_name: str) -> None:
     pending = upkeep.settle(life)
     with get_client(sync_client=True) as client:
-        _align_ritual(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
+        for flow_name, wanted in daily_schedules(life.config.schedule).items():
+            _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
+        _start_ritual_if_due(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
         for slot, flow_name in SESSION_FLOWS.items():
             deployment = client.read_deployment_by_name(f"{flow_name}/{deployment_name}")
             missing = {planned.planned_at for planned in pending if planned.slot == slot}
@@ -70,12 +77,14 @@ def align(life: Life, deployment_name: str) -> None:
                 _create_run(life, client, deployment, name, moment, {"planned_at": moment.isoformat()})
 
 
-def _align_ritual(life: Life, client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
-    wanted = ritual_schedule(life.config.schedule)
+def _align_cron(client: SyncPrefectClient, deployment: DeploymentResponse, wanted: CronSchedule) -> None:
     if [entry.schedule for entry in deployment.schedules] != [wanted]:
         for entry in deployment.schedules:
             client.delete_deployment_schedule(deployment.id, entry.id)
         client.create_deployment_schedules(deployment.id, [DeploymentScheduleCreate(schedule=wanted)])
+
+
+def _start_ritual_if_due(life: Life, client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
     if ritual.is_due(life):
         starts = (run.expected_start_time for run in _runs(client, deployment, _UNFINISHED))
         if not any(start and start <= life.now() for start in starts):

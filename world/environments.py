@@ -4,6 +4,7 @@ import os
 import re
 
 TELEGRAM_VARIABLE = "INTRUSIVE_TELEGRAM_TOKEN"
+LANGUAGE_MODEL_VARIABLE = "INTRUSIVE_LLM_KEY"
 _TOOLCHAIN = (
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_(?:CACHE|DATA)_HOME|SSL_CERT_(?:FILE|DIR)"
     r"|(?:JAVA|CARGO|RUSTUP|GEM|PNPM|VOLTA|ANDROID)_HOME|(?:PYENV|RBENV|DOTNET)_ROOT|GO(?:PATH|ROOT|CACHE)|NVM_DIR"
@@ -17,7 +18,8 @@ def without_our_credentials() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("PREFECT_") and name not in (TELEGRAM_VARIABLE, *_GIT_LOCATIONS)
+        if not name.startswith("PREFECT_")
+        and name not in (TELEGRAM_VARIABLE, LANGUAGE_MODEL_VARIABLE, *_GIT_LOCATIONS)
     }
 
 

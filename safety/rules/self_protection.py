@@ -35,7 +35,8 @@ _HOST_SETTINGS = (
 _SWITCHES_HOOKS_OFF = r"disableAllHooks|hooksConfig|allowManagedHooksOnly|hooks\s*=\s*false|INTRUSIVE_"
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
-    "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, service"
+    "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
+    "memory import, agenda done, service"
 )
 
 
@@ -97,6 +98,13 @@ def human_command(run: Run, scene: Scene) -> Findings:
     )
     # `python -m cli` could be anyone's, so only the unmistakable commands count there.
     is_ours = run.program != "cli" or options.verb in ("guard", "review") or "guard." in " ".join(run.args)
+    # In a session that we started, the command line knows by itself that an agent is calling.
+    poses_as_human = options.begins("agenda", "add") and not options.has("--by-agent") and not scene.mandate
+    is_listed = (
+        is_listed
+        or poses_as_human
+        or (options.begins("memory", "add") and options.has("--pin", "--replaces"))
+    )
     if is_listed and is_ours and not options.only_looks and not options.has("--print"):
         yield COMMAND.found(" ".join(options.operands[:3]))
 

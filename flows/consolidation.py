@@ -1,0 +1,18 @@
+"""The nightly consolidation of memory."""
+
+from prefect import flow
+
+from mind.life import Life
+from mind.memory.consolidation import STEPS
+from storage.home import Home
+from storage.locks import lock
+from tasks.memory import consolidate_step
+from tasks.runs import CONSOLIDATION_FLOW
+
+
+@flow(name=CONSOLIDATION_FLOW, flow_run_name=lambda: f"Consolidation, {Life(Home.locate()).today():%a %d %b}")
+def consolidation() -> dict[str, int]:
+    """Merges, promotes, retires and archives memories, and learns procedures. It is safe to run twice or to kill."""
+    life = Life(Home.locate())
+    with lock(life.home, "consolidation"):
+        return {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}

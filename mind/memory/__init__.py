@@ -1,0 +1,1 @@
+"""Memory that decays: remembering, recall, and the nightly consolidation."""

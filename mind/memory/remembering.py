@@ -1,0 +1,136 @@
+"""Writing memories: by the human, by the agent, from a file, and from what happens."""
+
+import json
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mind.life import Life
+from storage import memories
+from storage.database import Connection
+from storage.errors import BadFileError, IntrusiveError
+from storage.masking import mask_secrets
+from storage.memories import MEMORIES, Memory, Store
+from storage.validation import Model, validate
+
+MAX_TEXT_CHARACTERS = 20_000
+_BATCH = 2000
+
+
+def thread_of(project: str | None, thought: str | None) -> str:
+    return f"{project or ''}:{thought}"
+
+
+def store(life: Life, db: Connection, memory: Memory) -> int:
+    memory.text = mask_secrets(memory.text.strip())
+    memories.announce_change(life.home)
+    return memories.insert(db, [memory])[0]
+
+
+def note_episode(
+    life: Life,
+    db: Connection,
+    source: str,
+    text: str,
+    importance: float,
+    project: str | None,
+    thought: str | None,
+) -> None:
+    memory = Memory(
+        0, "episodic", text[:1000], source, life.now(), importance, project or "", thread_of(project, thought)
+    )
+    store(life, db, memory)
+
+
+def add(
+    life: Life,
+    text: str,
+    *,
+    source: str,
+    kind: Store = "semantic",
+    importance: float = 0.5,
+    project: str = "",
+    replaces: int | None = None,
+) -> int:
+    if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
+        raise IntrusiveError(f"A memory needs between 1 and {MAX_TEXT_CHARACTERS:,} characters of text.")
+    with life.database.lease() as db:
+        old = find(db, replaces) if replaces else None
+        memory_id = store(life, db, Memory(0, kind, text, source, life.now(), importance, project))
+        if old:
+            old.replaced_by, old.archived, old.pinned = memory_id, True, False
+            MEMORIES.save(db, old)
+    return memory_id
+
+
+def find(db: Connection, memory_id: int) -> Memory:
+    if (memory := MEMORIES.get(db, memory_id)) is None:
+        raise IntrusiveError(f"There is no memory {memory_id}. `intrusive memory recall WORDS` shows ids.")
+    return memory
+
+
+def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
+    with life.database.lease() as db:
+        memory = find(db, memory_id)
+        memory.pinned, memory.archived, memory.recalled_at = pinned, False, life.now()
+        memory.merged_into = memory.replaced_by = 0
+        memories.announce_change(life.home)
+        return MEMORIES.save(db, memory)
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    text: str = Field(min_length=1, max_length=MAX_TEXT_CHARACTERS)
+    at: datetime | None = None
+    ref: str | None = None
+    thread: str | None = None
+    author: str | None = None
+
+
+class QueryRow(BaseModel):
+    query: str
+
+
+def read_rows(path: str, model: type[Model]) -> Iterator[Model]:
+    """JSON Lines. The first bad line is an error, before anything has been stored."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, start=1):
+                if line.strip():
+                    yield validate(model, _fields(line, f"{path}, line {number}"), f"{path}, line {number}")
+    except UnicodeDecodeError:
+        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def _fields(line: str, where: str) -> dict[str, object]:
+    try:
+        return {
+            key.lower(): value
+            for key, value in json.loads(line).items()
+            if value != "" or key.lower() == "query"
+        }
+    except (ValueError, AttributeError, RecursionError):
+        raise BadFileError(f"{where}: expected one JSON object on each line") from None
+
+
+def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
+    """How many were added, and how many were there already."""
+    rows, now, zone = list(read_rows(os.fspath(path), _Row)), life.now(), life.config.schedule.zone
+    with life.database.lease() as db:
+        known = memories.imported_keys(db)
+    dated, undated = set(known), {key[:-1] for key in known}
+    fresh = []
+    for row in rows:
+        at = (row.at if row.at.tzinfo else row.at.replace(tzinfo=zone)).astimezone(UTC) if row.at else now
+        text, thread, author = (mask_secrets(value or "") for value in (row.text, row.thread, row.author))
+        key = (text, row.ref, thread, author)
+        if (*key, at) not in dated and (row.at or key not in undated):
+            fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, row.ref))
+    for start in range(0, len(fresh), _BATCH):
+        with life.database.lease() as db:
+            memories.announce_change(life.home)
+            memories.insert(db, fresh[start : start + _BATCH])
+    return len(fresh), len(rows) - len(fresh)

@@ -1,0 +1,12 @@
+"""The steps of consolidation."""
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from mind.life import Life
+from mind.memory.consolidation import STEPS
+
+
+@task(name="Consolidate", task_run_name="{step}", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=10)
+def consolidate_step(life: Life, step: str) -> dict[str, int]:
+    return STEPS[step](life)
