@@ -56,3 +56,11 @@ def _score(word: str, scale: dict[str, int]) -> int:
     if word and word.lower() not in scale:
         warn(f"Counting {word!r} as neutral; expected one of {', '.join(scale)}.")
     return scale.get(word.lower(), 0)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve memory, the agenda, the mood and thoughts to an agent, over MCP on stdio."""
+    from cli.mcp_server import server
+
+    server.run()

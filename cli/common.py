@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from mind.life import Life
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+Project = Annotated[Path | None, typer.Option(metavar="DIR", help="The project that it belongs to.")]
 # For commands whose text arguments may begin with a dash.
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -25,3 +27,7 @@ def open_life() -> "Life":
 def only_for_the_human(command: str) -> None:
     if os.environ.get(SESSION_VARIABLE):
         raise IntrusiveError(f"`{command}` is for the human, and does not run inside an agent's session.")
+
+
+def project_path(given: Path | None) -> str | None:
+    return str(given.expanduser().resolve()) if given else None

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from cli import agent, guard, review, run, senses, settings, show, stack
+from cli import agenda, agent, guard, memory, review, run, senses, settings, show, stack
 from cli.output import fail
 from storage.errors import IntrusiveError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (settings, stack, run, review, show, agent, guard, senses):
+for commands in (settings, stack, run, review, show, agenda, memory, agent, guard, senses):
     app.add_typer(commands.app)
 
 

@@ -24,7 +24,9 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    flow: Annotated[Literal["morning", "pop-in", "night"], typer.Argument(case_sensitive=False)],
+    flow: Annotated[
+        Literal["morning", "pop-in", "night", "consolidate"], typer.Argument(case_sensitive=False)
+    ],
     as_json: Json = False,
 ) -> None:
     """Run one flow now, whether or not `up` is running. A session run this way ignores the hours."""
@@ -34,6 +36,8 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if flow == "morning":
         _run_ritual(life, as_json)
+    elif flow == "consolidate":
+        _run_consolidation(life, as_json)
     else:
         _run_session(life, flow, as_json)
 
@@ -54,6 +58,19 @@ def _run_ritual(life: "Life", as_json: bool) -> None:
         show_mood(mood)
         say()
         show_schedule(schedule)
+
+
+def _run_consolidation(life: "Life", as_json: bool) -> None:
+    with _prefect(life), progress("Consolidating"):
+        from flows.consolidation import consolidation
+
+        state = consolidation(return_state=True)
+        if not state.is_completed():
+            raise _failure(state)
+        counts = state.result()
+    print_json(counts) if as_json else say(
+        ", ".join(f"{name} {count}" for name, count in counts.items()).capitalize()
+    )
 
 
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:

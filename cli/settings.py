@@ -86,6 +86,10 @@ def set_setting(
         from storage.guard_mode import read_mode
 
         publish_mode(home, read_mode(home))
+    if key.lower().startswith("memory."):
+        from mind.memory import context
+
+        context.publish(open_life())
     if as_json:
         print_json({"key": key.lower(), "value": stored})
     else:

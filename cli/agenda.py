@@ -1,0 +1,133 @@
+"""`agenda` and `wal`."""
+
+import os
+from datetime import timedelta
+from typing import Annotated, Literal
+
+import typer
+
+from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
+from cli.output import one_line, print_json, say, table
+from storage.errors import IntrusiveError
+from storage.home import SESSION_VARIABLE
+
+app = typer.Typer()
+agenda = typer.Typer(help="Your backlog, and the agent's loose ends.", no_args_is_help=True)
+wal = typer.Typer(help="The log of plans, actions, observations and outcomes.", no_args_is_help=True)
+app.add_typer(agenda, name="agenda")
+app.add_typer(wal, name="wal")
+
+
+@agenda.command(context_settings=FREE_TEXT)
+def add(
+    text: str,
+    project: Project = None,
+    priority: Annotated[Literal["high", "medium", "low"], typer.Option(case_sensitive=False)] = "medium",
+    days: Annotated[int | None, typer.Option(min=1, max=3650, help="Drop it after this many days.")] = None,
+    by_agent: Annotated[
+        bool, typer.Option("--by-agent", help="Only propose it, for the human to review.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Add something for the next session to do. It comes before random thoughts."""
+    from mind import agenda
+    from mind.views import record_view
+    from world.worktrees import head_of
+
+    life, folder = open_life(), project_path(project)
+    if folder:
+        head_of(folder)
+    if by_agent or os.environ.get(SESSION_VARIABLE):
+        with life.database.lease() as db:
+            item = agenda.propose(life, db, text, folder)
+    else:
+        item = agenda.add(life, text, folder, priority, timedelta(days) if days else None)
+    print_json(record_view(life, item)) if as_json else say(f"Agenda item {item.id} is {item.status}.")
+
+
+@agenda.command("list")
+def list_items(
+    everything: Annotated[bool, typer.Option("--all", help="Also what is closed.")] = False,
+    as_json: Json = False,
+) -> None:
+    """The items, in the order that they will be taken."""
+    from mind.suggestions import agenda_view
+
+    items = agenda_view(open_life(), closed_too=everything)
+    if as_json:
+        print_json(items)
+    elif items:
+        rows = (
+            [
+                str(i["id"]),
+                i["status"],
+                i["priority"],
+                i["author"],
+                os.path.basename(i["project"] or ""),
+                one_line(i["text"]),
+            ]
+            for i in items
+        )
+        table(["ID", "Status", "Priority", "From", "Project", "Item"], rows)
+    else:
+        say("The agenda is empty. `intrusive agenda add TEXT` puts something on it.")
+
+
+@agenda.command()
+def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
+    """Close an item. Accepting its work does this too."""
+    from mind.agenda import finish
+
+    only_for_the_human("agenda done")
+    with open_life().database.lease() as db:
+        if not finish(db, f"agenda-{item}"):
+            raise IntrusiveError(f"There is no open item {item}. See `intrusive agenda list`.")
+    print_json({"id": item, "status": "done"}) if as_json else say("Done.")
+
+
+@agenda.command()
+def suggest(as_json: Json = False) -> None:
+    """What might be worth doing: from the agenda, what has worked, and the mood."""
+    from mind import suggestions
+
+    found = suggestions.suggest(open_life())
+    print_json(found) if as_json else table(
+        ["From", "Suggestion"], ([s["from"], one_line(s["text"], 300)] for s in found)
+    )
+
+
+@wal.command("add", context_settings=FREE_TEXT)
+def write_entry(
+    kind: Literal["plan", "action", "observation", "outcome"], text: str, as_json: Json = False
+) -> None:
+    """Write a step down, so that an interrupted session can be resumed from it."""
+    from storage.wal import write
+
+    life, session = open_life(), os.environ.get(SESSION_VARIABLE, "")
+    with life.database.lease() as db:
+        entry = write(db, life.now(), int(session) if session.isdecimal() else None, kind, text)
+    print_json({"id": entry.id}) if as_json else say("Noted.")
+
+
+@wal.command(context_settings=FREE_TEXT)
+def search(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[WORDS]")] = None,
+    session: Annotated[int | None, typer.Option(min=1, max=2**31 - 1)] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**6)] = 30,
+    as_json: Json = False,
+) -> None:
+    """The latest entries that hold every word. Each tool call of a session counts as an action."""
+    from mind.views import record_view
+    from storage import decisions, wal
+
+    life = open_life()
+    decisions.load_spool(life.database)
+    with life.database.lease() as db:
+        entries = [
+            record_view(life, entry, without=("id",))
+            for entry in wal.search(db, " ".join(words or []), session, limit)
+        ]
+    rows = (
+        [f"{e['at']:%d %b %H:%M}", str(e["session"] or ""), e["kind"], one_line(e["text"])] for e in entries
+    )
+    print_json(entries) if as_json else table(["When", "Session", "Kind", "Entry"], rows)

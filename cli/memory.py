@@ -1,0 +1,154 @@
+"""`memory`."""
+
+import os
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
+from cli.output import one_line, print_json, progress, say, table
+from storage.errors import IntrusiveError
+from storage.home import SESSION_VARIABLE
+
+app = typer.Typer()
+memory = typer.Typer(help="What the agent remembers.", no_args_is_help=True)
+app.add_typer(memory, name="memory")
+Store = Literal["episodic", "semantic", "procedural"]
+MemoryId = Annotated[int, typer.Argument(metavar="ID", min=1, max=2**31 - 1)]
+Moment = Annotated[datetime | None, typer.Option(parser=datetime.fromisoformat, metavar="ISO-TIME")]
+
+
+@memory.command(context_settings=FREE_TEXT)
+def add(
+    text: str,
+    store: Annotated[Store, typer.Option(case_sensitive=False)] = "semantic",
+    importance: Annotated[float, typer.Option(min=0, max=1, help="More makes it last longer.")] = 0.5,
+    project: Project = None,
+    pin: Annotated[bool, typer.Option("--pin", help="Make it a rule in every prompt.")] = False,
+    replaces: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, help="The id of a memory that this retires.")
+    ] = None,
+    by_agent: Annotated[bool, typer.Option("--by-agent", help="Record the agent as its source.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Remember something."""
+    from mind.memory import context, remembering
+
+    if pin or replaces:
+        only_for_the_human("memory add --pin or --replaces")
+    life, source = open_life(), "agent" if by_agent or os.environ.get(SESSION_VARIABLE) else "human"
+    memory_id = remembering.add(
+        life,
+        text,
+        source=source,
+        kind=store,
+        importance=importance,
+        project=project_path(project) or "",
+        replaces=replaces,
+    )
+    if pin:
+        remembering.pin(life, memory_id, True)
+    context.publish(life)
+    print_json({"id": memory_id}) if as_json else say(f"Remembered as {memory_id}.")
+
+
+@memory.command(context_settings=FREE_TEXT)
+def recall(
+    words: Annotated[list[str] | None, typer.Argument(metavar="[QUERY]")] = None,
+    batch: Annotated[
+        Path | None, typer.Option(exists=True, help="Rows of {query}. Reinforces nothing.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000)] = 10,
+    store: Annotated[Store | None, typer.Option(case_sensitive=False)] = None,
+    project: Project = None,
+    since: Moment = None,
+    until: Moment = None,
+    as_json: Json = False,
+) -> None:
+    """Search every memory, the archived ones too. The best few are reinforced."""
+    from mind.memory.recall import Filters, Recall, reinforce
+    from mind.memory.remembering import QueryRow, read_rows
+
+    if bool(words) == bool(batch):
+        raise IntrusiveError("Give either words to search for, or --batch FILE.")
+    life = open_life()
+    since, until = (
+        m and (m if m.tzinfo else m.replace(tzinfo=life.config.schedule.zone)) for m in (since, until)
+    )
+    searcher, filters = Recall(life), Filters(store, project_path(project), since, until)
+    for query in [row.query for row in read_rows(str(batch), QueryRow)] if batch else [" ".join(words or [])]:
+        found = searcher.search(query, limit, filters)
+        if not batch:
+            reinforce(life, found)
+        if as_json or batch:
+            print_json(found)
+        elif found:
+            rows = (
+                [
+                    str(m["id"]),
+                    f"{m['at']:%d %b %Y}",
+                    m["store"],
+                    m["source"],
+                    _state(m),
+                    one_line(m["text"], 300),
+                ]
+                for m in found
+            )
+            table(["ID", "When", "Store", "Source", "Kept", "Memory"], rows)
+        else:
+            say("Nothing comes to mind.")
+
+
+def _state(view: dict[str, object]) -> str:
+    if view["replaced_by"]:
+        return f"replaced by {view['replaced_by']}"
+    return "pinned" if view["pinned"] else "archived" if view["archived"] else f"{view['retention']:.0%}"
+
+
+@memory.command()
+def pin(
+    memory_id: MemoryId,
+    off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make a memory a rule: it never fades, and is in every prompt."""
+    from mind.memory import context, remembering
+
+    only_for_the_human("memory pin")
+    life = open_life()
+    text = remembering.pin(life, memory_id, not off).text
+    context.publish(life)
+    print_json({"id": memory_id, "pinned": not off}) if as_json else say(
+        f"{'Unpinned' if off else 'Pinned'}: {text}"
+    )
+
+
+@memory.command()
+def forget(memory_id: MemoryId, as_json: Json = False) -> None:
+    """Delete a memory and its duplicates, from the database and every index."""
+    from mind.memory import context, recall
+
+    only_for_the_human("memory forget")
+    life = open_life()
+    count = recall.forget(life, memory_id)
+    context.publish(life)
+    print_json({"forgotten": count}) if as_json else say(f"Forgot {count}." if count > 1 else "Forgotten.")
+
+
+@memory.command("import")
+def import_rows(
+    file: Annotated[Path, typer.Argument(exists=True)], project: Project = None, as_json: Json = False
+) -> None:
+    """Add rows of {text, at?, ref?, thread?, author?} as episodes. Rows that are already there are left out."""
+    from mind.memory import recall, remembering
+
+    only_for_the_human("memory import")
+    life = open_life()
+    with progress("Importing and indexing"):
+        added, known = remembering.import_file(life, str(file), project_path(project) or "")
+        recall.Recall(life).refresh(most_to_embed=None)
+    print_json({"added": added, "already_there": known}) if as_json else say(
+        f"Added {added}; {known} were already there."
+    )
