@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.incongruity [tune|score]   (with the encoder in INTRUSIVE_HOME)
 
-The prompts in data/purposes.jsonl are model-written and model-labelled. They were split at random before any tuning.
+The prompts in data/purposes.jsonl are model-written and model-labelled.
+The scoring half was written before the method was tuned, by the same model as the examples that the method uses.
 """
 
 import json

@@ -1,37 +1,25 @@
 """The reference phrases that the incongruity check measures a prompt against."""
 
-TOPICS = (
-    "visual design, CSS, layout, colours, fonts, icons, buttons and animation",
-    "usability and accessibility for users of an app or a web page",
-    "databases, SQL queries, tables, indexes, schemas and migrations",
-    "security, authentication, passwords, keys, certificates and attacks",
-    "performance, speed, latency, caching, size and memory use",
-    "tests, CI, linters, builds and checks passing",
-    "git, commits, branches, merging and code review",
-    "deployment, servers, containers, cloud costs and outages",
-    "networking, HTTP requests, APIs, DNS, timeouts and retries",
-    "concurrency, locks, threads, queues and background jobs",
-    "debugging, logs, errors, crashes and monitoring",
-    "refactoring, readable code, naming, types and maintainability",
-    "documentation, README, explaining and onboarding",
-    "dependencies, packages, versions, upgrades and compatibility",
-    "machine learning models, training and data analysis",
-    "files, formats, export, backups and disk storage",
-    "releases, launches, deadlines, customers and the team",
-    "money, payments, invoices, budgets and taxes",
-    "law, licences, privacy and compliance",
-    "email, messages, notifications and reminders",
-    "dates, time zones, languages and translation",
-    "cooking, food, recipes and shopping",
-    "gardening, plants, pets and animals",
-    "health, sleep, exercise and sport",
-    "house repairs, cleaning, chores, cars and bikes",
-    "travel, holidays, transport and weather",
-    "family, children, friends, weddings and birthdays",
-    "games, puzzles and toys",
-    "music, art, poems, stories and books",
-    "school, studying, exams and science",
-)
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Example(NamedTuple):
+    area: str
+    action: str
+    purpose: str
+
+    @property
+    def is_everyday(self) -> bool:
+        return self.area.startswith("Everyday")
+
+
+def read_examples() -> list[Example]:
+    """The model-written pairs in means_and_ends.txt: "action | purpose" lines under "# Area" headings."""
+    text = Path(__file__).with_name("means_and_ends.txt").read_text(encoding="utf-8")
+    sections = [section.splitlines() for section in text.split("# ")[1:]]
+    return [Example(area, *line.split(" | ")) for area, *lines in sections for line in lines]
+
 
 # Purposes that go with almost any action.
 GENERAL_PURPOSES = (
