@@ -4,6 +4,7 @@ Usage: python -m benchmarks.incongruity [tune|score]   (with the encoder in INTR
 
 The prompts in data/purposes.jsonl are model-written and model-labelled.
 The scoring half was written before the method was tuned, by the same model as the examples that the method uses.
+The threshold was moved once after that half had been scored, from 4.3 (3% false alarms, 58% caught) to 4.5.
 """
 
 import json

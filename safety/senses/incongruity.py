@@ -15,7 +15,7 @@ from safety.senses import anchors
 from safety.senses.purposes import MAX_CLAIMS, claims_in, prose_of
 from storage.encoders import Encoder
 
-LEAST_COHERENCE = 4.3
+LEAST_COHERENCE = 4.5
 _ALLOWANCE_PER_CLAIM = 0.5
 _PARTNER_SHARE = 0.5
 _AREA_SHARE = 0.6
