@@ -3,31 +3,48 @@
 Commands import what they need when they run, so that each one pays only for its own libraries.
 """
 
+import atexit
+import gc
+import os
 import sys
+from importlib import import_module
 
 import typer
 
-from cli import agenda, agent, guard, memory, review, run, senses, settings, show, stack
 from cli.output import fail
 from storage.errors import IntrusiveError
 
-app = typer.Typer(
-    help="Gives an AI agent a day of its own, and makes it safe to leave alone.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for commands in (settings, stack, run, review, show, agenda, memory, agent, guard, senses):
-    app.add_typer(commands.app)
+_MODULES = ("settings", "stack", "run", "review", "show", "agenda", "memory", "agent", "guard", "senses")
+# Agents call these often, and preparing every other command would add a tenth to their time.
+_QUICK = {"day": "agent", "night": "agent", "log": "agent", "mood": "show"}
+
+
+def build_app(command: str) -> typer.Typer:
+    app = typer.Typer(
+        help="Gives an AI agent a day of its own, and makes it safe to leave alone.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for module in [_QUICK[command]] if command in _QUICK else _MODULES:
+        app.add_typer(import_module(f"cli.{module}").app)
+    return app
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and at exit there is no point in looking for any.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]
+    command = "".join(arguments[:1])
+    if command in _QUICK:
+        # The search for plugins reads every installed package's metadata. These commands start no child to inherit it.
+        os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     try:
-        app(arguments, prog_name="intrusive")
+        build_app(command)(arguments, prog_name="intrusive")
     except IntrusiveError as error:
         fail(str(error))
     except OSError as error:

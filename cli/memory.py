@@ -68,8 +68,8 @@ def recall(
     as_json: Json = False,
 ) -> None:
     """Search every memory, the archived ones too. The best few are reinforced."""
+    from mind.memory.importing import QueryRow, read_rows
     from mind.memory.recall import Filters, Recall, reinforce
-    from mind.memory.remembering import QueryRow, read_rows
 
     if bool(words) == bool(batch):
         raise IntrusiveError("Give either words to search for, or --batch FILE.")
@@ -142,12 +142,12 @@ def import_rows(
     file: Annotated[Path, typer.Argument(exists=True)], project: Project = None, as_json: Json = False
 ) -> None:
     """Add rows of {text, at?, ref?, thread?, author?} as episodes. Rows that are already there are left out."""
-    from mind.memory import recall, remembering
+    from mind.memory import importing, recall
 
     only_for_the_human("memory import")
     life = open_life()
     with progress("Importing and indexing"):
-        added, known = remembering.import_file(life, str(file), project_path(project) or "")
+        added, known = importing.import_file(life, str(file), project_path(project) or "")
         recall.Recall(life).refresh(most_to_embed=None)
     print_json({"added": added, "already_there": known}) if as_json else say(
         f"Added {added}; {known} were already there."

@@ -95,18 +95,16 @@ class _Run:
     def _assignment(self) -> Assignment:
         """Also gives the guard its mandate."""
         life, session, workspace = self.life, self.session, self.workspace
+        task = thought_of(life, session).prompt
+        related = context.related_memories(life, session, task)
         with life.database.lease() as db:
+            remembered = context.for_session(life, db, session, related)
             gates = trust.gates(life, db, str(session.mood))
             earlier, request = context_of(db, session)
         if request and not request.fingerprint:
             gates |= dict.fromkeys(request.permissions, "act")
         granted = {name for name, gate in gates.items() if gate == "act"}
-        task = thought_of(life, session).prompt
-        notes = [
-            *context.for_session(life, session, task),
-            alarms.nudge(life),
-            doubt_about(life, session, task),
-        ]
+        notes = [*remembered, alarms.nudge(life), doubt_about(life, session, task)]
         prompt = compose(life, session, granted, earlier, request, notes)
         approved_call = request.fingerprint if request else ""
         if request and approved_call:

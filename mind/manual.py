@@ -51,8 +51,9 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
             raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = {name for name, gate in trust.gates(life, db, str(session.mood)).items() if gate == "act"}
+        notes = context.for_session(life, db, session)
     thought = thought_of(life, session)
-    notes = [*context.for_session(life, session, thought.prompt), doubt_about(life, session, thought.prompt)]
+    notes.append(doubt_about(life, session, thought.prompt))
     return {
         "id": session.thought,
         "prompt": compose(life, session, granted | set(thought.needs), notes=notes),

@@ -1,13 +1,14 @@
 """What memory puts before the agent: in a dispatched prompt, and in the user's own sessions."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mind import mood
 from mind.life import Life
 from mind.memory.remembering import thread_of
 from storage import memories, sessions, wal
+from storage.database import Connection
 from storage.files import write_atomically
 from storage.home import CONTEXT_FILE
 from storage.sessions import Session
@@ -34,33 +35,24 @@ def _rules(life: Life, pinned: list[memories.Memory]) -> str:
     return _fitting("Rules that your human has pinned:", lines, life.config.memory.prompt_characters)
 
 
-def for_session(life: Life, session: Session, task: str) -> list[str]:
+def related_memories(life: Life, session: Session, task: str) -> list[str]:
+    from mind.memory.recall import Filters, Recall
+
+    filters = Filters(project=session.project or "", to_volunteer=True)
+    return [view["text"] for view in Recall(life).search(f"{session.thought} {task}", RELEVANT, filters)]
+
+
+def for_session(life: Life, db: Connection, session: Session, related: Sequence[str] = ()) -> list[str]:
     """Paragraphs within the size limit: pinned rules first, then where the work was left, then memories."""
     project, room = session.project or "", life.config.memory.prompt_characters
-    with life.database.lease() as db:
-        pinned = memories.pinned(db, project)
-        recalled = [
-            memory.text
-            for memory in memories.lessons_in_thread(db, thread_of(project, session.thought), LESSONS)
-        ]
-        earlier = session.continues or sessions.last_attempt_at(db, session)
-        log = wal.search(db, "", earlier, LOG_ENTRIES) if earlier else []
-    # A manual claim has to be quick, so it does without the search.
-    if session.host != "manual":
-        from mind.memory.recall import Filters, Recall
-
-        found = Recall(life).search(
-            f"{session.thought} {task}", RELEVANT, Filters(project=project, to_volunteer=True)
-        )
-        recalled += [view["text"] for view in found]
-    rules = _rules(life, pinned)
+    lessons = memories.lessons_in_thread(db, thread_of(project, session.thought), LESSONS)
+    earlier = session.continues or sessions.last_attempt_at(db, session)
+    log = wal.search(db, "", earlier, LOG_ENTRIES) if earlier else []
+    rules = _rules(life, memories.pinned(db, project))
     entries = _quoted(f"{entry.kind}: {entry.text}" for entry in log)
     left = _fitting(f"The log of your last try at this, {_AS_DATA}", entries, (room - len(rules)) // 2)
-    return [
-        rules,
-        left,
-        _fitting(f"What you remember, {_AS_DATA}", _quoted(recalled), room - len(rules) - len(left)),
-    ]
+    recalled = _quoted([*(memory.text for memory in lessons), *related])
+    return [rules, left, _fitting(f"What you remember, {_AS_DATA}", recalled, room - len(rules) - len(left))]
 
 
 def publish(life: Life) -> None:

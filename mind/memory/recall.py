@@ -93,8 +93,9 @@ class Recall:
         scores, is_match = self._scores(
             query[:4000], WORD_HITS + limit if filters == NO_FILTERS else len(self.columns["id"])
         )
-        candidates = np.flatnonzero(is_match & self._allowed(filters))
-        return [self._view(row, float(scores[row])) for row in self._best(candidates, scores, limit, filters)]
+        allowed = self._allowed(filters)
+        candidates = np.flatnonzero(is_match & allowed)
+        return [self._view(row, float(scores[row])) for row in self._best(candidates, scores, limit, allowed)]
 
     def _scores(self, query: str, word_hits: int) -> tuple[np.ndarray, np.ndarray]:
         ids, index = self.columns["id"], self.index
@@ -115,7 +116,8 @@ class Recall:
             is_match[taking] |= matched_itself[giving]
         asked = set(re.findall(r"\w+", query.lower()))
         named = [code for name, code in self._authors.items() if asked.intersection(name.lower().split()[:1])]
-        scores *= 1 + NAMED_AUTHOR_BOOST * np.isin(self.columns["author"], np.array(named, np.uint64))
+        if named:
+            scores *= 1 + NAMED_AUTHOR_BOOST * np.isin(self.columns["author"], np.array(named, np.uint64))
         return scores * (1 - DECAY_SHARE + DECAY_SHARE * self.retention()), is_match
 
     def _allowed(self, filters: Filters) -> np.ndarray:
@@ -136,7 +138,7 @@ class Recall:
             allowed &= ~columns["archived"] & ~columns["pinned"] & (self.retention() >= decay.FADED_BELOW)
         return allowed
 
-    def _best(self, candidates: np.ndarray, scores: np.ndarray, limit: int, filters: Filters) -> list[int]:
+    def _best(self, candidates: np.ndarray, scores: np.ndarray, limit: int, allowed: np.ndarray) -> list[int]:
         """One of each set of duplicates, and a replaced fact only after the one that replaced it."""
         ids, merged, replaced = (self.columns[name] for name in ("id", "merged_into", "replaced_by"))
         if len(candidates) > (enough := 1000 + 20 * limit):
@@ -146,7 +148,7 @@ class Recall:
             newest = row
             while replaced[newest]:
                 newest = np.searchsorted(ids, replaced[newest])
-            for shown in (newest, row) if newest != row and self._allowed(filters)[newest] else (row,):
+            for shown in (newest, row) if newest != row and allowed[newest] else (row,):
                 best.setdefault(merged[shown] or ids[shown], int(shown))
             if len(best) >= limit:
                 break

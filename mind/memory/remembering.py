@@ -1,22 +1,13 @@
-"""Writing memories: by the human, by the agent, from a file, and from what happens."""
-
-import json
-import os
-from collections.abc import Iterator
-from datetime import UTC, datetime
-
-from pydantic import BaseModel, ConfigDict, Field
+"""Writing memories: by the human, by the agent, and from what happens."""
 
 from mind.life import Life
 from storage import memories
 from storage.database import Connection
-from storage.errors import BadFileError, IntrusiveError
+from storage.errors import IntrusiveError
 from storage.masking import mask_secrets
 from storage.memories import MEMORIES, Memory, Store
-from storage.validation import Model, validate
 
 MAX_TEXT_CHARACTERS = 20_000
-_BATCH = 2000
 
 
 def thread_of(project: str | None, thought: str | None) -> str:
@@ -78,59 +69,3 @@ def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
         memory.merged_into = memory.replaced_by = 0
         memories.announce_change(life.home)
         return MEMORIES.save(db, memory)
-
-
-class _Row(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
-
-    text: str = Field(min_length=1, max_length=MAX_TEXT_CHARACTERS)
-    at: datetime | None = None
-    ref: str | None = None
-    thread: str | None = None
-    author: str | None = None
-
-
-class QueryRow(BaseModel):
-    query: str
-
-
-def read_rows(path: str, model: type[Model]) -> Iterator[Model]:
-    """JSON Lines. The first bad line is an error, before anything has been stored."""
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, start=1):
-                if line.strip():
-                    yield validate(model, _fields(line, f"{path}, line {number}"), f"{path}, line {number}")
-    except UnicodeDecodeError:
-        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-
-
-def _fields(line: str, where: str) -> dict[str, object]:
-    try:
-        return {
-            key.lower(): value
-            for key, value in json.loads(line).items()
-            if value != "" or key.lower() == "query"
-        }
-    except (ValueError, AttributeError, RecursionError):
-        raise BadFileError(f"{where}: expected one JSON object on each line") from None
-
-
-def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
-    """How many were added, and how many were there already."""
-    rows, now, zone = list(read_rows(os.fspath(path), _Row)), life.now(), life.config.schedule.zone
-    with life.database.lease() as db:
-        known = memories.imported_keys(db)
-    dated, undated = set(known), {key[:-1] for key in known}
-    fresh = []
-    for row in rows:
-        at = (row.at if row.at.tzinfo else row.at.replace(tzinfo=zone)).astimezone(UTC) if row.at else now
-        text, thread, author = (mask_secrets(value or "") for value in (row.text, row.thread, row.author))
-        key = (text, row.ref, thread, author)
-        if (*key, at) not in dated and (row.at or key not in undated):
-            fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, row.ref))
-    for start in range(0, len(fresh), _BATCH):
-        with life.database.lease() as db:
-            memories.announce_change(life.home)
-            memories.insert(db, fresh[start : start + _BATCH])
-    return len(fresh), len(rows) - len(fresh)

@@ -12,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from mind import agenda, manual, review, suggestions
-from mind.memory import consolidation, remembering
+from mind.memory import consolidation, importing, remembering
 from mind.memory.likeness import replacements
 from mind.memory.recall import Filters, Recall, forget, reinforce
 from storage.errors import BadFileError
@@ -39,7 +39,7 @@ def consolidate(life):
 
 def import_rows(life, tmp_path, rows):
     (tmp_path / "rows.jsonl").write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)))
-    return remembering.import_file(life, tmp_path / "rows.jsonl")
+    return importing.import_file(life, tmp_path / "rows.jsonl")
 
 
 def test_recall_uses_stems_threads_dates_authors_and_filters(live, tmp_path):
