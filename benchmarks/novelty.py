@@ -67,7 +67,7 @@ def main() -> None:
         rate = 100 * np.convolve(asks, np.ones(PLOT_WINDOW) / PLOT_WINDOW, "valid")
         axes.plot(range(PLOT_WINDOW, len(asks) + 1), rate, label=name)
     axes.set(xlabel="Calls seen", ylabel=f"Asks in the last {PLOT_WINDOW} calls (%)", ylim=0)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc=(0.4, 0.2))
     axes.spines[["top", "right"]].set_visible(False)
     for path in sys.argv[3:]:
         figure.savefig(path, dpi=110)
