@@ -5,6 +5,7 @@ Commands import what they need when they run, so that each one pays only for its
 
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -36,6 +37,8 @@ def main() -> None:
     # Imports make many objects and no garbage, and at exit there is no point in looking for any.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal that cannot show an emoji is no reason to fail.
     arguments = sys.argv[1:]
     if arguments[:1] == ["--json"]:
         arguments = [*arguments[1:], "--json"]

@@ -58,7 +58,7 @@ def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: 
     item = item or Review(
         REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=session.folder
     )
-    item.session, item.title = session.id, f"{session.thought}: {session.changes}"
+    item.session, item.title = session.id, f"{session.task[:100] or session.thought}: {session.changes}"
     is_cut = len(diff) > MAX_STORED_DIFF_CHARACTERS
     item.detail = mask_secrets(diff[:MAX_STORED_DIFF_CHARACTERS]) + "\n[The rest is in the folder.]" * is_cut
     used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}

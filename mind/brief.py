@@ -66,6 +66,10 @@ def _section(title: str, entries: Iterable[str], where: str) -> list[str]:
     return ["", title, *lines[:LINES_PER_SECTION], *more] if lines else []
 
 
+def _name(session: View) -> str:
+    return _short(session["task"], 50) or session["thought"]
+
+
 def _evidence(session: View) -> str:
     if session["self_reported"]:
         return "self-reported"
@@ -97,12 +101,10 @@ def _as_text(view: View) -> str:
         if held
         else "No session has run since yesterday.",
         *_section("Needs attention", (_short(text, 260) for text in view["attention"]), "status"),
-        *_section(
-            "Done", (f"{s['thought']} ({_evidence(s)}): {_short(s['summary'])}" for s in done), "history"
-        ),
+        *_section("Done", (f"{_name(s)} ({_evidence(s)}): {_short(s['summary'])}" for s in done), "history"),
         *_section(
             "Not done",
-            [f"{s['thought']} {s['status']} ({_evidence(s)}): {_short(s['reason'])}" for s in undone]
+            [f"{_name(s)} {s['status']} ({_evidence(s)}): {_short(s['reason'])}" for s in undone]
             + [f"{count} skipped: {_short(reason)}" for reason, count in skips.items()],
             "history",
         ),

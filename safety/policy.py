@@ -166,7 +166,7 @@ def _target(entry: dict[str, str], project: str | None) -> tuple[list[str], str]
     if path:
         # In the home's file, a relative path applies in every project.
         path = resolved(os.path.join(project or "", path)) if project or path[0] == "/" else f"*/{path}"
-    words = shlex.split(entry.get("command", ""))
+    words = shlex.split(entry.get("command", "").replace("\xa0", " "))  # As pasted from a web page.
     return [os.path.expanduser(word) for word in words], path
 
 

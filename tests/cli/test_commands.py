@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -86,3 +87,9 @@ def test_quick_commands_load_no_heavy_library(arguments):
     assert not {"prefect", "httpx", "numpy", "pandas"} & {
         line.split("|")[-1].strip() for line in imports.splitlines()
     }
+
+
+def test_a_terminal_without_unicode_still_gets_the_mood():
+    argv = [sys.executable, "-I", "-X", "utf8=0", "-m", "cli", "mood"]
+    done = subprocess.run(argv, env=os.environ | {"LC_ALL": "C"}, capture_output=True, check=True)
+    assert b"Its chance was" in done.stdout

@@ -47,6 +47,7 @@ def test_the_users_rules_exceptions_and_switches_apply_from_the_next_call(guard,
     ]
     configure(home)
     example = "\r\n".join(line[2:] for line in Path(home.guard_rules).read_text().splitlines()[2:])
+    example = example.replace("npm publish", "npm\xa0publish")
     Path(home.guard_rules).write_text("\ufeff" + example.replace('verdict = "block"', 'Verdict = "BLOCK"'))
     assert [guard.check_command(c, project).rule for c in commands] == ["no-publishing", None, None]
     assert guard.check_command("echo npm publish", project).verdict == "pass"
