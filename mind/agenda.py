@@ -1,5 +1,6 @@
 """The agenda: what the human asked for comes before random thoughts, and carries over until it is done."""
 
+import os
 from datetime import timedelta
 
 from mind.life import Life
@@ -83,7 +84,8 @@ def next_item(life: Life, db: Connection) -> AgendaItem | None:
         entry.thought for entry in sessions.unfinished(db)
     }
     tried = [session.thought for session in sessions.of_day(db, life.today()) if session.has_result]
-    return next(
-        (item for item in items if item.thought not in busy and tried.count(item.thought) < TRIES_PER_DAY),
-        None,
-    )
+    ready = [item for item in items if item.thought not in busy and tried.count(item.thought) < TRIES_PER_DAY]
+    # One that keeps getting nowhere lets the others go first.
+    rounds = {item.id: sessions.count_of_thought(db, item.thought) // TRIES_PER_DAY for item in ready}
+    reachable = (item for item in ready if not item.project or os.path.isdir(item.project))
+    return min(reachable, key=lambda item: (item.author != "human", rounds[item.id]), default=None)

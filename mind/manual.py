@@ -108,6 +108,6 @@ def log_result(
             session.duration_seconds = (life.now() - session.started_at).total_seconds()
         close(life, db, session, "done")
         record_session(life, db, session, [])
-        if session.task:
+        if session.task and vibe >= 0:
             agenda.finish(db, thought)
     return session

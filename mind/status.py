@@ -14,6 +14,7 @@ from mind.checks import Check, worst_light
 from mind.life import Life
 from mind.sessions import describe_span
 from storage import sessions
+from storage.agenda import live_items
 from storage.database import Connection
 from storage.incidents import open_incidents
 from storage.locks import is_held
@@ -96,6 +97,7 @@ def check_budget(life: Life, db: Connection) -> Check:
 def check_work_loop(life: Life) -> list[Check]:
     """What bears on whether sessions run, safely, and whether the human hears of them."""
     with life.database.lease() as db:
+        on_agenda = [item.project for item in live_items(db, life.now()) if item.project]
         checks = [check_agent(life, db), *check_unattended_guard(life, db)]
         checks += [check_budget(life, db)] if life.config.agent.host != "manual" else []
         incidents, stuck = (
@@ -109,7 +111,7 @@ def check_work_loop(life: Life) -> list[Check]:
         checks.append(
             Check(channel, "yellow", f"a message is waiting to be tried again: {stuck[channel].error}")
         )
-    for project in life.config.work.projects:
+    for project in dict.fromkeys([*life.config.work.projects, *on_agenda]):
         try:
             head_of(project)
         except GitError as error:

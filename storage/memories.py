@@ -83,17 +83,27 @@ def archive(db: Connection, ids: list[int]) -> None:
     )
 
 
-def delete(db: Connection, memory_id: int) -> int:
-    """With its duplicates, and whatever was promoted from it. Returns how many went."""
-    sql = """DELETE FROM memories WHERE id = $1 OR merged_into = $1
-             OR (SELECT nullif(merged_into, 0) FROM memories WHERE id = $1) IN (id, merged_into) RETURNING id"""
-    gone = [row[0] for row in query(db, sql, memory_id)]
-    query(
-        db,
-        "UPDATE memories SET replaced_by = 0 WHERE replaced_by IN (SELECT unnest(from_json(?, '[\"INTEGER\"]')))",
-        gone,
-    )
-    return len(gone)
+def copies_of(db: Connection, memory: Memory) -> list[Memory]:
+    """Itself, and every other with the same text in the same project."""
+    return MEMORIES.select(db, "WHERE lower(text) = lower(?) AND project = ?", memory.text, memory.project)
+
+
+def delete(db: Connection, memory: Memory) -> int:
+    """With its copies, and any summary that quotes it. A summary takes what it sums up. Returns how many went."""
+    doomed = {copy.id: copy for copy in copies_of(db, memory)}
+    if memory.source == "consolidation":
+        doomed |= {member.id: member for member in MEMORIES.select(db, "WHERE merged_into = ?", memory.id)}
+    for keeper in {copy.merged_into for copy in doomed.values()} - doomed.keys():
+        doomed |= {
+            summary.id: summary
+            for summary in MEMORIES.select(db, "WHERE id = ? AND source = 'consolidation'", keeper)
+        }
+    listed = "IN (SELECT unnest(from_json($1, '[\"INTEGER\"]')))"
+    query(db, f"DELETE FROM memories WHERE id {listed}", [*doomed])
+    # What it had replaced or absorbed stands by itself again, until the next consolidation.
+    for link in ("merged_into", "replaced_by"):
+        query(db, f"UPDATE memories SET {link} = 0, archived = false WHERE {link} {listed}", [*doomed])
+    return len(doomed)
 
 
 def after(db: Connection, memory_id: int, limit: int) -> list[Memory]:
@@ -128,8 +138,9 @@ def name_codes(db: Connection, column: Literal["project", "author"]) -> dict[str
     return dict(query(db, f"SELECT DISTINCT {column}, hash({column}) FROM memories"))
 
 
-def imported_keys(db: Connection) -> list[tuple[Any, ...]]:
-    return query(db, """SELECT text, ref, thread, author, "at" FROM memories WHERE source = 'import'""")
+def imported_keys(db: Connection, project: str) -> list[tuple[Any, ...]]:
+    sql = """SELECT text, ref, thread, author, "at" FROM memories WHERE source = 'import' AND project = ?"""
+    return query(db, sql, project)
 
 
 def supersede_procedure(db: Connection, thread: str, newest: int) -> None:

@@ -73,8 +73,8 @@ class MemoryIndex:
         with lock(self._database.home, "index"):
             try:
                 self._update_words(last_id)
-            except ValueError:  # Tantivy's word for a damaged index.
-                shutil.rmtree(self._folder / "words")
+            except ValueError:  # Also tantivy's word for a damaged index.
+                shutil.rmtree(self._folder)
                 self._update_words(last_id)
             if self.encoder:
                 self._update_vectors(self.encoder, last_id, most_to_embed)
@@ -83,9 +83,14 @@ class MemoryIndex:
         (self._folder / "words").mkdir(parents=True, exist_ok=True)
         index = tantivy.Index(self._schema, str(self._folder / "words"))
         index.register_tokenizer("ours", _ANALYZER)
-        searcher = index.searcher()
+        self._searcher = searcher = index.searcher()
         newest = searcher.search(tantivy.Query.all_query(), 1, count=False, order_by_field="id").hits
-        if (indexed := newest[0][0] if newest else 0) < last_id:
+        if indexed := newest[0][0] if newest else 0:
+            with self._database.lease() as db:
+                truth = memories.MEMORIES.get(db, indexed)
+            if truth is None or truth.text != self.record(indexed)["text"]:
+                raise ValueError("the index was built from another database, as after a restore")
+        if indexed < last_id:
             writer = index.writer(num_threads=1)
             for memory in (memory for batch in self._memories_after(indexed, last_id) for memory in batch):
                 writer.add_document(self._document(memory))

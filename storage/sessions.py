@@ -183,3 +183,9 @@ def last_attempt_at(db: Connection, session: Session) -> int | None:
         session.id,
     )
     return last.id if last and (session.task or last.status == "interrupted") else None
+
+
+def count_of_thought(db: Connection, thought: str) -> int:
+    return int(
+        query(db, "SELECT count(*) FROM sessions WHERE thought = ? AND status != 'skipped'", thought)[0][0]
+    )

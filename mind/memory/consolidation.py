@@ -41,14 +41,15 @@ def _link(life: Life, column: Literal["merged_into", "replaced_by"], targets: di
 
 
 def merge_and_promote(life: Life) -> dict[str, int]:
-    """Duplicates fold into their newest. What recurs across days folds into a statement that cites it."""
+    """Duplicates fold into the human's, the most important or the newest of them.
+
+    What recurs across days folds into a statement that cites it."""
     everything = _everything(life)
-    statements = {memory.ref: memory for memory in everything if memory.source == "consolidation"}
+    statements = {memory.id: memory for memory in everything if memory.source == "consolidation"}
     mergeable = (m for m in everything if m.source != "consolidation" and not (m.pinned or m.replaced_by))
     links: dict[int, int] = {}
     promoted = 0
     for group in sorted(duplicate_groups(mergeable), key=len, reverse=True):
-        ref = f"recurs:{min(memory.id for memory in group)}"
         days = {life.local(memory.at).date() for memory in group}
         # A session's own record recurs by its nature, and procedures are made of those.
         recurs = (
@@ -56,30 +57,30 @@ def merge_and_promote(life: Life) -> dict[str, int]:
             and group[0].source not in ("session", "review")
             and len(days) >= DAYS_TO_RECUR
         )
-        statement = statements.get(ref)
+        statement = next((statements[m.merged_into] for m in group if m.merged_into in statements), None)
         if recurs and (statement or promoted < MOST_PROMOTIONS):
             promoted += statement is None
-            keeper = _promote(life, group, ref, statement)
+            keeper = _promote(life, group, statement)
         else:
-            keeper = group[-1].id
+            keeper = max(reversed(group), key=lambda memory: (memory.source == "human", memory.importance)).id
         links |= {memory.id: keeper for memory in group if keeper not in (memory.id, memory.merged_into)}
     return {"merged": _link(life, "merged_into", links), "promoted": promoted}
 
 
-def _promote(life: Life, group: list[Memory], ref: str, statement: Memory | None) -> int:
+def _promote(life: Life, group: list[Memory], statement: Memory | None) -> int:
     newest, cited = group[-1], [memory.id for memory in group[-MOST_CITED:]]
     if statement and statement.cites == cited:
         return statement.id
     if statement is None:
         worded = one_sentence([memory.text for memory in group[-5:]], life.config.llm, life.home)
         text = worded or f"This keeps happening, since {life.local(group[0].at):%d %B %Y}: {newest.text}"
-        statement = Memory(
-            0, "semantic", text, "consolidation", newest.at, newest.importance, newest.project, ref=ref
-        )
+        statement = Memory(0, "semantic", text, "consolidation", newest.at, newest.importance, newest.project)
     with life.database.lease() as db:
         statement.id = statement.id or store(life, db, statement)
         statement.cites, statement.recalled_at, statement.archived = cited, newest.at, False
         memories.announce_change(life.home)
+        # In the same transaction, so that a kill cannot leave a statement that the next run would write again.
+        memories.set_links(db, "merged_into", {newest.id: statement.id})
         return MEMORIES.save(db, statement).id
 
 

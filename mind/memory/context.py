@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mind import mood
 from mind.life import Life
-from mind.memory.remembering import thread_of
+from mind.memory.remembering import RULES_HEADING, thread_of
 from storage import memories, sessions, wal
 from storage.database import Connection
 from storage.files import write_atomically
@@ -32,7 +32,7 @@ def _quoted(texts: Iterable[str]) -> list[str]:
 
 def _rules(life: Life, pinned: list[memories.Memory]) -> str:
     lines = (f"- {memory.text}" for memory in pinned)
-    return _fitting("Rules that your human has pinned:", lines, life.config.memory.prompt_characters)
+    return _fitting(RULES_HEADING, lines, life.config.memory.prompt_characters)
 
 
 def related_memories(life: Life, session: Session, task: str) -> list[str]:

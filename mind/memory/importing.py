@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mind.life import Life
 from mind.memory.remembering import MAX_TEXT_CHARACTERS
@@ -26,6 +26,13 @@ class _Row(BaseModel):
     ref: str | None = None
     thread: str | None = None
     author: str | None = None
+
+    @field_validator("at")
+    @classmethod
+    def _believable(cls, at: datetime | None) -> datetime | None:
+        if at and not 1900 <= at.year <= 2200:
+            raise ValueError("expected a year from 1900 to 2200")
+        return at
 
 
 class QueryRow(BaseModel):
@@ -58,15 +65,16 @@ def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
     """How many were added, and how many were there already."""
     rows, now, zone = list(read_rows(os.fspath(path), _Row)), life.now(), life.config.schedule.zone
     with life.database.lease() as db:
-        known = memories.imported_keys(db)
+        known = memories.imported_keys(db, project)
     dated, undated = set(known), {key[:-1] for key in known}
     fresh = []
     for row in rows:
         at = (row.at if row.at.tzinfo else row.at.replace(tzinfo=zone)).astimezone(UTC) if row.at else now
         text, thread, author = (mask_secrets(value or "") for value in (row.text, row.thread, row.author))
-        key = (text, row.ref, thread, author)
+        ref = row.ref and mask_secrets(row.ref)
+        key = (text, ref, thread, author)
         if (*key, at) not in dated and (row.at or key not in undated):
-            fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, row.ref))
+            fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, ref))
     for start in range(0, len(fresh), _BATCH):
         with life.database.lease() as db:
             memories.announce_change(life.home)

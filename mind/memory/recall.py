@@ -189,7 +189,7 @@ def forget(life: Life, memory_id: int) -> int:
     """Returns how many memories went, its duplicates included."""
     recall = Recall(life)
     with life.database.lease() as db:
-        count = memories.delete(db, find(db, memory_id).id)
+        count = memories.delete(db, find(db, memory_id))
         memories.announce_change(life.home)
         surviving = memories.columns(db)["id"]
     recall.index.erase(surviving)

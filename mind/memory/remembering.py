@@ -8,6 +8,7 @@ from storage.masking import mask_secrets
 from storage.memories import MEMORIES, Memory, Store
 
 MAX_TEXT_CHARACTERS = 20_000
+RULES_HEADING = "Rules that your human has pinned:"
 
 
 def thread_of(project: str | None, thought: str | None) -> str:
@@ -48,9 +49,9 @@ def add(
     if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
         raise IntrusiveError(f"A memory needs between 1 and {MAX_TEXT_CHARACTERS:,} characters of text.")
     with life.database.lease() as db:
-        old = find(db, replaces) if replaces else None
+        outdated = memories.copies_of(db, find(db, replaces)) if replaces else []
         memory_id = store(life, db, Memory(0, kind, text, source, life.now(), importance, project))
-        if old:
+        for old in outdated:
             old.replaced_by, old.archived, old.pinned = memory_id, True, False
             MEMORIES.save(db, old)
     return memory_id
@@ -65,6 +66,16 @@ def find(db: Connection, memory_id: int) -> Memory:
 def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
     with life.database.lease() as db:
         memory = find(db, memory_id)
+        rules = {rule.id: rule for rule in [*memories.pinned(db, memory.project), memory]}.values()
+        needed, room = (
+            len(RULES_HEADING) + sum(len(rule.text) + 3 for rule in rules),
+            life.config.memory.prompt_characters,
+        )
+        if pinned and needed > room:
+            raise IntrusiveError(
+                f"Memory {memory_id} was not pinned: the rules would take {needed:,} characters of each prompt, and "
+                f"memory.prompt_characters is {room:,}."
+            )
         memory.pinned, memory.archived, memory.recalled_at = pinned, False, life.now()
         memory.merged_into = memory.replaced_by = 0
         memories.announce_change(life.home)

@@ -15,7 +15,7 @@ from mind import agenda, manual, review, suggestions
 from mind.memory import consolidation, importing, remembering
 from mind.memory.likeness import replacements
 from mind.memory.recall import Filters, Recall, forget, reinforce
-from storage.errors import BadFileError
+from storage.errors import BadFileError, IntrusiveError
 from storage.memories import MEMORIES, Memory
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, wait_until
 from tests.support.homes import hold_session
@@ -155,6 +155,11 @@ def test_500_near_identical_episodes_give_one_memory_that_cites_them(live, tmp_p
         ("We use npm", "We now use pnpm instead of npm", True),
         ("The API runs on Heroku", "The API moved to Fly", True),
         ("The staging database is on port 5432", "The production database is on port 6543", False),
+        ("The shop uses npm for packages", "The shop uses pnpm for packages", True),
+        ("The shop project uses Redis", "The shop project uses Postgres", False),
+        ("The staging database is slow", "The staging database is Postgres", False),
+        ("Rule: never delete backups", "Rule: never delete logs", False),
+        ("I prefer short commits", "I prefer short functions", False),
         ("Ana likes tea", "Ana likes hiking", False),
         ("We use npm", "We use Postgres", False),
         ("The API is written in Go", "The API is slow under load", False),
@@ -313,3 +318,53 @@ def test_a_real_mcp_client_over_stdio(live):
             assert refused.is_error and "between 1 and" in refused.content[0].text
 
     asyncio.run(talk())
+
+
+def test_facts_merge_only_when_they_are_the_same_and_the_humans_copy_is_kept(live):
+    life = live()
+    for text in ("x must be > 5", "x must be < 5", "The database port is 5432"):
+        add(life, text)
+    for text in ("the database port is 5432.", "The database port is 6543"):
+        add(life, text, source="agent")
+    counts = consolidate(life)
+    assert (counts["merged"], counts["retired"]) == (1, 0)
+    assert "The database port is 5432" in texts(life, "database port", project="", to_volunteer=True)
+
+
+def test_forget_takes_copies_spares_look_alikes_and_revives_what_was_replaced(live, tmp_path):
+    life = live()
+    import_rows(life, tmp_path, [{"text": f"Invoice {number} was paid"} for number in range(6)])
+    old = add(life, "Builds take ten minutes")
+    wrong = add(life, "Builds are instant", replaces=old)
+    consolidate(life)
+    add(life, "builds are instant")
+    assert (forget(life, 6), forget(life, wrong)) == (1, 2)
+    assert len(texts(life, "invoice")) == 5
+    assert texts(life, "builds", project="", to_volunteer=True) == ["Builds take ten minutes"]
+
+
+def test_an_index_from_another_database_is_rebuilt(live, home):
+    add(live(), "alpha")
+    assert texts(live(), "alpha") == ["alpha"]
+    Path(home.database).unlink()
+    add(live(), "beta")
+    assert (texts(live(), "alpha"), texts(live(), "beta")) == ([], ["beta"])
+
+
+def test_a_zero_date_and_a_rule_that_cannot_fit_are_refused(live, tmp_path):
+    life = live()
+    with pytest.raises(BadFileError, match="expected a year"):
+        import_rows(life, tmp_path, [{"text": "x", "at": "0001-01-01T00:00:00Z"}])
+    with pytest.raises(IntrusiveError, match=r"memory\.prompt_characters"):
+        remembering.pin(life, add(life, "word " * 1000), True)
+
+
+def test_an_item_that_gets_nowhere_does_not_starve_the_rest(working, clock):
+    life = working("true")
+    for text, project in (("Gone", "/no/such/project"), ("First", None), ("Second", None)):
+        agenda.add(life, text, project, "medium", None)
+    tasks = []
+    for _ in range(2):
+        tasks += [hold_session(life).task for _ in range(2)]
+        clock.advance(days=1)
+    assert tasks == ["First", "First", "Second", "Second"]
