@@ -1,0 +1,64 @@
+"""Settings whose effect no feature's own tests happen to show."""
+
+import json
+import socket
+
+import pytest
+
+from mind import amygdala, ritual, upkeep
+from mind.mood import Signs
+from storage.config import AgentSettings, LanguageModelSettings, PrefectSettings
+from tests.support.commands import intrusive
+from tests.support.homes import configure, hold_session, only_thought
+from world import prefect_server
+from world.hosts import claude, gemini
+from world.hosts.contract import Assignment
+from world.language_model import one_sentence
+
+
+@pytest.mark.parametrize(("minutes", "status"), [(5, "skipped"), (15, "waiting")])
+def test_late_minutes_decides_when_a_session_is_overdue(live, clock, minutes, status):
+    life = live(schedule__late_minutes=minutes, schedule__pop_ins="off")
+    ritual.hold(life, Signs())
+    clock.now = planned_at = upkeep.settle(life)[0].planned_at
+    clock.advance(minutes=10)
+    assert hold_session(life, "night", planned_at).status == status
+
+
+def test_the_model_reaches_a_command(live, home):
+    only_thought(home, "message")
+    life = live(agent__host="command", agent__command=["printenv", "INTRUSIVE_MODEL"], agent__model="small")
+    assert hold_session(life).summary == "small"
+
+
+@pytest.mark.parametrize("host", [claude, gemini])
+def test_the_model_is_on_a_hosts_command_line(home, tmp_path, host):
+    agent = AgentSettings(executable="true", model="small")
+    assert "--model small" in " ".join(host.launch(Assignment("hi", str(tmp_path), agent, home, 1, 1)).argv)
+
+
+def test_up_takes_its_port_from_the_config(home):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        configure(home, prefect__port=port)
+        assert f"Port {port} cannot be used" in intrusive("up", check=False).stderr
+
+
+def test_history_days_is_the_servers_retention(home):
+    server = prefect_server.server_part(home, 1, PrefectSettings(history_days=2))
+    assert server.env["PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD"] == "172800"
+
+
+def test_models_dir_is_where_the_ensemble_is_looked_for(live, home):
+    life = live(guard__legacy_ensemble=True, guard__models_dir="mine")
+    assert f"{home.path('mine')} lacks" in amygdala.check_senses(life).detail
+
+
+def test_the_language_model_is_asked_by_name_with_its_key(home, web, monkeypatch):
+    monkeypatch.setenv("INTRUSIVE_LLM_KEY", "made-up")
+    one_sentence(["note"], LanguageModelSettings(enabled=True, url=web.url, model="small"), home)
+    [request] = web.requests
+    assert (json.loads(request.body)["model"], request.headers["Authorization"]) == (
+        "small",
+        "Bearer made-up",
+    )
