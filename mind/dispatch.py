@@ -103,7 +103,7 @@ class _Run:
             earlier, request = context_of(db, session)
         if request and not request.fingerprint:
             gates |= dict.fromkeys(request.permissions, "act")
-        granted = {name for name, gate in gates.items() if gate == "act"}
+        granted = trust.in_force(gates)
         notes = [*remembered, alarms.nudge(life), doubt_about(life, session, task)]
         prompt = compose(life, session, granted, earlier, request, notes)
         approved_call = request.fingerprint if request else ""

@@ -50,7 +50,7 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
         if not waiting and not choose(life, db, session):
             raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
-        granted = {name for name, gate in trust.gates(life, db, str(session.mood)).items() if gate == "act"}
+        granted = trust.in_force(trust.gates(life, db, str(session.mood)))
         notes = context.for_session(life, db, session)
     thought = thought_of(life, session)
     notes.append(doubt_about(life, session, thought.prompt))

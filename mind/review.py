@@ -57,8 +57,7 @@ def _deciding(
         with life.database.lease() as db:
             item = _find(db, item_id)
             last = next(reversed(sessions.in_folder(db, item.folder)), None)
-        is_unused_grant = (item.kind, item.status, item.settled) == ("request", "accepted", False)
-        if item.status != expected and not (or_unused_grant and is_unused_grant):
+        if item.status != expected and not (or_unused_grant and item.is_unused_grant):
             advice = (
                 f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
             )

@@ -87,3 +87,7 @@ def standings(life: Life, db: Connection, mood_id: str) -> list[Standing]:
 
 def gates(life: Life, db: Connection, mood_id: str) -> dict[str, Gate]:
     return {standing.category: standing.gate for standing in standings(life, db, mood_id)[1:]}
+
+
+def in_force(gates: dict[str, Gate]) -> set[str]:
+    return {name for name, gate in gates.items() if gate == "act"}

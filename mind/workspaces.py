@@ -50,11 +50,8 @@ def release(life: Life, folder: str | None) -> None:
     """Removes as much of a workspace as nothing needs any more."""
     with life.database.lease() as db:
         items, used_by = reviews.in_folder(db, folder), sessions.in_folder(db, folder)
-    is_wanted = (
-        item.status == "pending" or (item.kind, item.status, item.settled) == ("request", "accepted", False)
-        for item in items
-    )
-    if not used_by or any(is_wanted) or used_by[-1].status == "running":
+    is_wanted = any(item.status == "pending" or item.is_unused_grant for item in items)
+    if not used_by or is_wanted or used_by[-1].status == "running":
         return
     workspace, work = of(life, used_by[-1]), [item for item in items if item.kind == "work"]
     is_recoverable = any(item.status == "rejected" and not item.settled for item in work)

@@ -15,7 +15,7 @@ from safety.policy import Policy
 from safety.senses.novelty import shape_of
 from safety.senses.senses import Senses
 from safety.verdict import Verdict, combined
-from storage.errors import BadFileError
+from storage.files import read_lines
 from storage.home import Home
 
 MAX_WARMING_CALLS = 10_000
@@ -34,7 +34,7 @@ class Row(NamedTuple):
 def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[Row]:
     seen_ids: set[str] = set()
     is_transcript = False
-    for number, text in enumerate(_lines(path), start=1):
+    for number, text in enumerate(read_lines(path, MAX_PAYLOAD_BYTES), start=1):
         if not text.strip():
             continue
         try:
@@ -92,15 +92,6 @@ class Replay:
         if row.learn and floor.verdict == "pass":
             self._senses.learn(text, score)
         return combined(floor, learned)
-
-
-def _lines(path: str) -> Iterator[str]:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            while line := file.readline(MAX_PAYLOAD_BYTES):
-                yield line
-    except UnicodeDecodeError:
-        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
 def _calls_in(record: dict[str, Any]) -> Iterator[tuple[str | None, str, Any]]:

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
 from typing import Any
 
 from storage.errors import BadFileError
@@ -19,6 +20,21 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise BadFileError(f"{path}: {error.strerror}") from None
+
+
+def read_lines(path: str | os.PathLike[str], longest: int = -1) -> Iterator[str]:
+    """For a file of any size. A line over `longest` characters comes in pieces."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            while line := file.readline(longest):
+                yield line
+    except UnicodeDecodeError:
+        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_secret(variable: str, path: str) -> str:
+    """From the environment, or else the file. Empty if neither has it."""
+    return (os.environ.get(variable) or (read_text(path) if os.path.exists(path) else "")).strip()
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:

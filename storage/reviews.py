@@ -30,6 +30,10 @@ class Review:
     reason: str = ""
     settled: bool = False
 
+    @property
+    def is_unused_grant(self) -> bool:
+        return (self.kind, self.status, self.settled) == ("request", "accepted", False)
+
 
 REVIEWS = Table("reviews", Review)
 

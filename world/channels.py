@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from storage.config import NotifySettings
 from storage.errors import IntrusiveError
-from storage.files import read_text
+from storage.files import read_secret
 from storage.home import Home
 from storage.masking import mask_secrets
 from world.environments import TELEGRAM_VARIABLE, without_our_credentials
@@ -75,9 +75,7 @@ def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
     import httpx
 
     token_file = home.path("secrets", "telegram-token")
-    token = (
-        os.environ.get(TELEGRAM_VARIABLE) or (read_text(token_file) if os.path.exists(token_file) else "")
-    ).strip()
+    token = read_secret(TELEGRAM_VARIABLE, token_file)
     if not token or not settings.telegram_chat_id:
         raise SendError(f"it needs notify.telegram_chat_id, and the bot's token in {token_file}")
     # The token is part of the address, which httpx would log and put in its errors.

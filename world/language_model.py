@@ -1,11 +1,9 @@
 """An OpenAI-compatible model, which may word a summary. It is never asked unless the user enables it."""
 
-import os
-
 import httpx
 
 from storage.config import LanguageModelSettings
-from storage.files import read_text
+from storage.files import read_secret
 from storage.home import Home
 from world.environments import LANGUAGE_MODEL_VARIABLE
 
@@ -20,10 +18,7 @@ def one_sentence(notes: list[str], settings: LanguageModelSettings, home: Home) 
     """None if it is off or gives no usable answer, since the plain wording will do."""
     if not settings.enabled:
         return None
-    key_file = home.path("secrets", "llm-key")
-    key = (
-        os.environ.get(LANGUAGE_MODEL_VARIABLE) or (read_text(key_file) if os.path.exists(key_file) else "")
-    ).strip()
+    key = read_secret(LANGUAGE_MODEL_VARIABLE, home.path("secrets", "llm-key"))
     messages = [
         {"role": "system", "content": _INSTRUCTION},
         {"role": "user", "content": "\n".join(notes)[:4000]},

@@ -11,6 +11,7 @@ from mind.life import Life
 from mind.memory.remembering import MAX_TEXT_CHARACTERS
 from storage import memories
 from storage.errors import BadFileError
+from storage.files import read_lines
 from storage.masking import mask_secrets
 from storage.memories import Memory
 from storage.validation import Model, validate
@@ -41,13 +42,10 @@ class QueryRow(BaseModel):
 
 def read_rows(path: str, model: type[Model]) -> Iterator[Model]:
     """JSON Lines. The first bad line is an error, before anything has been stored."""
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, start=1):
-                if line.strip():
-                    yield validate(model, _fields(line, f"{path}, line {number}"), f"{path}, line {number}")
-    except UnicodeDecodeError:
-        raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    for number, line in enumerate(read_lines(path), start=1):
+        if line.strip():
+            where = f"{path}, line {number}"
+            yield validate(model, _fields(line, where), where)
 
 
 def _fields(line: str, where: str) -> dict[str, object]:
