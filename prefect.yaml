@@ -39,3 +39,18 @@ deployments:
     schedules:
       - cron: "2 2 * * *"
         timezone: UTC
+
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.evolution.evolution
+    work_pool: *work_pool
+    schedules:
+      - cron: "7 2 * * *"
+        timezone: UTC
+
+  # Also the home's heartbeat, and it keeps the runs in line with the plan.
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.health.health
+    work_pool: *work_pool
+    schedules:
+      - cron: "41 * * * *"
+        timezone: UTC

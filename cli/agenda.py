@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import one_line, print_json, say, table
+from cli.output import print_json, say, table
+from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
 
@@ -64,7 +65,7 @@ def list_items(
                 i["priority"],
                 i["author"],
                 os.path.basename(i["project"] or ""),
-                one_line(i["text"]),
+                shortened(i["text"]),
             ]
             for i in items
         )
@@ -92,7 +93,7 @@ def suggest(as_json: Json = False) -> None:
 
     found = suggestions.suggest(open_life())
     print_json(found) if as_json else table(
-        ["From", "Suggestion"], ([s["from"], one_line(s["text"], 300)] for s in found)
+        ["From", "Suggestion"], ([s["from"], shortened(s["text"], 300)] for s in found)
     )
 
 
@@ -128,6 +129,6 @@ def search(
             for entry in wal.search(db, " ".join(words or []), session, limit)
         ]
     rows = (
-        [f"{e['at']:%d %b %H:%M}", str(e["session"] or ""), e["kind"], one_line(e["text"])] for e in entries
+        [f"{e['at']:%d %b %H:%M}", str(e["session"] or ""), e["kind"], shortened(e["text"])] for e in entries
     )
     print_json(entries) if as_json else table(["When", "Session", "Kind", "Entry"], rows)

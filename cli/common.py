@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli.output import warn
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE, Home
 
@@ -21,7 +22,22 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 def open_life() -> "Life":
     from mind.life import Life
 
-    return Life(Home.locate())
+    home = Home.locate()
+    if home.is_simulated:
+        warn("This home is a demo: everything in it is simulated.")
+    return Life(home)
+
+
+def open_real_life(command: str) -> "Life":
+    """For commands that would start something, with a bad file reported before anything has."""
+    only_for_the_human(command)
+    life = open_life()
+    if life.home.is_simulated:
+        raise IntrusiveError(
+            f"`{command}` does not run in a demo, where real sessions would mix with made-up ones."
+        )
+    life.catalog  # noqa: B018 - reads the user's moods and thoughts
+    return life
 
 
 def only_for_the_human(command: str) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import COLOURS, coloured, one_line, print_json, say, table, warn
+from cli.output import COLOURS, coloured, print_json, say, table, warn
+from mind.wording import shortened
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ def replay(
         if as_json:
             print_json(verdict._asdict() | {"line": row.line, "subject": subject})
         elif verdict.verdict != "pass":
-            _explain(verdict, f"{path.name}:{row.line}  {one_line(subject)}")
+            _explain(verdict, f"{path.name}:{row.line}  {shortened(subject)}")
     if not as_json:
         say(
             f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass.",
@@ -129,7 +130,7 @@ def uninstall(host: Host, as_json: Json = False) -> None:
     from safety.hosts import install, settings
 
     only_for_the_human("guard uninstall")
-    changed, path = install.uninstall(host), settings.settings_path(host)
+    changed, path = install.uninstall(host, Home.locate()), settings.settings_path(host)
     if as_json:
         print_json({"host": host, "changed": changed, "settings": str(path)})
     else:
@@ -154,7 +155,7 @@ def log(
     as_json: Json = False,
 ) -> None:
     """What the guard stopped, or would have. Under --json, every decision."""
-    from mind.amygdala import log_view
+    from mind.alarms import log_view
 
     rows = log_view(
         open_life(), limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json)
@@ -169,7 +170,7 @@ def log(
                 row["host"],
                 _action(row["verdict"], row["enforced"]),
                 row["rule"] or "",
-                one_line(row["subject"] or row["reason"] or row["tool"]),
+                shortened(row["subject"] or row["reason"] or row["tool"]),
             ]
             for row in rows
         )

@@ -15,7 +15,20 @@ import typer
 from cli.output import fail
 from storage.errors import IntrusiveError
 
-_MODULES = ("settings", "stack", "run", "review", "show", "agenda", "memory", "agent", "guard", "senses")
+_MODULES = (
+    "settings",
+    "stack",
+    "run",
+    "review",
+    "show",
+    "agenda",
+    "memory",
+    "agent",
+    "guard",
+    "senses",
+    "growth",
+    "simulation",
+)
 # Agents call these often, and preparing every other command would add a tenth to their time.
 _QUICK = {"day": "agent", "night": "agent", "log": "agent", "mood": "show"}
 

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import one_line, print_json, progress, say, table
+from cli.output import print_json, progress, say, table
+from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
 
@@ -92,7 +93,7 @@ def recall(
                     m["store"],
                     m["source"],
                     _state(m),
-                    one_line(m["text"], 300),
+                    shortened(m["text"], 300),
                 ]
                 for m in found
             )

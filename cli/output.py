@@ -83,14 +83,3 @@ def progress(message: str) -> Iterator[None]:
     else:
         warn(f"{message} ...")
         yield
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:.2f}"
-
-
-def one_line(text: str, limit: int = 160) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"

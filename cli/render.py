@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from cli.output import Cell, coloured, dollars, one_line, say, table
+from cli.output import Cell, coloured, say, table
+from mind.wording import dollars, shortened
 
 View = dict[str, Any]
 SLOT_NAMES = {"day": "pop-in", "night": "night session"}
@@ -22,6 +23,8 @@ def show_mood(mood: View) -> None:
         say(f"Weather{place}: {', '.join(readings)}", "dim")
     if signs["topics"]:
         say(f"News: {', '.join(signs['topics'])}", "dim")
+    if signs.get("strains"):
+        say(f"Machine: {', '.join(signs['strains'])}", "dim")
     for note in signs["notes"]:
         say(f"Note: {note}", "yellow")
 
@@ -47,10 +50,10 @@ def _session_row(session: View) -> list[Cell]:
     return [
         str(session["id"]),
         f"{session['planned_at'] or session['created_at']:%d %b %H:%M}",
-        one_line(session["thought"] or SLOT_NAMES[session["slot"]], 26),
+        shortened(session["thought"] or SLOT_NAMES[session["slot"]], 26),
         coloured(session["status"]),
         dollars(session["cost_usd"]) if has_cost else "",
-        one_line(" ".join([*remarks, session["summary"]])),
+        shortened(" ".join([*remarks, session["summary"]])),
     ]
 
 
@@ -65,3 +68,20 @@ def _odds_row(odds: View) -> list[Cell]:
         f"×{factor['multiplier']:.3g} {factor['name']}: {factor['note']}" for factor in odds["factors"]
     )
     return [odds["id"], f"{odds['chance']:6.1%}", f"{odds['base']:g}", "; ".join(factors)]
+
+
+def show_adaptation(adaptation: View) -> None:
+    from mind.evolution.control import describe
+
+    say(f"Adaptation {adaptation['id']}, {adaptation['at']:%d %b %H:%M}: {adaptation['status']}", "bold")
+    for change in adaptation["changes"]:
+        say(f"  {describe(change)}")
+    if adaptation["status"] == "proposed":
+        say(f"  It applies once you run: intrusive review accept {adaptation['review']}", "yellow")
+
+
+def show_findings(findings: list[View]) -> None:
+    for finding in findings:
+        say(f"{finding['kind'].capitalize()}: {finding['text']}")
+    if not findings:
+        say("No pattern or rut stands out from chance.", "dim")

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import COLOURS, dollars, one_line, print_json, say, table
+from cli.output import COLOURS, print_json, say, table
 from cli.render import View
+from mind.wording import dollars, shortened
 
 app = typer.Typer()
 review = typer.Typer(help="Decide on finished work and on requests.", invoke_without_command=True)
@@ -46,7 +47,7 @@ def list_items(
         print_json(items)
     elif items:
         rows = (
-            [str(i["id"]), i["kind"], i["status"], f"{i['created_at']:%d %b %H:%M}", one_line(i["title"])]
+            [str(i["id"]), i["kind"], i["status"], f"{i['created_at']:%d %b %H:%M}", shortened(i["title"])]
             for i in items
         )
         table(["ID", "Kind", "Status", "When", "What"], rows)
@@ -71,7 +72,7 @@ def show(item: Item, as_json: Json = False) -> None:
     if view["sessions"]:
         say(f"Guard: {len(view['decisions'])} calls seen, {len(flagged)} flagged", "bold")
     for call in flagged:
-        say(f"  {call['verdict']} [{call['rule']}] {one_line(call['subject'])}", COLOURS[call["verdict"]])
+        say(f"  {call['verdict']} [{call['rule']}] {shortened(call['subject'])}", COLOURS[call["verdict"]])
     say()
     for line in view.get("diff", "").splitlines():
         say(line, _DIFF_COLOURS.get(line[:1], ""))
@@ -165,7 +166,7 @@ def trust(as_json: Json = False) -> None:
     if events:
         say("\nWhat moved it", "bold")
         moves = (
-            [f"{e['at']:%d %b}", e["category"], f"{e['after'] - e['before']:+.3f}", one_line(e["cause"])]
+            [f"{e['at']:%d %b}", e["category"], f"{e['after'] - e['before']:+.3f}", shortened(e["cause"])]
             for e in events
         )
         table([""] * 4, moves)

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cli.common import Json, only_for_the_human, open_life
+from cli.common import Json, open_real_life
 from cli.output import print_json, progress, say
-from cli.render import show_mood, show_schedule, show_sessions
+from cli.render import show_adaptation, show_findings, show_mood, show_schedule, show_sessions
+from cli.stack import show_status
 from storage.errors import IntrusiveError
 
 if TYPE_CHECKING:
@@ -25,19 +26,22 @@ app = typer.Typer()
 @app.command()
 def run(
     flow: Annotated[
-        Literal["morning", "pop-in", "night", "consolidate"], typer.Argument(case_sensitive=False)
+        Literal["morning", "pop-in", "night", "consolidate", "evolve", "health"],
+        typer.Argument(case_sensitive=False),
     ],
     as_json: Json = False,
 ) -> None:
     """Run one flow now, whether or not `up` is running. A session run this way ignores the hours."""
-    only_for_the_human("run")
-    life = open_life()
-    life.catalog  # noqa: B018 - a bad file should be reported before the wait for Prefect
+    life = open_real_life("run")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if flow == "morning":
         _run_ritual(life, as_json)
     elif flow == "consolidate":
         _run_consolidation(life, as_json)
+    elif flow == "evolve":
+        _run_evolution(life, as_json)
+    elif flow == "health":
+        _run_health(life, as_json)
     else:
         _run_session(life, flow, as_json)
 
@@ -48,9 +52,7 @@ def _run_ritual(life: "Life", as_json: bool) -> None:
     with _prefect(life), progress("Holding the ritual"):
         from flows.morning import morning_ritual
 
-        state = morning_ritual(return_state=True)
-    if not state.is_completed():
-        raise _failure(state)
+        _result(morning_ritual(return_state=True))
     mood, schedule = mood_view(life), schedule_view(life)
     if as_json:
         print_json({"mood": mood, "schedule": schedule})
@@ -64,13 +66,34 @@ def _run_consolidation(life: "Life", as_json: bool) -> None:
     with _prefect(life), progress("Consolidating"):
         from flows.consolidation import consolidation
 
-        state = consolidation(return_state=True)
-        if not state.is_completed():
-            raise _failure(state)
-        counts = state.result()
+        counts = _result(consolidation(return_state=True))
     print_json(counts) if as_json else say(
         ", ".join(f"{name} {count}" for name, count in counts.items()).capitalize()
     )
+
+
+def _run_evolution(life: "Life", as_json: bool) -> None:
+    with _prefect(life), progress("Learning from outcomes"):
+        from flows.evolution import evolution
+
+        view = _result(evolution(return_state=True))
+    if as_json:
+        print_json(view)
+    elif view["mode"] == "off":
+        say("evolution.mode is off, so nothing was learned.")
+    else:
+        show_adaptation(view["adaptation"]) if view["adaptation"] else say("The evidence changes no weight.")
+        show_findings(view["findings"])
+
+
+def _run_health(life: "Life", as_json: bool) -> None:
+    from mind.health.status import status_view
+
+    with _prefect(life), progress("Checking"):
+        from flows.health import health
+
+        _result(health(return_state=True))
+    show_status(life, status_view(life), as_json)
 
 
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:
@@ -89,6 +112,12 @@ def _run_session(life: "Life", flow: str, as_json: bool) -> None:
     show_sessions([session])
     if session["status"] == "waiting":
         say(f"agent.host is manual, so the thought waits for `intrusive {session['slot']}` to claim it.")
+
+
+def _result(state: "State[Any]") -> Any:
+    if not state.is_completed():
+        raise _failure(state)
+    return state.result()
 
 
 def _failure(state: "State[Any]") -> IntrusiveError:

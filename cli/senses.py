@@ -7,7 +7,8 @@ import typer
 
 from cli.common import Json, only_for_the_human, open_life
 from cli.guard import guard
-from cli.output import one_line, print_json, progress, say, table
+from cli.output import print_json, progress, say, table
+from mind.wording import shortened
 
 app = typer.Typer()
 models = typer.Typer(help="The sentence encoder.", no_args_is_help=True)
@@ -61,7 +62,7 @@ def mark(
     if as_json:
         print_json({"id": marked.id, "mark": opinion})
     else:
-        say(f"Marked {opinion}: {marked.verdict} on {one_line(marked.subject or marked.reason, 80)}")
+        say(f"Marked {opinion}: {marked.verdict} on {shortened(marked.subject or marked.reason, 80)}")
 
 
 @guard.command()

@@ -82,10 +82,12 @@ def set_setting(
     create_home(home)
     stored = set_value(home, key, value)
     if key.lower().startswith("guard."):
-        from safety.hosts.install import publish_mode
+        from safety.hosts.install import publish_mode, refresh_hooks
         from storage.guard_mode import read_mode
 
         publish_mode(home, read_mode(home))
+        for path in refresh_hooks(home):
+            warn(f"The hook in {path} was updated to match.")
     if key.lower().startswith("memory."):
         from mind.memory import context
 

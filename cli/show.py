@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from cli.common import Json, open_life
-from cli.output import dollars, one_line, print_json, say, table
-from cli.render import show_mood, show_odds, show_schedule, show_sessions
+from cli.output import print_json, say, table
+from cli.render import View, show_mood, show_odds, show_schedule, show_sessions
+from mind.wording import dollars, shortened
 from storage.errors import IntrusiveError
 
 app = typer.Typer()
@@ -65,7 +66,7 @@ def list_thoughts(as_json: Json = False) -> None:
     if as_json:
         print_json(rows)
     else:
-        cells = ([r["id"], r["slot"], r["kind"], r["produces"], one_line(r["prompt"], 90)] for r in rows)
+        cells = ([r["id"], r["slot"], r["kind"], r["produces"], shortened(r["prompt"], 90)] for r in rows)
         table(["Thought", "Slot", "Kind", "Produces", "Prompt"], cells)
 
 
@@ -99,6 +100,9 @@ def why(
     else:
         for slot, candidates in view["next"].items():
             show_odds(f"The next {slot} thought, in a {view['mood']} mood", candidates)
+        for area, title in (("moods", "the morning's mood"), ("hours", "the hours of pop-ins")):
+            for name, entry in ({} if thought else view["learned"][area]).items():
+                say(f"Learned, for {title}: {name} ×{entry['weight']:.2f} ({entry['evidence']})")
         if drawn:
             winner = [odds for odds in drawn["candidates"] if odds["id"] == drawn["thought"]]
             show_odds(f"The last draw (`why --session {drawn['session']}` shows its rivals)", winner)
@@ -106,7 +110,7 @@ def why(
 
 @app.command()
 def stats(as_json: Json = False) -> None:
-    """Totals by outcome, mood and thought."""
+    """Totals by outcome and mood, and each thought's acceptance rate and cost."""
     from mind.views import stats_view
 
     view = stats_view(open_life())
@@ -118,11 +122,19 @@ def stats(as_json: Json = False) -> None:
         say(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items()) or 'none yet'}")
     rows = [
         [
-            one_line(row["thought"], 30),
+            shortened(row["thought"], 30),
             *(str(row[key]) for key in ("sessions", "done", "self_reported")),
+            _acceptance(row),
             f"{row['seconds'] / 60:.0f}",
+            dollars(row["usd_per_session"]),
             dollars(row["cost_usd"] if row["unknown_cost"] < row["sessions"] else None),
         ]
         for row in view["thoughts"]
     ]
-    return table(["Thought", "Sessions", "Done", "Self-reported", "Minutes", "Cost"], rows) if rows else None
+    headings = ["Thought", "Sessions", "Done", "Self-reported", "Accepted", "Minutes", "Cost each", "Cost"]
+    return table(headings, rows) if rows else None
+
+
+def _acceptance(row: View) -> str:
+    rate, judged = row["acceptance_rate"], row["accepted"] + row["rejected"]
+    return "no verdict" if rate is None else f"{rate:.0%} of {judged}"

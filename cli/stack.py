@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import Json, only_for_the_human, open_life
+from cli.common import Json, only_for_the_human, open_life, open_real_life
 from cli.output import COLOURS, print_json, progress, say, table, warn
 from cli.render import SLOT_NAMES, View, show_mood, show_schedule
 from storage.home import Home
@@ -29,9 +29,7 @@ def up(
     """Run the agent's day, in the foreground, until Ctrl-C or `down`."""
     from mind.stack import own_stack
 
-    only_for_the_human("up")
-    life = open_life()
-    life.catalog  # noqa: B018 - a bad file should be reported before anything starts
+    life = open_real_life("up")
     if port:
         warn("--port is reserved for the dashboard, which this version does not have.")
     for number in _STOP_SIGNALS:
@@ -114,30 +112,37 @@ def resume(as_json: Json = False) -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Is it working, and what comes next?"""
-    from mind.status import status_view
+    from mind.health.status import status_view
 
     life = open_life()
-    _show_status(life, status_view(life), as_json)
+    show_status(life, status_view(life), as_json)
 
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
-    from mind.status import status_view
+    from mind.health.status import status_view
 
     life = open_life()
     view = status_view(life, probe_from=Path.cwd())
-    _show_status(life, view, as_json)
+    show_status(life, view, as_json)
     raise typer.Exit(1 if view["light"] == "red" else 0)
 
 
-def _show_status(life: "Life", view: View, as_json: bool) -> None:
+def show_status(life: "Life", view: View, as_json: bool) -> None:
     if as_json:
         print_json(view)
         return
     mood = life.catalog.mood(view["mood"]).label
     say(f"● {view['light']}  {life.config.agent.name}, feeling {mood}", f"bold {COLOURS[view['light']]}")
     table([""] * 3, [[(c["light"], COLOURS[c["light"]]), c["part"], c["detail"]] for c in view["checks"]])
+    if fixes := [check for check in view["checks"] if check["fix"]]:
+        say("To fix", "bold")
+        table([""] * 2, ([check["part"], check["fix"]] for check in fixes))
+    for incident in view["incidents"]:
+        say(
+            f"Incident {incident['id']} ({incident['part']}) has been open since {incident['opened_at']:%a %H:%M}."
+        )
     if upcoming := view["next"]:
         say(f"Next: a {SLOT_NAMES[upcoming['slot']]} on {upcoming['at']:%a at %H:%M}")
     if view["prefect_url"]:

@@ -4,6 +4,7 @@ from prefect import flow
 
 from mind.life import Life
 from mind.memory.consolidation import STEPS
+from storage.heartbeats import FLOW_MARKS, FlowMark
 from storage.home import Home
 from storage.locks import lock
 from tasks.memory import consolidate_step
@@ -15,4 +16,7 @@ def consolidation() -> dict[str, int]:
     """Merges, promotes, retires and archives memories, and learns procedures. It is safe to run twice or to kill."""
     life = Life(Home.locate())
     with lock(life.home, "consolidation"):
-        return {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}
+        counts = {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}
+    with life.database.lease() as db:
+        FLOW_MARKS.save(db, FlowMark(CONSOLIDATION_FLOW, life.now()))
+    return counts

@@ -7,6 +7,7 @@ from mind.life import Life
 from mind.mood import Signs
 from storage.home import Home
 from tasks.artifacts import publish_brief, publish_ritual
+from tasks.evolution import evolve_if_overdue
 from tasks.messages import deliver_messages, write_brief
 from tasks.ritual import clear_rejected_work, hold_ritual, read_signs
 from tasks.runs import RITUAL_FLOW, schedule_runs
@@ -17,6 +18,7 @@ def morning_ritual() -> None:
     """Draws the day's mood, plans its sessions and sends the brief. A second run repeats none of that."""
     life = Life(Home.locate())
     signs = read_signs(life) if ritual.is_due(life) else Signs()
+    evolve_if_overdue(life)
     hold_ritual(life, signs)
     brief = write_brief(life)
     deliver_messages(life)

@@ -11,30 +11,34 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
 from flows.consolidation import consolidation
+from flows.evolution import evolution
+from flows.health import health
 from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
 from mind import alarms
+from mind.health import incidents, status
+from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
-from mind.messages import close_incident, deliver, open_incident
+from mind.messages import deliver
 from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
 from storage.stack import beat
-from tasks.runs import LOCAL_DEPLOYMENT, align, crash_abandoned_runs, daily_schedules
+from tasks.runs import LOCAL_DEPLOYMENT, align, crash_abandoned_runs, cron_schedules
 
-FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop, consolidation]
+FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop, consolidation, evolution, health]
 ALIGN_EVERY_SECONDS = 20
 PARALLEL_RUNS = 3
 
 
 def deployments(life: Life) -> list[RunnerDeployment]:
-    daily = daily_schedules(life.config.schedule)
+    crons = cron_schedules(life.config.schedule)
     return [
         RunnerDeployment.from_flow(
             flow,
             name=LOCAL_DEPLOYMENT,
-            schedules=[daily[flow.name]] if flow.name in daily else [],
+            schedules=[crons[flow.name]] if flow.name in crons else [],
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         for flow in FLOWS
@@ -48,13 +52,17 @@ def tend(last_good: Life) -> Life:
         life.catalog  # noqa: B018 - reads the user's moods and thoughts
     except BadFileError as error:
         with last_good.database.lease() as db:
-            open_incident(last_good, db, "settings", f"No session can run until this is mended: {error}")
+            incidents.follow(
+                last_good, db, [Check("settings", "red", f"no session can run: {error}", "mend that file")]
+            )
         deliver(last_good)
         return last_good
-    with life.database.lease() as db:
-        close_incident(life, db, "settings")
-    align(life, LOCAL_DEPLOYMENT)
-    beat(life.home)
+    try:
+        align(life, LOCAL_DEPLOYMENT)
+        beat(life.home, life.now())
+    finally:
+        # Also when Prefect does not answer, so that the missing beat is reported.
+        status.take_pulse(life)
     deliver(life)
     alarms.publish(life)
     context.publish(life)

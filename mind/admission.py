@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from filelock import Timeout
 
-from mind import brakes, budget, workspaces
+from mind import brakes, budget, hardware, workspaces
 from mind.calendar import is_quiet
 from mind.choosing import choose
 from mind.life import Life
@@ -19,6 +19,8 @@ from storage.days import PLAN
 from storage.locks import lock
 from storage.pause import read_pause
 from storage.sessions import SESSIONS, Session, planned_for
+
+STRAIN_WAIT = timedelta(minutes=45)
 
 
 @contextmanager
@@ -72,4 +74,6 @@ def _obstacle(life: Life, db: Connection, session: Session) -> str | None:
         return "quiet hours had begun"
     if until := brakes.rate_limited_until(life, db):
         return f"the host is rate-limited{brakes.defer(life, db, session, until)}"
+    if strain := hardware.reason_to_wait(life):
+        return f"the machine is strained: {strain}{brakes.defer(life, db, session, life.now() + STRAIN_WAIT)}"
     return None

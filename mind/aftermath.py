@@ -2,9 +2,11 @@
 
 from mind import brakes, trust
 from mind.drift import feeling_after
+from mind.health import incidents
+from mind.health.work import check_agent, check_session_guard
 from mind.life import Life
 from mind.memory.episodes import record_session
-from mind.messages import close_incident, open_incident, tell
+from mind.messages import tell
 from mind.sessions import close
 from storage import decisions, reviews
 from storage.database import Connection
@@ -33,10 +35,7 @@ def conclude(life: Life, db: Connection, session: Session, status: Status, diff:
     record_session(life, db, session, calls)
     _return_unused_grant(db, session)
     _move_trust(life, db, session, calls)
-    _watch_the_guard(life, db, session)
-    if status in brakes.FAILURES:
-        brakes.pause_after_failures(life, db)
-    brakes.watch_rate_limits(life, db)
+    _stop_if_unsafe(life, db, session)
     is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
     if is_for_the_human and trust.gates(life, db, str(session.mood))["message_human"] == "act":
         mood = life.catalog.mood(str(session.mood))
@@ -108,13 +107,9 @@ def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decisi
         trust.move(life, db, [trust.WORK], trust.CHECK_PASSED, f"session {session.id} passed its check")
 
 
-def _watch_the_guard(life: Life, db: Connection, session: Session) -> None:
-    if session.guarded:
-        close_incident(life, db, "guard")
-    elif session.guarded is False and session.host != "command":
-        reason = f"session {session.id} used tools that the guard never saw"
-        brakes.pause(life.home, reason)
-        advice = (
-            f"Check that {session.host} runs hooks, and what that session did. `intrusive resume` goes on."
-        )
-        open_incident(life, db, "guard", f"Paused: {reason}. {advice}")
+def _stop_if_unsafe(life: Life, db: Connection, session: Session) -> None:
+    if session.guarded is False and session.host != "command":
+        brakes.pause(life.home, f"session {session.id} used tools that the guard never saw")
+    elif session.status in brakes.FAILURES and (failed := brakes.failures_in_a_row(life, db)):
+        brakes.pause(life.home, f"{len(failed)} sessions failed in a row")
+    incidents.follow(life, db, [check_agent(life, db), *check_session_guard(life, db)])

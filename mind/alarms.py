@@ -1,11 +1,11 @@
-"""What the guard's alarms add up to: the human's marks, the report, the status file and the nudge."""
+"""What the guard's alarms add up to: the log, the human's marks, the report, the status file and the nudge."""
 
 import json
 from datetime import date, timedelta
 from pathlib import Path
 
 from mind.life import Life
-from mind.views import View
+from mind.views import View, record_view
 from safety.familiar import remember, text_of_call
 from safety.policy import BUILT_IN
 from storage import decisions
@@ -19,6 +19,14 @@ REPORT_DAYS = 28
 ENOUGH_CALLS, ENOUGH_DAYS, ENOUGH_MARKS = 500, 5, 5
 TOLERABLE_ALARM_RATE, TOLERABLE_WRONG_SHARE = 0.01, 0.2
 NUDGE_WINDOW, NUDGE_AFTER_VETOES, NUDGE_LINES = timedelta(days=14), 3, 3
+
+
+def log_view(life: Life, limit: int | None, *, flagged_only: bool) -> list[View]:
+    """Oldest first."""
+    decisions.load_spool(life.database)
+    with life.database.lease() as db:
+        found = decisions.latest(db, limit, flagged_only=flagged_only)
+    return [record_view(life, decision) for decision in reversed(found)]
 
 
 def mark(life: Life, id_start: str, opinion: Mark) -> Decision:

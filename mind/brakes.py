@@ -7,7 +7,6 @@ from filelock import Timeout
 
 from mind.calendar import ONE_DAY, is_quiet, ritual_time
 from mind.life import Life
-from mind.messages import close_incident, open_incident
 from storage import sessions
 from storage.database import Connection
 from storage.days import PLAN, Planned
@@ -19,7 +18,6 @@ from storage.sessions import SESSIONS, Session
 FAILURES = ("failed", "timed-out")
 FAILURES_BEFORE_PAUSE = 3
 RATE_LIMITED = "rate-limited"
-RATE_LIMITS_BEFORE_INCIDENT = 6
 RATE_LIMIT_WAIT = timedelta(minutes=45)
 
 
@@ -38,19 +36,15 @@ def pause_and_wait(home: Home) -> None:
 def resume(life: Life) -> None:
     with life.database.lease() as db:
         write_pause(life.home, Pause(forgiven_through=SESSIONS.next_id(db) - 1))
-        close_incident(life, db, "agent")
 
 
-def pause_after_failures(life: Life, db: Connection) -> None:
+def failures_in_a_row(life: Life, db: Connection) -> list[Session]:
+    """Newest first, if there have been enough since the last `resume` to pause for."""
     recent = sessions.last_dispatched(db, 20, read_pause(life.home).forgiven_through)
-    verdicts = [session for session in recent if session.status not in ("skipped", "interrupted")]
-    run = verdicts[:FAILURES_BEFORE_PAUSE]
-    if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE:
-        reason = f"{FAILURES_BEFORE_PAUSE} sessions failed in a row"
-        pause(life.home, reason)
-        open_incident(
-            life, db, "agent", f"Paused: {reason}. The last: {run[0].reason}. `intrusive resume` goes on."
-        )
+    run = [session for session in recent if session.status not in ("skipped", "interrupted")][
+        :FAILURES_BEFORE_PAUSE
+    ]
+    return run if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE else []
 
 
 def rate_limited_until(life: Life, db: Connection) -> datetime | None:
@@ -72,16 +66,3 @@ def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:
         return ", and the day has no room to try again"
     PLAN.save(db, Planned(moment, session.day, session.slot))
     return f"; deferred to {life.local(moment):%H:%M}"
-
-
-def watch_rate_limits(life: Life, db: Connection) -> None:
-    """One that never lifts, such as a spent quota, needs the human."""
-    limited = [
-        RATE_LIMITED in session.tags for session in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_INCIDENT)
-    ]
-    if sum(limited) == RATE_LIMITS_BEFORE_INCIDENT:
-        open_incident(
-            life, db, "rate limit", f"The last {len(limited)} sessions were turned away by a rate limit."
-        )
-    elif limited[:1] == [False]:
-        close_incident(life, db, "rate limit")

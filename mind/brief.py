@@ -1,15 +1,16 @@
 """The morning brief: what happened since yesterday's ritual, in a minute's reading."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
 from mind import review, views
 from mind.calendar import ONE_DAY
+from mind.health.checks import Check
+from mind.health.status import run_checks
 from mind.life import Life
 from mind.messages import BRIEF_TOPIC, tell
-from mind.status import check_work_loop
 from mind.views import View
+from mind.wording import shortened
 from storage import decisions, sessions
 
 LINES_PER_SECTION = 6
@@ -38,24 +39,22 @@ def brief_view(life: Life) -> View:
         "sessions": [views.session_view(life, session) for session in recent],
         "refused": [views.record_view(life, call) for call in refused],
         "to_decide": review.list_view(life),
-        "attention": [
-            f"{check.part}: {check.detail}" for check in check_work_loop(life) if check.light != "green"
-        ],
+        "attention": [str(check) for check in run_checks(life) if _needs_attention(check)],
         "cost_usd": sum(session.cost_usd or 0 for session in paid),
         "unknown_cost": sum(session.cost_usd is None for session in paid),
     }
     return view | {"text": _as_text(view)}
 
 
+def _needs_attention(check: Check) -> bool:
+    # Someone who runs everything by hand need not be told each morning that nothing is scheduled.
+    return check.light == "red" or (check.light == "yellow" and check.part not in ("scheduler", "ritual"))
+
+
 def send_brief(life: Life, text: str) -> None:
     if life.config.notify.morning_brief:
         with life.database.lease() as db:
             tell(life, db, f"{BRIEF_TOPIC} {life.today()}", text)
-
-
-def _short(text: str, width: int = 110) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= width else f"{textwrap.wrap(line, width - 1)[0]}…"
 
 
 def _section(title: str, entries: Iterable[str], where: str) -> list[str]:
@@ -67,7 +66,7 @@ def _section(title: str, entries: Iterable[str], where: str) -> list[str]:
 
 
 def _name(session: View) -> str:
-    return _short(session["task"], 50) or session["thought"]
+    return shortened(session["task"], 50) or session["thought"]
 
 
 def _evidence(session: View) -> str:
@@ -100,12 +99,14 @@ def _as_text(view: View) -> str:
         f"Since yesterday: {len(done)} of {len(held)} sessions done, ${view['cost_usd']:.2f}{unknown}."
         if held
         else "No session has run since yesterday.",
-        *_section("Needs attention", (_short(text, 260) for text in view["attention"]), "status"),
-        *_section("Done", (f"{_name(s)} ({_evidence(s)}): {_short(s['summary'])}" for s in done), "history"),
+        *_section("Needs attention", (shortened(text, 260) for text in view["attention"]), "status"),
+        *_section(
+            "Done", (f"{_name(s)} ({_evidence(s)}): {shortened(s['summary'], 110)}" for s in done), "history"
+        ),
         *_section(
             "Not done",
-            [f"{_name(s)} {s['status']} ({_evidence(s)}): {_short(s['reason'])}" for s in undone]
-            + [f"{count} skipped: {_short(reason)}" for reason, count in skips.items()],
+            [f"{_name(s)} {s['status']} ({_evidence(s)}): {shortened(s['reason'], 110)}" for s in undone]
+            + [f"{count} skipped: {shortened(reason, 110)}" for reason, count in skips.items()],
             "history",
         ),
         *_section("Guard", dict.fromkeys(map(_refusal, view["refused"])), "guard log"),
@@ -120,9 +121,9 @@ def _refusal(call: View) -> str:
         if call["enforced"]
         else "let through, observing:"
     )
-    return f"{action} {_short(call['subject'] or call['tool'], 70)} [{call['rule']}]"
+    return f"{action} {shortened(call['subject'] or call['tool'], 70)} [{call['rule']}]"
 
 
 def _decision(item: View) -> str:
     commands = f"intrusive review show {item['id']}, then intrusive review accept {item['id']} or reject {item['id']}"
-    return f"{item['kind']}, {_short(item['title'], 70)}\n  {commands}"
+    return f"{item['kind']}, {shortened(item['title'], 70)}\n  {commands}"

@@ -31,40 +31,41 @@ MAX_CHECK_CHARACTERS = 4000
 MANDATE_SLACK_SECONDS = 12 * 3600
 
 
-def perform(life: Life, session: Session) -> Session:
-    """Runs the agent, once. Whatever happens, the session is closed."""
-    run = _Run(life, session)
-    status: Status = "interrupted"
-    session.reason, session.cost_usd = "it was stopped before the agent finished", 0.0
-    try:
-        status = run.to_end()
-    except (IntrusiveError, OSError) as error:
-        status, session.reason = "interrupted" if read_pause(life.home).reason else "failed", str(error)
-    finally:
-        finish(life, session, status, run.diff)
-    return session
+class Run:
+    """A simulation replaces `run_agent` and `check`."""
 
-
-class _Run:
     def __init__(self, life: Life, session: Session) -> None:
         self.life, self.session = life, session
         self.diff: str | None = None
 
-    def to_end(self) -> Status:
+    def perform(self) -> Session:
+        """Runs the agent, once. Whatever happens, the session is closed."""
+        life, session = self.life, self.session
+        status: Status = "interrupted"
+        session.reason, session.cost_usd = "it was stopped before the agent finished", 0.0
+        try:
+            status = self._to_end()
+        except (IntrusiveError, OSError) as error:
+            status, session.reason = "interrupted" if read_pause(life.home).reason else "failed", str(error)
+        finally:
+            finish(life, session, status, self.diff)
+        return session
+
+    def _to_end(self) -> Status:
         life, session = self.life, self.session
         workspaces.assign(life, session)
         self.workspace = workspaces.of(life, session)
         if self.workspace.open():
             self._set_up()
         before = self.workspace.diff()
-        finished, report = self._run_agent()
+        finished, report = self.run_agent()
         self.diff = gather_work(life, session)
         evidence = self._evidence(finished, report, changed=self.diff not in ("", before))
         status, session.reason = observe(evidence)
         if status == "nothing" and session.warnings:
             session.reason += f" that counts; the diff {session.warnings[0]}"
         session.tags += [brakes.RATE_LIMITED] * hit_rate_limit(evidence)
-        return self._check(status) if self.diff and finished.ending != "stopped" else status
+        return self.check(status) if self.diff and finished.ending != "stopped" else status
 
     def _run(
         self, argv: Sequence[str], env: Mapping[str, str], timeout_seconds: int, stdin: str = ""
@@ -125,7 +126,7 @@ class _Run:
             git_folder=git_folder,
         )
 
-    def _run_agent(self) -> tuple[Finished, Report]:
+    def run_agent(self) -> tuple[Finished, Report]:
         life, session, host = self.life, self.session, HOSTS[self.session.host]
         launch = host.launch(self._assignment())
         self.workspace.begin()
@@ -172,7 +173,7 @@ class _Run:
             finished, report, produces, changed or did_approved_call, sum(call.enforced for call in calls)
         )
 
-    def _check(self, status: Status) -> Status:
+    def check(self, status: Status) -> Status:
         session = self.session
         if not (line := self.life.config.work.line_for(session.project, "check")):
             return status

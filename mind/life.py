@@ -17,7 +17,11 @@ from storage.validation import validate
 
 class Life:
     def __init__(
-        self, home: Home, clock: Callable[[], datetime] = lambda: datetime.now(UTC), rng: Random | None = None
+        self,
+        home: Home,
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        rng: Random | None = None,
+        database: Database | None = None,
     ) -> None:
         if not os.path.exists(home.config):
             from storage.setup import create_home
@@ -25,7 +29,7 @@ class Life:
             create_home(home)
         self.home = home
         self.config = validate(Config, read_toml(home.config), home.config)
-        self.database = Database(home)
+        self.database = database or Database(home)
         self.now = clock
         self.rng = rng or Random()
 

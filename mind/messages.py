@@ -9,7 +9,6 @@ from mind.calendar import is_quiet
 from mind.life import Life
 from storage.database import Connection
 from storage.errors import IntrusiveError
-from storage.incidents import INCIDENTS, Incident, open_incidents
 from storage.locks import lock
 from storage.masking import mask_secrets
 from storage.outbox import OUTBOX, Message, unsent, was_queued
@@ -26,20 +25,6 @@ def tell(life: Life, db: Connection, topic: str, text: str) -> None:
         for channel in channels:
             for piece in pieces(channel, mask_secrets(text)):
                 OUTBOX.save(db, Message(OUTBOX.next_id(db), topic, channel, piece, life.now(), life.now()))
-
-
-def open_incident(life: Life, db: Connection, part: str, detail: str) -> None:
-    """Tells the human once, however often the same part goes wrong before it recovers."""
-    if part not in (incident.part for incident in open_incidents(db)):
-        incident = INCIDENTS.save(db, Incident(INCIDENTS.next_id(db), part, life.now(), mask_secrets(detail)))
-        tell(life, db, f"incident {incident.id}", f"{life.config.agent.name} needs you. {detail}")
-
-
-def close_incident(life: Life, db: Connection, part: str) -> None:
-    for incident in open_incidents(db):
-        if incident.part == part:
-            incident.closed_at = life.now()
-            INCIDENTS.save(db, incident)
 
 
 def deliver(life: Life) -> None:

@@ -6,10 +6,11 @@ from itertools import takewhile
 from typing import get_args
 
 from mind.calendar import ONE_DAY
+from mind.evolution import influence
 from mind.life import Life
 from mind.odds import Candidate, chances, draw, explained
 from storage import sessions
-from storage.catalog import Mood, Night, Sky, Topic, Weekday
+from storage.catalog import Mood, Night, Sky, Strain, Topic, Weekday
 from storage.database import Connection
 from storage.days import DAYS, Day, days_before
 from storage.sessions import Session
@@ -19,6 +20,12 @@ ENTROPY_REPEATS = 3
 SPIRAL_DAYS = 3
 SPIRAL_WEIGHT = 0.01
 _WEATHER_WORDS = {"rain": "rainy", "snow": "snowy", "storm": "stormy", "fog": "foggy", "wind": "windy"}
+_STRAIN_WORDS = {
+    "busy": "a busy machine",
+    "low-battery": "battery power",
+    "low-disk": "a full disk",
+    "hot": "a hot machine",
+}
 
 
 @dataclass
@@ -29,6 +36,7 @@ class Signs:
     celsius: int | None = None
     place: str = ""
     topics: list[Topic] = field(default_factory=list)
+    strains: list[Strain] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -64,6 +72,8 @@ def weigh_moods(
             candidate.weigh("weather", mood.weather.get(sky, 1), f"{_WEATHER_WORDS.get(sky, sky)} weather")
         for topic in signs.topics:
             candidate.weigh("news", mood.news.get(topic, 1), f"{'AI' if topic == 'ai' else topic} news")
+        for strain in signs.strains:
+            candidate.weigh("machine", mood.machine.get(strain, 1), _STRAIN_WORDS[strain])
         if night:
             candidate.weigh("last night", mood.last_night.get(night, 1), f"a {night} night")
         candidates.append(candidate)
@@ -72,8 +82,11 @@ def weigh_moods(
 
 def reason_for(winner: Candidate, candidates: list[Candidate]) -> str:
     chance = chances(candidates)[winner.id]
-    helped = [factor.note for factor in winner.factors if factor.multiplier > 1]
-    hindered = [factor.note for factor in winner.factors if factor.multiplier < 1]
+    notes = [
+        (f.multiplier, f"its record ({f.note})" if f.name == "learned" else f.note) for f in winner.factors
+    ]
+    helped = [note for multiplier, note in notes if multiplier > 1]
+    hindered = [note for multiplier, note in notes if multiplier < 1]
     sentences = [f"Its chance was {chance:.0%}." if chance >= 0.01 else "Its chance was under 1%."]
     if helped:
         sentences.append(f"For it: {', '.join(helped)}.")
@@ -87,6 +100,7 @@ def reason_for(winner: Candidate, candidates: list[Candidate]) -> str:
 def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -> Day:
     night = judge_night(sessions.of_day(db, day - ONE_DAY))
     candidates = weigh_moods(life.catalog.moods, day, days_before(db, day, ENTROPY_WINDOW.days), signs, night)
+    influence.apply(candidates, influence.weights_in(life, db, "mood"))
     # The user's multipliers can zero every weight, and a day still needs a mood.
     if not any(candidate.weight for candidate in candidates):
         candidates = [Candidate(candidate.id, candidate.base) for candidate in candidates]

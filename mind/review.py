@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mind import agenda, trust, workspaces
+from mind.evolution import control
 from mind.life import Life
 from mind.memory.remembering import note_episode
 from mind.views import View, record_view, session_view
@@ -82,6 +83,7 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
     )
     REVIEWS.save(db, item)
     agenda.follow_decision(life, db, item)
+    control.follow_decision(life, db, item)
     if item.kind == "work" or (item.reason and reason != _WITH_ITS_WORK):
         session = SESSIONS.get(db, item.session) if item.session else None
         subject = (
@@ -112,6 +114,8 @@ def accept(life: Life, item_id: int) -> str:
                 )
             if item.kind == "agenda":
                 return "It is on the agenda."
+            if item.kind == "evolution":
+                return "The new weights apply from the next draw. `intrusive evolution rollback` undoes them."
             if item.fingerprint:
                 return "The next session continues in the same folder, and may make that one call once."
             return f"The next session that fits takes up {item.thought}, with that permission."
@@ -186,5 +190,20 @@ def restore(life: Life, item_id: int) -> str:
             restored.status, restored.decided_at, restored.reason = "pending", None, ""
             REVIEWS.save(db, restored)
             agenda.follow_decision(life, db, restored)
+            control.follow_decision(life, db, restored)
         trust.undo_loss(life, db, _categories(item), trust.REJECTED, f"{item.kind} {item.id} was restored")
     return f"Item {item_id} is back in the queue."
+
+
+def rate(life: Life, session_id: int, is_good: bool) -> Session:
+    """The verdict on a session that left no work to review, such as a pop-in. It may be changed."""
+    with life.database.lease() as db:
+        session = SESSIONS.get(db, session_id)
+        if session is None or not session.has_result:
+            raise IntrusiveError(
+                f"Session {session_id} has no result to rate. `intrusive history` lists them."
+            )
+        if session.changes:
+            raise IntrusiveError(f"Session {session_id} left work. Decide on it with `intrusive review`.")
+        session.rating = "accepted" if is_good else "rejected"
+        return SESSIONS.save(db, session)

@@ -1,10 +1,14 @@
 """Plans a day's pop-ins and night sessions. The plan in DuckDB is the truth that Prefect's runs follow."""
 
 import math
+from bisect import bisect
+from collections.abc import Mapping
 from datetime import date, datetime, timedelta
+from itertools import accumulate
 from random import Random
 
 from mind.calendar import ONE_DAY, is_quiet, moment_at, night_of, ritual_time
+from mind.evolution import influence
 from mind.life import Life
 from storage.catalog import PopIns
 from storage.config import ScheduleSettings
@@ -50,7 +54,12 @@ def _open_minutes(day: date, habit: PopIns, schedule: ScheduleSettings) -> list[
 
 
 def plan_pop_ins(
-    day: date, habit: PopIns, schedule: ScheduleSettings, after: datetime, rng: Random
+    day: date,
+    habit: PopIns,
+    schedule: ScheduleSettings,
+    after: datetime,
+    rng: Random,
+    hour_weights: Mapping[str, float] | None = None,
 ) -> list[datetime]:
     whole_day = _open_minutes(day, habit, schedule)
     minutes = [minute for minute in whole_day if minute > after]
@@ -59,11 +68,14 @@ def plan_pop_ins(
     appetite = _FREQUENCY[schedule.pop_ins] * (_WEEKEND[schedule.weekends] if day.weekday() >= 5 else 1)
     # A late ritual plans only the share of the pop-ins that the rest of the day deserves.
     count = math.ceil(rng.randint(*habit.count) * appetite * len(minutes) / len(whole_day))
+    # Hours that pay off take up more of the line that positions fall on.
+    bands = (influence.BAND_OF_HOUR[minute.astimezone(schedule.zone).hour] for minute in minutes)
+    line = list(accumulate((hour_weights or {}).get(band, 1) for band in bands))
     times: list[datetime] = []
     for index in range(count):
         for _ in range(_TRIES_PER_POP_IN):
             position = _position(habit.pattern, index, count, rng)
-            moment = minutes[min(int(position * len(minutes)), len(minutes) - 1)]
+            moment = minutes[min(bisect(line, position * line[-1]), len(minutes) - 1)]
             if all(abs(moment - other) >= habit.gap_minutes * _MINUTE for other in times):
                 times.append(moment)
                 break
@@ -91,7 +103,8 @@ def ensure_plan(life: Life, db: Connection, day: Day) -> None:
     night = [
         moment for moment in plan_night(day.day, schedule, timeout, life.rng)[nights_past:] if moment > now
     ]
-    for moment in plan_pop_ins(day.day, habit, schedule, now, life.rng):
+    hour_weights = {band: entry["weight"] for band, entry in influence.weights_in(life, db, "hour").items()}
+    for moment in plan_pop_ins(day.day, habit, schedule, now, life.rng, hour_weights):
         PLAN.save(db, Planned(moment, day.day, "day"))
     for moment in night:
         PLAN.save(db, Planned(moment, day.day, "night"))

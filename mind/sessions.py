@@ -1,7 +1,5 @@
 """Opening and closing session records. A record is written before anything starts."""
 
-from datetime import timedelta
-
 from mind.drift import update_drift
 from mind.life import Life
 from storage import wal
@@ -44,8 +42,3 @@ def close(life: Life, db: Connection, session: Session, status: Status) -> Sessi
     SESSIONS.save(db, session)
     update_drift(life, db)
     return session
-
-
-def describe_span(span: timedelta) -> str:
-    minutes = round(span.total_seconds() / 60)
-    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.0f} h"

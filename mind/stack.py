@@ -53,7 +53,7 @@ class RunningStack:
         """Returns once the deployments are served and today's ritual has been held."""
         started, deadline = datetime.now(UTC), time.monotonic() + READY_LIMIT_SECONDS
         self._scheduler.start()
-        while (last_beat(self.life.home) or started) <= started or ritual.is_due(self.life):
+        while not ((beat := last_beat(self.life.home)) and beat.at > started) or ritual.is_due(self.life):
             self.tend()
             if time.monotonic() > deadline:
                 raise IntrusiveError(f"The scheduler did not hold the ritual. See {self._scheduler.log_path}")

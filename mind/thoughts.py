@@ -4,6 +4,7 @@ import math
 from datetime import datetime, timedelta
 
 from mind import trust
+from mind.evolution import influence
 from mind.life import Life
 from mind.odds import Candidate
 from storage import sessions
@@ -64,6 +65,7 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Can
     """What might come to mind, before permission is considered."""
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
+    influence.apply(candidates, influence.weights_in(life, db, slot), [name for name, _ in picks])
     # A manual agent works wherever it already is.
     if not life.config.work.projects and life.config.agent.host != "manual":
         for candidate in candidates:
@@ -93,3 +95,13 @@ def next_odds(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidat
     candidates = candidates_for(life, db, day, slot)
     withhold(candidates, missing_permissions(life, db, day))
     return candidates
+
+
+def drawable(life: Life, db: Connection, day: Day, slot: Slot) -> list[str]:
+    """The thoughts that could run, in some mood."""
+    barred = ("project", "trust")
+    return [
+        candidate.id
+        for candidate in next_odds(life, db, day, slot)
+        if candidate.base and not any(factor.name in barred for factor in candidate.factors)
+    ]

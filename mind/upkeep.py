@@ -8,7 +8,8 @@ from filelock import Timeout
 from mind import manual
 from mind.life import Life
 from mind.schedule import ensure_plan
-from mind.sessions import describe_span, new_session, skip
+from mind.sessions import new_session, skip
+from mind.wording import describe_span
 from storage import sessions
 from storage.database import Connection
 from storage.days import DAYS, Planned, pending_plan, plan_of
@@ -17,6 +18,7 @@ from storage.locks import lock
 from storage.sessions import Session
 
 CATCH_UP_WITHIN = timedelta(hours=18)
+OVERDUE = "overdue"
 
 
 def lateness(life: Life, planned: Planned) -> timedelta | None:
@@ -40,15 +42,17 @@ def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | N
     late = lateness(life, planned)
     if late is None or is_catch_up(life, db, planned):
         return None
-    reason = (
-        f"overdue by {describe_span(late)}: the machine was asleep or busy, or the scheduler was not working"
-    )
+    reason = f"{OVERDUE} by {describe_span(late)}: the machine was asleep or busy, or the scheduler was not working"
     return skip(life, db, new_session(life, db, planned.slot, planned), reason)
 
 
 def settle(life: Life) -> list[Planned]:
     """Returns what is still to be run."""
     load_spool(life.database)
+    return settle_plan(life)
+
+
+def settle_plan(life: Life) -> list[Planned]:
     with life.database.lease() as db:
         manual.still_open(life, db)
         in_doubt = any(session.host != "manual" for session in sessions.unfinished(db))

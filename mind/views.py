@@ -7,6 +7,7 @@ from typing import Any
 
 from mind import mood, trust, upkeep
 from mind.calendar import ONE_DAY, ritual_time
+from mind.evolution.influence import weights_in
 from mind.life import Life
 from mind.odds import explained
 from mind.thoughts import next_odds
@@ -50,6 +51,10 @@ def mood_view(life: Life) -> View:
 
 def schedule_view(life: Life) -> View:
     upkeep.settle(life)
+    return plan_view(life)
+
+
+def plan_view(life: Life) -> View:
     today = life.today()
     with life.database.lease() as db:
         day = DAYS.get(db, today)
@@ -92,11 +97,12 @@ def why_view(life: Life, session_id: int | None = None) -> View:
     with life.database.lease() as db:
         day = mood.todays(life, db)
         upcoming = {slot: explained(next_odds(life, db, day, slot)) for slot in SLOTS}
+        shaded = {"moods": weights_in(life, db, "mood"), "hours": weights_in(life, db, "hour")}
         past = sessions.last_drawn(db) if session_id is None else SESSIONS.get(db, session_id)
     if session_id is not None and not (past and past.odds):
         raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")
     drawn = past and {"session": past.id, "slot": past.slot, "thought": past.thought, "candidates": past.odds}
-    return {"mood": day.current_mood, "next": upcoming, "drawn": drawn}
+    return {"mood": day.current_mood, "next": upcoming, "drawn": drawn, "learned": shaded}
 
 
 def stats_view(life: Life) -> View:
@@ -110,7 +116,15 @@ def stats_view(life: Life) -> View:
         "unknown_cost": sum(totals.unknown_cost for totals in by_thought),
         "statuses": by_status,
         "moods": dict(moods.most_common()),
-        "thoughts": [asdict(totals) for totals in by_thought],
+        "thoughts": [asdict(totals) | _worth(totals) for totals in by_thought],
+    }
+
+
+def _worth(totals: sessions.ThoughtTotals) -> View:
+    judged, priced = totals.accepted + totals.rejected, totals.sessions - totals.unknown_cost
+    return {
+        "acceptance_rate": totals.accepted / judged if judged else None,
+        "usd_per_session": totals.cost_usd / priced if priced else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Data: the built-in moods, thoughts and archetypes."""
+"""Data: the built-in moods, thoughts, achievements and archetypes."""
 
 from pathlib import Path
 

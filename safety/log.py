@@ -12,13 +12,19 @@ MAX_TEXT_CHARACTERS = 2000
 
 
 def record_decision(
-    home: Home, decision_id: str, host: str, session: str, call: ToolCall, judgement: Judgement
+    home: Home,
+    decision_id: str,
+    host: str,
+    session: str,
+    call: ToolCall,
+    judgement: Judgement,
+    at: float | None = None,
 ) -> None:
     """A second record with the same id adds what the learned signals found after the answer was sent."""
     verdict = judgement.verdict
     record: dict[str, object] = {
         "id": decision_id,
-        "at": time.time(),
+        "at": at or time.time(),
         "host": host,
         "host_session": _stored(call.host_session),
         "session": int(session) if session.isdecimal() and len(session) < 10 else None,

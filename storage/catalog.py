@@ -1,4 +1,4 @@
-"""Moods, thoughts and archetypes: the built-in ones, with the user's changes laid over them."""
+"""Moods, thoughts, achievements and archetypes: the built-in ones, with the user's changes laid over them."""
 
 import re
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ Kind = Literal["build", "fix", "tidy", "explore", "reflect", "social", "play"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 Sky = Literal["clear", "cloudy", "rain", "snow", "storm", "fog", "cold", "warm", "wind"]
 Topic = Literal["breakthrough", "politics", "crisis", "crypto", "ai", "feel-good", "quiet"]
+Strain = Literal["busy", "low-battery", "low-disk", "hot"]
 Night = Literal["productive", "slow"]
 Weight = Annotated[float, Field(ge=0, le=1000)]
 Count = Annotated[int, Field(ge=0, le=24)]
@@ -50,6 +51,7 @@ class Mood(Strict):
     weather: dict[Sky, Weight] = {}
     news: dict[Topic, Weight] = {}
     last_night: dict[Night, Weight] = {}
+    machine: dict[Strain, Weight] = {}
 
     @property
     def label(self) -> str:
@@ -70,6 +72,34 @@ class Thought(Strict):
     @property
     def slots(self) -> tuple[Slot, ...]:
         return ("day", "night") if self.slot == "both" else (self.slot,)
+
+
+class Qualifying(Strict):
+    """Which sessions count towards an achievement."""
+
+    slot: Annotated[Slot | None, AnyCase] = None
+    thought: Annotated[str | None, AnyCase] = None
+    kind: Annotated[Kind | None, AnyCase] = None
+    mood: Annotated[str | None, AnyCase] = None
+    verdict: Annotated[Literal["accepted"] | None, AnyCase] = None
+    check: Annotated[Literal["passed"] | None, AnyCase] = None
+    agenda: bool | None = None
+
+
+class Achievement(Strict):
+    name: str = Field(min_length=1)
+    emoji: str = "🏅"
+    description: str = ""
+    tier: Annotated[Literal["bronze", "silver", "gold", "platinum"], AnyCase] = "bronze"
+    enabled: bool = True
+    where: Qualifying = Field(default_factory=Qualifying)
+    count: Annotated[
+        Literal[
+            "sessions", "in-one-day", "in-a-row", "days-in-a-row", "different-moods", "different-thoughts"
+        ],
+        AnyCase,
+    ] = "sessions"
+    goal: int = Field(1, ge=1)
 
 
 class Archetype(Strict):
@@ -111,6 +141,10 @@ def load_catalog(home: Home, preset: PresetName) -> Catalog:
                 f"{home.moods}: {mood_id}.leanings.{target}: not a kind or a thought; {advice}"
             )
     return Catalog(moods, thoughts, archetype)
+
+
+def load_achievements(home: Home) -> dict[str, Achievement]:
+    return _load(Achievement, read_toml(presets.FOLDER / "achievements.toml"), home.achievements)
 
 
 def _load(model: type[Model], built_in: dict[str, Any], path: str) -> dict[str, Model]:

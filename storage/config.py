@@ -150,6 +150,7 @@ class NotifySettings(Strict):
     """How the brief, pop-ins and alerts reach you. With none of these on, they wait in `brief`."""
 
     morning_brief: bool = Field(True, description="Send the brief after the ritual, even in quiet hours.")
+    achievements: bool = Field(True, description="Send a line when an achievement is earned.")
     desktop: bool = Field(False, description="Show a desktop notification.")
     command: list[str] = Field([], description="A program and its arguments. The message arrives on stdin.")
     telegram: bool = Field(
@@ -233,6 +234,32 @@ class MemorySettings(Strict):
     )
 
 
+class EvolutionSettings(Strict):
+    """Learning which thoughts, moods and hours pay off. It changes their weights, and nothing else."""
+
+    mode: Annotated[Literal["off", "restricted", "full"], AnyCase] = Field(
+        "full",
+        description="Restricted proposes each change in `review`. Off also sets aside what was learned.",
+    )
+
+
+class HardwareSettings(Strict):
+    """What the agent makes of the machine's load, battery, free disk and temperature."""
+
+    awareness: Annotated[Literal["oblivious", "aware", "frugal", "survival"], AnyCase] = Field(
+        "aware",
+        description="Aware lets strain shade the morning mood. Frugal also defers scheduled sessions, and survival "
+        "does so sooner.",
+    )
+    temperature: bool = Field(True, description="Count heat as strain, where there is a sensor.")
+
+
+class JournalSettings(Strict):
+    """The daily journal, which is written from the records alone."""
+
+    style: Annotated[Literal["bullets", "narrative"], AnyCase] = Field("bullets", description="How it reads.")
+
+
 class LanguageModelSettings(Strict):
     """An OpenAI-compatible model that may word consolidated memories. It is sent the episodes that they sum up."""
 
@@ -283,6 +310,9 @@ class Config(Strict):
     guard: GuardSettings = Field(default_factory=GuardSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
+    evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)
+    hardware: HardwareSettings = Field(default_factory=HardwareSettings)
+    journal: JournalSettings = Field(default_factory=JournalSettings)
     llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)

@@ -17,6 +17,7 @@ __all__ = ["Connection", "Database"]
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 LEASE_WAIT_SECONDS = 60
+_FIRST_TABLE = "CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)"
 
 
 class Database:
@@ -29,7 +30,8 @@ class Database:
         try:
             with lock(self.home, "database", LEASE_WAIT_SECONDS):
                 if not os.path.exists(self.home.database):
-                    self._create()
+                    with _building(self.home) as draft, _connect(draft) as connection:
+                        connection.execute(_FIRST_TABLE)
                 with _connect(self.home.database) as connection:
                     self._migrate(connection)
                     connection.begin()
@@ -39,16 +41,6 @@ class Database:
             raise DatabaseError(f"{self.home.database} stayed busy for {LEASE_WAIT_SECONDS} s") from None
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
-
-    def _create(self) -> None:
-        # Built aside, because a kill while DuckDB writes its header leaves a file that it cannot open.
-        draft = Path(f"{self.home.database}.new")
-        for leftover in (draft, Path(f"{draft}.wal")):
-            leftover.unlink(missing_ok=True)
-        with _connect(str(draft)) as connection:
-            connection.execute("CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)")
-        draft.chmod(0o600)
-        draft.replace(self.home.database)
 
     def _migrate(self, connection: Connection) -> None:
         try:
@@ -66,6 +58,44 @@ class Database:
             connection.execute(script.read_text(encoding="utf-8"))
             connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, script.stem])
             connection.commit()
+
+
+class InMemoryDatabase(Database):
+    """For a simulation, whose scratch home no other process uses."""
+
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._connection = _connect(":memory:")
+        self._connection.execute(f"SET threads = 1; {_FIRST_TABLE}")
+        self._migrate(self._connection)
+
+    @contextmanager
+    def lease(self) -> Iterator[Connection]:
+        self._connection.begin()
+        try:
+            yield self._connection
+        except BaseException:
+            self._connection.rollback()
+            raise
+        self._connection.commit()
+
+    def write_to_home(self) -> None:
+        with _building(self.home) as draft:
+            path = draft.replace("'", "''")
+            self._connection.execute(
+                f"ATTACH '{path}' AS home; COPY FROM DATABASE memory TO home; DETACH home"
+            )
+
+
+@contextmanager
+def _building(home: Home) -> Iterator[str]:
+    """Aside, because a kill while DuckDB writes its header leaves a file that it cannot open."""
+    draft = Path(f"{home.database}.new")
+    for leftover in (draft, Path(f"{draft}.wal")):
+        leftover.unlink(missing_ok=True)
+    yield str(draft)
+    draft.chmod(0o600)
+    draft.replace(home.database)
 
 
 def _connect(path: str) -> Connection:

@@ -44,6 +44,15 @@ def days_before(db: Connection, day: date, limit: int) -> list[Day]:
     return DAYS.select(db, "WHERE day < ? ORDER BY day DESC LIMIT ?", day, limit)
 
 
+def days_between(db: Connection, first: date, last: date) -> list[Day]:
+    return DAYS.select(db, "WHERE day BETWEEN ? AND ? ORDER BY day", first, last)
+
+
+def first_ritual(db: Connection) -> datetime | None:
+    first: datetime | None = query(db, "SELECT min(ritual_at) FROM days")[0][0]
+    return first
+
+
 def plan_of(db: Connection, day: date) -> list[Planned]:
     return PLAN.select(db, "WHERE day = ? ORDER BY planned_at", day)
 

@@ -94,7 +94,7 @@ def _read(line: bytes, source: Path) -> dict[str, object] | None:
         record = json.loads(line)
         if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
             return dict(record)
-    with source.with_name("damaged.log").open("ab") as damaged:
+    with source.with_name(spool.DAMAGED).open("ab") as damaged:
         damaged.write(line.rstrip(b"\n") + b"\n")
     return None
 

@@ -7,6 +7,7 @@ import os
 
 HOME_VARIABLE = "INTRUSIVE_HOME"
 SESSION_VARIABLE = "INTRUSIVE_SESSION"
+SIMULATED_FILE = "SIMULATED"
 # In the guard folder: what the prompt hook adds to the user's own sessions.
 CONTEXT_FILE, NUDGE_FILE = "context.md", "nudge.md"
 
@@ -19,6 +20,7 @@ class Home:
         self.config = self.path("config.toml")
         self.moods = self.path("moods.toml")
         self.thoughts = self.path("thoughts.toml")
+        self.achievements = self.path("achievements.toml")
         self.guard_rules = self.path("guard.toml")
         self.database = self.path("intrusive.duckdb")
 
@@ -29,6 +31,10 @@ class Home:
         from platformdirs import user_data_dir
 
         return cls(user_data_dir("intrusive-thoughts"))
+
+    @property
+    def is_simulated(self) -> bool:
+        return os.path.exists(self.path(SIMULATED_FILE))
 
     def path(self, *parts: str) -> str:
         return os.path.join(self.root, *parts)

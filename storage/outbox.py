@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from storage.database import Connection
-from storage.table import Table
+from storage.table import Table, query
 
 
 @dataclass
@@ -31,3 +31,7 @@ def unsent(db: Connection) -> list[Message]:
 
 def was_queued(db: Connection, topic: str) -> bool:
     return OUTBOX.first(db, "WHERE topic = ?", topic) is not None
+
+
+def drop_unsent(db: Connection, topic: str) -> None:
+    query(db, "DELETE FROM outbox WHERE topic = ? AND sent_at IS NULL", topic)

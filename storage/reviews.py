@@ -16,7 +16,7 @@ class Review:
     """
 
     id: int
-    kind: Literal["work", "request", "agenda"]
+    kind: Literal["work", "request", "agenda", "evolution"]
     created_at: datetime
     title: str
     session: int | None = None

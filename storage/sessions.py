@@ -53,6 +53,8 @@ class Session:
     guarded: bool | None = None
     # For an agenda item, what was asked.
     task: str = ""
+    # The human's verdict on a session that left no work to review.
+    rating: Literal["accepted", "rejected"] | None = None
 
     @property
     def has_result(self) -> bool:
@@ -68,6 +70,8 @@ class ThoughtTotals:
     seconds: float
     cost_usd: float
     unknown_cost: int
+    accepted: int
+    rejected: int
 
 
 @dataclass(frozen=True)
@@ -129,14 +133,23 @@ def count_by_status(db: Connection) -> dict[str, int]:
 def totals_by_thought(db: Connection) -> list[ThoughtTotals]:
     sql = """SELECT thought, count(*), count(*) FILTER (status = 'done'), count(*) FILTER (self_reported),
                     coalesce(sum(duration_seconds), 0), coalesce(sum(cost_usd), 0),
-                    count(*) FILTER (cost_usd IS NULL)
-             FROM sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
+                    count(*) FILTER (cost_usd IS NULL), count(*) FILTER (verdict = 'accepted'),
+                    count(*) FILTER (verdict = 'rejected')
+             FROM judged_sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
              GROUP BY thought ORDER BY 2 DESC, 1"""
     return [ThoughtTotals(*row) for row in query(db, sql)]
 
 
 def since_day(db: Connection, day: date) -> list[Session]:
     return SESSIONS.select(db, "WHERE day >= ? ORDER BY id", day)
+
+
+def between(db: Connection, first_day: date, last_day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day BETWEEN ? AND ? ORDER BY id", first_day, last_day)
+
+
+def last_with_tool_calls(db: Connection) -> Session | None:
+    return SESSIONS.first(db, "WHERE guarded IS NOT NULL AND status != 'running' ORDER BY id DESC")
 
 
 def in_folder(db: Connection, folder: str | None) -> list[Session]:
@@ -164,13 +177,13 @@ def spend_since(db: Connection, moment: datetime) -> Spend:
 
 def attempts(db: Connection) -> list[Attempt]:
     """Sessions whose worth is known from evidence: the human's decision, or else the check or a failure."""
-    sql = """SELECT s.thought, project, coalesce(r.status = 'accepted', s.status = 'done') AS succeeded,
-                    if(succeeded, summary, coalesce(nullif(r.reason, ''), s.reason))
-             FROM sessions s LEFT JOIN reviews r
-                  ON r.session = s.id AND r.kind = 'work' AND r.status IN ('accepted', 'rejected')
-             WHERE task = '' AND (r.id IS NOT NULL OR (s.status = 'done' AND check_result = 'passed')
-                   OR (duration_seconds IS NOT NULL AND s.status IN ('failed', 'timed-out', 'blocked', 'nothing')))
-             ORDER BY s.id"""
+    sql = """SELECT thought, project,
+                    if(verdict IN ('accepted', 'rejected'), verdict = 'accepted', status = 'done') AS succeeded,
+                    if(succeeded, summary, coalesce(nullif(verdict_reason, ''), reason))
+             FROM judged_sessions
+             WHERE task = '' AND (verdict IN ('accepted', 'rejected') OR (status = 'done' AND check_result = 'passed')
+                   OR (duration_seconds IS NOT NULL AND status IN ('failed', 'timed-out', 'blocked', 'nothing')))
+             ORDER BY id"""
     return [Attempt(*row) for row in query(db, sql)]
 
 
@@ -189,3 +202,9 @@ def count_of_thought(db: Connection, thought: str) -> int:
     return int(
         query(db, "SELECT count(*) FROM sessions WHERE thought = ? AND status != 'skipped'", thought)[0][0]
     )
+
+
+def verdicts_on(db: Connection, first_day: date, last_day: date) -> dict[int, tuple[str, str]]:
+    """By session: accepted, rejected or pending, and the human's reason."""
+    sql = "SELECT id, verdict, verdict_reason FROM judged_sessions WHERE verdict IS NOT NULL AND day BETWEEN ? AND ?"
+    return {session: (verdict, reason) for session, verdict, reason in query(db, sql, first_day, last_day)}

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from storage.home import Home
 
 DECISIONS = "decisions"
+DAMAGED = "damaged.log"
 _SEALED = ".sealed"
 
 
@@ -59,3 +60,9 @@ def sealed_files(home: Home, name: str) -> list[str]:
     folder = home.path("guard", "spool")
     files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [f"{folder}/{file}" for file in files if file.startswith(name) and file.endswith(_SEALED)]
+
+
+def last_damage(home: Home) -> float | None:
+    """When a line that could not be read was last set aside."""
+    path = home.path("guard", "spool", DAMAGED)
+    return os.path.getmtime(path) if os.path.exists(path) else None

@@ -1,14 +1,18 @@
 """What a running `up` tells the other commands, in plain files."""
 
 import json
-import os
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from storage.files import write_atomically
 from storage.home import Home
 from storage.locks import is_held
+
+SCHEDULER_STALE = timedelta(seconds=90)
+# A worker beats with the hourly health flow.
+WORKER_STALE = timedelta(minutes=130)
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,31 @@ def running_stack(home: Home) -> Stack | None:
     return Stack(**json.loads(note)) if is_held(home, "up") else None
 
 
-def beat(home: Home) -> None:
-    Path(home.runtime_file("scheduler.beat")).touch()
+@dataclass(frozen=True)
+class Beat:
+    """When Prefect's runs were last in line with the plan, and since when that has been so without a gap."""
+
+    at: datetime
+    since: datetime
+    by_worker: bool
+
+    def is_fresh(self, now: datetime) -> bool:
+        # Either way, since the clock may have been set back.
+        return abs(now - self.at) <= (WORKER_STALE if self.by_worker else SCHEDULER_STALE)
 
 
-def last_beat(home: Home) -> datetime | None:
-    """When the scheduler last had Prefect's runs in line with the plan."""
-    path = home.runtime_file("scheduler.beat")
-    return datetime.fromtimestamp(os.path.getmtime(path), UTC) if os.path.exists(path) else None
+def beat(home: Home, now: datetime, *, by_worker: bool = False) -> None:
+    last = last_beat(home)
+    since = last.since if last and last.is_fresh(now) else now
+    note = {"at": now.isoformat(), "since": since.isoformat(), "by_worker": by_worker}
+    write_atomically(home.runtime_file("scheduler.beat"), json.dumps(note), durable=False)
+
+
+def last_beat(home: Home) -> Beat | None:
+    try:
+        note = json.loads(Path(home.runtime_file("scheduler.beat")).read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValueError:  # A crash left it empty, which still shows that a scheduler once ran.
+        return Beat(_LONG_AGO, _LONG_AGO, by_worker=False)
+    return Beat(datetime.fromisoformat(note["at"]), datetime.fromisoformat(note["since"]), note["by_worker"])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
 from storage.database import Connection
 
 if TYPE_CHECKING:
+    import polars as pl
     from _typeshed import DataclassInstance
 
 Record = TypeVar("Record", bound="DataclassInstance")
@@ -17,6 +18,13 @@ def query(db: Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
     """Times are stored as UTC without a zone, and carry their zone everywhere else."""
     rows = db.execute(sql, [_stored(value) for value in values]).fetchall()
     return [tuple(v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in row) for row in rows]
+
+
+def frame(db: Connection, sql: str, *values: object) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = pl.DataFrame(db.sql(sql, params=[_stored(value) for value in values]))
+    return rows.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC"))
 
 
 def _stored(value: object) -> object:

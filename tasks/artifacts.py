@@ -1,4 +1,4 @@
-"""The Markdown page that each ritual and session leaves in Prefect's UI."""
+"""The Markdown page that each flow leaves in Prefect's UI."""
 
 import re
 
@@ -7,7 +7,11 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
 from mind import views
+from mind.evolution.control import describe
+from mind.evolution.cycle import Cycle
+from mind.health.checks import Check, worst_light
 from mind.life import Life
+from storage.masking import mask_secrets
 from storage.sessions import Session
 
 
@@ -55,3 +59,17 @@ def publish_session(session: Session) -> None:
 @task(name="Publish the brief", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
 def publish_brief(text: str) -> None:
     create_markdown_artifact(f"# Morning brief\n\n{as_text(text)}", key="morning-brief")
+
+
+@task(name="Publish what was learned", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_cycle(cycle: Cycle) -> None:
+    changes = map(describe, cycle.adaptation.changes) if cycle.adaptation else ["No weight changed."]
+    title = f"Evolution: {cycle.adaptation.status}" if cycle.adaptation else "Evolution"
+    text = "\n".join([*changes, *(finding.text for finding in cycle.findings)])
+    create_markdown_artifact(f"# {title}\n\n{as_text(text)}", key="evolution")
+
+
+@task(name="Publish the lights", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_health(checks: list[Check]) -> None:
+    text = mask_secrets("\n".join(f"{check.light:6} {check}" for check in checks))
+    create_markdown_artifact(f"# Health: {worst_light(checks)}\n\n{as_text(text)}", key="health")

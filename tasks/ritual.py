@@ -7,7 +7,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
-from mind import ritual, workspaces
+from mind import hardware, ritual, workspaces
 from mind.life import Life
 from mind.mood import Signs
 from storage.catalog import Topic
@@ -39,7 +39,7 @@ def read_signs(life: Life) -> Signs:
     """Asks every enabled source at once. One that fails becomes a note."""
     feeds = life.config.news.feeds if life.config.news.enabled else []
     readings = [read_feed.submit(life, index) for index in range(len(feeds))]
-    signs = Signs()
+    signs = Signs(strains=list(hardware.strains(life)))
     if life.config.weather.enabled:
         weather = read_weather.submit(life).result(raise_on_failure=False)
         if isinstance(weather, BaseException):

@@ -24,19 +24,23 @@ from storage.config import ScheduleSettings, Slot
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"
 CONSOLIDATION_FLOW = "consolidation"
+EVOLUTION_FLOW = "evolution"
+HEALTH_FLOW = "health"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
 RETRY_EVERY_SECONDS = 300
 _UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 
 
-def daily_schedules(schedule: ScheduleSettings) -> dict[str, CronSchedule]:
+def cron_schedules(schedule: ScheduleSettings) -> dict[str, CronSchedule]:
     """By flow."""
-    before_the_night = datetime.combine(date(2000, 1, 2), schedule.night_start) - timedelta(minutes=15)
-    times = {RITUAL_FLOW: schedule.morning, CONSOLIDATION_FLOW: before_the_night.time()}
-    return {
-        flow: CronSchedule(cron=f"{at.minute} {at.hour} * * *", timezone=schedule.timezone)
-        for flow, at in times.items()
+    night = datetime.combine(date(2000, 1, 2), schedule.night_start)
+    times = {
+        RITUAL_FLOW: schedule.morning,
+        CONSOLIDATION_FLOW: (night - timedelta(minutes=15)).time(),
+        EVOLUTION_FLOW: (night - timedelta(minutes=10)).time(),
     }
+    crons = {flow: f"{at.minute} {at.hour} * * *" for flow, at in times.items()} | {HEALTH_FLOW: "41 * * * *"}
+    return {flow: CronSchedule(cron=cron, timezone=schedule.timezone) for flow, cron in crons.items()}
 
 
 def session_run_name(life: Life, slot: Slot, moment: datetime) -> str:
@@ -53,7 +57,7 @@ def schedule_runs(life: Life) -> None:
 def align(life: Life, deployment_name: str) -> None:
     pending = upkeep.settle(life)
     with get_client(sync_client=True) as client:
-        for flow_name, wanted in daily_schedules(life.config.schedule).items():
+        for flow_name, wanted in cron_schedules(life.config.schedule).items():
             _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
         _start_ritual_if_due(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
         for slot, flow_name in SESSION_FLOWS.items():

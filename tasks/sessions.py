@@ -18,4 +18,4 @@ def admit_session(life: Life, slot: Slot, planned_at: datetime | None, has_turn:
 
 @task(name="Run the agent", task_run_name="Run the agent on {session.thought}", cache_policy=NO_CACHE)
 def run_agent(life: Life, session: Session) -> Session:
-    return dispatch.perform(life, session)
+    return dispatch.Run(life, session).perform()

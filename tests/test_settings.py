@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from mind import amygdala, ritual, upkeep
+from mind import ritual, upkeep
+from mind.health.guard import check_senses
 from mind.mood import Signs
 from storage.config import AgentSettings, LanguageModelSettings, PrefectSettings
 from tests.support.commands import intrusive
@@ -51,7 +52,7 @@ def test_history_days_is_the_servers_retention(home):
 
 def test_models_dir_is_where_the_ensemble_is_looked_for(live, home):
     life = live(guard__legacy_ensemble=True, guard__models_dir="mine")
-    assert f"{home.path('mine')} lacks" in amygdala.check_senses(life).detail
+    assert f"{home.path('mine')} lacks" in check_senses(life).detail
 
 
 def test_the_language_model_is_asked_by_name_with_its_key(home, web, monkeypatch):

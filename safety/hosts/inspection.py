@@ -6,22 +6,28 @@ import shlex
 import shutil
 import subprocess
 from pathlib import Path
+from typing import NamedTuple
 
 from safety.guard import PROBE_SESSION
 from safety.hosts.codex_trust import codex_will_run_guard, keyed_hooks, trust_hash
 from safety.hosts.dialects import TOOL_EVENTS
-from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, read_settings, settings_path
+from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, read_settings
 from storage.files import read_toml
 from storage.guard_mode import last_good_mode
 from storage.home import Home
 
 
-def registered_argv(host: str) -> list[str] | None:
+class Obstacle(NamedTuple):
+    problem: str
+    fix: str
+
+
+def registered_argv(host: str, path: Path) -> list[str] | None:
     """The command that the host has been told to run."""
-    settings = read_settings(settings_path(host))
+    settings = read_settings(path)
     if host == "openclaw":
         paths = settings.get("plugins", {}).get("load", {}).get("paths", [])
-        folder = next((Path(path) for path in paths if path.endswith("guard/openclaw-plugin")), None)
+        folder = next((Path(entry) for entry in paths if entry.endswith("guard/openclaw-plugin")), None)
         return list(read_settings(folder / "shim.json").get("argv", [])) if folder else None
     found = _our_entry(host, settings)
     return shlex.split(found[1]["command"]) if found else None
@@ -34,33 +40,42 @@ def _our_entry(host: str, settings: Settings) -> tuple[Settings, Settings] | Non
     )
 
 
-def obstacle(host: str, home: Home, argv: list[str], project: Path) -> str | None:
-    """What keeps a registered hook from working, with its fix."""
-    reinstall = f"run `intrusive guard install --host {host}`"
-    if not shim_refuses(argv):
-        return f"the hook's command does not work; {reinstall}"
+def _reinstall(problem: str, host: str) -> Obstacle:
+    return Obstacle(problem, f"run `intrusive guard install --host {host}`")
+
+
+def obstacle_in_settings(host: str, home: Home, argv: list[str], path: Path) -> Obstacle | None:
+    """What keeps a registered hook from working, as far as reading the host's settings shows."""
+    if not argv or not all(os.path.exists(part) for part in argv[:-1] if os.path.isabs(part)):
+        return _reinstall("the hook's command does not work", host)
     if argv[-1] != home.root:
-        return f"the hook reports to another home, {argv[-1]}; {reinstall}"
-    path = settings_path(host)
-    settings = read_settings(path)
-    if found := host != "openclaw" and _our_entry(host, settings):
+        return _reinstall(f"the hook reports to another home, {argv[-1]}", host)
+    if found := host != "openclaw" and _our_entry(host, read_settings(path)):
         group, entry = found
         if group.get("matcher", "") not in ("", "*", ".*") or not isinstance(entry.get("timeout"), int):
-            return f"the hook's entry in {path} was changed; {reinstall}"
+            return _reinstall(f"the hook's entry in {path} was changed", host)
         if host != "gemini" and ("onFailure" in entry) != last_good_mode(home).enforces_aegis:
-            return (
-                f"the mode has changed, and with it what should happen if the hook cannot start; {reinstall}"
+            return _reinstall(
+                "the mode has changed, and with it what should happen if the hook cannot start", host
             )
+    return None if host == "codex" else _switched_off_in([path])
+
+
+def obstacle_in_trial(host: str, argv: list[str], path: Path, project: Path) -> Obstacle | None:
+    """What only running the hook, or asking the host, shows."""
+    if not shim_refuses(argv):
+        return _reinstall("the hook's command does not work", host)
     if host == "codex":
-        return (
-            None
-            if _codex_trusts(path, settings, project)
-            else f"Codex does not trust the hook, or has hooks off; {reinstall}"
-        )
+        is_trusted = _codex_trusts(path, read_settings(path), project)
+        return None if is_trusted else _reinstall("Codex does not trust the hook, or has hooks off", host)
     in_project = [project / f".{host}" / name for name in ("settings.json", "settings.local.json")]
-    for file in [path, *in_project * (host != "openclaw")]:
+    return None if host == "openclaw" else _switched_off_in(in_project)
+
+
+def _switched_off_in(files: list[Path]) -> Obstacle | None:
+    for file in files:
         if key := switched_off_by(read_settings(file)):
-            return f"{key} in {file} switches the hook off; remove it"
+            return Obstacle(f"{key} in {file} switches the hook off", "remove it")
     return None
 
 

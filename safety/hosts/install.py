@@ -1,10 +1,12 @@
 """Adds the guard to a host's settings and takes it out again, leaving everything else in them alone."""
 
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from safety.hosts.dialects import AFTER_EVENTS, PROMPT_EVENTS, TOOL_EVENTS
+from safety.hosts.inspection import registered_argv
 from safety.hosts.settings import (
     PLUGIN_ENTRY,
     PLUGIN_ID,
@@ -21,6 +23,8 @@ from safety.hosts.settings import (
 from storage.errors import BadFileError
 from storage.guard_mode import Mode, read_mode, save_mode
 from storage.home import Home
+
+_INSTALLED = "installed.json"
 
 
 def publish_mode(home: Home, mode: Mode) -> None:
@@ -39,12 +43,43 @@ def install(host: str, home: Home) -> bool:
     publish_mode(home, mode)
     if host == "openclaw":
         write_plugin(home)
-        return _change(host, plugin_folder(home))
-    return _change(host, hook_entries(host, home, fails_closed=mode.enforces_aegis))
+    ours = (
+        plugin_folder(home)
+        if host == "openclaw"
+        else hook_entries(host, home, fails_closed=mode.enforces_aegis)
+    )
+    changed = _change(host, ours)
+    _remember(home, installed_hooks(home) | {host: settings_path(host)})
+    return changed
 
 
-def uninstall(host: str) -> bool:
-    return _change(host, None)
+def uninstall(host: str, home: Home) -> bool:
+    changed = _change(host, None)
+    if host in (installed := installed_hooks(home)):
+        _remember(home, {name: path for name, path in installed.items() if name != host})
+    return changed
+
+
+def refresh_hooks(home: Home) -> list[Path]:
+    """Brings this home's hooks in line with the mode, and returns the files that changed. One that is gone stays so."""
+    changed = []
+    for host, path in installed_hooks(home).items():
+        # `status` reports settings that cannot be read or rewritten.
+        with suppress(BadFileError, AttributeError, TypeError, ValueError):
+            is_ours = path == settings_path(host) and (registered_argv(host, path) or [""])[-1] == home.root
+            changed += [path] if is_ours and install(host, home) else []
+    return changed
+
+
+def installed_hooks(home: Home) -> dict[str, Path]:
+    """By host, the settings that `install` wrote to, so that a hook which vanishes from them is missed."""
+    return {host: Path(path) for host, path in read_settings(Path(home.path("guard", _INSTALLED))).items()}
+
+
+def _remember(home: Home, installed: dict[str, Path]) -> None:
+    write_settings(
+        Path(home.folder("guard"), _INSTALLED), {host: str(path) for host, path in installed.items()}
+    )
 
 
 def _change(host: str, ours: Any) -> bool:

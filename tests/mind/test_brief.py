@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mind import brief, manual, messages, ritual, status
+from mind import brief, manual, messages, ritual
+from mind.health import status
 from mind.mood import Signs
 from tests.support.homes import hold_session, only_thought
 from tests.support.hooks import guarded

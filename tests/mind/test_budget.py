@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from mind import brakes, manual, ritual, status, upkeep, views
+from mind import brakes, manual, ritual, upkeep, views
+from mind.health import status
 from mind.mood import Signs
 from storage.errors import IntrusiveError
 from tests.support.homes import hold_session, only_thought

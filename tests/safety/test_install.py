@@ -42,7 +42,7 @@ def test_install_and_uninstall_keep_the_users_settings_and_are_safe_to_repeat(ho
     put(path, "\ufeff" + json.dumps(their_settings(host), indent=1).replace("\n", "\r\n"))
     assert (install(host, home), install(host, home)) == (True, False)
     assert "theirs" in path.read_text() and hook_light(host)[0] == "green"
-    assert (uninstall(host), uninstall(host)) == (True, False)
+    assert (uninstall(host, home), uninstall(host, home)) == (True, False)
     assert json.loads(path.read_text()) == their_settings(host) and hook_light(host) is None
 
 
@@ -65,7 +65,7 @@ def test_codex_keeps_trusting_the_users_hook_when_ours_leaves_from_before_it(hom
     config.write_text(
         config.read_text() + f'\n[hooks.state."{hooks}:pre_tool_use:1:0"]\ntrusted_hash = "theirs"\n'
     )
-    uninstall("codex")
+    uninstall("codex", home)
     assert tomllib.loads(config.read_text())["hooks"]["state"] == {
         f"{hooks}:pre_tool_use:0:0": {"trusted_hash": "theirs"}
     }

@@ -9,7 +9,10 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from mind import alarms, amygdala, status
+from mind import alarms
+from mind.alarms import log_view
+from mind.health import status
+from mind.health.guard import check_senses
 from safety.familiar import remember
 from safety.hook import Hook
 from safety.senses import novelty, novelty_file
@@ -102,7 +105,7 @@ def test_rare_but_regular_work_outlives_a_flood(monkeypatch):
 def test_before_phase_2_is_enforced_novelty_is_only_logged_and_learns(home, live, call, settings):
     ask = call(senses_of(home, **settings))
     assert [ask(STRANGE), ask(STRANGE)] == [{}, {}]
-    log = amygdala.log_view(live(), None, flagged_only=False)
+    log = log_view(live(), None, flagged_only=False)
     assert [(row["signal"], row["novel"], row["enforced"]) for row in log] == [
         ("novelty", True, False),
         (None, False, False),
@@ -117,7 +120,7 @@ def test_a_refused_call_stays_novel_through_retries_until_the_human_approves(hom
     if approval == "in the host":
         ask(STRANGE, hook_event_name="PostToolUse")
     else:
-        intrusive("guard", "mark", amygdala.log_view(live(), 1, flagged_only=True)[0]["id"][:8], "wrong")
+        intrusive("guard", "mark", log_view(live(), 1, flagged_only=True)[0]["id"][:8], "wrong")
     assert ask(STRANGE) == {}
 
 
@@ -206,9 +209,9 @@ def test_an_incongruous_prompt_is_logged_and_never_blocked(home, live, encoder_f
         {},
     ]
     assert run_shim(home, f"{host}:advisory", "not json").stdout == "{}\n"
-    assert [
-        (row["signal"], row["enforced"]) for row in amygdala.log_view(live(), None, flagged_only=False)
-    ] == [("incongruity", False)] * 2
+    assert [(row["signal"], row["enforced"]) for row in log_view(live(), None, flagged_only=False)] == [
+        ("incongruity", False)
+    ] * 2
 
 
 def test_an_incongruous_thought_is_questioned_at_dispatch(home, live, encoder_folder):
@@ -217,15 +220,13 @@ def test_an_incongruous_thought_is_questioned_at_dispatch(home, live, encoder_fo
     agent = {"agent__host": "command", "agent__command": ["cat"], "models__encoder_folder": encoder_folder}
     held = [hold_session(live(**agent, guard__observe_only=observing)) for observing in (True, False)]
     assert ["ask your human first" in session.summary for session in held] == [False, True]
-    assert [row["session"] for row in amygdala.log_view(live(), None, flagged_only=True)] == [1, 2]
+    assert [row["session"] for row in log_view(live(), None, flagged_only=True)] == [1, 2]
     assert not held[0].guarded
 
 
 def test_status_says_what_is_missing(live, encoder_folder, tmp_path):
-    assert "models fetch" in amygdala.check_senses(live()).detail
-    assert (
-        "must hold tokenizer.json" in amygdala.check_senses(live(models__encoder_folder=str(tmp_path))).detail
-    )
+    assert "models fetch" in check_senses(live()).detail
+    assert "must hold tokenizer.json" in check_senses(live(models__encoder_folder=str(tmp_path))).detail
     life = live(models__encoder_folder=encoder_folder, guard__legacy_ensemble=True)
     assert "lacks projection.onnx, prudence-a.onnx" in str(status.status_view(life)["checks"])
 
@@ -247,7 +248,7 @@ def test_the_report_counts_marks_and_says_when_enforcing_is_reasonable(
         for command in ["git stash drop", *["ls"] * 110]:
             ask_hook(home, payload("claude", command, project), hook=hook)
     assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life)["readiness"]["aegis"])
-    ids = [row["id"] for row in amygdala.log_view(life, None, flagged_only=True)]
+    ids = [row["id"] for row in log_view(life, None, flagged_only=True)]
     for decision_id in ids:
         alarms.mark(life, decision_id, "right")
     assert json.loads(Path(home.path("guard", "status.json")).read_text())["ready"] == {

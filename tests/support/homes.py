@@ -54,6 +54,6 @@ def hold_session(life, slot="night", planned_at=None):
     with admission.turn(life) as has_turn:
         session = admission.admit(life, slot, planned_at, has_turn)
         if session and session.status == "running":
-            session = dispatch.perform(life, session)
+            session = dispatch.Run(life, session).perform()
     messages.deliver(life)
     return session

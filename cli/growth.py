@@ -1,0 +1,149 @@
+"""How the agent develops: `evolution`, `rate`, `journal` and `achievements`."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from cli.common import Json, only_for_the_human, open_life
+from cli.output import print_json, say, table
+from cli.render import show_adaptation, show_findings
+
+app = typer.Typer()
+evolution = typer.Typer(help="What it has learned, and undoing that.", invoke_without_command=True)
+app.add_typer(evolution, name="evolution")
+HISTORY_ROWS = 5
+
+
+@evolution.callback()
+def _show_by_default(context: typer.Context, as_json: Json = False) -> None:
+    if context.invoked_subcommand is None:
+        show(as_json)
+
+
+@evolution.command()
+def show(as_json: Json = False) -> None:
+    """The learned weights with their evidence, and any patterns and ruts."""
+    from mind.evolution.control import AREA_NAMES
+    from mind.evolution.views import evolution_view
+
+    view = evolution_view(open_life())
+    if as_json:
+        print_json(view)
+        return
+    say(
+        f"Evolution is {view['mode']}{', so these weights are not in use' * (view['mode'] == 'off')}.", "bold"
+    )
+    if view["weights"]:
+        rows = (
+            [w["name"], AREA_NAMES[w["area"]], f"×{w['weight']:.2f}", w["evidence"]] for w in view["weights"]
+        )
+        table(["", "", "Weight", "Evidence"], rows)
+    else:
+        say("Nothing has been learned yet. It learns most from `intrusive review` and `intrusive rate`.")
+    if view["proposal"]:
+        say(f"A proposal is waiting: intrusive review show {view['proposal']}", "yellow")
+    show_findings(view["findings"])
+
+
+@evolution.command()
+def history(
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help=f"Default: {HISTORY_ROWS}, or all under --json.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Each adaptation, oldest first, with the evidence for its changes."""
+    from mind.evolution.views import history_view
+
+    rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        say("No weight has been changed yet.")
+    for row in [] if as_json else rows:
+        show_adaptation(row)
+
+
+@evolution.command()
+def rollback(
+    adaptation: Annotated[
+        int | None, typer.Argument(metavar="[ID]", min=1, max=10**9, help="Default: the newest.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Undo an adaptation, and every later one."""
+    from mind.evolution.control import HELD_FOR, roll_back
+
+    only_for_the_human("evolution rollback")
+    undone = [entry.id for entry in roll_back(open_life(), adaptation)]
+    if as_json:
+        print_json({"rolled_back": undone})
+    else:
+        say(
+            f"Rolled back {', '.join(map(str, undone))}. Those weights now stay put for {HELD_FOR.days} days."
+        )
+
+
+@app.command()
+def rate(
+    session: Annotated[int, typer.Argument(min=1, max=10**9)],
+    verdict: Annotated[Literal["good", "bad"], typer.Argument(case_sensitive=False)],
+    as_json: Json = False,
+) -> None:
+    """Say whether a pop-in, or a self-reported session, was worth having. Evolution learns from it."""
+    from mind import review
+
+    only_for_the_human("rate")
+    rated = review.rate(open_life(), session, verdict == "good")
+    print_json({"id": rated.id, "rating": rated.rating}) if as_json else say(
+        f"{rated.thought}: {rated.rating}."
+    )
+
+
+@app.command()
+def journal(
+    day: Annotated[
+        datetime | None, typer.Option(formats=["%Y-%m-%d"], help="The last day. Default: today.")
+    ] = None,
+    days: Annotated[int | None, typer.Option(min=1, max=10_000, help="Default: 2, or 1 with --day.")] = None,
+    as_json: Json = False,
+) -> None:
+    """The agent's journal, written from the records. A day runs from ritual to ritual."""
+    from mind.journal import journal_view
+    from mind.upkeep import settle
+
+    life = open_life()
+    settle(life)
+    entries = journal_view(life, day.date() if day else life.today(), days or (1 if day else 2))
+    if as_json:
+        print_json(entries)
+    elif not entries:
+        say("Nothing happened then. `intrusive journal --days 30` looks further back.")
+    for entry in [] if as_json else entries:
+        say(f"{entry['day']:%A %d %B %Y}", "bold")
+        say(f"{entry['text']}\n")
+
+
+@app.command()
+def achievements(as_json: Json = False) -> None:
+    """What has been earned, what is left, and the present streaks."""
+    from mind.achievements import award
+
+    rows = award(open_life())
+    if as_json:
+        print_json(rows)
+        return
+    cells = (
+        [
+            f"{row['emoji']} {row['name']}",
+            row["tier"],
+            (f"earned {row['earned_at']:%d %b %Y}", "green")
+            if row["earned_at"]
+            else f"{row['best']} of {row['goal']}",
+            "" if row["streak"] is None else str(row["streak"]),
+            row["description"],
+        ]
+        for row in sorted(rows, key=lambda row: row["earned_at"] is None)
+    )
+    table(["", "Tier", "Progress", "Streak", ""], cells)

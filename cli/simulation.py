@@ -1,0 +1,90 @@
+"""`simulate` and `demo`."""
+
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.common import Json, open_life
+from cli.output import print_json, progress, say, table
+from cli.render import View, show_findings
+
+if TYPE_CHECKING:
+    from mind.life import Life
+
+app = typer.Typer()
+MOST_DAYS = 730
+Days = Annotated[int, typer.Option(min=1, max=MOST_DAYS)]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same life.")]
+Tastes = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="JSON: each thought's chance of being accepted. Default: drawn from the seed."
+    ),
+]
+
+
+def _read_tastes(life: "Life", path: Path | None) -> dict[str, float] | None:
+    from mind.simulation.human import read_tastes
+
+    return read_tastes(path.expanduser(), life.catalog.thoughts) if path else None
+
+
+@app.command()
+def simulate(days: Days = 30, seed: Seed = 0, tastes: Tastes = None, as_json: Json = False) -> None:
+    """Live some days in a scratch copy of this home, with a scripted agent and a simulated human."""
+    from mind.simulation.living import scratch_simulation
+
+    life = open_life()
+    life.catalog  # noqa: B018 - a bad file should be reported by its own path, not its copy's
+    with scratch_simulation(life, seed, _read_tastes(life, tastes)) as simulation:
+        lived = (row for _ in range(days) for row in simulation.live_day())
+        if as_json:
+            for row in lived:
+                print_json(row)
+            return
+        with progress(f"Living {days} days"):
+            rows = list(lived)
+    say(f"Simulated: {len(rows)} sessions in {days} days. No agent ran, and nothing was spent.", "bold")
+    table(
+        ["Days", "Sessions", "Accepted", "Picked most"], map(_stretch, _in_stretches(rows, max(1, days // 6)))
+    )
+    show_findings([*map(vars, simulation.last_cycle.findings)])
+
+
+def _in_stretches(rows: list[View], length: int) -> list[list[View]]:
+    stretches: dict[int, list[View]] = {}
+    for row in rows:
+        stretches.setdefault((row["day"] - 1) // length, []).append(row)
+    return list(stretches.values())
+
+
+def _stretch(rows: list[View]) -> list[str]:
+    favourites = Counter(row["thought"] for row in rows).most_common(3)
+    return [
+        f"{rows[0]['day']}–{rows[-1]['day']}",
+        str(len(rows)),
+        f"{sum(row['accepted'] for row in rows) / len(rows):.0%}",
+        ", ".join(name for name, _ in favourites),
+    ]
+
+
+@app.command()
+def demo(days: Days = 60, seed: Seed = 0, tastes: Tastes = None, as_json: Json = False) -> None:
+    """Fill a separate home with simulated days."""
+    from mind.simulation.demo import demo_home, fill
+
+    life = open_life()
+    life.catalog  # noqa: B018 - as in `simulate`
+    with progress(f"Simulating {days} days"):
+        rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
+    if as_json:
+        for row in rows:
+            print_json(row)
+        return
+    say(f"Simulated {len(rows)} sessions. No agent ran, and your own home is as it was.", "bold")
+    say(
+        f"Any command can look at it: INTRUSIVE_HOME={shlex.quote(demo_home(life.home).root)} intrusive brief"
+    )

@@ -1,0 +1,23 @@
+"""The hourly health check."""
+
+from prefect import flow
+
+from mind.health.checks import worst_light
+from mind.life import Life
+from storage.home import Home
+from tasks.artifacts import publish_health
+from tasks.health import award_achievements, check_health, stand_in_for_scheduler
+from tasks.messages import deliver_messages
+from tasks.runs import HEALTH_FLOW
+
+
+@flow(name=HEALTH_FLOW, flow_run_name="Health")
+def health() -> str:
+    """Checks every part, opens and closes incidents, and awards achievements. Returns the light."""
+    life = Life(Home.locate())
+    stand_in_for_scheduler(life)
+    checks = check_health(life)
+    award_achievements(life)
+    deliver_messages(life)
+    publish_health(checks)
+    return worst_light(checks)

@@ -1,0 +1,84 @@
+"""The human's hold on evolution: proposals, and rolling back."""
+
+from datetime import timedelta
+
+from mind.life import Life
+from mind.wording import counted
+from storage import adaptations
+from storage.adaptations import ADAPTATIONS, Adaptation, Area, Change, Weights
+from storage.database import Connection
+from storage.errors import IntrusiveError
+from storage.locks import lock
+from storage.reviews import REVIEWS, Review
+
+# The evidence behind a change outlasts its rollback, and would otherwise bring it back the next night.
+HELD_FOR = timedelta(days=14)
+AREA_NAMES: dict[Area, str] = {
+    "day": "day thought",
+    "night": "night thought",
+    "mood": "mood",
+    "hour": "pop-in hours",
+}
+
+
+def describe(change: Change) -> str:
+    subject = f"{change['name']} ({AREA_NAMES[change['area']]})"
+    return f"{subject} ×{change['before']:.2f} → ×{change['after']:.2f}: {change['evidence']}"
+
+
+def held(life: Life, db: Connection) -> set[tuple[Area, str]]:
+    undone = adaptations.undone_since(db, life.now() - HELD_FOR)
+    return {(change["area"], change["name"]) for adaptation in undone for change in adaptation.changes}
+
+
+def submit(life: Life, db: Connection, changes: list[Change], weights: Weights) -> Adaptation | None:
+    """Applies the changes, or proposes them. At most one proposal waits, and it is the newest."""
+    needs_approval, waiting = life.config.evolution.mode == "restricted", adaptations.proposed(db)
+    if waiting and needs_approval and waiting.changes == changes:
+        return waiting
+    _withdraw_proposal(life, db, "newer evidence replaced it")
+    if not changes:
+        return None
+    adaptation = Adaptation(ADAPTATIONS.next_id(db), life.now(), "applied", changes, weights)
+    if needs_approval:
+        title = f"Change {counted(len(changes), 'learned weight')}, above all {changes[0]['name']}"
+        item = Review(
+            REVIEWS.next_id(db), "evolution", life.now(), title, detail="\n".join(map(describe, changes))
+        )
+        adaptation.status, adaptation.review = "proposed", REVIEWS.save(db, item).id
+    return ADAPTATIONS.save(db, adaptation)
+
+
+def _withdraw_proposal(life: Life, db: Connection, reason: str) -> None:
+    if (waiting := adaptations.proposed(db)) and (item := REVIEWS.get(db, waiting.review)):
+        waiting.status = item.status = "withdrawn"
+        item.decided_at, item.reason = life.now(), reason
+        ADAPTATIONS.save(db, waiting)
+        REVIEWS.save(db, item)
+
+
+def follow_decision(life: Life, db: Connection, item: Review) -> None:
+    if not (adaptation := adaptations.of_review(db, item.id) if item.kind == "evolution" else None):
+        return
+    if item.status == "pending" and adaptation.id != ADAPTATIONS.next_id(db) - 1:
+        raise IntrusiveError(f"Proposal {item.id} is out of date: evolution has moved on since.")
+    adaptation.status = (
+        "applied" if item.status == "accepted" else "rejected" if item.status == "rejected" else "proposed"
+    )
+    adaptation.undone_at = life.now() if item.status == "rejected" else None
+    ADAPTATIONS.save(db, adaptation)
+
+
+def roll_back(life: Life, adaptation_id: int | None = None) -> list[Adaptation]:
+    """Undoes an adaptation, by default the newest, and every later one, since they build on it."""
+    with lock(life.home, "review"), life.database.lease() as db:
+        first = adaptations.in_force(db) if adaptation_id is None else ADAPTATIONS.get(db, adaptation_id)
+        if first is None or first.status != "applied":
+            which = "No adaptation is" if adaptation_id is None else f"Adaptation {adaptation_id} is not"
+            raise IntrusiveError(f"{which} in force. `intrusive evolution history` lists them.")
+        _withdraw_proposal(life, db, "what it built on was rolled back")
+        undone = adaptations.applied_from(db, first.id)
+        for adaptation in undone:
+            adaptation.status, adaptation.undone_at = "rolled-back", life.now()
+            ADAPTATIONS.save(db, adaptation)
+    return undone

@@ -1,0 +1,34 @@
+"""How learned weights enter the draws. Quick commands load this, so it does without polars."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mind.life import Life
+from mind.odds import Candidate
+from storage import adaptations
+from storage.adaptations import Area, Learned
+from storage.database import Connection
+
+# However badly a thought has done, it keeps this much of its weight, and so gets another chance.
+FLOOR = 0.05
+MOST_OF_RECENT_PICKS = 7
+# With fewer thoughts than this, some thought has to take a third of the picks.
+SMALLEST_POOL_THAT_RESTS = 4
+HOUR_BANDS = {"morning": range(4, 12), "afternoon": range(12, 17), "evening": [*range(17, 24), *range(4)]}
+BAND_OF_HOUR = {hour: band for band, hours in HOUR_BANDS.items() for hour in hours}
+
+
+def weights_in(life: Life, db: Connection, area: Area) -> dict[str, Learned]:
+    adaptation = adaptations.in_force(db) if life.config.evolution.mode != "off" else None
+    return adaptation.weights.get(area, {}) if adaptation else {}
+
+
+def apply(candidates: list[Candidate], learned: dict[str, Learned], recent_picks: Sequence[str] = ()) -> None:
+    """A favourite that has had its share of the recent picks rests, so that it cannot take over."""
+    picked = Counter(recent_picks if len(candidates) >= SMALLEST_POOL_THAT_RESTS else ())
+    for candidate in candidates:
+        if entry := learned.get(candidate.id):
+            candidate.weigh("learned", entry["weight"], entry["evidence"])
+            if entry["weight"] > 1 and picked[candidate.id] >= MOST_OF_RECENT_PICKS:
+                note = f"it had {picked[candidate.id]} of the last {len(recent_picks)} draws"
+                candidate.weigh("resting", FLOOR / entry["weight"], note)

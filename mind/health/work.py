@@ -1,0 +1,105 @@
+"""Whether sessions can run, safely and within the budget, and whether the human hears of them."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from mind import brakes, budget
+from mind.calendar import ONE_DAY
+from mind.health.checks import Check
+from mind.life import Life
+from storage import sessions
+from storage.agenda import live_items
+from storage.database import Connection
+from storage.outbox import unsent
+from storage.pause import read_pause
+from world.channels import enabled_channels
+from world.git import GitError
+from world.worktrees import head_of
+
+RATE_LIMITS_BEFORE_RED = 6
+
+
+def check_agent(life: Life, db: Connection) -> Check:
+    agent = life.config.agent
+    if agent.host == "manual":
+        return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
+    if failed := brakes.failures_in_a_row(life, db):
+        detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
+        return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
+    program = "".join(agent.command[:1]) if agent.host == "command" else agent.executable or agent.host
+    if not shutil.which(os.path.expanduser(program)):
+        key = "agent.command" if agent.host == "command" else "agent.executable"
+        return Check(
+            "agent",
+            "red",
+            f"{agent.host}: cannot find {program or 'its program'}",
+            f"install it, or set {key}",
+        )
+    recent = [s for s in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_RED) if s.host == agent.host]
+    limited = [brakes.RATE_LIMITED in session.tags for session in recent]
+    if sum(limited) == RATE_LIMITS_BEFORE_RED:
+        detail = f"the last {len(limited)} sessions were turned away by a rate limit"
+        return Check("agent", "red", detail, "check your quota with the provider")
+    if recent and (recent[0].status in brakes.FAILURES or limited[0]):
+        detail = f"{agent.host}: session {recent[0].id} {recent[0].status}: {recent[0].reason}"
+        return Check("agent", "yellow", detail, "mend the cause, and try it with `intrusive run night`")
+    return Check("agent", "green", "a script, in this simulation" if life.home.is_simulated else agent.host)
+
+
+def check_session_guard(life: Life, db: Connection) -> Iterator[Check]:
+    """Whether the guard fires in the sessions that we start."""
+    part, host, last = "session guard", life.config.agent.host, sessions.last_with_tool_calls(db)
+    if host == "manual":
+        return
+    if last and last.host == host != "command" and not last.guarded:
+        fix = f"check that {host} runs hooks, and what that session did; then run `intrusive resume`"
+        yield Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
+    elif host == "command" and not (last and last.guarded):
+        fix = "have agent.command pass each tool call to $INTRUSIVE_GUARD"
+        yield Check(part, "yellow", "unguarded: the command host has not called the shim", fix)
+    elif not life.config.guard.enforce_unattended:
+        detail = "guard.enforce_unattended is off, so sessions follow the other guard settings"
+        yield Check(part, "yellow", detail, "set guard.enforce_unattended to true")
+    else:
+        yield Check(
+            part, "green", f"it fired in session {last.id}" if last else "enforced; no call to judge yet"
+        )
+
+
+def check_budget(life: Life, db: Connection) -> Check:
+    if refusal := budget.allowance_for(life, db, is_scheduled_pop_in=False).refusal:
+        return Check("budget", "yellow", refusal, "wait for it to renew, or raise it")
+    for session in sessions.since_day(db, life.today() - ONE_DAY):
+        if session.cap_usd and (session.cost_usd or 0) > 1.5 * session.cap_usd:
+            detail = f"session {session.id} cost ${session.cost_usd:.2f}, far over its cap"
+            return Check(
+                "budget", "yellow", detail, "lower agent.timeout_seconds, or set a limit with your provider"
+            )
+    (day, month), limits = budget.spent(life, db), life.config.budget
+    unknown = f" ({day.unknown_cost} of unknown cost, counted at the cap)" if day.unknown_cost else ""
+    today = f"{day.sessions} of {limits.sessions_per_day} sessions"
+    today += f" and ${day.counted_usd:.2f} of ${limits.usd_per_day:g}"
+    this_month = f"${month.counted_usd:.2f} of ${limits.usd_per_month:g} this month"
+    return Check("budget", "green", f"{today} today{unknown}; {this_month}")
+
+
+def check_work(life: Life) -> list[Check]:
+    with life.database.lease() as db:
+        on_agenda = [item.project for item in live_items(db, life.now()) if item.project]
+        checks = [check_agent(life, db), *check_session_guard(life, db)]
+        checks += [check_budget(life, db)] if life.config.agent.host != "manual" else []
+        stuck = {message.channel: message for message in unsent(db) if message.error}
+    if reason := read_pause(life.home).reason:
+        checks.append(Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`"))
+    for channel in stuck.keys() & set(enabled_channels(life.config.notify)):
+        detail = f"a message is waiting to be tried again: {stuck[channel].error}"
+        checks.append(Check(channel, "yellow", detail, "check the notify settings"))
+    for project in dict.fromkeys([*life.config.work.projects, *on_agenda]):
+        try:
+            head_of(project)
+        except GitError as error:
+            checks.append(
+                Check("project", "red", str(error), "mend it, or take it out of work.projects and the agenda")
+            )
+    return checks

@@ -1,0 +1,132 @@
+"""The daily journal. Its wording follows from each session's record, and the agent is only ever quoted."""
+
+from collections import Counter
+from datetime import date, timedelta
+from typing import Literal
+
+from mind.calendar import day_of
+from mind.life import Life
+from mind.views import View
+from mind.wording import counted, shortened
+from storage import sessions
+from storage.awards import AWARDS
+from storage.days import Day, days_between
+from storage.journal_pages import pages_between
+from storage.sessions import Session
+
+Result = Literal["accepted", "rejected", "done", "reported", "failed"]
+_TALLY: dict[Result, str] = {
+    "accepted": "accepted",
+    "done": "done, with no verdict yet",
+    "reported": "self-reported",
+    "rejected": "rejected",
+    "failed": "not done",
+}
+_MARKS: dict[Result, str] = {"accepted": "✓", "done": "•", "reported": "?", "rejected": "✗", "failed": "✗"}
+_FAILURES = {
+    "failed": "failed",
+    "nothing": "came to nothing",
+    "blocked": "was blocked",
+    "timed-out": "timed out",
+    "interrupted": "was interrupted",
+}
+Verdicts = dict[int, tuple[str, str]]
+
+
+def journal_view(life: Life, last_day: date, days: int) -> list[View]:
+    """An entry for each day on which something happened, oldest first."""
+    first_day = last_day - timedelta(days=min(days, last_day.toordinal()) - 1)
+    with life.database.lease() as db:
+        lived = {day.day: day for day in days_between(db, first_day, last_day)}
+        held, verdicts = (
+            sessions.between(db, first_day, last_day),
+            sessions.verdicts_on(db, first_day, last_day),
+        )
+        pages, awards = (
+            {page.day: page.text for page in pages_between(db, first_day, last_day)},
+            AWARDS.select(db),
+        )
+    by_day: dict[date, list[Session]] = {day: [] for day in sorted({*lived, *pages, *(s.day for s in held)})}
+    for session in held:
+        by_day[session.day].append(session)
+    entries = []
+    for day, own in by_day.items():
+        earned = [award.name for award in awards if day_of(award.earned_at, life.config.schedule) == day]
+        text = _entry(life, lived.get(day), own, verdicts, earned)
+        text += f"\n\nImported, as it was written then:\n{pages[day]}" if day in pages else ""
+        entries.append({"day": day, "mood": lived[day].mood if day in lived else None, "text": text})
+    return entries
+
+
+def _judge(session: Session, verdicts: Verdicts) -> tuple[Result, str]:
+    """How it counts, and the end of a sentence that says so. A failure stays one, whatever was made of it later."""
+    verdict, reason = verdicts.get(session.id, ("", ""))
+    if session.status != "done":
+        kept = ", though you accepted what it left" * (verdict == "accepted")
+        return "failed", f"{_FAILURES[session.status]} ({shortened(session.reason, 160)}){kept}"
+    facts = [
+        session.changes,
+        f"check {session.check_result}" if session.check_result else "",
+        *session.warnings[:1],
+    ]
+    evidence = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
+    if verdict == "rejected":
+        return "rejected", f"was rejected{evidence}" + (
+            f", because: {shortened(reason, 160)}" if reason else ""
+        )
+    if verdict == "accepted":
+        return "accepted", f"was accepted{evidence}"
+    if session.self_reported:
+        if session.vibe < 0:
+            return "failed", "went badly, by my own report"
+        return "reported", "has only my own report, which nothing has checked"
+    return "done", f"waits for your review{evidence}" if verdict == "pending" else f"was done{evidence}"
+
+
+def _entry(life: Life, day: Day | None, held: list[Session], verdicts: Verdicts, earned: list[str]) -> str:
+    results = [(session, *_judge(session, verdicts)) for session in held if session.has_result]
+    counts = Counter(result for _, result, _ in results)
+    tally = ", ".join(f"{counts[result]} {words}" for result, words in _TALLY.items() if counts[result])
+    closing = [f"{counted(len(results), 'session')}: {tally}." if results else "No session ran."]
+    if skipped := [session for session in held if session.status == "skipped"]:
+        closing.append(f"{len(skipped)} skipped (the last: {shortened(skipped[-1].reason, 120)}).")
+    if paid := [session.cost_usd for session in held if session.cap_usd is not None and session.has_result]:
+        unknown = f", and {paid.count(None)} of unknown cost" * (None in paid)
+        closing.append(f"It cost ${sum(filter(None, paid)):.2f}{unknown}.")
+    closing += [f"Earned: {', '.join(earned)}."] * bool(earned)
+    moods = [life.catalog.mood(name).label for name in (day.mood, day.drifted_to) if name] if day else []
+    if life.config.journal.style == "bullets":
+        lines = [_bullet(life, *result) for result in results]
+        return "\n".join(filter(None, [" → ".join(moods), *lines, " ".join(closing)]))
+    opening = f"I woke up {', and the day turned me '.join(moods)}." if moods else ""
+    stories = (
+        " ".join(_sentence(life, *result) for result in results if result[0].slot == slot)
+        for slot in ("day", "night")
+    )
+    return "\n\n".join(filter(None, [opening, *stories, " ".join(closing)]))
+
+
+def _time_and_name(life: Life, session: Session) -> tuple[str, str]:
+    return f"{life.local(session.started_at or session.created_at):%H:%M}", shortened(
+        session.task, 60
+    ) or str(session.thought)
+
+
+def _quote(session: Session, result: Result) -> str:
+    # What an agent claims of work that was seen to fail, or was turned down, is left out.
+    is_fit = result in ("accepted", "done") or session.self_reported
+    return f"“{shortened(session.summary, 160)}”" if is_fit and session.summary.strip() else ""
+
+
+def _bullet(life: Life, session: Session, result: Result, ending: str) -> str:
+    (at, name), quote = _time_and_name(life, session), _quote(session, result)
+    return f"{_MARKS[result]} {at} {name} {ending}" + (f": {quote}" if quote else "")
+
+
+def _sentence(life: Life, session: Session, result: Result, ending: str) -> str:
+    (at, name), quote = _time_and_name(life, session), _quote(session, result)
+    verb, link = (
+        "worked on" if session.slot == "night" else "popped in with",
+        "but" if _MARKS[result] == "✗" else "and",
+    )
+    return f"At {at} I {verb} {name}, {link} it {ending}." + (f" I said: {quote}" if quote else "")

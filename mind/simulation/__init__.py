@@ -1,0 +1,1 @@
+"""A simulated life: the real faculties, with a virtual clock, a scripted agent and a simulated human."""

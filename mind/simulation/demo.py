@@ -1,0 +1,100 @@
+"""A home to look around in: simulated days that end now, with the real guard's verdicts on made-up calls."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from pathlib import Path
+
+from mind import achievements, agenda
+from mind.life import Life
+from mind.memory import remembering
+from mind.memory.consolidation import STEPS
+from mind.simulation.agent import HOST
+from mind.simulation.living import Simulation, furnish
+from mind.simulation.script import any_line, any_subject, script
+from mind.views import View
+from safety.calls import ToolCall
+from safety.guard import Judgement
+from safety.log import record_decision
+from safety.replay import Replay, Row
+from storage import decisions
+from storage.decisions import DECISIONS
+from storage.errors import IntrusiveError
+from storage.heartbeats import FLOW_MARKS, FlowMark
+from storage.home import Home
+from storage.sessions import Session
+
+CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE = (2, 8), (10, 30), 0.006
+MARKED_SHARE, WRONG_SHARES = 0.7, {"aegis": 0.1, "novelty": 0.6}
+_MADE_UP_FOLDER = "/simulated/shop"
+
+
+def demo_home(home: Home) -> Home:
+    return home if home.is_simulated else Home(home.path("demo"))
+
+
+def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[View]:
+    """Replaces the last demo. Yields a row for each session, and is done when it is exhausted."""
+    home, now = Home(like.home.path("demo")), like.now()
+    if like.home.is_simulated or (Path(home.root).exists() and not home.is_simulated):
+        raise IntrusiveError(
+            f"{home.root} cannot hold a demo: it is inside one, or is a folder that no demo made."
+        )
+    shutil.rmtree(home.root, ignore_errors=True)
+    furnish(home, like, {})
+    demo = _Demo(home, seed, tastes, like.today() - timedelta(days=days))
+    for rule in script()["rules"]:
+        remembering.pin(demo.life, remembering.add(demo.life, rule, source="human", importance=0.9), True)
+    for _ in range(days):
+        yield from demo.live_day()
+        demo.make_calls(None, demo.rng.randint(*OWN_CALLS_PER_DAY))
+        achievements.award(demo.life)
+    # Today so far. Last night's work is left waiting, for the visitor to decide on.
+    demo.begin_day()
+    yield from demo.hold_sessions(until=now - timedelta(seconds=like.config.agent.timeout_seconds))
+    demo.now = now
+    demo.finish()
+
+
+class _Demo(Simulation):
+    _replay: Replay | None = None
+
+    def pass_time(self, session: Session, span: timedelta) -> None:
+        self.make_calls(session, self.rng.randint(*CALLS_PER_SESSION))
+        super().pass_time(session, span)
+
+    def make_calls(self, session: Session | None, count: int) -> None:
+        """With no session they are the human's own, which the guard only observes."""
+        self._replay = self._replay or Replay(self.life.home)
+        everyday, rng = script()["everyday_calls"], self.rng
+        for line in rng.choices(everyday, [rank**-1.7 for rank in range(1, len(everyday) + 1)], k=count):
+            is_risky = rng.random() < RISKY_SHARE
+            command = any_line(rng, "risky_calls") if is_risky else line.format(subject=any_subject(rng))
+            call = ToolCall("Bash", {"command": command}, _MADE_UP_FOLDER, {"HOME": "/simulated"})
+            verdict = self._replay.judge(Row(0, call))
+            verdict = verdict._replace(enforced=session is not None and verdict.signal == "aegis")
+            at = self.now + timedelta(seconds=rng.uniform(0, 60) if session else -rng.uniform(12, 19) * 3600)
+            session_id = str(session.id) if session else ""
+            record_decision(
+                self.life.home,
+                rng.randbytes(12).hex(),
+                HOST,
+                session_id,
+                call,
+                Judgement(verdict),
+                at.timestamp(),
+            )
+
+    def finish(self) -> None:
+        for text in script()["agenda"]:
+            agenda.add(self.life, text, None, "medium", None)
+        for step in STEPS.values():
+            step(self.life)
+        decisions.load_spool(self.database)
+        with self.database.lease() as db:
+            FLOW_MARKS.save(db, FlowMark("consolidation", self.now))
+            for alarm in decisions.latest(db, None, flagged_only=True):
+                if self.rng.random() < MARKED_SHARE:
+                    alarm.mark = "wrong" if self.rng.random() < WRONG_SHARES[str(alarm.signal)] else "right"
+                    DECISIONS.save(db, alarm)
+        self.database.write_to_home()

@@ -1,0 +1,117 @@
+"""Lives day after day in a scratch home, by the same steps as the flows."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any, get_args
+
+from mind import admission, ritual, workspaces
+from mind.calendar import ONE_DAY, ritual_time
+from mind.evolution.cycle import Cycle, evolve
+from mind.life import Life
+from mind.mood import Signs
+from mind.simulation.agent import ScriptedRun
+from mind.simulation.human import Human, any_tastes
+from mind.views import View
+from storage.config import Config, Permission
+from storage.config_file import render
+from storage.database import InMemoryDatabase
+from storage.days import Planned, pending_plan
+from storage.files import merge_tables, write_atomically
+from storage.home import SIMULATED_FILE, Home
+from storage.sessions import Session
+
+# Fixed, because the weekday sways the mood, and a seed must give the same life on any date.
+FIRST_DAY = date(2026, 1, 5)
+# The schedule alone decides how much happens.
+_UNLIMITED = {"budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000}}
+
+
+def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
+    """Copies the moods, thoughts and schedule, and nothing that could reach the outside world."""
+    agent = like.config.agent
+    settings = {
+        "agent": {"name": agent.name, "preset": agent.preset, "timeout_seconds": agent.timeout_seconds},
+        "schedule": like.config.schedule.model_dump(mode="json"),
+        "autonomy": {"level": "full", "permissions": list(get_args(Permission))},
+        "evolution": {"mode": "full"},
+        "hardware": {"awareness": "oblivious"},
+    }
+    # Any host but `manual` has its sessions dispatched. This one is never started.
+    settings["agent"] |= {"host": "command", "command": ["true"]}
+    home.folder()
+    write_atomically(home.path(SIMULATED_FILE), "Everything in this home was made up by a simulation.\n")
+    write_atomically(home.config, render(Config.model_validate(merge_tables(settings, changes))))
+    for source, copy in ((like.home.moods, home.moods), (like.home.thoughts, home.thoughts)):
+        if Path(source).exists():
+            shutil.copyfile(source, copy)
+
+
+class Simulation:
+    def __init__(
+        self, home: Home, seed: int, tastes: Mapping[str, float] | None = None, first_day: date = FIRST_DAY
+    ) -> None:
+        self.database = InMemoryDatabase(home)
+        self.life = Life(home, lambda: self.now, Random(f"life {seed}"), self.database)
+        # The scripted agent needs no project to work on.
+        catalog = self.life.catalog
+        thoughts = {
+            name: entry.model_copy(update={"needs_project": False})
+            for name, entry in catalog.thoughts.items()
+        }
+        self.life.catalog = replace(catalog, thoughts=thoughts)
+        self.rng = Random(f"world {seed}")
+        self.human = Human(self.life, any_tastes(thoughts, self.rng) if tastes is None else tastes, self.rng)
+        self.day, self._day_number = first_day - ONE_DAY, 0
+        self.now = ritual_time(first_day, self.life.config.schedule)
+        self.last_cycle = Cycle()
+
+    def live_day(self, until: datetime | None = None) -> list[View]:
+        """From one ritual to the next. Returns a row for each session."""
+        self.begin_day()
+        self.human.go_through_review()
+        workspaces.expire_rejected(self.life)
+        self.last_cycle = evolve(self.life)
+        return self.hold_sessions(until)
+
+    def begin_day(self) -> None:
+        self.day, self._day_number = self.day + ONE_DAY, self._day_number + 1
+        self.now = ritual_time(self.day, self.life.config.schedule)
+        ritual.hold(self.life, Signs())
+
+    def hold_sessions(self, until: datetime | None = None) -> list[View]:
+        with self.database.lease() as db:
+            plan = [planned for planned in pending_plan(db) if until is None or planned.planned_at < until]
+        return [row for planned in plan if (row := self._hold(planned))]
+
+    def _hold(self, planned: Planned) -> View | None:
+        self.now = planned.planned_at
+        session = admission.admit(self.life, planned.slot, planned.planned_at)
+        if session is None or session.status != "running":
+            return None
+        is_liked = self.human.will_like(session)
+        ScriptedRun(
+            self.life, session, self.rng, is_liked, lambda span: self.pass_time(session, span)
+        ).perform()
+        self.human.hear_of(session)
+        about = {"thought": session.thought, "slot": session.slot, "mood": session.mood}
+        return {"day": self._day_number, **about, "accepted": is_liked}
+
+    def pass_time(self, session: Session, span: timedelta) -> None:
+        self.now += span
+
+
+@contextmanager
+def scratch_simulation(
+    like: Life, seed: int, tastes: Mapping[str, float] | None = None, *, evolves: bool = True
+) -> Iterator[Simulation]:
+    with TemporaryDirectory(prefix="intrusive-simulation-") as folder:
+        furnish(
+            home := Home(folder), like, _UNLIMITED | {"evolution": {"mode": "full" if evolves else "off"}}
+        )
+        yield Simulation(home, seed, tastes)

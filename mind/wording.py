@@ -1,0 +1,26 @@
+"""Small turns of phrase that several faculties and faces share."""
+
+from datetime import timedelta
+
+
+def shortened(text: str, limit: int = 160) -> str:
+    """On one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def describe_span(span: timedelta) -> str:
+    minutes = round(span.total_seconds() / 60)
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{minutes / 60:.0f} h" if span.days < 3 else f"{span.days} days"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:.2f}"

@@ -1,0 +1,29 @@
+"""The steps of the health check."""
+
+from prefect import runtime, task
+from prefect.cache_policies import NO_CACHE
+
+from mind import achievements
+from mind.health import status
+from mind.health.checks import Check
+from mind.life import Life
+from storage.stack import beat
+from tasks.runs import LOCAL_DEPLOYMENT, align
+
+
+@task(name="Stand in for the scheduler", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
+def stand_in_for_scheduler(life: Life) -> None:
+    """A home that a worker serves has no scheduler of its own, so this run is its heartbeat."""
+    if (deployment := runtime.deployment.name) not in (None, LOCAL_DEPLOYMENT):
+        align(life, deployment)
+        beat(life.home, life.now(), by_worker=True)
+
+
+@task(name="Check every part", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
+def check_health(life: Life) -> list[Check]:
+    return status.take_pulse(life)
+
+
+@task(name="Award achievements", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
+def award_achievements(life: Life) -> None:
+    achievements.award(life)
