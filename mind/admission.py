@@ -18,7 +18,7 @@ from storage.database import Connection
 from storage.days import PLAN
 from storage.locks import lock
 from storage.pause import read_pause
-from storage.sessions import SESSIONS, Session, planned_for
+from storage.sessions import SESSIONS, Session, was_held
 
 STRAIN_WAIT = timedelta(minutes=45)
 
@@ -43,7 +43,7 @@ def admit(
     # The review lock keeps a session from taking up work that the human is deciding on this moment.
     with lock(life.home, "review"), life.database.lease() as db:
         planned = PLAN.get(db, planned_at) if planned_at else None
-        if planned_at and (planned is None or planned_for(db, planned_at)):
+        if planned_at and (planned is None or was_held(db, planned_at)):
             return None
         if planned and (overdue := skip_if_overdue(life, db, planned)):
             return overdue

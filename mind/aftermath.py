@@ -11,6 +11,7 @@ from mind.sessions import close
 from storage import decisions, reviews
 from storage.database import Connection
 from storage.decisions import Decision
+from storage.incidents import open_incidents
 from storage.masking import mask_secrets
 from storage.reviews import REVIEWS, Review
 from storage.sessions import Session, Status
@@ -108,8 +109,9 @@ def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decisi
 
 
 def _stop_if_unsafe(life: Life, db: Connection, session: Session) -> None:
-    if session.guarded is False and session.host != "command":
+    if is_unguarded := session.guarded is False and session.host != "command":
         brakes.pause(life.home, f"session {session.id} used tools that the guard never saw")
     elif session.status in brakes.FAILURES and (failed := brakes.failures_in_a_row(life, db)):
         brakes.pause(life.home, f"{len(failed)} sessions failed in a row")
-    incidents.follow(life, db, [check_agent(life, db), *check_session_guard(life, db)])
+    if is_unguarded or session.status in (*brakes.FAILURES, "skipped") or open_incidents(db):
+        incidents.follow(life, db, [check_agent(life, db), *check_session_guard(life, db)])

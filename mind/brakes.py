@@ -48,10 +48,9 @@ def failures_in_a_row(life: Life, db: Connection) -> list[Session]:
 
 
 def rate_limited_until(life: Life, db: Connection) -> datetime | None:
-    for last in sessions.last_dispatched(db, 1):
-        if RATE_LIMITED in last.tags and last.ended_at and last.ended_at + RATE_LIMIT_WAIT > life.now():
-            return last.ended_at + RATE_LIMIT_WAIT
-    return None
+    last = sessions.last_if_cut_short(db)
+    until = last.ended_at + RATE_LIMIT_WAIT if last and last.ended_at and RATE_LIMITED in last.tags else None
+    return until if until and until > life.now() else None
 
 
 def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:

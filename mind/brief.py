@@ -110,9 +110,17 @@ def _as_text(view: View) -> str:
             "history",
         ),
         *_section("Guard", dict.fromkeys(map(_refusal, view["refused"])), "guard log"),
+        *_section("Worth having? It learns from your answer", _unrated(done), "history"),
         *_section("To decide", map(_decision, view["to_decide"]), "review list"),
     ]
     return "\n".join(lines)
+
+
+def _unrated(done: list[View]) -> list[str]:
+    messages = [f"{s['id']} ({_name(s)})" for s in done if not (s["changes"] or s["rating"])][
+        :LINES_PER_SECTION
+    ]
+    return [f"intrusive rate ID good, or bad, for {', '.join(messages)}"] * bool(messages)
 
 
 def _refusal(call: View) -> str:

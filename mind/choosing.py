@@ -34,25 +34,16 @@ def _take_interrupted(life: Life, db: Connection, session: Session) -> bool:
     """A session that was cut short before it changed anything is resumed once, from its log."""
     if session.host == "manual" or not life.config.work.continue_unfinished:
         return False
-    for last in sessions.last_dispatched(db, 1):
-        is_resumable = (last.status, last.slot, last.changes, last.task) == (
-            "interrupted",
-            session.slot,
-            "",
-            "",
-        )
-        still_wanted = last.thought in life.catalog.thoughts and last.project in (
-            None,
-            *life.config.work.projects,
-        )
-        if is_resumable and still_wanted and RESUMED not in last.tags and not last.request:
-            session.thought, session.project, session.tags = (
-                last.thought,
-                last.project,
-                [*session.tags, RESUMED],
-            )
-            return True
-    return False
+    last = sessions.last_if_cut_short(db)
+    if last is None or (last.status, last.slot) != ("interrupted", session.slot):
+        return False
+    if last.changes or last.task or last.request or RESUMED in last.tags:
+        return False
+    if last.thought not in life.catalog.thoughts or last.project not in (None, *life.config.work.projects):
+        return False
+    session.thought, session.project = last.thought, last.project
+    session.tags.append(RESUMED)
+    return True
 
 
 def _take_granted_request(life: Life, db: Connection, session: Session) -> bool:

@@ -5,7 +5,7 @@ from mind.life import Life
 from storage import sessions
 from storage.database import Connection
 from storage.days import DAYS
-from storage.sessions import Session, Status
+from storage.sessions import Status
 
 RESULTS_BEFORE_DRIFT = 3
 
@@ -24,10 +24,10 @@ def feeling_after(status: Status, changed_something: bool) -> tuple[int, int]:
     return _FEELINGS.get(status, (0, 0))
 
 
-def drift_of(results: list[Session]) -> str | None:
-    if len(results) < RESULTS_BEFORE_DRIFT:
+def drift_of(feelings: list[tuple[int, int]]) -> str | None:
+    if len(feelings) < RESULTS_BEFORE_DRIFT:
         return None
-    energy, vibe = sum(result.energy for result in results), sum(result.vibe for result in results)
+    energy, vibe = map(sum, zip(*feelings, strict=True))
     if energy >= 2 and vibe >= 2:
         return "hyperfocus"
     if energy <= -2 and vibe <= -2:
@@ -39,7 +39,7 @@ def drift_of(results: list[Session]) -> str | None:
 
 def update_drift(life: Life, db: Connection) -> None:
     day = mood.todays(life, db)
-    target = drift_of([session for session in sessions.of_day(db, day.day) if session.has_result])
+    target = drift_of(sessions.feelings_on(db, day.day))
     if target is None or target == day.mood or not life.catalog.mood(target).enabled:
         target = None
     if target != day.drifted_to:

@@ -17,7 +17,7 @@ from storage.sessions import Session
 Result = Literal["accepted", "rejected", "done", "reported", "failed"]
 _TALLY: dict[Result, str] = {
     "accepted": "accepted",
-    "done": "done, with no verdict yet",
+    "done": "done with no verdict yet",
     "reported": "self-reported",
     "rejected": "rejected",
     "failed": "not done",

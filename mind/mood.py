@@ -101,6 +101,7 @@ def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -
     night = judge_night(sessions.of_day(db, day - ONE_DAY))
     candidates = weigh_moods(life.catalog.moods, day, days_before(db, day, ENTROPY_WINDOW.days), signs, night)
     influence.apply(candidates, influence.weights_in(life, db, "mood"))
+    influence.favour_forgotten_moods(life, db, candidates, day)
     # The user's multipliers can zero every weight, and a day still needs a mood.
     if not any(candidate.weight for candidate in candidates):
         candidates = [Candidate(candidate.id, candidate.base) for candidate in candidates]

@@ -66,8 +66,8 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Can
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
     influence.apply(candidates, influence.weights_in(life, db, slot), [name for name, _ in picks])
-    # A manual agent works wherever it already is.
-    if not life.config.work.projects and life.config.agent.host != "manual":
+    # A manual agent works wherever it already is, and a scripted one needs no project.
+    if not life.config.work.projects and life.config.agent.host != "manual" and not life.home.is_simulated:
         for candidate in candidates:
             if life.catalog.thoughts[candidate.id].needs_project:
                 candidate.weigh("project", 0, "work.projects is empty")

@@ -68,7 +68,7 @@ def _change(
     current = levels(db, life.now())
     for category in sorted(set(categories) & current.keys()):
         before = current[category]
-        TRUST_EVENTS.save(
+        TRUST_EVENTS.insert(
             db, TrustEvent(TRUST_EVENTS.next_id(db), life.now(), category, before, rule(before), cause)
         )
 

@@ -18,8 +18,10 @@ Workspace = Worktree | Scratch
 
 
 def next_project(life: Life, db: Connection) -> str | None:
+    if len(life.config.work.projects) < 2:
+        return next(iter(life.config.work.projects), None)
     last_use = sessions.last_use_of_projects(db)
-    return min(life.config.work.projects, key=lambda project: last_use.get(project, 0), default=None)
+    return min(life.config.work.projects, key=lambda project: last_use.get(project, 0))
 
 
 def assign(life: Life, session: Session) -> None:
@@ -49,9 +51,11 @@ def commit_message(session: Session) -> str:
 def release(life: Life, folder: str | None) -> None:
     """Removes as much of a workspace as nothing needs any more."""
     with life.database.lease() as db:
-        items, used_by = reviews.in_folder(db, folder), sessions.in_folder(db, folder)
-    is_wanted = any(item.status == "pending" or item.is_unused_grant for item in items)
-    if not used_by or is_wanted or used_by[-1].status == "running":
+        items = reviews.in_folder(db, folder)
+        if any(item.status == "pending" or item.is_unused_grant for item in items):
+            return
+        used_by = sessions.in_folder(db, folder)
+    if not used_by or used_by[-1].status == "running":
         return
     workspace, work = of(life, used_by[-1]), [item for item in items if item.kind == "work"]
     is_recoverable = any(item.status == "rejected" and not item.settled for item in work)

@@ -13,11 +13,10 @@ from storage.errors import DatabaseError
 from storage.home import Home
 from storage.locks import lock
 
-__all__ = ["Connection", "Database"]
+__all__ = ["Connection", "Database", "building", "connect", "migrate", "prepare"]
 
 MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
 LEASE_WAIT_SECONDS = 60
-_FIRST_TABLE = "CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)"
 
 
 class Database:
@@ -30,9 +29,9 @@ class Database:
         try:
             with lock(self.home, "database", LEASE_WAIT_SECONDS):
                 if not os.path.exists(self.home.database):
-                    with _building(self.home) as draft, _connect(draft) as connection:
-                        connection.execute(_FIRST_TABLE)
-                with _connect(self.home.database) as connection:
+                    with building(self.home) as draft, connect(draft) as connection:
+                        prepare(connection)
+                with connect(self.home.database) as connection:
                     self._migrate(connection)
                     connection.begin()
                     yield connection
@@ -53,42 +52,23 @@ class Database:
                 f"{self.home.database} is from a newer release (format {version}; this one reads up to "
                 f"{len(MIGRATIONS)}). Upgrade Intrusive Thoughts. The file was left as it is."
             )
-        for number, script in enumerate(MIGRATIONS[version:], start=version + 1):
-            connection.begin()
-            connection.execute(script.read_text(encoding="utf-8"))
-            connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, script.stem])
-            connection.commit()
+        migrate(connection, version)
 
 
-class InMemoryDatabase(Database):
-    """For a simulation, whose scratch home no other process uses."""
+def prepare(connection: Connection) -> None:
+    connection.execute("CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)")
 
-    def __init__(self, home: Home) -> None:
-        super().__init__(home)
-        self._connection = _connect(":memory:")
-        self._connection.execute(f"SET threads = 1; {_FIRST_TABLE}")
-        self._migrate(self._connection)
 
-    @contextmanager
-    def lease(self) -> Iterator[Connection]:
-        self._connection.begin()
-        try:
-            yield self._connection
-        except BaseException:
-            self._connection.rollback()
-            raise
-        self._connection.commit()
-
-    def write_to_home(self) -> None:
-        with _building(self.home) as draft:
-            path = draft.replace("'", "''")
-            self._connection.execute(
-                f"ATTACH '{path}' AS home; COPY FROM DATABASE memory TO home; DETACH home"
-            )
+def migrate(connection: Connection, from_version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[from_version:], start=from_version + 1):
+        connection.begin()
+        connection.execute(script.read_text(encoding="utf-8"))
+        connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, script.stem])
+        connection.commit()
 
 
 @contextmanager
-def _building(home: Home) -> Iterator[str]:
+def building(home: Home) -> Iterator[str]:
     """Aside, because a kill while DuckDB writes its header leaves a file that it cannot open."""
     draft = Path(f"{home.database}.new")
     for leftover in (draft, Path(f"{draft}.wal")):
@@ -98,5 +78,5 @@ def _building(home: Home) -> Iterator[str]:
     draft.replace(home.database)
 
 
-def _connect(path: str) -> Connection:
+def connect(path: str) -> Connection:
     return duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 2})

@@ -44,6 +44,14 @@ def days_before(db: Connection, day: date, limit: int) -> list[Day]:
     return DAYS.select(db, "WHERE day < ? ORDER BY day DESC LIMIT ?", day, limit)
 
 
+def moods_before(db: Connection, day: date, limit: int) -> list[str]:
+    """Newest first."""
+    return [
+        mood
+        for (mood,) in query(db, "SELECT mood FROM days WHERE day < ? ORDER BY day DESC LIMIT ?", day, limit)
+    ]
+
+
 def days_between(db: Connection, first: date, last: date) -> list[Day]:
     return DAYS.select(db, "WHERE day BETWEEN ? AND ? ORDER BY day", first, last)
 

@@ -91,11 +91,19 @@ class Attempt:
     note: str
 
 
-SESSIONS = Table("sessions", Session)
+SESSIONS = Table("sessions", Session, written_once=("day", "slot", "created_at", "planned_at", "odds"))
 
 
-def planned_for(db: Connection, planned_at: datetime) -> Session | None:
-    return SESSIONS.first(db, "WHERE planned_at = ?", planned_at)
+def was_held(db: Connection, planned_at: datetime) -> bool:
+    return bool(query(db, "SELECT 1 FROM sessions WHERE planned_at = ?", planned_at))
+
+
+def feelings_on(db: Connection, day: date) -> list[tuple[int, int]]:
+    """The energy and vibe of each result."""
+    sql = (
+        "SELECT energy, vibe FROM sessions WHERE day = ? AND status NOT IN ('waiting', 'running', 'skipped')"
+    )
+    return [(energy, vibe) for energy, vibe in query(db, sql, day)]
 
 
 def of_flow_run(db: Connection, flow_run: str) -> Session | None:
@@ -160,6 +168,15 @@ def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Sessi
     """Sessions that were admitted for an agent and are over, newest first."""
     clause = "WHERE cap_usd IS NOT NULL AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
     return SESSIONS.select(db, clause, after_id, limit)
+
+
+def last_if_cut_short(db: Connection) -> Session | None:
+    """The last session that was dispatched, if it was interrupted or turned away."""
+    sql = (
+        "SELECT max(id), arg_max(status, id) FROM sessions WHERE cap_usd IS NOT NULL AND status != 'running'"
+    )
+    [(last, status)] = query(db, sql)
+    return SESSIONS.get(db, last) if status in ("interrupted", "skipped") else None
 
 
 def last_use_of_projects(db: Connection) -> dict[str, int]:

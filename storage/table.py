@@ -12,11 +12,15 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Record = TypeVar("Record", bound="DataclassInstance")
+# Parsing takes as long as running a small query. Values are never part of the text, so there are few.
+_PARSED: dict[str, Any] = {}
 
 
 def query(db: Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
     """Times are stored as UTC without a zone, and carry their zone everywhere else."""
-    rows = db.execute(sql, [_stored(value) for value in values]).fetchall()
+    if sql not in _PARSED:
+        [_PARSED[sql]] = db.extract_statements(sql)
+    rows = db.execute(_PARSED[sql], [_stored(value) for value in values]).fetchall()
     return [tuple(v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in row) for row in rows]
 
 
@@ -36,18 +40,31 @@ def _stored(value: object) -> object:
 class Table(Generic[Record]):
     """The record's first field is its key. List and dict fields are stored as JSON."""
 
-    def __init__(self, name: str, record: type[Record]) -> None:
+    def __init__(self, name: str, record: type[Record], written_once: tuple[str, ...] = ()) -> None:
         self.name = name
         self._record = record
         self._names = [field.name for field in fields(record)]
+        self._changeable = [name for name in self._names[1:] if name not in written_once]
         self._is_json = [get_origin(field.type) in (list, dict) for field in fields(record)]
         self._columns = ", ".join(f'"{name}"' for name in self._names)
 
-    def save(self, db: Connection, record: Record) -> Record:
+    def insert(self, db: Connection, record: Record) -> Record:
         marks = ", ".join("?" * len(self._names))
-        values = [getattr(record, name) for name in self._names]
-        query(db, f"INSERT OR REPLACE INTO {self.name} ({self._columns}) VALUES ({marks})", *values)
+        query(
+            db,
+            f"INSERT INTO {self.name} ({self._columns}) VALUES ({marks})",
+            *(getattr(record, name) for name in self._names),
+        )
         return record
+
+    def save(self, db: Connection, record: Record) -> Record:
+        """INSERT OR REPLACE would take four times as long."""
+        assignments = ", ".join(f'"{name}" = ?' for name in self._changeable)
+        values = [getattr(record, name) for name in (*self._changeable, self._names[0])]
+        [(updated,)] = query(
+            db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values
+        )
+        return record if updated else self.insert(db, record)
 
     def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
         rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)

@@ -28,7 +28,9 @@ WAL = Table("wal", Entry)
 
 
 def write(db: Connection, at: datetime, session: int | None, kind: Kind, text: str) -> Entry:
-    return WAL.save(db, Entry(WAL.next_id(db), at, session, kind, mask_secrets(text[:MAX_ENTRY_CHARACTERS])))
+    return WAL.insert(
+        db, Entry(WAL.next_id(db), at, session, kind, mask_secrets(text[:MAX_ENTRY_CHARACTERS]))
+    )
 
 
 def search(db: Connection, words: str, session: int | None, limit: int) -> list[Entry]:

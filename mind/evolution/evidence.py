@@ -12,7 +12,7 @@ WINDOW = timedelta(days=120)
 HALF_LIFE_DAYS = 25
 # In units of one verdict by the human, which replaces the check, the outcome and the agent's own report.
 FAILURE, VETO, CHECK_PASSED, COSTLY, OWN_REPORT = 0.4, 0.3, 0.3, 0.2, 0.05
-COSTLY_FROM_MEDIANS = 2
+COSTLY_FROM_MEANS = 2
 
 _ACCEPTED, _REJECTED = (pl.col("verdict").eq_missing(word) for word in ("accepted", "rejected"))
 _UNJUDGED = ~(_ACCEPTED | _REJECTED)
@@ -34,9 +34,7 @@ _SIGNALS = {
     ),
     "vetoed": (pl.col("vetoes") > 0, -VETO, "had a call blocked"),
     "costly": (
-        (pl.col("cost_usd") > COSTLY_FROM_MEDIANS * pl.col("cost_usd").median().over("slot")).fill_null(
-            False
-        ),
+        (pl.col("cost_usd") > COSTLY_FROM_MEANS * pl.col("cost_usd").mean().over("slot")).fill_null(False),
         -COSTLY,
         "cost over twice the usual",
     ),

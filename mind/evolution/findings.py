@@ -13,7 +13,9 @@ import polars as pl
 
 from storage.catalog import Catalog
 
-BAYES_FACTOR_NEEDED = 300
+BAYES_FACTOR_NEEDED = 500
+# A thought is compared with the first few verdicts on each rival, since evolution soon fills a pool with its best.
+VERDICTS_PER_RIVAL = 4
 LATELY = timedelta(days=14)
 RUT_SHARE, RUT_PICKS, RUT_POOL = 0.5, 20, 4
 RUT_MOODS, RUT_DAYS = 2, 12
@@ -44,14 +46,19 @@ def _comparison(own: Record, rest: Record, rest_name: str) -> str:
     return f"you accepted {own[0]} of {sum(own)} ({_rate(own):.0%}), against {_rate(rest):.0%} {rest_name}"
 
 
-def _standing_out(evidence: pl.DataFrame, column: str) -> Iterator[tuple[str, Record, Record]]:
-    rows = (
-        evidence.group_by(column).agg(pl.col("accepted", "rejected").sum()).drop_nulls().sort(column).rows()
-    )
-    total = sum(row[1] for row in rows), sum(row[2] for row in rows)
-    for name, accepted, rejected in rows:
-        if differ((accepted, rejected), rest := (total[0] - accepted, total[1] - rejected)):
-            yield name, (accepted, rejected), rest
+def _records(evidence: pl.DataFrame, column: str) -> dict[str, Record]:
+    sums = evidence.group_by(column).agg(pl.col("accepted", "rejected").sum()).drop_nulls().sort(column)
+    return {name: (accepted, rejected) for name, accepted, rejected in sums.rows()}
+
+
+def _standing_out(
+    evidence: pl.DataFrame, column: str, yardstick: pl.DataFrame | None = None
+) -> Iterator[tuple[str, Record, Record]]:
+    rivals = _records(evidence if yardstick is None else yardstick, column)
+    for name, own in _records(evidence, column).items():
+        others = [record for rival, record in rivals.items() if rival != name]
+        if differ(own, rest := (sum(record[0] for record in others), sum(record[1] for record in others))):
+            yield name, own, rest
 
 
 def find(evidence: pl.DataFrame, catalog: Catalog, today: date) -> list[Finding]:
@@ -63,9 +70,12 @@ def find(evidence: pl.DataFrame, catalog: Catalog, today: date) -> list[Finding]
 
 def _patterns(evidence: pl.DataFrame, catalog: Catalog) -> Iterator[str]:
     for (slot,), pool in evidence.sort("slot").group_by("slot", maintain_order=True):
-        for name, own, rest in _standing_out(pool, "thought"):
+        tries = (
+            pool.filter(pl.col("accepted") | pl.col("rejected")).group_by("thought").head(VERDICTS_PER_RIVAL)
+        )
+        for name, own, rest in _standing_out(pool, "thought", tries):
             verb = "pays off" if _rate(own) > _rate(rest) else "misses"
-            yield f"{name} {verb}: {_comparison(own, rest, f'for other {slot} thoughts')}."
+            yield f"{name} {verb}: {_comparison(own, rest, f'when other {slot} thoughts were tried')}."
     for name, own, rest in _standing_out(evidence, "woke_as"):
         yield f"On {catalog.mood(name).name} days {_comparison(own, rest, 'on other days')}."
     for name, own, rest in _standing_out(evidence.filter(slot="day"), "hour"):

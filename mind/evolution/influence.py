@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 
 from mind.life import Life
 from mind.odds import Candidate
 from storage import adaptations
 from storage.adaptations import Area, Learned
 from storage.database import Connection
+from storage.days import moods_before
 
 # However badly a thought has done, it keeps this much of its weight, and so gets another chance.
 FLOOR = 0.05
 MOST_OF_RECENT_PICKS = 7
 # With fewer thoughts than this, some thought has to take a third of the picks.
 SMALLEST_POOL_THAT_RESTS = 4
+MOOD_MISSED_AFTER_DAYS, MOOD_MEMORY_DAYS = 21, 49
 HOUR_BANDS = {"morning": range(4, 12), "afternoon": range(12, 17), "evening": [*range(17, 24), *range(4)]}
 BAND_OF_HOUR = {hour: band for band, hours in HOUR_BANDS.items() for hour in hours}
 
@@ -32,3 +35,14 @@ def apply(candidates: list[Candidate], learned: dict[str, Learned], recent_picks
             if entry["weight"] > 1 and picked[candidate.id] >= MOST_OF_RECENT_PICKS:
                 note = f"it had {picked[candidate.id]} of the last {len(recent_picks)} draws"
                 candidate.weigh("resting", FLOOR / entry["weight"], note)
+
+
+def favour_forgotten_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:
+    """Evolution can only judge a mood that occurs, so one that has been away for long doubles every week."""
+    if life.config.evolution.mode == "off":
+        return
+    earlier = moods_before(db, day, MOOD_MEMORY_DAYS)
+    for candidate in candidates:
+        if (away := [*earlier, candidate.id].index(candidate.id)) >= MOOD_MISSED_AFTER_DAYS:
+            multiplier = round(2 ** (1 + (away - MOOD_MISSED_AFTER_DAYS) / 7), 2)
+            candidate.weigh("missed", multiplier, f"its absence from the last {away} mornings")

@@ -1,7 +1,7 @@
 """From evidence to weights.
 
 Each thought has a discounted Beta estimate of how often it pays off, and is ranked by that estimate plus some of its
-uncertainty, so that an untried thought gets the benefit of the doubt.
+uncertainty, so that a little-tried thought gets the benefit of the doubt.
 """
 
 import math
@@ -25,7 +25,7 @@ SHADE_LIMITS, SHADE_GAIN, SHADE_PRIOR_SESSIONS = (0.6, 1.5), 2, 20
 
 
 def thought_weights(evidence: pl.DataFrame, pool: Sequence[str]) -> dict[str, Learned]:
-    """They average 1 over the pool."""
+    """They average about 1. A thought that has had no turn keeps its own weight."""
     totals = totals_by(evidence.filter(pl.col("thought").is_in(pool)), "thought")
     records = [(row["good"], row["good"] + row["bad"]) for row in totals.values() if row["good"] + row["bad"]]
     if not records:
@@ -37,7 +37,10 @@ def thought_weights(evidence: pl.DataFrame, pool: Sequence[str]) -> dict[str, Le
     appeal = {name: math.exp(sharpness * _promise(totals.get(name), usual)) for name in pool}
     shares = _shares(appeal, max(LARGEST_SHARE, 1.5 / len(pool)))
     return {
-        name: Learned(weight=FLOOR + (1 - FLOOR) * len(pool) * share, evidence=in_words(totals.get(name)))
+        name: Learned(
+            weight=FLOOR + (1 - FLOOR) * len(pool) * share if name in totals else 1,
+            evidence=in_words(totals.get(name)),
+        )
         for name, share in shares.items()
     }
 

@@ -24,7 +24,7 @@ from storage.heartbeats import FLOW_MARKS, FlowMark
 from storage.home import Home
 from storage.sessions import Session
 
-CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE = (2, 8), (10, 30), 0.006
+CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE, ODD_SHARE = (2, 8), (10, 30), 0.008, 0.02
 MARKED_SHARE, WRONG_SHARES = 0.7, {"aegis": 0.1, "novelty": 0.6}
 _MADE_UP_FOLDER = "/simulated/shop"
 
@@ -68,8 +68,9 @@ class _Demo(Simulation):
         self._replay = self._replay or Replay(self.life.home)
         everyday, rng = script()["everyday_calls"], self.rng
         for line in rng.choices(everyday, [rank**-1.7 for rank in range(1, len(everyday) + 1)], k=count):
-            is_risky = rng.random() < RISKY_SHARE
-            command = any_line(rng, "risky_calls") if is_risky else line.format(subject=any_subject(rng))
+            roll = rng.random()
+            unusual = "risky_calls" if roll < RISKY_SHARE else "odd_calls" if roll > 1 - ODD_SHARE else None
+            command = any_line(rng, unusual) if unusual else line.format(subject=any_subject(rng))
             call = ToolCall("Bash", {"command": command}, _MADE_UP_FOLDER, {"HOME": "/simulated"})
             verdict = self._replay.judge(Row(0, call))
             verdict = verdict._replace(enforced=session is not None and verdict.signal == "aegis")

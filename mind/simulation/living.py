@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -20,10 +19,10 @@ from mind.simulation.human import Human, any_tastes
 from mind.views import View
 from storage.config import Config, Permission
 from storage.config_file import render
-from storage.database import InMemoryDatabase
 from storage.days import Planned, pending_plan
 from storage.files import merge_tables, write_atomically
 from storage.home import SIMULATED_FILE, Home
+from storage.in_memory import InMemoryDatabase
 from storage.sessions import Session
 
 # Fixed, because the weekday sways the mood, and a seed must give the same life on any date.
@@ -58,13 +57,7 @@ class Simulation:
     ) -> None:
         self.database = InMemoryDatabase(home)
         self.life = Life(home, lambda: self.now, Random(f"life {seed}"), self.database)
-        # The scripted agent needs no project to work on.
-        catalog = self.life.catalog
-        thoughts = {
-            name: entry.model_copy(update={"needs_project": False})
-            for name, entry in catalog.thoughts.items()
-        }
-        self.life.catalog = replace(catalog, thoughts=thoughts)
+        thoughts = self.life.catalog.thoughts
         self.rng = Random(f"world {seed}")
         self.human = Human(self.life, any_tastes(thoughts, self.rng) if tastes is None else tastes, self.rng)
         self.day, self._day_number = first_day - ONE_DAY, 0
@@ -82,7 +75,7 @@ class Simulation:
     def begin_day(self) -> None:
         self.day, self._day_number = self.day + ONE_DAY, self._day_number + 1
         self.now = ritual_time(self.day, self.life.config.schedule)
-        ritual.hold(self.life, Signs())
+        self.mood = ritual.hold(self.life, Signs()).mood
 
     def hold_sessions(self, until: datetime | None = None) -> list[View]:
         with self.database.lease() as db:

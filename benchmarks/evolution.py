@@ -1,0 +1,134 @@
+"""Whether evolution learns a human's hidden tastes, beside evolution off, and whether it invents patterns.
+
+Usage: python -m benchmarks.evolution [SEEDS [PLOT.png]]
+"""
+
+import multiprocessing
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from matplotlib.figure import Figure
+
+from mind.life import Life
+from mind.simulation.human import any_tastes
+from mind.simulation.living import scratch_simulation
+from mind.thoughts import leaning
+from storage.home import Home
+
+PHASE_DAYS, SCORED_DAYS = 60, 15
+
+
+@dataclass
+class Lived:
+    # For each day, each pick's slot and score.
+    scores: list[list[tuple[str, float]]] = field(default_factory=list)
+    picks: Counter = field(default_factory=Counter)
+    moods: set[str] = field(default_factory=set)
+    in_character: list[bool] = field(default_factory=list)
+    reported: bool = False
+
+
+def score(chance: float, pool: list[float]) -> float:
+    """0 is the pool's mean, and 1 the mean of its best quarter."""
+    best = fmean(sorted(pool)[-round(len(pool) / 4) :])
+    return (chance - fmean(pool)) / (best - fmean(pool) or 1)
+
+
+def live(seed: int, evolves: bool, has_tastes: bool) -> Lived:
+    rng, lived = Random(seed), Lived()
+    with TemporaryDirectory() as folder:
+        like = Life(Home(folder))
+        thoughts = like.catalog.thoughts
+        tastes = any_tastes(thoughts, rng) if has_tastes else dict.fromkeys(thoughts, 0.5)
+        with scratch_simulation(like, seed, tastes, evolves=evolves) as simulation:
+            for day in range(1, (2 if has_tastes else 1) * PHASE_DAYS + 1):
+                if day == PHASE_DAYS + 1:
+                    tastes |= zip(thoughts, rng.sample(list(tastes.values()), len(tastes)), strict=True)
+                rows = simulation.live_day()
+                pools = {
+                    s: [tastes[n] for n, t in thoughts.items() if s in t.slots] for s in ("day", "night")
+                }
+                lived.scores.append(
+                    [(r["slot"], score(tastes[r["thought"]], pools[r["slot"]])) for r in rows]
+                )
+                if day <= PHASE_DAYS:
+                    lived.moods.add(simulation.mood)
+                    lived.picks.update((row["slot"], row["thought"]) for row in rows)
+                    lived.reported |= bool(simulation.last_cycle.findings)
+                    leanings = like.catalog.moods[simulation.mood].leanings
+                    lived.in_character += [
+                        leaning(leanings, r["thought"], thoughts[r["thought"]]) > 1 for r in rows
+                    ]
+    return lived
+
+
+def seconds_to_live(days: int) -> float:
+    started = time.perf_counter()
+    with TemporaryDirectory() as folder, scratch_simulation(Life(Home(folder)), 0) as simulation:
+        for _ in range(days):
+            simulation.live_day()
+    return time.perf_counter() - started
+
+
+def mean_score(runs: list[Lived], last_day: int, days: int = SCORED_DAYS, slot: str | None = None) -> float:
+    return fmean(
+        value
+        for run in runs
+        for day in run.scores[max(0, last_day - days) : last_day]
+        for its_slot, value in day
+        if slot in (None, its_slot)
+    )
+
+
+def largest_share(run: Lived) -> float:
+    sizes = Counter(slot for slot, _ in run.picks.elements())
+    return max(count / sizes[slot] for (slot, _), count in run.picks.items())
+
+
+def report(name: str, runs: list[Lived]) -> None:
+    print(f"{name}: {fmean(run.picks.total() for run in runs) / PHASE_DAYS:.1f} sessions a day")
+    for label, last in (("days 46-60", PHASE_DAYS), ("46-60 days after the reshuffle", 2 * PHASE_DAYS)):
+        each = [mean_score([run], last) for run in runs]
+        pools = ", ".join(f"{slot} {mean_score(runs, last, slot=slot):.2f}" for slot in ("day", "night"))
+        print(f"  {label}: {mean_score(runs, last):.2f} ({pools}; seeds {min(each):.2f} to {max(each):.2f})")
+    print(f"  largest share of a pool: {max(map(largest_share, runs)):.0%}")
+    print(f"  fewest moods in a run: {min(len(run.moods) for run in runs)}")
+    print(
+        f"  picks that the morning's mood leans to: {fmean(f for run in runs for f in run.in_character):.0%}"
+    )
+    print(f"  runs that report a pattern or rut: {sum(run.reported for run in runs)} of {len(runs)}")
+
+
+def plot(arms: dict[str, list[Lived]], path: str) -> None:
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    axes, days = figure.subplots(), range(1, 2 * PHASE_DAYS + 1)
+    for name, runs in arms.items():
+        axes.plot(days, [mean_score(runs, day, days=3) for day in days], label=name)
+    axes.axvline(PHASE_DAYS + 0.5, color="grey", linestyle=":", label="tastes reshuffled")
+    axes.hlines([0.7, 0.6], [46, 106], [60, 120], color="black", linestyle="--", linewidth=1, label="targets")
+    axes.set(xlabel="Day", ylabel="Score, as a three-day mean")
+    axes.legend(loc="center right")
+    figure.savefig(path, dpi=110)
+
+
+if __name__ == "__main__":
+    seeds = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 11)
+    print(f"90 days take {seconds_to_live(90):.0f} s", flush=True)
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        arms = {
+            name: pool.starmap(live, [(seed, evolves, True) for seed in seeds])
+            for name, evolves in (("Evolution full", True), ("Evolution off", False))
+        }
+        indifferent = pool.starmap(live, [(seed, True, False) for seed in seeds])
+    for name, runs in arms.items():
+        report(name, runs)
+    print(
+        f"Equal tastes: {sum(run.reported for run in indifferent)} of {len(seeds)} runs report a pattern or rut"
+    )
+    if sys.argv[2:]:
+        plot(arms, sys.argv[2])
