@@ -65,7 +65,8 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Can
     """What might come to mind, before permission is considered."""
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
-    influence.apply(candidates, influence.weights_in(life, db, slot), [name for name, _ in picks])
+    if learned := influence.weights_in(life, db, slot):
+        influence.apply(candidates, learned, sessions.recent_draws(db, slot, influence.RECENT_DRAWS))
     # A manual agent works wherever it already is, and a scripted one needs no project.
     if not life.config.work.projects and life.config.agent.host != "manual" and not life.home.is_simulated:
         for candidate in candidates:

@@ -40,6 +40,7 @@ class PopIns(Strict):
 class Mood(Strict):
     name: str = Field(min_length=1)
     emoji: str = "🙂"
+    colour: str = Field("#9aa4b8", pattern="^#[0-9a-fA-F]{6}$")
     description: str = ""
     weight: Weight = 2
     enabled: bool = True

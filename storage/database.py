@@ -1,8 +1,9 @@
 """DuckDB is borrowed, never held: one writer locks out every other process, readers included."""
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -22,10 +23,27 @@ LEASE_WAIT_SECONDS = 60
 class Database:
     def __init__(self, home: Home) -> None:
         self.home = home
+        self._open = threading.local()
 
     @contextmanager
     def lease(self) -> Iterator[Connection]:
         """One transaction under the file lock. Never keep it over an agent run, a request or a render."""
+        with self.kept_open() as connection:
+            connection.begin()
+            try:
+                yield connection
+            except BaseException:
+                with suppress(duckdb.Error):
+                    connection.rollback()
+                raise
+            connection.commit()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[Connection]:
+        """Lets a run of short leases share one opening of the file, which costs more than they do."""
+        if shared := getattr(self._open, "connection", None):
+            yield shared
+            return
         try:
             with lock(self.home, "database", LEASE_WAIT_SECONDS):
                 if not os.path.exists(self.home.database):
@@ -33,13 +51,14 @@ class Database:
                         prepare(connection)
                 with connect(self.home.database) as connection:
                     self._migrate(connection)
-                    connection.begin()
+                    self._open.connection = connection
                     yield connection
-                    connection.commit()
         except Timeout:
             raise DatabaseError(f"{self.home.database} stayed busy for {LEASE_WAIT_SECONDS} s") from None
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
+        finally:
+            self._open.connection = None
 
     def _migrate(self, connection: Connection) -> None:
         try:
@@ -79,4 +98,6 @@ def building(home: Home) -> Iterator[str]:
 
 
 def connect(path: str) -> Connection:
-    return duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 2})
+    connection = duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 2})
+    # It would be drawn on stdout, in the middle of our JSON.
+    return connection.execute("SET enable_progress_bar = false")

@@ -27,6 +27,8 @@ class InMemoryDatabase(Database):
     def lease(self) -> Iterator[Connection]:
         yield cast(Connection, self._remembering)
 
+    kept_open = lease
+
     def write_to_home(self) -> None:
         self._connection.commit()
         with building(self.home) as draft:

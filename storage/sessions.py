@@ -134,6 +134,12 @@ def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, date
     return [(thought, at) for thought, at in query(db, sql, slot, limit)]
 
 
+def recent_draws(db: Connection, slot: Slot, limit: int) -> list[str]:
+    """Like `recent_picks`, but only thoughts that the dice chose."""
+    sql = "SELECT thought FROM sessions WHERE slot = ? AND odds::TEXT != '[]' AND status != 'skipped' ORDER BY id DESC LIMIT ?"
+    return [thought for (thought,) in query(db, sql, slot, limit)]
+
+
 def count_by_status(db: Connection) -> dict[str, int]:
     return dict(query(db, "SELECT status, count(*) FROM sessions GROUP BY 1 ORDER BY 2 DESC, 1"))
 

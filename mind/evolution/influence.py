@@ -13,7 +13,7 @@ from storage.days import moods_before
 
 # However badly a thought has done, it keeps this much of its weight, and so gets another chance.
 FLOOR = 0.05
-MOST_OF_RECENT_PICKS = 7
+MOST_OF_RECENT_DRAWS, RECENT_DRAWS = 7, 20
 # With fewer thoughts than this, some thought has to take a third of the picks.
 SMALLEST_POOL_THAT_RESTS = 4
 MOOD_MISSED_AFTER_DAYS, MOOD_MEMORY_DAYS = 21, 49
@@ -26,14 +26,14 @@ def weights_in(life: Life, db: Connection, area: Area) -> dict[str, Learned]:
     return adaptation.weights.get(area, {}) if adaptation else {}
 
 
-def apply(candidates: list[Candidate], learned: dict[str, Learned], recent_picks: Sequence[str] = ()) -> None:
-    """A favourite that has had its share of the recent picks rests, so that it cannot take over."""
-    picked = Counter(recent_picks if len(candidates) >= SMALLEST_POOL_THAT_RESTS else ())
+def apply(candidates: list[Candidate], learned: dict[str, Learned], recent_draws: Sequence[str] = ()) -> None:
+    """A favourite that has had its share of the recent draws rests, so that it cannot take over."""
+    picked = Counter(recent_draws if len(candidates) >= SMALLEST_POOL_THAT_RESTS else ())
     for candidate in candidates:
         if entry := learned.get(candidate.id):
             candidate.weigh("learned", entry["weight"], entry["evidence"])
-            if entry["weight"] > 1 and picked[candidate.id] >= MOST_OF_RECENT_PICKS:
-                note = f"it had {picked[candidate.id]} of the last {len(recent_picks)} draws"
+            if entry["weight"] > 1 and picked[candidate.id] >= MOST_OF_RECENT_DRAWS:
+                note = f"it had {picked[candidate.id]} of the last {len(recent_draws)} draws"
                 candidate.weigh("resting", FLOOR / entry["weight"], note)
 
 

@@ -157,3 +157,16 @@ def test_a_file_that_breaks_while_up_runs_is_told_to_the_human(live, home, clock
     Path(home.config).write_text("[agent]\ntypo = 1\n")
     assert tend(tend(life)) is life
     assert (tmp_path / "told").read_text().count("agent.typo: unknown key") == 1
+
+
+def test_evolve_and_health_run_as_flows_without_up(home):
+    intrusive("log", "make-a-toy", "night", "Made one")
+    intrusive("log", "build-small-tool", "night", "Built one")
+    intrusive("rate", 1, "good"), intrusive("rate", 2, "bad")
+    changes = intrusive_json("run", "evolve")["adaptation"]["changes"]
+    assert {change["name"] for change in changes} == {"make-a-toy", "build-small-tool"}
+    assert "learned: of 1 session, 1 accepted" in intrusive("why", "make-a-toy").stdout
+    assert "1 rejected" in intrusive("evolution", "history").stdout
+    assert intrusive_json("evolution", "rollback") == {"rolled_back": [1]}
+    lights = {check["part"]: check["light"] for check in intrusive_json("run", "health")["checks"]}
+    assert (lights["scheduler"], lights["evolution"]) == ("yellow", "green")

@@ -41,9 +41,9 @@ def test_the_brief_never_dresses_a_failure_as_a_success(working, clock):
     manual.log_result(life, "learn", "night", "read a book")
     clock.advance(days=1)
     ritual.hold(life, Signs())
-    head, attention, done, not_done, guard, to_decide = brief.brief_view(life)["text"].split("\n\n")
+    head, attention, done, not_done, guard, to_rate, to_decide = brief.brief_view(life)["text"].split("\n\n")
     assert "2 of 4 sessions done, $0.00, plus 3 of unknown cost" in head and "5 night sessions" in head
-    assert "session 3 failed" in attention
+    assert "session 3 failed" in attention and "for 4 (learn)" in to_rate
     assert done.splitlines()[1:] == [
         "- chore (1 file, +1 -1; check passed; cost unknown; unguarded): Fixed the app.",
         "- learn (self-reported): read a book",
