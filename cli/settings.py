@@ -1,7 +1,7 @@
 """`init` and `config`."""
 
 from contextlib import suppress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
 from cli.output import print_json, say, warn
 from storage.errors import BadFileError
 from storage.home import Home
+
+if TYPE_CHECKING:
+    from storage.config import Config
 
 app = typer.Typer()
 config = typer.Typer(help="Read and change settings.", no_args_is_help=True)
@@ -81,34 +84,57 @@ def set_setting(
     home = Home.locate()
     create_home(home)
     stored = set_value(home, key, value)
-    if key.lower().startswith("guard."):
-        from safety.hosts.install import publish_mode, refresh_hooks
-        from storage.guard_mode import read_mode
-
-        publish_mode(home, read_mode(home))
-        for path in refresh_hooks(home):
-            warn(f"The hook in {path} was updated to match.")
-    if key.lower().startswith("memory."):
-        from mind.memory import context
-
-        context.publish(open_life())
+    follow_up(home, [key.lower()])
     if as_json:
         print_json({"key": key.lower(), "value": stored})
     else:
         say(mask_secrets(f"{key.lower()} = {inline(stored)}"))
     if key.lower() == "agent.host" and stored != "manual":
         with suppress(BadFileError):  # Another key may still be waiting to be mended.
-            _say_what_will_run(stored)
+            warn("\n".join(unattended_notice(open_life().config)))
 
 
-def _say_what_will_run(host: str) -> None:
-    config = open_life().config
-    limits = config.budget
-    warn(
-        f"While `up` runs, {host} is now started unattended: up to {limits.sessions_per_day} sessions and "
-        f"${limits.usd_per_day:g} a day, and ${limits.usd_per_month:g} a month. See `intrusive config get budget`."
+def follow_up(home: Home, changed_keys: list[str]) -> None:
+    """Brings the files that follow from these settings in line with them."""
+    sections = {key.partition(".")[0] for key in changed_keys}
+    if "guard" in sections:
+        from safety.hosts.install import publish_mode, refresh_hooks
+        from storage.guard_mode import read_mode
+
+        publish_mode(home, read_mode(home))
+        for path in refresh_hooks(home):
+            warn(f"The hook in {path} was updated to match.")
+    if "memory" in sections:
+        from mind.memory import context
+
+        context.publish(open_life())
+
+
+def unattended_notice(settings: "Config") -> list[str]:
+    """What naming a host commits the user to, a paragraph each."""
+    from mind.budget import HOSTS_WITH_A_LIMIT
+    from mind.wording import counted, dollars
+    from storage.guard_mode import Mode
+
+    host, limits, guard = settings.agent.host, settings.budget, Mode(**settings.guard.model_dump())
+    each, minutes = dollars(limits.usd_per_session), settings.agent.timeout_seconds / 60
+    agent = "your command" if host == "command" else host
+    allowance = (
+        f"While `intrusive up` runs, {agent} is started unattended, on your account. The budget allows "
+        f"{counted(limits.sessions_per_day, 'session')} and {dollars(limits.usd_per_day)} a day, and "
+        f"{dollars(limits.usd_per_month)} a month."
     )
+    if host in HOSTS_WITH_A_LIMIT:
+        overrun = f"It stops a session at {each}, and may overshoot by one request."
+    else:
+        overrun = (
+            f"The real bill can be higher: nothing stops a running session for its cost, only the limit of "
+            f"{minutes:.3g} minutes. A session that reports no price counts as {each}."
+        )
     if host == "command":
-        warn("Those sessions are unguarded unless the command calls the shim in $INTRUSIVE_GUARD.")
-    elif config.guard.enforce_unattended:
-        warn("The guard is enforced in those sessions. Your own sessions are not affected.")
+        guarding = "Those sessions are unguarded unless the command calls the shim in $INTRUSIVE_GUARD."
+    elif guard.enforce_unattended or guard.enforces_aegis:
+        guarding = "The guard is enforced in those sessions. It stops accidents, and is not a sandbox."
+    else:
+        guarding = "The guard's rules are NOT enforced in those sessions: guard.enforce_unattended is off."
+    return [allowance, overrun, guarding]

@@ -19,6 +19,7 @@ ENTROPY_WINDOW = timedelta(days=7)
 ENTROPY_REPEATS = 3
 SPIRAL_DAYS = 3
 SPIRAL_WEIGHT = 0.01
+USUAL_SENSITIVITY = 5
 _WEATHER_WORDS = {"rain": "rainy", "snow": "snowy", "storm": "stormy", "fog": "foggy", "wind": "windy"}
 _STRAIN_WORDS = {
     "busy": "a busy machine",
@@ -53,7 +54,13 @@ def judge_night(night: list[Session]) -> Night | None:
 
 
 def weigh_moods(
-    moods: dict[str, Mood], day: date, earlier: list[Day], signs: Signs, night: Night | None
+    moods: dict[str, Mood],
+    day: date,
+    earlier: list[Day],
+    signs: Signs,
+    night: Night | None,
+    weather_sensitivity: int = USUAL_SENSITIVITY,
+    news_sensitivity: int = USUAL_SENSITIVITY,
 ) -> list[Candidate]:
     """`earlier` is newest first."""
     weekday: Weekday = get_args(Weekday)[day.weekday()]
@@ -69,9 +76,11 @@ def weigh_moods(
             candidate.weigh("spiral", min(1, SPIRAL_WEIGHT / candidate.weight), f"{run} days of it in a row")
         candidate.weigh("weekday", mood.weekdays.get(weekday, 1), f"it being {day:%A}")
         for sky in signs.skies:
-            candidate.weigh("weather", mood.weather.get(sky, 1), f"{_WEATHER_WORDS.get(sky, sky)} weather")
+            tilt = mood.weather.get(sky, 1) ** (weather_sensitivity / USUAL_SENSITIVITY)
+            candidate.weigh("weather", tilt, f"{_WEATHER_WORDS.get(sky, sky)} weather")
         for topic in signs.topics:
-            candidate.weigh("news", mood.news.get(topic, 1), f"{'AI' if topic == 'ai' else topic} news")
+            tilt = mood.news.get(topic, 1) ** (news_sensitivity / USUAL_SENSITIVITY)
+            candidate.weigh("news", tilt, f"{'AI' if topic == 'ai' else topic} news")
         for strain in signs.strains:
             candidate.weigh("machine", mood.machine.get(strain, 1), _STRAIN_WORDS[strain])
         if night:
@@ -99,7 +108,9 @@ def reason_for(winner: Candidate, candidates: list[Candidate]) -> str:
 
 def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -> Day:
     night = judge_night(sessions.of_day(db, day - ONE_DAY))
-    candidates = weigh_moods(life.catalog.moods, day, days_before(db, day, ENTROPY_WINDOW.days), signs, night)
+    earlier = days_before(db, day, ENTROPY_WINDOW.days)
+    sensitivities = life.config.weather.sensitivity, life.config.news.sensitivity
+    candidates = weigh_moods(life.catalog.moods, day, earlier, signs, night, *sensitivities)
     influence.apply(candidates, influence.weights_in(life, db, "mood"))
     influence.favour_forgotten_moods(life, db, candidates, day)
     # The user's multipliers can zero every weight, and a day still needs a mood.

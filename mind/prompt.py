@@ -50,6 +50,7 @@ def compose(
     origin = "From your agenda" if session.task else "The thought that came to you"
     paragraphs = [
         f"You are {life.config.agent.name}, an agent with a day of your own. {_SETTING[session.slot]}",
+        life.config.agent.persona and f"Your character, in your human's words: {life.config.agent.persona}",
         f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care.",
         f"{origin} ({session.thought}):\n{thought.prompt}",
         _place(life, session),

@@ -11,6 +11,9 @@ from storage.guard_mode import Mode
 from storage.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
 
 _MODE = Mode()
+_SENSITIVITY = (
+    "How far it tilts the mood: 0 not at all, 5 by each mood's own multipliers, and 10 by their squares."
+)
 
 Slot = Literal["day", "night"]
 HostName = Literal["manual", "command", "claude", "codex", "gemini", "openclaw"]
@@ -22,6 +25,11 @@ class AgentSettings(Strict):
     """Who the agent is, and which program does its thinking."""
 
     name: str = Field("Ember", min_length=1, max_length=30, description="The agent's name.")
+    persona: str = Field(
+        "",
+        max_length=300,
+        description="Its character, style and humour, in your words. Goes into each prompt.",
+    )
     preset: Annotated[PresetName, AnyCase] = Field(
         "none",
         description="The archetype that weighs moods and thoughts. `init --preset` also sets its schedule "
@@ -277,6 +285,7 @@ class WeatherSettings(Strict):
 
     enabled: bool = Field(False, description="Ask the weather service each morning.")
     location: str = Field("", description="A place name. Empty lets the service guess from your IP address.")
+    sensitivity: int = Field(5, ge=0, le=10, description=_SENSITIVITY)
     url: WebAddress = Field("https://wttr.in", description="wttr.in, or a server that answers like it.")
 
 
@@ -284,6 +293,7 @@ class NewsSettings(Strict):
     """Headlines tilt the morning mood. They become categories, and never reach the agent."""
 
     enabled: bool = Field(False, description="Read the feeds each morning.")
+    sensitivity: int = Field(5, ge=0, le=10, description=_SENSITIVITY)
     feeds: list[WebAddress] = Field(
         ["https://feeds.bbci.co.uk/news/world/rss.xml", "https://news.ycombinator.com/rss"],
         max_length=20,

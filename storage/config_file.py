@@ -1,4 +1,4 @@
-"""Writes config.toml with its comments, and changes one key without disturbing the rest."""
+"""Writes config.toml with its comments, and changes keys in a TOML file without disturbing the rest."""
 
 import textwrap
 from collections.abc import Iterator
@@ -14,6 +14,8 @@ from storage.files import parse_toml, read_text, write_atomically
 from storage.home import Home
 from storage.locks import lock
 from storage.validation import did_you_mean, validate
+
+Tables = dict[str, dict[str, Any]]
 
 
 def sections(config: Config) -> Iterator[tuple[str, BaseModel]]:
@@ -77,16 +79,36 @@ def set_value(home: Home, key: str, typed: str) -> Any:
     """`typed` is TOML, or else a plain string. Other keys are not checked, so a bad file can be mended."""
     section, name = _split_key(key)
     with lock(home, "config"):
-        text = read_text(home.config)
-        parse_toml(text, home.config)
-        document = tomlkit.parse(text)
-        table = document.setdefault(_as_spelt(document, section), tomlkit.table())
-        if not isinstance(table, dict):
-            raise BadFileError(f"{home.config}: {section}: expected a table, written [{section}]")
         value = _checked_value(section, name, typed, home.config)
-        table[_as_spelt(table, name)] = tomlkit.value(inline(value))
-        write_atomically(home.config, tomlkit.dumps(document))
+        write_atomically(home.config, edited(read_text(home.config), {section: {name: value}}, home.config))
     return value
+
+
+def edited(text: str, changes: Tables, source: str) -> str:
+    """A TOML file with these keys changed, and its comments and spelling kept."""
+    before = parse_toml(text, source)
+    document = tomlkit.parse(text)
+    for heading, values in changes.items():
+        if not isinstance(before.get(heading, {}), dict):
+            raise BadFileError(f"{source}: {heading}: expected a table, written [{heading}]")
+        table = document.setdefault(_as_spelt(document, heading), tomlkit.table())
+        for name, value in values.items():
+            _put(table, _as_spelt(table, name), value)
+    return tomlkit.dumps(document)
+
+
+def _put(table: dict[str, Any], key: str, value: object) -> None:
+    """A list is changed in place where it can be, because its items may have comments of their own."""
+    items = table.get(key)
+    if isinstance(items, list) and isinstance(value, list):
+        kept = [item for item in items if item in value]
+        if kept and value[: len(kept)] == kept:
+            for index in reversed(range(len(items))):
+                if items[index] not in value:
+                    del items[index]
+            items.extend(value[len(kept) :])
+            return
+    table[key] = tomlkit.value(inline(value))
 
 
 def _as_spelt(table: dict[str, Any], key: str) -> str:

@@ -1,0 +1,97 @@
+"""Questions about what the agent hears from outside, and how it reaches the human."""
+
+import re
+
+from cli.wizard.interview import Interview
+from cli.wizard.terminal import tell
+from storage.errors import IntrusiveError
+from storage.files import read_secret
+from world.channels import enabled_channels
+from world.environments import LANGUAGE_MODEL_VARIABLE, TELEGRAM_VARIABLE
+
+_TELEGRAM_TOKEN, _LANGUAGE_MODEL_KEY = "telegram-token", "llm-key"
+_OFFERED = {
+    "weather": "The weather tilts the morning mood",
+    "news": "Headlines tilt it too, and never reach the agent",
+    "desktop": "Messages as desktop notifications",
+    "telegram": "Messages from a Telegram bot of yours",
+    "command": "Messages to a program of yours",
+    "llm": "A language model words its memories",
+}
+_SWITCHES = {
+    "weather": "weather.enabled",
+    "news": "news.enabled",
+    "desktop": "notify.desktop",
+    "telegram": "notify.telegram",
+    "llm": "llm.enabled",
+}
+
+
+def in_use(ask: Interview) -> list[str]:
+    return [name for name in _OFFERED if ask.draft.get(_SWITCHES.get(name, "notify.command"))]
+
+
+def integrations(ask: Interview) -> None:
+    ticked = ask.terminal.tick("What should it be connected to?", _OFFERED, in_use(ask))
+    ask.draft.set({key: name in ticked for name, key in _SWITCHES.items()})
+    if "weather" in ticked:
+        tell("With no place, the weather service guesses from your IP address.")
+        ask.optional_text("weather.location", "The weather of which place?")
+        ask.text("weather.sensitivity", "How much does the weather matter, from 0 to 10?")
+    if "news" in ticked:
+        ask.text("news.sensitivity", "How much does the news matter, from 0 to 10?")
+    if "telegram" in ticked:
+        _telegram(ask)
+    else:
+        ask.draft.secrets.pop(_TELEGRAM_TOKEN, None)
+    if "command" in ticked:
+        ask.command("notify.command", "The program that gets each message on stdin?")
+    else:
+        ask.draft.set({"notify.command": []})
+    if "llm" in ticked:
+        _language_model(ask)
+    else:
+        ask.draft.secrets.pop(_LANGUAGE_MODEL_KEY, None)
+    if enabled_channels(ask.draft.config.notify):
+        ask.switch("notify.morning_brief", "Send you the brief each morning?")
+
+
+def _telegram(ask: Interview) -> None:
+    tell("@BotFather in Telegram makes a bot, and gives you its token.")
+    _secret(ask, _TELEGRAM_TOKEN, "The bot's token?", r"\d+:[\w-]+", "digits, a colon and then letters")
+    ask.text("notify.telegram_chat_id", "The id of the chat to send to?", _chat_id)
+
+
+def _chat_id(typed: str) -> str:
+    if not re.fullmatch(r"-?\d+|@\w+", typed):
+        raise IntrusiveError("Expected a number, or a channel's @name.")
+    return typed
+
+
+def telegram_is_ready(ask: Interview) -> bool:
+    saved_token = read_secret(TELEGRAM_VARIABLE, ask.draft.secret_path(_TELEGRAM_TOKEN))
+    return bool(
+        ask.draft.config.notify.telegram_chat_id and ask.draft.secrets.get(_TELEGRAM_TOKEN, saved_token)
+    )
+
+
+def _language_model(ask: Interview) -> None:
+    ask.text("llm.url", "The address of its OpenAI-compatible API?")
+    ask.text("llm.model", "The model's name there?")
+    _secret(ask, _LANGUAGE_MODEL_KEY, "Its key, if it needs one?", r"[!-~]+", "one word, with no spaces")
+
+
+def _secret(ask: Interview, name: str, question: str, pattern: str, expected: str) -> None:
+    variable = TELEGRAM_VARIABLE if name == _TELEGRAM_TOKEN else LANGUAGE_MODEL_VARIABLE
+    if read_secret(variable, ""):
+        tell(f"{variable} is set, and is used in place of secrets/{name}.")
+        return
+    has_one = name in ask.draft.secrets or read_secret(variable, ask.draft.secret_path(name))
+
+    def attempt() -> None:
+        if typed := ask.terminal.secret(f"{question}{' (Enter keeps it)' if has_one else ''}").strip():
+            if not re.fullmatch(pattern, typed, re.ASCII):
+                raise IntrusiveError(f"Expected {expected}.")
+            ask.draft.secrets[name] = typed
+
+    ask.until_accepted(attempt)

@@ -1,0 +1,119 @@
+"""The kinds of question, and the answers so far. Enter always keeps what there is."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from cli.output import printable
+from cli.wizard.terminal import Options, Terminal, complain
+from mind.wording import shortened
+from safety.hosts.install import installed_hooks
+from storage.draft import Draft
+from storage.errors import IntrusiveError
+from storage.masking import mask_secrets
+
+Answer = TypeVar("Answer")
+CLEAR = "-"
+
+
+class Interview:
+    def __init__(self, terminal: Terminal, draft: Draft) -> None:
+        self.terminal, self.draft = terminal, draft
+        self._installed_hooks = list(installed_hooks(draft.home))
+        self.hooks = self._installed_hooks
+        self.wants_encoder = False
+        self.is_brief = False
+
+    @property
+    def hooks_to_add(self) -> list[str]:
+        return [host for host in self.hooks if host not in self._installed_hooks]
+
+    @property
+    def hooks_to_remove(self) -> list[str]:
+        return [host for host in self._installed_hooks if host not in self.hooks]
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.draft.has_changes or self.hooks_to_add or self.hooks_to_remove or self.wants_encoder)
+
+    def until_accepted(self, attempt: Callable[[], Answer]) -> Answer:
+        while True:
+            try:
+                return attempt()
+            except IntrusiveError as error:
+                complain(str(error).removeprefix(f"{self.draft.home.root}/").removeprefix("config.toml: "))
+
+    def line(self, question: str, hint: str, take: Callable[[str], Answer]) -> Answer:
+        """`take` is given what was typed, and raises IntrusiveError to have the question asked again."""
+
+        def attempt() -> Answer:
+            typed = self.terminal.line(question, shortened(mask_secrets(hint), 50)).strip()
+            if typed != printable(typed):
+                raise IntrusiveError("That holds a control character, or bytes that are not UTF-8.")
+            return take(typed)
+
+        return self.until_accepted(attempt)
+
+    def word(self, question: str, words: list[str], current: str) -> str:
+        """One of a few words, or its first letters."""
+
+        def take(typed: str) -> str:
+            for word in words:
+                if word.startswith(typed.lower() or current):
+                    return word
+            raise IntrusiveError(f"Answer {' or '.join(words)}.")
+
+        return self.line(f"{question} ({'/'.join(words)})", current, take)
+
+    def agrees(self, question: str, current: bool = False) -> bool:
+        return self.word(question, ["yes", "no"], "yes" if current else "no") == "yes"
+
+    def switch(self, key: str, question: str) -> None:
+        self.draft.set({key: self.agrees(question, self.draft.get(key))})
+
+    def choice(self, key: str, question: str, options: Options) -> None:
+        self.draft.set({key: self.terminal.choose(question, options, self.draft.get(key))})
+
+    def ticks(self, key: str, question: str, options: Options) -> None:
+        current = self.draft.get(key)
+        ticked = self.terminal.tick(question, options, current)
+        if set(ticked) != set(current):
+            self.draft.set({key: ticked})
+
+    def text(self, key: str, question: str, read: Callable[[str], Any] = str) -> None:
+        def take(typed: str) -> None:
+            if typed:
+                self.draft.set({key: read(typed)})
+
+        self.line(question, str(self.draft.get(key)) or "none", take)
+
+    def optional_text(self, key: str, question: str, read: Callable[[str], str] = str) -> None:
+        clearing = f" ({CLEAR} for none)" if self.draft.get(key) else ""
+        self.text(key, question + clearing, lambda typed: "" if typed == CLEAR else read(typed))
+
+    def command(self, key: str, question: str) -> None:
+        current = self.draft.get(key)
+
+        def take(typed: str) -> None:
+            if typed:
+                self.draft.set({key: _argument_list(typed)})
+
+        self.line(question, shlex.join(current) or "none", take)
+
+
+def program(typed: str) -> str:
+    """A path is made absolute, because sessions run in other folders."""
+    path = os.path.expanduser(typed)
+    if not shutil.which(path):
+        raise IntrusiveError(f"{typed} was not found, or cannot be run.")
+    return os.path.abspath(path) if "/" in path else path
+
+
+def _argument_list(typed: str) -> list[str]:
+    try:
+        first, *arguments = shlex.split(typed)
+    except ValueError as error:
+        raise IntrusiveError(f"{error}.") from None
+    return [program(first), *arguments]

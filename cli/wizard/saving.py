@@ -1,0 +1,58 @@
+"""Saves the answers, and then does what they asked for outside the home."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cli.output import progress
+from cli.settings import follow_up
+from cli.wizard.interview import Interview
+from cli.wizard.terminal import complain, tell
+from safety.hosts import install
+from safety.hosts.settings import settings_path
+from storage import encoders
+from storage.errors import IntrusiveError
+
+
+def save(ask: Interview) -> bool:
+    """Whether the hooks and the download worked too. The settings are kept either way."""
+    home, failures = ask.draft.home, list[str]()
+    with _uninterrupted():
+        ask.draft.save()
+        tell(f"Saved in {home.root}", "bold")
+        with _reported(failures, "`intrusive status` shows what is amiss."):
+            follow_up(home, [key for key, _, _ in ask.draft.changed_settings()])
+        for host in ask.hooks_to_add:
+            with _reported(failures, f"To try again: intrusive guard install --host {host}"):
+                install.install(host, home)
+                tell(f"The guard is in {settings_path(host)}. It applies once the host restarts.")
+        for host in ask.hooks_to_remove:
+            with _reported(failures, f"To try again: intrusive guard uninstall --host {host}"):
+                install.uninstall(host, home)
+                tell(f"The guard is out of {settings_path(host)}.")
+    if ask.wants_encoder:
+        with _reported(failures, "To try again: intrusive models fetch"):
+            with progress("Downloading the encoder"):
+                folder = encoders.fetch(home)
+            tell(f"The encoder is in {folder}")
+    for failure in failures:
+        complain(failure)
+    return not failures
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C between two files would leave half of the answers saved."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+@contextmanager
+def _reported(failures: list[str], advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (IntrusiveError, OSError, KeyboardInterrupt) as error:
+        failures.append(f"{str(error).rstrip('.') or 'Stopped'}. Your settings are saved. {advice}")

@@ -1,0 +1,111 @@
+"""Questions about what runs the sessions, where they work, what they may cost and what guards them."""
+
+import os
+import shutil
+
+from cli.wizard.interview import Interview, program
+from cli.wizard.terminal import tell
+from storage.encoders import has_encoder
+from storage.errors import IntrusiveError
+from storage.guard_mode import Mode
+from world.worktrees import head_of
+
+HOST_NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "openclaw": "OpenClaw"}
+_GUARD_MODES = {
+    "observe": "Log what it would have stopped",
+    "rules": "Stop what breaks a rule",
+    "everything": "Also ask about calls that are new or out of place",
+}
+_GUARD_SETTINGS: dict[str, dict[str, object]] = {
+    "observe": {"guard.observe_only": True, "guard.hook_enforcement": False},
+    "rules": {"guard.observe_only": False, "guard.aegis_enabled": True, "guard.phase": 1},
+    "everything": {"guard.observe_only": False, "guard.aegis_enabled": True, "guard.phase": 2},
+}
+
+
+def host(ask: Interview) -> None:
+    before = ask.draft.config.agent.host
+    options = {
+        "manual": "Nothing is started or spent. A thought waits until you claim it.",
+        **{
+            name: f"{title}, unattended ({'found' if shutil.which(name) else 'not on the PATH'})"
+            for name, title in HOST_NAMES.items()
+        },
+        "command": "A program of yours, unattended. It gets the prompt on stdin.",
+    }
+    ask.choice("agent.host", "What runs its sessions?", options)
+    chosen = ask.draft.config.agent.host
+    if chosen != before and "manual" not in (chosen, before):
+        ask.draft.set({"agent.executable": "", "agent.model": ""})  # They belonged to the other host.
+    if chosen == "command":
+        ask.command("agent.command", "The program, with its arguments?")
+    elif chosen != "manual" and (ask.draft.config.agent.executable or not shutil.which(chosen)):
+        ask.optional_text("agent.executable", f"The path to {chosen}?", program)
+
+
+def projects(ask: Interview) -> None:
+    if (current := ask.draft.config.work.projects) and not ask.is_brief:
+        ticked = ask.terminal.tick("Which projects stay?", dict.fromkeys(current, ""), current)
+        ask.draft.set_projects([path for path in current if path in ticked])
+    tell("It works on branches of its own. Your checkout changes only when you accept.")
+    while _add_project(ask) and not ask.is_brief:
+        pass
+    if ask.draft.config.work.projects and not ask.is_brief:
+        ask.optional_text("work.setup", "What prepares a fresh checkout, such as `npm ci`?")
+        tell("A check runs code that the agent wrote, as you, and outside the guard.")
+        ask.optional_text("work.check", "What must its work pass, such as `npm test`?")
+
+
+def _add_project(ask: Interview) -> bool:
+    current = ask.draft.config.work.projects
+
+    def add(typed: str) -> bool:
+        if typed and (path := os.path.realpath(os.path.expanduser(typed))) not in current:
+            if not os.path.isdir(path):
+                raise IntrusiveError(f"{path} is not a folder.")
+            head_of(path)
+            ask.draft.set_projects([*current, path])
+        return bool(typed)
+
+    return ask.line(f"The folder of {'another' if current else 'a'} git project to work on?", "none", add)
+
+
+def budget(ask: Interview) -> None:
+    ask.text("budget.usd_per_day", "Its budget for a day, in US dollars?", _amount)
+    if not ask.is_brief:
+        ask.text("budget.usd_per_month", "For a month?", _amount)
+        ask.text("budget.usd_per_session", "For one session?", _amount)
+        ask.text("budget.sessions_per_day", "How many sessions a day, at most?")
+
+
+def _amount(typed: str) -> str:
+    return typed.strip("$ ")
+
+
+def guard(ask: Interview) -> None:
+    tell("The guard judges each tool call, and can stop a destructive one.")
+    starts_sessions = ask.draft.config.agent.host != "manual"
+    if starts_sessions:
+        ask.switch("guard.enforce_unattended", "Always enforce it in unattended sessions?")
+    ask.hooks = ask.terminal.tick("Add it to your own sessions on a host?", HOST_NAMES, ask.hooks)
+    if ask.hooks:
+        current = guard_mode(ask)
+        chosen = ask.terminal.choose("What does it do there?", _GUARD_MODES, current)
+        if chosen != current:
+            ask.draft.set(_GUARD_SETTINGS[chosen])
+        ask.switch("memory.in_own_sessions", "Add its mood and pinned rules to them?")
+
+
+def guard_mode(ask: Interview) -> str:
+    mode = Mode(**ask.draft.config.guard.model_dump())
+    return "everything" if mode.enforces_learned else "rules" if mode.enforces_aegis else "observe"
+
+
+def model(ask: Interview) -> None:
+    if folder := ask.draft.config.models.encoder_folder:
+        tell(f"The sentence encoder is read from {folder}.")
+    elif has_encoder(ask.draft.home):
+        tell("The sentence encoder is already here.")
+    else:
+        tell("A small local model lets memory and the guard go by meaning. Both work without it.")
+        ask.wants_encoder = ask.agrees("Download MiniLM (23 MB) from Hugging Face?", ask.wants_encoder)
