@@ -9,7 +9,6 @@ import typer
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
 from cli.output import print_json, say, table
 from mind.wording import shortened
-from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
 
 app = typer.Typer()
@@ -77,12 +76,10 @@ def list_items(
 @agenda.command()
 def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
     """Close an item. Accepting its work does this too."""
-    from mind.agenda import finish
+    from mind.agenda import close
 
     only_for_the_human("agenda done")
-    with open_life().database.lease() as db:
-        if not finish(db, f"agenda-{item}"):
-            raise IntrusiveError(f"There is no open item {item}. See `intrusive agenda list`.")
+    close(open_life(), item)
     print_json({"id": item, "status": "done"}) if as_json else say("Done.")
 
 

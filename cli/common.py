@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 Project = Annotated[Path | None, typer.Option(metavar="DIR", help="The project that it belongs to.")]
+DashboardPort = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="The dashboard's. Default: dashboard.port.")
+]
 # For commands whose text arguments may begin with a dash.
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 

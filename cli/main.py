@@ -28,6 +28,7 @@ _MODULES = (
     "senses",
     "growth",
     "simulation",
+    "wizard",
 )
 # Agents call these often, and preparing every other command would add a tenth to their time.
 _QUICK = {"day": "agent", "night": "agent", "log": "agent", "mood": "show"}

@@ -115,12 +115,10 @@ def pin(
     as_json: Json = False,
 ) -> None:
     """Make a memory a rule: it never fades, and is in every prompt."""
-    from mind.memory import context, remembering
+    from mind.memory import curating
 
     only_for_the_human("memory pin")
-    life = open_life()
-    text = remembering.pin(life, memory_id, not off).text
-    context.publish(life)
+    text = curating.pin(open_life(), memory_id, not off).text
     print_json({"id": memory_id, "pinned": not off}) if as_json else say(
         f"{'Unpinned' if off else 'Pinned'}: {text}"
     )
@@ -129,12 +127,10 @@ def pin(
 @memory.command()
 def forget(memory_id: MemoryId, as_json: Json = False) -> None:
     """Delete a memory and its duplicates, from the database and every index."""
-    from mind.memory import context, recall
+    from mind.memory import curating
 
     only_for_the_human("memory forget")
-    life = open_life()
-    count = recall.forget(life, memory_id)
-    context.publish(life)
+    count = curating.forget(open_life(), memory_id)
     print_json({"forgotten": count}) if as_json else say(f"Forgot {count}." if count > 1 else "Forgotten.")
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import Json, open_life
+from cli.common import DashboardPort, Json, only_for_the_human, open_life
 from cli.output import print_json, progress, say, table
 from cli.render import View, show_findings
+from cli.stack import serve_dashboard, usual_port
 
 if TYPE_CHECKING:
     from mind.life import Life
@@ -72,13 +73,23 @@ def _stretch(rows: list[View]) -> list[str]:
 
 
 @app.command()
-def demo(days: Days = 60, seed: Seed = 0, tastes: Tastes = None, as_json: Json = False) -> None:
-    """Fill a separate home with simulated days."""
+def demo(
+    days: Days = 60,
+    seed: Seed = 0,
+    tastes: Tastes = None,
+    port: DashboardPort = None,
+    with_dashboard: Annotated[
+        bool, typer.Option("--dashboard/--no-dashboard", help="Off under --json.")
+    ] = True,
+    as_json: Json = False,
+) -> None:
+    """Fill a separate home with simulated days, and serve its dashboard."""
     from mind.simulation.demo import demo_home, fill
 
+    only_for_the_human("demo")
     life = open_life()
     life.catalog  # noqa: B018 - as in `simulate`
-    with progress(f"Simulating {days} days"):
+    with progress(f"Simulating {days} days, at about two a second"):
         rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
     if as_json:
         for row in rows:
@@ -88,3 +99,5 @@ def demo(days: Days = 60, seed: Seed = 0, tastes: Tastes = None, as_json: Json =
     say(
         f"Any command can look at it: INTRUSIVE_HOME={shlex.quote(demo_home(life.home).root)} intrusive brief"
     )
+    if with_dashboard:
+        serve_dashboard(demo_home(life.home), port or usual_port(life))

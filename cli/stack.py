@@ -2,19 +2,21 @@
 
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import Json, only_for_the_human, open_life, open_real_life
+from cli.common import DashboardPort, Json, only_for_the_human, open_life, open_real_life
 from cli.output import COLOURS, print_json, progress, say, table, warn
 from cli.render import SLOT_NAMES, View, show_mood, show_schedule
 from storage.home import Home
 
 if TYPE_CHECKING:
     from mind.life import Life
+    from storage.stack import Stack
 
 app = typer.Typer()
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -22,7 +24,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 @app.command()
 def up(
-    port: Annotated[int | None, typer.Option(min=1, max=65535, hidden=True)] = None,
+    port: DashboardPort = None,
     prefect_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Default: prefect.port.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -30,21 +32,70 @@ def up(
     from mind.stack import own_stack
 
     life = open_real_life("up")
-    if port:
-        warn("--port is reserved for the dashboard, which this version does not have.")
-    for number in _STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respects nohup.
-            signal.signal(number, _stop_once)
-    with suppress(KeyboardInterrupt), own_stack(life, prefect_port or life.config.prefect.port) as stack:
-        with progress("Starting the Prefect server"):
+    ports = prefect_port or life.config.prefect.port, port or usual_port(life)
+    with _until_stopped(), own_stack(life, *ports) as stack:
+        with progress("Starting the Prefect server and the dashboard"):
             stack.start_server()
         with progress("Serving the flows and holding today's ritual"):
             stack.start_scheduler()
-        _welcome(life, stack.prefect_port, as_json)
+        _welcome(life, stack.ports, as_json)
         while True:
             time.sleep(1)
             for news in stack.tend():
                 warn(news)
+
+
+@app.command()
+def dashboard(port: DashboardPort = None, as_json: Json = False) -> None:
+    """Serve the dashboard alone, in the foreground. If `up` is serving it, only print its link."""
+    from storage.stack import running_stack
+
+    only_for_the_human("dashboard")
+    life = open_life()
+    if (stack := running_stack(life.home)) and port in (None, stack.dashboard_port):
+        _show_link(life.home, stack.dashboard_port, as_json)
+    else:
+        serve_dashboard(life.home, port or usual_port(life), as_json)
+
+
+def usual_port(life: "Life") -> int:
+    """Another home's dashboard, or a demo's, is no reason to go without."""
+    from world.loopback import claim_port
+
+    try:
+        return claim_port(life.config.dashboard.port)
+    except OSError:
+        warn(f"Port {life.config.dashboard.port} is taken, so the dashboard gets another.")
+        return claim_port(0)
+
+
+def serve_dashboard(home: Home, port: int, as_json: bool = False) -> None:
+    from mind.stack import own_dashboard
+
+    with _until_stopped(), own_dashboard(home, port) as part:
+        _show_link(home, port, as_json)
+        warn("Ctrl-C stops it.")
+        while True:
+            time.sleep(1)
+            if news := part.tend():
+                warn(news)
+
+
+def _show_link(home: Home, port: int, as_json: bool) -> None:
+    from world.dashboard import link
+
+    print_json({"dashboard_url": link(home, port)}) if as_json else say(
+        f"Dashboard  {link(home, port)}", "bold"
+    )
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Respects nohup.
+            signal.signal(number, _stop_once)
+    with suppress(KeyboardInterrupt):
+        yield
     warn("Stopped.")
 
 
@@ -54,24 +105,29 @@ def _stop_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _welcome(life: "Life", prefect_port: int, as_json: bool) -> None:
+def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
     from mind.views import mood_view, schedule_view
     from world import power, prefect_server
+    from world.dashboard import link
 
-    mood, schedule, address = mood_view(life), schedule_view(life), prefect_server.address(prefect_port)
+    mood, schedule = mood_view(life), schedule_view(life)
+    addresses = {"dashboard_url": link(life.home, stack.dashboard_port), "prefect_url": stack.prefect_url}
     if life.config.schedule.keep_awake and not power.keep_awake_command():
         warn("schedule.keep_awake needs caffeinate or systemd-inhibit, and neither is installed.")
     if as_json:
-        print_json({"mood": mood, "schedule": schedule, "prefect_url": address, "home": life.home.root})
+        print_json({"mood": mood, "schedule": schedule, **addresses, "home": life.home.root})
         return
     say()
     show_mood(mood)
     say()
     show_schedule(schedule)
-    say(f"\nPrefect  {address}  (the login is in {prefect_server.login_file(life.home)})")
-    say(f"Home     {life.home.root}")
+    say(f"\nDashboard  {addresses['dashboard_url']}", "bold")
+    say(
+        f"Prefect    {stack.prefect_url}  (the login is in {life.home.path('secrets', prefect_server.LOGIN_FILE)})"
+    )
+    say(f"Home       {life.home.root}")
     if life.config.agent.host == "manual":
-        say("No agent is started yet. To name one: intrusive config set agent.host claude", "yellow")
+        say("No agent is started yet. To connect one: intrusive wizard", "yellow")
     say(f"{life.config.agent.name} is up. Ctrl-C or `intrusive down` stops it.", "bold")
 
 
@@ -145,6 +201,7 @@ def show_status(life: "Life", view: View, as_json: bool) -> None:
         )
     if upcoming := view["next"]:
         say(f"Next: a {SLOT_NAMES[upcoming['slot']]} on {upcoming['at']:%a at %H:%M}")
-    if view["prefect_url"]:
+    if view["running"]:
+        say(f"Dashboard: {view['dashboard_url']} (`intrusive dashboard` prints the link that can act)")
         say(f"Prefect: {view['prefect_url']}")
     say(f"Home: {view['home']}")

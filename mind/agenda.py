@@ -75,6 +75,12 @@ def finish(db: Connection, thought: str) -> AgendaItem | None:
     return None
 
 
+def close(life: Life, item_id: int) -> None:
+    with life.database.lease() as db:
+        if not finish(db, f"agenda-{item_id}"):
+            raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
+
+
 def next_item(life: Life, db: Connection) -> AgendaItem | None:
     """The first open item that is not being worked on or waiting for review."""
     items = [item for item in live_items(db, life.now()) if item.status == "open"]

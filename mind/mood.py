@@ -92,7 +92,7 @@ def weigh_moods(
 def reason_for(winner: Candidate, candidates: list[Candidate]) -> str:
     chance = chances(candidates)[winner.id]
     notes = [
-        (f.multiplier, f"its record ({f.note})" if f.name == "learned" else f.note) for f in winner.factors
+        (f.multiplier, "how its days have gone" if f.name == "learned" else f.note) for f in winner.factors
     ]
     helped = [note for multiplier, note in notes if multiplier > 1]
     hindered = [note for multiplier, note in notes if multiplier < 1]

@@ -103,9 +103,11 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
         )
 
 
-def accept(life: Life, item_id: int) -> str:
-    """Returns what happened, in a sentence."""
+def accept(life: Life, item_id: int, as_left_by: int | None = None) -> str:
+    """Returns what happened, in a sentence. `as_left_by` is the last session whose work the human was shown."""
     with _deciding(life, item_id, "pending") as (item, last):
+        if as_left_by not in (None, item.session):
+            raise IntrusiveError(f"Session {item.session} has worked on it since you looked. Look again.")
         if item.kind == "request" or last is None:
             with life.database.lease() as db:
                 _decide(life, db, item, accepted=True)

@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,18 +17,19 @@ from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
 from storage.stack import Stack, announce, last_beat, running_stack, withdraw
-from world import power, prefect_server
+from world import dashboard, power, prefect_server
+from world.loopback import address, claim_port, wait_for
 from world.processes import end_tree, python_module, tree_mark
 from world.supervisor import Part
 
-PART_NAMES = ("scheduler", "keep-awake", "prefect", "guard")
+PART_NAMES = ("scheduler", "keep-awake", "dashboard", "prefect", "guard")
 READY_LIMIT_SECONDS = 180
 STOP_LIMIT_SECONDS = 60
 
 
 class RunningStack:
-    def __init__(self, life: Life, prefect_port: int) -> None:
-        self.life, self.prefect_port = life, prefect_port
+    def __init__(self, life: Life, ports: Stack) -> None:
+        self.life, self.ports, prefect_port = life, ports, ports.prefect_port
         self._problem: str | None = None
         home = life.home
         self._server = prefect_server.server_part(home, prefect_port, life.config.prefect)
@@ -34,7 +37,8 @@ class RunningStack:
         self._scheduler = Part(home, "scheduler", python_module("flows.serve"), env)
         resident = python_module("safety.resident")
         self._guard = Part(home, "guard", resident, os.environ, wanted=self._should_serve_guard)
-        self.parts = [self._guard, self._server, self._scheduler]
+        self._dashboard = dashboard.dashboard_part(home, ports.dashboard_port)
+        self.parts = [self._guard, self._server, self._dashboard, self._scheduler]
         if command := power.keep_awake_command():
             self.parts.append(Part(home, "keep-awake", command, os.environ, wanted=self._should_keep_awake))
 
@@ -47,7 +51,9 @@ class RunningStack:
 
     def start_server(self) -> None:
         self._guard.tend()
-        prefect_server.start_and_wait(self._server, self.prefect_port)
+        self._dashboard.start()
+        prefect_server.start_and_wait(self._server, self.ports.prefect_port)
+        wait_for(self._dashboard, self.ports.dashboard_url + dashboard.READY_PATH)
 
     def start_scheduler(self) -> None:
         """Returns once the deployments are served and today's ritual has been held."""
@@ -73,7 +79,7 @@ class RunningStack:
 
 
 @contextmanager
-def own_stack(life: Life, prefect_port: int) -> Iterator[RunningStack]:
+def own_stack(life: Life, prefect_port: int, dashboard_port: int) -> Iterator[RunningStack]:
     """Makes this process the home's one `up`, and stops every part on the way out."""
     home = life.home
     with ExitStack() as cleanup:
@@ -84,20 +90,54 @@ def own_stack(life: Life, prefect_port: int) -> Iterator[RunningStack]:
                 f"`up` is already running for {home.root}. Stop it with `intrusive down`."
             ) from None
         _end_leftovers(home)
-        try:
-            prefect_server.claim_port(prefect_port)
-        except OSError as error:
-            raise IntrusiveError(
-                f"Port {prefect_port} cannot be used for Prefect ({error.strerror}). "
-                "Choose another with --prefect-port, or set prefect.port."
-            ) from None
-        announce(home, Stack(os.getpid(), prefect_port))
+        if prefect_port == dashboard_port:
+            raise IntrusiveError(f"Prefect and the dashboard cannot both have port {prefect_port}.")
+        _require_port(prefect_port, "Prefect", "--prefect-port, or set prefect.port")
+        _require_dashboard_port(dashboard_port)
+        announce(home, ports := Stack(os.getpid(), prefect_port, dashboard_port))
         cleanup.callback(withdraw, home)
         cleanup.callback(upkeep.settle, life)
-        stack = RunningStack(life, prefect_port)
+        stack = RunningStack(life, ports)
         for part in stack.parts:
             cleanup.callback(part.stop)
         yield stack
+
+
+@contextmanager
+def own_dashboard(home: Home, port: int) -> Iterator[Part]:
+    """The dashboard alone. Yields once it answers."""
+    _require_dashboard_port(port)
+    part = dashboard.dashboard_part(home, port, name=f"dashboard-{port}")
+    try:
+        part.start()
+        wait_for(part, address(port) + dashboard.READY_PATH)
+        yield part
+    finally:
+        part.stop()
+
+
+def _require_dashboard_port(port: int) -> None:
+    _require_port(port, "the dashboard", "--port")
+
+
+def _require_port(port: int, user: str, option: str) -> None:
+    try:
+        claim_port(port)
+    except OSError as error:
+        raise IntrusiveError(
+            f"Port {port} cannot be used for {user} ({error.strerror}). Choose another with {option}."
+        ) from None
+
+
+def start_session_now(life: Life, slot: str) -> None:
+    """Starts `intrusive run`, and does not wait for it."""
+    if life.home.is_simulated:
+        raise IntrusiveError("No session runs in a demo.")
+    life.catalog  # noqa: B018 - a bad file should be reported here, not in the log
+    with open(os.path.join(life.home.folder("logs"), "run-now.log"), "wb") as log:
+        argv = python_module("cli", "run", "night" if slot == "night" else "pop-in")
+        process = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def stop_stack(home: Home) -> bool:

@@ -301,6 +301,14 @@ class NewsSettings(Strict):
     )
 
 
+class DashboardSettings(Strict):
+    """The dashboard that `up` and `dashboard` start."""
+
+    port: int = Field(
+        3117, ge=1, le=65535, description="Its port on loopback. If that is taken, it gets a free one."
+    )
+
+
 class PrefectSettings(Strict):
     """The local Prefect server that `up` starts."""
 
@@ -326,4 +334,5 @@ class Config(Strict):
     llm: LanguageModelSettings = Field(default_factory=LanguageModelSettings)
     weather: WeatherSettings = Field(default_factory=WeatherSettings)
     news: NewsSettings = Field(default_factory=NewsSettings)
+    dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)

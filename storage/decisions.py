@@ -64,6 +64,14 @@ class DayOfCalls:
     prudence: int
 
 
+@dataclass(frozen=True)
+class DecisionFilter:
+    verdicts: list[str]
+    signal: str | None = None
+    words: str = ""
+    unmarked: bool = False
+
+
 DECISIONS = Table("decisions", Decision)
 # In the spool, `at` is in seconds since 1970.
 _SPOOLED_TYPES = {field.name: field.type for field in fields(Decision) if field.name != "mark"} | {
@@ -118,6 +126,21 @@ def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Dec
     )
 
 
+def matching(db: Connection, wanted: DecisionFilter, limit: int) -> list[Decision]:
+    """Newest first."""
+    conditions, values = [f"verdict IN ({', '.join('?' * len(wanted.verdicts))})"], list(wanted.verdicts)
+    if wanted.signal:
+        conditions.append("signal = ?")
+        values.append(wanted.signal)
+    if wanted.words:
+        conditions.append("contains(lower(concat_ws(' ', subject, rule, host)), ?)")
+        values.append(wanted.words.lower())
+    conditions += ["mark IS NULL"] * wanted.unmarked
+    return DECISIONS.select(
+        db, f'WHERE {" AND ".join(conditions)} ORDER BY "at" DESC LIMIT ?', *values, limit
+    )
+
+
 def of_session(db: Connection, session: int) -> list[Decision]:
     return DECISIONS.select(db, 'WHERE session = ? ORDER BY "at"', session)
 
@@ -139,8 +162,14 @@ def alarms_by_rule(db: Connection, since: datetime) -> list[RuleAlarms]:
 
 
 def calls_by_day(db: Connection, since: datetime, timezone: str) -> list[DayOfCalls]:
-    sql = """SELECT timezone(?, timezone('UTC', "at"))::DATE, count(*) FILTER (tool != 'prompt'), count(novel),
-                    count(*) FILTER (signal = 'aegis'), count(*) FILTER (signal = 'novelty'),
-                    count(*) FILTER (signal = 'incongruity'), count(*) FILTER (signal = 'prudence')
-             FROM decisions WHERE "at" >= ? GROUP BY 1 ORDER BY 1"""
+    # Quarter-hours first, which every zone's offset is a multiple of: converting each row's time is slow.
+    sql = """SELECT timezone(?, to_timestamp(quarter * 900))::DATE, sum(calls), sum(scored),
+                    sum(aegis), sum(novelty), sum(incongruity), sum(prudence)
+             FROM (SELECT epoch_ms("at") // 900000 AS quarter, count(*) FILTER (tool != 'prompt') AS calls,
+                          count(novel) AS scored, count(*) FILTER (signal = 'aegis') AS aegis,
+                          count(*) FILTER (signal = 'novelty') AS novelty,
+                          count(*) FILTER (signal = 'incongruity') AS incongruity,
+                          count(*) FILTER (signal = 'prudence') AS prudence
+                   FROM decisions WHERE "at" >= ? GROUP BY 1)
+             GROUP BY 1 ORDER BY 1"""
     return [DayOfCalls(*row) for row in query(db, sql, timezone, since)]

@@ -12,7 +12,7 @@ from storage.errors import BadFileError
 from storage.files import merge_tables, parse_toml, read_text, read_toml, write_atomically
 from storage.home import Home
 from storage.locks import lock
-from storage.setup import _local_zone, chosen_settings, create_home
+from storage.setup import chosen_settings, create_home, local_zone
 from storage.validation import Model, validate
 
 _ID_CHARACTERS = 50
@@ -24,7 +24,7 @@ class Draft:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.is_new = not os.path.exists(home.config)
-        self._written = {"schedule": {"timezone": _local_zone()}} if self.is_new else read_toml(home.config)
+        self._written = {"schedule": {"timezone": local_zone()}} if self.is_new else read_toml(home.config)
         self.config = self._original = validate(Config, self._written, home.config)
         self._original_catalog = load_catalog(home, self.config.agent.preset)
         self.moods: Tables = {}

@@ -114,6 +114,19 @@ def pinned(db: Connection, project: str) -> list[Memory]:
     return MEMORIES.select(db, "WHERE pinned AND project IN ('', ?) ORDER BY id", project)
 
 
+def foremost(db: Connection, store: Store | None, limit: int) -> list[Memory]:
+    """The pinned, and then the newest of each store in turn."""
+    clause = """WHERE id IN (SELECT id FROM memories WHERE NOT archived AND store = coalesce(?, store)
+                             ORDER BY NOT pinned, row_number() OVER (PARTITION BY store, pinned ORDER BY id DESC), id
+                             LIMIT ?) ORDER BY NOT pinned, id DESC"""
+    return MEMORIES.select(db, clause, store, limit)
+
+
+def with_ids(db: Connection, ids: list[int]) -> list[Memory]:
+    """In the order given."""
+    return [memory for number in ids if (memory := MEMORIES.get(db, number))]
+
+
 def lessons_in_thread(db: Connection, thread: str, limit: int) -> list[Memory]:
     """The human's verdicts and the procedures about one thought in one project, newest first."""
     clause = "WHERE thread = ? AND (source = 'review' OR store = 'procedural') AND NOT archived"

@@ -34,12 +34,22 @@ class Review:
     def is_unused_grant(self) -> bool:
         return (self.kind, self.status, self.settled) == ("request", "accepted", False)
 
+    @property
+    def can_be_restored(self) -> bool:
+        return self.status == "rejected" and not self.settled
+
 
 REVIEWS = Table("reviews", Review)
 
 
 def pending(db: Connection) -> list[Review]:
     return REVIEWS.select(db, "WHERE status = 'pending' ORDER BY id")
+
+
+def latest_decided(db: Connection, limit: int) -> list[Review]:
+    return REVIEWS.select(
+        db, "WHERE status IN ('accepted', 'rejected') ORDER BY decided_at DESC, id DESC LIMIT ?", limit
+    )
 
 
 def granted_requests(db: Connection) -> list[Review]:

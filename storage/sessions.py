@@ -136,7 +136,8 @@ def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, date
 
 def recent_draws(db: Connection, slot: Slot, limit: int) -> list[str]:
     """Like `recent_picks`, but only thoughts that the dice chose."""
-    sql = "SELECT thought FROM sessions WHERE slot = ? AND odds::TEXT != '[]' AND status != 'skipped' ORDER BY id DESC LIMIT ?"
+    sql = """SELECT thought FROM sessions
+             WHERE slot = ? AND odds::TEXT != '[]' AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
     return [thought for (thought,) in query(db, sql, slot, limit)]
 
 

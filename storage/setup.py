@@ -32,7 +32,7 @@ def create_home(home: Home, preset: str | None = None, timezone: str | None = No
     """Whether the home is new. An existing one is left as it is."""
     if os.path.exists(home.config):
         return False
-    settings = chosen_settings(preset, timezone or _local_zone())
+    settings = chosen_settings(preset, timezone or local_zone())
     config = validate(Config, settings, home.config)
     with lock(home, "config"):
         if os.path.exists(home.config):
@@ -47,7 +47,7 @@ def create_home(home: Home, preset: str | None = None, timezone: str | None = No
     return True
 
 
-def _local_zone() -> str:
+def local_zone() -> str:
     try:
         return get_localzone_name() or "UTC"
     except (KeyError, ValueError):

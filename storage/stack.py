@@ -19,6 +19,16 @@ _LONG_AGO = datetime.fromtimestamp(0, UTC)
 class Stack:
     pid: int
     prefect_port: int
+    dashboard_port: int
+
+    @property
+    def prefect_url(self) -> str:
+        return f"http://127.0.0.1:{self.prefect_port}"
+
+    @property
+    def dashboard_url(self) -> str:
+        """Without the token, so only for looking."""
+        return f"http://127.0.0.1:{self.dashboard_port}"
 
 
 def announce(home: Home, stack: Stack) -> None:

@@ -1,37 +1,18 @@
 """A private Prefect server for one home. Nothing here imports Prefect."""
 
 import os
-import secrets
-import socket
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import httpx
-
 from storage.config import PrefectSettings
-from storage.errors import IntrusiveError
-from storage.files import read_text, write_atomically
 from storage.home import HOME_VARIABLE, Home
 from storage.locks import lock
+from storage.own_secrets import own_secret
+from world.loopback import LOOPBACK, address, answers, claim_port, wait_for
 from world.processes import python_module
 from world.supervisor import Part
 
-START_LIMIT_SECONDS = 240
-LOOPBACK = "127.0.0.1"
-
-
-def address(port: int) -> str:
-    return f"http://{LOOPBACK}:{port}"
-
-
-def login_file(home: Home) -> str:
-    """Holds `user:password` for the API and the UI."""
-    path = os.path.join(home.folder("secrets"), "prefect-login")
-    with lock(home, "prefect-login"):
-        if not os.path.exists(path):
-            write_atomically(path, f"intrusive:{secrets.token_urlsafe(24)}\n")
-    return path
+LOGIN_FILE = "prefect-login"
 
 
 def environment(home: Home, port: int) -> dict[str, str]:
@@ -45,7 +26,7 @@ def environment(home: Home, port: int) -> dict[str, str]:
         "DO_NOT_TRACK": "1",
         "PREFECT_HOME": home.folder("prefect"),
         "PREFECT_API_URL": f"{address(port)}/api",
-        "PREFECT_API_AUTH_STRING": read_text(login_file(home)).strip(),
+        "PREFECT_API_AUTH_STRING": own_secret(home, LOGIN_FILE, prefix="intrusive:"),
         "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
         "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
         "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
@@ -71,30 +52,19 @@ def server_part(home: Home, port: int, settings: PrefectSettings, *, for_one_run
     return Part(home, f"prefect-for-run-{port}" if for_one_run else "prefect", argv, env)
 
 
+def _ready_url(port: int) -> str:
+    return f"{address(port)}/api/ready"
+
+
 def is_ready(port: int) -> bool:
-    try:
-        return httpx.get(f"{address(port)}/api/ready", timeout=5, trust_env=False, verify=False).is_success
-    except httpx.HTTPError:
-        return False
+    return answers(_ready_url(port))
 
 
 def start_and_wait(server: Part, port: int) -> None:
     # Two servers must not migrate Prefect's database at once.
     with lock(server.home, "prefect-start"):
         server.start()
-        deadline = time.monotonic() + START_LIMIT_SECONDS
-        while not is_ready(port):
-            if not server.is_running() or time.monotonic() > deadline:
-                raise IntrusiveError(f"The Prefect server did not start. See {server.log_path}")
-            time.sleep(0.3)
-
-
-def claim_port(port: int) -> int:
-    """The port if it is free, or any free one for 0."""
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        probe.bind((LOOPBACK, port))
-        return int(probe.getsockname()[1])
+        wait_for(server, _ready_url(port))
 
 
 @contextmanager

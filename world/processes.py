@@ -153,3 +153,13 @@ def _size(file: IO[bytes]) -> int:
 def _tail(file: IO[bytes]) -> str:
     file.seek(max(0, _size(file) - MAX_OUTPUT_BYTES))
     return file.read().decode(errors="replace")
+
+
+def megabytes_of_tree(pid: int) -> float:
+    """Resident memory, so pages that the processes share count once for each."""
+    total = 0
+    with suppress(psutil.Error):
+        for process in [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total / 1e6

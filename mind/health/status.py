@@ -65,9 +65,11 @@ def status_view(life: Life, probe_from: Path | None = None) -> views.View:
     if probe_from:
         trials = guard.check_hooks(life, probe_from)
         checks = [check for check in checks if check.part not in {trial.part for trial in trials}] + trials
-    with life.database.lease() as db:
-        unresolved = open_incidents(db)
-    planned = (row for row in views.plan_view(life)["sessions"] if row["status"] == "planned")
+    with life.database.kept_open():
+        with life.database.lease() as db:
+            unresolved = open_incidents(db)
+        mood, plan = views.mood_view(life), views.plan_view(life)
+    planned = (row for row in plan["sessions"] if row["status"] == "planned")
     stack = running_stack(life.home)
     return {
         "light": worst_light(checks),
@@ -75,10 +77,12 @@ def status_view(life: Life, probe_from: Path | None = None) -> views.View:
         "incidents": [views.record_view(life, incident) for incident in unresolved],
         "paused": bool(read_pause(life.home).reason),
         "running": stack is not None,
+        "is_scheduling": any((check.part, check.light) == ("scheduler", "green") for check in checks),
         "simulated": life.home.is_simulated,
-        "prefect_url": f"http://127.0.0.1:{stack.prefect_port}" if stack else None,
+        "prefect_url": stack and stack.prefect_url,
+        "dashboard_url": stack and stack.dashboard_url,
         "home": life.home.root,
         "host": life.config.agent.host,
-        "mood": views.mood_view(life)["id"],
+        "mood": mood["id"],
         "next": next(planned, None),
     }

@@ -116,7 +116,10 @@ def _record_procedure(life: Life, thread: str, tried: list[Attempt], known: Memo
     where = f" in {os.path.basename(last.project)}" if last.project else ""
     lesson = f"{'tends to work' if works else 'tends to fail'}{where}: it succeeded {record[0]} of {len(tried)} times"
     evidence = "; ".join(dict.fromkeys(examples[-2:]))
-    text = f"{last.thought} {lesson}. {'What worked' if works else 'What went wrong'}: {evidence}"
+    text = (
+        f"{last.thought} {lesson}."
+        + f" {'What worked' if works else 'What went wrong'}: {evidence}" * bool(evidence)
+    )
     memory = Memory(0, "procedural", text, "consolidation", life.now(), 0.6, last.project or "", thread)
     with life.database.lease() as db:
         memory.id, (memory.successes, memory.failures) = store(life, db, memory), record

@@ -6,25 +6,28 @@ from datetime import timedelta
 from pathlib import Path
 
 from mind import achievements, agenda
+from mind.health.status import HEARTBEAT_EVERY
 from mind.life import Life
 from mind.memory import remembering
 from mind.memory.consolidation import STEPS
 from mind.simulation.agent import HOST
 from mind.simulation.living import Simulation, furnish
-from mind.simulation.script import any_line, any_subject, script
+from mind.simulation.script import any_subject, script
 from mind.views import View
 from safety.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
 from safety.replay import Replay, Row
 from storage import decisions
+from storage.database import Connection
 from storage.decisions import DECISIONS
 from storage.errors import IntrusiveError
-from storage.heartbeats import FLOW_MARKS, FlowMark
+from storage.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
 from storage.home import Home
+from storage.incidents import INCIDENTS, Incident
 from storage.sessions import Session
 
-CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE, ODD_SHARE = (2, 8), (10, 30), 0.008, 0.02
+CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE, ODD_SHARE = (2, 8), (10, 30), 0.008, 0.05
 MARKED_SHARE, WRONG_SHARES = 0.7, {"aegis": 0.1, "novelty": 0.6}
 _MADE_UP_FOLDER = "/simulated/shop"
 
@@ -69,8 +72,12 @@ class _Demo(Simulation):
         everyday, rng = script()["everyday_calls"], self.rng
         for line in rng.choices(everyday, [rank**-1.7 for rank in range(1, len(everyday) + 1)], k=count):
             roll = rng.random()
-            unusual = "risky_calls" if roll < RISKY_SHARE else "odd_calls" if roll > 1 - ODD_SHARE else None
-            command = any_line(rng, unusual) if unusual else line.format(subject=any_subject(rng))
+            if roll < RISKY_SHARE:
+                line = rng.choice(script()["risky_calls"])
+            elif roll > 1 - ODD_SHARE:
+                # Ever rarer ones, so that something new still turns up late in the demo.
+                line = rng.choices(odd := script()["odd_calls"], [0.72**rank for rank in range(len(odd))])[0]
+            command = line.format(subject=any_subject(rng))
             call = ToolCall("Bash", {"command": command}, _MADE_UP_FOLDER, {"HOME": "/simulated"})
             verdict = self._replay.judge(Row(0, call))
             verdict = verdict._replace(enforced=session is not None and verdict.signal == "aegis")
@@ -94,8 +101,20 @@ class _Demo(Simulation):
         decisions.load_spool(self.database)
         with self.database.lease() as db:
             FLOW_MARKS.save(db, FlowMark("consolidation", self.now))
+            self._make_up_health(db)
             for alarm in decisions.latest(db, None, flagged_only=True):
                 if self.rng.random() < MARKED_SHARE:
                     alarm.mark = "wrong" if self.rng.random() < WRONG_SHARES[str(alarm.signal)] else "right"
                     DECISIONS.save(db, alarm)
         self.database.write_to_home()
+
+    def _make_up_health(self, db: Connection) -> None:
+        """Two days of heartbeats, with one stop of the scheduler."""
+        stopped, restarted = self.now - timedelta(hours=21), self.now - timedelta(hours=20)
+        detail = "scheduler: not running, so nothing will fire."
+        INCIDENTS.insert(db, Incident(INCIDENTS.next_id(db), "scheduler", stopped, detail, restarted))
+        load = 0.2
+        for step in range(timedelta(days=2) // HEARTBEAT_EVERY):
+            at, load = self.now - step * HEARTBEAT_EVERY, 0.8 * load + 0.2 * self.rng.expovariate(5)
+            if not stopped <= at < restarted:
+                HEARTBEATS.insert(db, Heartbeat(at, "green", load, 120 + step / 500, None, None))

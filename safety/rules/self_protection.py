@@ -36,7 +36,7 @@ _SWITCHES_HOOKS_OFF = r"disableAllHooks|hooksConfig|allowManagedHooksOnly|hooks\
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
-    "memory import, agenda done, service, rate, evolution rollback"
+    "memory import, agenda done, service, rate, evolution rollback, dashboard, export"
 )
 
 

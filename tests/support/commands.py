@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from world.prefect_server import claim_port
+from world.loopback import claim_port
 
 INTRUSIVE = [sys.executable, "-I", "-m", "cli"]
 
@@ -69,7 +69,10 @@ def running_up(home, cwd=None):
     port, output = claim_port(0), Path(home.root).parent / "up.out"
     with output.open("w") as log:
         process = subprocess.Popen(
-            [*INTRUSIVE, "up", "--prefect-port", str(port)], stdout=log, stderr=subprocess.STDOUT, cwd=cwd
+            [*INTRUSIVE, "up", "--prefect-port", str(port), "--port", str(claim_port(0))],
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            cwd=cwd,
         )
     try:
         wait_until(lambda: "is up." in output.read_text() or process.poll() is not None, 300)

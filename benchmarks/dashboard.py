@@ -1,0 +1,101 @@
+"""How long each page's data takes with a million guard decisions and 20,000 sessions, while a writer holds sessions.
+
+Usage: python -m benchmarks.dashboard
+"""
+
+import multiprocessing
+import statistics
+import time
+from tempfile import TemporaryDirectory
+
+from mind import admission, dispatch, overview
+from mind.life import Life
+from mind.simulation.demo import demo_home, fill
+from storage.config_file import set_value
+from storage.decisions import DecisionFilter
+from storage.home import Home
+
+DECISIONS, SESSIONS, DAYS_OF_DECISIONS, ROUNDS = 1_000_000, 20_000, 90, 15
+FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), ["ask", "block", "pass"]
+PAGES = {
+    "Today": overview.today,
+    "Review": lambda life: overview.review_queue(life, None),
+    "Activity, 90 days": lambda life: overview.activity(life, 90),
+    "Amygdala": lambda life: overview.amygdala(life, FLAGGED),
+    "Amygdala, searching all": lambda life: overview.amygdala(
+        life, DecisionFilter(EVERYTHING, words="ffprobe")
+    ),
+    "Memory": lambda life: overview.memory(life, "", None),
+    "Memory, searching": lambda life: overview.memory(life, "rounding", None),
+    "Growth": overview.growth,
+    "Health": overview.health,
+}
+
+
+def enlarge(life: Life) -> None:
+    """Copies the demo's sessions and their reviews into the past, and its decisions over the last 90 days."""
+    with life.database.lease() as db:
+        [(sessions, reviews, decisions)] = db.execute(
+            "SELECT (SELECT max(id) FROM sessions), (SELECT max(id) FROM reviews), (SELECT count(*) FROM decisions)"
+        ).fetchall()
+        copies = f"range(1, {-(-SESSIONS // sessions)}) copies(n)"
+        db.execute(f"""
+            INSERT INTO sessions SELECT * EXCLUDE (n) REPLACE (id - n * {sessions} AS id, day - (n * 31)::INT AS day,
+                created_at - to_days(n * 31) AS created_at, started_at - to_days(n * 31) AS started_at,
+                planned_at - to_days(n * 31) AS planned_at, folder || n AS folder) FROM sessions, {copies} ORDER BY id;
+            INSERT INTO reviews SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id, folder || n AS folder,
+                session - n * {sessions} AS session, 'accepted' AS status,
+                created_at - to_days(n * 31) AS decided_at) FROM reviews, {copies};
+            INSERT INTO decisions SELECT * EXCLUDE (n) REPLACE (md5(id || n)[:24] AS id,
+                session - (n % {SESSIONS // sessions}) * {sessions} AS session, subject || ' # ' || hash(id, n) AS subject,
+                timezone('UTC', now()) - to_seconds(hash(id, n) % {DAYS_OF_DECISIONS * 86400}) AS "at")
+            FROM decisions, range(1, {-(-DECISIONS // decisions)}) copies(n) ORDER BY "at"
+        """)
+        print(
+            db.execute("SELECT (SELECT count(*) FROM decisions), (SELECT count(*) FROM sessions)").fetchall()[
+                0
+            ]
+        )
+
+
+def keep_writing(root: str) -> None:
+    """The steps of the session flow, without a pause between sessions."""
+    while True:
+        life = Life(Home(root))
+        session = admission.admit(life, "day", None)
+        if session and session.status == "running":
+            dispatch.Run(life, session).perform()
+
+
+def time_pages(home: Home) -> dict[str, list[float]]:
+    seconds: dict[str, list[float]] = {name: [] for name in PAGES}
+    for _ in range(ROUNDS + 1):
+        for name, load in PAGES.items():
+            started = time.perf_counter()
+            load(Life(home))
+            seconds[name].append(time.perf_counter() - started)
+    # The first round pays for the imports.
+    return {name: times[1:] for name, times in seconds.items()}
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        like = Life(Home(folder))
+        list(fill(like, seed=0, days=30))
+        home = demo_home(like.home)
+        for key, value in (("sessions_per_day", "100000"), ("usd_per_day", "1e6"), ("usd_per_month", "1e6")):
+            set_value(home, f"budget.{key}", value)
+        enlarge(Life(home))
+        alone = time_pages(home)
+        writer = multiprocessing.get_context("spawn").Process(
+            target=keep_writing, args=[home.root], daemon=True
+        )
+        writer.start()
+        beside = time_pages(home)
+        assert writer.is_alive()
+        writer.kill()
+    print(f"{'':26}{'alone':>8}{'beside a writer':>17}{'slowest':>9}")
+    for name in PAGES:
+        print(
+            f"{name:26}{statistics.median(alone[name]):8.2f}{statistics.median(beside[name]):17.2f}{max(beside[name]):9.2f}"
+        )

@@ -1,0 +1,69 @@
+"""Buttons that change something. Each needs the token from the link that `up` prints."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import streamlit as st
+
+from mind.life import Life
+from storage.errors import IntrusiveError
+from storage.home import Home
+from storage.masking import mask_secrets
+from streamlit_app import palette
+from streamlit_app.markup import advice, card, show
+from world import dashboard
+
+_NO_TOKEN = (
+    "Read-only. To use the buttons, open the link that `intrusive up` or `intrusive dashboard` prints."
+)
+
+
+def keep_token() -> None:
+    """Changing page clears the address, and a reload clears the session, so each restores the other."""
+    if given := st.query_params.get("token"):
+        st.session_state["token"] = given
+    elif may_act():
+        st.query_params["token"] = st.session_state["token"]
+
+
+def may_act() -> bool:
+    return dashboard.is_token(Home.locate(), st.session_state.get("token", ""))
+
+
+def button(
+    label: str,
+    key: str,
+    action: Callable[[Life], object],
+    *,
+    done: str = "",
+    kind: Literal["primary", "secondary", "tertiary"] = "secondary",
+    icon: str | None = None,
+    disabled: bool = False,
+) -> None:
+    """The news afterwards is `done`, or else what the action returns."""
+    st.button(
+        label,
+        key,
+        on_click=_act,
+        args=(action, done),
+        type=kind,
+        icon=icon and f":material/{icon}:",
+        disabled=disabled or not may_act(),
+    )
+
+
+def _act(action: Callable[[Life], object], done: str) -> None:
+    try:
+        # A disabled button is only a hint to the browser.
+        if not may_act():
+            raise IntrusiveError(_NO_TOKEN)
+        outcome = action(Life(Home.locate()))
+        st.session_state["news"] = done or str(outcome), palette.GREEN
+    except (IntrusiveError, OSError) as error:
+        st.session_state["news"] = mask_secrets(str(error)), palette.RED
+
+
+def show_news() -> None:
+    """Always one element, so that what follows keeps its place and its state."""
+    words, colour = st.session_state.pop("news", None) or ("" if may_act() else _NO_TOKEN, palette.MUTED)
+    show(card(advice("words", words), colour=colour)) if words else st.empty()

@@ -1,0 +1,96 @@
+"""HTML that is built only from escaped text.
+
+Streamlit reads labels, messages and headings as Markdown, where an image would be fetched. So whatever an agent, a feed
+or a user wrote is shown through this module, `st.code` or a table, and never any other way.
+"""
+
+from dataclasses import dataclass
+from html import escape
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from streamlit_app import palette
+
+
+@dataclass(frozen=True)
+class Html:
+    source: str
+
+
+# What is empty is left out.
+Content = Html | str | None
+
+
+def box(classes: str, *contents: Content, tag: str = "div", tip: str = "", **variables: str | None) -> Html:
+    inner = "".join(item.source if isinstance(item, Html) else escape(item) for item in contents if item)
+    style = ";".join(f"--{name}:{value}" for name, value in variables.items() if value)
+    return Html(f'<{tag} class="{classes}" style="{escape(style)}" title="{escape(tip)}">{inner}</{tag}>')
+
+
+def show(*contents: Content) -> None:
+    if any(contents):
+        st.html(box("cards", *contents).source)
+
+
+def text(classes: str, words: str | None) -> Html | None:
+    return box(classes, words) if words else None
+
+
+def advice(classes: str, words: str | None) -> Html | None:
+    """For our own messages, where a command stands between backticks."""
+    pieces = enumerate((words or "").split("`"))
+    return (
+        box(classes, *(box("", piece, tag="code") if index % 2 else piece for index, piece in pieces))
+        if words
+        else None
+    )
+
+
+def muted(words: str | None) -> Html | None:
+    return text("muted", words)
+
+
+def row(*contents: Content) -> Html:
+    return box("row", *contents)
+
+
+def stack(*contents: Content) -> Html:
+    return box("stack", *contents)
+
+
+def card(*contents: Content, colour: str | None = None) -> Html:
+    return box(f"card stack {'edged' * bool(colour)}", *contents, colour=colour)
+
+
+def chip(words: str | None, colour: str | None = None) -> Html | None:
+    return box("chip", words, colour=colour or palette.WORDS.get(words, palette.MUTED)) if words else None
+
+
+def meter(share: float, colour: str = palette.ACCENT) -> Html:
+    return box("meter", box(""), share=f"{min(1, share):.0%}", colour=colour)
+
+
+def figure(label: str, value: str, *notes: Content, colour: str | None = None) -> Html:
+    below = (muted(note) if isinstance(note, str) else note for note in notes)
+    return card(box("label", label), box("figure", value, colour=colour), *below)
+
+
+def show_figures(*figures: Html) -> None:
+    show(box("grid", *figures))
+
+
+def show_title(title: str, question: str) -> None:
+    show(stack(box("title", title, tag="h1"), muted(question)))
+
+
+def show_section(title: str, note: str = "") -> None:
+    show(stack(box("section", title, tag="h2"), muted(note)))
+
+
+def show_empty(title: str, next_step: str, command: str = "") -> None:
+    show(box("empty stack", box("strong", title), advice("muted", next_step), text("mono", command)))
+
+
+def card_for_widgets(key: str) -> DeltaGenerator:
+    return st.container(border=True, key=f"card-{key}")

@@ -1,0 +1,185 @@
+"""What does it know?"""
+
+import os
+from functools import partial
+
+import altair as alt
+import polars as pl
+import streamlit as st
+
+from mind import agenda, overview
+from mind.life import Life
+from mind.memory import curating
+from mind.memory.decay import FADED_BELOW
+from mind.views import View
+from mind.wording import shortened
+from storage.memories import STORES
+from streamlit_app import actions, charts, palette
+from streamlit_app.markup import (
+    card_for_widgets,
+    chip,
+    muted,
+    row,
+    show,
+    show_empty,
+    show_section,
+    show_title,
+    text,
+)
+
+_STORES: dict[str, str] = dict(zip(STORES, (palette.BLUE, palette.ACCENT, palette.GREEN), strict=True))
+_STATES = {"pinned": palette.YELLOW, "active": palette.ACCENT, "archived": palette.DIM}
+
+
+def draw(life: Life) -> None:
+    show_title("Memory", "What does it know, and what have you asked of it?")
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        with st.container(horizontal=True):
+            words = st.text_input(
+                "Search",
+                placeholder="Search every memory",
+                icon=":material/search:",
+                label_visibility="collapsed",
+            )
+            store = st.selectbox(
+                "Store", STORES, None, placeholder="Any store", label_visibility="collapsed", width=150
+            )
+        view = overview.memory(life, words, store)
+        if not view["memories"]:
+            title = "Nothing comes to mind" if words or store else "It remembers nothing yet"
+            show_empty(
+                title,
+                "Each session leaves a memory. To give it a rule:",
+                'intrusive memory add --pin "Keep changes small"',
+            )
+        for memory in view["memories"]:
+            _memory(memory)
+    with right:
+        _agenda(life, view["agenda"])
+        if view["memories"]:
+            _curves(view["memories"])
+        if not view["sources"].is_empty():
+            _sources(view["sources"])
+
+
+def _memory(memory: View) -> None:
+    number, is_pinned = memory["id"], memory["pinned"]
+    state = (
+        "replaced"
+        if memory["replaced_by"]
+        else "archived"
+        if memory["archived"]
+        else f"{memory['curve'][0]:.0%} kept"
+    )
+    origin = [
+        f"from {memory['author'] or memory['source']}",
+        os.path.basename(memory["project"]),
+        f"{memory['at']:%-d %b %Y}",
+    ]
+    with card_for_widgets(f"memory-{number}"):
+        show(text("words", memory["text"][:700] + "…" * (len(memory["text"]) > 700)))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show(
+                row(
+                    chip(memory["store"], _STORES[memory["store"]]),
+                    chip("pinned", palette.YELLOW) if is_pinned else chip(state),
+                    muted(" · ".join(filter(None, origin))),
+                )
+            )
+            actions.button(
+                "Unpin" if is_pinned else "Pin",
+                f"pin-{number}-{is_pinned}",
+                partial(curating.pin, memory_id=number, pinned=not is_pinned),
+                done="Unpinned." if is_pinned else "Pinned. It is now a rule in every prompt.",
+                kind="tertiary",
+                icon="keep",
+            )
+            with st.popover("Forget", type="tertiary", key=f"ask-{number}", disabled=not actions.may_act()):
+                st.text("This deletes it and its duplicates for good.")
+                actions.button(
+                    "Forget it",
+                    f"forget-{number}",
+                    partial(curating.forget, memory_id=number),
+                    done="Forgotten.",
+                )
+
+
+def _agenda(life: Life, items: list[View]) -> None:
+    show_section("Agenda", "These come before random thoughts.")
+    for item in items[:20]:
+        with card_for_widgets(f"agenda-{item['id']}"):
+            show(text("words", shortened(item["text"], 300)))
+            with st.container(horizontal=True, vertical_alignment="center"):
+                show(
+                    row(
+                        chip(item["status"]),
+                        chip(item["priority"]),
+                        muted(os.path.basename(item["project"] or "")),
+                    )
+                )
+                if item["status"] == "open":
+                    close = partial(agenda.close, item_id=item["id"])
+                    actions.button(
+                        "Done", f"done-{item['id']}", close, done="Closed.", kind="tertiary", icon="check"
+                    )
+    if len(items) > 20:
+        show(muted(f"And {len(items) - 20} more: intrusive agenda list"))
+    st.text_input(
+        "New item", key="new-item", placeholder="Something for tonight", label_visibility="collapsed"
+    )
+    if len(projects := life.config.work.projects) > 1:
+        st.selectbox(
+            "Project", projects, None, key="project", placeholder="Any project", label_visibility="collapsed"
+        )
+    actions.button("Add to the agenda", "add-item", _add_item, done="It is on the agenda.", icon="add")
+
+
+def _add_item(life: Life) -> None:
+    agenda.add(life, st.session_state["new-item"], st.session_state.get("project"), "medium", None)
+    st.session_state["new-item"] = ""
+
+
+def _curves(memories: list[View]) -> None:
+    show_section(
+        "Forgetting",
+        "How the memories listed here will fade, unless recalled. Under the line they are archived.",
+    )
+    points = pl.DataFrame(
+        {
+            "id": memory["id"],
+            "memory": shortened(memory["text"], 80),
+            "days from now": day,
+            "kept": float(kept),
+        }
+        | {"store": "pinned" if memory["pinned"] else memory["store"]}
+        for memory in memories
+        for day, kept in zip(overview.CURVE_DAYS, memory["curve"], strict=True)
+    )
+    lines = (
+        alt.Chart(points)
+        .mark_line(interpolate="monotone", opacity=0.85)
+        .encode(
+            x=alt.X("days from now:Q", axis=alt.Axis(grid=False, tickCount=6)),
+            y=alt.Y("kept:Q", title=None, axis=alt.Axis(format="%")),
+            color=charts.colours("store", _STORES | {"pinned": palette.YELLOW}, points["store"]),
+            detail="id:N",
+            tooltip=["memory"],
+        )
+    )
+    charts.draw(lines + charts.rule(FADED_BELOW), "The forgetting curve of each listed memory", 260)
+
+
+def _sources(sources: pl.DataFrame) -> None:
+    show_section("Sources", f"{sources['memories'].sum():,} memories")
+    bars = (
+        alt.Chart(sources)
+        .mark_bar()
+        .encode(
+            x=alt.X("memories:Q", title=None, axis=alt.Axis(tickMinStep=1, format="d")),
+            y=charts.name_axis("source"),
+            color=charts.colours("state", _STATES, sources["state"]),
+            tooltip=["source", "state", "memories"],
+        )
+    )
+    charts.draw(bars, "Memories by source", 85 + 26 * sources["source"].n_unique())

@@ -1,0 +1,232 @@
+"""How is my agent, what did it do last night, what did it cost, what needs me, and what is next?"""
+
+from functools import partial
+
+import altair as alt
+import polars as pl
+import streamlit as st
+
+from mind import brakes, overview, review
+from mind.life import Life
+from mind.stack import start_session_now
+from mind.views import View
+from mind.wording import counted, dollars, shortened
+from streamlit_app import actions, charts, palette
+from streamlit_app.markup import (
+    Html,
+    box,
+    card,
+    card_for_widgets,
+    chip,
+    figure,
+    meter,
+    muted,
+    row,
+    show,
+    show_empty,
+    show_figures,
+    show_section,
+    stack,
+    text,
+)
+from streamlit_app.pieces import check_card, evidence_chips, mood_chip
+
+_SLOTS = {"day": "pop-in", "night": "night session"}
+_LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "Needs you"}
+
+
+def draw(life: Life) -> None:
+    view = overview.today(life)
+    held = [session for session in view["sessions"] if session["status"] != "skipped"]
+    night = [session for session in held if session["slot"] == "night"]
+    _hero(life, view)
+    _figures(life, view, night)
+    _controls(life, view)
+    if problems := [
+        check for check in view["status"]["checks"] if check["light"] != "green" and check["fix"]
+    ]:
+        show(box("halves", *map(check_card, sorted(problems, key=lambda check: check["light"]))))
+    _timeline(life, view["plan"])
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _night(life, night)
+    with right:
+        _pop_ins(life, [session for session in held if session["slot"] == "day"])
+
+
+def _hero(life: Life, view: View) -> None:
+    mood, status = view["mood"], view["status"]
+    light = f"● {_LIGHT_WORDS[status['light']]}"
+    story = f"It woke up {life.catalog.mood(mood['woke_as']).name}, and the day's results moved it."
+    lines = stack(
+        box("title", f"{life.config.agent.name}’s mood is {mood['name']}", tag="h1"),
+        text("words", story if mood["drifted_to"] else mood["flavour"] or mood["description"]),
+        muted(None if mood["drifted_to"] else mood["reason"]),
+        row(
+            None if status["simulated"] else chip(light, palette.LIGHTS[status["light"]]),
+            chip("Paused" * status["paused"], palette.YELLOW),
+            chip(f"{mood['day']:%A %-d %B}"),
+        ),
+    )
+    show(box("hero", box("emoji", mood["emoji"]), lines, colour=life.catalog.mood(mood["id"]).colour))
+
+
+def _figures(life: Life, view: View, night: list[View]) -> None:
+    paid = [session["cost_usd"] for session in view["sessions"] if session["cap_usd"] is not None]
+    unknown = f"plus {paid.count(None)} of unknown cost" if None in paid else None
+    month, limit = view["spent"]["month"].counted_usd, life.config.budget.usd_per_month
+    done, upcoming = sum(session["status"] == "done" for session in night), view["status"]["next"]
+    reported = sum(session["self_reported"] for session in night)
+    will_fire = (view["status"]["is_scheduling"] or life.home.is_simulated) and not view["status"]["paused"]
+    show_figures(
+        figure(
+            "Last night",
+            f"{done} of {len(night)}",
+            "sessions done" + f", {reported} self-reported" * bool(reported),
+        )
+        if night
+        else figure("Last night", "—", "no session ran"),
+        figure(
+            "Since yesterday",
+            dollars(sum(filter(None, paid))),
+            unknown,
+            f"{dollars(month)} of ${limit:g} this month",
+            meter(month / limit if limit else 1),
+        ),
+        figure(
+            "To decide",
+            str(view["waiting"]),
+            "waiting in Review",
+            colour=palette.YELLOW if view["waiting"] else None,
+        ),
+        figure(
+            "Next",
+            f"{upcoming['at']:%H:%M}",
+            f"a {_SLOTS[upcoming['slot']]}" + ", if it is running" * (not will_fire),
+        )
+        if upcoming
+        else figure(
+            "Next",
+            f"{view['plan']['next_ritual']:%H:%M}",
+            "the ritual" + ", if it is running" * (not will_fire),
+        ),
+    )
+
+
+def _controls(life: Life, view: View) -> None:
+    is_paused = view["status"]["paused"]
+    is_busy = any(s["status"] == "running" and s["host"] != "manual" for s in view["sessions"])
+    with st.container(horizontal=True):
+        if view["waiting"]:
+            if st.button(
+                f"Review {counted(view['waiting'], 'item')}", type="primary", icon=":material/rule:"
+            ):
+                st.switch_page(st.session_state["pages"]["Review"])
+        if is_paused:
+            actions.button("Resume", "resume", brakes.resume, done="Resumed.", icon="play_arrow")
+        else:
+            actions.button(
+                "Pause", "pause", lambda life: brakes.pause_and_wait(life.home), done="Paused.", icon="pause"
+            )
+        for slot, label, icon in (
+            ("night", "Work now", "construction"),
+            ("day", "Pop in now", "chat_bubble"),
+        ):
+            started = f"A {_SLOTS[slot]} is starting. It will appear here within a minute."
+            cannot = is_paused or is_busy or life.home.is_simulated
+            actions.button(
+                label, slot, partial(start_session_now, slot=slot), done=started, icon=icon, disabled=cannot
+            )
+
+
+def _timeline(life: Life, plan: View) -> None:
+    show_section("The day's plan", f"From ritual to ritual, in {plan['timezone']} time")
+    if not plan["sessions"]:
+        advice = (
+            "The ritual planned no session."
+            if plan["ritual_held"]
+            else "The ritual plans it, once this is running:"
+        )
+        show_empty("Nothing is planned", advice, "" if plan["ritual_held"] else "intrusive up")
+        return
+    rows = pl.DataFrame(
+        {
+            "at": charts.on_the_wall(entry["at"]),
+            "time": f"{entry['at']:%H:%M}",
+            "session": _SLOTS[entry["slot"]],
+        }
+        | {"status": entry["status"], "thought": entry["thought"] or "not drawn yet"}
+        for entry in plan["sessions"]
+    )
+    span = [charts.on_the_wall(plan[key]) for key in ("began", "next_ritual")]
+    x = charts.time_axis("at", "%H:%M", domain=span)
+    dots = (
+        alt.Chart(rows)
+        .mark_circle(size=230, opacity=1)
+        .encode(
+            x=x,
+            y=alt.Y("session:N", title=None, sort="descending", axis=alt.Axis(grid=True)),
+            color=charts.colours("status", palette.WORDS, rows["status"]),
+            tooltip=["time", "session", "status", "thought"],
+        )
+    )
+    now = alt.Chart(pl.DataFrame({"at": [charts.on_the_wall(life.local(life.now()))]})).encode(x=x)
+    marker = now.mark_rule(color=palette.TEXT) + now.mark_text(text="now", color=palette.TEXT, dy=-7).encode(
+        y=alt.value(0)
+    )
+    charts.draw(dots + marker, "Today's sessions by time", 140)
+
+
+def _session_lines(life: Life, session: View) -> Html:
+    at = session["started_at"] or session["created_at"]
+    verdict = {"pending": "waits for you"}.get(session["verdict"], session["verdict"])
+    return stack(
+        row(
+            text("strong", shortened(session["task"], 60) or session["thought"]),
+            muted(f"{at:%a %H:%M}"),
+            mood_chip(life, session["mood"]),
+        ),
+        text(
+            "words", shortened(session["summary"] if session["status"] == "done" else session["reason"], 400)
+        ),
+        row(*evidence_chips(session), chip(verdict, palette.WORDS.get(session["verdict"]))),
+    )
+
+
+def _night(life: Life, night: list[View]) -> None:
+    show_section("Last night")
+    if night:
+        show(
+            *(card(_session_lines(life, s), colour=palette.WORDS[s["status"]]) for s in reversed(night[-12:]))
+        )
+    elif life.config.agent.host == "manual":
+        show_empty(
+            "No agent is connected", "Nothing is started or spent until you name one:", "intrusive wizard"
+        )
+    else:
+        show_empty("No night session yet", "Leave `intrusive up` running overnight, or press Work now.")
+
+
+def _pop_ins(life: Life, pop_ins: list[View]) -> None:
+    show_section("Pop-ins")
+    if not pop_ins:
+        show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
+    for session in reversed(pop_ins[-8:]):
+        with card_for_widgets(session["id"]):
+            show(_session_lines(life, session))
+            if session["status"] == "done" and not session["changes"]:
+                with st.container(horizontal=True):
+                    for label, is_good, icon in (
+                        ("Good", True, "thumb_up"),
+                        ("Not for me", False, "thumb_down"),
+                    ):
+                        rate = partial(review.rate, session_id=session["id"], is_good=is_good)
+                        noted = "Noted. Evolution learns from it tonight."
+                        actions.button(
+                            label,
+                            f"rate-{session['id']}-{is_good}",
+                            rate,
+                            done=noted,
+                            kind="tertiary",
+                            icon=icon,
+                        )

@@ -1,0 +1,203 @@
+"""Every page and button, in Chromium."""
+
+import shlex
+import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import duckdb
+import httpx
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from mind import manual, review
+from mind.evolution.cycle import evolve
+from mind.life import Life
+from storage.errors import IntrusiveError
+from storage.pause import read_pause
+from streamlit_app import actions
+from tests.support.browser import PAGES, Tab, chromium, serving
+from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
+from tests.support.histories import past
+from tests.support.homes import configure, hold_session, only_thought
+from tests.support.hooks import guarded
+from tests.support.projects import git, make_repository
+
+
+@pytest.fixture
+def page(request):
+    if not chromium():
+        (pytest.fail if request.config.getoption("--all") else pytest.skip)("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium()).new_page(
+            viewport={"width": 1366, "height": 900}
+        )
+
+
+@pytest.fixture
+def shop(home, tmp_path):
+    only_thought(home)
+    return make_repository(tmp_path / "shop", {"app.txt": "broken\n"})
+
+
+def work(home, shop, line):
+    configure(home, work__projects=[str(shop)], agent__host="command", agent__command=["sh", "-c", line])
+    return hold_session(Life(home))
+
+
+def test_an_empty_home_says_what_to_do_on_every_page_and_is_never_held(page, home):
+    with serving() as link:
+        tab = Tab(page, link)
+        for name in PAGES:
+            expect(tab.open(name).page.locator(".empty").first).to_be_visible()
+        duckdb.connect(home.database).close()
+        Path(home.moods).write_text("[cozy]\nweight = 'heavy'\n")
+        page.reload()
+        tab.sees("cozy.weight")
+    assert tab.foreign == []
+    wait_until(lambda: not [process for process in processes_of(home) if "python" in process.name()])
+
+
+def test_every_page_of_the_demo_is_marked_as_simulated_and_fits_a_phone(page, home, monkeypatch):
+    intrusive("demo", "--days", 9, "--no-dashboard")
+    monkeypatch.setenv("INTRUSIVE_HOME", home.path("demo"))
+    with serving() as link:
+        tab = Tab(page, link)
+        for name in PAGES:
+            tab.open(name).sees("No agent ran")
+            if name != "Review":
+                expect(page.locator(".vega-embed .marks").first).to_be_visible()
+            page.set_viewport_size({"width": 390, "height": 844})
+            page.wait_for_function(
+                "(m = document.querySelector('[data-testid=stMain]')).scrollWidth <= m.clientWidth"
+            )
+            page.set_viewport_size({"width": 1366, "height": 900})
+    assert tab.foreign == []
+
+
+def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
+    work(home, shop, "echo fixed > app.txt; echo Mended it.")
+    work(home, shop, "echo odd > other.txt")
+    with serving() as link:
+        tab = Tab(page, link)
+        tab.press("Review 2 items", "+fixed")
+        tab.press("Accept", "Merged into main")
+        assert (shop / "app.txt").read_text() == "fixed\n" and "Mended it." in git(shop, "log")
+        page.get_by_placeholder("say why").fill("Too odd")
+        tab.press("Reject", "Nothing is waiting")
+        assert [(i["status"], i["reason"]) for i in intrusive_json("review", "list", "--all")] == [
+            ("accepted", ""),
+            ("rejected", "Too odd"),
+        ]
+        tab.press("Restore", "+odd")
+
+
+def test_the_other_buttons_do_the_real_thing(page, home, shop):
+    work(home, shop, guarded("git push --force origin main"))
+    Path(home.thoughts).unlink()
+    configure(home, agent__host="manual")
+    life = Life(home)
+    past(life, "make-a-toy", 9, days_ago=3, rating="accepted")
+    past(life, "build-small-tool", 9, days_ago=3, rating="rejected")
+    evolve(life)
+    pop_in = manual.log_result(life, "code-haiku", "day", "Five, seven, five")
+    intrusive("memory", "add", "The kettle is in the cellar.")
+    with serving() as link:
+        tab = Tab(page, link)
+        tab.press("Pause", "Resume")
+        assert read_pause(home).reason
+        tab.press("Resume", "Resumed")
+        tab.press("Good", "Noted")
+        tab.press("Work now", "is starting")
+        tab.open("Amygdala").press("Wrong", "marked wrong")
+        assert intrusive_json("guard", "log")[0]["mark"] == "wrong"
+        page.get_by_placeholder("Command, rule or host").fill("no such command")
+        page.keyboard.press("Enter")
+        tab.sees("No decision matches")
+
+        tab.open("Growth").page.get_by_text("· applied").click()
+        tab.press("Roll back", "Nothing has been learned")
+
+        tab.open("Memory").page.get_by_placeholder("Search every memory").fill("kettle")
+        page.keyboard.press("Enter")
+        expect(page.locator('[class*="st-key-card-memory"]')).to_have_count(1)
+        tab.press("Pin", "now a rule")
+        assert intrusive_json("memory", "recall", "kettle")[0]["pinned"]
+        tab.press("Forget", "for good")
+        tab.press("Forget it", "Nothing comes to mind")
+        wait_until(lambda: intrusive_json("history")[-1]["status"] == "waiting", 180)
+        page.get_by_placeholder("Something for tonight").fill("Descale it")
+        tab.press("Add to the agenda", "It is on the agenda")
+        tab.press("Done", "Closed")
+    assert [(item["text"], item["status"]) for item in intrusive_json("agenda", "list", "--all")] == [
+        ("Descale it", "done")
+    ]
+    assert intrusive_json("history")[pop_in.id - 1]["rating"] == "accepted"
+
+
+def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
+    hostile = f"![x]({web.url}/a.png) <img src={web.url}/b.png onerror=alert(1)> :red[x] **b** <b>bold</b>"
+    quoted = shlex.quote(hostile)
+    said = f"echo {quoted}; echo Remember: {quoted}; echo Loose end: {quoted}"
+    call = guarded(f"git push --force origin main -o {quoted}")
+    work(home, shop, f"{call}; echo {quoted} > app.txt; {said}")
+    work(home, shop, f"echo {quoted} >&2; exit 1")
+    manual.log_result(Life(home), hostile, "day", hostile)
+    configure(home, agent__name="<i>![x](//a.invalid/x)")
+    with serving() as link:
+        tab = Tab(page, link)
+        for name in PAGES:
+            tab.open(name)
+            if name == "Activity":
+                page.get_by_role("tab", name="Journal").click()
+            if name != "Growth":
+                tab.sees("<b>bold</b>")
+            expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
+    assert tab.foreign == [] and web.requests == []
+
+
+def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, home):
+    with serving() as link:
+        address, port = link.partition("/?")[0], urlsplit(link).port
+        for wrong in (address, f"{address}/?token=wröng"):
+            Tab(page, wrong).sees("Read-only")
+            expect(page.get_by_role("button", name="Pause")).to_be_disabled()
+        Tab(page, link).open("Health").open("Today")
+        page.reload()
+        expect(page.get_by_role("button", name="Pause")).to_be_enabled()
+        listening = [
+            c.laddr.ip for c in psutil.net_connections() if c.laddr.port == port and c.status == "LISTEN"
+        ]
+        assert listening == ["127.0.0.1"]
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        upgrade["Sec-WebSocket-Key"] = "MDEyMzQ1Njc4OWFiY2RlZg=="
+        for foreign in (
+            {"Origin": "http://other.invalid"},
+            {"Host": "other.invalid", "Origin": "http://other.invalid"},
+        ):
+            assert httpx.get(f"{address}/_stcore/stream", headers=upgrade | foreign).status_code in (400, 403)
+    token = link.partition("=")[2]
+    assert all(token not in log.read_text() for log in Path(home.path("logs")).iterdir())
+
+
+def test_a_forged_click_does_nothing_without_the_token(home, monkeypatch):
+    monkeypatch.setattr(actions.st, "session_state", state := {"token": "wrong"})
+    actions._act(lambda life: pytest.fail("it acted"), "Done")
+    assert "Read-only" in state["news"][0]
+
+
+def test_work_that_changed_since_it_was_shown_is_not_accepted(home, shop):
+    session = work(home, shop, "echo fixed > app.txt")
+    with pytest.raises(IntrusiveError, match="since you looked"):
+        review.accept(Life(home), 1, as_left_by=session.id + 1)
+
+
+def test_the_port_comes_from_the_config_and_a_taken_one_is_no_obstacle(home):
+    from cli.stack import usual_port
+
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        configure(home, dashboard__port=(port := taken.getsockname()[1]))
+        assert usual_port(Life(home)) != port
+        assert f"Port {port} cannot be used" in intrusive("dashboard", "--port", port, check=False).stderr
+    assert usual_port(Life(home)) == port

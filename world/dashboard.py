@@ -1,0 +1,32 @@
+"""The dashboard as a process, and the link that lets its buttons act. Nothing here imports Streamlit."""
+
+import hmac
+import os
+
+from storage.home import HOME_VARIABLE, Home
+from storage.own_secrets import own_secret
+from world.loopback import address
+from world.processes import python_module
+from world.supervisor import Part
+
+READY_PATH = "/_stcore/health"
+
+
+def token(home: Home) -> str:
+    return own_secret(home, "dashboard-token")
+
+
+def is_token(home: Home, given: str) -> bool:
+    return hmac.compare_digest(given.encode(), token(home).encode())
+
+
+def link(home: Home, port: int) -> str:
+    return f"{address(port)}/?token={token(home)}"
+
+
+def dashboard_part(home: Home, port: int, name: str = "dashboard") -> Part:
+    # The user's own Streamlit settings could open it to the network.
+    env = {key: value for key, value in os.environ.items() if not key.startswith("STREAMLIT_")}
+    return Part(
+        home, name, python_module("streamlit_app.server", str(port)), env | {HOME_VARIABLE: home.root}
+    )
