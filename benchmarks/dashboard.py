@@ -47,7 +47,8 @@ def enlarge(life: Life) -> None:
                 session - n * {sessions} AS session, 'accepted' AS status,
                 created_at - to_days(n * 31) AS decided_at) FROM reviews, {copies};
             INSERT INTO decisions SELECT * EXCLUDE (n) REPLACE (md5(id || n)[:24] AS id,
-                session - (n % {SESSIONS // sessions}) * {sessions} AS session, subject || ' # ' || hash(id, n) AS subject,
+                session - (n % {SESSIONS // sessions}) * {sessions} AS session,
+                subject || ' # ' || hash(id, n) AS subject,
                 timezone('UTC', now()) - to_seconds(hash(id, n) % {DAYS_OF_DECISIONS * 86400}) AS "at")
             FROM decisions, range(1, {-(-DECISIONS // decisions)}) copies(n) ORDER BY "at"
         """)
