@@ -1,5 +1,6 @@
 """Running and watching the stack."""
 
+import os
 import signal
 import time
 from collections.abc import Iterator
@@ -111,7 +112,12 @@ def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
     from world.dashboard import link
 
     mood, schedule = mood_view(life), schedule_view(life)
-    addresses = {"dashboard_url": link(life.home, stack.dashboard_port), "prefect_url": stack.prefect_url}
+    # A service's output goes to a log, which is no place for the token.
+    is_service = os.environ.get("INTRUSIVE_SERVICE") == "1"
+    addresses = {
+        "dashboard_url": stack.dashboard_url if is_service else link(life.home, stack.dashboard_port),
+        "prefect_url": stack.prefect_url,
+    }
     if life.config.schedule.keep_awake and not power.keep_awake_command():
         warn("schedule.keep_awake needs caffeinate or systemd-inhibit, and neither is installed.")
     if as_json:

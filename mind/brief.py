@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from mind import review, views
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
-from mind.health.status import run_checks
+from mind.health.status import watch
 from mind.life import Life
 from mind.messages import BRIEF_TOPIC, tell
 from mind.views import View
@@ -39,7 +39,7 @@ def brief_view(life: Life) -> View:
         "sessions": [views.session_view(life, session) for session in recent],
         "refused": [views.record_view(life, call) for call in refused],
         "to_decide": review.list_view(life),
-        "attention": [str(check) for check in run_checks(life) if _needs_attention(check)],
+        "attention": [str(check) for check in watch(life) if _needs_attention(check)],
         "cost_usd": sum(session.cost_usd or 0 for session in paid),
         "unknown_cost": sum(session.cost_usd is None for session in paid),
     }

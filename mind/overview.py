@@ -5,7 +5,7 @@ from datetime import timedelta
 from mind import achievements, alarms, budget, review, views
 from mind.calendar import ONE_DAY, ritual_time
 from mind.evolution import views as evolution
-from mind.health.status import status_view
+from mind.health.status import view_of, watching
 from mind.journal import journal_view
 from mind.life import Life
 from mind.memory import decay
@@ -27,8 +27,9 @@ CURVE_DAYS = range(0, 61, 2)
 
 
 def today(life: Life) -> View:
-    status, day = status_view(life), life.today()
-    with life.database.kept_open():
+    day = life.today()
+    with watching(life) as checks:
+        status = view_of(life, checks)
         with life.database.lease() as db:
             recent, verdicts = (
                 sessions.since_day(db, day - ONE_DAY),
@@ -71,14 +72,14 @@ def activity(life: Life, days: int) -> View:
                 summaries.sessions_by_day(db, first),
                 summaries.session_list(db, first, LISTED_SESSIONS),
             )
-        journal = journal_view(life, last, JOURNAL_DAYS)
+        journal, earned = journal_view(life, last, JOURNAL_DAYS), achievements.award(life)
     stack = running_stack(life.home)
     return {
         "moods": moods,
         "by_day": by_day,
         "sessions": listed,
         "journal": journal,
-        "achievements": achievements.award(life),
+        "achievements": earned,
         "prefect_url": stack and stack.prefect_url,
     }
 
@@ -130,21 +131,24 @@ def growth(life: Life) -> View:
         with life.database.lease() as db:
             weeks = summaries.verdicts_by_week(db, life.today() - GROWTH_SPAN)
             trust_history = summaries.trust_by_day(db, life.now() - GROWTH_SPAN)
+        learned = evolution.evolution_view(life)
         trust, adaptations = views.trust_view(life), evolution.history_view(life, LISTED_OTHERS)
     return {
         "weeks": weeks,
         "trust": trust,
         "trust_history": trust_history,
-        "evolution": evolution.evolution_view(life),
+        "evolution": learned,
         "adaptations": adaptations,
     }
 
 
 def health(life: Life) -> View:
-    status, stack = status_view(life), running_stack(life.home)
-    with life.database.lease() as db:
-        beats = heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now())
-        past = incidents.latest(db, LISTED_OTHERS)
+    with watching(life) as checks:
+        status = view_of(life, checks)
+        with life.database.lease() as db:
+            beats = heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now())
+            past = incidents.latest(db, LISTED_OTHERS)
+    stack = running_stack(life.home)
     return {
         "status": status,
         "heartbeats": [record_view(life, beat) for beat in beats],

@@ -49,20 +49,27 @@ def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | N
 def settle(life: Life) -> list[Planned]:
     """Returns what is still to be run."""
     load_spool(life.database)
-    return settle_plan(life)
-
-
-def settle_plan(life: Life) -> list[Planned]:
     with life.database.lease() as db:
-        manual.still_open(life, db)
-        in_doubt = any(session.host != "manual" for session in sessions.unfinished(db))
-        if (day := DAYS.get(db, life.today())) and day.ritual_at:
-            ensure_plan(life, db, day)
-        pending = [planned for planned in pending_plan(db) if not skip_if_overdue(life, db, planned)]
+        pending, in_doubt = settle_plan(life, db), may_have_orphans(db)
     if in_doubt:
-        from mind.recovery import recover
-
-        # A live session takes this lock before it writes its row, and keeps it until the row is closed.
-        with suppress(Timeout), lock(life.home, "session", wait_seconds=0):
-            recover(life)
+        recover_orphans(life)
     return pending
+
+
+def settle_plan(life: Life, db: Connection) -> list[Planned]:
+    manual.still_open(life, db)
+    if (day := DAYS.get(db, life.today())) and day.ritual_at:
+        ensure_plan(life, db, day)
+    return [planned for planned in pending_plan(db) if not skip_if_overdue(life, db, planned)]
+
+
+def may_have_orphans(db: Connection) -> bool:
+    return any(session.host != "manual" for session in sessions.unfinished(db))
+
+
+def recover_orphans(life: Life) -> None:
+    from mind.recovery import recover
+
+    # A live session takes this lock before it writes its row, and keeps it until the row is closed.
+    with suppress(Timeout), lock(life.home, "session", wait_seconds=0):
+        recover(life)

@@ -6,7 +6,7 @@ from storage.home import Home
 
 
 def lock(home: Home, name: str, wait_seconds: float = -1) -> BaseFileLock:
-    return FileLock(home.runtime_file(f"{name}.lock"), timeout=wait_seconds, poll_interval=0.01)
+    return FileLock(home.runtime_file(f"{name}.lock"), timeout=wait_seconds, poll_interval=0.005)
 
 
 def is_held(home: Home, name: str) -> bool:

@@ -48,7 +48,11 @@ def _was_awake_from(life: Life, moment: datetime) -> bool:
     return beat is not None and beat.since <= moment and beat.is_fresh(life.now())
 
 
-def check_ritual(life: Life, db: Connection) -> Iterator[Check]:
+def check_what_was_due(life: Life, db: Connection) -> list[Check]:
+    return [*_check_ritual(life, db), _check_sessions(life, db), *_check_nightly_flows(life, db)]
+
+
+def _check_ritual(life: Life, db: Connection) -> Iterator[Check]:
     day, due = DAYS.get(db, life.today()), ritual_time(life.today(), life.config.schedule)
     if day is None or day.ritual_at is None:
         excused_until = life.now() - RITUAL_GRACE
@@ -71,7 +75,7 @@ def check_ritual(life: Life, db: Connection) -> Iterator[Check]:
         )
 
 
-def check_sessions(life: Life, db: Connection) -> Check:
+def _check_sessions(life: Life, db: Connection) -> Check:
     due = [
         session
         for session in sessions.since_day(db, life.today() - ONE_DAY)
@@ -91,7 +95,7 @@ def check_sessions(life: Life, db: Connection) -> Check:
     return Check("sessions", "green", f"{len(due) or 'none'} due in the last day, and none was missed")
 
 
-def check_nightly_flows(life: Life, db: Connection) -> Iterator[Check]:
+def _check_nightly_flows(life: Life, db: Connection) -> Iterator[Check]:
     began = first_ritual(db)
     for flow, command in NIGHTLY_FLOWS.items():
         mark = FLOW_MARKS.get(db, flow)

@@ -1,12 +1,13 @@
 """The light. Whoever looks at it also brings the incidents in line, so a dead scheduler needs no flow to say so."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
 from mind import upkeep, views
-from mind.health import clockwork, guard, incidents, machine
+from mind.health import clockwork, guard, incidents, machine, work
 from mind.health.checks import Check, worst_light
-from mind.health.work import check_work
 from mind.life import Life
 from mind.messages import deliver
 from storage import heartbeats
@@ -19,41 +20,41 @@ from world.vitals import read_vitals
 HEARTBEAT_EVERY = timedelta(minutes=5)
 
 
-def run_checks(life: Life) -> list[Check]:
-    spool = machine.check_spool(life)
-    upkeep.settle_plan(life)
-    with life.database.lease() as db:
-        due = [
-            *clockwork.check_ritual(life, db),
-            clockwork.check_sessions(life, db),
-            *clockwork.check_nightly_flows(life, db),
-        ]
-    return [
-        clockwork.check_scheduler(life),
-        *due,
-        *check_work(life),
+@contextmanager
+def watching(life: Life) -> Iterator[list[Check]]:
+    """Runs every check and follows up with incidents. The database stays open for the caller's own short reads."""
+    life.catalog  # noqa: B018 - read before the database is taken, like everything else that is slow
+    scheduler = clockwork.check_scheduler(life)
+    surroundings = [
+        *work.check_projects(life),
         guard.check_guard(life),
-        *guard.check_hooks(life),
         guard.check_senses(life),
-        spool,
+        machine.check_spool(life),
         *machine.check_machine(life, read_vitals(life.home.root)),
     ]
+    with life.database.kept_open():
+        hooks = guard.check_hooks(life)
+        with life.database.lease() as db:
+            upkeep.settle_plan(life, db)
+            checks = [scheduler, *clockwork.check_what_was_due(life, db), *work.check_work(life, db)]
+            checks += [*hooks, *surroundings]
+            has_news, in_doubt = incidents.follow(life, db, checks, are_all=True), upkeep.may_have_orphans(db)
+        yield checks
+    if in_doubt:
+        upkeep.recover_orphans(life)
+    if has_news:
+        deliver(life)
 
 
 def watch(life: Life) -> list[Check]:
-    """Runs every check, opens and closes incidents, and tells the human of a new one."""
-    checks = run_checks(life)
-    with life.database.lease() as db:
-        has_news = incidents.follow(life, db, checks, are_all=True)
-    if has_news:
-        deliver(life)
-    return checks
+    with watching(life) as checks:
+        return checks
 
 
 def take_pulse(life: Life) -> list[Check]:
     """For the scheduler and the health flow, whose heartbeats show when the product was alive."""
-    checks, vitals = watch(life), read_vitals(life.home.root)
-    with life.database.lease() as db:
+    vitals = read_vitals(life.home.root)
+    with watching(life) as checks, life.database.lease() as db:
         if not heartbeats.between(db, life.now() - HEARTBEAT_EVERY, life.now()):
             HEARTBEATS.save(db, Heartbeat(life.now(), worst_light(checks), **vars(vitals)))
     return checks
@@ -61,15 +62,16 @@ def take_pulse(life: Life) -> list[Check]:
 
 def status_view(life: Life, probe_from: Path | None = None) -> views.View:
     """With `probe_from`, also tries each host's hook as it applies in that folder, which takes a moment."""
-    checks = watch(life)
-    if probe_from:
-        trials = guard.check_hooks(life, probe_from)
-        checks = [check for check in checks if check.part not in {trial.part for trial in trials}] + trials
-    with life.database.kept_open():
-        with life.database.lease() as db:
-            unresolved = open_incidents(db)
-        mood, plan = views.mood_view(life), views.plan_view(life)
-    planned = (row for row in plan["sessions"] if row["status"] == "planned")
+    trials = guard.check_hooks(life, probe_from) if probe_from else []
+    tried = {trial.part for trial in trials}
+    with watching(life) as checks:
+        return view_of(life, [check for check in checks if check.part not in tried] + trials)
+
+
+def view_of(life: Life, checks: list[Check]) -> views.View:
+    with life.database.lease() as db:
+        unresolved = open_incidents(db)
+    planned = (row for row in views.plan_view(life)["sessions"] if row["status"] == "planned")
     stack = running_stack(life.home)
     return {
         "light": worst_light(checks),
@@ -83,6 +85,6 @@ def status_view(life: Life, probe_from: Path | None = None) -> views.View:
         "dashboard_url": stack and stack.dashboard_url,
         "home": life.home.root,
         "host": life.config.agent.host,
-        "mood": mood["id"],
+        "mood": views.mood_view(life)["id"],
         "next": next(planned, None),
     }

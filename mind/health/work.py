@@ -84,22 +84,26 @@ def check_budget(life: Life, db: Connection) -> Check:
     return Check("budget", "green", f"{today} today{unknown}; {this_month}")
 
 
-def check_work(life: Life) -> list[Check]:
-    with life.database.lease() as db:
-        on_agenda = [item.project for item in live_items(db, life.now()) if item.project]
-        checks = [check_agent(life, db), *check_session_guard(life, db)]
-        checks += [check_budget(life, db)] if life.config.agent.host != "manual" else []
-        stuck = {message.channel: message for message in unsent(db) if message.error}
+def check_work(life: Life, db: Connection) -> Iterator[Check]:
+    yield check_agent(life, db)
+    yield from check_session_guard(life, db)
+    if life.config.agent.host != "manual":
+        yield check_budget(life, db)
     if reason := read_pause(life.home).reason:
-        checks.append(Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`"))
+        yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
+    stuck = {message.channel: message for message in unsent(db) if message.error}
     for channel in stuck.keys() & set(enabled_channels(life.config.notify)):
         detail = f"a message is waiting to be tried again: {stuck[channel].error}"
-        checks.append(Check(channel, "yellow", detail, "check the notify settings"))
-    for project in dict.fromkeys([*life.config.work.projects, *on_agenda]):
+        yield Check(channel, "yellow", detail, "check the notify settings")
+    for item in live_items(db, life.now()):
+        if item.project and not os.path.isdir(item.project):
+            detail = f"agenda item {item.id} is for {item.project}, which is not there"
+            yield Check("project", "red", detail, f"bring it back, or run `intrusive agenda done {item.id}`")
+
+
+def check_projects(life: Life) -> Iterator[Check]:
+    for project in life.config.work.projects:
         try:
             head_of(project)
         except GitError as error:
-            checks.append(
-                Check("project", "red", str(error), "mend it, or take it out of work.projects and the agenda")
-            )
-    return checks
+            yield Check("project", "red", str(error), "mend it, or take it out of work.projects")
