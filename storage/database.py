@@ -12,7 +12,7 @@ from filelock import Timeout
 
 from storage.errors import DatabaseError
 from storage.home import Home
-from storage.locks import lock
+from storage.locks import fair_lock
 
 __all__ = ["Connection", "Database", "building", "connect", "migrate", "prepare"]
 
@@ -45,7 +45,7 @@ class Database:
             yield shared
             return
         try:
-            with lock(self.home, "database", LEASE_WAIT_SECONDS):
+            with fair_lock(self.home, "database", LEASE_WAIT_SECONDS):
                 if not os.path.exists(self.home.database):
                     with building(self.home) as draft, connect(draft) as connection:
                         prepare(connection)
