@@ -1,4 +1,4 @@
-"""The nightly consolidation of memory."""
+"""The nightly consolidation of memory, and the clearing away of old records."""
 
 from prefect import flow
 
@@ -7,7 +7,7 @@ from mind.memory.consolidation import STEPS
 from storage.heartbeats import FLOW_MARKS, FlowMark
 from storage.home import Home
 from storage.locks import lock
-from tasks.memory import consolidate_step
+from tasks.memory import clear_away, consolidate_step
 from tasks.runs import CONSOLIDATION_FLOW
 
 
@@ -17,6 +17,7 @@ def consolidation() -> dict[str, int]:
     life = Life(Home.locate())
     with lock(life.home, "consolidation"):
         counts = {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}
+        counts |= clear_away(life)
     with life.database.lease() as db:
         FLOW_MARKS.save(db, FlowMark(CONSOLIDATION_FLOW, life.now()))
     return counts

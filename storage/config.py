@@ -318,6 +318,23 @@ class PrefectSettings(Strict):
     )
 
 
+class RetentionSettings(Strict):
+    """What the nightly consolidation clears away. Sessions and memories are never among it."""
+
+    decision_days: int = Field(
+        90,
+        ge=0,
+        le=36_500,
+        description="How long guard decisions are kept, or 0 for ever. Those that you marked stay.",
+    )
+    log_days: int = Field(
+        30,
+        ge=0,
+        le=36_500,
+        description="The same for log files, sent messages, heartbeats and the guard's leftover files.",
+    )
+
+
 class Config(Strict):
     agent: AgentSettings = Field(default_factory=AgentSettings)
     schedule: ScheduleSettings = Field(default_factory=ScheduleSettings)
@@ -336,3 +353,4 @@ class Config(Strict):
     news: NewsSettings = Field(default_factory=NewsSettings)
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)
+    retention: RetentionSettings = Field(default_factory=RetentionSettings)

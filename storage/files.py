@@ -46,7 +46,8 @@ def parse_toml(text: str, source: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         tables: dict[str, Any] = _lower_keys(tomllib.loads(text))
     except ValueError as error:
-        raise BadFileError(f"{source}: not valid TOML: {error}") from None
+        hint = ". The file has a no-break space, which TOML does not take for a space" * ("\xa0" in text)
+        raise BadFileError(f"{source}: not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise BadFileError(f"{source}: nested too deeply") from None
     return tables

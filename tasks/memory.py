@@ -3,6 +3,7 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
+from mind import retention
 from mind.life import Life
 from mind.memory.consolidation import STEPS
 
@@ -10,3 +11,8 @@ from mind.memory.consolidation import STEPS
 @task(name="Consolidate", task_run_name="{step}", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=10)
 def consolidate_step(life: Life, step: str) -> dict[str, int]:
     return STEPS[step](life)
+
+
+@task(name="Clear away old records", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=10)
+def clear_away(life: Life) -> dict[str, int]:
+    return retention.clear_away(life)
