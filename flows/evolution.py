@@ -2,7 +2,6 @@
 
 from prefect import flow
 
-from mind.evolution.views import cycle_view
 from mind.life import Life
 from mind.views import View
 from storage.home import Home
@@ -17,4 +16,4 @@ def evolution() -> View:
     life = Life(Home.locate())
     cycle = evolve(life)
     publish_cycle(cycle)
-    return cycle_view(life, cycle)
+    return cycle

@@ -25,7 +25,7 @@ from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
 from storage.stack import beat
-from tasks.runs import LOCAL_DEPLOYMENT, align, crash_abandoned_runs, cron_schedules
+from tasks.runs import LOCAL_DEPLOYMENT, Aligner, crash_abandoned_runs, cron_schedules
 
 FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop, consolidation, evolution, health]
 ALIGN_EVERY_SECONDS = 20
@@ -45,7 +45,7 @@ def deployments(life: Life) -> list[RunnerDeployment]:
     ]
 
 
-def tend(last_good: Life) -> Life:
+def tend(last_good: Life, aligner: Aligner) -> Life:
     """With a broken file no session can run, so the human is told through the settings that last worked."""
     try:
         life = Life(last_good.home)
@@ -58,22 +58,23 @@ def tend(last_good: Life) -> Life:
         deliver(last_good)
         return last_good
     try:
-        align(life, LOCAL_DEPLOYMENT)
+        aligner.align(life)
         beat(life.home, life.now())
     finally:
         # Also when Prefect does not answer, so that the missing beat is reported.
         status.take_pulse(life)
     deliver(life)
-    alarms.publish(life)
+    if alarms.is_stale(life):
+        alarms.publish(life)
     context.publish(life)
     return life
 
 
 async def keep_aligned(home: Home) -> None:
-    life = Life(home)
+    life, aligner = Life(home), Aligner()
     while True:
         try:
-            life = await asyncio.to_thread(tend, life)
+            life = await asyncio.to_thread(tend, life, aligner)
         except (IntrusiveError, httpx.HTTPError) as error:
             logging.getLogger("prefect.scheduler").error("The plan could not be brought in line: %s", error)
         await asyncio.sleep(ALIGN_EVERY_SECONDS)

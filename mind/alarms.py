@@ -1,6 +1,7 @@
 """What the guard's alarms add up to: the log, the human's marks, the report, the status file and the nudge."""
 
 import json
+import os
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from storage.files import write_atomically
 from storage.guard_mode import Mode
 from storage.home import NUDGE_FILE
 
+STATUS_FILE = "status.json"
 REPORT_DAYS = 28
 ENOUGH_CALLS, ENOUGH_DAYS, ENOUGH_MARKS = 500, 5, 5
 TOLERABLE_ALARM_RATE, TOLERABLE_WRONG_SHARE = 0.01, 0.2
@@ -107,6 +109,15 @@ def nudge(life: Life) -> str:
     return "\n".join(["The guard has objected to the same things lately:", *lines]) if lines else ""
 
 
+def is_stale(life: Life) -> bool:
+    """Whether the decisions or the settings may have changed since the last `publish`."""
+    published = Path(life.home.path("guard", STATUS_FILE))
+    sources = (life.home.database, life.home.config)
+    return not published.exists() or any(
+        os.path.getmtime(path) >= published.stat().st_mtime for path in sources
+    )
+
+
 def publish(life: Life) -> View:
     """Writes the files that other tools and the hooks read, and returns the report."""
     report, mode = report_view(life), Mode(**life.config.guard.model_dump())
@@ -119,7 +130,7 @@ def publish(life: Life) -> View:
         "ready": {name: entry["ready"] for name, entry in report["readiness"].items()},
     }
     folder = Path(life.home.folder("guard"))
-    write_atomically(folder / "status.json", json.dumps(status, default=date.isoformat), durable=False)
+    write_atomically(folder / STATUS_FILE, json.dumps(status, default=date.isoformat), durable=False)
     if text := nudge(life):
         write_atomically(folder / NUDGE_FILE, text, durable=False)
     else:

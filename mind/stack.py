@@ -31,6 +31,7 @@ class RunningStack:
     def __init__(self, life: Life, ports: Stack) -> None:
         self.life, self.ports, prefect_port = life, ports, ports.prefect_port
         self._problem: str | None = None
+        self._settings_changed_at: float | None = None
         home = life.home
         self._server = prefect_server.server_part(home, prefect_port, life.config.prefect)
         env = prefect_server.environment(home, prefect_port)
@@ -70,7 +71,12 @@ class RunningStack:
 
     def _reread_settings(self) -> str | None:
         """A broken file leaves the last good settings in force here, and is reported once."""
-        reported, self._problem = self._problem, None
+        changed_at = (
+            os.path.getmtime(self.life.home.config) if os.path.exists(self.life.home.config) else None
+        )
+        if changed_at == self._settings_changed_at:
+            return None
+        self._settings_changed_at, reported, self._problem = changed_at, self._problem, None
         try:
             self.life = Life(self.life.home)
         except IntrusiveError as error:

@@ -8,7 +8,6 @@ from prefect.cache_policies import NO_CACHE
 
 from mind import views
 from mind.evolution.control import describe
-from mind.evolution.cycle import Cycle
 from mind.health.checks import Check, worst_light
 from mind.life import Life
 from storage.masking import mask_secrets
@@ -62,10 +61,11 @@ def publish_brief(text: str) -> None:
 
 
 @task(name="Publish what was learned", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
-def publish_cycle(cycle: Cycle) -> None:
-    changes = map(describe, cycle.adaptation.changes) if cycle.adaptation else ["No weight changed."]
-    title = f"Evolution: {cycle.adaptation.status}" if cycle.adaptation else "Evolution"
-    text = "\n".join([*changes, *(finding.text for finding in cycle.findings)])
+def publish_cycle(cycle: views.View) -> None:
+    adaptation = cycle["adaptation"]
+    changes = map(describe, adaptation["changes"]) if adaptation else ["No weight changed."]
+    title = f"Evolution: {adaptation['status']}" if adaptation else "Evolution"
+    text = "\n".join([*changes, *(finding["text"] for finding in cycle["findings"])])
     create_markdown_artifact(f"# {title}\n\n{as_text(text)}", key="evolution")
 
 

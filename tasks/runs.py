@@ -27,7 +27,8 @@ CONSOLIDATION_FLOW = "consolidation"
 EVOLUTION_FLOW = "evolution"
 HEALTH_FLOW = "health"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
-RETRY_EVERY_SECONDS = 300
+RETRY_EVERY_SECONDS = 120
+FULL_ALIGN_EVERY_SECONDS = 120
 _UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 
 
@@ -52,6 +53,27 @@ def schedule_runs(life: Life) -> None:
     # With no deployments yet, the plan waits for `up`.
     with suppress(ObjectNotFound):
         align(life, runtime.deployment.name or LOCAL_DEPLOYMENT)
+
+
+class Aligner:
+    """For the scheduler. While nothing is due and the plan stands, it mostly just sees that Prefect answers."""
+
+    def __init__(self) -> None:
+        self._last: object = None
+
+    def align(self, life: Life) -> None:
+        pending = upkeep.settle(life)
+        state = (pending, life.config.schedule, life.now().timestamp() // FULL_ALIGN_EVERY_SECONDS)
+        if (
+            state != self._last
+            or ritual.is_due(life)
+            or any(entry.planned_at <= life.now() for entry in pending)
+        ):
+            align(life, LOCAL_DEPLOYMENT)
+            self._last = state
+        else:
+            with get_client(sync_client=True) as client:
+                client.hello()
 
 
 def align(life: Life, deployment_name: str) -> None:

@@ -10,6 +10,13 @@ from world.processes import python_module
 from world.supervisor import Part
 
 READY_PATH = "/_stcore/health"
+# Its frames are small, and each pool of threads or memory would cost tens of megabytes.
+_FRUGAL = {
+    "POLARS_MAX_THREADS": "2",
+    "OPENBLAS_NUM_THREADS": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 def token(home: Home) -> str:
@@ -28,5 +35,8 @@ def dashboard_part(home: Home, port: int, name: str = "dashboard") -> Part:
     # The user's own Streamlit settings could open it to the network.
     env = {key: value for key, value in os.environ.items() if not key.startswith("STREAMLIT_")}
     return Part(
-        home, name, python_module("streamlit_app.server", str(port)), env | {HOME_VARIABLE: home.root}
+        home,
+        name,
+        python_module("streamlit_app.server", str(port)),
+        env | _FRUGAL | {HOME_VARIABLE: home.root},
     )

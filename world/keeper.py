@@ -7,10 +7,6 @@ import subprocess
 import sys
 import threading
 
-import psutil
-
-from world.processes import end_tree
-
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -43,6 +39,11 @@ def keep(lifeline: int, mark: str, argv: list[str]) -> int:
         threading.Thread(target=watcher, daemon=True).start()
     over.wait()
     own_exit_code = exit_code
+    # Only now, since a keeper waits for weeks and these would double its memory.
+    import psutil
+
+    from world.processes import end_tree
+
     end_tree(mark, also=lambda: psutil.Process().children(recursive=True))
     return own_exit_code
 

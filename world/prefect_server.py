@@ -13,6 +13,17 @@ from world.processes import python_module
 from world.supervisor import Part
 
 LOGIN_FILE = "prefect-login"
+# By default these wake every few seconds, to look after things that our flows never or hardly use.
+_QUIET_SERVICES = {
+    "TRIGGERS_ENABLED": "false",
+    "PAUSE_EXPIRATIONS_ENABLED": "false",
+    "REPOSSESSOR_ENABLED": "false",
+    "CLEANUP_RECONCILER_ENABLED": "false",
+    "CANCELLATION_CLEANUP_LOOP_SECONDS": "300",
+    "FOREMAN_LOOP_SECONDS": "60",
+    "LATE_RUNS_LOOP_SECONDS": "60",
+    "SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "30",
+}
 
 
 def environment(home: Home, port: int) -> dict[str, str]:
@@ -47,6 +58,7 @@ def server_part(home: Home, port: int, settings: PrefectSettings, *, for_one_run
         "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(settings.history_days * 86400),
     }
+    env |= {f"PREFECT_SERVER_SERVICES_{name}": value for name, value in _QUIET_SERVICES.items()}
     options = ["--no-ui", "--no-scheduler"] if for_one_run else []
     argv = python_module("prefect", "server", "start", "--host", LOOPBACK, "--port", str(port), *options)
     return Part(home, f"prefect-for-run-{port}" if for_one_run else "prefect", argv, env)

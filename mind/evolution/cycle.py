@@ -9,7 +9,7 @@ import polars as pl
 from mind import mood
 from mind.evolution import control, evidence, weights
 from mind.evolution.findings import Finding, find
-from mind.evolution.influence import HOUR_BANDS
+from mind.evolution.influence import EVIDENCE_WINDOW, HOUR_BANDS
 from mind.life import Life
 from mind.thoughts import drawable
 from storage import adaptations
@@ -33,7 +33,7 @@ class Cycle:
 
 def current_evidence(life: Life) -> pl.DataFrame:
     with life.database.lease() as db:
-        results = results_since(db, life.today() - evidence.WINDOW)
+        results = results_since(db, life.today() - EVIDENCE_WINDOW)
     return evidence.weighed(results, life.today(), life.config.schedule.timezone)
 
 

@@ -1,14 +1,13 @@
 """How much each session counts for and against its thought, and the same in plain words."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 import polars as pl
 
-from mind.evolution.influence import BAND_OF_HOUR
+from mind.evolution.influence import BAND_OF_HOUR, EVIDENCE_WINDOW
 from mind.wording import counted
 
-WINDOW = timedelta(days=120)
 HALF_LIFE_DAYS = 25
 # In units of one verdict by the human, which replaces the check, the outcome and the agent's own report.
 FAILURE, VETO, CHECK_PASSED, COSTLY, OWN_REPORT = 0.4, 0.3, 0.3, 0.2, 0.05
@@ -72,6 +71,6 @@ def totals_by(evidence: pl.DataFrame, column: str, *more: str) -> dict[str, dict
 
 def in_words(totals: dict[str, Any] | None) -> str:
     if totals is None:
-        return f"not tried in the last {WINDOW.days} days"
+        return f"not tried in the last {EVIDENCE_WINDOW.days} days"
     facts = [f"{totals[name]} {signal[2]}" for name, signal in _SIGNALS.items() if totals[name]]
     return f"of {counted(totals['len'], 'session')}, {', '.join(facts) or 'none has a verdict yet'}"

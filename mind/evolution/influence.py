@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from mind.life import Life
 from mind.odds import Candidate
@@ -11,6 +11,7 @@ from storage.adaptations import Area, Learned
 from storage.database import Connection
 from storage.days import moods_before
 
+EVIDENCE_WINDOW = timedelta(days=120)
 # However badly a thought has done, it keeps this much of its weight, and so gets another chance.
 FLOOR = 0.05
 MOST_OF_RECENT_DRAWS, RECENT_DRAWS = 7, 20

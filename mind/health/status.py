@@ -55,7 +55,8 @@ def take_pulse(life: Life) -> list[Check]:
     """For the scheduler and the health flow, whose heartbeats show when the product was alive."""
     vitals = read_vitals(life.home.root)
     with watching(life) as checks, life.database.lease() as db:
-        if not heartbeats.between(db, life.now() - HEARTBEAT_EVERY, life.now()):
+        recent = heartbeats.between(db, life.now() - HEARTBEAT_EVERY, life.now())
+        if not recent or recent[-1].light != worst_light(checks):
             HEARTBEATS.save(db, Heartbeat(life.now(), worst_light(checks), **vars(vitals)))
     return checks
 

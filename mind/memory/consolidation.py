@@ -7,7 +7,6 @@ from typing import Literal
 from mind.life import Life
 from mind.memory import decay
 from mind.memory.likeness import duplicate_groups, replacements
-from mind.memory.recall import Recall
 from mind.memory.remembering import store, thread_of
 from storage import memories, sessions
 from storage.memories import MEMORIES, Memory
@@ -131,6 +130,8 @@ def _record_procedure(life: Life, thread: str, tried: list[Attempt], known: Memo
 
 def archive_faded(life: Life) -> dict[str, int]:
     """Also brings the index up to date, vectors and all."""
+    from mind.memory.recall import Recall  # With numpy and tantivy, which the scheduler does without.
+
     recall = Recall(life)
     recall.refresh(most_to_embed=None)
     faded = recall.columns["id"][

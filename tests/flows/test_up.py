@@ -94,7 +94,7 @@ def test_up_is_private_matches_prefect_yaml_restarts_its_parts_and_leaves_nothin
         def pids(word):
             return {p.pid: p for p in processes_of(home) if word in p.info["cmdline"][3:4]}
 
-        for word in ("safety.resident", "flows.serve", "prefect"):
+        for word in ("safety.resident", "flows.serve", "prefect", "streamlit_app.server"):
             [(old_pid, victim)] = pids(word).items()
             victim.kill()
             wait_until(lambda word=word, old_pid=old_pid: pids(word).keys() - {old_pid})
@@ -150,12 +150,12 @@ def test_the_ritual_runs_without_up_and_goes_on_past_a_broken_source(home, web):
 
 
 def test_a_file_that_breaks_while_up_runs_is_told_to_the_human(live, home, clock, tmp_path):
-    from flows.serve import tend
+    from flows.serve import Aligner, tend
 
     clock.advance(hours=5)
     life = live(notify__command=["sh", "-c", f"cat >> {tmp_path}/told"])
     Path(home.config).write_text("[agent]\ntypo = 1\n")
-    assert tend(tend(life)) is life
+    assert tend(tend(life, Aligner()), Aligner()) is life
     assert (tmp_path / "told").read_text().count("agent.typo: unknown key") == 1
 
 

@@ -1,0 +1,139 @@
+"""A whole stack in a scratch home, for the drills: its processes, its clock, and a browser on its dashboard."""
+
+import glob
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from itertools import cycle
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Error, sync_playwright
+
+from mind.life import Life
+from storage.home import Home
+from world import dashboard
+from world.loopback import claim_port
+from world.processes import python_module
+
+_INSIDE = "INTRUSIVE_DRILL_NAMESPACE"
+PAGES = ["", "review", "activity", "amygdala", "memory", "growth", "health"]
+
+
+def enter_namespaces(*flags: str) -> None:
+    """Starts this program again in new namespaces, where it may mount, or has a network of its own."""
+    if _INSIDE not in os.environ:
+        os.execvpe(
+            "unshare", ["unshare", "--map-root-user", *flags, *sys.orig_argv], os.environ | {_INSIDE: "1"}
+        )
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 400) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise SystemExit(f"Gave up waiting for {what}.")
+        time.sleep(0.5)
+
+
+class Rig:
+    def __init__(self, folder: Path, home: Path, *, with_clock: bool = False) -> None:
+        """`with_clock` runs every process under libfaketime, so that `set_clock` moves the time for all at once."""
+        self.folder, self.home, self._offset = folder, Home(home), timedelta()
+        # A program that each command is run under.
+        self.wrapper: Sequence[str] = ()
+        self.ports = claim_port(0), claim_port(0)
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(folder),
+            "LANG": "C.UTF-8",
+            "INTRUSIVE_HOME": str(home),
+        }
+        if with_clock:
+            [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+            self.set_clock(self.now())
+            self.env |= {"LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(folder / "clock")}
+            self.env |= {
+                "FAKETIME_CACHE_DURATION": "1",
+                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+                "NO_FAKE_STAT": "1",
+            }
+            self.env |= {"FAKETIME_DISABLE_SHM": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+
+    def now(self) -> datetime:
+        return datetime.now(UTC) + self._offset
+
+    def set_clock(self, moment: datetime) -> None:
+        self._offset = timedelta(seconds=round((moment - datetime.now(UTC)).total_seconds()))
+        (self.folder / "clock.new").write_text(f"{self._offset.total_seconds():+.0f}\n")
+        (self.folder / "clock.new").replace(self.folder / "clock")
+
+    def life(self) -> Life:
+        return Life(self.home, self.now)
+
+    def sql(self, query: str, *values: object) -> list[tuple]:
+        with self.life().database.lease() as db:
+            return db.execute(query, values).fetchall()
+
+    def intrusive(self, *arguments: str) -> subprocess.CompletedProcess:
+        return subprocess.run(
+            [*self.wrapper, *python_module("cli", *arguments)], env=self.env, capture_output=True, text=True
+        )
+
+    def status(self) -> dict:
+        return json.loads(self.intrusive("status", "--json").stdout)
+
+    def start(self) -> None:
+        argv = python_module("cli", "up", "--port", str(self.ports[0]), "--prefect-port", str(self.ports[1]))
+        with (self.folder / "up.log").open("w") as log:
+            self.up = subprocess.Popen([*self.wrapper, *argv], env=self.env, stdout=log, stderr=log)
+        wait_until(lambda: "is up." in self.output() or self.up.poll() is not None, "`up`")
+        if self.up.poll() is not None:
+            raise SystemExit(f"`up` did not start:\n{self.output()}")
+
+    def output(self) -> str:
+        return (self.folder / "up.log").read_text()
+
+    def stop(self) -> None:
+        self.intrusive("down")
+        self.up.wait(90)
+
+    def processes(self) -> list[psutil.Process]:
+        return [
+            process
+            for process in psutil.process_iter(["environ", "cmdline"])
+            if (process.info["environ"] or {}).get("INTRUSIVE_HOME") == self.home.root
+            and process.info["cmdline"]
+        ]
+
+    @contextmanager
+    def open_dashboard(self, seconds_a_page: float) -> Iterator[list[str]]:
+        """Goes from page to page in Chromium. Yields the list of those that have been drawn."""
+        drawn: list[str] = []
+        done, (address, token) = threading.Event(), dashboard.link(self.home, self.ports[0]).split("?")
+
+        def browse() -> None:
+            with sync_playwright() as playwright:
+                page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+                for name in cycle(PAGES):
+                    with suppress(Error):  # The dashboard may be down just now.
+                        page.goto(f"{address}{name}?{token}")
+                        page.wait_for_selector("h1.title")
+                        page.wait_for_selector('[data-test-script-state="notRunning"]')
+                        drawn.append(name)
+                    if done.wait(seconds_a_page):
+                        return
+
+        (browser := threading.Thread(target=browse, daemon=True)).start()
+        try:
+            yield drawn
+        finally:
+            done.set()
+            browser.join()
