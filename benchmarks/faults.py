@@ -1,6 +1,6 @@
 """The fault drill: kills at random under load, then a full disk, a torn spool line and jumps of the clock.
 
-Usage: python -m benchmarks.faults [--short] [--seed N]   (Linux, with chromium and faketime)
+Usage: python -m benchmarks.faults [--short] [--seed N]   (Linux, with chromium and a C compiler)
 It exits with 1 if an acknowledged record was lost or doubled, a session ran twice, or the stack did not recover.
 """
 

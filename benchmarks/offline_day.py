@@ -1,7 +1,7 @@
 """A day with default settings, in a network namespace that has only loopback, with every connection traced.
 
 The clock is moved on from one due thing to the next. It exits with 1 if anything reached for another address.
-Usage: python -m benchmarks.offline_day   (Linux, with chromium, faketime, strace and iproute2)
+Usage: python -m benchmarks.offline_day   (Linux, with chromium, a C compiler, strace and iproute2)
 """
 
 import json

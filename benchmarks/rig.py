@@ -1,9 +1,9 @@
 """A whole stack in a scratch home, for the drills: its processes, its clock, and a browser on its dashboard."""
 
-import glob
 import json
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import threading
@@ -45,7 +45,7 @@ def wait_until(condition: Callable[[], object], what: str, seconds: float = 400)
 
 class Rig:
     def __init__(self, folder: Path, home: Path, *, with_clock: bool = False) -> None:
-        """`with_clock` runs every process under libfaketime, so that `set_clock` moves the time for all at once."""
+        """`with_clock` lets `set_clock` move the time for every process at once."""
         self.folder, self.home, self._offset = folder, Home(home), timedelta()
         # A program that each command is run under.
         self.wrapper: Sequence[str] = ()
@@ -57,23 +57,18 @@ class Rig:
             "INTRUSIVE_HOME": str(home),
         }
         if with_clock:
-            [library] = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
-            self.set_clock(self.now())
-            self.env |= {"LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": str(folder / "clock")}
-            self.env |= {
-                "FAKETIME_CACHE_DURATION": "1",
-                "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-                "NO_FAKE_STAT": "1",
-            }
-            self.env |= {"FAKETIME_DISABLE_SHM": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+            library, source = str(folder / "clock.so"), Path(__file__).with_name("clock.c")
+            subprocess.run(["cc", "-shared", "-fPIC", "-O2", "-o", library, source, "-ldl"], check=True)
+            (folder / "clock").write_bytes(bytes(8))
+            self.env |= {"LD_PRELOAD": library, "DRILL_CLOCK": str(folder / "clock")}
 
     def now(self) -> datetime:
         return datetime.now(UTC) + self._offset
 
     def set_clock(self, moment: datetime) -> None:
         self._offset = timedelta(seconds=round((moment - datetime.now(UTC)).total_seconds()))
-        (self.folder / "clock.new").write_text(f"{self._offset.total_seconds():+.0f}\n")
-        (self.folder / "clock.new").replace(self.folder / "clock")
+        with (self.folder / "clock").open("r+b") as clock:
+            clock.write(struct.pack("q", int(self._offset.total_seconds())))
 
     def life(self) -> Life:
         return Life(self.home, self.now)

@@ -18,6 +18,9 @@ Project = Annotated[Path | None, typer.Option(metavar="DIR", help="The project t
 DashboardPort = Annotated[
     int | None, typer.Option(min=1, max=65535, help="The dashboard's. Default: dashboard.port.")
 ]
+Limit = Annotated[
+    int | None, typer.Option(min=1, max=10**9, help="Default: the latest few, or all under --json.")
+]
 # For commands whose text arguments may begin with a dash.
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
@@ -39,7 +42,7 @@ def open_real_life(command: str) -> "Life":
         raise IntrusiveError(
             f"`{command}` does not run in a demo, where real sessions would mix with made-up ones."
         )
-    life.catalog  # noqa: B018 - reads the user's moods and thoughts
+    life.read_catalog()
     return life
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli.common import Json, only_for_the_human, open_life
+from cli.common import Json, Limit, only_for_the_human, open_life
 from cli.output import print_json, say, table
 from cli.render import show_adaptation, show_findings
 
@@ -48,9 +48,7 @@ def show(as_json: Json = False) -> None:
 
 @evolution.command()
 def history(
-    limit: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help=f"Default: {HISTORY_ROWS}, or all under --json.")
-    ] = None,
+    limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """Each adaptation, oldest first, with the evidence for its changes."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
+from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
 from cli.output import COLOURS, coloured, print_json, say, table, warn
 from mind.wording import shortened
 from storage.home import Home
@@ -149,9 +149,7 @@ def serve() -> None:
 @guard.command()
 def log(
     everything: Annotated[bool, typer.Option("--all", help="Show the calls that passed too.")] = False,
-    limit: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help=f"Default: {LOG_ROWS}, or all under --json.")
-    ] = None,
+    limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """What the guard stopped, or would have. Under --json, every decision."""

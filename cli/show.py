@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.common import Json, open_life
+from cli.common import Json, Limit, open_life
 from cli.output import print_json, say, table
 from cli.render import View, show_mood, show_odds, show_schedule, show_sessions
 from mind.wording import dollars, shortened
@@ -34,9 +34,7 @@ def schedule(as_json: Json = False) -> None:
 
 @app.command()
 def history(
-    limit: Annotated[
-        int | None, typer.Option(min=1, max=10**9, help=f"Default: {HISTORY_ROWS}, or all under --json.")
-    ] = None,
+    limit: Limit = None,
     as_json: Json = False,
 ) -> None:
     """Past sessions, oldest first."""

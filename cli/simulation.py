@@ -39,7 +39,7 @@ def simulate(days: Days = 30, seed: Seed = 0, tastes: Tastes = None, as_json: Js
     from mind.simulation.living import scratch_simulation
 
     life = open_life()
-    life.catalog  # noqa: B018 - a bad file should be reported by its own path, not its copy's
+    life.read_catalog()
     with scratch_simulation(life, seed, _read_tastes(life, tastes)) as simulation:
         lived = (row for _ in range(days) for row in simulation.live_day())
         if as_json:
@@ -88,7 +88,7 @@ def demo(
 
     only_for_the_human("demo")
     life = open_life()
-    life.catalog  # noqa: B018 - as in `simulate`
+    life.read_catalog()
     with progress(f"Simulating {days} days, at about two a second"):
         rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
     if as_json:

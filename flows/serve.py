@@ -49,7 +49,7 @@ def tend(last_good: Life, aligner: Aligner) -> Life:
     """With a broken file no session can run, so the human is told through the settings that last worked."""
     try:
         life = Life(last_good.home)
-        life.catalog  # noqa: B018 - reads the user's moods and thoughts
+        life.read_catalog()
     except BadFileError as error:
         with last_good.database.lease() as db:
             incidents.follow(

@@ -37,6 +37,10 @@ class Life:
     def catalog(self) -> Catalog:
         return load_catalog(self.home, self.config.agent.preset)
 
+    def read_catalog(self) -> Catalog:
+        """Now, so that a bad file is reported before anything has been started or locked."""
+        return self.catalog
+
     def today(self) -> date:
         return day_of(self.now(), self.config.schedule)
 

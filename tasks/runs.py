@@ -27,7 +27,7 @@ CONSOLIDATION_FLOW = "consolidation"
 EVOLUTION_FLOW = "evolution"
 HEALTH_FLOW = "health"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
-RETRY_EVERY_SECONDS = 120
+RETRY_EVERY_SECONDS = 60
 FULL_ALIGN_EVERY_SECONDS = 120
 _UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 

@@ -31,6 +31,11 @@ def link(home: Home, port: int) -> str:
     return f"{address(port)}/?token={token(home)}"
 
 
+def usual_environment() -> dict[str, str]:
+    """For what the dashboard starts, which should not inherit its thrift."""
+    return {key: value for key, value in os.environ.items() if _FRUGAL.get(key) != value}
+
+
 def dashboard_part(home: Home, port: int, name: str = "dashboard") -> Part:
     # The user's own Streamlit settings could open it to the network.
     env = {key: value for key, value in os.environ.items() if not key.startswith("STREAMLIT_")}

@@ -23,7 +23,7 @@ HEARTBEAT_EVERY = timedelta(minutes=5)
 @contextmanager
 def watching(life: Life) -> Iterator[list[Check]]:
     """Runs every check and follows up with incidents. The database stays open for the caller's own short reads."""
-    life.catalog  # noqa: B018 - read before the database is taken, like everything else that is slow
+    life.read_catalog()
     scheduler = clockwork.check_scheduler(life)
     surroundings = [
         *work.check_projects(life),
