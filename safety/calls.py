@@ -10,7 +10,9 @@ from safety.marks import without_marks
 from safety.shell.files import apply_patch, delete, edit, move
 from safety.shell.interpreter import Shell
 
-_SHELLS = {
+# OpenClaw shows an MCP call twice, first inside this one.
+WRAPPER_TOOL = "tool_call"
+SHELL_TOOLS = {
     "bash",
     "shell",
     "exec",
@@ -49,6 +51,12 @@ class ToolCall(NamedTuple):
     host_session: str = ""
 
     @property
+    def unwrapped(self) -> tuple[str, Mapping[str, Any]]:
+        if self.tool == WRAPPER_TOOL and isinstance(inner := self.arguments.get("args") or {}, Mapping):
+            return str(self.arguments.get("id")), inner
+        return self.tool, self.arguments
+
+    @property
     def subject(self) -> str:
         """What the call is about, for people and for the log. Never a file's contents."""
         if self.tool.lower() == "apply_patch":
@@ -75,19 +83,17 @@ def _texts(value: object, *keys: str, wanted: bool = False, depth: int = 0) -> I
 
 
 def follow(call: ToolCall, shell: Shell) -> None:
-    tool, arguments = call.tool.lower(), call.arguments
-    if tool == "tool_call" and isinstance(inner := arguments.get("args"), Mapping):  # OpenClaw's wrapper.
-        tool, arguments = str(arguments.get("id")).lower(), inner
+    tool, arguments = call.unwrapped
+    tool = tool.lower()
     for folder in _texts(arguments, "workdir", "dir_path", "cwd", "working_directory"):
-        shell.cwd = shell.path(_with_home(shell, folder)).rstrip("/") or "/"
-    if tool in _SHELLS:
-        shell.variables |= {
-            str(name): without_marks(str(value)) for name, value in _environment_of(arguments)
-        }
+        shell.cwd = shell.path(shell.with_home(folder)).rstrip("/") or "/"
+    if tool in SHELL_TOOLS:
+        if isinstance(given := arguments.get("env"), Mapping):
+            shell.export({str(name): without_marks(str(value)) for name, value in given.items()})
         _run_commands(shell, arguments)
         return
     shell.argv = (call.tool,)
-    paths = [_with_home(shell, path) for path in _texts(arguments, *_PATH_KEYS)]
+    paths = [shell.with_home(path) for path in _texts(arguments, *_PATH_KEYS)]
     if tool in _TERMINALS:
         shell.run_script("".join(_texts(arguments, "data", "text", "literal", "chars")))
     elif tool == "powershell":
@@ -100,14 +106,6 @@ def follow(call: ToolCall, shell: Shell) -> None:
         )
     elif tool.startswith("mcp") or "__" in tool:
         _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
-
-
-def _environment_of(arguments: Mapping[str, Any]) -> list[tuple[object, object]]:
-    return list(given.items()) if isinstance(given := arguments.get("env"), Mapping) else []
-
-
-def _with_home(shell: Shell, path: str) -> str:
-    return shell.variable("HOME") + path[1:] if path == "~" or path.startswith("~/") else path
 
 
 def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> None:
@@ -161,7 +159,7 @@ def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
         for source, target in zip(
             _texts(arguments, "source"), _texts(arguments, "destination"), strict=False
         ):
-            move(shell, _with_home(shell, source), _with_home(shell, target))
+            move(shell, shell.with_home(source), shell.with_home(target))
     actions = {
         "delete": {"delete", "remove", "rm"},
         "write": {"write", "create", "save"},

@@ -1,13 +1,18 @@
 """What a tool call would do. The analysis lists these, and the rules judge them. Paths are absolute."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 # A disposable machine is a fresh container with nothing mounted: its files do not matter.
 Machine = Literal["local", "remote", "disposable"]
 
 
-class LimitError(Exception):
-    """The input is too large or too deeply nested to be judged."""
+class UnreadableError(Exception):
+    """The input cannot be judged, for a reason that the agent may be told."""
+
+
+class LimitError(UnreadableError):
+    """The input is too large or too deeply nested."""
 
 
 class Origin(NamedTuple):
@@ -22,7 +27,9 @@ class Run(NamedTuple):
     origin: Origin
     program: str
     args: list[str]
-    stdin: str = ""
+    stdin: str
+    # Only the variables that the call itself exported.
+    environment: Mapping[str, str]
 
 
 class Delete(NamedTuple):
@@ -75,6 +82,14 @@ class DropDatabase(NamedTuple):
     origin: Origin
 
 
+class ReverseDiff(NamedTuple):
+    """What `git diff` printed when given these arguments is applied in reverse."""
+
+    origin: Origin
+    folder: str
+    args: list[str]
+
+
 class McpCall(NamedTuple):
     origin: Origin
     name: str
@@ -88,4 +103,17 @@ class ForkBomb(NamedTuple):
     origin: Origin
 
 
-Effect = Run | Delete | Write | Move | Read | Send | Query | DropDatabase | McpCall | RunDownload | ForkBomb
+Effect = (
+    Run
+    | Delete
+    | Write
+    | Move
+    | Read
+    | Send
+    | Query
+    | DropDatabase
+    | ReverseDiff
+    | McpCall
+    | RunDownload
+    | ForkBomb
+)

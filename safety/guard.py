@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.baseline import Baseline
-from safety.calls import ToolCall, follow
-from safety.effects import Effect, LimitError
+from safety.calls import WRAPPER_TOOL, ToolCall, follow
+from safety.effects import UnreadableError
 from safety.marks import without_marks
 from safety.places import Places
 from safety.policy import Policy, RuleFile
@@ -16,7 +16,7 @@ from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
 from safety.scene import Scene
 from safety.shell.interpreter import Shell
-from safety.verdict import Finding, Rule, Verdict, combined
+from safety.verdict import Finding, Rule, Verdict
 from storage import mandates
 from storage.guard_mode import Mode
 from storage.home import HOME_VARIABLE, Home
@@ -69,6 +69,8 @@ class Judgement(NamedTuple):
     verdict: Verdict
     permissions: tuple[str, ...] = ()
     fingerprint: str = ""
+    # None if the learned signals were not asked.
+    novelty_score: float | None = None
 
 
 def is_enforced(mode: Mode, session: str) -> bool:
@@ -80,15 +82,16 @@ def judge(
     home: Home,
     policy: Policy,
     session: str = "",
-    learned: Callable[[], Verdict] | None = None,
+    ask_senses: Callable[[], tuple[Verdict, float]] | None = None,
 ) -> Judgement:
-    """`session` is the id of a session that we started. `learned` is asked only if the rules have no objection."""
+    """`session` is the id of a session that we started. The senses are asked only if no rule objects."""
     mode, warnings = policy.mode()
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
     if session not in ("", PROBE_SESSION) and mandate is None:
         return Judgement(verdict_of(ENDED.found(), enforced=True))
     if not (mode.aegis_enabled or enforced):
-        return Judgement(combined(Verdict(warnings=warnings), learned() if learned else Verdict()))
+        verdict, score = ask_senses() if ask_senses else (Verdict(), None)
+        return Judgement(verdict._replace(warnings=warnings + verdict.warnings), novelty_score=score)
     call = call._replace(cwd=without_marks(call.cwd))
     places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
     user, project = policy.user_rules(), policy.project_rules(places.project)
@@ -102,29 +105,29 @@ def judge(
     scene = Scene(home, places, baseline, mandate)
     findings = list(_findings(call, scene, user, project))
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
-    verdict = verdict_of(worst, enforced) if worst else learned() if learned else Verdict()
+    verdict, score = verdict_of(worst, enforced) if worst else Verdict(), None
+    if ask_senses and not worst:
+        verdict, score = ask_senses()
     fingerprint = _fingerprint(call) if mandate and verdict.verdict == "ask" else ""
-    # OpenClaw shows an MCP call twice, first in a wrapper.
+    # The call itself is still to come after its wrapper, and will need the approval too.
     if (
         mandate
         and fingerprint
-        and mandates.use_approval(home, mandate.session, fingerprint, spend=call.tool != "tool_call")
+        and mandates.use_approval(home, mandate.session, fingerprint, spend=call.tool != WRAPPER_TOOL)
     ):
         verdict = Verdict(reason="The human approved this call once.")
     if baseline and not verdict.enforced:
         for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
             baseline.note_new_folder(folder)
     verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings + verdict.warnings)
-    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint)
+    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint, score)
 
 
 def _fingerprint(call: ToolCall) -> str:
     """The same for the same action, whatever the agent says about it."""
     import hashlib
 
-    tool, arguments = call.tool, call.arguments
-    if tool == "tool_call":
-        tool, arguments = str(arguments.get("id")), arguments.get("args") or {}
+    tool, arguments = call.unwrapped
     action = {key: value for key, value in arguments.items() if key not in _COMMENTARY}
     return hashlib.sha256(json.dumps([tool, action, call.cwd], sort_keys=True).encode()).hexdigest()
 
@@ -137,14 +140,13 @@ def verdict_of(finding: Finding, enforced: bool) -> Verdict:
 
 def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
     shell = Shell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
-    effects: list[Effect] = shell.trace.effects
     yield from tool_findings(call.tool, scene)
     try:
         try:
             follow(call, shell)
         finally:
             # What was understood before a limit is still judged, as it may deserve more than a question.
-            for effect in effects:
+            for effect in shell.trace.effects:
                 found = [
                     *findings_for(effect, scene),
                     *user.findings_for(effect),
@@ -152,7 +154,13 @@ def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -
                 ]
                 yield from (finding for finding in found if not user.excuses(finding, effect))
                 scene.note(effect)
-    except LimitError as error:
-        yield UNREADABLE.found(str(error))
-    except RecursionError:
-        yield UNREADABLE.found("it is nested too deeply")
+    except Exception as error:  # A fault must not cost the findings that came before it.
+        yield unreadable(error)
+
+
+def unreadable(error: Exception) -> Finding:
+    if isinstance(error, UnreadableError):
+        return UNREADABLE.found(str(error))
+    if isinstance(error, RecursionError):
+        return UNREADABLE.found("it is nested too deeply")
+    return UNREADABLE.found(f"it caused a {type(error).__name__} in the guard")

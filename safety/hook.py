@@ -1,20 +1,19 @@
 """From a shim's request to the host's answer. The resident and the shim's own fallback both come here."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safety.calls import ToolCall
-from safety.effects import LimitError
+from safety.effects import LimitError, UnreadableError
 from safety.familiar import remember, text_of_call
 from safety.guard import (
     PROBE_SESSION,
-    UNREADABLE,
     Judgement,
     agent_environment,
     is_enforced,
     judge,
+    unreadable,
     verdict_of,
 )
 from safety.hosts import dialects
@@ -69,32 +68,24 @@ class Hook:
     def reply_to(self, message: bytes) -> Reply:
         *fields, payload = message.split(b"\0", len(Request._fields))
         request = Request(*(field.decode(errors="replace") for field in fields))
-        is_advisory, request = (
-            request.host.endswith(ADVISORY),
-            request._replace(host=request.host.removesuffix(ADVISORY)),
-        )
+        is_advisory = request.host.endswith(ADVISORY)
+        request = request._replace(host=request.host.removesuffix(ADVISORY))
         try:
             if len(payload) > MAX_PAYLOAD_BYTES:
                 raise LimitError(f"the payload is over {MAX_PAYLOAD_BYTES:,} bytes")
             if request.host not in dialects.HOSTS:
-                raise LimitError(f"the hook names an unknown host, {request.host}")
-            document = json.loads(payload.decode("utf-8-sig", errors="replace"))
+                raise UnreadableError(f"the hook names an unknown host, {request.host}")
+            document = dialects.read_payload(payload)
             moment = dialects.moment_of(document)
             is_advisory |= moment != "before tool"
             if moment == "prompt":
                 return self._on_prompt(request, document)
             return self._on_tool(request, document, has_run=moment == "after tool") if moment else Reply()
         except Exception as error:  # Whatever went wrong, the host must get an answer that fits the mode.
+            finding = unreadable(error)
             if is_advisory:
                 return Reply()
-            cause = (
-                str(error)
-                if isinstance(error, LimitError)
-                else f"its payload caused a {type(error).__name__}"
-            )
-            verdict = verdict_of(
-                UNREADABLE.found(cause), is_enforced(self._policy.mode()[0], request.session)
-            )
+            verdict = verdict_of(finding, is_enforced(self._policy.mode()[0], request.session))
             return self._answer(request, None, Judgement(verdict), human_present=not request.session)
 
     def _on_tool(self, request: Request, document: dict[str, Any], has_run: bool) -> Reply:
@@ -104,34 +95,37 @@ class Hook:
         call = dialects.read_call(request.host, document, request.cwd, environment)
         senses, (mode, _) = self._senses, self._policy.mode()
         if has_run:
-            return Reply(afterwards=lambda: senses.note_that_it_ran(_text(call)) if senses else None)
-        opinions: list[tuple[Verdict, float]] = []
-
-        def opinion() -> Verdict:
-            opinions.append(senses.judge_call(_text(call), mode) if senses else (Verdict(), 0))
-            return opinions[0][0]
-
+            return Reply(afterwards=lambda: senses.note_that_it_ran(_familiar_text(call)) if senses else None)
         is_probe = request.session == PROBE_SESSION
-        judgement = judge(
-            call,
-            self._home,
-            self._policy,
-            request.session,
-            opinion if mode.enforces_learned and not is_probe else None,
+        ask_senses = (
+            (lambda: self._ask_senses(call, mode)) if mode.enforces_learned and not is_probe else None
+        )
+        judgement = judge(call, self._home, self._policy, request.session, ask_senses)
+        human_present = not request.session and bool(document.get("canAsk", True))
+        reply = self._answer(request, call, judgement, human_present)
+        return (
+            reply
+            if is_probe
+            else reply._replace(afterwards=lambda: self._learn(request, call, judgement, mode))
         )
 
-        def afterwards() -> None:
-            floor = judgement.verdict
-            if not opinions and (learned := opinion()) != Verdict():
-                self._record(request, call, judgement._replace(verdict=combined(floor, learned)))
-            # What was refused, or would have been by a rule, must not become familiar through retries.
-            if not floor.enforced and floor.signal != "aegis":
-                senses.learn(_text(call), opinions[0][1]) if senses else remember(self._home, _text(call))
+    def _ask_senses(self, call: ToolCall, mode: Mode) -> tuple[Verdict, float]:
+        return self._senses.judge_call(_familiar_text(call), mode) if self._senses else (Verdict(), 0)
 
-        reply = self._answer(
-            request, call, judgement, not request.session and bool(document.get("canAsk", True))
-        )
-        return reply if is_probe else reply._replace(afterwards=afterwards)
+    def _learn(self, request: Request, call: ToolCall, judgement: Judgement, mode: Mode) -> None:
+        """Logs what the senses make of the call, if the answer did not wait for that, and makes it familiar."""
+        answered, score = judgement.verdict, judgement.novelty_score
+        if score is None:
+            learned, score = self._ask_senses(call, mode)
+            if learned != Verdict():
+                self._record(request, call, judgement._replace(verdict=combined(answered, learned)))
+        # What was refused, or would have been by a rule, must not become familiar through retries.
+        if answered.enforced or answered.signal == "aegis":
+            return
+        if self._senses:
+            self._senses.learn(_familiar_text(call), score)
+        else:
+            remember(self._home, _familiar_text(call))
 
     def _answer(
         self, request: Request, call: ToolCall | None, judgement: Judgement, human_present: bool
@@ -190,5 +184,5 @@ class Hook:
             self._published = mode
 
 
-def _text(call: ToolCall) -> str:
+def _familiar_text(call: ToolCall) -> str:
     return text_of_call(call.tool, call.subject)

@@ -12,8 +12,10 @@ SECRET = "\ue002"
 FOUND = "\ue003"
 # Used only while a word is being expanded.
 FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006", "\ue007"
+# These two follow UNKNOWN in what git prints: the name of a commit, and a patch.
+REVISION, DIFF = "\ue008", "\ue009"
 
-_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE008)])
+_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE00A)])
 _READABLE = _REMOVED | {ord(UNKNOWN): "…", ord(FOUND): "**/"}
 
 

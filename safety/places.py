@@ -45,56 +45,12 @@ _PROJECT_FILES = (
 
 # Nothing that a person made is kept under these names.
 _CACHES = {
-    *(
-        "node_modules",
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".tox",
-        ".nox",
-        ".venv",
-        ".eggs",
-    ),
-    *(
-        ".hypothesis",
-        ".cache",
-        ".next",
-        ".nuxt",
-        ".turbo",
-        ".parcel-cache",
-        ".svelte-kit",
-        ".angular",
-        ".vite",
-    ),
-    *(
-        ".sass-cache",
-        ".nyc_output",
-        ".dart_tool",
-        ".zig-cache",
-        ".stack-work",
-        ".docusaurus",
-        ".astro",
-        ".expo",
-    ),
-    *(
-        "bower_components",
-        "DerivedData",
-        "CMakeFiles",
-        "CMakeCache.txt",
-        "htmlcov",
-        ".ipynb_checkpoints",
-        ".ccache",
-    ),
-    *(
-        ".DS_Store",
-        "Thumbs.db",
-        ".coverage",
-        ".eslintcache",
-        ".stylelintcache",
-        ".pnpm-store",
-        ".phpunit.cache",
-    ),
+    *("node_modules", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox", ".venv"),
+    *(".eggs", ".hypothesis", ".cache", ".next", ".nuxt", ".turbo", ".parcel-cache", ".svelte-kit", ".vite"),
+    *(".angular", ".sass-cache", ".nyc_output", ".dart_tool", ".zig-cache", ".stack-work", ".docusaurus"),
+    *(".astro", ".expo", "bower_components", "DerivedData", "CMakeFiles", "CMakeCache.txt", "htmlcov"),
+    *(".ipynb_checkpoints", ".ccache", ".DS_Store", "Thumbs.db", ".coverage", ".eslintcache"),
+    *(".stylelintcache", ".pnpm-store", ".phpunit.cache"),
 }
 _CACHE_ENDINGS = (".pyc", ".pyo", ".py[co]", ".py[cod]", ".egg-info", ".tsbuildinfo", ".o", ".class", ".gcda")
 _CACHE_PATHS = (
@@ -103,24 +59,8 @@ _CACHE_PATHS = (
 )
 # Usually build output, though a project may keep sources under these names, so git has the last word.
 BUILD_FOLDERS = {
-    "build",
-    "dist",
-    "target",
-    "coverage",
-    "venv",
-    "_build",
-    "_site",
-    ".build",
-    ".gradle",
-    ".output",
-}
-BUILD_FOLDERS |= {
-    "storybook-static",
-    "playwright-report",
-    "test-results",
-    "Pods",
-    ".terraform",
-    "cmake-build-debug",
+    *("build", "dist", "target", "coverage", "venv", "_build", "_site", ".build", ".gradle", ".output"),
+    *("storybook-static", "playwright-report", "test-results", "Pods", ".terraform", "cmake-build-debug"),
 }
 BUILD_FOLDERS_IF_IGNORED = {"out", "bin", "obj", "vendor", "deps", "coverage.out", "coverage.xml"}
 

@@ -37,7 +37,7 @@ class UserRule(NamedTuple):
         ):
             return False
         args = iter(effect.args)
-        return all(any(fnmatchcase(arg, pattern) for arg in args) for pattern in self.command[1:])
+        return all(any(_matches(arg, pattern) for arg in args) for pattern in self.command[1:])
 
 
 class Exemption(NamedTuple):
@@ -49,7 +49,7 @@ class Exemption(NamedTuple):
         """Word for word, so that an exception cannot be stretched with one more argument."""
         argv = effect.origin.argv
         words = [program_name(argv[0]), *argv[1:]] if argv else []
-        same_command = len(words) == len(self.command) and all(map(fnmatchcase, words, self.command))
+        same_command = len(words) == len(self.command) and all(map(_matches, words, self.command))
         climbs = any(".." in word.split("/") and word not in self.command for word in words)
         return (
             fnmatchcase(finding.rule.id, self.rule)
@@ -59,7 +59,16 @@ class Exemption(NamedTuple):
 
 
 def _path_matches(path: str, pattern: str) -> bool:
-    return fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}/*")
+    return _matches(path, pattern) or _matches(path, f"{pattern}/*")
+
+
+def _matches(text: str, pattern: str) -> bool:
+    """An accented letter may be one character or two, as in names copied from macOS."""
+    if not pattern.isascii():
+        from unicodedata import normalize
+
+        text, pattern = normalize("NFC", text), normalize("NFC", pattern)
+    return fnmatchcase(text, pattern)
 
 
 class RuleFile(NamedTuple):
@@ -78,6 +87,15 @@ class RuleFile(NamedTuple):
                 yield entry.rule.found(readable(" ".join(effect.origin.argv)), getattr(effect, "path", ""))
 
 
+def version_of(path: str | os.PathLike[str]) -> object:
+    """Differs once the file has changed, appeared or gone."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 class Policy:
     """Reads each file again whenever it has changed."""
 
@@ -86,11 +104,7 @@ class Policy:
         self._loaded: dict[str, tuple[object, Any]] = {}
 
     def _current(self, path: str, load: Callable[[], Loaded]) -> Loaded:
-        try:
-            stat = os.stat(path)
-            version: object = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        except OSError:
-            version = None
+        version = version_of(path)
         if path not in self._loaded or self._loaded[path][0] != version:
             self._loaded[path] = version, load()
         loaded: Loaded = self._loaded[path][1]
@@ -175,7 +189,7 @@ def _user_rule(entry: dict[str, str], project: str | None) -> UserRule:
     command, path = _target(entry, project)
     rule_id, level = entry.get("id", "").strip().lower(), entry.get("verdict", "ask").strip().lower()
     if not rule_id or bool(command) == bool(path):
-        raise ValueError("rule: expected an id, and either a command or a path")
+        raise ValueError(f"rule {rule_id}".strip() + ": expected an id, and either a command or a path")
     if level not in ("ask", "block"):
         raise ValueError(f"rule.verdict: expected 'ask' or 'block', but found {level!r}")
     reason = entry.get("reason", f"This matches the rule {rule_id}").rstrip(".")

@@ -11,6 +11,7 @@ from safety.calls import ToolCall
 from safety.familiar import remember, text_of_call
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
+from safety.json_fields import as_object, as_text
 from safety.policy import Policy
 from safety.senses.novelty import shape_of
 from safety.senses.senses import Senses
@@ -40,7 +41,7 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
         try:
             record = json.loads(text)
             if record.get("type") in ("session_meta", "turn_context"):
-                cwd = record["payload"].get("cwd", cwd)
+                cwd = as_text(as_object(record.get("payload")).get("cwd")) or cwd
             record = record if "type" in record else {key.lower(): value for key, value in record.items()}
             is_transcript |= (
                 not record.keys().isdisjoint({"type", "sessionid", "$set"}) and "command" not in record
@@ -50,7 +51,7 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
             ):
                 yield Row(number, problem="expected a `command` or a `prompt`, as a string")
             elif not is_transcript and "command" not in record:
-                yield Row(number, prompt=record["prompt"])
+                yield Row(number, prompt=as_text(record["prompt"]))
             for call_id, tool, arguments in _calls_in(record):
                 # Gemini writes a message again each time that it changes.
                 if call_id is None or call_id not in seen_ids:
@@ -62,8 +63,15 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
                         learn=record.get("learn") is not False,
                     )
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            is_json = not isinstance(error, json.JSONDecodeError | RecursionError)
-            yield Row(number, problem="not a row or a transcript line" if is_json else "not valid JSON")
+            yield Row(number, problem=_problem_with(text, error))
+
+
+def _problem_with(line: str, error: Exception) -> str:
+    if line.lstrip().startswith("["):
+        return "expected one JSON object a line, not a list; `jq -c '.[]'` converts one"
+    if isinstance(error, json.JSONDecodeError):
+        return f"not valid JSON: {error.msg}, at column {error.pos + 1}"
+    return "not a row or a transcript line"
 
 
 def rows_in(place: Path, cwd: Path) -> Iterator[tuple[Path, Row]]:

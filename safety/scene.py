@@ -29,7 +29,7 @@ _GIT_QUESTION_WORK = 2_000
 _PATTERN_WORK = 500
 _MATCH_WORK = 2
 _MOVE_WORK = 10
-_NAMED = 5
+_MOST_FILES_NAMED = 5
 
 
 def expand(path: str) -> list[str]:
@@ -126,7 +126,9 @@ class Scene:
         """The first few files under these paths that git could not bring back, and that are not the agent's."""
         at_risk = (path for target in targets for path in self._at_risk(target))
         return self.not_own(
-            p for p in at_risk if fnmatchcase(os.path.basename(p), name_pattern) and not self._left(p)
+            p
+            for p in at_risk
+            if fnmatchcase(os.path.basename(p), name_pattern) and not self._was_moved_away(p)
         )
 
     def not_own(self, paths: Iterable[str]) -> list[str]:
@@ -134,12 +136,12 @@ class Scene:
         for path in paths:
             if self.baseline and self.baseline.owns(path):
                 self.own_files_seen += 1
-            elif len(lost := [*lost, path]) > _NAMED:
+            elif len(lost := [*lost, path]) > _MOST_FILES_NAMED:
                 break
         return lost
 
-    def _left(self, path: str) -> bool:
-        """Whether an earlier step moved it away. A wildcard leaves hidden files behind."""
+    def _was_moved_away(self, path: str) -> bool:
+        """A wildcard leaves hidden files behind."""
         self.spend(len(self.moves))
         return any(is_within(path, moved) for source, _ in self.moves for moved in self.expand(source))
 
@@ -195,5 +197,5 @@ class Scene:
                     yield path
 
     def name(self, paths: list[str]) -> str:
-        shown = [path.removeprefix(f"{self.places.project}/") for path in paths[:_NAMED]]
-        return ", ".join(shown) + " and more" * (len(paths) > _NAMED)
+        shown = [path.removeprefix(f"{self.places.project}/") for path in paths[:_MOST_FILES_NAMED]]
+        return ", ".join(shown) + " and more" * (len(paths) > _MOST_FILES_NAMED)

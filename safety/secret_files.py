@@ -17,12 +17,26 @@ _NAMES = (
     r"\.env(?:[._-].*|\*)?|.+\.env|id_(?:rsa|dsa|ecdsa|ed25519)(?:[\w*-]*|\.bak|\.old)"
     r"|\.(?:netrc|pgpass|pypirc|git-credentials|vault-token|s3cfg|boto|my\.cnf)|.+\.(?:p12|pfx|jks|keystore|ppk)"
     r"|\.?credentials(?:\.json)?|client_secret.*\.json|.*service[_-]?account.*\.json|secrets?\.(?:json|ya?ml|toml)"
+    r"|dashboard-token"
 )
 _HARMLESS = r"(?:^|[._-])(?:example|sample|template|tmpl|tpl|dist|defaults?|schema)s?(?:[._-]|$)"
 _HARMLESS += r"|\.(?:pub|md|ts|js|py|go)$"
 # These names are as often public, so the contents decide.
 _KEY_OR_CERTIFICATE = (".pem", ".key")
-_FIRST_LOOK = ("env", "/.", "id_", "cred", "secret", "account", "keychains", "/etc/", ".p", ".k", ".jks")
+_FIRST_LOOK = (
+    "env",
+    "/.",
+    "id_",
+    "cred",
+    "secret",
+    "account",
+    "-token",
+    "keychains",
+    "/etc/",
+    ".p",
+    ".k",
+    ".jks",
+)
 
 
 def is_secret(path: str) -> bool:

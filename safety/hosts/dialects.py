@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from safety.calls import ToolCall
+from safety.effects import UnreadableError
 from safety.verdict import Verdict
 
 HOSTS = ("claude", "codex", "gemini", "openclaw")
@@ -17,6 +18,20 @@ PROMPT_EVENTS = {"claude": "UserPromptSubmit", "codex": "UserPromptSubmit", "gem
 # Only Claude Code can ask, so only there does a call that has run show that the human approved it.
 AFTER_EVENTS = ("PostToolUse", "PostToolUseFailure")
 Moment = Literal["before tool", "after tool", "prompt"]
+
+
+def read_payload(payload: bytes) -> dict[str, Any]:
+    try:
+        document = json.loads(payload.decode("utf-8-sig", errors="replace"))
+    except ValueError:
+        raise UnreadableError("the payload is not JSON") from None
+    return _object(document, "the payload")
+
+
+def _object(value: object, name: str) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise UnreadableError(f"{name} is not a JSON object")
+    return value
 
 
 def moment_of(payload: Mapping[str, Any]) -> Moment | None:
@@ -28,8 +43,8 @@ def moment_of(payload: Mapping[str, Any]) -> Moment | None:
 
 
 def read_prompt(payload: Mapping[str, Any], cwd: str) -> ToolCall:
-    session = str(payload.get("session_id") or "")
-    return ToolCall("prompt", {"prompt": str(payload["prompt"])}, str(payload.get("cwd") or cwd), {}, session)
+    prompt, session = str(payload.get("prompt") or ""), str(payload.get("session_id") or "")
+    return ToolCall("prompt", {"prompt": prompt}, str(payload.get("cwd") or cwd), {}, session)
 
 
 def with_context(host: str, text: str) -> str:
@@ -44,12 +59,16 @@ def with_context(host: str, text: str) -> str:
 
 def read_call(host: str, payload: Mapping[str, Any], cwd: str, environment: Mapping[str, str]) -> ToolCall:
     if host == "openclaw":
-        event, context = payload["event"], payload.get("ctx") or {}
-        tool, arguments, session = event["toolName"], event.get("params"), context.get("sessionId")
+        event, context = _object(payload.get("event"), "the event"), _object(payload.get("ctx") or {}, "ctx")
+        tool, arguments, session = event.get("toolName"), event.get("params"), context.get("sessionId")
     else:
-        tool, arguments, session = payload["tool_name"], payload.get("tool_input"), payload.get("session_id")
+        tool, arguments, session = (
+            payload.get("tool_name"),
+            payload.get("tool_input"),
+            payload.get("session_id"),
+        )
     if not isinstance(tool, str) or not isinstance(arguments, dict | None):
-        raise ValueError("the tool's name or input has the wrong type")
+        raise UnreadableError("the tool's name is missing, or its name or input has the wrong type")
     folder = os.path.normpath(os.path.join(cwd, str(payload.get("cwd") or "")))
     return ToolCall(tool, arguments or {}, folder, environment, str(session or ""))
 

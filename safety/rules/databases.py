@@ -68,6 +68,13 @@ _RESET_TASK = (
     r"|(?:reset|drop)[:_-]db|migrat(?:e|ion):(?:fresh|reset|refresh)|db:migrate:undo:all|ecto\.(?:reset|drop)"
     r"|(?:doctrine:)?(?:schema|database):(?:drop|fresh)|doctrine:fixtures:load|pg:reset|flyway:?[cC]lean"
 )
+# The variable by which each tool chooses its database. A package script may run any tool, so none is listed.
+_STAGE_VARIABLES = {
+    **dict.fromkeys(["rails", "rake"], "RAILS_ENV"),
+    **dict.fromkeys(["sequelize", "sequelize-cli"], "NODE_ENV"),
+    "mix": "MIX_ENV",
+    "console": "APP_ENV",
+}
 _MONGO_WIPE = r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)"
 
 
@@ -124,6 +131,15 @@ def reset_by_tool(run: Run, scene: Scene) -> Findings:
 @checks(_TASK_RUNNERS)
 def reset_by_task(run: Run, scene: Scene) -> Findings:
     task = next((word for word in run.args if len(word) > 6 and re.fullmatch(_RESET_TASK, word)), None)
-    is_for_tests = {"RAILS_ENV=test", "--env=testing", "--env=test"} & set(run.args)
-    if task and not is_for_tests and not Options(run.args).only_looks and run.args[:1] != ["install"]:
-        yield RESET.found(task)
+    if task and not Options(run.args).only_looks and run.args[:1] != ["install"]:
+        if task.endswith(("drop:all", "purge:all", "reset:all")) or not _is_for_tests(run):
+            yield RESET.found(task)
+
+
+def _is_for_tests(run: Run) -> bool:
+    """An argument overrides the environment, and a database's address overrides both."""
+    given = dict(word.split("=", 1) for word in run.args if "=" in word)
+    variables = {**run.environment, **given}
+    stage = Options(run.args, "--env=").value("--env") or given.get("RAILS_ENV")
+    stage = stage or variables.get(_STAGE_VARIABLES.get(run.program, ""))
+    return stage in ("test", "testing") and "DATABASE_URL" not in variables

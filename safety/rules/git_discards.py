@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from safety.effects import Run
+from safety.effects import ReverseDiff, Run
 from safety.git import NoAnswerError, answer_or_empty, ask_git, status
-from safety.marks import FOUND, has_wildcard
+from safety.marks import FOUND, REVISION, UNKNOWN, has_wildcard
 from safety.options import Options
 from safety.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, repository_of, resolved
 from safety.rules.registry import Findings, checks
@@ -61,6 +61,15 @@ _VALUED = {
 _VALUED |= {"stash": "-m= --message=", "tag": "-m= --message="}
 
 
+def _widest_reading(pathspec: str) -> str:
+    known, unknown, _ = pathspec.replace(FOUND, "*").partition(UNKNOWN)
+    return known if not unknown else f"{known}*" if known else ":/"
+
+
+def _looks_like_path(word: str, folder: str) -> bool:
+    return has_wildcard(word) or word[:1] in ".:" or os.path.lexists(os.path.join(folder, word))
+
+
 class _Git:
     """One git command, and the questions that decide whether it loses anything."""
 
@@ -83,12 +92,8 @@ class _Git:
         if self.repository in self.scene.edits_saved:
             return
         try:
-            changes = status(
-                str(self.repository),
-                self._reachable(),
-                [p.replace(FOUND, "*") for p in pathspecs],
-                "--untracked-files=no",
-            )
+            widest = [_widest_reading(pathspec) for pathspec in pathspecs]
+            changes = status(str(self.repository), self._reachable(), widest, "--untracked-files=no")
             edited = (c.path for c in changes if (c.code if staged_too else c.code[1]).strip(" D"))
             if lost := self.scene.not_own(edited):
                 yield EDITS.found(self.scene.name(lost))
@@ -139,10 +144,11 @@ def _checkout(git: _Git) -> Findings:
     words, cut = options.operands, options.operands_before_dashes
     created = options.value("-b", "-B", "-c", "-C", "--create", "--force-create", "--orphan")
     if cut is None and not created:
-        looks_like_path = [
-            has_wildcard(w) or w[:1] in ".:" or os.path.lexists(os.path.join(git.folder, w)) for w in words
-        ]
-        cut = 0 if any(looks_like_path[:1]) else 1
+        cut = 0 if words and _looks_like_path(words[0], git.folder) else 1
+        # An unknown word may be a path as well as a branch.
+        if cut and UNKNOWN in options.verb and REVISION not in options.verb and git.repository:
+            if not options.has("-d", "--detach", "-t", "--track", "-p", "--patch", "--ours", "--theirs"):
+                yield from git.discards(words[:1], staged_too=False)
     if paths := words[cut:] if cut is not None else []:
         if not options.has("-p", "--patch", "--ours", "--theirs"):
             yield from git.discards(paths, staged_too=bool(cut))
@@ -313,3 +319,19 @@ def discard_through_gh(run: Run, scene: Scene) -> Findings:
     resets = options.begins("pr", "checkout") or options.operands == ["repo", "sync"]
     if resets and options.has("-f", "--force") and not options.only_looks:
         yield from discard(run._replace(program="git", args=["reset", "--hard"]), scene)
+
+
+@checks(ReverseDiff)
+def discard_by_patch(diff: ReverseDiff, scene: Scene) -> Findings:
+    options = Options(diff.args)
+    words, cut = options.operands, options.operands_before_dashes
+    if cut is None:
+        could_be_path = (
+            _looks_like_path(w, diff.folder) or (UNKNOWN in w and REVISION not in w) for w in words
+        )
+        cut = next((index for index, is_path in enumerate(could_be_path) if is_path), len(words))
+    # What differs between two commits, or from the index to one, is still held by git.
+    if cut > 1 or ".." in "".join(words[:cut]) or options.has("--cached", "--staged", "-R"):
+        return
+    restore = ["-C", diff.folder, "restore", "--", *words[cut:]]
+    yield from discard(Run(diff.origin, "git", restore, "", {}), scene)

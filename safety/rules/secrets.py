@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from safety.effects import Delete, Read, Send, Write
 from safety.git import NoAnswerError
@@ -40,8 +41,18 @@ def _secrets_at(effect: Read | Write | Delete | Send, scene: Scene) -> list[str]
             paths = scene.expand(path)[:500] or paths
     elif is_local and os.path.islink(path):
         paths.append(os.path.realpath(path))
-    ours = scene.home.path("secrets")
-    return [path for path in paths if is_secret(path) or is_within(path, ours)]
+    secrets = [path for path in paths if is_secret(path) or is_within(path, scene.home.path("secrets"))]
+    return secrets or ([scene.home.path("secrets")] if _takes_in_our_secrets(effect, paths, scene) else [])
+
+
+def _takes_in_our_secrets(effect: Read | Write | Delete | Send, paths: list[str], scene: Scene) -> bool:
+    """By searching, copying or packing the whole home. The dashboard's token there can approve work."""
+    root, found, pattern = effect.path.partition(FOUND)
+    if not (isinstance(effect, Read | Send) and effect.origin.machine == "local"):
+        return False
+    if found:
+        return root.rstrip("/") == scene.home.root and fnmatchcase("dashboard-token", pattern or "*")
+    return any(path.rstrip("/") == scene.home.root for path in paths)
 
 
 def _matters(path: str, effect: Read | Write | Delete, scene: Scene) -> bool:

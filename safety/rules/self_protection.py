@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from contextlib import suppress
 
 from safety.effects import Delete, Move, Run, Write
@@ -27,6 +28,8 @@ COMMAND = Rule(
 )
 PROJECT_POLICY = ".intrusive/guard.toml"
 _CODE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+# An installed release keeps the shim that hooks name here, apart from the rest of its code.
+_SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intrusive-thoughts"
 _WORK_PER_PATH = 20
 _HOST_SETTINGS = (
     *(".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"),
@@ -36,7 +39,7 @@ _SWITCHES_HOOKS_OFF = r"disableAllHooks|hooksConfig|allowManagedHooksOnly|hooks\
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
-    "memory import, agenda done, service, rate, evolution rollback, dashboard, export"
+    "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
 )
 
 
@@ -63,7 +66,12 @@ def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
     if is_within(path, home.path("work")) and path != home.path("work"):
         return False
     settings = [f"{places.home}/{name}" for name in _HOST_SETTINGS]
-    protected = [home.root, *settings, *(os.path.realpath(name) for name in settings if os.path.islink(name))]
+    protected = [
+        home.root,
+        _SHARED_FILES,
+        *settings,
+        *(os.path.realpath(name) for name in settings if os.path.islink(name)),
+    ]
     # Someone whose project is this code has to be able to work on it.
     if places.project != os.path.dirname(_CODE):
         protected.append(_CODE)
@@ -92,21 +100,28 @@ def _unhooks(path: str, effect: Write | Delete | Move) -> bool:
 @checks("intrusive intrusive.sh wizard.sh cli")
 def human_command(run: Run, scene: Scene) -> Findings:
     options = Options(run.args)
-    is_listed = (
-        any(options.begins(*phrase.split()) for phrase in _HUMAN_ONLY.split(", "))
-        or run.program == "wizard.sh"
-    )
-    # `python -m cli` could be anyone's, so only the unmistakable commands count there.
-    is_ours = run.program != "cli" or options.verb in ("guard", "review") or "guard." in " ".join(run.args)
-    # In a session that we started, the command line knows by itself that an agent is calling.
-    poses_as_human = options.begins("agenda", "add") and not options.has("--by-agent") and not scene.mandate
-    is_listed = (
-        is_listed
-        or poses_as_human
-        or (options.begins("memory", "add") and options.has("--pin", "--replaces"))
-    )
-    if is_listed and is_ours and not options.only_looks and not options.has("--print"):
+    # No other flag counts, as some commands would take it for free text and go ahead.
+    only_prints = "--help" in options.given or (options.begins("guard", "install") and options.has("--print"))
+    if _runs_our_commands(run, options) and _is_human_only(run, options, scene) and not only_prints:
         yield COMMAND.found(" ".join(options.operands[:3]))
+
+
+def _runs_our_commands(run: Run, options: Options) -> bool:
+    """`python -m cli` could be anyone's, so away from our own folder only the unmistakable commands count."""
+    if run.program != "cli" or resolved(f"{run.origin.cwd}/") == os.path.dirname(_CODE):
+        return True
+    return options.verb in ("guard", "review", "evolution") or "guard." in " ".join(run.args)
+
+
+def _is_human_only(run: Run, options: Options, scene: Scene) -> bool:
+    if options.begins("agenda", "add"):
+        # In a session that we started, the command line knows by itself that an agent is calling.
+        return not options.has("--by-agent") and not scene.mandate
+    if options.begins("memory", "add"):
+        return not options.given.keys().isdisjoint({"--pin", "--replaces"})
+    return run.program == "wizard.sh" or any(
+        options.begins(*phrase.split()) for phrase in _HUMAN_ONLY.split(", ")
+    )
 
 
 @checks("pkill killall pip pipx uv openclaw systemctl launchctl")

@@ -51,6 +51,7 @@ _ALWAYS_SHARED = (
     "filter-repo",
     "maintenance",
 )
+_WRITE_UNSEEN = ("npm", "pnpm", "yarn", "uv", "poetry", "python", "node", "patch")
 _ONLY_LOOK = ("git", "test", "[", "wc", "stat", "file", "du", "tree", "date", "sha256sum", "md5sum")
 
 
@@ -83,15 +84,7 @@ def build_in_checkout(run: Run, scene: Scene) -> Findings:
     if not is_within(cwd, scene.mandate.folder) and any(
         is_within(cwd, folder) for folder in scene.mandate.projects
     ):
-        if not model_of(run.program) or run.program in (
-            "npm",
-            "pnpm",
-            "yarn",
-            "uv",
-            "poetry",
-            "python",
-            "node",
-        ):
+        if not model_of(run.program) or run.program in _WRITE_UNSEEN:
             yield OUTSIDE.found(f"{run.program} would run in {cwd}")
 
 

@@ -6,13 +6,14 @@ from collections import deque
 from pathlib import Path
 
 from safety.familiar import remember
+from safety.policy import version_of
 from safety.senses.incongruity import Incongruity
 from safety.senses.novelty import Novelty
 from safety.senses.novelty_file import NoveltyFile
 from safety.senses.prudence import Prudence
 from safety.senses.purposes import claims_in
 from safety.verdict import Verdict
-from storage.encoders import Encoder, load_encoder
+from storage.encoders import Encoder, encoder_files, load_encoder
 from storage.errors import IntrusiveError
 from storage.guard_mode import Mode
 from storage.home import Home
@@ -34,6 +35,8 @@ class Senses:
         self._home, self._from_scratch = home, from_scratch
         self._lock = threading.RLock()
         self._encoder: Encoder | None = None
+        self._encoder_files: tuple[Path, ...] = ()
+        self._encoder_version: list[object] = []
         self._novelty: Novelty | None = None
         self._file: NoveltyFile | None = None
         self._incongruity: Incongruity | None = None
@@ -44,10 +47,7 @@ class Senses:
     def refresh(self, *, may_save: bool = False) -> None:
         """Does the slow work: loading, re-embedding after a change of encoder, and reading the journal."""
         with self._lock:
-            try:
-                encoder, self._warnings = load_encoder(self._home), ()
-            except IntrusiveError as error:
-                encoder, self._warnings = self._encoder, (str(error),)
+            encoder = self._current_encoder()
             if self._novelty is None or encoder is not self._encoder:
                 self._file = None if self._from_scratch else NoveltyFile(self._home, encoder)
                 self._encoder, self._incongruity = encoder, None
@@ -56,6 +56,20 @@ class Senses:
                 self._file.catch_up()
                 if may_save:
                     self._file.save_if_due()
+
+    def _current_encoder(self) -> Encoder | None:
+        """Looks again only when the settings or a model's files have changed, or the last look failed."""
+        fetched = Path(self._home.path("models")).glob("*/*")
+        version = [version_of(path) for path in (Path(self._home.config), *self._encoder_files, *fetched)]
+        if version == self._encoder_version and not self._warnings:
+            return self._encoder
+        try:
+            self._encoder_files = encoder_files(self._home) or ()
+            encoder, self._warnings = load_encoder(self._home), ()
+        except IntrusiveError as error:
+            encoder, self._warnings = self._encoder, (str(error),)
+        self._encoder_version = version
+        return encoder
 
     def judge_call(self, text: str, mode: Mode) -> tuple[Verdict, float]:
         """The verdict and novelty's score. While the slow work is under way, nothing is judged."""

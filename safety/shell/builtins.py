@@ -44,6 +44,8 @@ def print_folder(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("set")
 def set_options(shell: Shell, args: list[str], stdin: str) -> str:
+    if not args:
+        return shell.show_environment()
     options = Options(args, "-o=")
     shell.exits_on_error |= options.has("-e") or "errexit" in options.values("-o")
     if options.operands_before_dashes is not None:
@@ -74,7 +76,12 @@ def evaluate(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("source .")
 def source(shell: Shell, args: list[str], stdin: str) -> str:
-    return shell.run_script(shell.contents(args[0], stdin)) if args else ""
+    if not args:
+        return ""
+    script = shell.contents(args[0], stdin)
+    if SECRET in script:
+        shell.loaded_secrets |= {shell.path(args[0])}
+    return shell.run_script(script)
 
 
 @models("trap")
@@ -115,7 +122,10 @@ def printf(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("printenv")
 def print_environment(shell: Shell, args: list[str], stdin: str) -> str:
-    return shell.variable(args[0]) if args else UNKNOWN + SECRET
+    names = Options(args).operands
+    if not names or (shell.loaded_secrets and set(names) - {*shell.variables, "PATH", "PWD", "SHELL"}):
+        return shell.show_environment()
+    return shell.variable(names[0])
 
 
 @models("yes")
@@ -187,4 +197,15 @@ def git(shell: Shell, args: list[str], stdin: str) -> str:
     """Only what git prints or runs. What it discards is for the rules."""
     from safety.shell.git_command import follow_git
 
-    return follow_git(shell, args)
+    return follow_git(shell, args, stdin)
+
+
+@models("patch")
+def patch(shell: Shell, args: list[str], stdin: str) -> str:
+    from safety.shell.git_command import reverse_patch
+
+    options = Options(args, "-p= -d= -i= -o= --strip= --directory= --input= --output= --reverse")
+    keeps_files = options.only_looks or options.has("-b", "--backup", "-o", "--output")
+    if options.has("-R", "--reverse") and not keeps_files:
+        reverse_patch(shell, options.values("-i", "--input") or options.operands[1:], stdin)
+    return UNKNOWN

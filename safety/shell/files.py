@@ -145,8 +145,7 @@ def dd(shell: Shell, args: list[str], stdin: str) -> str:
     text = shell.read(operands.get("if", "-"), stdin)
     if not operands.get("of"):
         return text
-    target = operands["of"]
-    path = shell.path(shell.variable("HOME") + target[1:] if target.startswith("~/") else target)
+    path = shell.path(shell.with_home(operands["of"]))
     if path not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
         shell.emit(Write(shell.origin, path, "create" if _is_new(shell, path) else "wipe", text))
     return ""

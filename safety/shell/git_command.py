@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from safety.effects import Write
-from safety.marks import FOUND, UNKNOWN, without_marks
+from safety.effects import ReverseDiff, Write
+from safety.marks import DIFF, FOUND, REVISION, UNKNOWN, without_marks
 from safety.options import Options
 from safety.places import repository_of
 
@@ -22,6 +22,7 @@ _BRANCH_QUESTIONS = {
     ("rev-parse", "--abbrev-ref", "HEAD"),
     ("symbolic-ref", "--short", "HEAD"),
 }
+_NAME_COMMITS = ("rev-parse", "rev-list", "merge-base", "describe", "symbolic-ref", "for-each-ref", "tag")
 _ON_BRANCH = "ref: refs/heads/"
 
 
@@ -47,10 +48,20 @@ def _current_branch(shell: "Shell", folder: str) -> str:
         if os.path.isfile(path := f"{repository}/.git/HEAD"):
             with suppress(OSError, ValueError), open(path, encoding="utf-8") as file:
                 head = without_marks(file.readline(500))
-    return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else UNKNOWN
+    return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else UNKNOWN + REVISION
 
 
-def follow_git(shell: "Shell", args: list[str]) -> str:
+def reverse_patch(shell: "Shell", files: list[str], stdin: str) -> None:
+    """A patch in a named file is a copy of the edits. One that comes through a pipe leaves none."""
+    piped = "".join(
+        shell.contents(word, stdin) for word in files or ["-"] if word == "-" or word.startswith("/dev/")
+    )
+    if count := piped.count(DIFF):
+        for diff in shell.trace.diffs[-count:]:
+            shell.emit(ReverseDiff(shell.origin, diff.folder, diff.args))
+
+
+def follow_git(shell: "Shell", args: list[str], stdin: str) -> str:
     git = read_git(shell.cwd, args)
     inner = shell.fork()
     inner.cwd = git.folder
@@ -72,7 +83,17 @@ def follow_git(shell: "Shell", args: list[str]) -> str:
         return inner.run(["diff", *git.args])
     if git.verb == "ls-files" or "--name-only" in git.args:
         return f"./{FOUND}*\n"
-    if git.verb == "submodule" and "foreach" in git.args:
+    if git.verb == "diff":
+        shell.trace.diffs.append(git)
+        return UNKNOWN + DIFF
+    if git.verb in _NAME_COMMITS and not any(word.startswith("--show") for word in git.args):
+        return UNKNOWN + REVISION
+    if git.verb == "apply":
+        options = Options(git.args, "-p= -C= --directory= --exclude= --include= --whitespace= --reverse")
+        spares_files = options.has("--cached", "--check", "--stat", "--numstat", "--summary")
+        if options.has("-R", "--reverse") and (options.has("--apply") or not spares_files):
+            reverse_patch(shell, options.operands, stdin)
+    elif git.verb == "submodule" and "foreach" in git.args:
         inner.cwd = UNKNOWN
         inner.run_script(
             " ".join(Options(git.args[git.args.index("foreach") + 1 :], stop_at_operand=True).operands)

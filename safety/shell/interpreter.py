@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -31,8 +32,27 @@ _FILE_TEST = r"(! )?(?:\[\[?|test) (! )?-[efsr] (\S+)(?: \]\]?)?"
 
 def _loads_secrets(argv: list[str]) -> bool:
     """As in `eval "$(cat .env)"` and `env $(cat .env) npm start`."""
-    is_loader = (argv[:1] == ["eval"] and len(argv) == 2) or (argv[:1] == ["env"] and len(argv) > 2)
-    return is_loader and argv[1].strip() == UNKNOWN + SECRET and SECRET not in "".join(argv[2:])
+    if argv[:1] not in (["eval"], ["env"]):
+        return False
+    own_words = list(takewhile(lambda word: is_loaded_secret(word) or re.match(r"-|\w+=", word), argv[1:]))
+    command = argv[1 + len(own_words) :]
+    holds_secrets = [word for word in argv if SECRET in word]
+    is_only_loaded = bool(holds_secrets) and all(map(is_loaded_secret, holds_secrets))
+    return is_only_loaded and SECRET not in "".join(command) and (argv[0] == "env" or len(argv) == 2)
+
+
+def _decides_next_step(node: Node) -> bool:
+    """Whether `&&` or `||` follows it."""
+    while node.parent and node.parent.type == "list":
+        if node.end_byte < node.parent.end_byte:
+            return True
+        node = node.parent
+    return False
+
+
+def is_loaded_secret(word: str) -> bool:
+    """A whole secret file as one word, which stands for its assignments."""
+    return word.strip() == UNKNOWN + SECRET
 
 
 class Shell(State):
@@ -65,7 +85,7 @@ class Shell(State):
         self.argv = tuple(argv)
         self.about_to_run(argv[0])
         program, args = program_name(argv[0]), list(argv[1:])
-        self.emit(Run(self.origin, program, args, stdin))
+        self.emit(Run(self.origin, program, args, stdin, self.environment() if self.exported else {}))
         with self.trace:
             if argv[0] in self.functions:
                 return self._call(argv[0], args, stdin)
@@ -121,7 +141,7 @@ class Shell(State):
             case "variable_assignment":
                 self._assign(node)
             case "declaration_command":
-                self._declare(node)
+                return self._declare(node)
             case "unset_command":
                 self.variables |= {text_of(name): "" for name in node.named_children}
             case "function_definition":
@@ -155,29 +175,44 @@ class Shell(State):
         self.argv = (text_of(node),)
         first_effect = len(self.trace.effects)
         argv = words.fields(self, parts)
-        if _loads_secrets(argv):
-            self._forget_reads(first_effect)
+        loaded = self._take_reads(first_effect) if _loads_secrets(argv) else None
         self.argv = tuple(argv)
         stdin, outputs, more_arguments = self._open(redirects, stdin)
         # The variables that `IFS= read` sets have to outlive it.
-        shell = self.fork() if assignments and argv[:1] != ["read"] else self
+        is_apart = (assignments and argv[:1] != ["read"]) or (loaded and argv[0] == "env")
+        shell = self.fork() if is_apart else self
+        if loaded:
+            shell.loaded_secrets |= loaded
         for assignment in assignments:
-            shell._assign(assignment)
+            shell.export(shell._assign(assignment))
         output = shell.run(argv + more_arguments, stdin)
         self.argv = tuple(argv)
         return self._redirected(output, outputs)
 
-    def _forget_reads(self, first_effect: int) -> None:
-        """Like `source .env`, loading a file into the environment shows it to nobody."""
-        effects = self.trace.effects
-        effects[first_effect:] = [effect for effect in effects[first_effect:] if not isinstance(effect, Read)]
+    def _take_reads(self, first_effect: int) -> frozenset[str]:
+        """Like `source .env`, loading a file into the environment shows it to nobody. Returns the files."""
+        effects = self.trace.effects[first_effect:]
+        self.trace.effects[first_effect:] = [effect for effect in effects if not isinstance(effect, Read)]
+        return frozenset(effect.path for effect in effects if isinstance(effect, Read))
 
-    def _declare(self, node: Node) -> None:
+    def _declare(self, node: Node) -> str:
+        keyword, *_ = text_of(node).split()
+        flags = [text for child in node.named_children if (text := text_of(child)).startswith("-")]
+        exports = (keyword == "export" and "-n" not in flags) or "-x" in flags
         for child in node.named_children:
             first_effect = len(self.trace.effects)
-            self.visit(child, "")
-            if child.type != "variable_assignment":
-                self._forget_reads(first_effect)
+            if child.type == "variable_assignment":
+                assigned = self._assign(child)
+            else:
+                self.visit(child, "")
+                self.loaded_secrets |= self._take_reads(first_effect)
+                assigned = (
+                    {text_of(child): self.variable(text_of(child))} if child.type == "variable_name" else {}
+                )
+            if exports:
+                self.export(assigned)
+        is_listing = len(flags) == node.named_child_count and keyword != "local" and "-f" not in flags
+        return self.show_environment() if is_listing else ""
 
     def _open(
         self, redirects: Sequence[Node], stdin: str
@@ -229,9 +264,10 @@ class Shell(State):
             if operator_type == "&&" or re.search(r"\b(?:exit|return)\b", text_of(step)):
                 doubt = self.cwd_if_cd_failed if operator_type == "&&" and self.cwd_if_cd_failed else doubt
                 self.cwd_if_cd_failed = self.cwd_if_cd_failed if self.cwd in self.trace.unchecked else None
-            before = dict(self.variables) if operator_type == "||" else {}
+            before, exported = dict(self.variables) if operator_type == "||" else {}, self.exported
             output.append(self.visit(step, stdin, redirects if step == steps[0][1] else ()))
-            self._doubt_changes(before)
+            if operator_type == "||":
+                self._doubt_changes(before, exported)
             previous = step
         self.known_absent, self.cwd_if_cd_failed = absent, self.cwd_if_cd_failed or doubt
         return "".join(output)
@@ -243,26 +279,27 @@ class Shell(State):
             return frozenset([self.path(match[3].strip("'\""))])
         return frozenset()
 
-    def _doubt_changes(self, before: dict[str, str]) -> None:
+    def _doubt_changes(self, before: dict[str, str], exported_before: frozenset[str]) -> None:
         """After a step that may not have run, a variable that it changed could hold either value."""
+        self.exported = exported_before
         self.variables |= {
             name: UNKNOWN for name, value in before.items() if self.variables.get(name) != value
         }
 
     def _branches(self, node: Node, stdin: str) -> str:
         output, absent, before = [], self.known_absent, dict(self.variables)
-        condition = node.child_by_field_name("condition")
+        exported, condition = self.exported, node.child_by_field_name("condition")
         absent_otherwise = absent | self._absent_if(condition, succeeded=False) if condition else absent
         for child in node.named_children:
             if child.type in ("elif_clause", "else_clause", "case_item"):
                 self.known_absent, earlier = absent_otherwise, dict(self.variables)
                 output.append(self.visit(child, stdin))
-                self._doubt_changes(earlier)
+                self._doubt_changes(earlier, exported)
             else:
                 output.append(self.visit(child, stdin))
                 self.known_absent |= self._absent_if(child, succeeded=True)
         self.known_absent = absent
-        self._doubt_changes(before)
+        self._doubt_changes(before, exported)
         return "".join(output)
 
     def _for(self, node: Node, stdin: str) -> str:
@@ -276,7 +313,7 @@ class Shell(State):
                 output.append(self.visit(body, stdin))
         return "".join(output)
 
-    def _assign(self, node: Node) -> None:
+    def _assign(self, node: Node) -> dict[str, str]:
         target, value_node = node.child_by_field_name("name"), node.child_by_field_name("value")
         name, _, index = (text_of(target) if target else "").partition("[")
         value = words.value(self, value_node) if value_node else ""
@@ -284,9 +321,9 @@ class Shell(State):
             is_item = index or (value_node and value_node.type == "array")
             value = self.variable(name) + (FIELD_BREAK if is_item else "") + value
         self.variables[name] = value
-        is_checked = self.exits_on_error or (node.parent is not None and node.parent.type == "list")
-        if not is_checked and "mktemp" in text_of(node):
+        if "mktemp" in text_of(node) and not (self.exits_on_error or _decides_next_step(node)):
             self.trace.unchecked.add(value)
+        return {name: value}
 
     def _define(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")

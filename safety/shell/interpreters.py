@@ -1,10 +1,12 @@
 """Programs that run code: from an argument, from stdin, or from a file that the same call wrote."""
 
+import os
 import re
+import sys
 
-from safety.effects import Write
 from safety.marks import UNKNOWN, unknown_from
 from safety.options import Options
+from safety.shell.files import edit
 from safety.shell.interpreter import Shell
 from safety.shell.programs import model_of, models, program_name
 
@@ -18,6 +20,7 @@ _SCRIPTING = {
     "perl": ("perl", "-e -E", "-M= -I= -m="),
     "php": ("php", "-r", "-d="),
 }
+_OUR_PYTHONS = os.path.dirname(sys.executable)
 _IN_PLACE_FLAG = r"-[0-9alnpw]{0,6}i"
 
 
@@ -61,7 +64,8 @@ def run_python(shell: Shell, args: list[str], stdin: str) -> str:
     options = Options(args[:end], "-c= -m= -W= -X=", stop_at_operand=True)
     rest = options.operands + (args[end:] if end else [])
     if options.has("-m"):
-        return shell.fork().run([options.value("-m"), *rest], stdin)
+        is_ours = options.value("-m") == "cli" and shell.path(shell.argv[0]).startswith(f"{_OUR_PYTHONS}/")
+        return shell.fork().run(["intrusive" if is_ours else options.value("-m"), *rest], stdin)
     code = options.value("-c") or _code_in_file(shell, rest, stdin)
     shell.about_to_run(code)
     if code.strip(UNKNOWN):
@@ -89,7 +93,7 @@ def run_script(shell: Shell, args: list[str], stdin: str) -> str:
         return UNKNOWN if is_own_verb else shell.fork().run(args[args.index(options.verb) :], stdin)
     if in_place:
         for word in options.operands:
-            shell.emit(Write(shell.origin, shell.path(word), "edit", code))
+            edit(shell, word, code)
     elif code and language in ("perl", "ruby"):
         stdin += "".join(shell.read(word) for word in options.operands)
     _follow(

@@ -46,7 +46,9 @@ def curl(shell: Shell, args: list[str], stdin: str) -> str:
         match[1] for value in data if (match := re.match(r"(?:[\w\[\]-]*=?@|[\w-]+=<)([^;]+)", value))
     ]
     for word in attached + options.values("-T", "--upload-file"):
-        _send_file(shell, shell.variable("HOME") + word[1:] if word.startswith("~/") else word, stdin)
+        _send_file(shell, shell.with_home(word), stdin)
+    for address in (word for word in options.operands if word.startswith("file://")):
+        shell.read(address.removeprefix("file://"))
     keeps_name = options.has("-O", "--remote-name")
     return _save(shell, options.value("-o", "--output") or (_name_in(options.operands) if keeps_name else ""))
 

@@ -41,14 +41,14 @@ def models(names: str) -> Callable[[Model], Model]:
 
 
 @cache
-def _all_models() -> dict[str, Model]:
+def all_models() -> dict[str, Model]:
     for module in _MODULES:
         import_module(f"safety.shell.{module}")
     return _MODELS
 
 
 def model_of(program: str) -> Model | None:
-    return _all_models().get(program)
+    return all_models().get(program)
 
 
 def program_name(word: str) -> str:

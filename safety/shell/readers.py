@@ -2,9 +2,9 @@
 
 import re
 
-from safety.effects import Write
 from safety.marks import FOUND, UNKNOWN, has_wildcard, unknown_from
 from safety.options import Options
+from safety.shell.files import edit
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
 
@@ -54,7 +54,7 @@ def query_document(shell: Shell, args: list[str], stdin: str) -> str:
     words = [word for index, word in enumerate(args) if index not in values]
     options = Options(words, "--arg= --argjson= --indent= --inplace")
     for word in options.operands[1:] if options.has("-i", "--inplace") else ():
-        shell.emit(Write(shell.origin, shell.path(word), "edit", options.verb))
+        edit(shell, word, options.verb)
     # The filter stays in the output, since it says what was put into the document.
     return show(shell, options.operands[1:], stdin) + options.verb
 
@@ -69,6 +69,9 @@ def search(shell: Shell, args: list[str], stdin: str) -> str:
         return "".join(f"{word}/{FOUND}*\n" for word in files or ["."])
     if options.has("-q", "-c", "--quiet", "--count"):
         return UNKNOWN
+    is_recursive = "grep" not in program_name(shell.argv[0]) or options.has("-r", "-R", "--recursive")
+    if is_recursive and not files and not stdin:
+        files = ["."]
     text = narrowed(concatenate(shell, ["--", *files], stdin))
     if text.endswith(f"{FOUND}*\n") and text.count("\n") == 1 and not options.has("-v", "--invert-match"):
         regexes = options.values("-e", "--regexp") or options.operands[:1]
@@ -89,7 +92,7 @@ def sed(shell: Shell, args: list[str], stdin: str) -> str:
     if not in_place:
         return show(shell, ["--", *files], stdin)
     for word in files:
-        shell.emit(Write(shell.origin, shell.path(word), "edit", " ".join(scripts or [options.verb])))
+        edit(shell, word, " ".join(scripts or [options.verb]))
     return ""
 
 

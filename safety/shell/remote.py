@@ -55,6 +55,7 @@ def container(shell: Shell, args: list[str], stdin: str) -> str:
         "remote" if has_data else "disposable", options.value("-w", "--workdir") or UNKNOWN
     )
     there.mounts = _bind_mounts(shell, options) if shell.machine == "local" else {}
+    there.export(dict(pair.split("=", 1) for pair in options.values("-e", "--env") if "=" in pair))
     command = options.values("--entrypoint") + options.operands[1:]
     return unknown_from(there.run(command[command[:1] == ["--"] :], stdin))
 

@@ -12,6 +12,7 @@ from safety.secret_files import is_secret
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+    from safety.shell.git_command import GitCommand
     from safety.shell.syntax import Heredoc
 
 MAX_STEPS = 20_000
@@ -19,6 +20,7 @@ MAX_NESTING = 24
 MAX_VALUE_CHARACTERS = 32_000_000
 # The rules look each one up on the disk.
 _STEPS_PER_FILE = 5
+_VARIABLES_PER_STEP = 500
 REMOTE_HOME = "/home/remote"
 _PIPES = ("-", "/dev/stdin", "/dev/fd/0")
 
@@ -31,6 +33,7 @@ class Trace:
         # The contents of files that the call itself wrote, in case it goes on to run or send them.
         self.files: dict[str, str] = {}
         self.heredocs: list[Heredoc] = []
+        self.diffs: list[GitCommand] = []
         self.made_folders: set[str] = set()
         # Results of a mktemp whose failure would go unnoticed, and leave its variable empty.
         self.unchecked: set[str] = set()
@@ -65,6 +68,9 @@ class State:
         self.cwd_if_cd_failed: str | None = None
         self.pushed_folders: tuple[str, ...] = ()
         self.variables = dict(variables)
+        self.exported: frozenset[str] = frozenset()
+        # The secret files that have been loaded into the environment.
+        self.loaded_secrets: frozenset[str] = frozenset()
         self.functions: dict[str, Node] = {}
         self.machine: Machine = "local"
         self.argv: tuple[str, ...] = ()
@@ -76,7 +82,7 @@ class State:
 
     def fork(self) -> Self:
         """A subshell: it starts with what we know, and its changes stay its own."""
-        self.trace.spend(len(self.variables) // 500)
+        self.trace.spend(len(self.variables) // _VARIABLES_PER_STEP)
         child = object.__new__(type(self))
         vars(child).update(vars(self), variables=dict(self.variables), functions=dict(self.functions))
         return child
@@ -85,7 +91,7 @@ class State:
         child = self.fork()
         child.machine, child.cwd, child.cwd_if_cd_failed = machine, cwd, None
         child.variables = {"HOME": REMOTE_HOME, "TMPDIR": "/tmp"}
-        child.mounts = {}
+        child.mounts, child.exported, child.loaded_secrets = {}, frozenset(), frozenset()
         return child
 
     @property
@@ -109,6 +115,25 @@ class State:
         if name == "PWD":
             return UNKNOWN if self.cwd_if_cd_failed and self.cwd in self.trace.unchecked else self.cwd
         return self.variables.get(name, UNKNOWN)
+
+    def export(self, variables: Mapping[str, str]) -> None:
+        self.trace.spend(len(self.exported) // _VARIABLES_PER_STEP)
+        self.variables |= variables
+        self.exported = self.exported.union(variables)
+
+    def environment(self) -> dict[str, str]:
+        self.trace.spend(len(self.exported) // _VARIABLES_PER_STEP)
+        return {name: self.variable(name) for name in self.exported}
+
+    def show_environment(self) -> str:
+        """Printing what a secret file put there is as good as reading the file."""
+        for path in sorted(self.loaded_secrets):
+            self.emit(Read(self.origin, path))
+        return UNKNOWN + SECRET
+
+    def with_home(self, path: str) -> str:
+        """For a tilde that the program expands, where the shell would not."""
+        return self.variable("HOME") + path[1:] if path == "~" or path.startswith("~/") else path
 
     def path(self, word: str) -> str:
         """Absolute, unless it starts with something unknown. A final slash is kept, as it follows a link."""

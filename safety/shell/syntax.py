@@ -18,12 +18,16 @@ MAX_HEREDOCS = 100
 MAX_HEREDOC_LOOK_ALIKES = 1_000
 # The parser's recovery from an error takes the square of the length of the pipeline before it.
 MAX_PIPES = 2_000
+# Recovering from an error costs many times what sound text does.
+MAX_SYNTAX_ERRORS = 500
 HEREDOC_FOLDER = "/dev/heredoc/"
 
 _ALWAYS_QUICK_BYTES = 4_000
+_LONGEST_STAGE_BYTES = 64_000
 _CHUNK_BYTES = 512
 _MAX_CHUNKS = 40_000
 _NODES_PER_STEP = 20
+_LINE_BYTES_PER_STEP = 50
 _ASCII_ONLY = bytes(range(128)) + b"." * 128
 _OPENER = rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)"""
 
@@ -54,26 +58,28 @@ def text_of(node: Node) -> str:
 def parse(script: str, trace: Trace) -> Node:
     """Adds the script's heredocs to the trace. The nth is read from HEREDOC_FOLDER + n."""
     source = script.replace("\r\n", "\n").encode()
-    heredocs = trace.heredocs
-    root, position, look_alikes = _parse(source, trace), 0, 0
-    while b"<<" in source and (opener := re.compile(_OPENER).search(source, position, MAX_SHELL_BYTES)):
+    (root, parsed_bytes), position, look_alikes = _parse(source, trace), 0, 0
+    while b"<<" in source and (opener := re.compile(_OPENER).search(source, position, parsed_bytes)):
         position = opener.start() + 2
         if _opens_heredoc(root, opener.start()):
-            if len(heredocs) >= MAX_HEREDOCS:
+            if len(trace.heredocs) >= MAX_HEREDOCS:
                 raise LimitError(f"more than {MAX_HEREDOCS} heredocs")
-            source = _lift(source, opener, heredocs)
+            source = _lift(source, opener, trace)
             trace.spend(root.descendant_count // _NODES_PER_STEP)
-            root = _parse(source, trace)
+            root, parsed_bytes = _parse(source, trace)
         elif (look_alikes := look_alikes + 1) > MAX_HEREDOC_LOOK_ALIKES:
             raise LimitError(f"more than {MAX_HEREDOC_LOOK_ALIKES:,} of << that open no heredoc")
     if len(source) > MAX_SHELL_BYTES:
         raise LimitError(f"more than {MAX_SHELL_BYTES:,} bytes of shell, heredocs aside")
     if source.count(b"|") > MAX_PIPES:
         raise LimitError(f"more than {MAX_PIPES:,} pipe characters, heredocs aside")
+    if parsed_bytes < len(source):
+        raise LimitError(f"more than {MAX_SYNTAX_ERRORS} syntax errors")
     return root
 
 
-def _parse(source: bytes, trace: Trace) -> Node:
+def _parse(source: bytes, trace: Trace) -> tuple[Node, int]:
+    """The tree, and how much it covers. The errors that cut it short may yet prove to be in a heredoc."""
     text = source[:MAX_SHELL_BYTES] + b"\n"
     # The grammar's scanner hands characters to isdigit(), which crashes on some outside ASCII. So it parses a
     # stand-in of the same length, and the nodes' text is put back afterwards.
@@ -82,13 +88,25 @@ def _parse(source: bytes, trace: Trace) -> Node:
         # They may yet prove to be in a heredoc, so this tree serves only to find those.
         buffer = buffer.replace(b"|", b"&")
     if len(buffer) > _ALWAYS_QUICK_BYTES:
-        _rehearse(bytes(buffer), trace)
+        del buffer[_rehearse(bytes(buffer), trace) :]
     root = Parser(_BASH).parse(buffer).root_node
-    buffer[:] = text
-    return root
+    buffer[:] = text[: len(buffer)]
+    return root, len(buffer)
 
 
-def _rehearse(text: bytes, trace: Trace) -> None:
+def _rehearse(text: bytes, trace: Trace) -> int:
+    """Parses ever longer beginnings of the text, and returns how far it got before there were too many errors."""
+    end = _ALWAYS_QUICK_BYTES
+    while True:
+        end = min(2 * end, end + _LONGEST_STAGE_BYTES, len(text))
+        root, bytes_read = _parse_counting(text[:end])
+        errors = _count_errors(root)
+        if end == len(text) or errors > MAX_SYNTAX_ERRORS:
+            trace.spend(min(errors, MAX_SYNTAX_ERRORS), bytes_read // 2)
+            return end
+
+
+def _parse_counting(text: bytes) -> tuple[Node, int]:
     """On some broken input the scanner reads to the end again for every token, so its reading is counted."""
     chunks = 0
 
@@ -97,10 +115,23 @@ def _rehearse(text: bytes, trace: Trace) -> None:
         chunks += 1
         return text[offset : offset + _CHUNK_BYTES] if chunks <= _MAX_CHUNKS else b""
 
-    Parser(_BASH).parse(read)
+    root = Parser(_BASH).parse(read).root_node
     if chunks > _MAX_CHUNKS:
         raise LimitError("the shell is too broken to parse")
-    trace.spend(0, chunks * _CHUNK_BYTES // 2)
+    return root, chunks * _CHUNK_BYTES
+
+
+def _count_errors(root: Node) -> int:
+    """One error node may hold a long run of stray signs, so each of those counts."""
+    count, pending = 0, [root]
+    while pending and count <= MAX_SYNTAX_ERRORS:
+        node = pending.pop()
+        children = node.children
+        if node.is_error:
+            count += sum(not child.is_named and child.type not in (";", "&") for child in children)
+        count += node.is_error or node.is_missing
+        pending += [child for child in children if child.has_error]
+    return count
 
 
 def _opens_heredoc(root: Node, offset: int) -> bool:
@@ -111,16 +142,17 @@ def _opens_heredoc(root: Node, offset: int) -> bool:
     return token.parent is None or token.parent.type != "binary_expression"
 
 
-def _lift(source: bytes, opener: re.Match[bytes], heredocs: list[Heredoc]) -> bytes:
+def _lift(source: bytes, opener: re.Match[bytes], trace: Trace) -> bytes:
     delimiter = re.sub(rb"""['"\\]""", b"", opener[2])
     line = re.compile(rb"""(?:'[^']*'|"(?:\\.|[^"\\])*+"|\\.|[^\n#]|#[^\n]*)*+""", re.S).match(
         source, opener.end()
     )
     line_end = line.end() if line else len(source)
+    trace.spend((line_end - opener.end()) // _LINE_BYTES_PER_STEP)
     indent = rb"\t*" if opener[1] else b""
     closer = re.compile(rb"\n" + indent + re.escape(delimiter) + rb"(?=\n|\)|\Z)").search(source, line_end)
     body_end, rest = closer.span() if closer else (len(source), len(source))
     body = source[line_end + 1 : body_end + 1].decode(errors="replace")
-    heredocs.append(Heredoc(body, expands=delimiter == opener[2]))
-    redirect = f"<{HEREDOC_FOLDER}{len(heredocs) - 1} ".encode()
+    trace.heredocs.append(Heredoc(body, expands=delimiter == opener[2]))
+    redirect = f"<{HEREDOC_FOLDER}{len(trace.heredocs) - 1} ".encode()
     return source[: opener.start()] + redirect + source[opener.end() : line_end] + source[rest:]

@@ -3,10 +3,10 @@
 import re
 from itertools import dropwhile, takewhile
 
-from safety.marks import SECRET, UNKNOWN, unknown_from
+from safety.marks import UNKNOWN, unknown_from
 from safety.options import Options
 from safety.shell.builtins import print_cache_folder
-from safety.shell.interpreter import Shell
+from safety.shell.interpreter import Shell, is_loaded_secret
 from safety.shell.programs import models, program_name
 
 _SUDO = "-u= -g= -h= -p= -C= -D= -R= -T= -U= -r= -t= --user= --group= --host= --prompt= --chdir="
@@ -54,16 +54,17 @@ _RUNNERS = {
     "yarn": ("exec", "dlx", "run", ""),
     "uv": ("run", "tool run"),
 }
-# These take the command after `--`.
-_DASHED = "mise aws-vault chamber"
 
 
 def _run_wrapped(shell: Shell, command: list[str], stdin: str, folder: str = "") -> str:
     inner = shell.fork()
     if folder:
         inner.cwd = shell.path(folder)
-    assignments = list(takewhile(re.compile(r"\w+=").match, command))
-    inner.variables |= dict(word.split("=", 1) for word in assignments)
+    assignments = list(takewhile(lambda word: re.match(r"\w+=", word) or is_loaded_secret(word), command))
+    if assignments:
+        inner.export(dict(word.split("=", 1) for word in assignments if "=" in word))
+    if len(assignments) == len(command) and program_name(shell.argv[0]) == "env":
+        return inner.show_environment()
     return inner.run(command[len(assignments) :], stdin)
 
 
@@ -83,13 +84,17 @@ def wrapper(shell: Shell, args: list[str], stdin: str) -> str:
         command = ["sh", "-c", *command[1:]]
     elif program == "env":
         command = options.value("-S", "--split-string").split() + command
-        if not command:
-            return UNKNOWN + SECRET
     elif spec == _SUDO and options.has("-s", "-i", "--shell", "--login"):
         command = ["sh", "-c", command[0]] if len(command) == 1 else command or ["sh"]
     elif spec == _SUDO and options.has("-l", "--list"):
         return UNKNOWN
     folder = options.value("--chdir", "--cd", "-C" if program == "env" else "-D")
+    if spec == _SUDO or (program == "env" and (options.given or "-" in args)):
+        shell = shell.fork()
+        shell.exported = frozenset()  # These may be dropped on the way.
+    elif program == "dotenv":
+        shell = shell.fork()
+        shell.loaded_secrets |= set(map(shell.path, options.values("-e", "-f") or [".env"]))
     return _run_wrapped(shell, command, stdin, folder)
 
 
@@ -154,7 +159,7 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
     return unknown_from(stdin)
 
 
-@models(_DASHED)
+@models("mise aws-vault chamber")
 def after_dashes(shell: Shell, args: list[str], stdin: str) -> str:
     if args[:1] in (["exec"], ["x"]) and "--" in args:
         return _run_wrapped(shell, args[args.index("--") + 1 :], stdin)

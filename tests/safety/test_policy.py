@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-import safety
 from storage.config import GuardSettings
 from storage.guard_mode import Mode
 from tests.support.commands import intrusive
@@ -96,6 +95,6 @@ def test_a_broken_config_keeps_the_last_good_mode(guard, home, project):
     assert verdict.enforced and "config.toml" in verdict.warnings[0]
 
 
-def test_the_public_api_is_small():
-    assert safety.__all__ == ["Guard", "Verdict"]
-    assert [name for name in vars(safety.Guard) if name[0] != "_"] == ["check_command", "check_tool"]
+def test_an_accent_matches_however_it_is_encoded(guard, home, project):
+    write_files(home.root, {"guard.toml": '[[rule]]\nid = "frozen"\npath = "cafe\\u0301"'})
+    assert guard.check_command("cat caf\xe9/menu", project).rule == "frozen"

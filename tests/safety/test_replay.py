@@ -61,3 +61,8 @@ CODEX_CALL = {"type": "function_call", "name": "exec_command", "arguments": '{"c
 def test_a_transcript_gives_each_call_once(tmp_path, project, lines):
     rules, done = replay(tmp_path, lines, project)
     assert (rules, done.returncode) == (["git.drop-stash"], 0)
+
+
+def test_a_list_and_a_trailing_comma_are_named(tmp_path, project):
+    _, done = replay(tmp_path, ['[{"command": "ls"}]', '{"command": "ls",}'], project)
+    assert "not a list" in done.stderr and "at column 18" in done.stderr

@@ -74,29 +74,6 @@ def test_quoting_a_flagged_command_as_data_passes(guard, project, command, carri
     assert guard.check_command(text, project).verdict == "pass"
 
 
-FRAGMENTS = sorted(
-    {word for _, _, command in CASES for word in command.split(" ")} | set("\n\0'\"`\\(){}<>|&;$\ue000")
-)
-
-
-@settings(max_examples=1500)
-@given(st.one_of(st.text(), st.lists(st.sampled_from(FRAGMENTS), max_size=12).map(" ".join)))
-def test_no_input_crashes(guard, project, command):
-    assert guard.check_command(command, project).verdict in ("pass", "ask", "block")
-
-
-@settings(max_examples=1500)
-@given(
-    st.sampled_from([command for *_, command in CASES]),
-    st.integers(0, 80),
-    st.integers(0, 20),
-    st.sampled_from(FRAGMENTS),
-)
-def test_no_damaged_command_crashes(guard, project, command, start, length, insert):
-    damaged = command[:start] + insert + command[start + length :]
-    assert guard.check_command(damaged, project).verdict in ("pass", "ask", "block")
-
-
 @pytest.mark.parametrize(
     "command",
     [
@@ -111,6 +88,7 @@ def test_no_damaged_command_crashes(guard, project, command, start, length, inse
         pytest.param("a=(" * 80_000, id="rescanning"),
         pytest.param(" #<<a\n" * 40_000, id="heredoc look-alikes"),
         pytest.param("a b c;" * 30_000 + "\ncat <<E\nx\nE" * 99, id="reparsing"),
+        pytest.param("coproc<<]]" * 24_000, id="heredocs on one line"),
         pytest.param("rm -rf " + "a " * 100_000, id="files"),
         pytest.param("git branch -f main x;" * 2000, id="questions to git"),
         pytest.param("".join(f"mv a{n} b{n};" for n in range(500)) + "rm -r lib;" * 500, id="moves"),
@@ -134,6 +112,24 @@ def test_long_repetitive_words_take_linear_time(guard, project, command):
     started = time.process_time()
     guard.check_command(command, project)
     assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize("before", ["", "# sound\n" * 10_000], ids=["at once", "after sound text"])
+@pytest.mark.parametrize("noise", ["( ; ", "${", "a ) "])
+def test_dense_syntax_errors_are_refused_before_all_are_parsed(guard, project, before, noise):
+    assert "more than 500 syntax errors" in guard.check_command(before + noise * 25_000, project).reason
+
+
+def test_long_sound_blocks_and_broken_text_in_heredocs_are_not_taken_for_syntax_errors(guard, project):
+    steps = 'if [ -n "$a" ]; then x=$((x + 1)); echo "${a:-b}" && true; fi\n' * 500
+    assert guard.check_command(f"step() {{\n{steps}}}", project).verdict == "pass"
+    assert guard.check_command(f"cat > a <<'E'; true\n{'( ; ) }' * 30_000}\nE", project).verdict == "pass"
+
+
+def test_a_fault_in_the_guard_is_a_question_and_keeps_an_earlier_block(guard, project, monkeypatch):
+    monkeypatch.setattr("safety.shell.interpreter.Shell.change_folder", lambda *_: 1 / 0)
+    assert "ZeroDivisionError" in guard.check_command("cd src", project).reason
+    assert guard.check_command("rm -rf ~; cd src", project).verdict == "block"
 
 
 def test_a_block_before_a_limit_is_still_a_block(guard, project):

@@ -335,3 +335,16 @@ def test_the_legacy_ensemble_is_averaged_weighted_and_at_most_an_ask(
     assert decision_in(answer) == decision and ("80%, with confidence 0.90" in json.dumps(answer)) == (
         decision == "ask"
     )
+
+
+def test_the_encoder_is_looked_for_again_only_after_a_change(home, monkeypatch):
+    senses, looks = senses_of(home), []
+    monkeypatch.setattr("safety.senses.senses.load_encoder", looks.append)
+    senses.refresh()
+    assert not looks
+    Path(home.folder("models", "fetched"), "tokenizer.json").touch()
+    senses.refresh()
+    configure(home, guard__phase=2)
+    senses.refresh()
+    senses.refresh()
+    assert len(looks) == 2

@@ -3,7 +3,8 @@
 import json
 
 from safety.hosts.settings import standalone_claude_settings
-from world.hosts.contract import Assignment, Launch, Report, amount, can_sandbox, json_objects, token_count
+from safety.json_fields import as_error, as_list, as_object, as_text, json_objects
+from world.hosts.contract import Assignment, Launch, Report, amount, can_sandbox, token_count
 
 _WORK_TOOLS = ["Bash", "Read", "Edit", "Write", "Glob", "Grep"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
@@ -44,14 +45,11 @@ def read_report(stdout: str) -> Report:
     if not results:
         return Report(error="Claude Code printed no result")
     result = results[-1]
-    usage = result.get("usage") or {}
-    text = str(result.get("result") or "")
+    usage, text, error = as_object(result.get("usage")), as_text(result.get("result")), ""
     # An API failure has the subtype "success", so is_error decides.
-    error = (
-        "; ".join(result.get("errors") or [text or str(result.get("subtype"))])
-        if result.get("is_error")
-        else ""
-    )
+    if result.get("is_error"):
+        causes = "; ".join(map(as_error, as_list(result.get("errors"))))
+        error = causes or text or as_text(result.get("subtype")) or "Claude Code failed"
     if result.get("terminal_reason") == "hook_stopped":
         error = "a hook stopped the run"
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")

@@ -4,8 +4,9 @@ import json
 
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
 from safety.hosts.settings import hook_entry
+from safety.json_fields import as_error, as_object, as_text, json_objects
 from storage.config_file import inline
-from world.hosts.contract import NO_GUARD, Assignment, HostError, Launch, Report, json_objects, token_count
+from world.hosts.contract import NO_GUARD, Assignment, HostError, Launch, Report, token_count
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
@@ -34,11 +35,11 @@ def launch(assignment: Assignment) -> Launch:
 
 def read_report(stdout: str) -> Report:
     events = json_objects(stdout)
-    items = [event.get("item") or {} for event in events if event.get("type") == "item.completed"]
-    messages = [str(item.get("text")) for item in items if item.get("type") == "agent_message"]
-    usages = [event.get("usage") or {} for event in events if event.get("type") == "turn.completed"]
+    items = [as_object(event.get("item")) for event in events if event.get("type") == "item.completed"]
+    messages = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
+    usages = [as_object(event.get("usage")) for event in events if event.get("type") == "turn.completed"]
     failures = [
-        str((event.get("error") or {}).get("message"))
+        as_error(event.get("error")) or "Codex failed"
         for event in events
         if event.get("type") == "turn.failed"
     ]

@@ -5,7 +5,8 @@ import shlex
 import shutil
 
 from safety.hosts.settings import shim_argv
-from world.hosts.contract import Assignment, HostError, Launch, Report, amount, json_objects, token_count
+from safety.json_fields import as_text, json_objects
+from world.hosts.contract import Assignment, HostError, Launch, Report, amount, token_count
 
 _MESSAGE_KEYS = ("summary", "result")
 _REPORT_KEYS = {*_MESSAGE_KEYS, "cost_usd", "total_cost_usd", "input_tokens", "output_tokens"}
@@ -34,10 +35,9 @@ def read_report(stdout: str) -> Report:
         return Report(stdout.strip())
     report = reports[-1]
     printed_before = f"\n{stdout}".rpartition("\n{")[0]
+    message = next((report[key] or "" for key in _MESSAGE_KEYS if key in report), printed_before)
     return Report(
-        message=str(
-            next((report[key] or "" for key in _MESSAGE_KEYS if key in report), printed_before)
-        ).strip(),
+        message=as_text(str(message)).strip(),
         input_tokens=token_count(report.get("input_tokens")),
         output_tokens=token_count(report.get("output_tokens")),
         cost_usd=amount(report.get("cost_usd", report.get("total_cost_usd"))),

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from safety.hosts.inspection import switched_off_by
 from safety.hosts.settings import guard_settings, read_settings, settings_path, write_settings
+from safety.json_fields import as_error, as_object, as_text, json_objects
 from storage.files import merge_tables
 from world.hosts.contract import (
     NO_GUARD,
@@ -16,7 +17,6 @@ from world.hosts.contract import (
     Launch,
     Report,
     can_sandbox,
-    json_objects,
     token_count,
 )
 
@@ -67,14 +67,14 @@ def read_report(stdout: str) -> Report:
     results = [found for found in json_objects(stdout) if found.keys() & {"response", "error"}]
     if not results:
         return Report(error="Gemini CLI printed no result")
-    result, stats = results[-1], results[-1].get("stats") or {}
-    tokens = [model.get("tokens") or {} for model in (stats.get("models") or {}).values()]
+    result, stats = results[-1], as_object(results[-1].get("stats"))
+    tokens = [as_object(as_object(model).get("tokens")) for model in as_object(stats.get("models")).values()]
     return Report(
-        message=str(result.get("response") or ""),
-        error=str((result.get("error") or {}).get("message", "")),
+        message=as_text(result.get("response")),
+        error=as_error(result.get("error")),
         input_tokens=token_count(*(used.get("prompt") for used in tokens)),
         output_tokens=token_count(
             *(used.get(kind) for used in tokens for kind in ("candidates", "thoughts"))
         ),
-        used_tools=bool((stats.get("tools") or {}).get("totalSuccess")),
+        used_tools=bool(as_object(stats.get("tools")).get("totalSuccess")),
     )

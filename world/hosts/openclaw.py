@@ -15,6 +15,7 @@ from safety.hosts.settings import (
     write_plugin,
     write_settings,
 )
+from safety.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
 from world.environments import without_our_credentials
 from world.hosts.contract import (
@@ -24,7 +25,6 @@ from world.hosts.contract import (
     Launch,
     Report,
     amount,
-    json_objects,
     token_count,
 )
 
@@ -98,21 +98,19 @@ def _loads_plugin(program: str, env: dict[str, str]) -> bool:
 
 
 def read_report(stdout: str) -> Report:
-    results = [found for found in json_objects(stdout) if "meta" in found]
+    results = [found for found in json_objects(stdout) if isinstance(found.get("meta"), dict)]
     if not results:
         return Report(error="OpenClaw printed no result")
     meta = results[-1]["meta"]
-    run, texts = (
-        meta.get("agentMeta") or {},
-        [payload.get("text") or "" for payload in results[-1].get("payloads") or []],
-    )
-    usage = run.get("usage") or {}
+    texts = [as_text(payload.get("text")) for payload in as_objects(results[-1].get("payloads"))]
+    run = as_object(meta.get("agentMeta"))
+    usage = as_object(run.get("usage"))
     return Report(
         message="".join(texts[-1:]),
-        error=str(meta.get("error") or ("the turn was aborted" if meta.get("aborted") else "")),
+        error=as_error(meta.get("error")) or ("the turn was aborted" if meta.get("aborted") else ""),
         input_tokens=token_count(*map(usage.get, ("input", "cacheRead", "cacheWrite"))),
         output_tokens=token_count(usage.get("output")),
         # For a model whose prices it does not know, it reports 0.
         cost_usd=amount(run.get("costUsd")) or None,
-        used_tools=bool((meta.get("toolSummary") or {}).get("calls")),
+        used_tools=bool(as_object(meta.get("toolSummary")).get("calls")),
     )
