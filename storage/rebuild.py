@@ -9,7 +9,7 @@ from dataclasses import fields
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import duckdb
 
@@ -28,7 +28,7 @@ from storage.table import query
 
 # DuckDB's names for the database being built, which follows from its file's, and for the home's.
 DRAFT, PRESENT = "intrusive", "present"
-_BATCH = 5000
+_BATCH = 20_000
 # These fill by themselves when a new home is merely looked at.
 _INCIDENTAL = {"days", "plan", "heartbeats", "flow_marks", "incidents", "outbox"}
 _RECORDS = {
@@ -47,7 +47,8 @@ Line = tuple[int, dict[str, Any]]
 @contextmanager
 def empty_database(path: str, version: int) -> Iterator[Connection]:
     with connect(path) as db:
-        db.execute("SET TimeZone = 'UTC'")
+        # Each checkpoint writes the growing index again.
+        db.execute("SET TimeZone = 'UTC'; SET checkpoint_threshold = '100MB'")
         prepare(db)
         migrate(db, 0, version)
         yield db
@@ -118,7 +119,7 @@ def check_keywords(db: Connection, tables: Path) -> None:
     """The schema takes any text for a slot or a status, but the rules know only a few."""
     for table, record in _RECORDS.items():
         for field in fields(record):
-            kinds = (field.type, *get_args(field.type))
+            kinds = get_args(field.type) if get_origin(field.type) is Union else (field.type,)
             allowed = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
             for (word,) in query(db, f'SELECT DISTINCT "{field.name}" FROM {table}') if allowed else ():
                 if word not in (None, *allowed):

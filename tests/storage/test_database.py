@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from storage import database
@@ -54,3 +55,69 @@ def test_a_damaged_file_is_named_and_kept(home):
     with pytest.raises(DatabaseError, match=r"intrusive\.duckdb cannot be used"), Database(home).lease():
         pass
     assert Path(home.database).read_text().startswith("not a database")
+
+
+@pytest.fixture
+def add_migration(home, tmp_path, monkeypatch):
+    """Starts from a database with one row."""
+    with Database(home).lease() as db:
+        db.execute("INSERT INTO plan VALUES ('2026-01-01', '2026-01-01', 'day')")
+
+    def add(sql):
+        script = tmp_path / f"{len(database.MIGRATIONS) + 1:03}_later.sql"
+        script.write_text(sql)
+        monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, script])
+
+    return add
+
+
+def backups_of(home):
+    return sorted(Path(home.path("backups")).glob("*"))
+
+
+def slots_in(path):
+    with duckdb.connect(path, read_only=True) as db:
+        return [slot for (slot,) in db.execute("SELECT slot FROM plan ORDER BY 1").fetchall()]
+
+
+def test_a_new_or_current_database_is_not_backed_up(home):
+    for _ in range(2):
+        with Database(home).lease():
+            assert backups_of(home) == []
+
+
+def test_the_backup_holds_rows_that_were_only_in_the_write_ahead_log(home, add_migration):
+    insert = "INSERT INTO plan VALUES ('2026-01-02', '2026-01-02', 'night')"
+    killed = f"import duckdb, os; db = duckdb.connect({home.database!r}); db.execute({insert!r}); os._exit(0)"
+    subprocess.run([sys.executable, "-c", killed], check=True)
+    assert Path(f"{home.database}.wal").stat().st_size
+    add_migration("DELETE FROM plan")
+    with Database(home).lease():
+        [backup] = backups_of(home)
+    assert (slots_in(backup), slots_in(home.database)) == (["day", "night"], [])
+    assert backup.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_backup_stops_the_migration(home, add_migration):
+    Path(home.path("backups")).write_text("a file in the way")
+    add_migration("DELETE FROM plan")
+    with pytest.raises(DatabaseError, match="not started because the backup"), Database(home).lease():
+        pass
+    assert slots_in(home.database) == ["day"]
+
+
+def test_a_failed_migration_loses_nothing_however_often_it_is_tried(home, add_migration):
+    add_migration("DELETE FROM plan; SELECT * FROM nowhere")
+    for _ in range(2):
+        with pytest.raises(DatabaseError, match=r"(?s)nowhere.*backups/format-"), Database(home).lease():
+            pass
+    assert [slots_in(path) for path in (home.database, *backups_of(home))] == [["day"], ["day"]]
+
+
+def test_only_the_latest_backups_are_kept(home, add_migration):
+    for _ in range(5):
+        add_migration("SELECT 1")
+        with Database(home).lease():
+            pass
+    current = len(database.MIGRATIONS)
+    assert [path.name for path in backups_of(home)] == [f"format-{current - n:03}.duckdb" for n in (3, 2, 1)]

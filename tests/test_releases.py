@@ -1,0 +1,94 @@
+"""What a release stored opens whole in this one. scripts/make_release_fixture.py writes each fixture."""
+
+import json
+import re
+import tarfile
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+from mind import alarms, review, views
+from mind.life import Life
+from mind.memory import remembering
+from mind.moving.manifest import checksum
+from mind.moving.restore import restore
+from safety.guard import Guard
+from safety.senses.novelty_file import NoveltyFile
+from storage import adaptations, database, dump
+from storage.catalog import load_achievements
+from storage.home import Home
+from storage.memories import MEMORIES
+from storage.pause import read_pause
+from storage.sessions import SESSIONS
+
+RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/data.tar.xz"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request, tmp_path):
+    with tarfile.open(request.param / "data.tar.xz") as archive:
+        archive.extractall(tmp_path / "release", filter="data")
+    return tmp_path / "release"
+
+
+@pytest.fixture(params=["home", "export"])
+def life(request, release, home):
+    if request.param == "home":
+        return Life(Home(release / "home"))
+    restore(home, release / "export", dry_run=False)
+    return Life(home)
+
+
+def test_every_value_of_every_table_is_there(life, release):
+    alarms.log_view(life, None, flagged_only=False)
+    for path in (release / "export/tables").iterdir():
+        stored = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+        with life.database.lease() as db:
+            found = [json.loads(row) for batch in dump.json_rows(db, path.stem) for row in batch]
+        assert len(found) == len(stored) > 0, path.name
+        for then, now in zip(stored, found, strict=True):
+            then.pop("folder", None)  # It follows the home.
+            assert {key: now[key] for key in then} == then, path.name
+
+
+def test_the_records_read_as_they_did(life):
+    with life.database.lease() as db:
+        session, memory, learned = SESSIONS.get(db, 1), MEMORIES.get(db, 1), adaptations.in_force(db)
+    assert (session.started_at, session.tags) == (datetime(2026, 6, 10, 1, 17, tzinfo=UTC), ["verse"])
+    assert views.session_view(life, session)["summary"] == "Wrote a haiku on snø."
+    assert (memory.text, memory.pinned) == ("Never touch the billing code.", True)
+    assert learned.weights["night"]["write-a-haiku"]["weight"] == 1.2
+    assert [item["title"] for item in review.list_view(life)] == ["A haiku"]
+    log = alarms.log_view(life, None, flagged_only=False)
+    assert {row["id"]: row["verdict"] for row in log} == {"loaded": "block", "spooled": "pass"}
+    assert remembering.add(life, "One more.", source="human") == 2
+
+
+def test_the_files_read_as_they_did(life):
+    assert (life.config.agent.name, life.config.schedule.timezone) == ("Fossil", "Europe/Oslo")
+    assert life.catalog.moods["meticulous"].emoji == "🔬"
+    assert life.catalog.thoughts["write-a-haiku"].prompt == "Write a haiku."
+    assert load_achievements(life.home)["poet"].name == "Poet"
+    assert Guard(life.home.root).check_command("npm publish", "/").rule == "no-publishing"
+    assert read_pause(life.home).reason == "you paused it"
+    assert len(NoveltyFile(life.home, None).novelty.shapes) == 2
+    assert Path(life.home.path("work/1-write-a-haiku/haiku.txt")).read_text() == "Snow on the commit\n"
+
+
+def test_a_fixture_holds_nothing_of_the_machine_that_made_it(release):
+    assert not (release / "home/secrets").exists()
+    for path in release.rglob("*"):
+        assert path.is_dir() or not re.search(rb"/(tmp|home|Users|root|var)/", path.read_bytes()), path
+
+
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda path: path.name)
+def test_released_migrations_never_change(folder):
+    released = list(json.loads((folder / "migrations.json").read_text()).items())
+    current = [(script.name, checksum(script)) for script in database.MIGRATIONS]
+    assert current[: len(released)] == released, "add a new migration instead"
+
+
+def test_this_version_has_a_fixture():
+    assert version("intrusive-thoughts") in [folder.name for folder in RELEASES]
