@@ -90,6 +90,10 @@ class Draft:
         validate(Mood, table, self.home.moods, under=mood_id)
         self.moods[mood_id] = table
 
+    def change_mood(self, mood_id: str, changes: dict[str, Any]) -> None:
+        _laid_over(self._original_catalog.moods, {mood_id: changes}, Mood, self.home.moods)
+        self.moods[mood_id] = changes
+
     def add_thought(self, thought_id: str, table: dict[str, Any]) -> None:
         validate(Thought, table, self.home.thoughts, under=thought_id)
         self.thoughts[thought_id] = table
@@ -101,7 +105,7 @@ class Draft:
         """The files are read again, so that an edit made in the meantime is kept."""
         create_home(self.home, timezone=self._original.schedule.timezone)
         with lock(self.home, "config"):
-            texts = self._checked_texts()
+            texts = self.checked_texts()
             for name, secret in self.secrets.items():
                 self.home.folder("secrets")
                 if os.path.exists(self.secret_path(name)):
@@ -111,7 +115,8 @@ class Draft:
             for path, text in texts.items():
                 write_atomically(path, text)
 
-    def _checked_texts(self) -> dict[str, str]:
+    def checked_texts(self) -> dict[str, str]:
+        """What saving would write, by path."""
         home, settings = self.home, self._settings_to_write()
         validate(Config, merge_tables(read_toml(home.config), settings), home.config)
         self.catalog  # noqa: B018 - checks the moods and thoughts

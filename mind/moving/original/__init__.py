@@ -1,0 +1,1 @@
+"""Moving in from intrusive-thoughts, the project that this one replaces."""
