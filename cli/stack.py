@@ -31,8 +31,11 @@ def up(
 ) -> None:
     """Run the agent's day, in the foreground, until Ctrl-C or `down`."""
     from mind.stack import own_stack
+    from safety.hosts.install import mend_hooks
 
     life = open_real_life("up")
+    for path in mend_hooks(life.home):
+        warn(f"The hook in {path} was renewed. It applies once the host restarts.")
     ports = prefect_port or life.config.prefect.port, port or usual_port(life)
     with _until_stopped(), own_stack(life, *ports) as stack:
         with progress("Starting the Prefect server and the dashboard"):

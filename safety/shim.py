@@ -8,9 +8,23 @@ import posix
 import sys
 
 RESIDENT_WAIT_SECONDS = 1.5
+# Under -S, sys.prefix may be that of the Python from which the environment was made.
+PREFIX = sys.executable.rsplit("/", 2)[0]
+# The wheel puts a copy of this file here, so the folder's time is that of the last install.
+SHARED_FOLDER = f"{PREFIX}/share/intrusive-thoughts/safety"
+
+
+def resident_is_outdated(home: str) -> bool:
+    """One from before an upgrade has the old rules, and may have lost the files that it loads on demand."""
+    try:
+        return posix.stat(SHARED_FOLDER).st_mtime > posix.stat(f"{home}/run/guard.sock").st_mtime
+    except OSError:
+        return False
 
 
 def ask_resident(home: str, message: bytes) -> list[bytes]:
+    if resident_is_outdated(home):
+        raise ConnectionError
     # By a relative name, because a socket's path is limited to about 100 bytes.
     posix.chdir(f"{home}/run")
     connection = _socket.socket(_socket.AF_UNIX)
@@ -27,8 +41,7 @@ def judge_here(home: str, message: bytes) -> list[bytes]:
 
     gc.disable()
     # -S left out the environment's packages. Naming their folder costs less than running `site`.
-    prefix = os.path.dirname(os.path.dirname(sys.executable))
-    packages = f"{prefix}/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+    packages = f"{PREFIX}/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
     sys.path += [os.path.dirname(os.path.dirname(__file__)), packages]
     if not os.path.isdir(f"{packages}/tree_sitter"):
         __import__("site").main()

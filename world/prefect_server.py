@@ -8,6 +8,7 @@ from storage.config import PrefectSettings
 from storage.home import HOME_VARIABLE, Home
 from storage.locks import lock
 from storage.own_secrets import own_secret
+from world.import_path import harmless_python_path
 from world.loopback import LOOPBACK, address, answers, claim_port, wait_for
 from world.processes import python_module
 from world.supervisor import Part
@@ -31,6 +32,7 @@ def environment(home: Home, port: int) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     direct = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]))
     return inherited | {
+        **harmless_python_path(),
         HOME_VARIABLE: home.root,
         "NO_PROXY": direct,
         "no_proxy": direct,

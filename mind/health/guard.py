@@ -9,10 +9,11 @@ from mind.life import Life
 from safety.hosts import inspection
 from safety.hosts.dialects import HOSTS
 from safety.hosts.install import installed_hooks
-from safety.hosts.settings import settings_path
+from safety.hosts.settings import plugin_is_outdated, settings_path
 from safety.places import repository_of
 from safety.policy import Policy
 from safety.resident import is_listening
+from safety.shim import resident_is_outdated
 from storage import decisions
 from storage.encoders import encoder_files
 from storage.errors import BadFileError, IntrusiveError
@@ -28,6 +29,11 @@ def check_guard(life: Life) -> Check:
     if not mode.aegis_enabled:
         detail = "guard.aegis_enabled is off, so your own sessions are not judged"
         return Check("guard", "yellow", detail, "set it to true")
+    if resident_is_outdated(life.home.root) and is_listening(life.home):
+        detail = (
+            "the resident is from before an upgrade, so calls are judged more slowly, and by the rules alone"
+        )
+        return Check("guard", "yellow", detail, "restart `intrusive up`, its service, or `guard serve`")
     stance = "enforcing" if mode.enforces_aegis else "observing"
     resident = (
         "the resident is running"
@@ -82,6 +88,10 @@ def _check_hook(
     except (BadFileError, AttributeError, TypeError, ValueError) as error:
         detail = str(error) if isinstance(error, BadFileError) else f"{path} is not in the host's format"
         yield Check(part, "red" if is_expected else "yellow", detail, "mend that file")
+        return
+    if host == "openclaw" and not found and plugin_is_outdated(life.home):
+        fix = "run `intrusive guard install --host openclaw`, and restart the Gateway"
+        yield Check(part, "yellow", "its plugin is the copy from another release", fix)
         return
     seen = (
         f"last called on {life.local(last_seen):%d %b at %H:%M}"

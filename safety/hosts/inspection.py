@@ -11,7 +11,7 @@ from typing import NamedTuple
 from safety.guard import PROBE_SESSION
 from safety.hosts.codex_trust import codex_will_run_guard, keyed_hooks, trust_hash
 from safety.hosts.dialects import TOOL_EVENTS
-from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, read_settings
+from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, plugin_folder, read_settings
 from storage.files import read_toml
 from storage.guard_mode import last_good_mode
 from storage.home import Home
@@ -40,16 +40,22 @@ def _our_entry(host: str, settings: Settings) -> tuple[Settings, Settings] | Non
     )
 
 
+def can_start(argv: list[str]) -> bool:
+    return bool(argv) and all(os.path.exists(part) for part in argv[:-1] if os.path.isabs(part))
+
+
 def _reinstall(problem: str, host: str) -> Obstacle:
     return Obstacle(problem, f"run `intrusive guard install --host {host}`")
 
 
 def obstacle_in_settings(host: str, home: Home, argv: list[str], path: Path) -> Obstacle | None:
     """What keeps a registered hook from working, as far as reading the host's settings shows."""
-    if not argv or not all(os.path.exists(part) for part in argv[:-1] if os.path.isabs(part)):
+    if not can_start(argv):
         return _reinstall("the hook's command does not work", host)
     if argv[-1] != home.root:
         return _reinstall(f"the hook reports to another home, {argv[-1]}", host)
+    if host == "openclaw" and not os.path.exists(os.path.join(plugin_folder(home), "index.mjs")):
+        return _reinstall("the plugin's code has gone from the home", host)
     if found := host != "openclaw" and _our_entry(host, read_settings(path)):
         group, entry = found
         if group.get("matcher", "") not in ("", "*", ".*") or not isinstance(entry.get("timeout"), int):

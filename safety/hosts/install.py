@@ -1,12 +1,13 @@
 """Adds the guard to a host's settings and takes it out again, leaving everything else in them alone."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from safety.hosts.dialects import AFTER_EVENTS, PROMPT_EVENTS, TOOL_EVENTS
-from safety.hosts.inspection import registered_argv
+from safety.hosts.inspection import can_start, registered_argv
 from safety.hosts.settings import (
     PLUGIN_ENTRY,
     PLUGIN_ID,
@@ -14,6 +15,7 @@ from safety.hosts.settings import (
     hook_entries,
     is_our_hook,
     plugin_folder,
+    plugin_is_outdated,
     read_settings,
     settings_path,
     standalone_claude_settings,
@@ -62,12 +64,30 @@ def uninstall(host: str, home: Home) -> bool:
 
 def refresh_hooks(home: Home) -> list[Path]:
     """Brings this home's hooks in line with the mode, and returns the files that changed. One that is gone stays so."""
-    changed = []
+    return [path for path, changed in _install_again(home, lambda _host, _argv: True).items() if changed]
+
+
+def mend_hooks(home: Home) -> list[Path]:
+    """Renews the hooks that an upgrade or a move has left behind, and returns their settings files."""
+
+    def is_left_behind(host: str, argv: list[str]) -> bool:
+        return not can_start(argv) or (host == "openclaw" and plugin_is_outdated(home))
+
+    with suppress(BadFileError, OSError):  # A hook that cannot be mended is for `status` to report.
+        publish_mode(home, read_mode(home))
+        return list(_install_again(home, is_left_behind))
+    return []
+
+
+def _install_again(home: Home, is_wanted: Callable[[str, list[str]], bool]) -> dict[Path, bool]:
+    """By settings file, whether it changed. Only for hooks that are still there, and report to this home."""
+    changed = {}
     for host, path in installed_hooks(home).items():
         # `status` reports settings that cannot be read or rewritten.
         with suppress(BadFileError, AttributeError, TypeError, ValueError):
-            is_ours = path == settings_path(host) and (registered_argv(host, path) or [""])[-1] == home.root
-            changed += [path] if is_ours and install(host, home) else []
+            argv = registered_argv(host, path) or [""]
+            if path == settings_path(host) and argv[-1] == home.root and is_wanted(host, argv):
+                changed[path] = install(host, home)
     return changed
 
 

@@ -3,11 +3,11 @@
 import json
 import os
 import shlex
-import sys
 from pathlib import Path
 from typing import Any
 
 from safety.hosts.dialects import AFTER_EVENTS, PROMPT_EVENTS, TOOL_EVENTS
+from safety.hosts.lasting_paths import lasting_python, lasting_shim
 from storage.errors import BadFileError
 from storage.files import read_text, write_atomically
 from storage.home import Home
@@ -16,12 +16,12 @@ PLUGIN_ID = "intrusive-thoughts"
 # Without access to the conversation, OpenClaw drops what the prompt hook adds.
 PLUGIN_ENTRY = {"enabled": True, "hooks": {"allowConversationAccess": True}}
 HOOK_TIMEOUT_SECONDS = 30
-_SHIM = Path(__file__).resolve().parents[1] / "shim.py"
+_PLUGIN_SOURCE = Path(__file__).parent / "openclaw_plugin"
 Settings = dict[str, Any]
 
 
 def shim_argv(host: str, home: Home) -> list[str]:
-    return [sys.executable, "-I", "-S", str(_SHIM), host, home.root]
+    return [lasting_python(), "-I", "-S", lasting_shim(), host, home.root]
 
 
 def settings_path(host: str) -> Path:
@@ -77,10 +77,18 @@ def standalone_claude_settings(home: Home) -> Settings:
 
 def write_plugin(home: Home) -> None:
     folder = Path(home.folder("guard", "openclaw-plugin"))
-    for source in (Path(__file__).parent / "openclaw_plugin").iterdir():
+    for source in _PLUGIN_SOURCE.iterdir():
         write_atomically(folder / source.name, source.read_text(encoding="utf-8"))
     write_atomically(
         folder / "shim.json", json.dumps({"argv": shim_argv("openclaw", home), "home": home.root})
+    )
+
+
+def plugin_is_outdated(home: Home) -> bool:
+    """OpenClaw loads a copy in the home, which an upgrade does not reach."""
+    copies = {source: Path(plugin_folder(home), source.name) for source in _PLUGIN_SOURCE.iterdir()}
+    return any(
+        not copy.exists() or copy.read_bytes() != source.read_bytes() for source, copy in copies.items()
     )
 
 

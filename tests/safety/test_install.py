@@ -1,13 +1,17 @@
 import json
 import shlex
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
+from safety import shim
+from safety.hosts import lasting_paths
 from safety.hosts.dialects import HOSTS, TOOL_EVENTS
-from safety.hosts.install import install, uninstall
-from safety.hosts.settings import settings_path
+from safety.hosts.inspection import registered_argv
+from safety.hosts.install import install, mend_hooks, uninstall
+from safety.hosts.settings import plugin_folder, settings_path, shim_argv
 from storage.errors import BadFileError
 from storage.home import Home
 from tests.support.commands import intrusive
@@ -98,3 +102,49 @@ def test_doctor_finds_each_way_in_which_a_hook_is_skipped_silently(home, own_pro
     assert hook_light("claude")[0] == "red"
     path.write_text(path.read_text().replace(str(Path(__file__).parents[2] / "safety"), "/moved/safety"))
     assert "does not work" in hook_light("claude")[1]
+
+
+def test_a_hook_names_nothing_that_holds_the_version_of_python(home, tmp_path, monkeypatch):
+    venv, packaged = tmp_path / "venv", "lib/python3.11/site-packages/safety/shim.py"
+    shared = "share/intrusive-thoughts/safety/shim.py"
+    write_files(venv, dict.fromkeys(["pyvenv.cfg", "bin/python", "bin/python3.11", packaged, shared], ""))
+    monkeypatch.setattr(sys, "executable", str(venv / "bin/python3.11"))
+    monkeypatch.setattr(shim, "PREFIX", str(venv))
+    monkeypatch.setattr(shim, "SHARED_FOLDER", str((venv / shared).parent))
+    assert lasting_paths.lasting_shim() == str(Path(shim.__file__).resolve()), "a checkout runs its own shim"
+    monkeypatch.setattr(shim, "__file__", str(venv / packaged))
+    assert shim_argv("claude", home)[:4] == [str(venv / "bin/python"), "-I", "-S", str(venv / shared)]
+
+
+@pytest.mark.parametrize("host", HOSTS)
+def test_a_hook_whose_environment_has_gone_is_red_until_it_is_mended(home, host, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    with monkeypatch.context() as before_the_move:
+        before_the_move.setattr(sys, "executable", "/gone/bin/python")
+        install(host, home)
+    assert hook_light(host) == ("red", "the hook's command does not work")
+    assert (mend_hooks(home), mend_hooks(home)) == ([settings_path(host)], [])
+    assert hook_light(host)[0] == "green"
+
+
+def test_mending_leaves_a_hook_that_was_removed_or_that_another_home_took(home, tmp_path, monkeypatch):
+    other = Home(tmp_path / "other")
+    with monkeypatch.context() as before_the_move:
+        before_the_move.setattr(sys, "executable", "/gone/bin/python")
+        for host, owner in [("claude", home), ("gemini", home), ("gemini", other)]:
+            install(host, owner)
+    settings_path("claude").write_text("{}")
+    assert mend_hooks(home) == []
+    assert settings_path("claude").read_text() == "{}"
+    assert registered_argv("gemini", settings_path("gemini"))[-1] == other.root
+
+
+def test_the_openclaw_plugin_of_another_release_is_reported_and_renewed(home):
+    install("openclaw", home)
+    code = Path(plugin_folder(home), "index.mjs")
+    current = code.read_text()
+    code.write_text(f"// An earlier release.\n{current}")
+    assert hook_light("openclaw")[0] == "yellow"
+    assert mend_hooks(home) == [settings_path("openclaw")] and code.read_text() == current
+    code.unlink()
+    assert hook_light("openclaw")[0] == "red"
