@@ -18,6 +18,7 @@ from storage.errors import IntrusiveError
 _MODULES = (
     "settings",
     "stack",
+    "service",
     "run",
     "review",
     "show",
@@ -28,6 +29,8 @@ _MODULES = (
     "senses",
     "growth",
     "simulation",
+    "export",
+    "moving",
     "wizard",
 )
 # Agents call these often, and preparing every other command would add a tenth to their time.
@@ -44,7 +47,25 @@ def build_app(command: str) -> typer.Typer:
     )
     for module in [_QUICK[command]] if command in _QUICK else _MODULES:
         app.add_typer(import_module(f"cli.{module}").app)
+    if command not in _QUICK:
+        app.callback()(_options)
     return app
+
+
+def _show_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"intrusive {version('intrusive-thoughts')}")
+        raise typer.Exit
+
+
+def _options(
+    _: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    """Typer takes the options that come before a command from this signature."""
 
 
 def main() -> None:
