@@ -1,18 +1,27 @@
-# Deploys one home's flows to a process work pool on any Prefect server. See docs/running.md.
+# Deploys one home's flows to a process work pool on any Prefect server. See docs/many-agents.md.
 # Reads INTRUSIVE_HOME, INTRUSIVE_AGENT (a name for this home) and INTRUSIVE_POOL from the environment.
 name: intrusive-thoughts
 
-# The flows are installed where the worker runs, so there is no code to fetch.
+# Refuses an unset variable, and a name that another home has.
+build:
+  - tasks.deploying.claim_name:
+      id: home
+
+# The flows are installed where the worker runs, so there is no code to fetch. This checks that the home is there too.
 pull:
-  - prefect.deployments.steps.set_working_directory:
-      directory: "{{ $INTRUSIVE_HOME }}"
+  - tasks.deploying.enter_home:
+      root: "{{ home.root }}"
+      home_id: "{{ home.home_id }}"
 
 definitions:
   work_pool: &work_pool
     name: "{{ $INTRUSIVE_POOL }}"
     job_variables:
       env:
-        INTRUSIVE_HOME: "{{ $INTRUSIVE_HOME }}"
+        INTRUSIVE_HOME: "{{ home.root }}"
+        INTRUSIVE_HOME_ID: "{{ home.home_id }}"
+        # A project there with its own tasks.py or storage/ would stand in for ours.
+        PYTHONPATH: ""
 
 deployments:
   - name: "{{ $INTRUSIVE_AGENT }}"

@@ -3,10 +3,11 @@
 from prefect import runtime, task
 from prefect.cache_policies import NO_CACHE
 
-from mind import achievements
+from mind import alarms
 from mind.health import status
 from mind.health.checks import Check
 from mind.life import Life
+from mind.memory import context
 from storage.stack import beat
 from tasks.runs import LOCAL_DEPLOYMENT, align
 
@@ -17,6 +18,8 @@ def stand_in_for_scheduler(life: Life) -> None:
     if (deployment := runtime.deployment.name) not in (None, LOCAL_DEPLOYMENT):
         align(life, deployment)
         beat(life.home, life.now(), by_worker=True)
+        alarms.publish(life)
+        context.publish(life)
 
 
 @task(name="Check every part", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
@@ -26,4 +29,6 @@ def check_health(life: Life) -> list[Check]:
 
 @task(name="Award achievements", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def award_achievements(life: Life) -> None:
+    from mind import achievements  # With polars, which the scheduler does without.
+
     achievements.award(life)
