@@ -9,7 +9,7 @@ from safety.baseline import Baseline
 from safety.calls import WRAPPER_TOOL, ToolCall, follow
 from safety.effects import UnreadableError
 from safety.marks import without_marks
-from safety.places import Places
+from safety.places import LONGEST_PATH, Places
 from safety.policy import Policy, RuleFile
 from safety.rules.autonomy import tool_findings
 from safety.rules.registry import findings_for
@@ -92,6 +92,8 @@ def judge(
     if not (mode.aegis_enabled or enforced):
         verdict, score = ask_senses() if ask_senses else (Verdict(), None)
         return Judgement(verdict._replace(warnings=warnings + verdict.warnings), novelty_score=score)
+    if len(call.cwd) > LONGEST_PATH:
+        return Judgement(verdict_of(UNREADABLE.found("its working folder's path is too long"), enforced))
     call = call._replace(cwd=without_marks(call.cwd))
     places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
     user, project = policy.user_rules(), policy.project_rules(places.project)

@@ -28,6 +28,7 @@ _CHUNK_BYTES = 512
 _MAX_CHUNKS = 40_000
 _NODES_PER_STEP = 20
 _LINE_BYTES_PER_STEP = 50
+_ON_ONE_LINE = ("command", "file_redirect", "redirected_statement", "declaration_command", "unset_command")
 _ASCII_ONLY = bytes(range(128)) + b"." * 128
 _OPENER = rb"""(?<!<)<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|\\.|[^\s;&|<>()'"\\])+)"""
 
@@ -69,6 +70,12 @@ def parse(script: str, trace: Trace) -> Node:
             root, parsed_bytes = _parse(source, trace)
         elif (look_alikes := look_alikes + 1) > MAX_HEREDOC_LOOK_ALIKES:
             raise LimitError(f"more than {MAX_HEREDOC_LOOK_ALIKES:,} of << that open no heredoc")
+    while 1 < source.count(b"|") <= MAX_PIPES and (
+        end := _end_of_run_on_command(root, source[:parsed_bytes])
+    ):
+        source = source[:end] + b";" + source[end:]
+        trace.spend(1 + root.descendant_count // _NODES_PER_STEP + len(source) // _LINE_BYTES_PER_STEP)
+        root, parsed_bytes = _parse(source, trace)
     if len(source) > MAX_SHELL_BYTES:
         raise LimitError(f"more than {MAX_SHELL_BYTES:,} bytes of shell, heredocs aside")
     if source.count(b"|") > MAX_PIPES:
@@ -132,6 +139,22 @@ def _count_errors(root: Node) -> int:
         count += node.is_error or node.is_missing
         pending += [child for child in children if child.has_error]
     return count
+
+
+def _end_of_run_on_command(root: Node, source: bytes) -> int:
+    """After a pipeline of three, the grammar may take the next line for more arguments. 0 if it has not."""
+    newline = -1
+    while (newline := source.find(b"\n", newline + 1)) >= 0:
+        node = root.descendant_for_byte_range(newline, newline + 1)
+        if (
+            node
+            and node.type in _ON_ONE_LINE
+            and not node.has_error
+            and source[newline - 1 : newline] != b"\\"
+        ):
+            ends = [child.end_byte for child in node.children if child.type != "comment"]
+            return max((end for end in ends if end <= newline), default=0)
+    return 0
 
 
 def _opens_heredoc(root: Node, offset: int) -> bool:

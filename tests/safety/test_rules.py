@@ -132,6 +132,10 @@ def test_a_fault_in_the_guard_is_a_question_and_keeps_an_earlier_block(guard, pr
     assert guard.check_command("rm -rf ~; cd src", project).verdict == "block"
 
 
+def test_a_working_folder_that_no_system_could_have_is_a_question(guard):
+    assert guard.check_command("ls", "/a" * 100_000).rule == "guard.unreadable"
+
+
 def test_a_block_before_a_limit_is_still_a_block(guard, project):
     assert guard.check_command("rm -rf ~; " + "eval " * 100 + "x", project).verdict == "block"
 
