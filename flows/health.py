@@ -7,7 +7,7 @@ from mind.life import Life
 from storage.home import Home
 from tasks.artifacts import publish_health
 from tasks.health import award_achievements, check_health, stand_in_for_scheduler
-from tasks.messages import deliver_messages
+from tasks.messages import deliver_messages, send_missed_brief
 from tasks.runs import HEALTH_FLOW
 
 
@@ -17,7 +17,8 @@ def health() -> str:
     life = Life(Home.locate())
     stand_in_for_scheduler(life)
     checks = check_health(life)
-    award_achievements(life)
+    award_achievements(life, return_state=True)  # A broken file is a yellow light, and stops nothing else.
+    send_missed_brief(life)
     deliver_messages(life)
     publish_health(checks)
     return worst_light(checks)

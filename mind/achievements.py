@@ -14,8 +14,10 @@ from storage.awards import AWARDS, Award
 from storage.catalog import Achievement, Qualifying, load_achievements
 from storage.results import results_since
 
-# Work that the human turned down, or that the agent itself says went badly, earns nothing.
-_WENT_WELL = (pl.col("status") == "done") & pl.col("verdict").ne_missing("rejected") & (pl.col("vibe") >= 0)
+# Work that waits in review does not count yet, since the human may turn it down.
+_WENT_WELL = pl.col("result").is_in(["accepted", "done", "self-reported"]) & pl.col("verdict").ne_missing(
+    "pending"
+)
 
 
 def _qualifies(where: Qualifying) -> pl.Expr:
@@ -42,7 +44,9 @@ def progress(achievement: Achievement, results: pl.DataFrame, today: date) -> tu
         case "in-a-row":
             # A session that still waits for the verdict that it needs neither extends a streak nor ends it.
             is_open = pl.col("verdict").is_null() | (pl.col("verdict") == "pending")
-            known = results.filter(~is_open) if achievement.where.verdict else results
+            known = results.filter(
+                ~is_open if achievement.where.verdict else pl.col("verdict").ne_missing("pending")
+            )
             return _runs(known.with_columns(counts=_qualifies(achievement.where))["counts"])
         case "days-in-a-row":
             days = set(counted["day"])

@@ -12,6 +12,9 @@ from mind.messages import BRIEF_TOPIC, tell
 from mind.views import View
 from mind.wording import shortened
 from storage import decisions, sessions
+from storage.days import DAYS
+from storage.outbox import was_queued
+from world.channels import enabled_channels
 
 LINES_PER_SECTION = 6
 
@@ -54,7 +57,19 @@ def _needs_attention(check: Check) -> bool:
 def send_brief(life: Life, text: str) -> None:
     if life.config.notify.morning_brief:
         with life.database.lease() as db:
-            tell(life, db, f"{BRIEF_TOPIC} {life.today()}", text)
+            tell(life, db, _topic(life), text)
+
+
+def send_if_missed(life: Life) -> None:
+    """A ritual that dies after it has drawn the mood is not held again."""
+    with life.database.lease() as db:
+        day, was_sent = DAYS.get(db, life.today()), was_queued(db, _topic(life))
+    if day and day.ritual_at and not was_sent and enabled_channels(life.config.notify):
+        send_brief(life, brief_view(life)["text"])
+
+
+def _topic(life: Life) -> str:
+    return f"{BRIEF_TOPIC} {life.today()}"
 
 
 def _section(title: str, entries: Iterable[str], where: str) -> list[str]:

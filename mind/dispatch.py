@@ -142,10 +142,7 @@ class Run:
         for path in litter:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
-        try:
-            report = host.read_report(finished.stdout)
-        except (AttributeError, TypeError):
-            report = Report(error=f"{session.host} printed a result in a form that is not known")
+        report = host.read_report(finished.stdout)
         session.summary = mask_secrets(report.message[-MAX_SUMMARY_CHARACTERS:])
         session.duration_seconds, session.cost_usd = finished.seconds, report.cost_usd
         session.input_tokens, session.output_tokens = report.input_tokens, report.output_tokens

@@ -16,6 +16,7 @@ class Limits:
     celsius: float
 
 
+DEFERRING_LEVELS = ("frugal", "survival")
 _USUAL = Limits(load=1.0, battery=30, free_gb=2, celsius=85)
 # In survival, any battery power is too little.
 _LIMITS = {
@@ -47,5 +48,4 @@ def strains(life: Life) -> dict[Strain, str]:
 
 def reason_to_wait(life: Life) -> str:
     """Why a scheduled session should not start now. Empty if it may."""
-    holds_back = life.config.hardware.awareness in ("frugal", "survival")
-    return " and ".join(strains(life).values()) if holds_back else ""
+    return " and ".join(strains(life).values()) if life.config.hardware.awareness in DEFERRING_LEVELS else ""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from datetime import date, timedelta
-from typing import Literal
 
 from mind.calendar import day_of
 from mind.life import Life
@@ -12,17 +11,16 @@ from storage import sessions
 from storage.awards import AWARDS
 from storage.days import Day, days_between
 from storage.journal_pages import pages_between
-from storage.sessions import Session
+from storage.sessions import Judgement, Session
 
-Result = Literal["accepted", "rejected", "done", "reported", "failed"]
-_TALLY: dict[Result, str] = {
+_TALLY = {
     "accepted": "accepted",
     "done": "done with no verdict yet",
-    "reported": "self-reported",
+    "self-reported": "self-reported",
     "rejected": "rejected",
-    "failed": "not done",
+    "not done": "not done",
 }
-_MARKS: dict[Result, str] = {"accepted": "✓", "done": "•", "reported": "?", "rejected": "✗", "failed": "✗"}
+_MARKS = {"accepted": "✓", "done": "•", "self-reported": "?", "rejected": "✗", "not done": "✗"}
 _FAILURES = {
     "failed": "failed",
     "nothing": "came to nothing",
@@ -30,7 +28,6 @@ _FAILURES = {
     "timed-out": "timed out",
     "interrupted": "was interrupted",
 }
-Verdicts = dict[int, tuple[str, str]]
 
 
 def journal_view(life: Life, last_day: date, days: int) -> list[View]:
@@ -38,9 +35,9 @@ def journal_view(life: Life, last_day: date, days: int) -> list[View]:
     first_day = last_day - timedelta(days=min(days, last_day.toordinal()) - 1)
     with life.database.lease() as db:
         lived = {day.day: day for day in days_between(db, first_day, last_day)}
-        held, verdicts = (
+        held, judgements = (
             sessions.between(db, first_day, last_day),
-            sessions.verdicts_on(db, first_day, last_day),
+            sessions.judgements_on(db, first_day, last_day),
         )
         pages, awards = (
             {page.day: page.text for page in pages_between(db, first_day, last_day)},
@@ -52,39 +49,33 @@ def journal_view(life: Life, last_day: date, days: int) -> list[View]:
     entries = []
     for day, own in by_day.items():
         earned = [award.name for award in awards if day_of(award.earned_at, life.config.schedule) == day]
-        text = _entry(life, lived.get(day), own, verdicts, earned)
+        text = _entry(life, lived.get(day), own, judgements, earned)
         text += f"\n\nImported, as it was written then:\n{pages[day]}" if day in pages else ""
         entries.append({"day": day, "mood": lived[day].mood if day in lived else None, "text": text})
     return entries
 
 
-def _judge(session: Session, verdicts: Verdicts) -> tuple[Result, str]:
-    """How it counts, and the end of a sentence that says so. A failure stays one, whatever was made of it later."""
-    verdict, reason = verdicts.get(session.id, ("", ""))
+def _ending(session: Session, judgement: Judgement) -> str:
+    """The end of a sentence that says how it went."""
     if session.status != "done":
-        kept = ", though you accepted what it left" * (verdict == "accepted")
-        return "failed", f"{_FAILURES[session.status]} ({shortened(session.reason, 160)}){kept}"
-    facts = [
-        session.changes,
-        f"check {session.check_result}" if session.check_result else "",
-        *session.warnings[:1],
-    ]
+        kept = ", though you accepted what it left" * (judgement.verdict == "accepted")
+        return f"{_FAILURES[session.status]} ({shortened(session.reason)}){kept}"
+    facts = [session.changes, session.check_result and f"check {session.check_result}", *session.warnings[:1]]
     evidence = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
-    if verdict == "rejected":
-        return "rejected", f"was rejected{evidence}" + (
-            f", because: {shortened(reason, 160)}" if reason else ""
-        )
-    if verdict == "accepted":
-        return "accepted", f"was accepted{evidence}"
-    if session.self_reported:
-        if session.vibe < 0:
-            return "failed", "went badly, by my own report"
-        return "reported", "has only my own report, which nothing has checked"
-    return "done", f"waits for your review{evidence}" if verdict == "pending" else f"was done{evidence}"
+    because = f", because: {shortened(judgement.verdict_reason)}" if judgement.verdict_reason else ""
+    return {
+        "accepted": f"was accepted{evidence}",
+        "rejected": f"was rejected{evidence}{because}",
+        "not done": "went badly, by my own report",
+        "self-reported": "has only my own report, which nothing has checked",
+        "done": f"waits for your review{evidence}" if judgement.verdict else f"was done{evidence}",
+    }[judgement.result]
 
 
-def _entry(life: Life, day: Day | None, held: list[Session], verdicts: Verdicts, earned: list[str]) -> str:
-    results = [(session, *_judge(session, verdicts)) for session in held if session.has_result]
+def _entry(
+    life: Life, day: Day | None, held: list[Session], judgements: dict[int, Judgement], earned: list[str]
+) -> str:
+    results = [(s, judgements[s.id].result, _ending(s, judgements[s.id])) for s in held if s.has_result]
     counts = Counter(result for _, result, _ in results)
     tally = ", ".join(f"{counts[result]} {words}" for result, words in _TALLY.items() if counts[result])
     closing = [f"{counted(len(results), 'session')}: {tally}." if results else "No session ran."]
@@ -107,23 +98,22 @@ def _entry(life: Life, day: Day | None, held: list[Session], verdicts: Verdicts,
 
 
 def _time_and_name(life: Life, session: Session) -> tuple[str, str]:
-    return f"{life.local(session.started_at or session.created_at):%H:%M}", shortened(
-        session.task, 60
-    ) or str(session.thought)
+    at = life.local(session.started_at or session.created_at)
+    return f"{at:%H:%M}", shortened(session.task, 60) or str(session.thought)
 
 
-def _quote(session: Session, result: Result) -> str:
+def _quote(session: Session, result: str) -> str:
     # What an agent claims of work that was seen to fail, or was turned down, is left out.
-    is_fit = result in ("accepted", "done") or session.self_reported
+    is_fit = session.status == "done" and result != "rejected"
     return f"“{shortened(session.summary, 160)}”" if is_fit and session.summary.strip() else ""
 
 
-def _bullet(life: Life, session: Session, result: Result, ending: str) -> str:
+def _bullet(life: Life, session: Session, result: str, ending: str) -> str:
     (at, name), quote = _time_and_name(life, session), _quote(session, result)
     return f"{_MARKS[result]} {at} {name} {ending}" + (f": {quote}" if quote else "")
 
 
-def _sentence(life: Life, session: Session, result: Result, ending: str) -> str:
+def _sentence(life: Life, session: Session, result: str, ending: str) -> str:
     (at, name), quote = _time_and_name(life, session), _quote(session, result)
     verb, link = (
         "worked on" if session.slot == "night" else "popped in with",

@@ -14,6 +14,7 @@ from mind.views import View, record_view
 from storage import decisions, heartbeats, incidents, memories, reviews, sessions, summaries
 from storage.days import days_between
 from storage.decisions import DecisionFilter
+from storage.errors import BadFileError
 from storage.memories import STORES, Memory, Store
 from storage.stack import running_stack
 from world.processes import megabytes_of_tree
@@ -31,9 +32,9 @@ def today(life: Life) -> View:
     with watching(life) as checks:
         status = view_of(life, checks)
         with life.database.lease() as db:
-            recent, verdicts = (
+            recent, judgements = (
                 sessions.since_day(db, day - ONE_DAY),
-                sessions.verdicts_on(db, day - ONE_DAY, day),
+                sessions.judgements_on(db, day - ONE_DAY, day),
             )
             (spent_today, spent_this_month), waiting = budget.spent(life, db), len(reviews.pending(db))
         mood, plan = views.mood_view(life), views.plan_view(life)
@@ -41,10 +42,7 @@ def today(life: Life) -> View:
         "status": status,
         "mood": mood,
         "plan": plan | {"began": life.local(ritual_time(day, life.config.schedule))},
-        "sessions": [
-            views.session_view(life, session) | {"verdict": verdicts.get(session.id, (None,))[0]}
-            for session in recent
-        ],
+        "sessions": [views.session_view(life, session) | vars(judgements[session.id]) for session in recent],
         "spent": {"day": spent_today, "month": spent_this_month},
         "waiting": waiting,
     }
@@ -72,7 +70,7 @@ def activity(life: Life, days: int) -> View:
                 summaries.sessions_by_day(db, first),
                 summaries.session_list(db, first, LISTED_SESSIONS),
             )
-        journal, earned = journal_view(life, last, JOURNAL_DAYS), achievements.award(life)
+        journal, earned = journal_view(life, last, JOURNAL_DAYS), _achievements(life)
     stack = running_stack(life.home)
     return {
         "moods": moods,
@@ -82,6 +80,14 @@ def activity(life: Life, days: int) -> View:
         "achievements": earned,
         "prefect_url": stack and stack.prefect_url,
     }
+
+
+def _achievements(life: Life) -> list[View] | str:
+    """Or what is wrong with their file, which is no reason to show nothing else."""
+    try:
+        return achievements.award(life)
+    except BadFileError as error:
+        return str(error)
 
 
 def amygdala(life: Life, wanted: DecisionFilter) -> View:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from mind.evolution.evidence import WINDOW
+from mind.evolution.influence import EVIDENCE_WINDOW
 from mind.life import Life
 from storage import pruning, spool
 from storage.decisions import load_spool
@@ -29,7 +29,7 @@ def clear_away(life: Life) -> dict[str, int]:
     if settings.decision_days:
         before = life.now() - timedelta(days=settings.decision_days)
         with life.database.lease() as db:
-            decisions = pruning.drop_decisions(db, before, life.today() - WINDOW)
+            decisions = pruning.drop_decisions(db, before, life.today() - EVIDENCE_WINDOW)
     if settings.log_days:
         before = life.now() - timedelta(days=settings.log_days)
         with life.database.lease() as db:

@@ -44,7 +44,7 @@ class RunningStack:
             self.parts.append(Part(home, "keep-awake", command, os.environ, wanted=self._should_keep_awake))
 
     def _should_keep_awake(self) -> bool:
-        return self.life.config.schedule.keep_awake and power.on_mains()
+        return self.life.config.schedule.keep_awake and power.battery_in_use() is None
 
     def _should_serve_guard(self) -> bool:
         """Not while a separate `guard serve` is doing it."""

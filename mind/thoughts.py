@@ -65,13 +65,19 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Can
     """What might come to mind, before permission is considered."""
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
-    if learned := influence.weights_in(life, db, slot):
-        influence.apply(candidates, learned, sessions.recent_draws(db, slot, influence.RECENT_DRAWS))
     # A manual agent works wherever it already is, and a scripted one needs no project.
     if not life.config.work.projects and life.config.agent.host != "manual" and not life.home.is_simulated:
         for candidate in candidates:
             if life.catalog.thoughts[candidate.id].needs_project:
                 candidate.weigh("project", 0, "work.projects is empty")
+    if learned := influence.weights_in(life, db, slot):
+        influence.apply(candidates, learned)
+        # A thought that needs a permission may be withheld, so it cannot be counted on to stand in.
+        sure = [c for c in candidates if c.weight and not life.catalog.thoughts[c.id].needs]
+        if len(sure) >= influence.SMALLEST_POOL_THAT_RESTS:
+            influence.rest_favourites(
+                candidates, learned, sessions.recent_draws(db, slot, influence.RECENT_DRAWS)
+            )
     return candidates
 
 

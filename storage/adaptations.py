@@ -64,3 +64,9 @@ def undone_since(db: Connection, moment: datetime) -> list[Adaptation]:
 def latest(db: Connection, limit: int | None) -> list[Adaptation]:
     """Newest first."""
     return ADAPTATIONS.select(db, "ORDER BY id DESC LIMIT ?", limit)
+
+
+def is_outdated(db: Connection, adaptation: Adaptation) -> bool:
+    """Whether a later one has been made, or one that it built on has been rolled back."""
+    clause = "WHERE id > ? OR (status = 'rolled-back' AND undone_at >= ?)"
+    return ADAPTATIONS.first(db, clause, adaptation.id, adaptation.at) is not None

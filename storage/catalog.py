@@ -117,6 +117,9 @@ class Catalog:
     thoughts: dict[str, Thought]
     archetype: Archetype
 
+    def is_enabled(self, thought_id: str) -> bool:
+        return thought_id in self.thoughts and self.thoughts[thought_id].enabled
+
     def mood(self, mood_id: str) -> Mood:
         """A plain stand-in for a mood that the user has since removed."""
         return self.moods.get(mood_id) or Mood(name=mood_id.title())

@@ -6,6 +6,9 @@ from datetime import datetime
 from storage.database import Connection
 from storage.table import Table
 
+# The flows that leave a mark.
+CONSOLIDATION, EVOLUTION = "consolidation", "evolution"
+
 
 @dataclass(frozen=True)
 class Heartbeat:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 
 from duckdb import StatementType
 
-from storage.database import Connection, Database, building, connect, migrate, prepare
+from storage.database import Connection, Database, attach, building, connect, migrate, prepare
 from storage.home import Home
 
 
@@ -32,10 +32,8 @@ class InMemoryDatabase(Database):
     def write_to_home(self) -> None:
         self._connection.commit()
         with building(self.home) as draft:
-            path = draft.replace("'", "''")
-            self._connection.execute(
-                f"ATTACH '{path}' AS home; COPY FROM DATABASE memory TO home; DETACH home"
-            )
+            attach(self._connection, draft, "home")
+            self._connection.execute("COPY FROM DATABASE memory TO home; DETACH home")
 
 
 class _Answer(NamedTuple):

@@ -91,6 +91,15 @@ class Attempt:
     note: str
 
 
+@dataclass(frozen=True)
+class Judgement:
+    """`result` is accepted, rejected, done, self-reported or not done, or the status of a session that has none."""
+
+    result: str
+    verdict: Literal["accepted", "rejected", "pending"] | None
+    verdict_reason: str
+
+
 SESSIONS = Table("sessions", Session, written_once=("day", "slot", "created_at", "planned_at", "odds"))
 
 
@@ -228,7 +237,7 @@ def count_of_thought(db: Connection, thought: str) -> int:
     )
 
 
-def verdicts_on(db: Connection, first_day: date, last_day: date) -> dict[int, tuple[str, str]]:
-    """By session: accepted, rejected or pending, and the human's reason."""
-    sql = "SELECT id, verdict, verdict_reason FROM judged_sessions WHERE verdict IS NOT NULL AND day BETWEEN ? AND ?"
-    return {session: (verdict, reason) for session, verdict, reason in query(db, sql, first_day, last_day)}
+def judgements_on(db: Connection, first_day: date, last_day: date) -> dict[int, Judgement]:
+    """By session."""
+    sql = "SELECT id, result, verdict, verdict_reason FROM judged_sessions WHERE day BETWEEN ? AND ?"
+    return {session: Judgement(*rest) for session, *rest in query(db, sql, first_day, last_day)}

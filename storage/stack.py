@@ -1,6 +1,8 @@
 """What a running `up` tells the other commands, in plain files."""
 
 import json
+import os
+import time
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -53,18 +55,26 @@ class Beat:
 
     at: datetime
     since: datetime
-    by_worker: bool
+    by_worker: bool = False
+    # On a clock that stands still during sleep, and that setting the time does not move.
+    uptime: float = 0
+    search_path: str = ""
 
     def is_fresh(self, now: datetime) -> bool:
         # Either way, since the clock may have been set back.
         return abs(now - self.at) <= (WORKER_STALE if self.by_worker else SCHEDULER_STALE)
 
+    def is_overdue(self, now: datetime) -> bool:
+        """A scheduler whose machine has only just woken has not had its chance yet."""
+        awake_since = timedelta(seconds=abs(time.monotonic() - self.uptime))
+        return not self.is_fresh(now) and (self.by_worker or awake_since > SCHEDULER_STALE)
+
 
 def beat(home: Home, now: datetime, *, by_worker: bool = False) -> None:
     last = last_beat(home)
     since = last.since if last and last.is_fresh(now) else now
-    note = {"at": now.isoformat(), "since": since.isoformat(), "by_worker": by_worker}
-    write_atomically(home.runtime_file("scheduler.beat"), json.dumps(note), durable=False)
+    note = asdict(Beat(now, since, by_worker, time.monotonic(), os.environ.get("PATH", os.defpath)))
+    write_atomically(home.runtime_file("scheduler.beat"), json.dumps(note, default=str), durable=False)
 
 
 def last_beat(home: Home) -> Beat | None:
@@ -73,5 +83,5 @@ def last_beat(home: Home) -> Beat | None:
     except FileNotFoundError:
         return None
     except ValueError:  # A crash left it empty, which still shows that a scheduler once ran.
-        return Beat(_LONG_AGO, _LONG_AGO, by_worker=False)
-    return Beat(datetime.fromisoformat(note["at"]), datetime.fromisoformat(note["since"]), note["by_worker"])
+        return Beat(_LONG_AGO, _LONG_AGO)
+    return Beat(**note | {key: datetime.fromisoformat(note[key]) for key in ("at", "since")})

@@ -9,15 +9,10 @@ from storage.table import frame
 if TYPE_CHECKING:
     import polars as pl
 
-_RESULT = """CASE WHEN status IN ('waiting', 'running', 'skipped') THEN status
-                  WHEN status != 'done' OR (self_reported AND vibe < 0) THEN 'not done'
-                  WHEN verdict IN ('accepted', 'rejected') THEN verdict
-                  WHEN self_reported THEN 'self-reported' ELSE 'done' END"""
-
 
 def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
     """`assumed_usd` is what sessions of unknown cost are counted at."""
-    sql = f"""SELECT day, {_RESULT} AS result, count(*) AS sessions, coalesce(sum(cost_usd), 0) AS usd,
+    sql = """SELECT day, result, count(*) AS sessions, coalesce(sum(cost_usd), 0) AS usd,
                      coalesce(sum(cap_usd) FILTER (cost_usd IS NULL), 0) AS assumed_usd
               FROM judged_sessions WHERE day >= ? GROUP BY ALL ORDER BY ALL"""
     return frame(db, sql, since)
@@ -25,7 +20,7 @@ def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
 
 def session_list(db: Connection, since: date, limit: int) -> "pl.DataFrame":
     """Newest first."""
-    sql = f"""SELECT id, coalesce(started_at, planned_at, created_at) AS "at", slot, mood, thought, {_RESULT} AS result,
+    sql = """SELECT id, coalesce(started_at, planned_at, created_at) AS "at", slot, mood, thought, result,
                      cost_usd, left(if(status = 'done', summary, reason), 300) AS note, flow_run
               FROM judged_sessions WHERE day >= ? ORDER BY id DESC LIMIT ?"""
     return frame(db, sql, since, limit)

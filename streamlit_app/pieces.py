@@ -15,6 +15,7 @@ def evidence_chips(session: View) -> list[Html | None]:
     check = session["check_result"]
     return [
         chip("self-reported" if session["self_reported"] else session["status"]),
+        chip("went badly" * (session["self_reported"] and session["vibe"] < 0), palette.RED),
         chip(session["changes"]),
         chip(f"check {check}", palette.WORDS[check])
         if check
@@ -45,8 +46,12 @@ def decision_lines(call: View) -> Html:
 
 def check_card(check: View) -> Html:
     return card(
-        row(text("strong", check["part"].capitalize()), chip(check["light"])),
+        row(text("strong", as_title(check["part"])), chip(check["light"])),
         advice("muted", check["detail"]),
         advice("words", check["fix"] and f"To fix it: {check['fix']}"),
         colour=palette.LIGHTS[check["light"]],
     )
+
+
+def as_title(part: str) -> str:
+    return part[0].upper() + part[1:]

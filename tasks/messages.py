@@ -14,6 +14,11 @@ def write_brief(life: Life) -> str:
     return text
 
 
+@task(name="Send a brief that was missed", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
+def send_missed_brief(life: Life) -> None:
+    brief.send_if_missed(life)
+
+
 # The outbox keeps its own count of tries, so Prefect need not.
 @task(name="Send messages", cache_policy=NO_CACHE)
 def deliver_messages(life: Life) -> None:

@@ -20,11 +20,11 @@ from prefect.states import Crashed, Scheduled
 from mind import ritual, upkeep
 from mind.life import Life
 from storage.config import ScheduleSettings, Slot
+from storage.heartbeats import CONSOLIDATION, EVOLUTION
 
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"
-CONSOLIDATION_FLOW = "consolidation"
-EVOLUTION_FLOW = "evolution"
+CONSOLIDATION_FLOW, EVOLUTION_FLOW = CONSOLIDATION, EVOLUTION
 HEALTH_FLOW = "health"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
 RETRY_EVERY_SECONDS = 60

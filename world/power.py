@@ -17,9 +17,13 @@ _INHIBITORS = (
 )
 
 
-def on_mains() -> bool:
-    battery = psutil.sensors_battery()
-    return battery is None or battery.power_plugged is not False
+def battery_in_use() -> float | None:
+    """Its charge in percent, while it is the source of power."""
+    try:
+        battery = psutil.sensors_battery()
+    except OSError:  # Some containers have no power supply to ask.
+        return None
+    return battery.percent if battery and battery.power_plugged is False else None
 
 
 def keep_awake_command() -> list[str] | None:

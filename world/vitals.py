@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import psutil
 
+from world.power import battery_in_use
+
 
 @dataclass(frozen=True)
 class Vitals:
@@ -17,13 +19,16 @@ class Vitals:
 
 
 def read_vitals(folder: str) -> Vitals:
-    battery = psutil.sensors_battery()
-    # macOS has no such function, and a sensor that is not connected reads far out of range.
-    sensors = psutil.sensors_temperatures() if hasattr(psutil, "sensors_temperatures") else {}
-    readings = [sensor.current for group in sensors.values() for sensor in group if 0 < sensor.current < 125]
-    return Vitals(
-        load=psutil.getloadavg()[1] / (psutil.cpu_count() or 1),
-        free_gb=shutil.disk_usage(folder).free / 1e9,
-        battery=battery.percent if battery and battery.power_plugged is False else None,
-        celsius=max(readings, default=None),
+    load = psutil.getloadavg()[1] / (psutil.cpu_count() or 1)
+    return Vitals(load, shutil.disk_usage(folder).free / 1e9, battery_in_use(), _hottest_sensor())
+
+
+def _hottest_sensor() -> float | None:
+    try:
+        groups = psutil.sensors_temperatures().values()
+    except (AttributeError, OSError):  # macOS has no such function.
+        return None
+    # A sensor that is not connected reads far out of range.
+    return max(
+        (sensor.current for group in groups for sensor in group if 0 < sensor.current < 125), default=None
     )

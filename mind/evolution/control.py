@@ -60,7 +60,7 @@ def _withdraw_proposal(life: Life, db: Connection, reason: str) -> None:
 def follow_decision(life: Life, db: Connection, item: Review) -> None:
     if not (adaptation := adaptations.of_review(db, item.id) if item.kind == "evolution" else None):
         return
-    if item.status == "pending" and adaptation.id != ADAPTATIONS.next_id(db) - 1:
+    if item.status == "pending" and adaptations.is_outdated(db, adaptation):
         raise IntrusiveError(f"Proposal {item.id} is out of date: evolution has moved on since.")
     adaptation.status = (
         "applied" if item.status == "accepted" else "rejected" if item.status == "rejected" else "proposed"

@@ -15,11 +15,10 @@ from mind.thoughts import drawable
 from storage import adaptations
 from storage.adaptations import Adaptation, Change, Learned, Weights
 from storage.database import Connection
-from storage.heartbeats import FLOW_MARKS, FlowMark
+from storage.heartbeats import EVOLUTION, FLOW_MARKS, FlowMark
 from storage.locks import lock
 from storage.results import results_since
 
-FLOW = "evolution"
 # A smaller step than this, as a ratio, is not worth a line in the record or the human's attention.
 SMALLEST_CHANGE = 1.15
 DUE_AFTER = timedelta(hours=26)
@@ -53,15 +52,17 @@ def evolve(life: Life) -> Cycle:
     }
     with lock(life.home, "review"), life.database.lease() as db:
         adaptation = control.submit(life, db, *_changed(life, db, wanted))
-        FLOW_MARKS.save(db, FlowMark(FLOW, life.now()))
+        FLOW_MARKS.save(db, FlowMark(EVOLUTION, life.now()))
     return Cycle(adaptation, find(weighed, life.catalog, life.today()))
 
 
 def is_overdue(life: Life) -> bool:
     """As on a machine that is off every night."""
     with life.database.lease() as db:
-        mark = FLOW_MARKS.get(db, FLOW)
-    return life.config.evolution.mode != "off" and (mark is None or life.now() - mark.finished_at > DUE_AFTER)
+        mark = FLOW_MARKS.get(db, EVOLUTION)
+    return life.config.evolution.mode != "off" and (
+        mark is None or abs(life.now() - mark.finished_at) > DUE_AFTER
+    )
 
 
 def _changed(life: Life, db: Connection, wanted: Weights) -> tuple[list[Change], Weights]:
@@ -70,7 +71,11 @@ def _changed(life: Life, db: Connection, wanted: Weights) -> tuple[list[Change],
     result: Weights = {area: dict(current.weights.get(area, {})) if current else {} for area in wanted}
     changes = []
     for area, entries in wanted.items():
-        for name, entry in entries.items():
+        is_thought = area in ("day", "night")
+        gone = [name for name in result[area] if is_thought and not life.catalog.is_enabled(name)]
+        for name, entry in (
+            entries | dict.fromkeys(gone, Learned(weight=1, evidence="it is not enabled"))
+        ).items():
             before, after = result[area].get(name, {"weight": 1.0})["weight"], round(entry["weight"], 3)
             if (area, name) in held:
                 continue

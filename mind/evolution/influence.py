@@ -1,6 +1,5 @@
 """How learned weights enter the draws. Quick commands load this, so it does without polars."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
 
@@ -27,15 +26,22 @@ def weights_in(life: Life, db: Connection, area: Area) -> dict[str, Learned]:
     return adaptation.weights.get(area, {}) if adaptation else {}
 
 
-def apply(candidates: list[Candidate], learned: dict[str, Learned], recent_draws: Sequence[str] = ()) -> None:
-    """A favourite that has had its share of the recent draws rests, so that it cannot take over."""
-    picked = Counter(recent_draws if len(candidates) >= SMALLEST_POOL_THAT_RESTS else ())
+def apply(candidates: list[Candidate], learned: dict[str, Learned]) -> None:
     for candidate in candidates:
         if entry := learned.get(candidate.id):
             candidate.weigh("learned", entry["weight"], entry["evidence"])
-            if entry["weight"] > 1 and picked[candidate.id] >= MOST_OF_RECENT_DRAWS:
-                note = f"it had {picked[candidate.id]} of the last {len(recent_draws)} draws"
-                candidate.weigh("resting", FLOOR / entry["weight"], note)
+
+
+def rest_favourites(
+    candidates: list[Candidate], learned: dict[str, Learned], recent_draws: Sequence[str]
+) -> None:
+    """One that has had its share of the recent draws rests, so that it cannot take over."""
+    for candidate in candidates:
+        entry, draws = learned.get(candidate.id), recent_draws.count(candidate.id)
+        if entry and entry["weight"] > 1 and draws >= MOST_OF_RECENT_DRAWS:
+            candidate.weigh(
+                "resting", FLOOR / entry["weight"], f"it had {draws} of the last {len(recent_draws)} draws"
+            )
 
 
 def favour_forgotten_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:

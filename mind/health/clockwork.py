@@ -11,13 +11,13 @@ from mind.wording import describe_span
 from storage import sessions
 from storage.database import Connection
 from storage.days import DAYS, first_ritual
-from storage.heartbeats import FLOW_MARKS
+from storage.heartbeats import CONSOLIDATION, EVOLUTION, FLOW_MARKS
 from storage.locks import is_held
 from storage.stack import last_beat, running_stack
 
 # Time enough for a scheduler that has just started, or just woken, to hold the ritual.
 RITUAL_GRACE = timedelta(minutes=15)
-NIGHTLY_FLOWS = {"consolidation": "consolidate", "evolution": "evolve"}
+NIGHTLY_FLOWS = {CONSOLIDATION: "consolidate", EVOLUTION: "evolve"}
 NIGHTLY_STALE = timedelta(days=3)
 _START = "run `intrusive up`"
 _LOG = "see logs/scheduler.log in the home"
@@ -32,13 +32,13 @@ def check_scheduler(life: Life) -> Check:
     if not beat.by_worker and not is_held(life.home, "scheduler"):
         fix = f"`up` is restarting it; if that goes on, {_LOG}" if running_stack(life.home) else _START
         return Check("scheduler", "red", "not running, so nothing will fire", fix)
-    if not beat.is_fresh(life.now()):
+    if beat.is_overdue(life.now()):
         fix = (
             "start this home's Prefect worker"
             if beat.by_worker
             else f"{_LOG}, then `intrusive down` and `up`"
         )
-        return Check("scheduler", "red", f"silent for {describe_span(life.now() - beat.at)}", fix)
+        return Check("scheduler", "red", f"silent for {describe_span(abs(life.now() - beat.at))}", fix)
     return Check("scheduler", "green", "a Prefect worker runs the flows" if beat.by_worker else "running")
 
 
@@ -100,7 +100,7 @@ def _check_nightly_flows(life: Life, db: Connection) -> Iterator[Check]:
     for flow, command in NIGHTLY_FLOWS.items():
         mark = FLOW_MARKS.get(db, flow)
         last = mark.finished_at if mark else began
-        if flow == "evolution" and life.config.evolution.mode == "off":
+        if flow == EVOLUTION and life.config.evolution.mode == "off":
             continue
         if last and life.now() - last > NIGHTLY_STALE:
             detail = f"has not run for {(life.now() - last).days} days"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from mind.hardware import strains_in
+from mind.hardware import DEFERRING_LEVELS, strains_in
 from mind.health.checks import Check
 from mind.life import Life
 from storage import spool
@@ -22,7 +22,7 @@ def check_machine(life: Life, vitals: Vitals) -> Iterator[Check]:
     else:
         yield Check("disk", "green", free)
     settings = life.config.hardware
-    if settings.awareness in ("frugal", "survival") and (strains := strains_in(vitals, settings)):
+    if settings.awareness in DEFERRING_LEVELS and (strains := strains_in(vitals, settings)):
         detail = f"scheduled sessions are deferred, because {' and '.join(strains.values())}"
         yield Check("machine", "yellow", detail, "ease the strain, or set hardware.awareness to aware")
 

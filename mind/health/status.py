@@ -27,6 +27,7 @@ def watching(life: Life) -> Iterator[list[Check]]:
     scheduler = clockwork.check_scheduler(life)
     surroundings = [
         *work.check_projects(life),
+        *work.check_achievements(life),
         guard.check_guard(life),
         guard.check_senses(life),
         machine.check_spool(life),

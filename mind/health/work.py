@@ -10,14 +10,17 @@ from mind.health.checks import Check
 from mind.life import Life
 from storage import sessions
 from storage.agenda import live_items
+from storage.catalog import load_achievements
 from storage.database import Connection
+from storage.errors import BadFileError
 from storage.outbox import unsent
 from storage.pause import read_pause
+from storage.stack import last_beat
 from world.channels import enabled_channels
 from world.git import GitError
 from world.worktrees import head_of
 
-RATE_LIMITS_BEFORE_RED = 6
+RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
 
 
 def check_agent(life: Life, db: Connection) -> Check:
@@ -28,7 +31,7 @@ def check_agent(life: Life, db: Connection) -> Check:
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
         return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
     program = "".join(agent.command[:1]) if agent.host == "command" else agent.executable or agent.host
-    if not shutil.which(os.path.expanduser(program)):
+    if not shutil.which(os.path.expanduser(program), path=_search_path(life)):
         key = "agent.command" if agent.host == "command" else "agent.executable"
         return Check(
             "agent",
@@ -44,7 +47,20 @@ def check_agent(life: Life, db: Connection) -> Check:
     if recent and (recent[0].status in brakes.FAILURES or limited[0]):
         detail = f"{agent.host}: session {recent[0].id} {recent[0].status}: {recent[0].reason}"
         return Check("agent", "yellow", detail, "mend the cause, and try it with `intrusive run night`")
+    if len(recent) >= FRUITLESS_BEFORE_YELLOW and all(
+        s.status != "done" for s in recent[:FRUITLESS_BEFORE_YELLOW]
+    ):
+        detail = f"none of the last {FRUITLESS_BEFORE_YELLOW} sessions was done: {recent[0].reason}"
+        return Check("agent", "yellow", detail, "see `intrusive history` and `intrusive guard log`")
     return Check("agent", "green", "a script, in this simulation" if life.home.is_simulated else agent.host)
+
+
+def _search_path(life: Life) -> str:
+    """The scheduler's, which starts the agent. Whoever asks, from cron for one, may have quite another."""
+    beat, own = last_beat(life.home), os.environ.get("PATH", os.defpath)
+    if beat is None:
+        return own
+    return beat.search_path if beat.is_fresh(life.now()) else os.pathsep.join([own, beat.search_path])
 
 
 def check_session_guard(life: Life, db: Connection) -> Iterator[Check]:
@@ -53,7 +69,7 @@ def check_session_guard(life: Life, db: Connection) -> Iterator[Check]:
     if host == "manual":
         return
     if last and last.host == host != "command" and not last.guarded:
-        fix = f"check that {host} runs hooks, and what that session did; then run `intrusive resume`"
+        fix = f"check that {host} runs hooks, and what that session did; then `intrusive resume`, and hold a session"
         yield Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
     elif host == "command" and not (last and last.guarded):
         fix = "have agent.command pass each tool call to $INTRUSIVE_GUARD"
@@ -97,8 +113,13 @@ def check_work(life: Life, db: Connection) -> Iterator[Check]:
         yield Check(channel, "yellow", detail, "check the notify settings")
     for item in live_items(db, life.now()):
         if item.project and not os.path.isdir(item.project):
-            detail = f"agenda item {item.id} is for {item.project}, which is not there"
-            yield Check("project", "red", detail, f"bring it back, or run `intrusive agenda done {item.id}`")
+            detail = f"it is for {item.project}, which is not there"
+            yield Check(
+                f"agenda item {item.id}",
+                "red",
+                detail,
+                f"bring it back, or run `intrusive agenda done {item.id}`",
+            )
 
 
 def check_projects(life: Life) -> Iterator[Check]:
@@ -106,4 +127,11 @@ def check_projects(life: Life) -> Iterator[Check]:
         try:
             head_of(project)
         except GitError as error:
-            yield Check("project", "red", str(error), "mend it, or take it out of work.projects")
+            yield Check(f"project {project}", "red", str(error), "mend it, or take it out of work.projects")
+
+
+def check_achievements(life: Life) -> Iterator[Check]:
+    try:
+        load_achievements(life.home)
+    except BadFileError as error:
+        yield Check("achievements", "yellow", str(error), "mend that file")

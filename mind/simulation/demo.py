@@ -22,7 +22,7 @@ from storage import decisions
 from storage.database import Connection
 from storage.decisions import DECISIONS
 from storage.errors import IntrusiveError
-from storage.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
 from storage.home import Home
 from storage.incidents import INCIDENTS, Incident
 from storage.sessions import Session
@@ -100,7 +100,7 @@ class _Demo(Simulation):
             step(self.life)
         decisions.load_spool(self.database)
         with self.database.lease() as db:
-            FLOW_MARKS.save(db, FlowMark("consolidation", self.now))
+            FLOW_MARKS.save(db, FlowMark(CONSOLIDATION, self.now))
             self._make_up_health(db)
             for alarm in decisions.latest(db, None, flagged_only=True):
                 if self.rng.random() < MARKED_SHARE:

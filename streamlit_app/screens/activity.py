@@ -240,7 +240,10 @@ def _journal(life: Life, entries: list[View]) -> None:
         show(card(text("strong", f"{entry['day']:%A %-d %B}"), text("words", entry["text"]), colour=colour))
 
 
-def _achievements(rows: list[View]) -> None:
+def _achievements(rows: list[View] | str) -> None:
+    if isinstance(rows, str):
+        show(card(text("words", rows), colour=palette.RED))
+        return
     tiles = (
         box(
             f"card stack {'' if entry['earned_at'] else 'faint'}",

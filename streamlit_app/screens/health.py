@@ -27,7 +27,7 @@ from streamlit_app.markup import (
     stack,
     text,
 )
-from streamlit_app.pieces import check_card
+from streamlit_app.pieces import as_title, check_card
 
 _VERDICTS = {
     "green": ("✓", "Everything is working"),
@@ -143,7 +143,7 @@ def _incidents(life: Life, incidents: list[View]) -> None:
             else chip(f"open for {lasted}", palette.RED)
         )
         heading = row(
-            text("strong", incident["part"].capitalize()),
+            text("strong", as_title(incident["part"])),
             state,
             muted(f"{incident['opened_at']:%a %-d %b, %H:%M}"),
         )

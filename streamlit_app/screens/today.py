@@ -1,5 +1,6 @@
 """How is my agent, what did it do last night, what did it cost, what needs me, and what is next?"""
 
+from collections import Counter
 from functools import partial
 
 import altair as alt
@@ -40,7 +41,7 @@ def draw(life: Life) -> None:
     held = [session for session in view["sessions"] if session["status"] != "skipped"]
     night = [session for session in held if session["slot"] == "night"]
     _hero(life, view)
-    _figures(life, view, night)
+    _figures(life, view, _last_night(night))
     _controls(life, view)
     if problems := [
         check for check in view["status"]["checks"] if check["light"] != "green" and check["fix"]
@@ -52,6 +53,12 @@ def draw(life: Life) -> None:
         _night(life, night)
     with right:
         _pop_ins(life, [session for session in held if session["slot"] == "day"])
+
+
+def _last_night(sessions: list[View]) -> list[View]:
+    """One night's. A session by hand does not make the day after it the last night."""
+    latest = max(sessions, key=lambda session: (bool(session["planned_at"]), session["day"]), default=None)
+    return [session for session in sessions if latest and session["day"] == latest["day"]]
 
 
 def _hero(life: Life, view: View) -> None:
@@ -75,14 +82,15 @@ def _figures(life: Life, view: View, night: list[View]) -> None:
     paid = [session["cost_usd"] for session in view["sessions"] if session["cap_usd"] is not None]
     unknown = f"plus {paid.count(None)} of unknown cost" if None in paid else None
     month, limit = view["spent"]["month"].counted_usd, life.config.budget.usd_per_month
-    done, upcoming = sum(session["status"] == "done" for session in night), view["status"]["next"]
-    reported = sum(session["self_reported"] for session in night)
+    results = Counter(session["result"] for session in night)
+    done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view["status"]["next"]
+    remarks = [f"{results[result]} {result}" for result in ("self-reported", "rejected") if results[result]]
     will_fire = (view["status"]["is_scheduling"] or life.home.is_simulated) and not view["status"]["paused"]
     show_figures(
         figure(
             "Last night",
             f"{done} of {len(night)}",
-            "sessions done" + f", {reported} self-reported" * bool(reported),
+            ", ".join(["sessions done", *remarks]),
         )
         if night
         else figure("Last night", "—", "no session ran"),
@@ -194,10 +202,13 @@ def _session_lines(life: Life, session: View) -> Html:
 
 
 def _night(life: Life, night: list[View]) -> None:
-    show_section("Last night")
+    show_section("Night work")
     if night:
         show(
-            *(card(_session_lines(life, s), colour=palette.WORDS[s["status"]]) for s in reversed(night[-12:]))
+            *(
+                card(_session_lines(life, s), colour=palette.RESULTS[s["result"]])
+                for s in reversed(night[-12:])
+            )
         )
     elif life.config.agent.host == "manual":
         show_empty(

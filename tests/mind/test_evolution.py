@@ -149,7 +149,8 @@ def test_a_mood_that_has_long_been_away_comes_back(live, mode, is_favoured):
 def test_a_favourite_rests_once_it_has_had_its_share():
     candidates = [Candidate(name, 1) for name in "abcd"]
     learned = {name: {"weight": 3, "evidence": ""} for name in "ab"}
-    influence.apply(candidates, learned, [*"a" * 7, *"b" * 6, *"c" * 7])
+    influence.apply(candidates, learned)
+    influence.rest_favourites(candidates, learned, [*"a" * 7, *"b" * 6, *"c" * 7])
     assert [candidate.weight for candidate in candidates] == pytest.approx([influence.FLOOR, 3, 1, 1])
 
 
@@ -282,3 +283,34 @@ def test_only_draws_make_a_favourite_rest(live):
     evolve(life)
     past(life, LIKED, 7, odds=[{"id": LIKED}])
     assert chance_of(life, LIKED)["factors"][-1]["name"] == "resting"
+
+
+def test_a_favourite_does_not_rest_when_only_a_rejected_thought_could_stand_in(live, home):
+    others = live().catalog.thoughts.keys() - {LIKED, DISLIKED}
+    Path(home.thoughts).write_text("".join(f"[{name}]\nweight = 0\n" for name in others))
+    life = live()
+    give_verdicts(life)
+    evolve(life)
+    past(life, LIKED, 9, days_ago=9, odds=[{"id": LIKED}])
+    assert chance_of(life, LIKED)["chance"] > chance_of(life, DISLIKED)["chance"] / 2
+
+
+def test_a_proposal_cannot_bring_back_what_was_rolled_back_after_it(live):
+    life = live(evolution__mode="restricted")
+    give_verdicts(life)
+    evolve(life), review.accept(life, 1)
+    past(life, "code-haiku", 9, rating="accepted"), past(life, "name-a-trap", 9, rating="rejected")
+    evolve(life), review.reject(life, 2, "")
+    control.roll_back(life)
+    with pytest.raises(IntrusiveError, match="out of date"):
+        review.restore(life, 2)
+    assert review.list_view(life) == []
+
+
+def test_a_disabled_thought_loses_its_weight(live, home):
+    life = live()
+    give_verdicts(life)
+    evolve(life)
+    Path(home.thoughts).write_text(f"[{LIKED}]\nenabled = false\n")
+    evolve(life := live())
+    assert weight_of(life, LIKED) == 1

@@ -1,12 +1,16 @@
+import os
+import time
 from collections import namedtuple
 from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from mind import brakes, hardware, ritual, upkeep, views
+from mind import brakes, brief, hardware, overview, ritual, upkeep, views
 from mind.health import status
+from mind.messages import deliver
 from mind.mood import Signs
 from safety.hosts.install import install, uninstall
 from safety.hosts.settings import settings_path
@@ -83,9 +87,11 @@ def test_a_stopped_scheduler_is_one_incident_until_it_runs_again(healthy, schedu
     expect_recovery(life, "scheduler", told)
 
 
-def test_a_scheduler_that_hangs_is_red_too(healthy, clock):
+def test_a_scheduler_that_hangs_is_red_and_one_that_has_just_woken_is_not(healthy, clock, monkeypatch):
     life = healthy()
     clock.advance(minutes=2)
+    assert light_of(life, "scheduler") == "green"
+    monkeypatch.setattr("storage.stack.time", SimpleNamespace(monotonic=lambda: time.monotonic() + 120))
     assert light_of(life, "scheduler") == "red"
 
 
@@ -139,8 +145,6 @@ def test_a_light_that_flickers_tells_the_human_once(healthy, scheduler, told):
 
 
 def test_an_incident_that_closes_in_quiet_hours_is_never_sent(healthy, scheduler, told, home, clock):
-    from mind.messages import deliver
-
     life = healthy(schedule__quiet_hours="11:00-12:05")
     scheduler.release(), status.watch(life), scheduler.acquire(), status.watch(life)
     clock.advance(minutes=10)
@@ -239,3 +243,45 @@ def test_strain_shades_the_mood_or_defers_sessions(
     session = hold_session(life, "night", clock.now)
     assert (session.status == "skipped", "deferred to" in session.reason) == (is_deferred,) * 2
     assert hold_session(life).status == "waiting", "a session by hand is never held back"
+
+
+def test_a_machine_with_no_power_supply_to_ask_is_on_mains(monkeypatch, tmp_path):
+    monkeypatch.setattr(psutil, "sensors_battery", (tmp_path / "power_supply").read_text)
+    assert read_vitals(tmp_path).battery is None
+
+
+def test_an_agent_that_gets_nothing_done_is_not_green(healthy, home):
+    only_thought(home)
+    life = healthy(agent__host="command", agent__command=["true"])
+    lights = [hold_session(life).status == "nothing" and light_of(life, "agent") for _ in range(4)]
+    assert lights == ["green"] * 3 + ["yellow"]
+
+
+def test_the_agent_is_looked_for_on_the_schedulers_path(healthy, home, clock, monkeypatch):
+    life, usual = healthy(agent__host="command", agent__command=["true"]), os.environ["PATH"]
+    monkeypatch.setenv("PATH", "/nowhere")
+    assert light_of(life, "agent") == "green"
+    beat(home, clock.now)
+    monkeypatch.setenv("PATH", usual)
+    assert light_of(life, "agent") == "red"
+
+
+def test_each_broken_project_has_its_own_incident(healthy, tmp_path):
+    life = healthy(work__projects=[str(tmp_path / "a"), str(tmp_path / "b")])
+    status.watch(life)
+    assert len(incidents(life)) == 2
+
+
+def test_a_broken_achievements_file_is_yellow_and_hides_nothing_else(healthy, home):
+    life = healthy()
+    Path(home.achievements).write_text("[x]\ngoal = 0\n")
+    assert (
+        light_of(life, "achievements") == "yellow" and "x.goal" in overview.activity(life, 7)["achievements"]
+    )
+
+
+def test_a_brief_that_the_ritual_never_sent_goes_out_once(healthy, told):
+    life = healthy()
+    for _ in range(2):
+        brief.send_if_missed(life), deliver(life)
+    assert told.read_text().count("Ahead:") == 1

@@ -101,3 +101,11 @@ def test_your_own_achievement_is_told_once_and_outlives_its_definition(live, hom
         past(life, "code-haiku"), achievements.award(life), messages.deliver(life)
     Path(home.achievements).unlink()
     assert told.read_text().count("earned Poet") == notices and achievements.award(life)[-1]["name"] == "Poet"
+
+
+def test_work_earns_nothing_until_it_is_accepted(working):
+    life = working("echo x > app.txt")
+    hold_session(life)
+    assert not any(row["earned_at"] for row in achievements.award(life))
+    review.accept(life, 1)
+    assert {row["id"] for row in achievements.award(life) if row["earned_at"]} == {"first-light", "keeper"}

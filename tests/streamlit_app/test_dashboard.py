@@ -101,10 +101,13 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
     past(life, "make-a-toy", 9, days_ago=3, rating="accepted")
     past(life, "build-small-tool", 9, days_ago=3, rating="rejected")
     evolve(life)
+    manual.log_result(life, "learn", "night", "It broke", vibe=-1)
     pop_in = manual.log_result(life, "code-haiku", "day", "Five, seven, five")
     intrusive("memory", "add", "The kettle is in the cellar.")
     with serving() as link:
         tab = Tab(page, link)
+        tab.sees("0 of 2")
+        tab.sees("went badly")
         tab.press("Pause", "Resume")
         assert read_pause(home).reason
         tab.press("Resume", "Resumed")

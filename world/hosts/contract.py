@@ -1,13 +1,12 @@
 """What every host module is given, and what it gives back."""
 
-import json
 import math
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from safety.hosts.inspection import shim_refuses
 from safety.hosts.settings import shim_argv
@@ -81,19 +80,6 @@ class Host(Protocol):
     def launch(self, assignment: Assignment) -> Launch: ...
 
     def read_report(self, stdout: str) -> Report: ...
-
-
-def json_objects(stdout: str) -> list[dict[str, Any]]:
-    """Every JSON object that begins a line. Hosts mix their results with notices."""
-    decoder, found, position = json.JSONDecoder(), [], 0
-    text = f"\n{stdout}"
-    while (start := text.find("\n{", position)) >= 0:
-        try:
-            value, position = decoder.raw_decode(text, start + 1)
-            found.append(value)
-        except (ValueError, RecursionError):
-            position = start + 1
-    return found
 
 
 def amount(value: object) -> float | None:
