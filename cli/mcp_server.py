@@ -1,8 +1,6 @@
 """The MCP server. Its caller is an agent, so it offers nothing that approves, pins or configures."""
 
-import json
 from collections.abc import Callable
-from datetime import date
 from functools import wraps
 from typing import Annotated, Literal, ParamSpec
 
@@ -11,6 +9,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from cli.common import open_life
+from cli.output import as_json
 from mind import agenda, manual, suggestions, views
 from mind.memory import remembering
 from mind.memory.recall import Filters, Recall, reinforce
@@ -29,7 +28,7 @@ def tool(name: str) -> Callable[[Callable[Arguments, object]], None]:
         @wraps(function)
         def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
             try:
-                return json.dumps(function(*args, **kwargs), default=date.isoformat, ensure_ascii=False)
+                return as_json(function(*args, **kwargs), ensure_ascii=False)
             except IntrusiveError as error:
                 raise ToolError(str(error)) from None
 

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, NoReturn
 
@@ -36,8 +35,12 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]", "\ufffd", text)
 
 
+def as_json(value: object, *, ensure_ascii: bool = True) -> str:
+    return json.dumps(value, default=lambda moment: moment.isoformat(), ensure_ascii=ensure_ascii)
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(value, default=date.isoformat), flush=True)
+    print(as_json(value), flush=True)
 
 
 def say(text: str = "", style: str = "") -> None:

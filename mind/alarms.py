@@ -2,7 +2,7 @@
 
 import json
 import os
-from datetime import date, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from mind.life import Life
@@ -122,7 +122,7 @@ def publish(life: Life) -> View:
     """Writes the files that other tools and the hooks read, and returns the report."""
     report, mode = report_view(life), Mode(**life.config.guard.model_dump())
     status = {
-        "updated_at": life.local(life.now()),
+        "updated_at": life.local(life.now()).isoformat(),
         "enforces_aegis": mode.enforces_aegis,
         "enforces_learned": mode.enforces_learned,
         "calls": report["calls"],
@@ -130,7 +130,7 @@ def publish(life: Life) -> View:
         "ready": {name: entry["ready"] for name, entry in report["readiness"].items()},
     }
     folder = Path(life.home.folder("guard"))
-    write_atomically(folder / STATUS_FILE, json.dumps(status, default=date.isoformat), durable=False)
+    write_atomically(folder / STATUS_FILE, json.dumps(status), durable=False)
     if text := nudge(life):
         write_atomically(folder / NUDGE_FILE, text, durable=False)
     else:

@@ -77,7 +77,6 @@ class ThoughtTotals:
 @dataclass(frozen=True)
 class Spend:
     sessions: int
-    reported_usd: float
     unknown_cost: int
     counted_usd: float
     unpriced_tokens: int
@@ -201,7 +200,7 @@ def last_use_of_projects(db: Connection) -> dict[str, int]:
 
 def spend_since(db: Connection, moment: datetime) -> Spend:
     """By the time that sessions started, so that a catch-up session counts on the day that pays for it."""
-    sql = """SELECT count(*), coalesce(sum(cost_usd), 0), count(*) FILTER (cost_usd IS NULL),
+    sql = """SELECT count(*), count(*) FILTER (cost_usd IS NULL),
                     coalesce(sum(coalesce(cost_usd, cap_usd)), 0),
                     coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
              FROM sessions WHERE cap_usd IS NOT NULL AND started_at >= ?"""

@@ -16,14 +16,18 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--all", action="store_true", help="also run the real agent hosts")
+    parser.addoption(
+        "--all",
+        action="store_true",
+        help="also run the real agent hosts, a fresh install and the fault drill",
+    )
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--all"):
         for item in items:
-            if item.get_closest_marker("real_host"):
-                item.add_marker(pytest.mark.skip(reason="needs the real agent hosts: scripts/test --all"))
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow: run it with scripts/test --all"))
 
 
 @pytest.fixture(autouse=True)

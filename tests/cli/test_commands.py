@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -93,3 +94,14 @@ def test_a_terminal_without_unicode_still_gets_the_mood():
     argv = [sys.executable, "-I", "-X", "utf8=0", "-m", "cli", "mood"]
     done = subprocess.run(argv, env=os.environ | {"LC_ALL": "C"}, capture_output=True, check=True)
     assert b"Its chance was" in done.stdout
+
+
+def test_times_in_json_keep_their_hour_and_zone(home):
+    intrusive("init", "--timezone", "Asia/Kathmandu")
+    intrusive("log", "learn", "day", "Read")
+    intrusive("guard", "report")
+    [session] = intrusive_json("history")
+    published = json.loads(Path(home.path("guard", "status.json")).read_text())
+    assert re.fullmatch(r"\d{4}-\d\d-\d\d", session["day"])
+    for moment in (session["created_at"], published["updated_at"]):
+        assert re.fullmatch(r"[\d-]{10}T[\d:.]{8,}\+05:45", moment)

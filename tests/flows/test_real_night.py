@@ -14,7 +14,7 @@ from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
 from world.hosts.contract import can_sandbox
 
-pytestmark = pytest.mark.real_host
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

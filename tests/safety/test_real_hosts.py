@@ -32,7 +32,7 @@ WITH_NO_QUESTIONS = {
 TRANSCRIPTS = {"claude": ".claude/projects", "codex": ".codex/sessions", "gemini": ".gemini/tmp"}
 
 
-@pytest.mark.real_host
+@pytest.mark.slow
 @pytest.mark.parametrize("host", HOSTS)
 def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, host, monkeypatch):
     program, user = prepare_host(host, web.url, monkeypatch), Path(os.environ["HOME"])
