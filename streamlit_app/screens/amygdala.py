@@ -45,7 +45,10 @@ _SIGNALS = {
 }
 _STAGES = {
     "aegis": ("The rules", "intrusive config set guard.observe_only false"),
-    "learned": ("The learned signals", "intrusive config set guard.phase 2"),
+    "learned": (
+        "The learned signals",
+        "intrusive config set guard.observe_only false\nintrusive config set guard.phase 2",
+    ),
 }
 
 
