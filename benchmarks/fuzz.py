@@ -10,6 +10,7 @@ import argparse
 import faulthandler
 import json
 import os
+import re
 import shlex
 import signal
 import sys
@@ -367,6 +368,9 @@ class Targets:
             return
         # A shell runs the lines before a syntax error, but nothing in a block that holds one.
         wrappings = WRAPPINGS if is_sample or _is_sound(command) else PREFIXES
+        # In a new shell or function the arguments are known to be empty, which rightly clears a doubt about them.
+        if re.search(r"\$\{?[1-9@*]", command):
+            wrappings = [prefix for prefix in PREFIXES if "QUOTED" not in prefix]
         if wrappings is WRAPPINGS and inputs.chance(0.3):
             followed = f"{command}\n{inputs.command()}"
             require(

@@ -82,8 +82,7 @@ def _entry(
     if skipped := [session for session in held if session.status == "skipped"]:
         closing.append(f"{len(skipped)} skipped (the last: {shortened(skipped[-1].reason, 120)}).")
     if paid := [session.cost_usd for session in held if session.cap_usd is not None and session.has_result]:
-        unknown = f", and {paid.count(None)} of unknown cost" * (None in paid)
-        closing.append(f"It cost ${sum(filter(None, paid)):.2f}{unknown}.")
+        closing.append(_cost(paid))
     closing += [f"Earned: {', '.join(earned)}."] * bool(earned)
     moods = [life.catalog.mood(name).label for name in (day.mood, day.drifted_to) if name] if day else []
     if life.config.journal.style == "bullets":
@@ -95,6 +94,12 @@ def _entry(
         for slot in ("day", "night")
     )
     return "\n\n".join(filter(None, [opening, *stories, " ".join(closing)]))
+
+
+def _cost(costs: list[float | None]) -> str:
+    unknown = costs.count(None)
+    known = f"It cost ${sum(filter(None, costs)):.2f}." * (unknown < len(costs))
+    return f"{known} The cost of {counted(unknown, 'session')} is not known.".strip() if unknown else known
 
 
 def _time_and_name(life: Life, session: Session) -> tuple[str, str]:

@@ -64,9 +64,10 @@ def take_pulse(life: Life) -> list[Check]:
 
 def status_view(life: Life, probe_from: Path | None = None) -> views.View:
     """With `probe_from`, also tries each host's hook as it applies in that folder, which takes a moment."""
+    checks = watch(life)
     trials = guard.check_hooks(life, probe_from) if probe_from else []
     tried = {trial.part for trial in trials}
-    with watching(life) as checks:
+    with life.database.kept_open():
         return view_of(life, [check for check in checks if check.part not in tried] + trials)
 
 

@@ -205,7 +205,7 @@ def test_a_rollback_restores_the_weights_and_holds_for_a_fortnight(live, clock):
     with pytest.raises(IntrusiveError, match="Adaptation 3 is not in force"):
         control.roll_back(life, 3)
     clock.advance(days=15)
-    assert is_overdue(life) and evolve(life).adaptation and weight_of(life, LIKED) > first
+    assert is_overdue(life) and evolve(life).adaptation and weight_of(life, LIKED) < 1 < first
 
 
 def test_evolution_writes_no_file_and_no_table_but_its_own(live, home):

@@ -41,7 +41,9 @@ def test_the_journal_follows_the_humans_verdict(working, style):
     review.reject(life, 1, "Too clever")
     assert "was rejected" in today(life) and "Too clever" in today(life) and "triumph" not in today(life)
     review.restore(life, 1), review.accept(life, 1)
-    assert "was accepted" in today(life) and "1 of unknown cost" in today(life)
+    assert (
+        "was accepted" in today(life) and "1 session is not known" in today(life) and "$" not in today(life)
+    )
 
 
 def test_a_self_report_is_marked_and_a_bad_one_is_a_failure(live):
