@@ -65,7 +65,7 @@ def test_the_ritual_schedules_a_pop_in_that_fires_and_is_stored_once(home, tmp_p
         assert any("````text\n![x](http://example.com/x.png) ```\n````" in page for page in pages)
         assert any(page.startswith("# Morning brief") for page in pages)
         lights = {check["part"]: check["light"] for check in intrusive_json("status")["checks"]}
-        assert (lights["scheduler"], lights["ritual"], lights["agent"]) == ("green",) * 3
+        assert [lights[part] for part in ("scheduler", "ritual", "agent", "evolution")] == ["green"] * 4
     assert processes_of(home) == []
 
 

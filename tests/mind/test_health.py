@@ -19,6 +19,7 @@ from storage.heartbeats import HEARTBEATS
 from storage.incidents import INCIDENTS
 from storage.locks import lock
 from storage.stack import beat
+from tasks.ritual import read_signs
 from tests.support.commands import intrusive
 from tests.support.homes import hold_session, only_thought
 from world.vitals import Vitals, read_vitals
@@ -235,8 +236,9 @@ def test_strain_shades_the_mood_or_defers_sessions(
 ):
     monkeypatch.setattr(hardware, "read_vitals", lambda _: vitals)
     life = live(schedule__pop_ins="off", **{f"hardware__{key}": value for key, value in settings.items()})
-    assert list(hardware.strains(life)) == strains
-    ritual.hold(life, Signs(strains=strains))
+    signs = read_signs(life)
+    assert signs.strains == strains
+    ritual.hold(life, signs)
     cozy = next(odds for odds in views.mood_view(life)["odds"] if odds["id"] == "cozy")
     assert sum(factor["name"] == "machine" for factor in cozy["factors"]) == len(strains)
     clock.now = upkeep.settle(life)[0].planned_at
