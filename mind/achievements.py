@@ -10,8 +10,8 @@ from mind.calendar import ONE_DAY
 from mind.life import Life
 from mind.messages import tell
 from mind.views import View
+from storage.achievements import Achievement, Qualifying, load_achievements
 from storage.awards import AWARDS, Award
-from storage.catalog import Achievement, Qualifying, load_achievements
 from storage.results import results_since
 
 # Work that waits in review does not count yet, since the human may turn it down.

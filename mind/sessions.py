@@ -27,7 +27,7 @@ def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None 
 
 def start(life: Life, db: Connection, session: Session) -> Session:
     session.status, session.started_at = "running", life.now()
-    wal.write(db, life.now(), session.id, "plan", session.task or f"Act on the thought {session.thought}")
+    wal.write_plan(db, life.now(), session.id, session.task or f"Act on the thought {session.thought}")
     return SESSIONS.save(db, session)
 
 

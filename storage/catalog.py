@@ -1,4 +1,4 @@
-"""Moods, thoughts, achievements and archetypes: the built-in ones, with the user's changes laid over them."""
+"""Moods, thoughts and archetypes: the built-in ones, with the user's changes laid over them."""
 
 import re
 from dataclasses import dataclass
@@ -75,34 +75,6 @@ class Thought(Strict):
         return ("day", "night") if self.slot == "both" else (self.slot,)
 
 
-class Qualifying(Strict):
-    """Which sessions count towards an achievement."""
-
-    slot: Annotated[Slot | None, AnyCase] = None
-    thought: Annotated[str | None, AnyCase] = None
-    kind: Annotated[Kind | None, AnyCase] = None
-    mood: Annotated[str | None, AnyCase] = None
-    verdict: Annotated[Literal["accepted"] | None, AnyCase] = None
-    check: Annotated[Literal["passed"] | None, AnyCase] = None
-    agenda: bool | None = None
-
-
-class Achievement(Strict):
-    name: str = Field(min_length=1)
-    emoji: str = "🏅"
-    description: str = ""
-    tier: Annotated[Literal["bronze", "silver", "gold", "platinum"], AnyCase] = "bronze"
-    enabled: bool = True
-    where: Qualifying = Field(default_factory=Qualifying)
-    count: Annotated[
-        Literal[
-            "sessions", "in-one-day", "in-a-row", "days-in-a-row", "different-moods", "different-thoughts"
-        ],
-        AnyCase,
-    ] = "sessions"
-    goal: int = Field(1, ge=1)
-
-
 class Archetype(Strict):
     name: str
     description: str = ""
@@ -133,8 +105,8 @@ def load_archetype(name: PresetName) -> Archetype:
 def load_catalog(home: Home, preset: PresetName) -> Catalog:
     archetype = load_archetype(preset)
     weights = {mood_id: {"weight": weight} for mood_id, weight in archetype.moods.items()}
-    moods = _load(Mood, merge_tables(read_toml(presets.FOLDER / "moods.toml"), weights), home.moods)
-    thoughts = _load(Thought, read_toml(presets.FOLDER / "thoughts.toml"), home.thoughts)
+    moods = load_entries(Mood, merge_tables(read_toml(presets.FOLDER / "moods.toml"), weights), home.moods)
+    thoughts = load_entries(Thought, read_toml(presets.FOLDER / "thoughts.toml"), home.thoughts)
     if not any(mood.enabled and mood.weight for mood in moods.values()):
         raise BadFileError(f"{home.moods}: expected at least one enabled mood with a weight above 0")
     targets = [*get_args(Kind), *thoughts]
@@ -147,11 +119,7 @@ def load_catalog(home: Home, preset: PresetName) -> Catalog:
     return Catalog(moods, thoughts, archetype)
 
 
-def load_achievements(home: Home) -> dict[str, Achievement]:
-    return _load(Achievement, read_toml(presets.FOLDER / "achievements.toml"), home.achievements)
-
-
-def _load(model: type[Model], built_in: dict[str, Any], path: str) -> dict[str, Model]:
+def load_entries(model: type[Model], built_in: dict[str, Any], path: str) -> dict[str, Model]:
     entries = {}
     for entry_id, table in merge_tables(built_in, read_toml(path)).items():
         if not re.fullmatch(r"[^\W_][\w-]{0,59}", entry_id):

@@ -33,6 +33,11 @@ def write(db: Connection, at: datetime, session: int | None, kind: Kind, text: s
     )
 
 
+def write_plan(db: Connection, at: datetime, session: int, text: str) -> None:
+    """For text that was masked when it was stored. Compiling the patterns again would slow every `day`."""
+    WAL.insert(db, Entry(WAL.next_id(db), at, session, "plan", text[:MAX_ENTRY_CHARACTERS]))
+
+
 def search(db: Connection, words: str, session: int | None, limit: int) -> list[Entry]:
     """The latest entries that hold every word, oldest first."""
     conditions = "".join(" AND contains(lower(text), ?)" for _ in words.split())

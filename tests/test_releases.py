@@ -17,7 +17,7 @@ from mind.moving.restore import restore
 from safety.guard import Guard
 from safety.senses.novelty_file import NoveltyFile
 from storage import adaptations, database, dump
-from storage.catalog import load_achievements
+from storage.achievements import load_achievements
 from storage.home import Home
 from storage.memories import MEMORIES
 from storage.pause import read_pause

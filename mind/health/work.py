@@ -9,8 +9,8 @@ from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
 from storage import sessions
+from storage.achievements import load_achievements
 from storage.agenda import live_items
-from storage.catalog import load_achievements
 from storage.database import Connection
 from storage.errors import BadFileError
 from storage.outbox import unsent

@@ -1,20 +1,23 @@
 """What a session leaves in memory, in the log and on the agenda, without the agent having to help."""
 
 import re
+from typing import TYPE_CHECKING
 
 from mind import agenda
 from mind.life import Life
 from mind.memory.remembering import note_episode, store
 from storage import wal
 from storage.database import Connection
-from storage.decisions import Decision
 from storage.memories import Memory
 from storage.sessions import Session
+
+if TYPE_CHECKING:
+    from storage.decisions import Decision
 
 MOST_OF_A_KIND = 3
 
 
-def record_session(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
+def record_session(life: Life, db: Connection, session: Session, calls: "list[Decision]") -> None:
     status = f"{session.status} (self-reported)" if session.self_reported else session.status
     outcome = "; ".join(filter(None, [status, session.reason, session.changes]))
     wal.write(db, life.now(), session.id, "outcome", outcome)

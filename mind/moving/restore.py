@@ -15,7 +15,8 @@ from mind.moving import manifest as layout
 from mind.moving.manifest import Manifest, read_manifest
 from mind.moving.report import Report
 from storage import dump, memories, rebuild, spool
-from storage.catalog import load_achievements, load_catalog
+from storage.achievements import load_achievements
+from storage.catalog import load_catalog
 from storage.config import Config
 from storage.database import Connection, Database, copy_whole, migrate
 from storage.errors import BadFileError, IntrusiveError

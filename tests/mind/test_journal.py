@@ -4,7 +4,7 @@ import pytest
 
 from mind import achievements, manual, messages, review
 from mind.journal import journal_view
-from storage.catalog import load_achievements
+from storage.achievements import load_achievements
 from tests.support.commands import intrusive
 from tests.support.histories import past
 from tests.support.homes import hold_session
