@@ -2,7 +2,8 @@ from unittest.mock import patch
 
 import pytest
 
-from benchmarks.fuzz import Samples, scratch_targets, try_case
+from benchmarks.fuzz import scratch_targets, try_case
+from benchmarks.fuzz_inputs import Samples
 from safety import Verdict
 
 
