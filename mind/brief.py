@@ -62,9 +62,11 @@ def send_brief(life: Life, text: str) -> None:
 
 def send_if_missed(life: Life) -> None:
     """A ritual that dies after it has drawn the mood is not held again."""
+    if not (life.config.notify.morning_brief and enabled_channels(life.config.notify)):
+        return
     with life.database.lease() as db:
         day, was_sent = DAYS.get(db, life.today()), was_queued(db, _topic(life))
-    if day and day.ritual_at and not was_sent and enabled_channels(life.config.notify):
+    if day and day.ritual_at and not was_sent:
         send_brief(life, brief_view(life)["text"])
 
 

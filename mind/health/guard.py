@@ -29,17 +29,14 @@ def check_guard(life: Life) -> Check:
     if not mode.aegis_enabled:
         detail = "guard.aegis_enabled is off, so your own sessions are not judged"
         return Check("guard", "yellow", detail, "set it to true")
-    if resident_is_outdated(life.home.root) and is_listening(life.home):
+    has_resident = is_listening(life.home)
+    if has_resident and resident_is_outdated(life.home.root):
         detail = (
             "the resident is from before an upgrade, so calls are judged more slowly, and by the rules alone"
         )
         return Check("guard", "yellow", detail, "restart `intrusive up`, its service, or `guard serve`")
     stance = "enforcing" if mode.enforces_aegis else "observing"
-    resident = (
-        "the resident is running"
-        if is_listening(life.home)
-        else "no resident, so calls are judged more slowly"
-    )
+    resident = "the resident is running" if has_resident else "no resident, so calls are judged more slowly"
     return Check("guard", "green", f"{stance} where its hook is installed; {resident}")
 
 
