@@ -1,6 +1,7 @@
 """Brings Prefect's scheduled runs in line with the plan in DuckDB."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -20,7 +21,9 @@ from prefect.states import Crashed, Scheduled
 from mind import ritual, upkeep
 from mind.life import Life
 from storage.config import ScheduleSettings, Slot
+from storage.days import Planned
 from storage.heartbeats import CONSOLIDATION, EVOLUTION
+from storage.locks import lock
 
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"
@@ -62,22 +65,30 @@ class Aligner:
         self._last: object = None
 
     def align(self, life: Life) -> None:
-        pending = upkeep.settle(life)
-        state = (pending, life.config.schedule, life.now().timestamp() // FULL_ALIGN_EVERY_SECONDS)
-        if (
-            state != self._last
-            or ritual.is_due(life)
-            or any(entry.planned_at <= life.now() for entry in pending)
-        ):
-            align(life, LOCAL_DEPLOYMENT)
-            self._last = state
-        else:
-            with get_client(sync_client=True) as client:
-                client.hello()
+        with _plan_to_follow(life) as pending:
+            state = (pending, life.config.schedule, life.now().timestamp() // FULL_ALIGN_EVERY_SECONDS)
+            is_anything_due = ritual.is_due(life) or any(entry.planned_at <= life.now() for entry in pending)
+            if state != self._last or is_anything_due:
+                _follow(life, LOCAL_DEPLOYMENT, pending)
+                self._last = state
+                return
+        with get_client(sync_client=True) as client:
+            client.hello()
 
 
 def align(life: Life, deployment_name: str) -> None:
-    pending = upkeep.settle(life)
+    with _plan_to_follow(life) as pending:
+        _follow(life, deployment_name, pending)
+
+
+@contextmanager
+def _plan_to_follow(life: Life) -> Iterator[list[Planned]]:
+    """One process at a time. One that Prefect kept waiting would otherwise delete the runs of a newer plan."""
+    with lock(life.home, "align"):
+        yield upkeep.settle(life)
+
+
+def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
     with get_client(sync_client=True) as client:
         for flow_name, wanted in cron_schedules(life.config.schedule).items():
             _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
@@ -125,7 +136,7 @@ def _create_run(
     moment: datetime,
     parameters: dict[str, Any],
 ) -> None:
-    # The key merges the runs of two processes that align at once, and spaces out the tries of a run that crashes.
+    # The key merges a request with its retries, and spaces out the tries of a run that crashes.
     key = f"{deployment.id} {name} {parameters} {life.now().timestamp() // RETRY_EVERY_SECONDS}"
     client.create_flow_run_from_deployment(
         deployment.id,

@@ -1,23 +1,18 @@
 """The whole stack, with a real Prefect server."""
 
 import socket
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import httpx
 import yaml
 
 from storage.database import Database
 from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
-from tests.support.homes import configure, only_thought, python_agent
+from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
 from tests.support.web import feed_reply, weather_reply
 
 PREFECT_YAML = Path(__file__).parents[2] / "prefect.yaml"
-
-
-def zone_where_it_is_noon():
-    return ZoneInfo(f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")
 
 
 def plan_one_pop_in_soon(home, zone):

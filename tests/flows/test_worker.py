@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -17,7 +17,7 @@ from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.sessions import SESSIONS
 from tests.support.commands import Up, intrusive_json, wait_until
-from tests.support.homes import configure, only_thought, python_agent
+from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
 from world import prefect_server
 from world.processes import Tree, python_module, tree_mark
 
@@ -69,7 +69,7 @@ class SharedServer:
 
 def home_at_noon(root):
     """With no pop-in of its own for hours. Its agent says its name, and the home that it was started for."""
-    home, zone = Home(root), f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
+    home, zone = Home(root), zone_where_it_is_noon().key
     only_thought(home, "message")
     agent = python_agent(f"import os; print({root.name!r}, os.environ['INTRUSIVE_HOME'])")
     configure(home, schedule__timezone=zone, **agent)

@@ -2,9 +2,10 @@
 
 import sys
 import textwrap
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
+from zoneinfo import ZoneInfo
 
 import presets
 from mind import admission, dispatch, messages
@@ -57,3 +58,7 @@ def hold_session(life, slot="night", planned_at=None):
             session = dispatch.Run(life, session).perform()
     messages.deliver(life)
     return session
+
+
+def zone_where_it_is_noon():
+    return ZoneInfo(f"Etc/GMT{datetime.now(UTC).hour - 12:+d}")
