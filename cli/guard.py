@@ -67,7 +67,7 @@ def replay(
 ) -> None:
     """Judge past calls against the disk as it is now. Nothing is run or recorded."""
     from safety.replay import Replay, rows_in
-    from storage.masking import mask_secrets
+    from storage.masking import masked_start
 
     judge, counts, warned = Replay(Home.locate()).judge, Counter[str](), set[str]()
     for path, row in rows_in(file, cwd):
@@ -80,7 +80,7 @@ def replay(
         for warning in set(verdict.warnings) - warned:
             warn(f"Warning: {warning}")
             warned.add(warning)
-        subject = mask_secrets((row.call.subject if row.call else row.prompt)[:4000])
+        subject = masked_start(row.call.subject if row.call else row.prompt, 4000)
         if as_json:
             print_json(verdict._asdict() | {"line": row.line, "subject": subject})
         elif verdict.verdict != "pass":

@@ -12,7 +12,7 @@ from storage import decisions, reviews
 from storage.database import Connection
 from storage.decisions import Decision
 from storage.incidents import open_incidents
-from storage.masking import mask_secrets
+from storage.masking import masked_start
 from storage.reviews import REVIEWS, Review
 from storage.sessions import Session, Status
 
@@ -60,7 +60,7 @@ def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: 
     )
     item.session, item.title = session.id, f"{session.task[:100] or session.thought}: {session.changes}"
     is_cut = len(diff) > MAX_STORED_DIFF_CHARACTERS
-    item.detail = mask_secrets(diff[:MAX_STORED_DIFF_CHARACTERS]) + "\n[The rest is in the folder.]" * is_cut
+    item.detail = masked_start(diff, MAX_STORED_DIFF_CHARACTERS) + "\n[The rest is in the folder.]" * is_cut
     used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
     item.permissions = sorted({*item.permissions, *used})
     REVIEWS.save(db, item)

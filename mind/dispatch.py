@@ -15,7 +15,7 @@ from mind.second_thoughts import doubt_about
 from storage import decisions, mandates
 from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE
-from storage.masking import mask_secrets
+from storage.masking import masked_end
 from storage.pause import read_pause
 from storage.sessions import SESSIONS, Session, Status
 from world.environments import without_our_credentials, without_secrets
@@ -90,7 +90,7 @@ class Run:
             if finished.ending != "exited" or finished.exit_code != 0:
                 ending = f"exit {finished.exit_code}" if finished.ending == "exited" else finished.ending
                 raise IntrusiveError(
-                    f"work.setup did not succeed ({ending}): {finished.stdout.strip()[-500:]}"
+                    f"work.setup did not succeed ({ending}): {masked_end(finished.stdout, 500)}"
                 )
 
     def _assignment(self) -> Assignment:
@@ -143,7 +143,7 @@ class Run:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
         report = host.read_report(finished.stdout)
-        session.summary = mask_secrets(report.message[-MAX_SUMMARY_CHARACTERS:])
+        session.summary = masked_end(report.message, MAX_SUMMARY_CHARACTERS)
         session.duration_seconds, session.cost_usd = finished.seconds, report.cost_usd
         session.input_tokens, session.output_tokens = report.input_tokens, report.output_tokens
         self._save()
@@ -179,7 +179,7 @@ class Run:
             session.warnings.append(f"lacks what the check itself changed in {', '.join(rewritten[:5])}")
         if finished.ending == "stopped":
             raise IntrusiveError("the check was ended by `pause`")
-        session.check_output = mask_secrets(finished.stdout[-MAX_CHECK_CHARACTERS:])
+        session.check_output = masked_end(finished.stdout, MAX_CHECK_CHARACTERS)
         passed = finished.ending == "exited" and finished.exit_code == 0
         session.check_result = (
             "passed" if passed else "timed-out" if finished.ending == "timed-out" else "failed"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from storage.masking import masked_end, masked_start
 from storage.sessions import Status
 from world.hosts.contract import Report
 from world.processes import Finished
@@ -44,7 +45,11 @@ def observe(evidence: Evidence) -> tuple[Status, str]:
     if hit_rate_limit(evidence):
         return "interrupted" if evidence.delivered_change else "skipped", "the host hit a rate limit"
     if finished.exit_code != 0 or report.error:
-        causes = [f"exit {finished.exit_code}", report.error[:500], finished.stderr.strip()[-500:]]
+        causes = [
+            f"exit {finished.exit_code}",
+            masked_start(report.error, 500),
+            masked_end(finished.stderr, 500),
+        ]
         return "failed", ": ".join(filter(None, causes))
     if evidence.delivered_change if evidence.produces == "change" else report.message.strip():
         return "done", ""

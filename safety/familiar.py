@@ -5,7 +5,7 @@ import os
 from safety.calls import SHELL_TOOLS
 from storage import spool
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.masking import masked_start
 
 JOURNAL = "familiar"
 # Only the resident empties the journal, and some users never run one.
@@ -14,7 +14,7 @@ MAX_JOURNAL_BYTES = 5_000_000
 
 def text_of_call(tool: str, subject: str) -> str:
     """A command reads the same on every host."""
-    return mask_secrets((subject if tool.lower() in SHELL_TOOLS else f"{tool} {subject}")[:4000])
+    return masked_start(subject if tool.lower() in SHELL_TOOLS else f"{tool} {subject}", 4000)
 
 
 def remember(home: Home, text: str, score: float = 0, encoder_id: str = "") -> None:

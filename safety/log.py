@@ -6,7 +6,7 @@ from safety.calls import ToolCall
 from safety.guard import Judgement
 from storage import spool
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.masking import masked_start
 
 MAX_TEXT_CHARACTERS = 2000
 
@@ -45,4 +45,4 @@ def record_decision(
 
 
 def _stored(text: str) -> str:
-    return mask_secrets(text[: 2 * MAX_TEXT_CHARACTERS])[:MAX_TEXT_CHARACTERS]
+    return masked_start(text, MAX_TEXT_CHARACTERS)

@@ -41,3 +41,13 @@ def mask_secrets(text: str) -> str:
         for pattern in _PATTERNS:
             text = re.sub(pattern, rf"\1{MASK}", text)
     return text
+
+
+def masked_start(text: str, characters: int) -> str:
+    """Masked before the cut, which could take away the part that a secret is known by."""
+    return mask_secrets(text[: 2 * characters])[:characters]
+
+
+def masked_end(text: str, characters: int) -> str:
+    """As `masked_start`. All of it is read, since a key's heading may lie far before the cut."""
+    return mask_secrets(text.rstrip())[-characters:]

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from storage.database import Connection
-from storage.masking import mask_secrets
+from storage.masking import masked_start
 from storage.table import Table, query
 
 Kind = Literal["plan", "action", "observation", "outcome"]
@@ -28,9 +28,7 @@ WAL = Table("wal", Entry)
 
 
 def write(db: Connection, at: datetime, session: int | None, kind: Kind, text: str) -> Entry:
-    return WAL.insert(
-        db, Entry(WAL.next_id(db), at, session, kind, mask_secrets(text[:MAX_ENTRY_CHARACTERS]))
-    )
+    return WAL.insert(db, Entry(WAL.next_id(db), at, session, kind, masked_start(text, MAX_ENTRY_CHARACTERS)))
 
 
 def write_plan(db: Connection, at: datetime, session: int, text: str) -> None:

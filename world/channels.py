@@ -9,7 +9,7 @@ from storage.config import NotifySettings
 from storage.errors import IntrusiveError
 from storage.files import read_secret
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.masking import masked_end
 from world.environments import TELEGRAM_VARIABLE, without_our_credentials
 from world.processes import run_to_end, tree_mark
 
@@ -52,8 +52,8 @@ def send(channel: str, text: str, settings: NotifySettings, home: Home) -> None:
         timeout_seconds=SEND_LIMIT_SECONDS,
     )
     if finished.exit_code != 0:
-        cause = "it timed out" if finished.ending == "timed-out" else finished.stderr.strip()[-200:]
-        raise SendError(mask_secrets(f"exit {finished.exit_code}: {cause}"))
+        cause = "it timed out" if finished.ending == "timed-out" else masked_end(finished.stderr, 200)
+        raise SendError(f"exit {finished.exit_code}: {cause}")
 
 
 def _desktop_command(text: str) -> list[str]:

@@ -129,3 +129,17 @@ def test_an_unclaimed_thought_expires(live, clock):
     clock.advance(hours=5)
     [row] = views.history_view(life, None)
     assert row["status"] == "skipped" and "nobody claimed it" in row["reason"]
+
+
+@pytest.mark.parametrize("step", ["setup", "reply", "failure", "check"])
+def test_a_key_stays_masked_when_long_output_is_cut_below_its_heading(live, home, tmp_path, step):
+    only_thought(home)
+    key = tmp_path / "printed"
+    key.write_text(
+        "-----BEGIN PRIVATE KEY-----\n" + "c2VjcmV0\n" * 1000 + "-----END PRIVATE KEY-----\nthe end"
+    )
+    agent = {"reply": f"cat {key}", "failure": f"cat {key} >&2; exit 1"}.get(step, "touch made")
+    lines = {f"work__{step}": f"cat {key}; exit 1"} if step in ("setup", "check") else {}
+    session = hold_session(live(agent__host="command", agent__command=["sh", "-c", agent], **lines))
+    kept = session.reason + session.summary + session.check_output
+    assert "the end" in kept and "c2VjcmV0" not in kept

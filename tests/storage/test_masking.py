@@ -1,6 +1,6 @@
 import pytest
 
-from storage.masking import MASK, mask_secrets
+from storage.masking import MASK, mask_secrets, masked_end, masked_start
 
 SECRET = "Zq7" + "x9K2" * 8
 
@@ -41,3 +41,9 @@ def test_a_secret_is_masked(text):
 )
 def test_ordinary_text_is_kept(text):
     assert mask_secrets(text) == text
+
+
+def test_a_cut_at_any_place_leaves_no_part_of_a_password():
+    text = "cloning https://someone:QQQQQQQQ@example.com/repo.git with token=QQQQQQQQ failed"
+    for length in range(20, len(text)):
+        assert "Q" not in masked_start(text, length) + masked_end(text, length)

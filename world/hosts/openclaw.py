@@ -17,6 +17,7 @@ from safety.hosts.settings import (
 )
 from safety.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
+from storage.masking import masked_end
 from world.environments import without_our_credentials
 from world.hosts.contract import (
     NO_GUARD,
@@ -92,7 +93,7 @@ def _loads_plugin(program: str, env: dict[str, str]) -> bool:
     except subprocess.TimeoutExpired:
         return False
     if done.returncode != 0:
-        raise HostError(f"OpenClaw does not start: {(done.stderr or done.stdout).strip()[-500:]}")
+        raise HostError(f"OpenClaw does not start: {masked_end(done.stderr or done.stdout, 500)}")
     plugins = [plugin for listing in json_objects(done.stdout) for plugin in listing.get("plugins", [])]
     return any(plugin.get("id") == PLUGIN_ID and plugin.get("enabled") for plugin in plugins)
 
