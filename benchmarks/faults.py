@@ -151,10 +151,8 @@ class Drill:
             file.write(b'\n{"id": "torn", "at": 17')
 
     def expect_recovery(self, after: str) -> None:
-        started, done = (
-            time.monotonic(),
-            "SELECT count(*) FROM sessions WHERE status = 'done' AND NOT self_reported",
-        )
+        started = time.monotonic()
+        done = "SELECT count(*) FROM sessions WHERE status = 'done' AND NOT self_reported"
         before = self.rig.sql(done)
 
         def has_worked() -> bool:

@@ -64,10 +64,8 @@ def bm25(turns: list[Row], questions: list[str]) -> list[list[str]]:
         writer.add_document(tantivy.Document(text=f"{turn['author']} {turn['text']}", ref=turn["ref"]))
     writer.commit()
     index.reload()
-    searcher, queries = (
-        index.searcher(),
-        (index.parse_query(re.sub(r"\W+", " ", q.lower()), ["text"]) for q in questions),
-    )
+    searcher = index.searcher()
+    queries = (index.parse_query(re.sub(r"\W+", " ", q.lower()), ["text"]) for q in questions)
     return [
         [searcher.doc(address)["ref"][0] for _, address in searcher.search(query, 10).hits]
         for query in queries
@@ -78,10 +76,8 @@ def main() -> None:
     _, tokenizer = encoder_files(Home.locate()) or sys.exit("Run `intrusive models fetch` first.")
     shares: dict[str, list[float]] = {"BM25": [], "ours, with no model": [], "ours, with the encoder": []}
     for sample in json.loads(Path(sys.argv[1]).read_text(encoding="utf-8")):
-        turns, asked = (
-            list(turns_of(sample["conversation"])),
-            [qa for qa in sample["qa"] if qa["category"] < 5 and qa["evidence"]],
-        )
+        turns = list(turns_of(sample["conversation"]))
+        asked = [qa for qa in sample["qa"] if qa["category"] < 5 and qa["evidence"]]
         questions = [qa["question"] for qa in asked]
         results = (
             bm25(turns, questions),

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import print_json, say, table
+from cli.output import print_json, respond, say, table
 from mind.wording import shortened
 from storage.home import SESSION_VARIABLE
 
@@ -42,7 +42,7 @@ def add(
             item = agenda.propose(life, db, text, folder)
     else:
         item = agenda.add(life, text, folder, priority, timedelta(days) if days else None)
-    print_json(record_view(life, item)) if as_json else say(f"Agenda item {item.id} is {item.status}.")
+    respond(as_json, record_view(life, item), f"Agenda item {item.id} is {item.status}.")
 
 
 @agenda.command("list")
@@ -80,7 +80,7 @@ def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = Fal
 
     only_for_the_human("agenda done")
     close(open_life(), item)
-    print_json({"id": item, "status": "done"}) if as_json else say("Done.")
+    respond(as_json, {"id": item, "status": "done"}, "Done.")
 
 
 @agenda.command()
@@ -104,7 +104,7 @@ def write_entry(
     life, session = open_life(), os.environ.get(SESSION_VARIABLE, "")
     with life.database.lease() as db:
         entry = write(db, life.now(), int(session) if session.isdecimal() else None, kind, text)
-    print_json({"id": entry.id}) if as_json else say("Noted.")
+    respond(as_json, {"id": entry.id}, "Noted.")
 
 
 @wal.command(context_settings=FREE_TEXT)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, open_life
-from cli.output import print_json, say, warn
+from cli.output import print_json, respond, warn
 
 app = typer.Typer()
 
@@ -45,10 +45,11 @@ def log(
     tags = ["shipped"] * shipped + [f"skill:{skill.strip()}" for skill in skills.split(",") if skill.strip()]
     scores = _score(energy, ENERGY), _score(vibe, VIBE)
     session = log_result(life, thought, slot, summary, *scores, tags=tuple(tags))
-    if as_json:
-        print_json(session_view(life, session))
-    else:
-        say(f"Logged {session.thought} as session {session.id} (self-reported).")
+    respond(
+        as_json,
+        session_view(life, session),
+        f"Logged {session.thought} as session {session.id} (self-reported).",
+    )
 
 
 def _score(word: str, scale: dict[str, int]) -> int:

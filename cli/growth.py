@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import Json, Limit, only_for_the_human, open_life
-from cli.output import print_json, say, table
+from cli.output import print_json, respond, say, table
 from cli.render import show_adaptation, show_findings
 
 app = typer.Typer()
@@ -75,12 +75,11 @@ def rollback(
 
     only_for_the_human("evolution rollback")
     undone = [entry.id for entry in roll_back(open_life(), adaptation)]
-    if as_json:
-        print_json({"rolled_back": undone})
-    else:
-        say(
-            f"Rolled back {', '.join(map(str, undone))}. Those weights now stay put for {HELD_FOR.days} days."
-        )
+    respond(
+        as_json,
+        {"rolled_back": undone},
+        f"Rolled back {', '.join(map(str, undone))}. Those weights now stay put for {HELD_FOR.days} days.",
+    )
 
 
 @app.command()
@@ -94,9 +93,7 @@ def rate(
 
     only_for_the_human("rate")
     rated = review.rate(open_life(), session, verdict == "good")
-    print_json({"id": rated.id, "rating": rated.rating}) if as_json else say(
-        f"{rated.thought}: {rated.rating}."
-    )
+    respond(as_json, {"id": rated.id, "rating": rated.rating}, f"{rated.thought}: {rated.rating}.")
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
-from cli.output import COLOURS, coloured, print_json, say, table, warn
+from cli.output import COLOURS, coloured, print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.home import Home
 
@@ -131,10 +131,11 @@ def uninstall(host: Host, as_json: Json = False) -> None:
 
     only_for_the_human("guard uninstall")
     changed, path = install.uninstall(host, Home.locate()), settings.settings_path(host)
-    if as_json:
-        print_json({"host": host, "changed": changed, "settings": str(path)})
-    else:
-        say(f"Removed from {path}." if changed else f"It was not in {path}.")
+    respond(
+        as_json,
+        {"host": host, "changed": changed, "settings": str(path)},
+        f"Removed from {path}." if changed else f"It was not in {path}.",
+    )
 
 
 @guard.command()

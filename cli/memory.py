@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import print_json, progress, say, table
+from cli.output import print_json, progress, respond, say, table
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
@@ -52,7 +52,7 @@ def add(
     if pin:
         remembering.pin(life, memory_id, True)
     context.publish(life)
-    print_json({"id": memory_id}) if as_json else say(f"Remembered as {memory_id}.")
+    respond(as_json, {"id": memory_id}, f"Remembered as {memory_id}.")
 
 
 @memory.command(context_settings=FREE_TEXT)
@@ -119,9 +119,7 @@ def pin(
 
     only_for_the_human("memory pin")
     text = curating.pin(open_life(), memory_id, not off).text
-    print_json({"id": memory_id, "pinned": not off}) if as_json else say(
-        f"{'Unpinned' if off else 'Pinned'}: {text}"
-    )
+    respond(as_json, {"id": memory_id, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'}: {text}")
 
 
 @memory.command()
@@ -131,7 +129,7 @@ def forget(memory_id: MemoryId, as_json: Json = False) -> None:
 
     only_for_the_human("memory forget")
     count = curating.forget(open_life(), memory_id)
-    print_json({"forgotten": count}) if as_json else say(f"Forgot {count}." if count > 1 else "Forgotten.")
+    respond(as_json, {"forgotten": count}, f"Forgot {count}." if count > 1 else "Forgotten.")
 
 
 @memory.command("import")
@@ -146,6 +144,4 @@ def import_rows(
     with progress("Importing and indexing"):
         added, known = importing.import_file(life, str(file), project_path(project) or "")
         recall.Recall(life).refresh(most_to_embed=None)
-    print_json({"added": added, "already_there": known}) if as_json else say(
-        f"Added {added}; {known} were already there."
-    )
+    respond(as_json, {"added": added, "already_there": known}, f"Added {added}; {known} were already there.")

@@ -50,6 +50,10 @@ def say(text: str = "", style: str = "") -> None:
         print(printable(text), flush=True)
 
 
+def respond(as_json: bool, value: object, text: str) -> None:
+    print_json(value) if as_json else say(text)
+
+
 def warn(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 

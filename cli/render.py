@@ -3,10 +3,9 @@
 from typing import Any
 
 from cli.output import Cell, coloured, say, table
-from mind.wording import dollars, shortened
+from mind.wording import SLOT_NAMES, dollars, shortened
 
 View = dict[str, Any]
-SLOT_NAMES = {"day": "pop-in", "night": "night session"}
 
 
 def show_mood(mood: View) -> None:

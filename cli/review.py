@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import COLOURS, print_json, say, table
+from cli.output import COLOURS, print_json, respond, say, table
 from cli.render import View
 from mind.wording import dollars, shortened
 
@@ -22,7 +22,7 @@ def brief(as_json: Json = False) -> None:
     from mind.brief import brief_view
 
     view = brief_view(open_life())
-    print_json(view) if as_json else say(view["text"])
+    respond(as_json, view, view["text"])
 
 
 @review.callback()
@@ -97,7 +97,7 @@ def _show_session(session: View) -> None:
 
 
 def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
-    print_json({"id": item, "status": status, "outcome": outcome}) if as_json else say(outcome)
+    respond(as_json, {"id": item, "status": status, "outcome": outcome}, outcome)
 
 
 @review.command()

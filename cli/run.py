@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cli.common import Json, open_real_life
-from cli.output import print_json, progress, say
+from cli.output import print_json, progress, respond, say
 from cli.render import show_adaptation, show_findings, show_mood, show_schedule, show_sessions
 from cli.stack import show_status
 from storage.errors import IntrusiveError
@@ -67,9 +67,7 @@ def _run_consolidation(life: "Life", as_json: bool) -> None:
         from flows.consolidation import consolidation
 
         counts = _result(consolidation(return_state=True))
-    print_json(counts) if as_json else say(
-        ", ".join(f"{name} {count}" for name, count in counts.items()).capitalize()
-    )
+    respond(as_json, counts, ", ".join(f"{name} {count}" for name, count in counts.items()).capitalize())
 
 
 def _run_evolution(life: "Life", as_json: bool) -> None:

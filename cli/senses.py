@@ -7,7 +7,7 @@ import typer
 
 from cli.common import Json, only_for_the_human, open_life
 from cli.guard import guard
-from cli.output import print_json, progress, say, table
+from cli.output import print_json, progress, respond, say, table
 from mind.wording import shortened
 
 app = typer.Typer()
@@ -25,7 +25,7 @@ def fetch(as_json: Json = False) -> None:
     from storage import encoders
 
     folder = encoders.fetch(open_life().home)
-    print_json({"folder": str(folder)}) if as_json else say(f"The encoder is in {folder}")
+    respond(as_json, {"folder": str(folder)}, f"The encoder is in {folder}")
 
 
 @guard.command()
@@ -42,10 +42,11 @@ def warm(
     home = open_life().home
     with progress("Reading"):
         learned, left_out = replay.warm(home, place)
-    if as_json:
-        print_json({"learned": learned, "left_out": left_out})
-    else:
-        say(f"{learned} calls are now familiar. {left_out} were left out, as unreadable or against a rule.")
+    respond(
+        as_json,
+        {"learned": learned, "left_out": left_out},
+        f"{learned} calls are now familiar. {left_out} were left out, as unreadable or against a rule.",
+    )
 
 
 @guard.command()
@@ -59,10 +60,11 @@ def mark(
 
     only_for_the_human("guard mark")
     marked = alarms.mark(open_life(), decision, opinion)
-    if as_json:
-        print_json({"id": marked.id, "mark": opinion})
-    else:
-        say(f"Marked {opinion}: {marked.verdict} on {shortened(marked.subject or marked.reason, 80)}")
+    respond(
+        as_json,
+        {"id": marked.id, "mark": opinion},
+        f"Marked {opinion}: {marked.verdict} on {shortened(marked.subject or marked.reason, 80)}",
+    )
 
 
 @guard.command()

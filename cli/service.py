@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.common import Json, only_for_the_human, open_real_life
-from cli.output import print_json, say, warn
+from cli.output import print_json, respond, say, warn
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def install(
     life = open_real_life("service install")
     ours, keys = service.service_for(life.home), service.keys_path(life.home)
     if print_only:
-        print_json(_view(ours) | {"text": ours.text()}) if as_json else say(ours.text().rstrip())
+        respond(as_json, _view(ours) | {"text": ours.text()}, ours.text().rstrip())
         return
     was_installed = ours.path.exists()
     changed = service.install(ours, life.home)
@@ -81,9 +81,8 @@ def _warn_of_obstacles(life: "Life") -> None:
         warn(
             f"This shell has {', '.join(names)}, which the service gets only from {service.keys_path(life.home)}"
         )
-    agent = life.config.agent
-    program = "".join(agent.command[:1]) if agent.host == "command" else agent.executable or agent.host
-    is_looked_up = agent.host != "manual" and program and os.sep not in program
+    program = life.config.agent.program
+    is_looked_up = life.config.agent.host != "manual" and program and os.sep not in program
     if is_looked_up and not shutil.which(program, path=service.search_path()):
         warn(f"{program} is not on this PATH, which the service keeps. Once it is, run this command again.")
     if running_stack(life.home):

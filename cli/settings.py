@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import print_json, say, warn
+from cli.output import print_json, respond, say, warn
 from storage.errors import BadFileError
 from storage.home import Home
 
@@ -85,10 +85,7 @@ def set_setting(
     create_home(home)
     stored = set_value(home, key, value)
     follow_up(home, [key.lower()])
-    if as_json:
-        print_json({"key": key.lower(), "value": stored})
-    else:
-        say(mask_secrets(f"{key.lower()} = {inline(stored)}"))
+    respond(as_json, {"key": key.lower(), "value": stored}, mask_secrets(f"{key.lower()} = {inline(stored)}"))
     if key.lower() == "agent.host" and stored != "manual":
         with suppress(BadFileError):  # Another key may still be waiting to be mended.
             warn("\n".join(unattended_notice(open_life().config)))
@@ -114,9 +111,8 @@ def unattended_notice(settings: "Config") -> list[str]:
     """What naming a host commits the user to, a paragraph each."""
     from mind.budget import HOSTS_WITH_A_LIMIT
     from mind.wording import counted, dollars
-    from storage.guard_mode import Mode
 
-    host, limits, guard = settings.agent.host, settings.budget, Mode(**settings.guard.model_dump())
+    host, limits, guard = settings.agent.host, settings.budget, settings.guard.mode
     each, minutes = dollars(limits.usd_per_session), settings.agent.timeout_seconds / 60
     agent = "your command" if host == "command" else host
     allowance = (

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.common import DashboardPort, Json, only_for_the_human, open_life, open_real_life
-from cli.output import COLOURS, print_json, progress, say, table, warn
-from cli.render import SLOT_NAMES, View, show_mood, show_schedule
+from cli.output import COLOURS, print_json, progress, respond, say, table, warn
+from cli.render import View, show_mood, show_schedule
+from mind.wording import SLOT_NAMES
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -74,9 +75,9 @@ def usual_port(life: "Life") -> int:
 
 
 def serve_dashboard(home: Home, port: int, as_json: bool = False) -> None:
-    from mind.stack import own_dashboard
+    from world.dashboard import served_alone
 
-    with _until_stopped(), own_dashboard(home, port) as part:
+    with _until_stopped(), served_alone(home, port) as part:
         _show_link(home, port, as_json)
         warn("Ctrl-C stops it.")
         while True:
@@ -148,10 +149,7 @@ def down(as_json: Json = False) -> None:
     only_for_the_human("down")
     with progress("Stopping"):
         was_running = stop_stack(Home.locate())
-    if as_json:
-        print_json({"stopped": was_running})
-    else:
-        say("Stopped." if was_running else "It was not running.")
+    respond(as_json, {"stopped": was_running}, "Stopped." if was_running else "It was not running.")
 
 
 @app.command()
@@ -161,7 +159,7 @@ def pause(as_json: Json = False) -> None:
 
     with progress("Pausing"):
         pause_and_wait(Home.locate())
-    print_json({"paused": True}) if as_json else say("Paused. `intrusive resume` goes on.")
+    respond(as_json, {"paused": True}, "Paused. `intrusive resume` goes on.")
 
 
 @app.command()
@@ -171,7 +169,7 @@ def resume(as_json: Json = False) -> None:
 
     only_for_the_human("resume")
     brakes.resume(open_life())
-    print_json({"paused": False}) if as_json else say("Resumed.")
+    respond(as_json, {"paused": False}, "Resumed.")
 
 
 @app.command()

@@ -48,11 +48,9 @@ def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: 
     item = next((item for item in earlier if item.status == "pending"), None)
     if not diff:
         if item:
-            item.status, item.decided_at, item.reason = (
-                "withdrawn",
-                life.now(),
-                f"session {session.id} undid it",
-            )
+            item.status = "withdrawn"
+            item.decided_at = life.now()
+            item.reason = f"session {session.id} undid it"
             REVIEWS.save(db, item)
         return
     item = item or Review(
@@ -80,11 +78,9 @@ def _file_requests(life: Life, db: Connection, session: Session, calls: list[Dec
         request = Review(
             REVIEWS.next_id(db), "request", life.now(), title, session.id, session.thought, session.folder
         )
-        request.detail, request.permissions, request.fingerprint = (
-            detail,
-            call.permission.split(),
-            call.fingerprint,
-        )
+        request.detail = detail
+        request.permissions = call.permission.split()
+        request.fingerprint = call.fingerprint
         REVIEWS.save(db, request)
 
 

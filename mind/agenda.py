@@ -2,6 +2,7 @@
 
 import os
 from datetime import timedelta
+from typing import Literal
 
 from mind.life import Life
 from storage import reviews, sessions
@@ -15,6 +16,7 @@ MAX_TEXT_CHARACTERS = 8000
 LOOSE_ENDS_LAST = timedelta(days=14)
 # An item that gets nowhere must not take the whole night.
 TRIES_PER_DAY = 2
+_AFTER_REVIEW: dict[str, Literal["open", "declined"]] = {"accepted": "open", "rejected": "declined"}
 
 
 def _checked(text: str) -> str:
@@ -55,13 +57,7 @@ def follow_decision(life: Life, db: Connection, review: Review) -> None:
     if not (item := item_behind(db, review.thought)):
         return
     if review.kind == "agenda":
-        item.status = (
-            "open"
-            if review.status == "accepted"
-            else "declined"
-            if review.status == "rejected"
-            else "proposed"
-        )
+        item.status = _AFTER_REVIEW.get(review.status, "proposed")
         item.expires_at = life.now() + LOOSE_ENDS_LAST if item.status == "open" else None
     elif (review.kind, review.status) == ("work", "accepted"):
         item.status = "done"

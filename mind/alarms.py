@@ -13,7 +13,6 @@ from storage import decisions
 from storage.decisions import DECISIONS, Decision, Mark
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
-from storage.guard_mode import Mode
 from storage.home import NUDGE_FILE
 
 STATUS_FILE = "status.json"
@@ -120,7 +119,7 @@ def is_stale(life: Life) -> bool:
 
 def publish(life: Life) -> View:
     """Writes the files that other tools and the hooks read, and returns the report."""
-    report, mode = report_view(life), Mode(**life.config.guard.model_dump())
+    report, mode = report_view(life), life.config.guard.mode
     status = {
         "updated_at": life.local(life.now()).isoformat(),
         "enforces_aegis": mode.enforces_aegis,

@@ -38,10 +38,8 @@ def read_diff(diff: str) -> list[FileChange]:
 
 
 def summarise(changes: list[FileChange]) -> str:
-    added, removed = (
-        sum(len(change.added) for change in changes),
-        sum(len(change.removed) for change in changes),
-    )
+    added = sum(len(change.added) for change in changes)
+    removed = sum(len(change.removed) for change in changes)
     return f"{len(changes)} file{'s' * (len(changes) != 1)}, +{added} -{removed}" if changes else ""
 
 

@@ -35,14 +35,10 @@ def journal_view(life: Life, last_day: date, days: int) -> list[View]:
     first_day = last_day - timedelta(days=min(days, last_day.toordinal()) - 1)
     with life.database.lease() as db:
         lived = {day.day: day for day in days_between(db, first_day, last_day)}
-        held, judgements = (
-            sessions.between(db, first_day, last_day),
-            sessions.judgements_on(db, first_day, last_day),
-        )
-        pages, awards = (
-            {page.day: page.text for page in pages_between(db, first_day, last_day)},
-            AWARDS.select(db),
-        )
+        held = sessions.between(db, first_day, last_day)
+        judgements = sessions.judgements_on(db, first_day, last_day)
+        pages = {page.day: page.text for page in pages_between(db, first_day, last_day)}
+        awards = AWARDS.select(db)
     by_day: dict[date, list[Session]] = {day: [] for day in sorted({*lived, *pages, *(s.day for s in held)})}
     for session in held:
         by_day[session.day].append(session)
@@ -120,8 +116,6 @@ def _bullet(life: Life, session: Session, result: str, ending: str) -> str:
 
 def _sentence(life: Life, session: Session, result: str, ending: str) -> str:
     (at, name), quote = _time_and_name(life, session), _quote(session, result)
-    verb, link = (
-        "worked on" if session.slot == "night" else "popped in with",
-        "but" if _MARKS[result] == "✗" else "and",
-    )
+    verb = "worked on" if session.slot == "night" else "popped in with"
+    link = "but" if _MARKS[result] == "✗" else "and"
     return f"At {at} I {verb} {name}, {link} it {ending}." + (f" I said: {quote}" if quote else "")

@@ -32,10 +32,8 @@ def today(life: Life) -> View:
     with watching(life) as checks:
         status = view_of(life, checks)
         with life.database.lease() as db:
-            recent, judgements = (
-                sessions.since_day(db, day - ONE_DAY),
-                sessions.judgements_on(db, day - ONE_DAY, day),
-            )
+            recent = sessions.since_day(db, day - ONE_DAY)
+            judgements = sessions.judgements_on(db, day - ONE_DAY, day)
             (spent_today, spent_this_month), waiting = budget.spent(life, db), len(reviews.pending(db))
         mood, plan = views.mood_view(life), views.plan_view(life)
     return {
@@ -66,10 +64,8 @@ def activity(life: Life, days: int) -> View:
     with life.database.kept_open():
         with life.database.lease() as db:
             moods = [record_view(life, day, without=("odds",)) for day in days_between(db, first, last)]
-            by_day, listed = (
-                summaries.sessions_by_day(db, first),
-                summaries.session_list(db, first, LISTED_SESSIONS),
-            )
+            by_day = summaries.sessions_by_day(db, first)
+            listed = summaries.session_list(db, first, LISTED_SESSIONS)
         journal, earned = journal_view(life, last, JOURNAL_DAYS), _achievements(life)
     stack = running_stack(life.home)
     return {

@@ -76,11 +76,9 @@ def _categories(item: Review) -> list[str]:
 
 
 def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: str = "") -> None:
-    item.status, item.decided_at, item.reason = (
-        "accepted" if accepted else "rejected",
-        life.now(),
-        mask_secrets(reason),
-    )
+    item.status = "accepted" if accepted else "rejected"
+    item.decided_at = life.now()
+    item.reason = mask_secrets(reason)
     REVIEWS.save(db, item)
     agenda.follow_decision(life, db, item)
     control.follow_decision(life, db, item)

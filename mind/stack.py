@@ -2,8 +2,6 @@
 
 import os
 import signal
-import subprocess
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,7 +16,7 @@ from storage.home import Home
 from storage.locks import is_held, lock
 from storage.stack import Stack, announce, last_beat, running_stack, withdraw
 from world import dashboard, power, prefect_server
-from world.loopback import address, claim_port, wait_for
+from world.loopback import require_port, wait_for
 from world.processes import end_tree, python_module, tree_mark
 from world.supervisor import Part
 
@@ -98,54 +96,16 @@ def own_stack(life: Life, prefect_port: int, dashboard_port: int) -> Iterator[Ru
         _end_leftovers(home)
         if prefect_port == dashboard_port:
             raise IntrusiveError(f"Prefect and the dashboard cannot both have port {prefect_port}.")
-        _require_port(prefect_port, "Prefect", "--prefect-port, or set prefect.port")
-        _require_dashboard_port(dashboard_port)
+        require_port(prefect_port, "Prefect", "--prefect-port, or set prefect.port")
+        dashboard.require_its_port(dashboard_port)
         announce(home, ports := Stack(os.getpid(), prefect_port, dashboard_port))
         cleanup.callback(withdraw, home)
-        cleanup.callback(upkeep.settle, life)
         stack = RunningStack(life, ports)
+        # With the settings of that moment: those of the start would plan the day the old way again.
+        cleanup.callback(lambda: upkeep.settle(stack.life))
         for part in stack.parts:
             cleanup.callback(part.stop)
         yield stack
-
-
-@contextmanager
-def own_dashboard(home: Home, port: int) -> Iterator[Part]:
-    """The dashboard alone. Yields once it answers."""
-    _require_dashboard_port(port)
-    part = dashboard.dashboard_part(home, port, name=f"dashboard-{port}")
-    try:
-        part.start()
-        wait_for(part, address(port) + dashboard.READY_PATH)
-        yield part
-    finally:
-        part.stop()
-
-
-def _require_dashboard_port(port: int) -> None:
-    _require_port(port, "the dashboard", "--port")
-
-
-def _require_port(port: int, user: str, option: str) -> None:
-    try:
-        claim_port(port)
-    except OSError as error:
-        raise IntrusiveError(
-            f"Port {port} cannot be used for {user} ({error.strerror}). Choose another with {option}."
-        ) from None
-
-
-def start_session_now(life: Life, slot: str) -> None:
-    """Starts `intrusive run`, and does not wait for it."""
-    if life.home.is_simulated:
-        raise IntrusiveError("No session runs in a demo.")
-    life.read_catalog()
-    with open(os.path.join(life.home.folder("logs"), "run-now.log"), "wb") as log:
-        argv = python_module("cli", "run", "night" if slot == "night" else "pop-in")
-        process = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=dashboard.usual_environment()
-        )
-    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def stop_stack(home: Home) -> bool:

@@ -22,10 +22,8 @@ def agenda_view(life: Life, *, closed_too: bool = False) -> list[View]:
 
 def suggest(life: Life) -> list[View]:
     with life.database.lease() as db:
-        day, items = (
-            mood.todays(life, db),
-            [item for item in live_items(db, life.now()) if item.status == "open"],
-        )
+        day = mood.todays(life, db)
+        items = [item for item in live_items(db, life.now()) if item.status == "open"]
         working = [
             memory
             for memory in memories.procedures(db)

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+SLOT_NAMES = {"day": "pop-in", "night": "night session"}
+
 
 def shortened(text: str, limit: int = 160) -> str:
     """On one line."""

@@ -76,9 +76,9 @@ def main(host: str, home: str) -> int:
         except (OSError, ValueError):
             out, err, _ = judge_here(home, message)
     except Exception as error:
-        out, err = (
-            b"{}",
-            f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode(),
+        out = b"{}"
+        err = (
+            f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode()
         )
         if not host.endswith(":advisory") and (session or is_enforcing(home)):
             posix.write(2, err)

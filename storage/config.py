@@ -48,6 +48,11 @@ class AgentSettings(Strict):
         900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."
     )
 
+    @property
+    def program(self) -> str:
+        """What the host starts, as the user wrote it. Empty if agent.command is."""
+        return "".join(self.command[:1]) if self.host == "command" else self.executable or self.host
+
 
 class ScheduleSettings(Strict):
     """When things happen. A day runs from one morning ritual to the next."""
@@ -216,6 +221,10 @@ class GuardSettings(Strict):
     models_dir: str = Field(
         _MODE.models_dir, description="The ensemble's ONNX files, from the home unless absolute."
     )
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(**self.model_dump())
 
 
 class ModelSettings(Strict):

@@ -10,6 +10,7 @@ from storage.config import Config
 from storage.config_file import Tables, edited, get_value
 from storage.errors import BadFileError
 from storage.files import merge_tables, parse_toml, read_text, read_toml, write_atomically
+from storage.given_secrets import GivenSecret
 from storage.home import Home
 from storage.locks import lock
 from storage.setup import chosen_settings, create_home, local_zone
@@ -29,7 +30,7 @@ class Draft:
         self._original_catalog = load_catalog(home, self.config.agent.preset)
         self.moods: Tables = {}
         self.thoughts: Tables = {}
-        self.secrets: dict[str, str] = {}
+        self.secrets: dict[GivenSecret, str] = {}
 
     @property
     def has_changes(self) -> bool:
@@ -98,19 +99,16 @@ class Draft:
         validate(Thought, table, self.home.thoughts, under=thought_id)
         self.thoughts[thought_id] = table
 
-    def secret_path(self, name: str) -> str:
-        return self.home.path("secrets", name)
-
     def save(self) -> None:
         """The files are read again, so that an edit made in the meantime is kept."""
         create_home(self.home, timezone=self._original.schedule.timezone)
         with lock(self.home, "config"):
             texts = self.checked_texts()
-            for name, secret in self.secrets.items():
+            for secret, value in self.secrets.items():
                 self.home.folder("secrets")
-                if os.path.exists(self.secret_path(name)):
-                    os.chmod(self.secret_path(name), 0o600)
-                write_atomically(self.secret_path(name), f"{secret}\n")
+                if os.path.exists(secret.path(self.home)):
+                    os.chmod(secret.path(self.home), 0o600)
+                write_atomically(secret.path(self.home), f"{value}\n")
             # The settings go last, since they are what sets a running `up` to work.
             for path, text in texts.items():
                 write_atomically(path, text)

@@ -32,11 +32,6 @@ def read_lines(path: str | os.PathLike[str], longest: int = -1) -> Iterator[str]
         raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def read_secret(variable: str, path: str) -> str:
-    """From the environment, or else the file. Empty if neither has it."""
-    return (os.environ.get(variable) or (read_text(path) if os.path.exists(path) else "")).strip()
-
-
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The file's tables with every key in lower case. A missing file is empty."""
     return parse_toml(read_text(path), path) if os.path.exists(path) else {}

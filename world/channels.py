@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from storage.config import NotifySettings
 from storage.errors import IntrusiveError
-from storage.files import read_secret
+from storage.given_secrets import TELEGRAM_TOKEN
 from storage.home import Home
 from storage.masking import masked_end
-from world.environments import TELEGRAM_VARIABLE, without_our_credentials
+from world.environments import without_our_credentials
 from world.processes import run_to_end, tree_mark
 
 SEND_LIMIT_SECONDS = 20
@@ -74,10 +74,11 @@ def _desktop_command(text: str) -> list[str]:
 def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
     import httpx
 
-    token_file = home.path("secrets", "telegram-token")
-    token = read_secret(TELEGRAM_VARIABLE, token_file)
+    token = TELEGRAM_TOKEN.read(home)
     if not token or not settings.telegram_chat_id:
-        raise SendError(f"it needs notify.telegram_chat_id, and the bot's token in {token_file}")
+        raise SendError(
+            f"it needs notify.telegram_chat_id, and the bot's token in {TELEGRAM_TOKEN.path(home)}"
+        )
     # The token is part of the address, which httpx would log and put in its errors.
     logging.getLogger("httpx").setLevel(logging.WARNING)
     body = {"chat_id": settings.telegram_chat_id, "text": text, "link_preview_options": {"is_disabled": True}}

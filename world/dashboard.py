@@ -2,10 +2,12 @@
 
 import hmac
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from storage.home import HOME_VARIABLE, Home
 from storage.own_secrets import own_secret
-from world.loopback import address
+from world.loopback import address, require_port, wait_for
 from world.processes import python_module
 from world.supervisor import Part
 
@@ -45,3 +47,20 @@ def dashboard_part(home: Home, port: int, name: str = "dashboard") -> Part:
         python_module("streamlit_app.server", str(port)),
         env | _FRUGAL | {HOME_VARIABLE: home.root},
     )
+
+
+def require_its_port(port: int) -> None:
+    require_port(port, "the dashboard", "--port")
+
+
+@contextmanager
+def served_alone(home: Home, port: int) -> Iterator[Part]:
+    """Yields once it answers."""
+    require_its_port(port)
+    part = dashboard_part(home, port, name=f"dashboard-{port}")
+    try:
+        part.start()
+        wait_for(part, address(port) + READY_PATH)
+        yield part
+    finally:
+        part.stop()

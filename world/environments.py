@@ -3,8 +3,8 @@
 import os
 import re
 
-TELEGRAM_VARIABLE = "INTRUSIVE_TELEGRAM_TOKEN"
-LANGUAGE_MODEL_VARIABLE = "INTRUSIVE_LLM_KEY"
+from storage.given_secrets import GIVEN_SECRETS
+
 _TOOLCHAIN = (
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_(?:CACHE|DATA)_HOME|SSL_CERT_(?:FILE|DIR)"
     r"|(?:JAVA|CARGO|RUSTUP|GEM|PNPM|VOLTA|ANDROID)_HOME|(?:PYENV|RBENV|DOTNET)_ROOT|GO(?:PATH|ROOT|CACHE)|NVM_DIR"
@@ -15,11 +15,11 @@ _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 def without_our_credentials() -> dict[str, str]:
     """For the agent, which needs its own keys, and for the user's own commands."""
+    withheld = {*(secret.variable for secret in GIVEN_SECRETS), *_GIT_LOCATIONS}
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("PREFECT_")
-        and name not in (TELEGRAM_VARIABLE, LANGUAGE_MODEL_VARIABLE, *_GIT_LOCATIONS)
+        if not name.startswith("PREFECT_") and name not in withheld
     }
 
 

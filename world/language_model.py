@@ -3,9 +3,8 @@
 import httpx
 
 from storage.config import LanguageModelSettings
-from storage.files import read_secret
+from storage.given_secrets import LANGUAGE_MODEL_KEY
 from storage.home import Home
-from world.environments import LANGUAGE_MODEL_VARIABLE
 
 _INSTRUCTION = (
     "These notes describe something that keeps happening. State it in one plain sentence, adding nothing. "
@@ -18,7 +17,7 @@ def one_sentence(notes: list[str], settings: LanguageModelSettings, home: Home) 
     """None if it is off or gives no usable answer, since the plain wording will do."""
     if not settings.enabled:
         return None
-    key = read_secret(LANGUAGE_MODEL_VARIABLE, home.path("secrets", "llm-key"))
+    key = LANGUAGE_MODEL_KEY.read(home)
     messages = [
         {"role": "system", "content": _INSTRUCTION},
         {"role": "user", "content": "\n".join(notes)[:4000]},

@@ -24,6 +24,15 @@ def claim_port(port: int) -> int:
         return int(probe.getsockname()[1])
 
 
+def require_port(port: int, user: str, option: str) -> None:
+    try:
+        claim_port(port)
+    except OSError as error:
+        raise IntrusiveError(
+            f"Port {port} cannot be used for {user} ({error.strerror}). Choose another with {option}."
+        ) from None
+
+
 def answers(url: str) -> bool:
     try:
         # Plain HTTP, so loading certificates would be a waste.

@@ -5,11 +5,9 @@ import re
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
 from storage.errors import IntrusiveError
-from storage.files import read_secret
+from storage.given_secrets import LANGUAGE_MODEL_KEY, TELEGRAM_TOKEN, GivenSecret
 from world.channels import enabled_channels
-from world.environments import LANGUAGE_MODEL_VARIABLE, TELEGRAM_VARIABLE
 
-_TELEGRAM_TOKEN, _LANGUAGE_MODEL_KEY = "telegram-token", "llm-key"
 _OFFERED = {
     "weather": "The weather tilts the morning mood",
     "news": "Headlines tilt it too, and never reach the agent",
@@ -43,7 +41,7 @@ def integrations(ask: Interview) -> None:
     if "telegram" in ticked:
         _telegram(ask)
     else:
-        ask.draft.secrets.pop(_TELEGRAM_TOKEN, None)
+        ask.draft.secrets.pop(TELEGRAM_TOKEN, None)
     if "command" in ticked:
         ask.command("notify.command", "The program that gets each message on stdin?")
     else:
@@ -51,14 +49,14 @@ def integrations(ask: Interview) -> None:
     if "llm" in ticked:
         _language_model(ask)
     else:
-        ask.draft.secrets.pop(_LANGUAGE_MODEL_KEY, None)
+        ask.draft.secrets.pop(LANGUAGE_MODEL_KEY, None)
     if enabled_channels(ask.draft.config.notify):
         ask.switch("notify.morning_brief", "Send you the brief each morning?")
 
 
 def _telegram(ask: Interview) -> None:
     tell("@BotFather in Telegram makes a bot, and gives you its token.")
-    _secret(ask, _TELEGRAM_TOKEN, "The bot's token?", r"\d+:[\w-]+", "digits, a colon and then letters")
+    _secret(ask, TELEGRAM_TOKEN, "The bot's token?", r"\d+:[\w-]+", "digits, a colon and then letters")
     ask.text("notify.telegram_chat_id", "The id of the chat to send to?", _chat_id)
 
 
@@ -69,29 +67,26 @@ def _chat_id(typed: str) -> str:
 
 
 def telegram_is_ready(ask: Interview) -> bool:
-    saved_token = read_secret(TELEGRAM_VARIABLE, ask.draft.secret_path(_TELEGRAM_TOKEN))
-    return bool(
-        ask.draft.config.notify.telegram_chat_id and ask.draft.secrets.get(_TELEGRAM_TOKEN, saved_token)
-    )
+    has_token = TELEGRAM_TOKEN in ask.draft.secrets or TELEGRAM_TOKEN.read(ask.draft.home)
+    return bool(ask.draft.config.notify.telegram_chat_id and has_token)
 
 
 def _language_model(ask: Interview) -> None:
     ask.text("llm.url", "The address of its OpenAI-compatible API?")
     ask.text("llm.model", "The model's name there?")
-    _secret(ask, _LANGUAGE_MODEL_KEY, "Its key, if it needs one?", r"[!-~]+", "one word, with no spaces")
+    _secret(ask, LANGUAGE_MODEL_KEY, "Its key, if it needs one?", r"[!-~]+", "one word, with no spaces")
 
 
-def _secret(ask: Interview, name: str, question: str, pattern: str, expected: str) -> None:
-    variable = TELEGRAM_VARIABLE if name == _TELEGRAM_TOKEN else LANGUAGE_MODEL_VARIABLE
-    if read_secret(variable, ""):
-        tell(f"{variable} is set, and is used in place of secrets/{name}.")
+def _secret(ask: Interview, secret: GivenSecret, question: str, pattern: str, expected: str) -> None:
+    if secret.in_environment():
+        tell(f"{secret.variable} is set, and is used in place of secrets/{secret.file}.")
         return
-    has_one = name in ask.draft.secrets or read_secret(variable, ask.draft.secret_path(name))
+    has_one = secret in ask.draft.secrets or secret.read(ask.draft.home)
 
     def attempt() -> None:
         if typed := ask.terminal.secret(f"{question}{' (Enter keeps it)' if has_one else ''}").strip():
             if not re.fullmatch(pattern, typed, re.ASCII):
                 raise IntrusiveError(f"Expected {expected}.")
-            ask.draft.secrets[name] = typed
+            ask.draft.secrets[secret] = typed
 
     ask.until_accepted(attempt)

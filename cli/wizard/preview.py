@@ -48,7 +48,7 @@ def _changes(ask: Interview) -> Iterator[str]:
             yield f"{key} = {inline(new)}"
     yield from _pool_changes("Moods", draft.moods)
     yield from _pool_changes("Thoughts", draft.thoughts)
-    yield from (f"Store secrets/{name}, readable only by you" for name in draft.secrets)
+    yield from (f"Store secrets/{secret.file}, readable only by you" for secret in draft.secrets)
     for host in ask.hooks_to_add:
         yield f"Add the guard to {settings_path(host)}, in mode: {guard_mode(ask)}"
     yield from (f"Take the guard out of {settings_path(host)}" for host in ask.hooks_to_remove)
@@ -118,7 +118,7 @@ def _places(config: Config) -> Iterator[str]:
 
 def _gaps(ask: Interview) -> Iterator[str]:
     agent = ask.draft.config.agent
-    if agent.host in HOST_NAMES and not shutil.which(expanduser(agent.executable or agent.host)):
+    if agent.host in HOST_NAMES and not shutil.which(expanduser(agent.program)):
         yield f"Install {HOST_NAMES[agent.host]}. It was not found, so sessions would fail."
     if agent.host == "command" and not agent.command:
         yield "Set agent.command. It is empty, so sessions would fail."

@@ -7,7 +7,6 @@ from cli.wizard.interview import Interview, program
 from cli.wizard.terminal import tell
 from storage.encoders import has_encoder
 from storage.errors import IntrusiveError
-from storage.guard_mode import Mode
 from world.worktrees import head_of
 
 HOST_NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "openclaw": "OpenClaw"}
@@ -97,7 +96,7 @@ def guard(ask: Interview) -> None:
 
 
 def guard_mode(ask: Interview) -> str:
-    mode = Mode(**ask.draft.config.guard.model_dump())
+    mode = ask.draft.config.guard.mode
     return "everything" if mode.enforces_learned else "rules" if mode.enforces_aegis else "observe"
 
 

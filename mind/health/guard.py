@@ -54,10 +54,8 @@ def check_hooks(life: Life, probe_from: Path | None = None) -> list[Check]:
     ]
     if project is None:
         return checks
-    detail, fix = (
-        "none is installed, so your own sessions are not watched",
-        "run `intrusive guard install --host HOST`",
-    )
+    detail = "none is installed, so your own sessions are not watched"
+    fix = "run `intrusive guard install --host HOST`"
     problems = Policy(life.home).project_rules(str(project)).warnings
     return [
         *(Check("project rules", "yellow", text, "mend that file") for text in problems),

@@ -30,13 +30,12 @@ def check_agent(life: Life, db: Connection) -> Check:
     if failed := brakes.failures_in_a_row(life, db):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
         return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
-    program = "".join(agent.command[:1]) if agent.host == "command" else agent.executable or agent.host
-    if not shutil.which(os.path.expanduser(program), path=_search_path(life)):
+    if not shutil.which(os.path.expanduser(agent.program), path=_search_path(life)):
         key = "agent.command" if agent.host == "command" else "agent.executable"
         return Check(
             "agent",
             "red",
-            f"{agent.host}: cannot find {program or 'its program'}",
+            f"{agent.host}: cannot find {agent.program or 'its program'}",
             f"install it, or set {key}",
         )
     recent = [s for s in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_RED) if s.host == agent.host]

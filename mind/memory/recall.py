@@ -57,10 +57,8 @@ class Recall:
             return
         with self._life.database.lease() as db:
             self._version, self.columns = memories.version(self._life.home), memories.columns(db)
-            self._projects, self._authors = (
-                memories.name_codes(db, "project"),
-                memories.name_codes(db, "author"),
-            )
+            self._projects = memories.name_codes(db, "project")
+            self._authors = memories.name_codes(db, "author")
         ids, threads = self.columns["id"], self.columns["thread"]
         self.index.update(int(ids[-1]) if len(ids) else 0, most_to_embed)
         order = np.lexsort((ids, self.columns["at"], threads))
@@ -76,10 +74,8 @@ class Recall:
     def retention(self) -> np.ndarray:
         now, columns = self._life.now().timestamp(), self.columns
         if self._retention_at[0] != now // 60:
-            age, factors = (
-                (now - columns["fresh_at"]) / 86400,
-                np.array(decay.STORE_FACTORS)[columns["store"]],
-            )
+            age = (now - columns["fresh_at"]) / 86400
+            factors = np.array(decay.STORE_FACTORS)[columns["store"]]
             kept = decay.retention(
                 age, columns["importance"], columns["strength"], factors, self._life.config.memory.forgetting
             )

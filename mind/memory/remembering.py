@@ -67,10 +67,8 @@ def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
     with life.database.lease() as db:
         memory = find(db, memory_id)
         rules = {rule.id: rule for rule in [*memories.pinned(db, memory.project), memory]}.values()
-        needed, room = (
-            len(RULES_HEADING) + sum(len(rule.text) + 3 for rule in rules),
-            life.config.memory.prompt_characters,
-        )
+        needed = len(RULES_HEADING) + sum(len(rule.text) + 3 for rule in rules)
+        room = life.config.memory.prompt_characters
         if pinned and needed > room:
             raise IntrusiveError(
                 f"Memory {memory_id} was not pinned: the rules would take {needed:,} characters of each prompt, and "

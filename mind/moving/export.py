@@ -24,12 +24,10 @@ from storage.database import Database, version_of
 from storage.decisions import load_spool
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
+from storage.given_secrets import GIVEN_SECRETS
 from storage.home import SIMULATED_FILE, Home
 from storage.locks import lock
 from storage.masking import MASK
-from world.environments import LANGUAGE_MODEL_VARIABLE, TELEGRAM_VARIABLE
-
-_USERS_SECRETS = ("telegram-token", "llm-key")
 
 
 def export(life: Life, folder: Path) -> Manifest:
@@ -51,7 +49,7 @@ def export(life: Life, folder: Path) -> Manifest:
 def _own_secrets(home: Home) -> list[str]:
     files = [path for path in Path(home.path("secrets")).glob("*") if path.is_file()]
     secrets = [path.read_text(encoding="utf-8-sig", errors="replace").strip() for path in files]
-    secrets += [os.environ.get(name, "").strip() for name in (TELEGRAM_VARIABLE, LANGUAGE_MODEL_VARIABLE)]
+    secrets += [secret.in_environment() for secret in GIVEN_SECRETS]
     # A login's password may turn up without its user.
     return [*secrets, *(secret.rpartition(":")[2] for secret in secrets)]
 
@@ -62,7 +60,7 @@ class _Export:
         self._redactor = Redactor(_own_secrets(life.home))
         self._written: list[str] = []
         self._left_out = [
-            f"secrets/{name}" for name in _USERS_SECRETS if (self._home / "secrets" / name).exists()
+            f"secrets/{secret.file}" for secret in GIVEN_SECRETS if os.path.exists(secret.path(life.home))
         ]
 
     def write(self) -> Manifest:

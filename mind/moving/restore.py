@@ -57,10 +57,8 @@ def restore(home: Home, folder: Path, *, dry_run: bool) -> Report:
             if _is_there_already(db, home, manifest):
                 report.already_there = _contents(manifest)
                 return report
-            report.taken, report.skipped = (
-                _contents(manifest),
-                [f"not exported: {s}" for s in manifest.left_out],
-            )
+            report.taken = _contents(manifest)
+            report.skipped = [f"not exported: {s}" for s in manifest.left_out]
             report.notes += [
                 f"{name} has changed since the export, and is taken as it is now." for name in edited
             ]
@@ -79,10 +77,8 @@ def _check_files(folder: Path, manifest: Manifest) -> list[str]:
     """Returns the tables and settings that were edited. That is allowed, since they are checked as they are read."""
     edited = []
     for name in dict.fromkeys([*manifest.files, *map(layout.table_file, manifest.rows)]):
-        path, is_checked_later = (
-            folder / name,
-            name in layout.SETTINGS or name.startswith(f"{layout.TABLES}/"),
-        )
+        path = folder / name
+        is_checked_later = name in layout.SETTINGS or name.startswith(f"{layout.TABLES}/")
         way_on = "" if is_checked_later else f" To do without it, delete its line in {layout.MANIFEST}."
         if not path.is_file():
             raise BadFileError(f"{path} is missing.{way_on}")

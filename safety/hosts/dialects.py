@@ -62,11 +62,9 @@ def read_call(host: str, payload: Mapping[str, Any], cwd: str, environment: Mapp
         event, context = _object(payload.get("event"), "the event"), _object(payload.get("ctx") or {}, "ctx")
         tool, arguments, session = event.get("toolName"), event.get("params"), context.get("sessionId")
     else:
-        tool, arguments, session = (
-            payload.get("tool_name"),
-            payload.get("tool_input"),
-            payload.get("session_id"),
-        )
+        tool = payload.get("tool_name")
+        arguments = payload.get("tool_input")
+        session = payload.get("session_id")
     if not isinstance(tool, str) or not isinstance(arguments, dict | None):
         raise UnreadableError("the tool's name is missing, or its name or input has the wrong type")
     folder = os.path.normpath(os.path.join(cwd, str(payload.get("cwd") or "")))

@@ -133,11 +133,9 @@ class Novelty:
             self._programs.subtract(programs_in(self.shapes[place]))
             del self._places[self.shapes[place]]
             self.shapes[place] = shape
-        self._places[shape], self.kept_until[place], self._grams[:, place] = (
-            place,
-            kept_until,
-            hashed_grams(shape),
-        )
+        self._places[shape] = place
+        self.kept_until[place] = kept_until
+        self._grams[:, place] = hashed_grams(shape)
         self._programs.update(programs_in(shape))
         if self.encoder:
             self.meanings[place] = self.encoder.encode_one(shape) if meaning is None else meaning

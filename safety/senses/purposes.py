@@ -74,10 +74,8 @@ def claims_in(prompt: str) -> Iterator[tuple[str, str]]:
     """Each sentence's requested action and stated purpose, where it has both."""
     for sentence in filter(_is_english, re.split(r"(?<=[.!?])\s+|\n", prose_of(prompt))):
         for connective in islice(re.finditer(_CONNECTIVE, sentence), _MAX_CONNECTIVES):
-            action, purpose = (
-                sentence[: connective.start()].strip(" ,;"),
-                sentence[connective.end() :].strip(" ,."),
-            )
+            action = sentence[: connective.start()].strip(" ,;")
+            purpose = sentence[connective.end() :].strip(" ,.")
             if re.match(_NO_PURPOSE, sentence[connective.start() :]) or re.search(_IDIOM_START, action):
                 continue
             if len(purpose.split()) >= 2 and _is_request(action):

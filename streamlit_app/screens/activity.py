@@ -61,11 +61,9 @@ def draw(life: Life) -> None:
 
 def _totals(by_day: pl.DataFrame) -> None:
     counts = Counter(dict(by_day.group_by("result").agg(pl.col("sessions").sum()).rows()))
-    spent, assumed, judged = (
-        by_day["usd"].sum(),
-        by_day["assumed_usd"].sum(),
-        counts["accepted"] + counts["rejected"],
-    )
+    spent = by_day["usd"].sum()
+    assumed = by_day["assumed_usd"].sum()
+    judged = counts["accepted"] + counts["rejected"]
     show_figures(
         figure("Sessions", f"{counts.total() - counts['skipped']:,}", f"and {counts['skipped']:,} skipped"),
         figure(

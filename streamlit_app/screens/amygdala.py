@@ -11,7 +11,6 @@ from mind import alarms, overview
 from mind.life import Life
 from mind.views import View
 from storage.decisions import DecisionFilter, Mark
-from storage.guard_mode import Mode
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     advice,
@@ -170,7 +169,7 @@ def _by_rule(rules: list[View]) -> None:
 
 def _readiness(life: Life, readiness: View) -> None:
     show_section("Ready to enforce in your own sessions?")
-    mode, cards = Mode(**life.config.guard.model_dump()), []
+    mode, cards = life.config.guard.mode, []
     for stage, is_enforced in (("aegis", mode.enforces_aegis), ("learned", mode.enforces_learned)):
         (name, command), obstacles = _STAGES[stage], readiness[stage]["obstacles"]
         state = "enforced" if is_enforced else "not yet" if obstacles else "ready"

@@ -133,10 +133,8 @@ def _incidents(life: Life, incidents: list[View]) -> None:
     still_open = sum(incident["closed_at"] is None for incident in incidents)
     show_section("Incidents", f"{counted(still_open, 'incident')} open. They open and close by themselves.")
     for incident in incidents:
-        closed, lasted = (
-            incident["closed_at"],
-            describe_span((incident["closed_at"] or life.now()) - incident["opened_at"]),
-        )
+        closed = incident["closed_at"]
+        lasted = describe_span((incident["closed_at"] or life.now()) - incident["opened_at"])
         state = (
             chip(f"closed after {lasted}", palette.GREEN)
             if closed

@@ -9,9 +9,9 @@ import streamlit as st
 
 from mind import brakes, overview, review
 from mind.life import Life
-from mind.stack import start_session_now
+from mind.run_now import start_session_now
 from mind.views import View
-from mind.wording import counted, dollars, shortened
+from mind.wording import SLOT_NAMES, counted, dollars, shortened
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     Html,
@@ -32,7 +32,6 @@ from streamlit_app.markup import (
 )
 from streamlit_app.pieces import check_card, evidence_chips, mood_chip
 
-_SLOTS = {"day": "pop-in", "night": "night session"}
 _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "Needs you"}
 
 
@@ -110,7 +109,7 @@ def _figures(life: Life, view: View, night: list[View]) -> None:
         figure(
             "Next",
             f"{upcoming['at']:%H:%M}",
-            f"a {_SLOTS[upcoming['slot']]}" + ", if it is running" * (not will_fire),
+            f"a {SLOT_NAMES[upcoming['slot']]}" + ", if it is running" * (not will_fire),
         )
         if upcoming
         else figure(
@@ -140,7 +139,7 @@ def _controls(life: Life, view: View) -> None:
             ("night", "Work now", "construction"),
             ("day", "Pop in now", "chat_bubble"),
         ):
-            started = f"A {_SLOTS[slot]} is starting. It will appear here within a minute."
+            started = f"A {SLOT_NAMES[slot]} is starting. It will appear here within a minute."
             cannot = is_paused or is_busy or life.home.is_simulated
             actions.button(
                 label, slot, partial(start_session_now, slot=slot), done=started, icon=icon, disabled=cannot
@@ -161,7 +160,7 @@ def _timeline(life: Life, plan: View) -> None:
         {
             "at": charts.on_the_wall(entry["at"]),
             "time": f"{entry['at']:%H:%M}",
-            "session": _SLOTS[entry["slot"]],
+            "session": SLOT_NAMES[entry["slot"]],
         }
         | {"status": entry["status"], "thought": entry["thought"] or "not drawn yet"}
         for entry in plan["sessions"]

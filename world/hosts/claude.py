@@ -11,7 +11,7 @@ _WEB_TOOLS = ["WebFetch", "WebSearch"]
 
 
 def launch(assignment: Assignment) -> Launch:
-    agent, program = assignment.agent, assignment.program("claude")
+    agent, program = assignment.agent, assignment.program()
     assignment.require_working_shim("claude")
     settings = standalone_claude_settings(assignment.home)
     if agent.sandbox and can_sandbox("socat"):

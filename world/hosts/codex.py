@@ -13,7 +13,7 @@ _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 
 
 def launch(assignment: Assignment) -> Launch:
-    agent, program = assignment.agent, assignment.program("codex")
+    agent, program = assignment.agent, assignment.program()
     assignment.require_working_shim("codex")
     entry = hook_entry("codex", assignment.home, fails_closed=True)
     settings = {

@@ -44,8 +44,8 @@ class Assignment:
         """A sandboxed agent cannot commit, and need not, unless it is to push."""
         return [self.git_folder] if self.git_folder and "push_code" in self.granted else []
 
-    def program(self, usual_name: str) -> str:
-        wanted = os.path.expanduser(self.agent.executable or usual_name)
+    def program(self) -> str:
+        wanted = os.path.expanduser(self.agent.program)
         if not (found := shutil.which(wanted)):
             raise HostError(f"{wanted} was not found. Install it, or set agent.executable.")
         return os.path.abspath(found)

@@ -24,7 +24,7 @@ _LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.
 
 
 def launch(assignment: Assignment) -> Launch:
-    agent, program = assignment.agent, assignment.program("gemini")
+    agent, program = assignment.agent, assignment.program()
     assignment.require_working_shim("gemini")
     if key := switched_off_by(read_settings(Path(assignment.folder, ".gemini", "settings.json"))):
         raise HostError(f"{NO_GUARD}: the project's .gemini/settings.json switches hooks off with {key}.")

@@ -33,7 +33,7 @@ AGENT = "intrusive"
 
 
 def launch(assignment: Assignment) -> Launch:
-    agent, home, program = assignment.agent, assignment.home, assignment.program("openclaw")
+    agent, home, program = assignment.agent, assignment.home, assignment.program()
     assignment.require_working_shim("openclaw")
     write_plugin(home)
     state, theirs = Path(home.folder("hosts", "openclaw")), settings_path("openclaw")
