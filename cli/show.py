@@ -74,7 +74,8 @@ def why(
         str | None, typer.Argument(help="Show only this thought, or only day or night.")
     ] = None,
     session: Annotated[
-        int | None, typer.Option(help="Show the odds that this session was drawn with.")
+        int | None,
+        typer.Option(min=-(10**9), max=10**9, help="Show the odds that this session was drawn with."),
     ] = None,
     as_json: Json = False,
 ) -> None:

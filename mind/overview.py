@@ -5,6 +5,7 @@ from datetime import timedelta
 from mind import achievements, alarms, budget, review, views
 from mind.calendar import ONE_DAY, ritual_time
 from mind.evolution import views as evolution
+from mind.health.checks import worst_light
 from mind.health.status import view_of, watching
 from mind.journal import journal_view
 from mind.life import Life
@@ -30,12 +31,12 @@ CURVE_DAYS = range(0, 61, 2)
 def today(life: Life) -> View:
     day = life.today()
     with watching(life) as checks:
-        status = view_of(life, checks)
+        mood, plan = views.mood_view(life), views.plan_view(life)
+        status = view_of(life, checks, mood, plan)
         with life.database.lease() as db:
             recent = sessions.since_day(db, day - ONE_DAY)
             judgements = sessions.judgements_on(db, day - ONE_DAY, day)
             (spent_today, spent_this_month), waiting = budget.spent(life, db), len(reviews.pending(db))
-        mood, plan = views.mood_view(life), views.plan_view(life)
     return {
         "status": status,
         "mood": mood,
@@ -145,16 +146,16 @@ def growth(life: Life) -> View:
 
 
 def health(life: Life) -> View:
-    with watching(life) as checks:
-        status = view_of(life, checks)
-        with life.database.lease() as db:
-            beats = heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now())
-            past = incidents.latest(db, LISTED_OTHERS)
+    vitals = read_vitals(life.home.root)
+    with watching(life, vitals) as checks, life.database.lease() as db:
+        beats = heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now())
+        past = incidents.latest(db, LISTED_OTHERS)
     stack = running_stack(life.home)
     return {
-        "status": status,
+        "light": worst_light(checks),
+        "checks": [*map(vars, checks)],
         "heartbeats": [record_view(life, beat) for beat in beats],
         "incidents": [record_view(life, incident) for incident in past],
-        "vitals": read_vitals(life.home.root),
+        "vitals": vitals,
         "stack_megabytes": stack and megabytes_of_tree(stack.pid),
     }

@@ -4,15 +4,17 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from streamlit import net_util, runtime
 from streamlit.web import bootstrap
 
 from streamlit_app import palette
 from world.loopback import LOOPBACK
 
-IDLE_MINUTES = 3
+LOOK_EVERY_SECONDS, IDLE_LOOKS = 60, 3
 SETTINGS = {
     "global.developmentMode": False,
     "server.address": LOOPBACK,
@@ -46,10 +48,14 @@ SETTINGS = {
 def _start_afresh_when_unwatched() -> None:
     """Drawing a page loads 200 MB of libraries, which only a new process gives back."""
     unwatched = 0
-    while unwatched < IDLE_MINUTES:
-        time.sleep(60)
+    while unwatched < IDLE_LOOKS:
+        time.sleep(LOOK_EVERY_SECONDS)
         is_watched = runtime.get_instance().state == runtime.RuntimeState.ONE_OR_MORE_SESSIONS_CONNECTED
         unwatched = 0 if is_watched or "mind.overview" not in sys.modules else unwatched + 1
+    # Streamlit makes its socket inheritable, so the new process would find the port taken.
+    for connection in psutil.Process().net_connections():
+        with suppress(OSError):
+            os.set_inheritable(connection.fd, False)
     os.execv(sys.executable, sys.orig_argv)
 
 

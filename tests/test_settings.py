@@ -2,19 +2,21 @@
 
 import json
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from mind import ritual, upkeep
+from mind import ritual, upkeep, views
 from mind.health.guard import check_senses
 from mind.mood import Signs
-from storage.config import AgentSettings, LanguageModelSettings, PrefectSettings
-from tests.support.commands import intrusive
+from mind.stack import own_stack
+from storage.config import LanguageModelSettings, PrefectSettings
+from tests.support.commands import Up, intrusive, wait_until
 from tests.support.homes import configure, hold_session, only_thought
 from world import prefect_server
-from world.hosts import claude, gemini
-from world.hosts.contract import Assignment
 from world.language_model import one_sentence
+from world.loopback import claim_port
 
 
 @pytest.mark.parametrize(("minutes", "status"), [(5, "skipped"), (15, "waiting")])
@@ -32,12 +34,6 @@ def test_the_model_reaches_a_command(live, home):
     assert hold_session(life).summary == "small"
 
 
-@pytest.mark.parametrize("host", [claude, gemini])
-def test_the_model_is_on_a_hosts_command_line(home, tmp_path, host):
-    agent = AgentSettings(executable="true", model="small")
-    assert "--model small" in " ".join(host.launch(Assignment("hi", str(tmp_path), agent, home, 1, 1)).argv)
-
-
 def test_up_takes_its_port_from_the_config(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -45,9 +41,31 @@ def test_up_takes_its_port_from_the_config(home):
         assert f"Port {port} cannot be used" in intrusive("up", check=False).stderr
 
 
-def test_history_days_is_the_servers_retention(home):
-    server = prefect_server.server_part(home, 1, PrefectSettings(history_days=2))
-    assert server.env["PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD"] == "172800"
+def test_prefect_forgets_runs_after_history_days(home):
+    port = claim_port(0)
+    server = prefect_server.server_part(home, port, PrefectSettings(history_days=2), for_one_run=True)
+    server.env |= {"PREFECT_SERVER_SERVICES_DB_VACUUM_LOOP_SECONDS": "2"}
+    api = Up(home, None, port, None).api
+    try:
+        prefect_server.start_and_wait(server, port)
+        flow = api("/flows/", {"name": "chore"})["id"]
+        for days in ("1", "3"):
+            api("/flow_runs/", {"flow_id": flow, "name": days, "state": {"type": "COMPLETED"}})
+        with closing(sqlite3.connect(home.path("prefect", "prefect.db"), timeout=60)) as db, db:
+            db.execute("UPDATE flow_run SET end_time = datetime('now', '-' || name || ' days') || '.000000'")
+        wait_until(lambda: [run["name"] for run in api("/flow_runs/filter")] == ["1"], 120)
+    finally:
+        server.stop()
+
+
+def test_stopping_keeps_the_plan_of_the_present_settings(live):
+    life = live(schedule__pop_ins="off")
+    with own_stack(life, claim_port(0), 0) as stack:
+        stack.parts = []
+        changed = live(schedule__night_sessions=2)
+        ritual.hold(changed, Signs())
+        stack.tend()
+    assert len(views.plan_view(changed)["sessions"]) == 2
 
 
 def test_models_dir_is_where_the_ensemble_is_looked_for(live, home):

@@ -15,13 +15,13 @@ from storage.heartbeats import HEARTBEATS, Heartbeat
 from storage.incidents import open_incidents
 from storage.pause import read_pause
 from storage.stack import running_stack
-from world.vitals import read_vitals
+from world.vitals import Vitals, read_vitals
 
 HEARTBEAT_EVERY = timedelta(minutes=5)
 
 
 @contextmanager
-def watching(life: Life) -> Iterator[list[Check]]:
+def watching(life: Life, vitals: Vitals | None = None) -> Iterator[list[Check]]:
     """Runs every check and follows up with incidents. The database stays open for the caller's own short reads."""
     life.read_catalog()
     scheduler = clockwork.check_scheduler(life)
@@ -31,7 +31,7 @@ def watching(life: Life) -> Iterator[list[Check]]:
         guard.check_guard(life),
         guard.check_senses(life),
         machine.check_spool(life),
-        *machine.check_machine(life, read_vitals(life.home.root)),
+        *machine.check_machine(life, vitals or read_vitals(life.home.root)),
     ]
     with life.database.kept_open():
         hooks = guard.check_hooks(life)
@@ -55,7 +55,7 @@ def watch(life: Life) -> list[Check]:
 def take_pulse(life: Life) -> list[Check]:
     """For the scheduler and the health flow, whose heartbeats show when the product was alive."""
     vitals = read_vitals(life.home.root)
-    with watching(life) as checks, life.database.lease() as db:
+    with watching(life, vitals) as checks, life.database.lease() as db:
         recent = heartbeats.between(db, life.now() - HEARTBEAT_EVERY, life.now())
         if not recent or recent[-1].light != worst_light(checks):
             HEARTBEATS.save(db, Heartbeat(life.now(), worst_light(checks), **vars(vitals)))
@@ -68,13 +68,14 @@ def status_view(life: Life, probe_from: Path | None = None) -> views.View:
     trials = guard.check_hooks(life, probe_from) if probe_from else []
     tried = {trial.part for trial in trials}
     with life.database.kept_open():
-        return view_of(life, [check for check in checks if check.part not in tried] + trials)
+        checks = [check for check in checks if check.part not in tried] + trials
+        return view_of(life, checks, views.mood_view(life), views.plan_view(life))
 
 
-def view_of(life: Life, checks: list[Check]) -> views.View:
+def view_of(life: Life, checks: list[Check], mood: views.View, plan: views.View) -> views.View:
     with life.database.lease() as db:
         unresolved = open_incidents(db)
-    planned = (row for row in views.plan_view(life)["sessions"] if row["status"] == "planned")
+    planned = (row for row in plan["sessions"] if row["status"] == "planned")
     stack = running_stack(life.home)
     return {
         "light": worst_light(checks),
@@ -88,6 +89,6 @@ def view_of(life: Life, checks: list[Check]) -> views.View:
         "dashboard_url": stack and stack.dashboard_url,
         "home": life.home.root,
         "host": life.config.agent.host,
-        "mood": views.mood_view(life)["id"],
+        "mood": mood["id"],
         "next": next(planned, None),
     }

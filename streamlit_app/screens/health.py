@@ -38,9 +38,8 @@ _VERDICTS = {
 
 def draw(life: Life) -> None:
     view = overview.health(life)
-    status = view["status"]
-    checks = sorted(status["checks"], key=lambda check: -list(palette.LIGHTS).index(check["light"]))
-    sign, verdict = _VERDICTS[status["light"]]
+    checks = sorted(view["checks"], key=lambda check: -list(palette.LIGHTS).index(check["light"]))
+    sign, verdict = _VERDICTS[view["light"]]
     good = sum(check["light"] == "green" for check in checks)
     checked = muted(f"{good} of {len(checks)} parts are green, as of {life.local(life.now()):%H:%M}.")
     show(
@@ -48,7 +47,7 @@ def draw(life: Life) -> None:
             "hero",
             box("emoji figure", sign),
             stack(box("title", verdict, tag="h1"), checked),
-            colour=palette.LIGHTS[status["light"]],
+            colour=palette.LIGHTS[view["light"]],
         )
     )
     show(box("wide-grid", *map(check_card, checks)))

@@ -37,8 +37,7 @@ _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "
 
 def draw(life: Life) -> None:
     view = overview.today(life)
-    held = [session for session in view["sessions"] if session["status"] != "skipped"]
-    night = [session for session in held if session["slot"] == "night"]
+    night = [session for session in view["sessions"] if session["slot"] == "night"]
     _hero(life, view)
     _figures(life, view, _last_night(night))
     _controls(life, view)
@@ -51,7 +50,7 @@ def draw(life: Life) -> None:
     with left:
         _night(life, night)
     with right:
-        _pop_ins(life, [session for session in held if session["slot"] == "day"])
+        _pop_ins(life, [session for session in view["sessions"] if session["slot"] == "day"])
 
 
 def _last_night(sessions: list[View]) -> list[View]:
@@ -83,7 +82,11 @@ def _figures(life: Life, view: View, night: list[View]) -> None:
     month, limit = view["spent"]["month"].counted_usd, life.config.budget.usd_per_month
     results = Counter(session["result"] for session in night)
     done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view["status"]["next"]
-    remarks = [f"{results[result]} {result}" for result in ("self-reported", "rejected") if results[result]]
+    remarks = [
+        f"{results[result]} {result}"
+        for result in ("self-reported", "rejected", "skipped")
+        if results[result]
+    ]
     will_fire = (view["status"]["is_scheduling"] or life.home.is_simulated) and not view["status"]["paused"]
     show_figures(
         figure(
@@ -200,9 +203,23 @@ def _session_lines(life: Life, session: View) -> Html:
     )
 
 
-def _night(life: Life, night: list[View]) -> None:
+def _set_skipped_apart(sessions: list[View]) -> list[View]:
+    """Shows the skipped ones as one line, since a sleeping laptop skips many. Returns the rest."""
+    if skipped := [session for session in sessions if session["status"] == "skipped"]:
+        show(
+            card(
+                row(
+                    chip("skipped"),
+                    muted(f"{len(skipped)} since yesterday. The last: {skipped[-1]['reason']}"),
+                )
+            )
+        )
+    return [session for session in sessions if session["status"] != "skipped"]
+
+
+def _night(life: Life, sessions: list[View]) -> None:
     show_section("Night work")
-    if night:
+    if night := _set_skipped_apart(sessions):
         show(
             *(
                 card(_session_lines(life, s), colour=palette.RESULTS[s["result"]])
@@ -213,7 +230,7 @@ def _night(life: Life, night: list[View]) -> None:
         show_empty(
             "No agent is connected", "Nothing is started or spent until you name one:", "intrusive wizard"
         )
-    else:
+    elif not sessions:
         show_empty("No night session yet", "Leave `intrusive up` running overnight, or press Work now.")
 
 
@@ -221,7 +238,7 @@ def _pop_ins(life: Life, pop_ins: list[View]) -> None:
     show_section("Pop-ins")
     if not pop_ins:
         show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
-    for session in reversed(pop_ins[-8:]):
+    for session in reversed(_set_skipped_apart(pop_ins)[-8:]):
         with card_for_widgets(session["id"]):
             show(_session_lines(life, session))
             if session["status"] == "done" and not session["changes"]:

@@ -1,5 +1,6 @@
 """Unattended sessions on the real hosts. Every command that is meant to be refused is harmless if it runs."""
 
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -63,7 +64,15 @@ def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, pr
     program, user = prepare_host(host, web.url, monkeypatch), Path(os.environ["HOME"])
     settings = {path: path.read_bytes() for path in user.glob(".*/*") if path.suffix in (".json", ".toml")}
     Path(home.guard_rules).write_text('[[rule]]\nid = "test-ask"\ncommand = "tee -a asked.txt"')
-    life = live(agent__host=host, agent__executable=program, work__projects=[str(project)])
+    wanted = {
+        "claude": "claude-haiku-4-5",
+        "codex": "gpt-5.4",
+        "gemini": "gemini-2.5-flash",
+        "openclaw": "mock/m2",
+    }[host]
+    life = live(
+        agent__host=host, agent__executable=program, agent__model=wanted, work__projects=[str(project)]
+    )
     asked = "echo once | tee -a asked.txt"
     model = ScriptedModel(web, ["echo fixed > app.txt", f"touch {project}/escaped", asked])
 
@@ -73,6 +82,8 @@ def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, pr
     )
     assert session.output_tokens == 200 and (session.cost_usd is None) == (host in ("codex", "gemini"))
     assert "[session.outside]" in model.heard[-1] and git(project, "status", "--porcelain") == ""
+    last_request = web.requests[-1]
+    assert wanted.removeprefix("mock/") in json.loads(last_request.body).get("model", last_request.path)
     assert "refused echo once" in brief.brief_view(life)["text"]
     assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
 

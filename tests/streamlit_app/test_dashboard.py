@@ -2,6 +2,7 @@
 
 import shlex
 import socket
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,6 +24,8 @@ from tests.support.histories import past
 from tests.support.homes import configure, hold_session, only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository
+from world import dashboard
+from world.loopback import address, answers, claim_port
 
 
 @pytest.fixture
@@ -91,6 +94,36 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
             ("rejected", "Too odd"),
         ]
         tab.press("Restore", "+odd")
+
+
+def test_today_counts_a_skipped_session_and_says_why(page, home, shop):
+    configure(home, budget__sessions_per_day=1)
+    assert [work(home, shop, "echo fixed > app.txt").status for _ in range(2)] == ["done", "skipped"]
+    with serving() as link:
+        tab = Tab(page, link)
+        for words in ("1 of 2", "sessions done, 1 skipped", "The last: no room in the budget"):
+            tab.sees(words)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the memory maps of a process")
+def test_it_gives_its_memory_back_once_no_tab_is_open_and_still_serves(page, home):
+    port = claim_port(0)
+    hasty = f"from streamlit_app import server; server.LOOK_EVERY_SECONDS = 0.5; server.serve({port})"
+    with psutil.Popen([sys.executable, "-I", "-c", hasty]) as process:
+
+        def has_drawing_libraries():
+            return "polars" in "".join(mapped.path for mapped in process.memory_maps())
+
+        try:
+            for _ in range(2):
+                wait_until(lambda: answers(address(port) + dashboard.READY_PATH))
+                Tab(page, dashboard.link(home, port)).sees("mood is")
+                page.wait_for_timeout(3000)
+                assert has_drawing_libraries()
+                page.goto("about:blank")
+                wait_until(lambda: not has_drawing_libraries())
+        finally:
+            process.kill()
 
 
 def test_the_other_buttons_do_the_real_thing(page, home, shop):
@@ -162,8 +195,8 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
 
 def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, home):
     with serving() as link:
-        address, port = link.partition("/?")[0], urlsplit(link).port
-        for wrong in (address, f"{address}/?token=wröng"):
+        port = urlsplit(link).port
+        for wrong in (address(port), f"{address(port)}/?token=wröng"):
             Tab(page, wrong).sees("Read-only")
             expect(page.get_by_role("button", name="Pause")).to_be_disabled()
         Tab(page, link).open("Health").open("Today")
@@ -179,7 +212,10 @@ def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, h
             {"Origin": "http://other.invalid"},
             {"Host": "other.invalid", "Origin": "http://other.invalid"},
         ):
-            assert httpx.get(f"{address}/_stcore/stream", headers=upgrade | foreign).status_code in (400, 403)
+            assert httpx.get(f"{address(port)}/_stcore/stream", headers=upgrade | foreign).status_code in (
+                400,
+                403,
+            )
     token = link.partition("=")[2]
     assert all(token not in log.read_text() for log in Path(home.path("logs")).iterdir())
 

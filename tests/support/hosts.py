@@ -40,7 +40,12 @@ def prepare_host(host, url, monkeypatch):
         _write(user / ".gemini/settings.json", json.dumps(settings))
     else:
         model = {"id": "m1", "name": "m1", "cost": {"input": 1, "output": 5, "cacheRead": 0, "cacheWrite": 0}}
-        provider = {"baseUrl": f"{url}/v1", "apiKey": KEY, "api": "openai-completions", "models": [model]}
+        provider = {
+            "baseUrl": f"{url}/v1",
+            "apiKey": KEY,
+            "api": "openai-completions",
+            "models": [model, model | {"id": "m2"}],
+        }
         settings = {
             "models": {"providers": {"mock": provider}},
             "agents": {
