@@ -63,9 +63,10 @@ def keep_writing(root: str) -> None:
     """The steps of the session flow, without a pause between sessions."""
     while True:
         life = Life(Home(root))
-        session = admission.admit(life, "day", None)
-        if session and session.status == "running":
-            dispatch.Run(life, session).perform()
+        with admission.turn(life):
+            session = admission.admit(life, "day", None)
+            if session and session.status == "running":
+                dispatch.Run(life, session).perform()
 
 
 def time_pages(home: Home) -> dict[str, list[float]]:
@@ -95,6 +96,11 @@ if __name__ == "__main__":
         beside = time_pages(home)
         assert writer.is_alive()
         writer.kill()
+        with Life(home).database.lease() as db:
+            [(held,)] = db.execute(
+                "SELECT count(*) FROM sessions WHERE host = 'command' AND status != 'skipped'"
+            ).fetchall()
+    print(f"The writer held {held} sessions.")
     print(f"{'':26}{'alone':>8}{'beside a writer':>17}{'slowest':>9}")
     for name in PAGES:
         print(

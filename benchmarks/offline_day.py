@@ -30,6 +30,10 @@ def live_a_day(rig: Rig) -> None:
     rig.set_clock(datetime.fromisoformat(schedule["next_ritual"]))
     wait_until(lambda: len(rig.sql("SELECT day FROM days WHERE ritual_at NOTNULL")) == 2, "the next ritual")
     wait_until(lambda: len(rig.sql("FROM flow_marks")) == 2, "consolidation and evolution")
+    log = Path(rig.home.path("logs", "scheduler.log"))
+    wait_until(
+        lambda: re.search(r"'Health' - Finished in state Completed", log.read_text()), "the health flow"
+    )
     with rig.open_dashboard(seconds_a_page=0) as drawn:
         wait_until(lambda: len(drawn) >= len(PAGES), "every page")
     print(

@@ -110,6 +110,11 @@ def after(db: Connection, memory_id: int, limit: int) -> list[Memory]:
     return MEMORIES.select(db, "WHERE id > ? ORDER BY id LIMIT ?", memory_id, limit)
 
 
+def newest(db: Connection, limit: int) -> list[Memory]:
+    """Oldest first."""
+    return MEMORIES.select(db, "ORDER BY id DESC LIMIT ?", limit)[::-1]
+
+
 def pinned(db: Connection, project: str) -> list[Memory]:
     return MEMORIES.select(db, "WHERE pinned AND project IN ('', ?) ORDER BY id", project)
 

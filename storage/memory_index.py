@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import tantivy
+from filelock import BaseFileLock
 
 from storage import memories
 from storage.database import Database
@@ -58,9 +59,16 @@ class MemoryIndex:
         self._vectors_path = self._folder / f"vectors-{encoder.id if encoder else 'none'}.f32"
         self._schema = _schema()
         self.vectors = np.zeros((0, 0), np.float32)
+        self._newest: list[Memory] = []
+
+    def locked(self) -> BaseFileLock:
+        return lock(self._database.home, "index")
 
     def _memories_after(self, memory_id: int, last_id: int) -> Iterator[list[Memory]]:
         while memory_id < last_id:
+            if self._newest and self._newest[0].id <= memory_id + 1:
+                yield [memory for memory in self._newest if memory.id > memory_id]
+                return
             with self._database.lease() as db:
                 batch = memories.after(db, memory_id, _BATCH)
             if not batch:
@@ -68,16 +76,26 @@ class MemoryIndex:
             yield batch
             memory_id = batch[-1].id
 
-    def update(self, last_id: int, most_to_embed: int | None = None) -> None:
-        """Adds the memories up to this id that it lacks. A larger backlog of vectors is left for later."""
-        with lock(self._database.home, "index"):
-            try:
-                self._update_words(last_id)
-            except ValueError:  # Also tantivy's word for a damaged index.
-                shutil.rmtree(self._folder)
-                self._update_words(last_id)
-            if self.encoder:
-                self._update_vectors(self.encoder, last_id, most_to_embed)
+    def _memory(self, memory_id: int) -> Memory | None:
+        if known := next((memory for memory in self._newest if memory.id == memory_id), None):
+            return known
+        with self._database.lease() as db:
+            return memories.MEMORIES.get(db, memory_id)
+
+    def update(self, newest: list[Memory], most_to_embed: int | None = None) -> None:
+        """Adds the memories that it lacks. A larger backlog of vectors is left for later.
+
+        The newest few usually spare it a wait for the database. Read them under `locked`, and call this under it
+        too, or one that was forgotten in between would come back.
+        """
+        self._newest, last_id = newest, newest[-1].id if newest else 0
+        try:
+            self._update_words(last_id)
+        except ValueError:  # Also tantivy's word for a damaged index.
+            shutil.rmtree(self._folder)
+            self._update_words(last_id)
+        if self.encoder:
+            self._update_vectors(self.encoder, last_id, most_to_embed)
 
     def _update_words(self, last_id: int) -> None:
         (self._folder / "words").mkdir(parents=True, exist_ok=True)
@@ -86,8 +104,7 @@ class MemoryIndex:
         self._searcher = searcher = index.searcher()
         newest = searcher.search(tantivy.Query.all_query(), 1, count=False, order_by_field="id").hits
         if indexed := newest[0][0] if newest else 0:
-            with self._database.lease() as db:
-                truth = memories.MEMORIES.get(db, indexed)
+            truth = self._memory(indexed)
             if truth is None or truth.text != self.record(indexed)["text"]:
                 raise ValueError("the index was built from another database, as after a restore")
         if indexed < last_id:
@@ -151,7 +168,7 @@ class MemoryIndex:
 
     def erase(self, surviving_ids: np.ndarray) -> None:
         """Leaves no trace of any other memory. Tantivy only hides a deleted text, so the words are built again."""
-        with lock(self._database.home, "index"):
+        with self.locked():
             shutil.rmtree(self._folder / "words", ignore_errors=True)
             for path in self._folder.glob("vectors-*"):
                 if path != self._vectors_path or not self.encoder or not path.stat().st_size:

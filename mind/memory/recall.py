@@ -21,6 +21,7 @@ from storage.memory_index import MemoryIndex
 
 WORD_HITS = 500
 MOST_TO_EMBED_INLINE = 3000
+NEWEST_AT_HAND = 30
 # How much of the score of the memory this many places earlier in its thread a memory takes on.
 NEIGHBOUR_SHARES = {1: 0.45, -1: 0.3, 2: 0.25, -2: 0.15}
 NAMED_AUTHOR_BOOST = 0.4
@@ -55,12 +56,14 @@ class Recall:
     def refresh(self, most_to_embed: int | None = MOST_TO_EMBED_INLINE) -> None:
         if memories.version(self._life.home) == self._version and most_to_embed is not None:
             return
-        with self._life.database.lease() as db:
-            self._version, self.columns = memories.version(self._life.home), memories.columns(db)
-            self._projects = memories.name_codes(db, "project")
-            self._authors = memories.name_codes(db, "author")
+        with self.index.locked():
+            with self._life.database.lease() as db:
+                self._version, self.columns = memories.version(self._life.home), memories.columns(db)
+                self._projects = memories.name_codes(db, "project")
+                self._authors = memories.name_codes(db, "author")
+                newest = memories.newest(db, NEWEST_AT_HAND)
+            self.index.update(newest, most_to_embed)
         ids, threads = self.columns["id"], self.columns["thread"]
-        self.index.update(int(ids[-1]) if len(ids) else 0, most_to_embed)
         order = np.lexsort((ids, self.columns["at"], threads))
         order = order[threads[order] != 0]
         self._neighbours = []

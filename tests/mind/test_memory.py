@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from mind import agenda, manual, review, suggestions
 from mind.memory import consolidation, importing, remembering
 from mind.memory.likeness import replacements
-from mind.memory.recall import Filters, Recall, forget, reinforce
+from mind.memory.recall import NEWEST_AT_HAND, Filters, Recall, forget, reinforce
 from storage.errors import BadFileError, IntrusiveError
 from storage.memories import MEMORIES, Memory
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, wait_until
@@ -76,6 +76,17 @@ def test_the_encoder_finds_a_memory_with_no_word_in_common(live, encoder_folder)
     assert texts(live(models__encoder_folder=encoder_folder), "dog ate footwear") == [
         "The puppy chewed my shoes"
     ]
+
+
+def test_the_index_catches_up_with_any_number_of_new_memories(live, tmp_path, encoder_folder):
+    life, total = live(models__encoder_folder=encoder_folder), 0
+    recall = Recall(life)
+    for count in (1, 1, NEWEST_AT_HAND - 1, NEWEST_AT_HAND, NEWEST_AT_HAND + 1):
+        import_rows(life, tmp_path, [{"text": f"kettle {total + number}"} for number in range(count)])
+        total += count
+        recall.refresh()
+        assert sorted(recall.index.word_scores("kettle", 1000)[0]) == list(range(1, total + 1))
+        assert len(recall.index.vectors) == total + 1 and recall.index.vectors[1:].any(axis=1).all()
 
 
 def test_a_bad_row_is_named_and_nothing_is_imported(live, tmp_path):
