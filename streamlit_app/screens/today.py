@@ -206,13 +206,9 @@ def _session_lines(life: Life, session: View) -> Html:
 def _set_skipped_apart(sessions: list[View]) -> list[View]:
     """Shows the skipped ones as one line, since a sleeping laptop skips many. Returns the rest."""
     if skipped := [session for session in sessions if session["status"] == "skipped"]:
+        reason = f"The last: {skipped[-1]['reason']}"
         show(
-            card(
-                row(
-                    chip("skipped"),
-                    muted(f"{len(skipped)} since yesterday. The last: {skipped[-1]['reason']}"),
-                )
-            )
+            card(text("strong", f"{len(skipped)} skipped since yesterday"), muted(reason), colour=palette.DIM)
         )
     return [session for session in sessions if session["status"] != "skipped"]
 
