@@ -11,10 +11,12 @@ from mind import ritual, upkeep, views
 from mind.health.guard import check_senses
 from mind.mood import Signs
 from mind.stack import own_stack
-from storage.config import LanguageModelSettings, PrefectSettings
+from storage.config import AgentSettings, LanguageModelSettings, PrefectSettings
 from tests.support.commands import Up, intrusive, wait_until
 from tests.support.homes import configure, hold_session, only_thought
 from world import prefect_server
+from world.hosts import claude, gemini
+from world.hosts.contract import Assignment
 from world.language_model import one_sentence
 from world.loopback import claim_port
 
@@ -32,6 +34,12 @@ def test_the_model_reaches_a_command(live, home):
     only_thought(home, "message")
     life = live(agent__host="command", agent__command=["printenv", "INTRUSIVE_MODEL"], agent__model="small")
     assert hold_session(life).summary == "small"
+
+
+@pytest.mark.parametrize("host", [claude, gemini])
+def test_the_model_is_on_a_hosts_command_line(home, tmp_path, host):
+    agent = AgentSettings(executable="true", model="small")
+    assert "--model small" in " ".join(host.launch(Assignment("hi", str(tmp_path), agent, home, 1, 1)).argv)
 
 
 def test_up_takes_its_port_from_the_config(home):

@@ -105,3 +105,8 @@ def test_times_in_json_keep_their_hour_and_zone(home):
     assert re.fullmatch(r"\d{4}-\d\d-\d\d", session["day"])
     for moment in (session["created_at"], published["updated_at"]):
         assert re.fullmatch(r"[\d-]{10}T[\d:.]{8,}\+05:45", moment)
+
+
+def test_a_session_number_too_large_for_the_database_is_refused():
+    result = intrusive("why", "--session", 10**50, check=False)
+    assert result.returncode == 2 and "--session" in result.stderr
