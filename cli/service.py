@@ -30,7 +30,8 @@ def install(
     life = open_real_life("service install")
     ours, keys = service.service_for(life.home), service.keys_path(life.home)
     if print_only:
-        respond(as_json, _view(ours) | {"text": ours.text()}, ours.text().rstrip())
+        text = ours.text()
+        respond(as_json, _view(ours) | {"text": text}, text.rstrip())
         return
     was_installed = ours.path.exists()
     changed = service.install(ours, life.home)

@@ -67,8 +67,8 @@ class Aligner:
     def align(self, life: Life) -> None:
         with _plan_to_follow(life) as pending:
             state = (pending, life.config.schedule, life.now().timestamp() // FULL_ALIGN_EVERY_SECONDS)
-            is_anything_due = ritual.is_due(life) or any(entry.planned_at <= life.now() for entry in pending)
-            if state != self._last or is_anything_due:
+            is_session_due = any(entry.planned_at <= life.now() for entry in pending)
+            if state != self._last or is_session_due or ritual.is_due(life):
                 _follow(life, LOCAL_DEPLOYMENT, pending)
                 self._last = state
                 return

@@ -1,6 +1,7 @@
 """The human's hold on evolution: proposals, and rolling back."""
 
 from datetime import timedelta
+from typing import Literal
 
 from mind.life import Life
 from mind.wording import counted
@@ -13,6 +14,7 @@ from storage.reviews import REVIEWS, Review
 
 # The evidence behind a change outlasts its rollback, and would otherwise bring it back the next night.
 HELD_FOR = timedelta(days=14)
+_AFTER_REVIEW: dict[str, Literal["applied", "rejected"]] = {"accepted": "applied", "rejected": "rejected"}
 AREA_NAMES: dict[Area, str] = {
     "day": "day thought",
     "night": "night thought",
@@ -62,9 +64,7 @@ def follow_decision(life: Life, db: Connection, item: Review) -> None:
         return
     if item.status == "pending" and adaptations.is_outdated(db, adaptation):
         raise IntrusiveError(f"Proposal {item.id} is out of date: evolution has moved on since.")
-    adaptation.status = (
-        "applied" if item.status == "accepted" else "rejected" if item.status == "rejected" else "proposed"
-    )
+    adaptation.status = _AFTER_REVIEW.get(item.status, "proposed")
     adaptation.undone_at = life.now() if item.status == "rejected" else None
     ADAPTATIONS.save(db, adaptation)
 

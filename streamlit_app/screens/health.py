@@ -133,7 +133,7 @@ def _incidents(life: Life, incidents: list[View]) -> None:
     show_section("Incidents", f"{counted(still_open, 'incident')} open. They open and close by themselves.")
     for incident in incidents:
         closed = incident["closed_at"]
-        lasted = describe_span((incident["closed_at"] or life.now()) - incident["opened_at"])
+        lasted = describe_span((closed or life.now()) - incident["opened_at"])
         state = (
             chip(f"closed after {lasted}", palette.GREEN)
             if closed

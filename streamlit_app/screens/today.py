@@ -203,19 +203,23 @@ def _session_lines(life: Life, session: View) -> Html:
     )
 
 
-def _set_skipped_apart(sessions: list[View]) -> list[View]:
-    """Shows the skipped ones as one line, since a sleeping laptop skips many. Returns the rest."""
+def _show_skipped(sessions: list[View]) -> None:
+    """As one line, since a sleeping laptop skips many."""
     if skipped := [session for session in sessions if session["status"] == "skipped"]:
         reason = f"The last: {skipped[-1]['reason']}"
         show(
             card(text("strong", f"{len(skipped)} skipped since yesterday"), muted(reason), colour=palette.DIM)
         )
+
+
+def _held(sessions: list[View]) -> list[View]:
     return [session for session in sessions if session["status"] != "skipped"]
 
 
 def _night(life: Life, sessions: list[View]) -> None:
     show_section("Night work")
-    if night := _set_skipped_apart(sessions):
+    _show_skipped(sessions)
+    if night := _held(sessions):
         show(
             *(
                 card(_session_lines(life, s), colour=palette.RESULTS[s["result"]])
@@ -234,7 +238,8 @@ def _pop_ins(life: Life, pop_ins: list[View]) -> None:
     show_section("Pop-ins")
     if not pop_ins:
         show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
-    for session in reversed(_set_skipped_apart(pop_ins)[-8:]):
+    _show_skipped(pop_ins)
+    for session in reversed(_held(pop_ins)[-8:]):
         with card_for_widgets(session["id"]):
             show(_session_lines(life, session))
             if session["status"] == "done" and not session["changes"]:
