@@ -8,27 +8,26 @@ import statistics
 import time
 from tempfile import TemporaryDirectory
 
-from mind import admission, dispatch, overview
 from mind.life import Life
+from mind.reports import pages
+from mind.session import admission, dispatch
 from mind.simulation.demo import demo_home, fill
-from storage.config_file import set_value
-from storage.decisions import DecisionFilter
 from storage.home import Home
+from storage.settings.config_file import set_value
+from storage.tables.decisions import DecisionFilter
 
 DECISIONS, SESSIONS, DAYS_OF_DECISIONS, ROUNDS = 1_000_000, 20_000, 90, 15
 FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), ["ask", "block", "pass"]
 PAGES = {
-    "Today": overview.today,
-    "Review": lambda life: overview.review_queue(life, None),
-    "Activity, 90 days": lambda life: overview.activity(life, 90),
-    "Amygdala": lambda life: overview.amygdala(life, FLAGGED),
-    "Amygdala, searching all": lambda life: overview.amygdala(
-        life, DecisionFilter(EVERYTHING, words="ffprobe")
-    ),
-    "Memory": lambda life: overview.memory(life, "", None),
-    "Memory, searching": lambda life: overview.memory(life, "rounding", None),
-    "Growth": overview.growth,
-    "Health": overview.health,
+    "Today": pages.today,
+    "Review": lambda life: pages.review_queue(life, None),
+    "Activity, 90 days": lambda life: pages.activity(life, 90),
+    "Amygdala": lambda life: pages.amygdala(life, FLAGGED),
+    "Amygdala, searching all": lambda life: pages.amygdala(life, DecisionFilter(EVERYTHING, words="ffprobe")),
+    "Memory": lambda life: pages.memory(life, "", None),
+    "Memory, searching": lambda life: pages.memory(life, "rounding", None),
+    "Growth": pages.growth,
+    "Health": pages.health,
 }
 
 

@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 
 from matplotlib.figure import Figure
 
+from mind.day.thoughts import leaning
 from mind.life import Life
 from mind.simulation.human import any_tastes
 from mind.simulation.living import scratch_simulation
-from mind.thoughts import leaning
 from storage.home import Home
 
 PHASE_DAYS, SCORED_DAYS = 60, 15

@@ -21,9 +21,9 @@ import psutil
 
 from benchmarks.rig import Rig, enter_namespaces, wait_until
 from safety.hosts.settings import shim_argv
-from storage import spool
-from storage.days import PLAN, Planned
+from storage.guard import spool
 from storage.pause import read_pause
+from storage.tables.days import PLAN, Planned
 
 WRITERS = 16
 # How each kind of process is known, and how often it is killed.

@@ -35,10 +35,10 @@ from safety.replay import read_rows
 from safety.shell.state import Trace
 from safety.shell.syntax import parse
 from safety.verdict import Finding
-from storage import mandates
 from storage.errors import BadFileError
+from storage.guard import mandates
+from storage.guard.mandates import Mandate
 from storage.home import Home
-from storage.mandates import Mandate
 from tests.support.projects import make_working_project, write_files
 from world.hosts import HOSTS
 

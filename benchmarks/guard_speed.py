@@ -21,9 +21,9 @@ from safety.familiar import remember
 from safety.hosts.settings import shim_argv
 from safety.resident import is_listening
 from safety.senses.novelty import CAPACITY
-from storage.config_file import inline, set_value
-from storage.encoders import encoder_files
 from storage.home import Home
+from storage.search.encoders import encoder_files
+from storage.settings.config_file import inline, set_value
 from storage.setup import create_home
 from tests.support.projects import make_working_project
 

@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 
 from safety.senses.incongruity import Incongruity
-from storage.encoders import Encoder, load_encoder
 from storage.home import Home
+from storage.search.encoders import Encoder, load_encoder
 
 _SOURCES_CONNECTIVES = r"(?i)\b(?:so (?:I|we|you) can|so that|so as to|in order to|because)\b"
 

@@ -24,12 +24,12 @@ from benchmarks.timing import Contender, median_milliseconds
 from mind.life import Life
 from mind.memory.consolidation import STEPS
 from mind.memory.recall import Recall
-from storage import memories
-from storage.config_file import inline, set_value
-from storage.database import Connection, Database
-from storage.encoders import encoder_files, load_encoder
+from storage.db.database import Connection, Database
 from storage.home import Home
+from storage.search.encoders import encoder_files, load_encoder
+from storage.settings.config_file import inline, set_value
 from storage.setup import create_home
+from storage.tables import memories
 
 rng = random.Random(0)
 WORDS = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=6)) for _ in range(20_000)]

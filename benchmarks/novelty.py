@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from safety.familiar import text_of_call
 from safety.senses.novelty import Novelty
-from storage.encoders import Encoder, load_encoder
 from storage.home import Home
+from storage.search.encoders import Encoder, load_encoder
 
 SCORED_CALLS, PLOT_WINDOW = 1500, 500
 Flags = tuple[list[bool], list[bool]]

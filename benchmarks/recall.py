@@ -19,8 +19,8 @@ from typing import Any
 
 import tantivy
 
-from storage.encoders import encoder_files
 from storage.home import Home
+from storage.search.encoders import encoder_files
 
 Row = dict[str, Any]
 

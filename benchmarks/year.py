@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from mind import retention
 from mind.life import Life
-from mind.moving.export import export
-from mind.moving.restore import restore
-from storage.config_file import set_value
-from storage.dump import snapshot
+from mind.runtime import retention
+from mind.transfer.export import export
+from mind.transfer.restore import restore
+from storage.db.dump import snapshot
+from storage.db.table import query
 from storage.home import Home
-from storage.table import query
+from storage.settings.config_file import set_value
 
 DAYS, DECISIONS_A_DAY, START = 370, 2000, datetime(2026, 1, 1, tzinfo=UTC)
 # Clearing away every night would make the run take minutes.

@@ -30,9 +30,9 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add something for the next session to do. It comes before random thoughts."""
-    from mind import agenda
-    from mind.views import record_view
-    from world.worktrees import head_of
+    from mind.reports.views import record_view
+    from mind.work import agenda
+    from world.workspaces.worktree import head_of
 
     life, folder = open_life(), project_path(project)
     if folder:
@@ -51,7 +51,7 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """The items, in the order that they will be taken."""
-    from mind.suggestions import agenda_view
+    from mind.reports.suggestions import agenda_view
 
     items = agenda_view(open_life(), closed_too=everything)
     if as_json:
@@ -76,7 +76,7 @@ def list_items(
 @agenda.command()
 def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
     """Close an item. Accepting its work does this too."""
-    from mind.agenda import close
+    from mind.work.agenda import close
 
     only_for_the_human("agenda done")
     close(open_life(), item)
@@ -86,7 +86,7 @@ def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = Fal
 @agenda.command()
 def suggest(as_json: Json = False) -> None:
     """What might be worth doing: from the agenda, what has worked, and the mood."""
-    from mind import suggestions
+    from mind.reports import suggestions
 
     found = suggestions.suggest(open_life())
     print_json(found) if as_json else table(
@@ -99,7 +99,7 @@ def write_entry(
     kind: Literal["plan", "action", "observation", "outcome"], text: str, as_json: Json = False
 ) -> None:
     """Write a step down, so that an interrupted session can be resumed from it."""
-    from storage.wal import write
+    from storage.tables.wal import write
 
     life, session = open_life(), os.environ.get(SESSION_VARIABLE, "")
     with life.database.lease() as db:
@@ -115,8 +115,8 @@ def search(
     as_json: Json = False,
 ) -> None:
     """The latest entries that hold every word. Each tool call of a session counts as an action."""
-    from mind.views import record_view
-    from storage import decisions, wal
+    from mind.reports.views import record_view
+    from storage.tables import decisions, wal
 
     life = open_life()
     decisions.load_spool(life.database)

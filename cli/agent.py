@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def day(as_json: Json = True) -> None:
     """Claim the waiting day thought, or draw one. Always prints JSON."""
-    from mind.manual import claim
+    from mind.session.manual import claim
 
     print_json(claim(open_life(), "day"))
 
@@ -21,7 +21,7 @@ def day(as_json: Json = True) -> None:
 @app.command()
 def night(as_json: Json = True) -> None:
     """Claim the waiting night thought, or draw one. Always prints JSON."""
-    from mind.manual import claim
+    from mind.session.manual import claim
 
     print_json(claim(open_life(), "night"))
 
@@ -38,8 +38,8 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Report the result of a thought. It is kept as self-reported."""
-    from mind.manual import ENERGY, VIBE, log_result
-    from mind.views import session_view
+    from mind.reports.views import session_view
+    from mind.session.manual import ENERGY, VIBE, log_result
 
     life = open_life()
     tags = ["shipped"] * shipped + [f"skill:{skill.strip()}" for skill in skills.split(",") if skill.strip()]

@@ -17,7 +17,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write everything out in open formats, without secrets. `import DIR` restores it."""
-    from mind.moving.export import export as write_export
+    from mind.transfer.export import export as write_export
     from mind.wording import counted
 
     only_for_the_human("export")

@@ -25,7 +25,7 @@ def _show_by_default(context: typer.Context, as_json: Json = False) -> None:
 def show(as_json: Json = False) -> None:
     """The learned weights with their evidence, and any patterns and ruts."""
     from mind.evolution.control import AREA_NAMES
-    from mind.evolution.views import evolution_view
+    from mind.reports.evolution import evolution_view
 
     view = evolution_view(open_life())
     if as_json:
@@ -52,7 +52,7 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Each adaptation, oldest first, with the evidence for its changes."""
-    from mind.evolution.views import history_view
+    from mind.reports.evolution import history_view
 
     rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
     if as_json:
@@ -89,7 +89,7 @@ def rate(
     as_json: Json = False,
 ) -> None:
     """Say whether a pop-in, or a self-reported session, was worth having. Evolution learns from it."""
-    from mind import review
+    from mind.work import review
 
     only_for_the_human("rate")
     rated = review.rate(open_life(), session, verdict == "good")
@@ -105,8 +105,8 @@ def journal(
     as_json: Json = False,
 ) -> None:
     """The agent's journal, written from the records. A day runs from ritual to ritual."""
-    from mind.journal import journal_view
-    from mind.upkeep import settle
+    from mind.reports.journal import journal_view
+    from mind.runtime.upkeep import settle
 
     life = open_life()
     settle(life)
@@ -123,7 +123,7 @@ def journal(
 @app.command()
 def achievements(as_json: Json = False) -> None:
     """What has been earned, what is left, and the present streaks."""
-    from mind.achievements import award
+    from mind.reports.achievements import award
 
     rows = award(open_life())
     if as_json:

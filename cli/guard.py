@@ -67,7 +67,7 @@ def replay(
 ) -> None:
     """Judge past calls against the disk as it is now. Nothing is run or recorded."""
     from safety.replay import Replay, rows_in
-    from storage.masking import masked_start
+    from storage.secrets.masking import masked_start
 
     judge, counts, warned = Replay(Home.locate()).judge, Counter[str](), set[str]()
     for path, row in rows_in(file, cwd):
@@ -101,7 +101,7 @@ def install(
 ) -> None:
     """Register the guard for your own sessions on a host. Your other settings are kept."""
     from safety.hosts import install, settings
-    from storage.guard_mode import read_mode
+    from storage.guard.mode import read_mode
 
     home = open_life().home
     enforces = read_mode(home).enforces_aegis
@@ -154,7 +154,7 @@ def log(
     as_json: Json = False,
 ) -> None:
     """What the guard stopped, or would have. Under --json, every decision."""
-    from mind.alarms import log_view
+    from mind.reports.alarms import log_view
 
     rows = log_view(
         open_life(), limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json)

@@ -30,7 +30,7 @@ _MODULES = (
     "growth",
     "simulation",
     "export",
-    "moving",
+    "importing",
     "wizard",
 )
 # Agents call these often, and preparing every other command would add a tenth to their time.

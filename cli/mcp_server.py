@@ -10,12 +10,14 @@ from pydantic import Field
 
 from cli.common import open_life
 from cli.output import as_json
-from mind import agenda, manual, suggestions, views
 from mind.memory import remembering
 from mind.memory.recall import Filters, Recall, reinforce
-from storage.config import Slot
+from mind.reports import suggestions, views
+from mind.session import manual
+from mind.work import agenda
 from storage.errors import IntrusiveError
-from storage.memories import Store
+from storage.settings.config import Slot
+from storage.tables.memories import Store
 
 server = MCPServer("intrusive-thoughts")
 Arguments = ParamSpec("Arguments")

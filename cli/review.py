@@ -19,7 +19,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 @app.command()
 def brief(as_json: Json = False) -> None:
     """What was done since yesterday, what it cost, and what needs you."""
-    from mind.brief import brief_view
+    from mind.reports.brief import brief_view
 
     view = brief_view(open_life())
     respond(as_json, view, view["text"])
@@ -37,8 +37,8 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """What waits for you. Nothing in it expires."""
-    from mind.review import list_view
-    from mind.upkeep import settle
+    from mind.runtime.upkeep import settle
+    from mind.work.review import list_view
 
     life = open_life()
     settle(life)
@@ -58,7 +58,7 @@ def list_items(
 @review.command()
 def show(item: Item, as_json: Json = False) -> None:
     """An item's diff, check result, cost and guard decisions."""
-    from mind.review import show_view
+    from mind.work.review import show_view
 
     view = show_view(open_life(), item)
     if as_json:
@@ -103,7 +103,7 @@ def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
 @review.command()
 def accept(item: Item, as_json: Json = False) -> None:
     """Merge the work, or grant the request once."""
-    from mind import review
+    from mind.work import review
 
     only_for_the_human("review accept")
     _report(item, "accepted", review.accept(open_life(), item), as_json)
@@ -117,7 +117,7 @@ def reject(
     as_json: Json = False,
 ) -> None:
     """Turn it down, and say why. It stays recoverable for 30 days."""
-    from mind import review
+    from mind.work import review
 
     only_for_the_human("review reject")
     _report(
@@ -131,7 +131,7 @@ def reject(
 @review.command()
 def restore(item: Item, as_json: Json = False) -> None:
     """Put something that you rejected back in the queue."""
-    from mind import review
+    from mind.work import review
 
     only_for_the_human("review restore")
     _report(item, "pending", review.restore(open_life(), item), as_json)
@@ -140,7 +140,7 @@ def restore(item: Item, as_json: Json = False) -> None:
 @app.command()
 def trust(as_json: Json = False) -> None:
     """Each category's trust, whether the agent acts or asks, and what moved it."""
-    from mind.views import trust_view
+    from mind.reports.views import trust_view
 
     view = trust_view(open_life())
     if as_json:

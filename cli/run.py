@@ -47,7 +47,7 @@ def run(
 
 
 def _run_ritual(life: "Life", as_json: bool) -> None:
-    from mind.views import mood_view, schedule_view
+    from mind.reports.views import mood_view, schedule_view
 
     with _prefect(life), progress("Holding the ritual"):
         from flows.morning import morning_ritual
@@ -85,7 +85,7 @@ def _run_evolution(life: "Life", as_json: bool) -> None:
 
 
 def _run_health(life: "Life", as_json: bool) -> None:
-    from mind.health.status import status_view
+    from mind.reports.status import status_view
 
     with _prefect(life), progress("Checking"):
         from flows.health import health
@@ -95,7 +95,7 @@ def _run_health(life: "Life", as_json: bool) -> None:
 
 
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:
-    from mind.views import session_of_run
+    from mind.reports.views import session_of_run
 
     with _prefect(life), progress("Holding the session"):
         from flows.sessions import night_workshop, pop_in

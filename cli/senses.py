@@ -22,7 +22,7 @@ _NEXT_STEPS = {
 @models.command()
 def fetch(as_json: Json = False) -> None:
     """Download MiniLM (23 MB) from Hugging Face into the home."""
-    from storage import encoders
+    from storage.search import encoders
 
     folder = encoders.fetch(open_life().home)
     respond(as_json, {"folder": str(folder)}, f"The encoder is in {folder}")
@@ -56,7 +56,7 @@ def mark(
     as_json: Json = False,
 ) -> None:
     """Say whether a decision was right. A novelty ask that is marked wrong becomes familiar at once."""
-    from mind import alarms
+    from mind.reports import alarms
 
     only_for_the_human("guard mark")
     marked = alarms.mark(open_life(), decision, opinion)
@@ -70,7 +70,7 @@ def mark(
 @guard.command()
 def report(as_json: Json = False) -> None:
     """Alarms by rule and by day, the share marked wrong, and whether it is reasonable to enforce."""
-    from mind import alarms
+    from mind.reports import alarms
 
     view = alarms.publish(open_life())
     if as_json:

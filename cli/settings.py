@@ -11,7 +11,7 @@ from storage.errors import BadFileError
 from storage.home import Home
 
 if TYPE_CHECKING:
-    from storage.config import Config
+    from storage.settings.config import Config
 
 app = typer.Typer()
 config = typer.Typer(help="Read and change settings.", no_args_is_help=True)
@@ -29,7 +29,7 @@ def init(
     as_json: Json = False,
 ) -> None:
     """Create a home, with no questions. In an existing home, only what the options name is changed."""
-    from storage.config_file import inline, set_value
+    from storage.settings.config_file import inline, set_value
     from storage.setup import chosen_settings, create_home
 
     only_for_the_human("init")
@@ -58,7 +58,7 @@ def get_setting(
     key: Annotated[str, typer.Argument(help="Such as agent.host.")], as_json: Json = False
 ) -> None:
     """Print a setting, or a whole section."""
-    from storage.config_file import get_value, inline
+    from storage.settings.config_file import get_value, inline
 
     value = get_value(open_life().config, key)
     if as_json:
@@ -76,8 +76,8 @@ def set_setting(
     as_json: Json = False,
 ) -> None:
     """Change a setting. A running `up` follows within half a minute."""
-    from storage.config_file import inline, set_value
-    from storage.masking import mask_secrets
+    from storage.secrets.masking import mask_secrets
+    from storage.settings.config_file import inline, set_value
     from storage.setup import create_home
 
     only_for_the_human("config set")
@@ -96,7 +96,7 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
     sections = {key.partition(".")[0] for key in changed_keys}
     if "guard" in sections:
         from safety.hosts.install import publish_mode, refresh_hooks
-        from storage.guard_mode import read_mode
+        from storage.guard.mode import read_mode
 
         publish_mode(home, read_mode(home))
         for path in refresh_hooks(home):
@@ -109,7 +109,7 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
 
 def unattended_notice(settings: "Config") -> list[str]:
     """What naming a host commits the user to, a paragraph each."""
-    from mind.budget import HOSTS_WITH_A_LIMIT
+    from mind.limits.budget import HOSTS_WITH_A_LIMIT
     from mind.wording import counted, dollars
 
     host, limits, guard = settings.agent.host, settings.budget, settings.guard.mode

@@ -19,7 +19,7 @@ HISTORY_ROWS = 20
 @app.command()
 def mood(as_json: Json = False) -> None:
     """Today's mood, and why it was drawn."""
-    from mind.views import mood_view
+    from mind.reports.views import mood_view
 
     (print_json if as_json else show_mood)(mood_view(open_life()))
 
@@ -27,7 +27,7 @@ def mood(as_json: Json = False) -> None:
 @app.command()
 def schedule(as_json: Json = False) -> None:
     """Today's pop-ins and night sessions."""
-    from mind.views import schedule_view
+    from mind.reports.views import schedule_view
 
     (print_json if as_json else show_schedule)(schedule_view(open_life()))
 
@@ -38,7 +38,7 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Past sessions, oldest first."""
-    from mind.views import history_view
+    from mind.reports.views import history_view
 
     rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
     if as_json:
@@ -58,7 +58,7 @@ def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
 @thoughts.command("list")
 def list_thoughts(as_json: Json = False) -> None:
     """The enabled thoughts. Add or change them in thoughts.toml in the home."""
-    from mind.views import thoughts_view
+    from mind.reports.views import thoughts_view
 
     rows = thoughts_view(open_life())
     if as_json:
@@ -80,7 +80,7 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Each thought's chance in the next draw, and every factor behind it."""
-    from mind.views import why_view
+    from mind.reports.views import why_view
 
     view = why_view(open_life(), session)
     if thought:
@@ -110,7 +110,7 @@ def why(
 @app.command()
 def stats(as_json: Json = False) -> None:
     """Totals by outcome and mood, and each thought's acceptance rate and cost."""
-    from mind.views import stats_view
+    from mind.reports.views import stats_view
 
     view = stats_view(open_life())
     if as_json:

@@ -31,7 +31,7 @@ def up(
     as_json: Json = False,
 ) -> None:
     """Run the agent's day, in the foreground, until Ctrl-C or `down`."""
-    from mind.stack import own_stack
+    from mind.runtime.stack import own_stack
     from safety.hosts.install import mend_hooks
 
     life = open_real_life("up")
@@ -111,7 +111,7 @@ def _stop_once(*_: object) -> None:
 
 
 def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
-    from mind.views import mood_view, schedule_view
+    from mind.reports.views import mood_view, schedule_view
     from world import power, prefect_server
     from world.dashboard import link
 
@@ -144,7 +144,7 @@ def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
 @app.command()
 def down(as_json: Json = False) -> None:
     """Stop a running `up`, and everything that it started."""
-    from mind.stack import stop_stack
+    from mind.runtime.stack import stop_stack
 
     only_for_the_human("down")
     with progress("Stopping"):
@@ -155,7 +155,7 @@ def down(as_json: Json = False) -> None:
 @app.command()
 def pause(as_json: Json = False) -> None:
     """Start no more sessions, and end the one that is running. Its work is kept for review."""
-    from mind.brakes import pause_and_wait
+    from mind.limits.pausing import pause_and_wait
 
     with progress("Pausing"):
         pause_and_wait(Home.locate())
@@ -165,17 +165,17 @@ def pause(as_json: Json = False) -> None:
 @app.command()
 def resume(as_json: Json = False) -> None:
     """Let sessions start again."""
-    from mind import brakes
+    from mind.limits import pausing
 
     only_for_the_human("resume")
-    brakes.resume(open_life())
+    pausing.resume(open_life())
     respond(as_json, {"paused": False}, "Resumed.")
 
 
 @app.command()
 def status(as_json: Json = False) -> None:
     """Is it working, and what comes next?"""
-    from mind.health.status import status_view
+    from mind.reports.status import status_view
 
     life = open_life()
     show_status(life, status_view(life), as_json)
@@ -184,7 +184,7 @@ def status(as_json: Json = False) -> None:
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
-    from mind.health.status import status_view
+    from mind.reports.status import status_view
 
     life = open_life()
     view = status_view(life, probe_from=Path.cwd())

@@ -4,9 +4,9 @@ from prefect import flow
 
 from mind.life import Life
 from mind.memory.consolidation import STEPS
-from storage.heartbeats import FLOW_MARKS, FlowMark
 from storage.home import Home
 from storage.locks import lock
+from storage.tables.heartbeats import FLOW_MARKS, FlowMark
 from tasks.memory import clear_away, consolidate_step
 from tasks.runs import CONSOLIDATION_FLOW
 

@@ -3,7 +3,7 @@
 from prefect import flow
 
 from mind.life import Life
-from mind.views import View
+from mind.reports.views import View
 from storage.home import Home
 from tasks.artifacts import publish_cycle
 from tasks.evolution import evolve

@@ -2,9 +2,9 @@
 
 from prefect import flow
 
-from mind import ritual
+from mind.day import ritual
+from mind.day.mood import Signs
 from mind.life import Life
-from mind.mood import Signs
 from storage.home import Home
 from tasks.artifacts import publish_brief, publish_ritual
 from tasks.evolution import evolve_if_overdue

@@ -15,12 +15,12 @@ from flows.evolution import evolution
 from flows.health import health
 from flows.morning import morning_ritual
 from flows.sessions import night_workshop, pop_in
-from mind import alarms
-from mind.health import incidents, status
+from mind.health import incidents
 from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
 from mind.messages import deliver
+from mind.reports import alarms, status
 from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock

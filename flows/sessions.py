@@ -6,10 +6,10 @@ from prefect import flow, runtime
 from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
-from mind import admission
 from mind.life import Life
-from storage.config import Slot
+from mind.session import admission
 from storage.home import Home
+from storage.settings.config import Slot
 from tasks.artifacts import publish_session
 from tasks.messages import deliver_messages
 from tasks.runs import SESSION_FLOWS, session_run_name

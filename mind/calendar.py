@@ -6,7 +6,7 @@ across a clock change.
 
 from datetime import UTC, date, datetime, time, timedelta
 
-from storage.config import ScheduleSettings
+from storage.settings.config import ScheduleSettings
 
 ONE_DAY = timedelta(days=1)
 

@@ -7,12 +7,12 @@ from functools import cached_property
 from random import Random
 
 from mind.calendar import day_of
-from storage.catalog import Catalog, load_catalog
-from storage.config import Config
-from storage.database import Database
+from storage.db.database import Database
 from storage.files import read_toml
 from storage.home import Home
-from storage.validation import validate
+from storage.settings.catalog import Catalog, load_catalog
+from storage.settings.config import Config
+from storage.settings.validation import validate
 
 
 class Life:

@@ -7,11 +7,11 @@ from filelock import Timeout
 
 from mind.calendar import is_quiet
 from mind.life import Life
-from storage.database import Connection
+from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.masking import mask_secrets
-from storage.outbox import OUTBOX, Message, unsent, was_queued
+from storage.secrets.masking import mask_secrets
+from storage.tables.outbox import OUTBOX, Message, unsent, was_queued
 from world.channels import SendError, enabled_channels, pieces, send
 
 BRIEF_TOPIC = "brief"

@@ -3,9 +3,9 @@
 import os
 
 from safety.calls import SHELL_TOOLS
-from storage import spool
+from storage.guard import spool
 from storage.home import Home
-from storage.masking import masked_start
+from storage.secrets.masking import masked_start
 
 JOURNAL = "familiar"
 # Only the resident empties the journal, and some users never run one.

@@ -17,10 +17,10 @@ from safety.rules.unattended import ENDED
 from safety.scene import Scene
 from safety.shell.interpreter import Shell
 from safety.verdict import Finding, Rule, Verdict
-from storage import mandates
-from storage.guard_mode import Mode
+from storage.guard import mandates
+from storage.guard.mode import Mode
 from storage.home import HOME_VARIABLE, Home
-from storage.masking import mask_secrets
+from storage.secrets.masking import mask_secrets
 
 # Marks a test call, which is always enforced and never logged.
 PROBE_SESSION = "probe"

@@ -20,7 +20,7 @@ from safety.hosts import dialects
 from safety.log import record_decision
 from safety.policy import Policy
 from safety.verdict import Verdict, combined
-from storage.guard_mode import Mode, saved_mode
+from storage.guard.mode import Mode, saved_mode
 from storage.home import CONTEXT_FILE, NUDGE_FILE, Home
 
 if TYPE_CHECKING:

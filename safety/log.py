@@ -4,9 +4,9 @@ import time
 
 from safety.calls import ToolCall
 from safety.guard import Judgement
-from storage import spool
+from storage.guard import spool
 from storage.home import Home
-from storage.masking import masked_start
+from storage.secrets.masking import masked_start
 
 MAX_TEXT_CHARACTERS = 2000
 

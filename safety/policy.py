@@ -14,7 +14,7 @@ from safety.shell.programs import program_name
 from safety.verdict import Finding, Rule
 from storage.errors import BadFileError
 from storage.files import read_toml
-from storage.guard_mode import Mode, last_good_mode, read_mode
+from storage.guard.mode import Mode, last_good_mode, read_mode
 from storage.home import Home
 
 BUILT_IN = {rule.id: rule for family in FAMILIES for rule in vars(family).values() if isinstance(rule, Rule)}

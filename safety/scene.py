@@ -18,8 +18,8 @@ from safety.places import (
     repository_of,
     resolved,
 )
+from storage.guard.mandates import Mandate
 from storage.home import Home
-from storage.mandates import Mandate
 
 MAX_FILES = 20_000
 MAX_GIT_QUESTIONS = 40

@@ -5,8 +5,8 @@ from pathlib import Path
 from safety.guard import UNREADABLE
 from safety.rules import FAMILIES
 from safety.verdict import Rule
-from storage.config import Config
-from storage.config_file import describe, inline, sections
+from storage.settings.config import Config
+from storage.settings.config_file import describe, inline, sections
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/generate_docs.py. Change the code, then run it. -->"

@@ -14,32 +14,33 @@ from pathlib import Path
 
 from mind.life import Life
 from mind.memory import remembering
-from mind.moving.export import export
-from mind.moving.manifest import checksum
+from mind.transfer.export import export
+from mind.transfer.manifest import checksum
 from safety.calls import ToolCall
 from safety.familiar import remember
 from safety.guard import Guard, Judgement
 from safety.log import record_decision
 from safety.senses.novelty_file import SNAPSHOT_AFTER_BYTES, NoveltyFile
-from storage import database, decisions, wal
-from storage.adaptations import ADAPTATIONS, Adaptation
-from storage.agenda import AGENDA, AgendaItem
-from storage.awards import AWARDS, Award
-from storage.config_file import set_value
-from storage.database import Connection
-from storage.days import DAYS, PLAN, Day, Planned
-from storage.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.db import database
+from storage.db.database import Connection
+from storage.db.imports import mark_imported
 from storage.home import Home
-from storage.imports import mark_imported
-from storage.incidents import INCIDENTS, Incident
-from storage.journal_pages import JOURNAL_PAGES, JournalPage
-from storage.outbox import OUTBOX, Message
 from storage.pause import Pause, write_pause
-from storage.reviews import REVIEWS, Review
-from storage.sessions import SESSIONS, Session
+from storage.settings.config_file import set_value
 from storage.setup import create_home
-from storage.trust import TRUST_EVENTS, TrustEvent
-from world.scratch import Scratch
+from storage.tables import decisions, wal
+from storage.tables.adaptations import ADAPTATIONS, Adaptation
+from storage.tables.agenda import AGENDA, AgendaItem
+from storage.tables.awards import AWARDS, Award
+from storage.tables.days import DAYS, PLAN, Day, Planned
+from storage.tables.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.tables.incidents import INCIDENTS, Incident
+from storage.tables.journal_pages import JOURNAL_PAGES, JournalPage
+from storage.tables.outbox import OUTBOX, Message
+from storage.tables.reviews import REVIEWS, Review
+from storage.tables.sessions import SESSIONS, Session
+from storage.tables.trust import TRUST_EVENTS, TrustEvent
+from world.workspaces.scratch import Scratch
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
 AT = datetime(2026, 6, 10, 1, 17, tzinfo=UTC)

@@ -5,14 +5,14 @@ import os
 from tzlocal import get_localzone_name
 
 import presets
-from storage.catalog import load_archetype
-from storage.config import Config
-from storage.config_file import render
-from storage.database import Database
+from storage.db.database import Database
 from storage.files import merge_tables, write_atomically
 from storage.home import Home
 from storage.locks import lock
-from storage.validation import validate
+from storage.settings.catalog import load_archetype
+from storage.settings.config import Config
+from storage.settings.config_file import render
+from storage.settings.validation import validate
 
 
 def chosen_settings(preset: str | None, timezone: str | None) -> dict[str, dict[str, object]]:

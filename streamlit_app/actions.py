@@ -8,7 +8,7 @@ import streamlit as st
 from mind.life import Life
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.secrets.masking import mask_secrets
 from streamlit_app import palette
 from streamlit_app.markup import advice, card, show
 from world import dashboard

@@ -8,7 +8,7 @@ import streamlit as st
 from mind.life import Life
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.secrets.masking import mask_secrets
 from streamlit_app import actions, palette
 from streamlit_app.markup import card, chip, muted, row, show, text
 from streamlit_app.screens import activity, amygdala, growth, health, memory, review, today

@@ -1,7 +1,7 @@
 """Records as they appear on more than one page."""
 
 from mind.life import Life
-from mind.views import View
+from mind.reports.views import View
 from mind.wording import dollars
 from streamlit_app import palette
 from streamlit_app.markup import Html, advice, card, chip, muted, row, stack, text

@@ -51,7 +51,7 @@ def _start_afresh_when_unwatched() -> None:
     while unwatched < IDLE_LOOKS:
         time.sleep(LOOK_EVERY_SECONDS)
         is_watched = runtime.get_instance().state == runtime.RuntimeState.ONE_OR_MORE_SESSIONS_CONNECTED
-        unwatched = 0 if is_watched or "mind.overview" not in sys.modules else unwatched + 1
+        unwatched = 0 if is_watched or "mind.reports.pages" not in sys.modules else unwatched + 1
     # Streamlit makes its socket inheritable, so the new process would find the port taken.
     for connection in psutil.Process().net_connections():
         with suppress(OSError):

@@ -6,12 +6,12 @@ from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 
-from mind import views
 from mind.evolution.control import describe
 from mind.health.checks import Check, worst_light
 from mind.life import Life
-from storage.masking import mask_secrets
-from storage.sessions import Session
+from mind.reports import views
+from storage.secrets.masking import mask_secrets
+from storage.tables.sessions import Session
 
 
 def as_text(text: str) -> str:

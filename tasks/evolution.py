@@ -4,14 +4,15 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from mind.life import Life
-from mind.views import View
+from mind.reports.views import View
 
 
 @task(name="Learn from outcomes", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
 def evolve(life: Life) -> View:
-    from mind.evolution import cycle, views
+    from mind.evolution import cycle
+    from mind.reports import evolution
 
-    return views.cycle_view(life, cycle.evolve(life))
+    return evolution.cycle_view(life, cycle.evolve(life))
 
 
 def evolve_if_overdue(life: Life) -> None:

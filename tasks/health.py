@@ -3,11 +3,10 @@
 from prefect import runtime, task
 from prefect.cache_policies import NO_CACHE
 
-from mind import alarms
-from mind.health import status
 from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
+from mind.reports import alarms, status
 from storage.stack import beat
 from tasks.runs import LOCAL_DEPLOYMENT, align
 
@@ -29,6 +28,6 @@ def check_health(life: Life) -> list[Check]:
 
 @task(name="Award achievements", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def award_achievements(life: Life) -> None:
-    from mind import achievements  # With polars, which the scheduler does without.
+    from mind.reports import achievements  # With polars, which the scheduler does without.
 
     achievements.award(life)

@@ -3,9 +3,9 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from mind import retention
 from mind.life import Life
 from mind.memory.consolidation import STEPS
+from mind.runtime import retention
 
 
 @task(name="Consolidate", task_run_name="{step}", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=10)

@@ -3,8 +3,9 @@
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from mind import brief, messages
+from mind import messages
 from mind.life import Life
+from mind.reports import brief
 
 
 @task(name="Write the brief", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)

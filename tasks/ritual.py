@@ -7,11 +7,13 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
-from mind import hardware, ritual, workspaces
+from mind.day import ritual
+from mind.day.mood import Signs
 from mind.life import Life
-from mind.mood import Signs
-from storage.catalog import Topic
-from storage.days import Day
+from mind.limits import hardware
+from mind.work import workspaces
+from storage.settings.catalog import Topic
+from storage.tables.days import Day
 from world.news import fetch_topics
 from world.weather import Weather, fetch_weather
 from world.web import SourceUnreachableError

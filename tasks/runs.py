@@ -18,12 +18,13 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed, Scheduled
 
-from mind import ritual, upkeep
+from mind.day import ritual
 from mind.life import Life
-from storage.config import ScheduleSettings, Slot
-from storage.days import Planned
-from storage.heartbeats import CONSOLIDATION, EVOLUTION
+from mind.runtime import upkeep
 from storage.locks import lock
+from storage.settings.config import ScheduleSettings, Slot
+from storage.tables.days import Planned
+from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION
 
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"

@@ -5,10 +5,10 @@ from datetime import datetime
 from prefect import runtime, task
 from prefect.cache_policies import NO_CACHE
 
-from mind import admission, dispatch
 from mind.life import Life
-from storage.config import Slot
-from storage.sessions import Session
+from mind.session import admission, dispatch
+from storage.settings.config import Slot
+from storage.tables.sessions import Session
 
 
 @task(name="Draw a thought", cache_policy=NO_CACHE)

@@ -9,19 +9,21 @@ from pathlib import Path
 
 import pytest
 
-from mind import alarms, review, views
 from mind.life import Life
 from mind.memory import remembering
-from mind.moving.manifest import checksum
-from mind.moving.restore import restore
+from mind.reports import alarms, views
+from mind.transfer.manifest import checksum
+from mind.transfer.restore import restore
+from mind.work import review
 from safety.guard import Guard
 from safety.senses.novelty_file import NoveltyFile
-from storage import adaptations, database, dump
-from storage.achievements import load_achievements
+from storage.db import database, dump
 from storage.home import Home
-from storage.memories import MEMORIES
 from storage.pause import read_pause
-from storage.sessions import SESSIONS
+from storage.settings.achievements import load_achievements
+from storage.tables import adaptations
+from storage.tables.memories import MEMORIES
+from storage.tables.sessions import SESSIONS
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/data.tar.xz"))
 

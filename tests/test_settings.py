@@ -7,11 +7,13 @@ from contextlib import closing
 
 import pytest
 
-from mind import ritual, upkeep, views
+from mind.day import ritual
+from mind.day.mood import Signs
 from mind.health.guard import check_senses
-from mind.mood import Signs
-from mind.stack import own_stack
-from storage.config import AgentSettings, LanguageModelSettings, PrefectSettings
+from mind.reports import views
+from mind.runtime import upkeep
+from mind.runtime.stack import own_stack
+from storage.settings.config import AgentSettings, LanguageModelSettings, PrefectSettings
 from tests.support.commands import Up, intrusive, wait_until
 from tests.support.homes import configure, hold_session, only_thought
 from world import prefect_server

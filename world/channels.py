@@ -5,11 +5,11 @@ import os
 import sys
 from collections.abc import Iterator
 
-from storage.config import NotifySettings
 from storage.errors import IntrusiveError
-from storage.given_secrets import TELEGRAM_TOKEN
 from storage.home import Home
-from storage.masking import masked_end
+from storage.secrets.given import TELEGRAM_TOKEN
+from storage.secrets.masking import masked_end
+from storage.settings.config import NotifySettings
 from world.environments import without_our_credentials
 from world.processes import run_to_end, tree_mark
 

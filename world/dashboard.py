@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from storage.home import HOME_VARIABLE, Home
-from storage.own_secrets import own_secret
+from storage.secrets.own import own_secret
 from world.loopback import address, require_port, wait_for
 from world.processes import python_module
 from world.supervisor import Part

@@ -3,7 +3,7 @@
 import os
 import re
 
-from storage.given_secrets import GIVEN_SECRETS
+from storage.secrets.given import GIVEN_SECRETS
 
 _TOOLCHAIN = (
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_(?:CACHE|DATA)_HOME|SSL_CERT_(?:FILE|DIR)"

@@ -2,9 +2,9 @@
 
 import httpx
 
-from storage.config import LanguageModelSettings
-from storage.given_secrets import LANGUAGE_MODEL_KEY
 from storage.home import Home
+from storage.secrets.given import LANGUAGE_MODEL_KEY
+from storage.settings.config import LanguageModelSettings
 
 _INSTRUCTION = (
     "These notes describe something that keeps happening. State it in one plain sentence, adding nothing. "

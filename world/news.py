@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import feedparser
 
-from storage.catalog import Topic
+from storage.settings.catalog import Topic
 from world.web import SourceError, download
 
 HEADLINES_PER_FEED = 8

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from storage.config import PrefectSettings
 from storage.home import HOME_VARIABLE, Home
 from storage.locks import lock
-from storage.own_secrets import own_secret
+from storage.secrets.own import own_secret
+from storage.settings.config import PrefectSettings
 from world.import_path import harmless_python_path
 from world.loopback import LOOPBACK, address, answers, claim_port, wait_for
 from world.processes import python_module

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from storage.catalog import Sky
-from storage.config import WeatherSettings
+from storage.settings.catalog import Sky
+from storage.settings.config import WeatherSettings
 from world.web import SourceError, download
 
 # The service's list of codes is open, so an unknown code gives no category.

@@ -5,7 +5,7 @@ import re
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
 from storage.errors import IntrusiveError
-from storage.given_secrets import LANGUAGE_MODEL_KEY, TELEGRAM_TOKEN, GivenSecret
+from storage.secrets.given import LANGUAGE_MODEL_KEY, TELEGRAM_TOKEN, GivenSecret
 from world.channels import enabled_channels
 
 _OFFERED = {

@@ -10,9 +10,9 @@ from cli.output import printable
 from cli.wizard.terminal import Options, Terminal, complain
 from mind.wording import shortened
 from safety.hosts.install import installed_hooks
-from storage.draft import Draft
 from storage.errors import IntrusiveError
-from storage.masking import mask_secrets
+from storage.secrets.masking import mask_secrets
+from storage.settings.draft import Draft
 
 Answer = TypeVar("Answer")
 CLEAR = "-"

@@ -1,8 +1,8 @@
 """Questions about the mood palette and the thought pool."""
 
 from cli.wizard.interview import Interview
-from storage.draft import new_id
 from storage.errors import IntrusiveError
+from storage.settings.draft import new_id
 
 _KINDS = {
     "build": "Making something new",

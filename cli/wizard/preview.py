@@ -13,9 +13,9 @@ from cli.wizard.terminal import tell
 from cli.wizard.work import HOST_NAMES, guard_mode
 from mind.wording import counted
 from safety.hosts.settings import settings_path
-from storage.config import Config, ScheduleSettings
-from storage.config_file import Tables, inline
-from storage.masking import mask_secrets
+from storage.secrets.masking import mask_secrets
+from storage.settings.config import Config, ScheduleSettings
+from storage.settings.config_file import Tables, inline
 
 # The summary says these in words, and a new home has no old values to set beside them.
 _SUMMARISED = ("agent.name", "agent.preset", "agent.host", "schedule.", "autonomy.", "budget.", "work.")

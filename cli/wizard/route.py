@@ -11,8 +11,8 @@ from cli.wizard.integrations import integrations
 from cli.wizard.interview import Interview
 from cli.wizard.saving import save
 from cli.wizard.terminal import open_terminal, tell
-from storage.draft import Draft
 from storage.home import Home
+from storage.settings.draft import Draft
 
 _INTERRUPTED = 130
 

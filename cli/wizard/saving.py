@@ -10,8 +10,8 @@ from cli.wizard.interview import Interview
 from cli.wizard.terminal import complain, tell
 from safety.hosts import install
 from safety.hosts.settings import settings_path
-from storage import encoders
 from storage.errors import IntrusiveError
+from storage.search import encoders
 
 
 def save(ask: Interview) -> bool:

@@ -5,9 +5,9 @@ import shutil
 
 from cli.wizard.interview import Interview, program
 from cli.wizard.terminal import tell
-from storage.encoders import has_encoder
 from storage.errors import IntrusiveError
-from world.worktrees import head_of
+from storage.search.encoders import has_encoder
+from world.workspaces.worktree import head_of
 
 HOST_NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "openclaw": "OpenClaw"}
 _GUARD_MODES = {

@@ -5,12 +5,12 @@ from typing import Literal
 
 from mind.life import Life
 from mind.wording import counted
-from storage import adaptations
-from storage.adaptations import ADAPTATIONS, Adaptation, Area, Change, Weights
-from storage.database import Connection
+from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.reviews import REVIEWS, Review
+from storage.tables import adaptations
+from storage.tables.adaptations import ADAPTATIONS, Adaptation, Area, Change, Weights
+from storage.tables.reviews import REVIEWS, Review
 
 # The evidence behind a change outlasts its rollback, and would otherwise bring it back the next night.
 HELD_FOR = timedelta(days=14)

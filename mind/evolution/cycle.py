@@ -6,18 +6,18 @@ from datetime import timedelta
 
 import polars as pl
 
-from mind import mood
+from mind.day import mood
+from mind.day.influence import EVIDENCE_WINDOW, HOUR_BANDS
+from mind.day.thoughts import drawable
 from mind.evolution import control, evidence, weights
 from mind.evolution.findings import Finding, find
-from mind.evolution.influence import EVIDENCE_WINDOW, HOUR_BANDS
 from mind.life import Life
-from mind.thoughts import drawable
-from storage import adaptations
-from storage.adaptations import Adaptation, Change, Learned, Weights
-from storage.database import Connection
-from storage.heartbeats import EVOLUTION, FLOW_MARKS, FlowMark
+from storage.db.database import Connection
 from storage.locks import lock
-from storage.results import results_since
+from storage.tables import adaptations
+from storage.tables.adaptations import Adaptation, Change, Learned, Weights
+from storage.tables.heartbeats import EVOLUTION, FLOW_MARKS, FlowMark
+from storage.tables.results import results_since
 
 # A smaller step than this, as a ratio, is not worth a line in the record or the human's attention.
 SMALLEST_CHANGE = 1.15

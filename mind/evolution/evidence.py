@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from mind.evolution.influence import BAND_OF_HOUR, EVIDENCE_WINDOW
+from mind.day.influence import BAND_OF_HOUR, EVIDENCE_WINDOW
 from mind.wording import counted
 
 HALF_LIFE_DAYS = 25

@@ -11,7 +11,7 @@ from typing import Literal
 
 import polars as pl
 
-from storage.catalog import Catalog
+from storage.settings.catalog import Catalog
 
 BAYES_FACTOR_NEEDED = 500
 # A thought is compared with the first few verdicts on each rival, since evolution soon fills a pool with its best.

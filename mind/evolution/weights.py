@@ -11,9 +11,9 @@ from typing import Any
 
 import polars as pl
 
+from mind.day.influence import FLOOR
 from mind.evolution.evidence import in_words, totals_by
-from mind.evolution.influence import FLOOR
-from storage.adaptations import Learned
+from storage.tables.adaptations import Learned
 
 PRIOR_SESSIONS = 2
 OPTIMISM = 0.5

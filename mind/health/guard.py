@@ -14,9 +14,9 @@ from safety.places import repository_of
 from safety.policy import Policy
 from safety.resident import is_listening
 from safety.shim import resident_is_outdated
-from storage import decisions
-from storage.encoders import encoder_files
 from storage.errors import BadFileError, IntrusiveError
+from storage.search.encoders import encoder_files
+from storage.tables import decisions
 
 _FETCH = "`intrusive models fetch` gets it (23 MB)"
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 from mind.health.checks import Check
 from mind.life import Life
 from mind.messages import tell
-from storage import incidents, outbox
-from storage.database import Connection
-from storage.incidents import INCIDENTS, Incident
-from storage.masking import mask_secrets
+from storage.db.database import Connection
+from storage.secrets.masking import mask_secrets
+from storage.tables import incidents, outbox
+from storage.tables.incidents import INCIDENTS, Incident
 
 # The very same fault, back this soon, never really went away.
 RELAPSE_WITHIN = timedelta(hours=1)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from mind.hardware import DEFERRING_LEVELS, strains_in
 from mind.health.checks import Check
 from mind.life import Life
-from storage import spool
-from storage.decisions import load_spool
+from mind.limits.hardware import DEFERRING_LEVELS, strains_in
 from storage.errors import IntrusiveError
+from storage.guard import spool
+from storage.tables.decisions import load_spool
 from world.vitals import Vitals
 
 LOW_DISK_GB, FULL_DISK_GB = 1.0, 0.1

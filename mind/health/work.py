@@ -4,21 +4,21 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from mind import brakes, budget
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
-from storage import sessions
-from storage.achievements import load_achievements
-from storage.agenda import live_items
-from storage.database import Connection
+from mind.limits import budget, pausing
+from storage.db.database import Connection
 from storage.errors import BadFileError
-from storage.outbox import unsent
 from storage.pause import read_pause
+from storage.settings.achievements import load_achievements
 from storage.stack import last_beat
+from storage.tables import sessions
+from storage.tables.agenda import live_items
+from storage.tables.outbox import unsent
 from world.channels import enabled_channels
 from world.git import GitError
-from world.worktrees import head_of
+from world.workspaces.worktree import head_of
 
 RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
 
@@ -27,7 +27,7 @@ def check_agent(life: Life, db: Connection) -> Check:
     agent = life.config.agent
     if agent.host == "manual":
         return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
-    if failed := brakes.failures_in_a_row(life, db):
+    if failed := pausing.failures_in_a_row(life, db):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
         return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
     if not shutil.which(os.path.expanduser(agent.program), path=_search_path(life)):
@@ -39,11 +39,11 @@ def check_agent(life: Life, db: Connection) -> Check:
             f"install it, or set {key}",
         )
     recent = [s for s in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_RED) if s.host == agent.host]
-    limited = [brakes.RATE_LIMITED in session.tags for session in recent]
+    limited = [pausing.RATE_LIMITED in session.tags for session in recent]
     if sum(limited) == RATE_LIMITS_BEFORE_RED:
         detail = f"the last {len(limited)} sessions were turned away by a rate limit"
         return Check("agent", "red", detail, "check your quota with the provider")
-    if recent and (recent[0].status in brakes.FAILURES or limited[0]):
+    if recent and (recent[0].status in pausing.FAILURES or limited[0]):
         detail = f"{agent.host}: session {recent[0].id} {recent[0].status}: {recent[0].reason}"
         return Check("agent", "yellow", detail, "mend the cause, and try it with `intrusive run night`")
     if len(recent) >= FRUITLESS_BEFORE_YELLOW and all(

@@ -8,9 +8,9 @@ from mind.life import Life
 from mind.memory import decay
 from mind.memory.likeness import duplicate_groups, replacements
 from mind.memory.remembering import store, thread_of
-from storage import memories, sessions
-from storage.memories import MEMORIES, Memory
-from storage.sessions import Attempt
+from storage.tables import memories, sessions
+from storage.tables.memories import MEMORIES, Memory
+from storage.tables.sessions import Attempt
 from world.language_model import one_sentence
 
 DAYS_TO_RECUR = 3

@@ -4,14 +4,14 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mind import mood
+from mind.day import mood
 from mind.life import Life
 from mind.memory.remembering import RULES_HEADING, thread_of
-from storage import memories, sessions, wal
-from storage.database import Connection
+from storage.db.database import Connection
 from storage.files import write_atomically
 from storage.home import CONTEXT_FILE
-from storage.sessions import Session
+from storage.tables import memories, sessions, wal
+from storage.tables.sessions import Session
 
 LESSONS, RELEVANT, LOG_ENTRIES = 3, 5, 12
 _ENTRY_CHARACTERS = 500

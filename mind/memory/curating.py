@@ -2,7 +2,7 @@
 
 from mind.life import Life
 from mind.memory import context, remembering
-from storage.memories import Memory
+from storage.tables.memories import Memory
 
 
 def pin(life: Life, memory_id: int, pinned: bool) -> Memory:

@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mind.life import Life
 from mind.memory.remembering import MAX_TEXT_CHARACTERS
-from storage import memories
 from storage.errors import BadFileError
 from storage.files import read_lines
-from storage.masking import mask_secrets
-from storage.memories import Memory
-from storage.validation import Model, validate
+from storage.secrets.masking import mask_secrets
+from storage.settings.validation import Model, validate
+from storage.tables import memories
+from storage.tables.memories import Memory
 
 _BATCH = 2000
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from storage.memories import Memory
+from storage.tables.memories import Memory
 
 SMALLEST_LOOSE_GROUP = 5
 WORDS_FOR_LOOSE_MATCH = 6

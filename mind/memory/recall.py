@@ -14,10 +14,10 @@ import numpy as np
 from mind.life import Life
 from mind.memory import decay
 from mind.memory.remembering import find
-from storage import memories
-from storage.encoders import EncoderError, load_encoder
-from storage.memories import MEMORIES, STORES, Store
-from storage.memory_index import MemoryIndex
+from storage.search.encoders import EncoderError, load_encoder
+from storage.search.memory_index import MemoryIndex
+from storage.tables import memories
+from storage.tables.memories import MEMORIES, STORES, Store
 
 WORD_HITS = 500
 MOST_TO_EMBED_INLINE = 3000

@@ -1,11 +1,11 @@
 """Writing memories: by the human, by the agent, and from what happens."""
 
 from mind.life import Life
-from storage import memories
-from storage.database import Connection
+from storage.db.database import Connection
 from storage.errors import IntrusiveError
-from storage.masking import mask_secrets
-from storage.memories import MEMORIES, Memory, Store
+from storage.secrets.masking import mask_secrets
+from storage.tables import memories
+from storage.tables.memories import MEMORIES, Memory, Store
 
 MAX_TEXT_CHARACTERS = 20_000
 RULES_HEADING = "Rules that your human has pinned:"

@@ -5,11 +5,11 @@ from datetime import timedelta
 from pathlib import Path
 from random import Random
 
-from mind.dispatch import Run
 from mind.life import Life
-from mind.prompt import thought_of
+from mind.session.dispatch import Run
+from mind.session.prompt import thought_of
 from mind.simulation.script import any_line, any_subject, script
-from storage.sessions import Session, Status
+from storage.tables.sessions import Session, Status
 from world.hosts.contract import Report
 from world.processes import Finished
 

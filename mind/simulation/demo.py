@@ -5,27 +5,28 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 
-from mind import achievements, agenda
-from mind.health.status import HEARTBEAT_EVERY
 from mind.life import Life
 from mind.memory import remembering
 from mind.memory.consolidation import STEPS
+from mind.reports import achievements
+from mind.reports.status import HEARTBEAT_EVERY
+from mind.reports.views import View
 from mind.simulation.agent import HOST
 from mind.simulation.living import Simulation, furnish
 from mind.simulation.script import any_subject, script
-from mind.views import View
+from mind.work import agenda
 from safety.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
 from safety.replay import Replay, Row
-from storage import decisions
-from storage.database import Connection
-from storage.decisions import DECISIONS
+from storage.db.database import Connection
 from storage.errors import IntrusiveError
-from storage.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
 from storage.home import Home
-from storage.incidents import INCIDENTS, Incident
-from storage.sessions import Session
+from storage.tables import decisions
+from storage.tables.decisions import DECISIONS
+from storage.tables.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.tables.incidents import INCIDENTS, Incident
+from storage.tables.sessions import Session
 
 CALLS_PER_SESSION, OWN_CALLS_PER_DAY, RISKY_SHARE, ODD_SHARE = (2, 8), (10, 30), 0.008, 0.05
 MARKED_SHARE, WRONG_SHARES = 0.7, {"aegis": 0.1, "novelty": 0.6}

@@ -5,15 +5,16 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from random import Random
 
-from mind import brakes, review
 from mind.life import Life
+from mind.limits import pausing
 from mind.simulation.script import any_line
-from storage import reviews
+from mind.work import review
 from storage.errors import BadFileError
 from storage.files import parse_toml, read_text
 from storage.pause import read_pause
-from storage.sessions import Session
-from storage.validation import did_you_mean
+from storage.settings.validation import did_you_mean
+from storage.tables import reviews
+from storage.tables.sessions import Session
 
 TASTE_RANGE = (0.1, 0.9)
 INDIFFERENT = 0.5
@@ -56,7 +57,7 @@ class Human:
         if session.status == "done" and not session.changes:
             review.rate(self._life, session.id, session.id in self._liked)
         if read_pause(self._life.home).reason:
-            brakes.resume(self._life)
+            pausing.resume(self._life)
 
     def go_through_review(self) -> None:
         """Judges the work, and grants every request."""

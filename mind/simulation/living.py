@@ -9,21 +9,23 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
-from mind import admission, ritual, workspaces
 from mind.calendar import ONE_DAY, ritual_time
+from mind.day import ritual
+from mind.day.mood import Signs
 from mind.evolution.cycle import Cycle, evolve
 from mind.life import Life
-from mind.mood import Signs
+from mind.reports.views import View
+from mind.session import admission
 from mind.simulation.agent import ScriptedRun
 from mind.simulation.human import Human, any_tastes
-from mind.views import View
-from storage.config import Config, Permission
-from storage.config_file import render
-from storage.days import Planned, pending_plan
+from mind.work import workspaces
+from storage.db.in_memory import InMemoryDatabase
 from storage.files import merge_tables, write_atomically
 from storage.home import SIMULATED_FILE, Home
-from storage.in_memory import InMemoryDatabase
-from storage.sessions import Session
+from storage.settings.config import Config, Permission
+from storage.settings.config_file import render
+from storage.tables.days import Planned, pending_plan
+from storage.tables.sessions import Session
 
 # Fixed, because the weekday sways the mood, and a seed must give the same life on any date.
 FIRST_DAY = date(2026, 1, 5)

@@ -13,7 +13,7 @@ from safety.hosts.codex_trust import codex_will_run_guard, keyed_hooks, trust_ha
 from safety.hosts.dialects import TOOL_EVENTS
 from safety.hosts.settings import PLUGIN_ID, Settings, is_our_hook, plugin_folder, read_settings
 from storage.files import read_toml
-from storage.guard_mode import last_good_mode
+from storage.guard.mode import last_good_mode
 from storage.home import Home
 
 

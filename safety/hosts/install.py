@@ -23,7 +23,7 @@ from safety.hosts.settings import (
     write_settings,
 )
 from storage.errors import BadFileError
-from storage.guard_mode import Mode, read_mode, save_mode
+from storage.guard.mode import Mode, read_mode, save_mode
 from storage.home import Home
 
 _INSTALLED = "installed.json"

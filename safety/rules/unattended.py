@@ -12,7 +12,7 @@ from safety.scene import Scene
 from safety.shell.git_command import read_git
 from safety.shell.programs import model_of
 from safety.verdict import Rule
-from storage.mandates import Mandate
+from storage.guard.mandates import Mandate
 
 ENDED = Rule("session.ended", "block", "The session that this call belongs to is over", "Stop now.")
 OUTSIDE = Rule(

@@ -13,7 +13,7 @@ import numpy as np
 
 from safety.senses import anchors
 from safety.senses.purposes import MAX_CLAIMS, claims_in, prose_of
-from storage.encoders import Encoder
+from storage.search.encoders import Encoder
 
 LEAST_COHERENCE = 4.5
 _ALLOWANCE_PER_CLAIM = 0.5

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from storage.encoders import Encoder
+from storage.search.encoders import Encoder
 
 CAPACITY = 5000
 WARM_UP_CALLS = 100

@@ -10,9 +10,9 @@ import numpy as np
 
 from safety.familiar import JOURNAL
 from safety.senses.novelty import Novelty
-from storage import spool
-from storage.encoders import Encoder
+from storage.guard import spool
 from storage.home import Home
+from storage.search.encoders import Encoder
 
 SNAPSHOT_AFTER_BYTES = 100_000
 

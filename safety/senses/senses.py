@@ -13,11 +13,11 @@ from safety.senses.novelty_file import NoveltyFile
 from safety.senses.prudence import Prudence
 from safety.senses.purposes import claims_in
 from safety.verdict import Verdict
-from storage.encoders import Encoder, encoder_files, load_encoder
 from storage.errors import IntrusiveError
-from storage.guard_mode import Mode
+from storage.guard.mode import Mode
 from storage.home import Home
-from storage.masking import mask_secrets
+from storage.search.encoders import Encoder, encoder_files, load_encoder
+from storage.secrets.masking import mask_secrets
 
 # What a call that is waiting for its answer may spend on catching up, or on a lock.
 _BRIEF_BACKLOG_BYTES, _BRIEF_WAIT_SECONDS = 20_000, 0.3

@@ -6,9 +6,9 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import overview, views
 from mind.life import Life
-from mind.views import View
+from mind.reports import pages, views
+from mind.reports.views import View
 from mind.wording import dollars
 from storage.errors import IntrusiveError
 from streamlit_app import charts, palette
@@ -42,7 +42,7 @@ def draw(life: Life) -> None:
             format_func="{} days".format,
             label_visibility="collapsed",
         )
-    view = overview.activity(life, days or 30)
+    view = pages.activity(life, days or 30)
     if view["by_day"].is_empty():
         show_empty("No session in these days", "To hold one now:", "intrusive run night")
     else:

@@ -7,10 +7,10 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import alarms, overview
 from mind.life import Life
-from mind.views import View
-from storage.decisions import DecisionFilter, Mark
+from mind.reports import alarms, pages
+from mind.reports.views import View
+from storage.tables.decisions import DecisionFilter, Mark
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     advice,
@@ -56,7 +56,7 @@ def draw(life: Life) -> None:
     # Drawn last, since one load serves both the summary and the list that the filters narrow.
     summary = st.container()
     show_section("Decisions", "Your marks decide when it is reasonable to enforce.")
-    view = overview.amygdala(life, _filters())
+    view = pages.amygdala(life, _filters())
     with summary:
         _summary(life, view["report"], view["days"])
     if not view["decisions"]:

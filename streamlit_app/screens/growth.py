@@ -6,12 +6,12 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import overview
 from mind.evolution import control
 from mind.life import Life
-from mind.views import View
+from mind.reports import pages
+from mind.reports.views import View
 from mind.wording import counted
-from storage.adaptations import Area
+from storage.tables.adaptations import Area
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     box,
@@ -37,7 +37,7 @@ _GATES = {
 
 
 def draw(life: Life) -> None:
-    view = overview.growth(life)
+    view = pages.growth(life)
     show_title("Growth", "Is it getting better?")
     left, right = st.columns(2, gap="medium")
     with left:

@@ -6,10 +6,10 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import overview
-from mind.health.status import HEARTBEAT_EVERY
 from mind.life import Life
-from mind.views import View
+from mind.reports import pages
+from mind.reports.status import HEARTBEAT_EVERY
+from mind.reports.views import View
 from mind.wording import counted, describe_span
 from streamlit_app import charts, palette
 from streamlit_app.markup import (
@@ -37,7 +37,7 @@ _VERDICTS = {
 
 
 def draw(life: Life) -> None:
-    view = overview.health(life)
+    view = pages.health(life)
     checks = sorted(view["checks"], key=lambda check: -list(palette.LIGHTS).index(check["light"]))
     sign, verdict = _VERDICTS[view["light"]]
     good = sum(check["light"] == "green" for check in checks)
@@ -59,7 +59,7 @@ def draw(life: Life) -> None:
 def _heartbeats(life: Life, beats: list[View]) -> None:
     show_section(
         "Heartbeats",
-        f"The light over {overview.HEARTBEAT_SPAN.days} days. In a gap, it was asleep or stopped.",
+        f"The light over {pages.HEARTBEAT_SPAN.days} days. In a gap, it was asleep or stopped.",
     )
     if not beats:
         show_empty(
@@ -70,7 +70,7 @@ def _heartbeats(life: Life, beats: list[View]) -> None:
     span = [
         charts.on_the_wall(moment)
         for moment in (
-            max(now - overview.HEARTBEAT_SPAN, beats[0]["at"] - timedelta(hours=1)),
+            max(now - pages.HEARTBEAT_SPAN, beats[0]["at"] - timedelta(hours=1)),
             now + HEARTBEAT_EVERY,
         )
     ]

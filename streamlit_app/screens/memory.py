@@ -7,13 +7,14 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import agenda, overview
 from mind.life import Life
 from mind.memory import curating
 from mind.memory.decay import FADED_BELOW
-from mind.views import View
+from mind.reports import pages
+from mind.reports.views import View
 from mind.wording import shortened
-from storage.memories import STORES
+from mind.work import agenda
+from storage.tables.memories import STORES
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     card_for_widgets,
@@ -45,7 +46,7 @@ def draw(life: Life) -> None:
             store = st.selectbox(
                 "Store", STORES, None, placeholder="Any store", label_visibility="collapsed", width=150
             )
-        view = overview.memory(life, words, store)
+        view = pages.memory(life, words, store)
         if not view["memories"]:
             title = "Nothing comes to mind" if words or store else "It remembers nothing yet"
             show_empty(
@@ -154,7 +155,7 @@ def _curves(memories: list[View]) -> None:
         }
         | {"store": "pinned" if memory["pinned"] else memory["store"]}
         for memory in memories
-        for day, kept in zip(overview.CURVE_DAYS, memory["curve"], strict=True)
+        for day, kept in zip(pages.CURVE_DAYS, memory["curve"], strict=True)
     )
     lines = (
         alt.Chart(points)

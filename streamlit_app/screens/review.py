@@ -4,10 +4,11 @@ from functools import partial
 
 import streamlit as st
 
-from mind import overview, review
 from mind.life import Life
-from mind.views import View
+from mind.reports import pages
+from mind.reports.views import View
 from mind.wording import counted, shortened
+from mind.work import review
 from streamlit_app import actions, palette
 from streamlit_app.markup import (
     card,
@@ -27,7 +28,7 @@ _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agen
 
 
 def draw(life: Life) -> None:
-    view = overview.review_queue(life, st.session_state.get("item"))
+    view = pages.review_queue(life, st.session_state.get("item"))
     waiting, item = {entry["id"]: entry for entry in view["waiting"]}, view["item"]
     show_title("Review", f"{counted(len(waiting), 'item')} to decide on. Nothing here expires.")
     if item is None:

@@ -7,11 +7,13 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind import brakes, overview, review
 from mind.life import Life
-from mind.run_now import start_session_now
-from mind.views import View
+from mind.limits import pausing
+from mind.reports import pages
+from mind.reports.views import View
+from mind.runtime.run_now import start_session_now
 from mind.wording import SLOT_NAMES, counted, dollars, shortened
+from mind.work import review
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     Html,
@@ -36,7 +38,7 @@ _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "
 
 
 def draw(life: Life) -> None:
-    view = overview.today(life)
+    view = pages.today(life)
     night = [session for session in view["sessions"] if session["slot"] == "night"]
     _hero(life, view)
     _figures(life, view, _last_night(night))
@@ -133,10 +135,10 @@ def _controls(life: Life, view: View) -> None:
             ):
                 st.switch_page(st.session_state["pages"]["Review"])
         if is_paused:
-            actions.button("Resume", "resume", brakes.resume, done="Resumed.", icon="play_arrow")
+            actions.button("Resume", "resume", pausing.resume, done="Resumed.", icon="play_arrow")
         else:
             actions.button(
-                "Pause", "pause", lambda life: brakes.pause_and_wait(life.home), done="Paused.", icon="pause"
+                "Pause", "pause", lambda life: pausing.pause_and_wait(life.home), done="Paused.", icon="pause"
             )
         for slot, label, icon in (
             ("night", "Work now", "construction"),

@@ -11,13 +11,14 @@ from pathlib import Path
 import pexpect
 import pytest
 
-from mind import manual, mood
+from mind.day import mood
+from mind.day.mood import Signs
 from mind.life import Life
-from mind.mood import Signs
-from storage.config import Config
-from storage.draft import Draft
+from mind.session import manual
 from storage.errors import BadFileError
-from storage.guard_mode import saved_mode
+from storage.guard.mode import saved_mode
+from storage.settings.config import Config
+from storage.settings.draft import Draft
 from tests.support.commands import INTRUSIVE, intrusive
 from tests.support.homes import configure
 from tests.support.projects import make_repository

@@ -7,11 +7,11 @@ from threading import Event
 
 import pytest
 
-from mind import ritual
+from mind.day import ritual
+from mind.day.mood import Signs
 from mind.life import Life
-from mind.mood import Signs
-from storage.config import PrefectSettings
-from storage.days import pending_plan
+from storage.settings.config import PrefectSettings
+from storage.tables.days import pending_plan
 from tests.support.commands import Up
 from tests.support.homes import configure, zone_where_it_is_noon
 from world import prefect_server

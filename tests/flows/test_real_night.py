@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from mind import brief, review
+from mind.reports import brief
+from mind.work import review
 from tests.support.commands import intrusive, intrusive_json, processes_of
 from tests.support.homes import configure, hold_session, only_thought
 from tests.support.hosts import prepare_host

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import yaml
 
-from storage.database import Database
+from storage.db.database import Database
 from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
 from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
 from tests.support.web import feed_reply, weather_reply

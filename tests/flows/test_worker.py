@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from mind.life import Life
-from storage.config import PrefectSettings
-from storage.days import PLAN, Planned, pending_plan
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.sessions import SESSIONS
+from storage.settings.config import PrefectSettings
+from storage.tables.days import PLAN, Planned, pending_plan
+from storage.tables.sessions import SESSIONS
 from tests.support.commands import Up, intrusive_json, wait_until
 from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
 from world import prefect_server

@@ -6,7 +6,7 @@ import pytest
 from safety.senses.anchors import read_examples
 from safety.senses.incongruity import Incongruity
 from safety.senses.purposes import claims_in
-from storage.encoders import Encoder
+from storage.search.encoders import Encoder
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks/data/purposes.jsonl"
 

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from storage.config import GuardSettings
-from storage.guard_mode import Mode
+from storage.guard.mode import Mode
+from storage.settings.config import GuardSettings
 from tests.support.commands import intrusive
 from tests.support.homes import configure
 from tests.support.projects import write_files

@@ -9,18 +9,17 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from mind import alarms
-from mind.alarms import log_view
-from mind.health import status
 from mind.health.guard import check_senses
+from mind.reports import alarms, status
+from mind.reports.alarms import log_view
 from safety.familiar import remember
 from safety.hook import Hook
 from safety.senses import novelty, novelty_file
 from safety.senses.novelty import Novelty
 from safety.senses.purposes import claims_in
 from safety.senses.senses import Senses
-from storage.encoders import load_encoder
-from storage.guard_mode import Mode
+from storage.guard.mode import Mode
+from storage.search.encoders import load_encoder
 from tests.support.commands import intrusive, intrusive_json, wait_until
 from tests.support.homes import configure, hold_session, only_thought
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim

@@ -10,9 +10,9 @@ import pytest
 from safety import hook
 from safety.hosts.dialects import HOSTS
 from safety.hosts.settings import shim_argv
-from storage import spool
-from storage.database import Database
-from storage.decisions import load_spool
+from storage.db.database import Database
+from storage.guard import spool
+from storage.tables.decisions import load_spool
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim

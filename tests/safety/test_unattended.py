@@ -8,7 +8,7 @@ import pytest
 from safety.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.policy import Policy
-from storage import mandates
+from storage.guard import mandates
 from tests.support.homes import configure
 from tests.support.projects import git, write_files
 

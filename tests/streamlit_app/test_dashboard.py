@@ -12,9 +12,10 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from mind import manual, review
 from mind.evolution.cycle import evolve
 from mind.life import Life
+from mind.session import manual
+from mind.work import review
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
 from streamlit_app import actions

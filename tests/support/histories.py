@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from mind.calendar import moment_at
-from storage.sessions import SESSIONS, Session
+from storage.tables.sessions import SESSIONS, Session
 
 
 def past(life, thought, times=1, days_ago=1, hour=None, **fields):
@@ -22,6 +22,6 @@ def past(life, thought, times=1, days_ago=1, hour=None, **fields):
 
 
 def chance_of(life, thought):
-    from mind.views import why_view
+    from mind.reports.views import why_view
 
     return next(odds for pool in why_view(life)["next"].values() for odds in pool if odds["id"] == thought)

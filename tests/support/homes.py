@@ -8,10 +8,11 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import presets
-from mind import admission, dispatch, messages
+from mind import messages
 from mind.life import Life
-from storage.config_file import inline, set_value
+from mind.session import admission, dispatch
 from storage.files import read_toml
+from storage.settings.config_file import inline, set_value
 from storage.setup import create_home
 
 

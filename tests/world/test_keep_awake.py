@@ -1,6 +1,6 @@
 import os
 
-from mind.stack import RunningStack
+from mind.runtime.stack import RunningStack
 from storage.stack import Stack
 from world import power
 

@@ -5,7 +5,7 @@ import json
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
 from safety.hosts.settings import hook_entry
 from safety.json_fields import as_error, as_object, as_text, json_objects
-from storage.config_file import inline
+from storage.settings.config_file import inline
 from world.hosts.contract import NO_GUARD, Assignment, HostError, Launch, Report, token_count
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"

@@ -10,9 +10,9 @@ from typing import Protocol
 
 from safety.hosts.inspection import shim_refuses
 from safety.hosts.settings import shim_argv
-from storage.config import AgentSettings
 from storage.errors import IntrusiveError
 from storage.home import Home
+from storage.settings.config import AgentSettings
 
 APPROVED_CALL = "approved call"
 NO_GUARD = "The guard could not be put in place, so the agent was not started"

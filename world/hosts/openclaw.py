@@ -17,7 +17,7 @@ from safety.hosts.settings import (
 )
 from safety.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
-from storage.masking import masked_end
+from storage.secrets.masking import masked_end
 from world.environments import without_our_credentials
 from world.hosts.contract import (
     NO_GUARD,

@@ -1,0 +1,55 @@
+"""How learned weights enter the draws. Quick commands load this, so it does without polars."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from mind.day.odds import Candidate
+from mind.life import Life
+from storage.db.database import Connection
+from storage.tables import adaptations
+from storage.tables.adaptations import Area, Learned
+from storage.tables.days import moods_before
+
+EVIDENCE_WINDOW = timedelta(days=120)
+# However badly a thought has done, it keeps this much of its weight, and so gets another chance.
+FLOOR = 0.05
+MOST_OF_RECENT_DRAWS, RECENT_DRAWS = 7, 20
+# With fewer thoughts than this, some thought has to take a third of the picks.
+SMALLEST_POOL_THAT_RESTS = 4
+MOOD_MISSED_AFTER_DAYS, MOOD_MEMORY_DAYS = 21, 49
+HOUR_BANDS = {"morning": range(4, 12), "afternoon": range(12, 17), "evening": [*range(17, 24), *range(4)]}
+BAND_OF_HOUR = {hour: band for band, hours in HOUR_BANDS.items() for hour in hours}
+
+
+def weights_in(life: Life, db: Connection, area: Area) -> dict[str, Learned]:
+    adaptation = adaptations.in_force(db) if life.config.evolution.mode != "off" else None
+    return adaptation.weights.get(area, {}) if adaptation else {}
+
+
+def apply(candidates: list[Candidate], learned: dict[str, Learned]) -> None:
+    for candidate in candidates:
+        if entry := learned.get(candidate.id):
+            candidate.weigh("learned", entry["weight"], entry["evidence"])
+
+
+def rest_favourites(
+    candidates: list[Candidate], learned: dict[str, Learned], recent_draws: Sequence[str]
+) -> None:
+    """One that has had its share of the recent draws rests, so that it cannot take over."""
+    for candidate in candidates:
+        entry, draws = learned.get(candidate.id), recent_draws.count(candidate.id)
+        if entry and entry["weight"] > 1 and draws >= MOST_OF_RECENT_DRAWS:
+            candidate.weigh(
+                "resting", FLOOR / entry["weight"], f"it had {draws} of the last {len(recent_draws)} draws"
+            )
+
+
+def favour_forgotten_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:
+    """Evolution can only judge a mood that occurs, so one that has been away for long doubles every week."""
+    if life.config.evolution.mode == "off":
+        return
+    earlier = moods_before(db, day, MOOD_MEMORY_DAYS)
+    for candidate in candidates:
+        if (away := [*earlier, candidate.id].index(candidate.id)) >= MOOD_MISSED_AFTER_DAYS:
+            multiplier = round(2 ** (1 + (away - MOOD_MISSED_AFTER_DAYS) / 7), 2)
+            candidate.weigh("missed", multiplier, f"its absence from the last {away} mornings")

@@ -1,0 +1,114 @@
+"""Which thought comes up next."""
+
+import math
+from datetime import datetime, timedelta
+
+from mind.day import influence
+from mind.day.odds import Candidate
+from mind.life import Life
+from mind.limits import trust
+from storage.db.database import Connection
+from storage.settings.catalog import Catalog, Thought
+from storage.settings.config import Slot
+from storage.tables import sessions
+from storage.tables.days import Day
+
+RUT_MEMORY = 5
+RUT_FLOOR = 0.2
+RUT_FADES_IN = timedelta(days=3)
+NEGLECT_AFTER = 20
+Picks = list[tuple[str, datetime]]
+
+
+def leaning(leanings: dict[str, float], thought_id: str, thought: Thought) -> float:
+    return leanings.get(thought_id, leanings.get(thought.kind, 1))
+
+
+def rut_multiplier(thought_id: str, picks: Picks, now: datetime) -> float:
+    """Each recent pick costs weight, and costs less with every later draw and every passing hour."""
+    multiplier = 1.0
+    for draws_since, (picked, at) in enumerate(picks[:RUT_MEMORY]):
+        if picked == thought_id:
+            freshness = min(
+                1, max(0, 1 - (now - at) // timedelta(hours=1) * timedelta(hours=1) / RUT_FADES_IN)
+            )
+            multiplier *= 1 - 0.5 * freshness * (1 - draws_since / RUT_MEMORY)
+    return max(RUT_FLOOR, multiplier)
+
+
+def weigh_thoughts(
+    catalog: Catalog, slot: Slot, woke_as: str, drifted_to: str | None, picks: Picks, now: datetime
+) -> list[Candidate]:
+    # A drift shares the say with the morning's mood, so that the day keeps its character.
+    moods = {"mood": woke_as} | ({"drift": drifted_to} if drifted_to else {})
+    candidates = []
+    for thought_id, thought in catalog.thoughts.items():
+        if not thought.enabled or slot not in thought.slots:
+            continue
+        candidate = Candidate(thought_id, thought.weight)
+        for name, mood_id in moods.items():
+            mood = catalog.mood(mood_id)
+            multiplier = math.pow(leaning(mood.leanings, thought_id, thought), 1 / len(moods))
+            candidate.weigh(name, multiplier, f"{mood.name} on {thought.kind} thoughts")
+        archetype = catalog.archetype
+        candidate.weigh(
+            "preset", leaning(archetype.leanings, thought_id, thought), f"the {archetype.name}'s taste"
+        )
+        candidate.weigh("anti-rut", rut_multiplier(thought_id, picks, now), "it came up recently")
+        if len(picks) >= NEGLECT_AFTER and thought_id not in dict(picks):
+            candidate.weigh("anti-rut", 1.2, f"missing from the last {NEGLECT_AFTER} draws")
+        candidates.append(candidate)
+    return candidates
+
+
+def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
+    """What might come to mind, before permission is considered."""
+    picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
+    candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
+    # A manual agent works wherever it already is, and a scripted one needs no project.
+    if not life.config.work.projects and life.config.agent.host != "manual" and not life.home.is_simulated:
+        for candidate in candidates:
+            if life.catalog.thoughts[candidate.id].needs_project:
+                candidate.weigh("project", 0, "work.projects is empty")
+    if learned := influence.weights_in(life, db, slot):
+        influence.apply(candidates, learned)
+        # A thought that needs a permission may be withheld, so it cannot be counted on to stand in.
+        sure = [c for c in candidates if c.weight and not life.catalog.thoughts[c.id].needs]
+        if len(sure) >= influence.SMALLEST_POOL_THAT_RESTS:
+            influence.rest_favourites(
+                candidates, learned, sessions.recent_draws(db, slot, influence.RECENT_DRAWS)
+            )
+    return candidates
+
+
+def missing_permissions(life: Life, db: Connection, day: Day) -> dict[str, list[str]]:
+    """By thought, what it would have to ask for."""
+    gates = trust.gates(life, db, day.current_mood)
+    lacking = {
+        name: [need for need in thought.needs if gates[need] != "act"]
+        for name, thought in life.catalog.thoughts.items()
+    }
+    return {name: [*needs] for name, needs in lacking.items() if needs}
+
+
+def withhold(candidates: list[Candidate], missing: dict[str, list[str]]) -> None:
+    for candidate in candidates:
+        if candidate.id in missing:
+            candidate.weigh("trust", 0, f"it has to ask for {' and '.join(missing[candidate.id])}")
+
+
+def next_odds(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
+    """Each thought's real chance of being the one that runs."""
+    candidates = candidates_for(life, db, day, slot)
+    withhold(candidates, missing_permissions(life, db, day))
+    return candidates
+
+
+def drawable(life: Life, db: Connection, day: Day, slot: Slot) -> list[str]:
+    """The thoughts that could run, in some mood."""
+    barred = ("project", "trust")
+    return [
+        candidate.id
+        for candidate in next_odds(life, db, day, slot)
+        if candidate.base and not any(factor.name in barred for factor in candidate.factors)
+    ]

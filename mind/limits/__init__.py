@@ -1,0 +1,1 @@
+"""What holds the agent back: the budget, trust, the machine and a pause."""

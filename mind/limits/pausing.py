@@ -1,0 +1,67 @@
+"""What stops dispatch: the human, three failures in a row, or a rate limit."""
+
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from filelock import Timeout
+
+from mind.calendar import ONE_DAY, is_quiet, ritual_time
+from mind.life import Life
+from storage.db.database import Connection
+from storage.home import Home
+from storage.locks import lock
+from storage.pause import Pause, read_pause, write_pause
+from storage.tables import sessions
+from storage.tables.days import PLAN, Planned
+from storage.tables.sessions import SESSIONS, Session
+
+FAILURES = ("failed", "timed-out")
+FAILURES_BEFORE_PAUSE = 3
+RATE_LIMITED = "rate-limited"
+RATE_LIMIT_WAIT = timedelta(minutes=45)
+
+
+def pause(home: Home, reason: str) -> None:
+    """A running session sees this, and ends. It needs no settings, so it works even when they are broken."""
+    home.folder()
+    write_pause(home, read_pause(home)._replace(reason=reason))
+
+
+def pause_and_wait(home: Home) -> None:
+    pause(home, "you paused it")
+    with suppress(Timeout), lock(home, "session", wait_seconds=60):
+        pass
+
+
+def resume(life: Life) -> None:
+    with life.database.lease() as db:
+        write_pause(life.home, Pause(forgiven_through=SESSIONS.next_id(db) - 1))
+
+
+def failures_in_a_row(life: Life, db: Connection) -> list[Session]:
+    """Newest first, if there have been enough since the last `resume` to pause for."""
+    recent = sessions.last_dispatched(db, 20, read_pause(life.home).forgiven_through)
+    run = [session for session in recent if session.status not in ("skipped", "interrupted")][
+        :FAILURES_BEFORE_PAUSE
+    ]
+    return run if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE else []
+
+
+def rate_limited_until(life: Life, db: Connection) -> datetime | None:
+    last = sessions.last_if_cut_short(db)
+    until = last.ended_at + RATE_LIMIT_WAIT if last and last.ended_at and RATE_LIMITED in last.tags else None
+    return until if until and until > life.now() else None
+
+
+def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:
+    """Plans the session again if its day has room. Returns the end of a sentence that says so."""
+    schedule, moment = life.config.schedule, until.replace(microsecond=0) + timedelta(minutes=1)
+    while PLAN.get(db, moment):
+        moment += timedelta(minutes=15)
+    ends = moment + timedelta(seconds=life.config.agent.timeout_seconds)
+    if ends > ritual_time(session.day + ONE_DAY, schedule) or (
+        session.slot == "day" and is_quiet(moment, schedule)
+    ):
+        return ", and the day has no room to try again"
+    PLAN.save(db, Planned(moment, session.day, session.slot))
+    return f"; deferred to {life.local(moment):%H:%M}"

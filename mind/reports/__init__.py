@@ -1,0 +1,1 @@
+"""What the faces show. Nothing here changes a record."""

@@ -1,0 +1,1 @@
+"""What keeps a home running: the stack, upkeep and retention."""

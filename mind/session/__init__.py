@@ -1,0 +1,1 @@
+"""One paid sitting, from its admission to its closing."""

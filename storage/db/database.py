@@ -1,0 +1,178 @@
+"""DuckDB is borrowed, never held: one writer locks out every other process, readers included."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+from filelock import Timeout
+
+from storage.errors import DatabaseError
+from storage.home import Home
+from storage.locks import fair_lock
+
+__all__ = [
+    "Connection",
+    "Database",
+    "attach",
+    "building",
+    "connect",
+    "copy_whole",
+    "migrate",
+    "prepare",
+    "version_of",
+]
+
+MIGRATIONS = sorted((Path(__file__).parents[1] / "migrations").glob("*.sql"))
+LEASE_WAIT_SECONDS = 60
+BACKUPS_KEPT = 3
+
+
+class Database:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._open = threading.local()
+
+    @contextmanager
+    def lease(self) -> Iterator[Connection]:
+        """One transaction under the file lock. Never keep it over an agent run, a request or a render."""
+        with self.kept_open() as connection:
+            connection.begin()
+            try:
+                yield connection
+            except BaseException:
+                with suppress(duckdb.Error):
+                    connection.rollback()
+                raise
+            connection.commit()
+
+    @contextmanager
+    def kept_open(self) -> Iterator[Connection]:
+        """Lets a run of short leases share one opening of the file, which costs more than they do."""
+        if shared := getattr(self._open, "connection", None):
+            yield shared
+            return
+        with self.locked(), self._connect_up_to_date() as connection:
+            self._open.connection = connection
+            try:
+                yield connection
+            finally:
+                self._open.connection = None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The lock without a connection, for copying or replacing the file."""
+        try:
+            with fair_lock(self.home, "database", LEASE_WAIT_SECONDS):
+                yield
+        except Timeout:
+            raise DatabaseError(f"{self.home.database} stayed busy for {LEASE_WAIT_SECONDS} s") from None
+        except (duckdb.OperationalError, duckdb.FatalException) as error:
+            raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
+
+    @contextmanager
+    def _connect_up_to_date(self) -> Iterator[Connection]:
+        if not os.path.exists(self.home.database):
+            with building(self.home) as draft, connect(draft) as connection:
+                prepare(connection)
+                migrate(connection, 0)
+        with connect(self.home.database) as connection:
+            version = self._version(connection)
+            if version == len(MIGRATIONS):
+                yield connection
+                return
+        backup = self._back_up(version)
+        with connect(self.home.database) as connection:
+            try:
+                migrate(connection, version)
+            except duckdb.Error as error:
+                raise DatabaseError(
+                    f"{self.home.database} could not be brought up to format {len(MIGRATIONS)}: {error}\n"
+                    f"The step that failed was undone, and a copy from before is in {backup}"
+                ) from None
+            yield connection
+
+    def _version(self, connection: Connection) -> int:
+        try:
+            version = version_of(connection)
+        except duckdb.CatalogException:
+            raise DatabaseError(f"{self.home.database} is not an Intrusive Thoughts database") from None
+        if version > len(MIGRATIONS):
+            connection.execute("PRAGMA disable_checkpoint_on_shutdown")
+            raise DatabaseError(
+                f"{self.home.database} is from a newer release (format {version}; this one reads up to "
+                f"{len(MIGRATIONS)}). Upgrade Intrusive Thoughts. The file was left as it is."
+            )
+        return version
+
+    def _back_up(self, version: int) -> Path:
+        """Named by format, so that a migration that keeps failing does not push the older copies out."""
+        backup = Path(self.home.path("backups", f"format-{version:03}.duckdb"))
+        try:
+            self.home.folder("backups")
+            copy_whole(self.home.database, backup)
+        except OSError as error:
+            raise DatabaseError(
+                f"{self.home.database} needs a migration, which was not started because the backup to "
+                f"{backup} failed: {error.strerror}"
+            ) from None
+        for old in sorted(set(backup.parent.glob("format-*.duckdb")) - {backup})[: 1 - BACKUPS_KEPT]:
+            old.unlink()
+        return backup
+
+
+def version_of(connection: Connection) -> int:
+    return int(connection.execute("SELECT coalesce(max(version), 0) FROM migrations").fetchall()[0][0])
+
+
+def prepare(connection: Connection) -> None:
+    connection.execute("CREATE TABLE migrations (version INTEGER PRIMARY KEY, name TEXT NOT NULL)")
+
+
+def migrate(connection: Connection, from_version: int, to_version: int | None = None) -> None:
+    for number, script in enumerate(MIGRATIONS[from_version:to_version], start=from_version + 1):
+        connection.begin()
+        connection.execute(script.read_text(encoding="utf-8"))
+        connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, script.stem])
+        connection.commit()
+
+
+@contextmanager
+def building(home: Home) -> Iterator[str]:
+    """Aside, because a kill while DuckDB writes its header leaves a file that it cannot open."""
+    draft = Path(f"{home.database}.new")
+    for leftover in (draft, Path(f"{draft}.wal")):
+        leftover.unlink(missing_ok=True)
+    yield str(draft)
+    draft.chmod(0o600)
+    draft.replace(home.database)
+
+
+def copy_whole(database: str, target: Path) -> None:
+    """For the holder of the lock, with no connection open. The target appears only once it is complete."""
+    with connect(database) as connection:
+        # Rows that a killed process committed may be only in the write-ahead log.
+        connection.execute("CHECKPOINT")
+    draft = Path(f"{target}.new")
+    try:
+        shutil.copy(database, draft)
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def attach(connection: Connection, path: str, name: str, *, read_only: bool = False) -> None:
+    escaped = path.replace("'", "''")  # ATTACH takes no parameters.
+    connection.execute(f"ATTACH '{escaped}' AS {name} (READ_ONLY {read_only})")
+
+
+def connect(path: str) -> Connection:
+    connection = duckdb.connect(path, config={"autoinstall_known_extensions": False, "threads": 2})
+    # It would be drawn on stdout, in the middle of our JSON.
+    return connection.execute("SET enable_progress_bar = false")

@@ -1,0 +1,90 @@
+"""What a home holds before an import, and the bulk writing of what the import adds."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from typing import Any
+
+import duckdb
+
+from storage.db.database import Connection, Database, attach, connect
+from storage.db.table import Table, query
+from storage.errors import DatabaseError
+from storage.home import Home
+from storage.tables.sessions import SESSIONS, Session
+
+
+@dataclass(frozen=True)
+class Holdings:
+    digests: set[str] = field(default_factory=set)
+    days: set[date] = field(default_factory=set)
+    awards: set[str] = field(default_factory=set)
+    has_trust: bool = False
+    has_plan: bool = False
+    last_session_at: datetime | None = None
+
+
+def holdings_of(home: Home) -> Holdings:
+    """Creates and migrates nothing, so that a dry run can ask."""
+    if not os.path.exists(home.database):
+        return Holdings()
+    could_be_in_use = os.path.exists(home.path("run", "database.lock"))
+    with Database(home).locked() if could_be_in_use else nullcontext(), connect(":memory:") as db:
+        try:
+            attach(db, home.database, "home", read_only=True)
+        except duckdb.Error as error:
+            raise DatabaseError(f"{home.database} cannot be used: {error}") from None
+        db.execute("USE home")
+        return Holdings(
+            digests=_values(db, "SELECT digest FROM imported"),
+            days=_values(db, "SELECT day FROM days"),
+            awards=_values(db, "SELECT id FROM awards"),
+            has_trust=bool(_values(db, "SELECT 1 FROM trust_events LIMIT 1")),
+            has_plan=bool(_values(db, "SELECT 1 FROM plan LIMIT 1")),
+            last_session_at=_last_session_at(db),
+        )
+
+
+def _values(db: Connection, sql: str) -> set[Any]:
+    try:
+        return {value for (value,) in query(db, sql)}
+    except duckdb.CatalogException:  # A format from before this table.
+        return set()
+
+
+def _last_session_at(db: Connection) -> datetime | None:
+    return next(iter(_values(db, "SELECT created_at FROM sessions ORDER BY id DESC LIMIT 1")), None)
+
+
+def mark_imported(db: Connection, digests: list[str]) -> None:
+    query(db, "INSERT INTO imported SELECT unnest(from_json(?, '[\"VARCHAR\"]'))", digests)
+
+
+def add_all(db: Connection, table: Table[Any], records: Sequence[Any]) -> None:
+    """In one statement. A row that has appeared under the same key in the meantime is kept."""
+    shape = {name: kind for name, kind, *_ in query(db, f"DESCRIBE {table.name}")}
+    rows = json.dumps([vars(record) for record in records], default=_as_stored)
+    sql = f"INSERT OR IGNORE INTO {table.name} SELECT one.* FROM (SELECT unnest(from_json(?, ?)) AS one)"
+    query(db, sql, rows, [shape])
+
+
+def _as_stored(value: date) -> str:
+    return (value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
+
+
+def add_numbered(db: Connection, table: Table[Any], records: Sequence[Any]) -> None:
+    first = table.next_id(db)
+    add_all(db, table, [replace(record, id=number) for number, record in enumerate(records, first)])
+
+
+def add_sessions(db: Connection, sessions: Sequence[Session]) -> None:
+    """The highest id means the latest session, so those from before it are numbered downwards from -1."""
+    last_at = _last_session_at(db)
+    [(lowest,)] = query(db, "SELECT least(min(id), 0) FROM sessions")
+    in_order = sorted(sessions, key=lambda session: session.created_at)
+    earlier = [session for session in in_order if last_at and session.created_at < last_at]
+    add_numbered(db, SESSIONS, in_order[len(earlier) :])
+    add_all(db, SESSIONS, [replace(s, id=number) for number, s in enumerate(earlier, lowest - len(earlier))])

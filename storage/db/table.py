@@ -1,0 +1,84 @@
+"""Maps a dataclass to the table whose columns have the same names."""
+
+import json
+from dataclasses import fields
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
+
+from storage.db.database import Connection
+
+if TYPE_CHECKING:
+    import polars as pl
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
+# Parsing takes as long as running a small query. Values are never part of the text, so there are few.
+_PARSED: dict[str, Any] = {}
+
+
+def query(db: Connection, sql: str, *values: object) -> list[tuple[Any, ...]]:
+    """Times are stored as UTC without a zone, and carry their zone everywhere else."""
+    if sql not in _PARSED:
+        [_PARSED[sql]] = db.extract_statements(sql)
+    rows = db.execute(_PARSED[sql], [_stored(value) for value in values]).fetchall()
+    return [tuple(v.replace(tzinfo=UTC) if isinstance(v, datetime) else v for v in row) for row in rows]
+
+
+def frame(db: Connection, sql: str, *values: object) -> "pl.DataFrame":
+    import polars as pl
+
+    rows = pl.DataFrame(db.sql(sql, params=[_stored(value) for value in values]))
+    return rows.with_columns(pl.col(pl.Datetime).dt.replace_time_zone("UTC"))
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).replace(tzinfo=None)
+    return json.dumps(value) if isinstance(value, list | dict) else value
+
+
+class Table(Generic[Record]):
+    """The record's first field is its key. List and dict fields are stored as JSON."""
+
+    def __init__(self, name: str, record: type[Record], written_once: tuple[str, ...] = ()) -> None:
+        self.name = name
+        self._record = record
+        self._names = [field.name for field in fields(record)]
+        self._changeable = [name for name in self._names[1:] if name not in written_once]
+        self._is_json = [get_origin(field.type) in (list, dict) for field in fields(record)]
+        self._columns = ", ".join(f'"{name}"' for name in self._names)
+
+    def insert(self, db: Connection, record: Record) -> Record:
+        marks = ", ".join("?" * len(self._names))
+        query(
+            db,
+            f"INSERT INTO {self.name} ({self._columns}) VALUES ({marks})",
+            *(getattr(record, name) for name in self._names),
+        )
+        return record
+
+    def save(self, db: Connection, record: Record) -> Record:
+        """INSERT OR REPLACE would take four times as long."""
+        assignments = ", ".join(f'"{name}" = ?' for name in self._changeable)
+        values = [getattr(record, name) for name in (*self._changeable, self._names[0])]
+        [(updated,)] = query(
+            db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values
+        )
+        return record if updated else self.insert(db, record)
+
+    def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
+        rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)
+        return [self._read(row) for row in rows]
+
+    def first(self, db: Connection, clause: str, *values: object) -> Record | None:
+        return next(iter(self.select(db, f"{clause} LIMIT 1", *values)), None)
+
+    def get(self, db: Connection, key: object) -> Record | None:
+        return self.first(db, f'WHERE "{self._names[0]}" = ?', key)
+
+    def next_id(self, db: Connection) -> int:
+        return int(query(db, f"SELECT coalesce(max(id), 0) + 1 FROM {self.name}")[0][0])
+
+    def _read(self, row: tuple[Any, ...]) -> Record:
+        values = zip(row, self._is_json, strict=True)
+        return self._record(*(json.loads(value) if is_json else value for value, is_json in values))

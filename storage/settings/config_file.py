@@ -1,0 +1,131 @@
+"""Writes config.toml with its comments, and changes keys in a TOML file without disturbing the rest."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+import tomlkit
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from storage.errors import BadFileError, IntrusiveError
+from storage.files import parse_toml, read_text, write_atomically
+from storage.home import Home
+from storage.locks import lock
+from storage.settings.config import Config
+from storage.settings.validation import did_you_mean, validate
+
+Tables = dict[str, dict[str, Any]]
+
+
+def sections(config: Config) -> Iterator[tuple[str, BaseModel]]:
+    return ((name, getattr(config, name)) for name in Config.model_fields)
+
+
+def describe(field: FieldInfo) -> str:
+    choices = _choices(field.annotation)
+    lead = "Any of" if get_origin(field.annotation) is list else "One of"
+    return f"{field.description} {lead}: {', '.join(choices)}." if choices else str(field.description)
+
+
+def _choices(annotation: object) -> tuple[str, ...]:
+    arguments = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return arguments
+    return _choices(arguments[0]) if arguments else ()
+
+
+def render(config: Config) -> str:
+    lines = ["# Edit this file, or use `intrusive config set KEY VALUE`. A key left out takes its default."]
+    for name, section in sections(config):
+        lines += ["", "", f"# {section.__doc__}", f"[{name}]"]
+        for key, value in section.model_dump(mode="json").items():
+            comment = textwrap.wrap(describe(type(section).model_fields[key]), 100)
+            lines += ["", *(f"# {line}" for line in comment)]
+            lines.append(f"{key} = {inline(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def inline(value: object) -> str:
+    """A value as it is written on one line of TOML."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(inline, value))}]"
+    if isinstance(value, dict):
+        return (
+            f"{{{', '.join(f'{key} = {inline(item)}' for key, item in value.items() if item is not None)}}}"
+        )
+    return str(tomlkit.item(value).as_string())
+
+
+def get_value(config: Config, key: str) -> Any:
+    tables = config.model_dump(mode="json")
+    if key.lower() in tables:
+        return tables[key.lower()]
+    section, name = _split_key(key)
+    return tables[section][name]
+
+
+def _split_key(key: str) -> tuple[str, str]:
+    known = [
+        f"{name}.{field}" for name, section in sections(Config()) for field in type(section).model_fields
+    ]
+    if key.lower() not in known:
+        raise IntrusiveError(f"{key} is not a setting; {did_you_mean(key.lower(), known)}")
+    section, name = key.lower().split(".")
+    return section, name
+
+
+def set_value(home: Home, key: str, typed: str) -> Any:
+    """`typed` is TOML, or else a plain string. Other keys are not checked, so a bad file can be mended."""
+    section, name = _split_key(key)
+    with lock(home, "config"):
+        value = _checked_value(section, name, typed, home.config)
+        write_atomically(home.config, edited(read_text(home.config), {section: {name: value}}, home.config))
+    return value
+
+
+def edited(text: str, changes: Tables, source: str) -> str:
+    """A TOML file with these keys changed, and its comments and spelling kept."""
+    before = parse_toml(text, source)
+    document = tomlkit.parse(text)
+    for heading, values in changes.items():
+        if not isinstance(before.get(heading, {}), dict):
+            raise BadFileError(f"{source}: {heading}: expected a table, written [{heading}]")
+        table = document.setdefault(_as_spelt(document, heading), tomlkit.table())
+        for name, value in values.items():
+            _put(table, _as_spelt(table, name), value)
+    return tomlkit.dumps(document)
+
+
+def _put(table: dict[str, Any], key: str, value: object) -> None:
+    """A list is changed in place where it can be, because its items may have comments of their own."""
+    items = table.get(key)
+    if isinstance(items, list) and isinstance(value, list):
+        kept = [item for item in items if item in value]
+        if kept and value[: len(kept)] == kept:
+            for index in reversed(range(len(items))):
+                if items[index] not in value:
+                    del items[index]
+            items.extend(value[len(kept) :])
+            return
+    table[key] = tomlkit.value(inline(value))
+
+
+def _as_spelt(table: dict[str, Any], key: str) -> str:
+    return next((spelling for spelling in table if spelling.lower() == key), key)
+
+
+def _checked_value(section: str, name: str, typed: str, source: str) -> Any:
+    try:
+        readings = [parse_toml(f"value = {typed}", source)["value"], typed]
+    except BadFileError:
+        readings = [typed]
+    errors = []
+    for reading in readings:
+        try:
+            checked = validate(Config, {section: {name: reading}}, source)
+        except BadFileError as error:
+            errors.append(error)
+        else:
+            return checked.model_dump(mode="json", exclude_unset=True)[section][name]
+    raise errors[0]

@@ -1,0 +1,72 @@
+"""What evolution has learned. The newest adaptation that is applied holds every weight in force."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, TypedDict
+
+from storage.db.database import Connection
+from storage.db.table import Table
+
+# The first two are the pools of thoughts.
+Area = Literal["day", "night", "mood", "hour"]
+
+
+class Learned(TypedDict):
+    weight: float
+    evidence: str
+
+
+class Change(TypedDict):
+    area: Area
+    name: str
+    before: float
+    after: float
+    evidence: str
+
+
+Weights = dict[Area, dict[str, Learned]]
+
+
+@dataclass
+class Adaptation:
+    id: int
+    at: datetime
+    status: Literal["applied", "proposed", "rejected", "withdrawn", "rolled-back"]
+    changes: list[Change]
+    weights: Weights
+    review: int | None = None
+    undone_at: datetime | None = None
+
+
+ADAPTATIONS = Table("adaptations", Adaptation)
+
+
+def in_force(db: Connection) -> Adaptation | None:
+    return ADAPTATIONS.first(db, "WHERE status = 'applied' ORDER BY id DESC")
+
+
+def proposed(db: Connection) -> Adaptation | None:
+    return ADAPTATIONS.first(db, "WHERE status = 'proposed'")
+
+
+def of_review(db: Connection, review: int) -> Adaptation | None:
+    return ADAPTATIONS.first(db, "WHERE review = ?", review)
+
+
+def applied_from(db: Connection, first_id: int) -> list[Adaptation]:
+    return ADAPTATIONS.select(db, "WHERE status = 'applied' AND id >= ? ORDER BY id", first_id)
+
+
+def undone_since(db: Connection, moment: datetime) -> list[Adaptation]:
+    return ADAPTATIONS.select(db, "WHERE undone_at > ?", moment)
+
+
+def latest(db: Connection, limit: int | None) -> list[Adaptation]:
+    """Newest first."""
+    return ADAPTATIONS.select(db, "ORDER BY id DESC LIMIT ?", limit)
+
+
+def is_outdated(db: Connection, adaptation: Adaptation) -> bool:
+    """Whether a later one has been made, or one that it built on has been rolled back."""
+    clause = "WHERE id > ? OR (status = 'rolled-back' AND undone_at >= ?)"
+    return ADAPTATIONS.first(db, clause, adaptation.id, adaptation.at) is not None

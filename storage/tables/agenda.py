@@ -1,0 +1,45 @@
+"""The working buffer: the human's backlog, and the agent's loose ends."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from storage.db.database import Connection
+from storage.db.table import Table
+
+Priority = Literal["high", "medium", "low"]
+
+
+@dataclass
+class AgendaItem:
+    id: int
+    text: str
+    author: Literal["human", "agent"]
+    created_at: datetime
+    status: Literal["proposed", "open", "done", "declined"]
+    priority: Priority = "medium"
+    project: str | None = None
+    expires_at: datetime | None = None
+
+    @property
+    def thought(self) -> str:
+        """Its id among thoughts."""
+        return f"agenda-{self.id}"
+
+
+AGENDA = Table("agenda", AgendaItem)
+
+
+def live_items(db: Connection, now: datetime) -> list[AgendaItem]:
+    """The human's first, then by priority and age."""
+    clause = """WHERE status IN ('proposed', 'open') AND (expires_at IS NULL OR expires_at > ?)
+                ORDER BY author != 'human', list_position(['high', 'medium', 'low'], priority), id"""
+    return AGENDA.select(db, clause, now)
+
+
+def item_behind(db: Connection, thought: str | None) -> AgendaItem | None:
+    return (
+        AGENDA.first(db, "WHERE 'agenda-' || id = ?", thought)
+        if thought and thought.startswith("agenda-")
+        else None
+    )

@@ -1,0 +1,175 @@
+"""The guard's log in DuckDB, and the load that fills it from the spool exactly once."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from datetime import date, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from storage.db.database import Connection, Database
+from storage.db.table import Table, query
+from storage.guard import spool
+
+_BATCH = 5000
+
+
+Mark = Literal["right", "wrong"]
+
+
+@dataclass
+class Decision:
+    id: str
+    at: datetime
+    host: str
+    host_session: str
+    session: int | None
+    tool: str
+    subject: str
+    cwd: str
+    verdict: str
+    enforced: bool
+    signal: str | None
+    rule: str | None
+    reason: str
+    fingerprint: str
+    permission: str
+    warning: str
+    novel: bool | None
+    mark: Mark | None
+
+
+@dataclass(frozen=True)
+class RuleAlarms:
+    """`vetoes` are the alarms that the human has not marked wrong."""
+
+    signal: str
+    rule: str
+    alarms: int
+    enforced: int
+    right: int
+    wrong: int
+    vetoes: int
+
+
+@dataclass(frozen=True)
+class DayOfCalls:
+    day: date
+    calls: int
+    scored: int
+    aegis: int
+    novelty: int
+    incongruity: int
+    prudence: int
+
+
+@dataclass(frozen=True)
+class DecisionFilter:
+    verdicts: list[str]
+    signal: str | None = None
+    words: str = ""
+    unmarked: bool = False
+
+
+DECISIONS = Table("decisions", Decision)
+# In the spool, `at` is in seconds since 1970.
+_SPOOLED_TYPES = {field.name: field.type for field in fields(Decision) if field.name != "mark"} | {
+    "at": float
+}
+_SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
+    "at": "DOUBLE",
+    "session": "INTEGER",
+    "enforced": "BOOLEAN",
+    "novel": "BOOLEAN",
+}
+
+
+def load_spool(database: Database) -> None:
+    """A file is deleted only after its rows are committed, and a row that is already there is ignored."""
+    for path in map(Path, spool.seal(database.home)):
+        # Another process may be loading the same file, and finish first.
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            while lines := list(islice(file, _BATCH)):
+                records = [record for line in lines if line.strip() and (record := _read(line, path))]
+                with database.lease() as db:
+                    _insert(db, records)
+            path.unlink()
+
+
+def _read(line: bytes, source: Path) -> dict[str, object] | None:
+    with suppress(ValueError, LookupError, TypeError):
+        record = json.loads(line)
+        if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
+            return dict(record)
+    with source.with_name(spool.DAMAGED).open("ab") as damaged:
+        damaged.write(line.rstrip(b"\n") + b"\n")
+    return None
+
+
+def _insert(db: Connection, records: list[dict[str, object]]) -> None:
+    # A later record of the same decision counts only if it adds what the learned signals found.
+    sql = """INSERT INTO decisions BY NAME
+             SELECT DISTINCT ON (id) * REPLACE (make_timestamp(("at" * 1e6)::BIGINT) AS "at")
+             FROM (SELECT unnest(from_json(?, ?), recursive := true))
+             ORDER BY id, verdict = 'pass', novel IS NULL, "at"
+             ON CONFLICT DO UPDATE SET novel = excluded.novel, verdict = excluded.verdict,
+                 signal = excluded.signal, rule = excluded.rule, reason = excluded.reason
+             WHERE novel IS NULL AND (excluded.signal IS NOT NULL OR (signal IS NULL AND excluded.novel IS NOT NULL))"""
+    query(db, sql, records, [_SHAPE])
+
+
+def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Decision]:
+    """Newest first."""
+    return DECISIONS.select(
+        db, "WHERE verdict != 'pass' OR NOT ? ORDER BY \"at\" DESC LIMIT ?", flagged_only, limit
+    )
+
+
+def matching(db: Connection, wanted: DecisionFilter, limit: int) -> list[Decision]:
+    """Newest first."""
+    conditions, values = [f"verdict IN ({', '.join('?' * len(wanted.verdicts))})"], list(wanted.verdicts)
+    if wanted.signal:
+        conditions.append("signal = ?")
+        values.append(wanted.signal)
+    if wanted.words:
+        conditions.append("contains(lower(concat_ws(' ', subject, rule, host)), ?)")
+        values.append(wanted.words.lower())
+    conditions += ["mark IS NULL"] * wanted.unmarked
+    return DECISIONS.select(
+        db, f'WHERE {" AND ".join(conditions)} ORDER BY "at" DESC LIMIT ?', *values, limit
+    )
+
+
+def of_session(db: Connection, session: int) -> list[Decision]:
+    return DECISIONS.select(db, 'WHERE session = ? ORDER BY "at"', session)
+
+
+def last_seen(db: Connection) -> dict[str, datetime]:
+    """When each host last called the guard."""
+    return dict(query(db, 'SELECT host, max("at") FROM decisions GROUP BY host'))
+
+
+def with_id_starting(db: Connection, start: str) -> list[Decision]:
+    return DECISIONS.select(db, "WHERE starts_with(id, ?) LIMIT 2", start)
+
+
+def alarms_by_rule(db: Connection, since: datetime) -> list[RuleAlarms]:
+    sql = """SELECT signal, rule, count(*), count(*) FILTER (enforced), count(*) FILTER (mark = 'right'),
+                    count(*) FILTER (mark = 'wrong'), count(*) FILTER (mark IS DISTINCT FROM 'wrong')
+             FROM decisions WHERE verdict != 'pass' AND "at" >= ? GROUP BY ALL ORDER BY 3 DESC, 2"""
+    return [RuleAlarms(*row) for row in query(db, sql, since)]
+
+
+def calls_by_day(db: Connection, since: datetime, timezone: str) -> list[DayOfCalls]:
+    # Quarter-hours first, which every zone's offset is a multiple of: converting each row's time is slow.
+    sql = """SELECT timezone(?, to_timestamp(quarter * 900))::DATE, sum(calls), sum(scored),
+                    sum(aegis), sum(novelty), sum(incongruity), sum(prudence)
+             FROM (SELECT epoch_ms("at") // 900000 AS quarter, count(*) FILTER (tool != 'prompt') AS calls,
+                          count(novel) AS scored, count(*) FILTER (signal = 'aegis') AS aegis,
+                          count(*) FILTER (signal = 'novelty') AS novelty,
+                          count(*) FILTER (signal = 'incongruity') AS incongruity,
+                          count(*) FILTER (signal = 'prudence') AS prudence
+                   FROM decisions WHERE "at" >= ? GROUP BY 1)
+             GROUP BY 1 ORDER BY 1"""
+    return [DayOfCalls(*row) for row in query(db, sql, timezone, since)]

@@ -1,0 +1,34 @@
+"""Evidence of life: the light and the machine's readings over time, and when each nightly flow last finished."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from storage.db.database import Connection
+from storage.db.table import Table
+
+# The flows that leave a mark.
+CONSOLIDATION, EVOLUTION = "consolidation", "evolution"
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    at: datetime
+    light: str
+    load: float
+    free_gb: float
+    battery: float | None
+    celsius: float | None
+
+
+@dataclass(frozen=True)
+class FlowMark:
+    flow: str
+    finished_at: datetime
+
+
+HEARTBEATS = Table("heartbeats", Heartbeat)
+FLOW_MARKS = Table("flow_marks", FlowMark)
+
+
+def between(db: Connection, after: datetime, until: datetime) -> list[Heartbeat]:
+    return HEARTBEATS.select(db, 'WHERE "at" > ? AND "at" <= ? ORDER BY "at"', after, until)

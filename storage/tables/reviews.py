@@ -1,0 +1,74 @@
+"""The one queue of things that wait for the human."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from storage.db.database import Connection
+from storage.db.table import Table
+
+
+@dataclass
+class Review:
+    """Work holds its diff in `detail`. A request is for one tool call (`fingerprint`), or else for a thought.
+
+    `settled` means that nothing is left to do: an accepted request has had its session, or rejected work is gone.
+    """
+
+    id: int
+    kind: Literal["work", "request", "agenda", "evolution"]
+    created_at: datetime
+    title: str
+    session: int | None = None
+    thought: str | None = None
+    folder: str | None = None
+    detail: str = ""
+    permissions: list[str] = field(default_factory=list)
+    fingerprint: str = ""
+    status: Literal["pending", "accepted", "rejected", "withdrawn"] = "pending"
+    decided_at: datetime | None = None
+    reason: str = ""
+    settled: bool = False
+
+    @property
+    def is_unused_grant(self) -> bool:
+        return (self.kind, self.status, self.settled) == ("request", "accepted", False)
+
+    @property
+    def can_be_restored(self) -> bool:
+        return self.status == "rejected" and not self.settled
+
+
+REVIEWS = Table("reviews", Review)
+
+
+def pending(db: Connection) -> list[Review]:
+    return REVIEWS.select(db, "WHERE status = 'pending' ORDER BY id")
+
+
+def latest_decided(db: Connection, limit: int) -> list[Review]:
+    return REVIEWS.select(
+        db, "WHERE status IN ('accepted', 'rejected') ORDER BY decided_at DESC, id DESC LIMIT ?", limit
+    )
+
+
+def granted_requests(db: Connection) -> list[Review]:
+    """Those that still wait for their session."""
+    return REVIEWS.select(
+        db, "WHERE kind = 'request' AND status = 'accepted' AND NOT settled ORDER BY decided_at"
+    )
+
+
+def in_folder(db: Connection, folder: str | None) -> list[Review]:
+    return REVIEWS.select(db, "WHERE folder = ? ORDER BY id", folder)
+
+
+def standing_thought_requests(db: Connection, rejected_after: datetime) -> list[Review]:
+    clause = "WHERE kind = 'request' AND fingerprint = '' AND NOT settled AND (status != 'rejected' OR decided_at > ?)"
+    return REVIEWS.select(db, clause, rejected_after)
+
+
+def rejected_work_before(db: Connection, moment: datetime) -> list[Review]:
+    return REVIEWS.select(
+        db, "WHERE kind = 'work' AND status = 'rejected' AND NOT settled AND decided_at < ?", moment
+    )

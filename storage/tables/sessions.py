@@ -1,0 +1,242 @@
+"""Every session: planned or by hand, dispatched or self-reported."""
+
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, Literal
+
+from storage.db.database import Connection
+from storage.db.table import Table, query
+from storage.settings.config import Slot
+
+Status = Literal[
+    "waiting", "running", "done", "nothing", "failed", "blocked", "timed-out", "interrupted", "skipped"
+]
+
+
+@dataclass
+class Session:
+    id: int
+    day: date
+    slot: Slot
+    status: Status
+    created_at: datetime
+    host: str
+    planned_at: datetime | None = None
+    thought: str | None = None
+    mood: str | None = None
+    odds: list[dict[str, Any]] = field(default_factory=list)
+    reason: str = ""
+    summary: str = ""
+    self_reported: bool = False
+    energy: int = 0
+    vibe: int = 0
+    tags: list[str] = field(default_factory=list)
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    duration_seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    folder: str | None = None
+    flow_run: str | None = None
+    cap_usd: float | None = None
+    project: str | None = None
+    branch: str | None = None
+    base: str | None = None
+    tip: str = ""
+    continues: int | None = None
+    request: int | None = None
+    changes: str = ""
+    check_result: Literal["passed", "failed", "timed-out"] | None = None
+    check_output: str = ""
+    warnings: list[str] = field(default_factory=list)
+    guarded: bool | None = None
+    # For an agenda item, what was asked.
+    task: str = ""
+    # The human's verdict on a session that left no work to review.
+    rating: Literal["accepted", "rejected"] | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return self.status not in ("waiting", "running", "skipped")
+
+
+@dataclass(frozen=True)
+class ThoughtTotals:
+    thought: str
+    sessions: int
+    done: int
+    self_reported: int
+    seconds: float
+    cost_usd: float
+    unknown_cost: int
+    accepted: int
+    rejected: int
+
+
+@dataclass(frozen=True)
+class Spend:
+    sessions: int
+    unknown_cost: int
+    counted_usd: float
+    unpriced_tokens: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    thought: str
+    project: str | None
+    succeeded: bool
+    note: str
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`result` is accepted, rejected, done, self-reported or not done, or the status of a session that has none."""
+
+    result: str
+    verdict: Literal["accepted", "rejected", "pending"] | None
+    verdict_reason: str
+
+
+SESSIONS = Table("sessions", Session, written_once=("day", "slot", "created_at", "planned_at", "odds"))
+
+
+def was_held(db: Connection, planned_at: datetime) -> bool:
+    return bool(query(db, "SELECT 1 FROM sessions WHERE planned_at = ?", planned_at))
+
+
+def feelings_on(db: Connection, day: date) -> list[tuple[int, int]]:
+    """The energy and vibe of each result."""
+    sql = (
+        "SELECT energy, vibe FROM sessions WHERE day = ? AND status NOT IN ('waiting', 'running', 'skipped')"
+    )
+    return [(energy, vibe) for energy, vibe in query(db, sql, day)]
+
+
+def of_flow_run(db: Connection, flow_run: str) -> Session | None:
+    return SESSIONS.first(db, "WHERE flow_run = ?", flow_run)
+
+
+def of_day(db: Connection, day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day = ? ORDER BY id", day)
+
+
+def unfinished(db: Connection) -> list[Session]:
+    return SESSIONS.select(db, "WHERE status IN ('waiting', 'running') ORDER BY id")
+
+
+def latest(db: Connection, limit: int | None = None) -> list[Session]:
+    """Newest first."""
+    return SESSIONS.select(db, "ORDER BY id DESC LIMIT ?", limit)
+
+
+def last_drawn(db: Connection) -> Session | None:
+    return SESSIONS.first(db, "WHERE json_array_length(odds) > 0 ORDER BY id DESC")
+
+
+def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, datetime]]:
+    """Thoughts and when they came up, newest first."""
+    sql = """SELECT thought, created_at FROM sessions
+             WHERE slot = ? AND thought IS NOT NULL AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
+    return [(thought, at) for thought, at in query(db, sql, slot, limit)]
+
+
+def recent_draws(db: Connection, slot: Slot, limit: int) -> list[str]:
+    """Like `recent_picks`, but only thoughts that the dice chose."""
+    sql = """SELECT thought FROM sessions
+             WHERE slot = ? AND odds::TEXT != '[]' AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
+    return [thought for (thought,) in query(db, sql, slot, limit)]
+
+
+def count_by_status(db: Connection) -> dict[str, int]:
+    return dict(query(db, "SELECT status, count(*) FROM sessions GROUP BY 1 ORDER BY 2 DESC, 1"))
+
+
+def totals_by_thought(db: Connection) -> list[ThoughtTotals]:
+    sql = """SELECT thought, count(*), count(*) FILTER (status = 'done'), count(*) FILTER (self_reported),
+                    coalesce(sum(duration_seconds), 0), coalesce(sum(cost_usd), 0),
+                    count(*) FILTER (cost_usd IS NULL), count(*) FILTER (verdict = 'accepted'),
+                    count(*) FILTER (verdict = 'rejected')
+             FROM judged_sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
+             GROUP BY thought ORDER BY 2 DESC, 1"""
+    return [ThoughtTotals(*row) for row in query(db, sql)]
+
+
+def since_day(db: Connection, day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day >= ? ORDER BY id", day)
+
+
+def between(db: Connection, first_day: date, last_day: date) -> list[Session]:
+    return SESSIONS.select(db, "WHERE day BETWEEN ? AND ? ORDER BY id", first_day, last_day)
+
+
+def last_with_tool_calls(db: Connection) -> Session | None:
+    return SESSIONS.first(db, "WHERE guarded IS NOT NULL AND status != 'running' ORDER BY id DESC")
+
+
+def in_folder(db: Connection, folder: str | None) -> list[Session]:
+    return SESSIONS.select(db, "WHERE folder = ? ORDER BY id", folder)
+
+
+def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Session]:
+    """Sessions that were admitted for an agent and are over, newest first."""
+    clause = "WHERE cap_usd IS NOT NULL AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
+    return SESSIONS.select(db, clause, after_id, limit)
+
+
+def last_if_cut_short(db: Connection) -> Session | None:
+    """The last session that was dispatched, if it was interrupted or turned away."""
+    sql = (
+        "SELECT max(id), arg_max(status, id) FROM sessions WHERE cap_usd IS NOT NULL AND status != 'running'"
+    )
+    [(last, status)] = query(db, sql)
+    return SESSIONS.get(db, last) if status in ("interrupted", "skipped") else None
+
+
+def last_use_of_projects(db: Connection) -> dict[str, int]:
+    return dict(query(db, "SELECT project, max(id) FROM sessions WHERE project IS NOT NULL GROUP BY 1"))
+
+
+def spend_since(db: Connection, moment: datetime) -> Spend:
+    """By the time that sessions started, so that a catch-up session counts on the day that pays for it."""
+    sql = """SELECT count(*), count(*) FILTER (cost_usd IS NULL),
+                    coalesce(sum(coalesce(cost_usd, cap_usd)), 0),
+                    coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
+             FROM sessions WHERE cap_usd IS NOT NULL AND started_at >= ?"""
+    return Spend(*query(db, sql, moment)[0])
+
+
+def attempts(db: Connection) -> list[Attempt]:
+    """Sessions whose worth is known from evidence: the human's decision, or else the check or a failure."""
+    sql = """SELECT thought, project,
+                    if(verdict IN ('accepted', 'rejected'), verdict = 'accepted', status = 'done') AS succeeded,
+                    if(succeeded, summary, coalesce(nullif(verdict_reason, ''), reason))
+             FROM judged_sessions
+             WHERE task = '' AND (verdict IN ('accepted', 'rejected') OR (status = 'done' AND check_result = 'passed')
+                   OR (duration_seconds IS NOT NULL AND status IN ('failed', 'timed-out', 'blocked', 'nothing')))
+             ORDER BY id"""
+    return [Attempt(*row) for row in query(db, sql)]
+
+
+def last_attempt_at(db: Connection, session: Session) -> int | None:
+    """The session before this one on the same agenda item, or on the same thought if that one was cut short."""
+    last = SESSIONS.first(
+        db,
+        "WHERE thought = ? AND id < ? AND status != 'skipped' ORDER BY id DESC",
+        session.thought,
+        session.id,
+    )
+    return last.id if last and (session.task or last.status == "interrupted") else None
+
+
+def count_of_thought(db: Connection, thought: str) -> int:
+    return int(
+        query(db, "SELECT count(*) FROM sessions WHERE thought = ? AND status != 'skipped'", thought)[0][0]
+    )
+
+
+def judgements_on(db: Connection, first_day: date, last_day: date) -> dict[int, Judgement]:
+    """By session."""
+    sql = "SELECT id, result, verdict, verdict_reason FROM judged_sessions WHERE day BETWEEN ? AND ?"
+    return {session: Judgement(*rest) for session, *rest in query(db, sql, first_day, last_day)}

@@ -1,0 +1,137 @@
+import json
+
+import pytest
+
+from mind.day import ritual
+from mind.day.mood import Signs
+from mind.limits import pausing
+from mind.reports import status, views
+from mind.runtime import upkeep
+from mind.session import manual
+from storage.errors import IntrusiveError
+from tests.support.homes import hold_session, only_thought
+from tests.support.projects import write_files
+
+
+@pytest.fixture
+def spending(live, home):
+    only_thought(home, "message")
+
+    def open_with(report, **changes):
+        return live(
+            agent__host="command", agent__command=["echo", json.dumps({"summary": "hi", **report})], **changes
+        )
+
+    return open_with
+
+
+@pytest.mark.parametrize(
+    ("report", "limits", "started", "named"),
+    [
+        ({"cost_usd": 0}, {"sessions_per_day": 2}, 2, "sessions_per_day"),
+        ({"cost_usd": 0.4}, {"usd_per_day": 1.0, "usd_per_session": 0.5}, 2, "usd_per_day"),
+        ({}, {"usd_per_day": 1.0, "usd_per_session": 0.25}, 4, "usd_per_day"),
+        ({"cost_usd": 0}, {"usd_per_day": 0}, 0, "usd_per_day"),
+        ({"input_tokens": 500, "output_tokens": 100}, {"tokens_per_day": 1000}, 2, "tokens_per_day"),
+    ],
+)
+def test_a_spent_budget_skips_sessions_until_the_next_day(spending, clock, report, limits, started, named):
+    life = spending(report, **{f"budget__{key}": value for key, value in limits.items()})
+    held = [hold_session(life) for _ in range(started + 1)]
+    assert [session.status for session in held] == ["done"] * started + ["skipped"] and named in held[
+        -1
+    ].reason
+    clock.advance(days=1)
+    assert hold_session(life).status == ("done" if started else "skipped")
+
+
+def test_the_months_budget_outlasts_the_day(spending, clock):
+    life = spending({"cost_usd": 0.7}, budget__usd_per_month=1.0)
+    hold_session(life)
+    clock.advance(days=5)
+    assert "usd_per_month" in hold_session(life).reason
+    clock.advance(days=20)
+    assert hold_session(life).status == "done"
+
+
+def test_scheduled_pop_ins_leave_the_night_its_share(spending, clock):
+    life = spending({}, budget__sessions_per_day=4, schedule__pop_ins="hyperactive")
+    ritual.hold(life, Signs())
+    held = []
+    for planned in upkeep.settle(life):
+        clock.now = planned.planned_at
+        held.append(hold_session(life, planned.slot, planned.planned_at))
+    assert [session.slot for session in held if session.status == "done"] == ["day", "day", "night", "night"]
+    assert "kept for the night" in held[2].reason
+
+
+def test_the_default_budget_fits_the_busiest_default_day_at_unknown_cost(spending):
+    life = spending({})
+    assert {hold_session(life).status for _ in range(7 + 5)} == {"done"}
+
+
+def fake_claude(tmp_path, result):
+    script = (
+        f"#!/bin/sh\necho \"$@\" > {tmp_path}/arguments\necho '{json.dumps({'type': 'result', **result})}'"
+    )
+    write_files(tmp_path, {"claude": script})
+    (tmp_path / "claude").chmod(0o755)
+    return {"agent__host": "claude", "agent__executable": str(tmp_path / "claude")}
+
+
+def test_a_host_that_takes_a_limit_is_given_what_is_left(live, home, tmp_path):
+    only_thought(home, "message")
+    life = live(budget__usd_per_day=1.0, **fake_claude(tmp_path, {"result": "hi", "total_cost_usd": 0.7}))
+    for limit in ("0.7500", "0.3000"):
+        hold_session(life)
+        assert f"--max-budget-usd {limit}" in (tmp_path / "arguments").read_text()
+
+
+def test_tool_calls_that_the_guard_never_saw_are_an_incident_and_pause_dispatch(live, tmp_path):
+    life = live(**fake_claude(tmp_path, {"result": "hi", "num_turns": 4}))
+    assert hold_session(life).guarded is False
+    view = status.status_view(life)
+    assert view["light"] == "red" and "guard never saw" in str(view["checks"])
+    assert hold_session(life).status == "skipped"
+
+
+def test_three_failures_in_a_row_pause_and_tell_the_human_once(live, tmp_path, clock):
+    clock.advance(hours=5)
+    told = tmp_path / "told"
+    life = live(
+        agent__host="command", agent__command=["false"], notify__command=["sh", "-c", f"cat >> {told}"]
+    )
+    assert [hold_session(life).status for _ in range(5)] == ["failed"] * 3 + ["skipped"] * 2
+    assert (
+        told.read_text().count("3 sessions failed in a row") == 1
+        and status.status_view(life)["light"] == "red"
+    )
+    with pytest.raises(IntrusiveError, match="paused"):
+        manual.claim(life, "day")
+    pausing.resume(life)
+    assert [hold_session(life).status for _ in range(2)] == ["failed"] * 2, "the count starts afresh"
+
+
+def test_a_rate_limit_defers_and_is_no_failure(live, clock):
+    limited = ["sh", "-c", "echo 'API Error: 429 rate_limit_error' >&2; exit 1"]
+    life = live(
+        agent__host="command", agent__command=limited, schedule__pop_ins="off", schedule__night_sessions=1
+    )
+    ritual.hold(life, Signs())
+    for _ in range(4):
+        [planned] = upkeep.settle(life)
+        clock.now = planned.planned_at
+        session = hold_session(life, "night", planned.planned_at)
+        assert session.status == "skipped" and "deferred to" in session.reason
+    assert not status.status_view(life)["paused"] and len(views.history_view(life, None)) == 4
+
+
+def test_what_the_agent_says_is_never_taken_for_a_rate_limit(live):
+    failing = ["sh", "-c", "echo The rate limit tests still fail; exit 1"]
+    assert hold_session(live(agent__host="command", agent__command=failing)).status == "failed"
+
+
+def test_a_session_far_over_its_cap_is_pointed_out(spending):
+    life = spending({"cost_usd": 5})
+    hold_session(life)
+    assert "cost $5.00, far over its cap" in str(status.status_view(life)["checks"])

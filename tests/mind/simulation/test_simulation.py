@@ -1,0 +1,99 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from mind.life import Life
+from mind.simulation import living
+from mind.simulation.human import read_tastes
+from storage.db.database import Database
+from storage.errors import BadFileError
+from tests.support.commands import intrusive, intrusive_json
+from tests.support.homes import configure
+
+
+def lived(life, days, seed=1, **options):
+    with living.scratch_simulation(life, seed, **options) as simulation:
+        return [row for _ in range(days) for row in simulation.live_day()]
+
+
+def test_a_seed_gives_one_life_and_the_real_home_is_untouched(home, tmp_path):
+    told = tmp_path / "told"
+    configure(
+        home, notify__command=["touch", str(told)], agent__host="command", agent__command=["touch", str(told)]
+    )
+    first, again, other = (
+        intrusive("simulate", "--days", 3, "--seed", seed, "--json", env={"PYTHONHASHSEED": str(run)}).stdout
+        for run, seed in enumerate((1, 1, 2))
+    )
+    rows = [json.loads(line) for line in first.splitlines()]
+    assert first == again != other and {row["day"] for row in rows} == {1, 2, 3}
+    assert set(rows[0]) == {"day", "thought", "slot", "mood", "accepted"}
+    assert intrusive_json("history") == [] and not told.exists()
+
+
+def test_the_database_in_memory_gives_the_same_life_as_the_real_one(live, monkeypatch):
+    life = live(schedule__night_sessions=2, schedule__pop_ins="minimal")
+    quick = lived(life, 3)
+    monkeypatch.setattr(living, "InMemoryDatabase", Database)
+    assert lived(life, 3) == quick
+
+
+def test_it_lives_this_homes_thoughts_and_schedule_and_learns_only_with_evolution(live, home):
+    life = live(schedule__night_sessions=8, schedule__pop_ins="off")
+    Path(home.thoughts).write_text('[mine]\nslot = "night"\nproduces = "change"\nprompt = "Do it."\n')
+    life = Life(home)
+    tastes = {
+        name: float(name in ("mine", "add-missing-test", "make-a-toy")) for name in life.catalog.thoughts
+    }
+    learning, idle = (lived(life, 14, tastes=tastes, evolves=evolves) for evolves in (True, False))
+    assert len(learning) == 14 * 8 and all(row["accepted"] == tastes[row["thought"]] for row in learning)
+    assert (
+        sum(row["accepted"] for row in learning[-40:])
+        >= 20
+        > 14
+        >= sum(row["accepted"] for row in idle[-40:])
+    )
+    assert max(Counter(row["thought"] for row in learning).values()) <= 0.35 * len(learning)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[]", "expected an object"),
+        ('{"a": 1.5}', "from 0 to 1"),
+        ('{"aa": 1}', "did you mean a"),
+        ("{", "not valid"),
+    ],
+)
+def test_bad_tastes_are_named(tmp_path, text, message):
+    (tmp_path / "tastes").write_text(text)
+    with pytest.raises(BadFileError, match=message):
+        read_tastes(tmp_path / "tastes", ["a"])
+
+
+def test_tastes_read_as_people_save_them(tmp_path):
+    (tmp_path / "tastes.json").write_bytes(b'\xef\xbb\xbf{\r\n"A": 1}\r\n')
+    (tmp_path / "tastes.toml").write_text("a = 1")
+    assert [read_tastes(tmp_path / name, ["a"]) for name in ("tastes.json", "tastes.toml")] == [{"a": 1}] * 2
+
+
+def test_the_demo_is_a_separate_home_that_says_it_is_simulated(home):
+    intrusive("demo", "--days", 3, "--json")
+    in_demo = {"env": {"INTRUSIVE_HOME": home.path("demo")}}
+    assert intrusive_json("history") == [] and intrusive_json("status", **in_demo)["simulated"]
+    assert {row["host"] for row in intrusive_json("guard", "log", **in_demo)} == {"simulated"}
+    assert all(
+        "simulated" in intrusive(command, **in_demo).stderr for command in ("brief", "journal", "stats")
+    )
+    waiting = next(item for item in intrusive_json("review", "list", **in_demo) if item["kind"] == "work")
+    assert "Kept in" in intrusive("review", "accept", waiting["id"], **in_demo).stdout
+    intrusive("memory", "add", "A new memory gets a new id.", **in_demo)
+    assert "does not run in a demo" in intrusive("up", check=False, **in_demo).stderr
+
+
+def test_the_demo_never_replaces_a_folder_that_it_did_not_make(home):
+    Path(home.folder("demo"), "mine").write_text("keep")
+    assert "no demo made" in intrusive("demo", "--json", check=False).stderr
+    assert Path(home.path("demo", "mine")).exists()
