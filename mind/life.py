@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from functools import cached_property
 from random import Random
+from typing import TYPE_CHECKING, TypeVar
 
 from mind.calendar import day_of
 from storage.db.database import Database
@@ -13,6 +15,11 @@ from storage.home import Home
 from storage.settings.catalog import Catalog, load_catalog
 from storage.settings.config import Config
 from storage.settings.validation import validate
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Record = TypeVar("Record", bound="DataclassInstance")
 
 
 class Life:
@@ -46,3 +53,8 @@ class Life:
 
     def local(self, moment: datetime) -> datetime:
         return moment.astimezone(self.config.schedule.zone)
+
+    def localised(self, record: Record) -> Record:
+        """A copy to show, with its times in the user's zone."""
+        times = {name: value for name, value in vars(record).items() if isinstance(value, datetime)}
+        return replace(record, **{name: self.local(moment) for name, moment in times.items()})

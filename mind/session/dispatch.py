@@ -23,7 +23,7 @@ from storage.tables import decisions
 from storage.tables.sessions import SESSIONS, Session, Status
 from world.environments import without_our_credentials, without_secrets
 from world.git import identity
-from world.hosts import HOSTS
+from world.hosts import host_named
 from world.hosts.contract import APPROVED_CALL, Assignment, Report
 from world.processes import Finished, run_to_end
 from world.workspaces.worktree import Worktree
@@ -130,8 +130,9 @@ class Run:
         )
 
     def run_agent(self) -> tuple[Finished, Report]:
-        life, session, host = self.life, self.session, HOSTS[self.session.host]
-        launch = host.launch(self._assignment())
+        life, session, host = self.life, self.session, host_named(self.session.host).driver
+        assert host
+        launch = host.launch(assignment := self._assignment())
         self.workspace.begin()
         session.guarded = False if session.host == "command" else None
         session.cost_usd = None  # From here on it costs money, whether or not we learn how much.
@@ -145,7 +146,7 @@ class Run:
         for path in litter:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
-        report = host.read_report(finished.stdout)
+        report = host.read_report(assignment, finished.stdout)
         session.summary = masked_end(report.message, MAX_SUMMARY_CHARACTERS)
         session.duration_seconds, session.cost_usd = finished.seconds, report.cost_usd
         session.input_tokens, session.output_tokens = report.input_tokens, report.output_tokens

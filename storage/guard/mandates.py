@@ -21,6 +21,8 @@ class Mandate(NamedTuple):
     gates: dict[str, Gate]
     # In case the process that should withdraw it is killed.
     expires_at: float
+    # For a step that may look, and change nothing.
+    read_only: bool = False
 
 
 def _path(home: Home, session: object, suffix: str = "json") -> str:

@@ -1,12 +1,10 @@
 """The agent hosts, one module each."""
 
-from world.hosts import claude, codex, command, gemini, openclaw
+from importlib import import_module
+
 from world.hosts.contract import Host
 
-HOSTS: dict[str, Host] = {
-    "claude": claude,
-    "codex": codex,
-    "command": command,
-    "gemini": gemini,
-    "openclaw": openclaw,
-}
+
+def host_named(name: str) -> Host:
+    host: Host = import_module(f"world.hosts.{name}").HOST
+    return host

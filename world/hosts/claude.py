@@ -4,7 +4,7 @@ import json
 
 from safety.hosts.settings import standalone_claude_settings
 from safety.json_fields import as_error, as_list, as_object, as_text, json_objects
-from world.hosts.contract import Assignment, Launch, Report, amount, can_sandbox, token_count
+from world.hosts.contract import Assignment, Driver, Host, Launch, Report, amount, can_sandbox, token_count
 
 _WORK_TOOLS = ["Bash", "Read", "Edit", "Write", "Glob", "Grep"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
@@ -40,7 +40,7 @@ def launch(assignment: Assignment) -> Launch:
     return Launch(argv, assignment.prompt, {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""})
 
 
-def read_report(stdout: str) -> Report:
+def read_report(assignment: Assignment, stdout: str) -> Report:
     results = [found for found in json_objects(stdout) if found.get("type") == "result"]
     if not results:
         return Report(error="Claude Code printed no result")
@@ -61,3 +61,6 @@ def read_report(stdout: str) -> Report:
         cost_usd=amount(result.get("total_cost_usd")),
         used_tools=(token_count(result.get("num_turns")) or 0) > 1 and not error,
     )
+
+
+HOST = Host("claude", Driver(launch, read_report), takes_cost_limit=True)

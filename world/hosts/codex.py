@@ -6,7 +6,7 @@ from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
 from safety.hosts.settings import hook_entry
 from safety.json_fields import as_error, as_object, as_text, json_objects
 from storage.settings.config_file import inline
-from world.hosts.contract import NO_GUARD, Assignment, HostError, Launch, Report, token_count
+from world.hosts.contract import NO_GUARD, Assignment, Driver, Host, HostError, Launch, Report, token_count
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
@@ -33,7 +33,7 @@ def launch(assignment: Assignment) -> Launch:
     return Launch([*argv, *(["--model", agent.model] if agent.model else []), "-"], assignment.prompt)
 
 
-def read_report(stdout: str) -> Report:
+def read_report(assignment: Assignment, stdout: str) -> Report:
     events = json_objects(stdout)
     items = [as_object(event.get("item")) for event in events if event.get("type") == "item.completed"]
     messages = [as_text(item.get("text")) for item in items if item.get("type") == "agent_message"]
@@ -50,3 +50,6 @@ def read_report(stdout: str) -> Report:
         output_tokens=token_count(*(usage.get("output_tokens") for usage in usages)),
         used_tools=any(item.get("type") in _TOOL_ITEMS for item in items),
     )
+
+
+HOST = Host("codex", Driver(launch, read_report))

@@ -6,7 +6,7 @@ import shutil
 
 from safety.hosts.settings import shim_argv
 from safety.json_fields import as_text, json_objects
-from world.hosts.contract import Assignment, HostError, Launch, Report, amount, token_count
+from world.hosts.contract import Assignment, Driver, Host, HostError, Launch, Report, amount, token_count
 
 _MESSAGE_KEYS = ("summary", "result")
 _REPORT_KEYS = {*_MESSAGE_KEYS, "cost_usd", "total_cost_usd", "input_tokens", "output_tokens"}
@@ -29,7 +29,7 @@ def launch(assignment: Assignment) -> Launch:
     return Launch([path, *arguments], assignment.prompt, env)
 
 
-def read_report(stdout: str) -> Report:
+def read_report(assignment: Assignment, stdout: str) -> Report:
     reports = [found for found in json_objects(stdout) if found.keys() & _REPORT_KEYS]
     if not reports or not stdout.rstrip().endswith("}"):
         return Report(stdout.strip())
@@ -42,3 +42,6 @@ def read_report(stdout: str) -> Report:
         output_tokens=token_count(report.get("output_tokens")),
         cost_usd=amount(report.get("cost_usd", report.get("total_cost_usd"))),
     )
+
+
+HOST = Host("command", Driver(launch, read_report), is_always_guarded=False)

@@ -5,8 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal
 
 from safety.hosts.inspection import shim_refuses
 from safety.hosts.settings import shim_argv
@@ -14,12 +15,27 @@ from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.settings.config import AgentSettings
 
+Role = Literal["build", "repair", "opinion"]
 APPROVED_CALL = "approved call"
 NO_GUARD = "The guard could not be put in place, so the agent was not started"
 
 
 class HostError(IntrusiveError):
     """The host cannot be started as configured."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """What the host says of one run. None is unknown, which is not the same as zero."""
+
+    message: str = ""
+    error: str = ""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    used_tools: bool = False
+    # The host's name for the conversation, if a later run can go on with it.
+    conversation: str = ""
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,14 @@ class Assignment:
     # The permissions that are in force: earned, or approved for this session.
     granted: frozenset[str] = frozenset()
     git_folder: str | None = None
+    role: Role = "build"
+    effort: str = "standard"
+    # The earlier runs of the conversation that this one goes on with, oldest first.
+    resumes: tuple[Report, ...] = ()
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.role == "opinion"
 
     @property
     def needs_network(self) -> bool:
@@ -65,21 +89,26 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Report:
-    """What the host says of its run. None is unknown, which is not the same as zero."""
+class Driver:
+    """How a host's program is started, and how its output is read."""
 
-    message: str = ""
-    error: str = ""
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost_usd: float | None = None
-    used_tools: bool = False
+    launch: Callable[[Assignment], Launch]
+    read_report: Callable[[Assignment, str], Report]
 
 
-class Host(Protocol):
-    def launch(self, assignment: Assignment) -> Launch: ...
+@dataclass(frozen=True)
+class Host:
+    name: str
+    # With none, nothing is started: a thought waits until an agent claims it.
+    driver: Driver | None
+    # It stops by itself at a cost limit, so it can be given whatever is left of the budget.
+    takes_cost_limit: bool = False
+    # We put the guard into its runs, so a tool call that the guard did not see is a fault.
+    is_always_guarded: bool = True
 
-    def read_report(self, stdout: str) -> Report: ...
+    @property
+    def starts_agent(self) -> bool:
+        return self.driver is not None
 
 
 def amount(value: object) -> float | None:

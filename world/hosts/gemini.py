@@ -13,6 +13,8 @@ from storage.files import merge_tables
 from world.hosts.contract import (
     NO_GUARD,
     Assignment,
+    Driver,
+    Host,
     HostError,
     Launch,
     Report,
@@ -63,7 +65,7 @@ def launch(assignment: Assignment) -> Launch:
     return Launch(argv, assignment.prompt, env, litter=(".gitignore", ".geminiignore"))
 
 
-def read_report(stdout: str) -> Report:
+def read_report(assignment: Assignment, stdout: str) -> Report:
     results = [found for found in json_objects(stdout) if found.keys() & {"response", "error"}]
     if not results:
         return Report(error="Gemini CLI printed no result")
@@ -78,3 +80,6 @@ def read_report(stdout: str) -> Report:
         ),
         used_tools=bool(as_object(stats.get("tools")).get("totalSuccess")),
     )
+
+
+HOST = Host("gemini", Driver(launch, read_report))

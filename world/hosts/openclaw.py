@@ -22,6 +22,8 @@ from world.environments import without_our_credentials
 from world.hosts.contract import (
     NO_GUARD,
     Assignment,
+    Driver,
+    Host,
     HostError,
     Launch,
     Report,
@@ -98,7 +100,7 @@ def _loads_plugin(program: str, env: dict[str, str]) -> bool:
     return any(plugin.get("id") == PLUGIN_ID and plugin.get("enabled") for plugin in plugins)
 
 
-def read_report(stdout: str) -> Report:
+def read_report(assignment: Assignment, stdout: str) -> Report:
     results = [found for found in json_objects(stdout) if isinstance(found.get("meta"), dict)]
     if not results:
         return Report(error="OpenClaw printed no result")
@@ -115,3 +117,6 @@ def read_report(stdout: str) -> Report:
         cost_usd=amount(run.get("costUsd")) or None,
         used_tools=bool(as_object(meta.get("toolSummary")).get("calls")),
     )
+
+
+HOST = Host("openclaw", Driver(launch, read_report))
