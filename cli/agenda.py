@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import print_json, respond, say, table
+from cli.output import print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.home import SESSION_VARIABLE
 
@@ -43,6 +43,8 @@ def add(
     else:
         item = agenda.add(life, text, folder, priority, timedelta(days) if days else None)
     respond(as_json, record_view(life, item), f"Agenda item {item.id} is {item.status}.")
+    if folder and not life.config.project(folder).check:
+        warn(f"{folder} has no check, so work there arrives untested. Give it one in work.overrides.")
 
 
 @agenda.command("list")

@@ -1,5 +1,6 @@
 """The morning's commands: `brief`, `review` and `trust`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -37,12 +38,12 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """What waits for you. Nothing in it expires."""
+    from mind.reports.review import list_view
     from mind.runtime.upkeep import settle
-    from mind.work.review import list_view
 
     life = open_life()
     settle(life)
-    items = list_view(life, decided_too=everything)
+    items = [*map(vars, list_view(life, decided_too=everything))]
     if as_json:
         print_json(items)
     elif items:
@@ -58,9 +59,9 @@ def list_items(
 @review.command()
 def show(item: Item, as_json: Json = False) -> None:
     """An item's diff, check result, cost and guard decisions."""
-    from mind.work.review import show_view
+    from mind.reports.review import show_view
 
-    view = show_view(open_life(), item)
+    view = asdict(show_view(open_life(), item))
     if as_json:
         print_json(view)
         return
@@ -93,7 +94,7 @@ def _show_session(session: View) -> None:
         for line in session["check_output"].splitlines()[-15:]:
             say(f"    {line}", "dim")
     for warning in session["warnings"]:
-        say(f"  Warning: the diff {warning}", "yellow")
+        say(f"  Warning: {warning}", "yellow")
 
 
 def _report(item: int, status: str, outcome: str, as_json: bool) -> None:

@@ -109,8 +109,8 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
 
 def unattended_notice(settings: "Config") -> list[str]:
     """What naming a host commits the user to, a paragraph each."""
-    from mind.limits.budget import HOSTS_WITH_A_LIMIT
     from mind.wording import counted, dollars
+    from world.hosts import host_named
 
     host, limits, guard = settings.agent.host, settings.budget, settings.guard.mode
     each, minutes = dollars(limits.usd_per_session), settings.agent.timeout_seconds / 60
@@ -120,7 +120,7 @@ def unattended_notice(settings: "Config") -> list[str]:
         f"{counted(limits.sessions_per_day, 'session')} and {dollars(limits.usd_per_day)} a day, and "
         f"{dollars(limits.usd_per_month)} a month."
     )
-    if host in HOSTS_WITH_A_LIMIT:
+    if host_named(host).takes_cost_limit:
         overrun = f"It stops a session at {each}, and may overshoot by one request."
     else:
         overrun = (

@@ -7,13 +7,13 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
 from mind.life import Life
-from mind.session import admission
+from mind.session.sequence import hold_session
 from storage.home import Home
 from storage.settings.config import Slot
 from tasks.artifacts import publish_session
 from tasks.messages import deliver_messages
 from tasks.runs import SESSION_FLOWS, session_run_name
-from tasks.sessions import admit_session, run_agent
+from tasks.sessions import AsTasks
 
 
 def _run_name(slot: Slot) -> str:
@@ -25,25 +25,20 @@ def _run_name(slot: Slot) -> str:
 @flow(name=SESSION_FLOWS["day"], flow_run_name=lambda: _run_name("day"))
 def pop_in(planned_at: datetime | None = None) -> State[None]:
     """One daytime session. Without a planned time it is a new one, run now."""
-    return _hold_session("day", planned_at)
+    return _as_a_flow("day", planned_at)
 
 
 @flow(name=SESSION_FLOWS["night"], flow_run_name=lambda: _run_name("night"))
 def night_workshop(planned_at: datetime | None = None) -> State[None]:
     """One night session. Without a planned time it is a new one, run now."""
-    return _hold_session("night", planned_at)
+    return _as_a_flow("night", planned_at)
 
 
-def _hold_session(slot: Slot, planned_at: datetime | None) -> State[None]:
-    with admission.turn(Life(Home.locate())) as has_turn:
-        life = Life(Home.locate())  # The settings may have changed during the wait.
-        session = admit_session(life, slot, planned_at, has_turn)
-        if session is None:
-            return Completed(
-                name="Skipped", message="This time was already dealt with, or has left the plan."
-            )
-        if session.status == "running":
-            session = run_agent(life, session)
+def _as_a_flow(slot: Slot, planned_at: datetime | None) -> State[None]:
+    life = Life(Home.locate())
+    session = hold_session(life, slot, planned_at, run=AsTasks(), flow_run=runtime.flow_run.id)
+    if session is None:
+        return Completed(name="Skipped", message="This time was already dealt with, or has left the plan.")
     deliver_messages(life)
     publish_session(session)
     state = Failed if session.status in ("failed", "timed-out", "interrupted") else Completed

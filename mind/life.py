@@ -35,10 +35,14 @@ class Life:
 
             create_home(home)
         self.home = home
-        self.config = validate(Config, read_toml(home.config), home.config)
+        self.read_settings()
         self.database = database or Database(home)
         self.now = clock
         self.rng = rng or Random()
+
+    def read_settings(self) -> None:
+        self.config = validate(Config, read_toml(self.home.config), self.home.config)
+        vars(self).pop("catalog", None)
 
     @cached_property
     def catalog(self) -> Catalog:

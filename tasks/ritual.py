@@ -11,6 +11,7 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.life import Life
 from mind.limits import hardware
+from mind.memory import context
 from mind.work import workspaces
 from storage.settings.catalog import Topic
 from storage.tables.days import Day
@@ -64,7 +65,9 @@ def read_signs(life: Life) -> Signs:
 
 @task(name="Draw a mood and plan the day", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
 def hold_ritual(life: Life, signs: Signs) -> Day:
-    return ritual.hold(life, signs)
+    day = ritual.hold(life, signs)
+    context.publish(life)
+    return day
 
 
 @task(name="Clear rejected work", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)

@@ -1,21 +1,58 @@
-"""The steps of a session. None is retried: a second try could start the agent twice."""
+"""Runs each step of a session as a Prefect task. None is retried: a second try could start the agent twice."""
 
-from datetime import datetime
+from collections.abc import Callable
+from typing import Any
 
-from prefect import runtime, task
+from prefect import allow_failure, get_run_logger, task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 
-from mind.life import Life
-from mind.session import admission, dispatch
-from storage.settings.config import Slot
+from mind.session.sequence import Returned
+from mind.wording import dollars
+from storage.errors import IntrusiveError
+from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
+from storage.tables.steps import Step
 
 
-@task(name="Draw a thought", cache_policy=NO_CACHE)
-def admit_session(life: Life, slot: Slot, planned_at: datetime | None, has_turn: bool) -> Session | None:
-    return admission.admit(life, slot, planned_at, has_turn, runtime.flow_run.id)
+class AsTasks:
+    """Each task waits for the one before it, which is what draws the session as a graph."""
+
+    def __init__(self) -> None:
+        self._last: State[Any] | None = None
+
+    def __call__(self, name: str, seconds: float, action: Callable[[], Returned]) -> Returned:
+        returned: list[Returned] = []
+        faults: list[Exception] = []
+
+        @task(name=name, task_run_name=name, timeout_seconds=seconds, cache_policy=NO_CACHE)
+        def step() -> State[Any]:
+            try:
+                returned.append(action())
+            except (IntrusiveError, OSError) as error:
+                # Foreseen, so Prefect is given the cause and no traceback.
+                faults.append(error)
+                get_run_logger().error("%s", mask_secrets(str(error)))
+                return Failed(message=mask_secrets(str(error)))
+            return _state_after(returned[0])
+
+        self._last = step(return_state=True, wait_for=[allow_failure(self._last)] if self._last else None)
+        if returned:
+            return returned[0]
+        if self._last.name == "TimedOut":
+            raise IntrusiveError(f"the step {name} did not finish within {seconds:.0f} s")
+        raise faults[0] if faults else self._last.result(raise_on_failure=False)
 
 
-@task(name="Run the agent", task_run_name="Run the agent on {session.thought}", cache_policy=NO_CACHE)
-def run_agent(life: Life, session: Session) -> Session:
-    return dispatch.Run(life, session).perform()
+def _state_after(returned: object) -> State[Any]:
+    log = get_run_logger()
+    if isinstance(returned, Session):
+        log.info(
+            "Session %s, on %s, is %s. %s", returned.id, returned.thought, returned.status, returned.reason
+        )
+    if not isinstance(returned, Step):
+        return Completed()
+    cost = f", on {returned.host}, at a cost of {dollars(returned.cost_usd)}" if returned.role else ""
+    log.info("%s%s.\n%s", returned.result.capitalize(), cost, returned.output)
+    return (Completed if returned.result in ("done", "passed") else Failed)(name=returned.result.capitalize())

@@ -12,9 +12,9 @@ import pytest
 from mind.life import Life
 from mind.memory import remembering
 from mind.reports import alarms, views
+from mind.reports.review import list_view
 from mind.transfer.manifest import checksum
 from mind.transfer.restore import restore
-from mind.work import review
 from safety.guard import Guard
 from safety.senses.novelty_file import NoveltyFile
 from storage.db import database, dump
@@ -62,7 +62,7 @@ def test_the_records_read_as_they_did(life):
     assert views.session_view(life, session)["summary"] == "Wrote a haiku on snø."
     assert (memory.text, memory.pinned) == ("Never touch the billing code.", True)
     assert learned.weights["night"]["write-a-haiku"]["weight"] == 1.2
-    assert [item["title"] for item in review.list_view(life)] == ["A haiku"]
+    assert [item.title for item in list_view(life)] == ["A haiku"]
     log = alarms.log_view(life, None, flagged_only=False)
     assert {row["id"]: row["verdict"] for row in log} == {"loaded": "block", "spooled": "pass"}
     assert remembering.add(life, "One more.", source="human") == 2

@@ -13,9 +13,10 @@ from mind.health.guard import check_senses
 from mind.reports import views
 from mind.runtime import upkeep
 from mind.runtime.stack import own_stack
+from mind.session.sequence import hold_session
 from storage.settings.config import AgentSettings, LanguageModelSettings, PrefectSettings
 from tests.support.commands import Up, intrusive, wait_until
-from tests.support.homes import configure, hold_session, only_thought
+from tests.support.homes import configure, only_thought
 from world import prefect_server
 from world.hosts import claude, gemini
 from world.hosts.contract import Assignment

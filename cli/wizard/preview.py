@@ -110,9 +110,9 @@ def _places(config: Config) -> Iterator[str]:
         yield "With no project, each session gets an empty folder."
         return
     yield f"It works on branches of its own in {', '.join(work.projects)}. Nothing is merged until you accept it."
-    for line in sorted({work.line_for(project, "setup") for project in work.projects} - {""}):
+    for line in sorted({project.setup for project in config.projects()} - {""}):
         yield f"`{line}` prepares each worktree, as you."
-    for line in sorted({work.line_for(project, "check") for project in work.projects} - {""}):
+    for line in sorted({project.check for project in config.projects()} - {""}):
         yield f"The check `{line}` runs code that the agent wrote, as you, and outside the guard."
 
 

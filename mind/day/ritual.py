@@ -4,7 +4,6 @@ from mind.day import mood
 from mind.day.drift import update_drift
 from mind.day.schedule import ensure_plan
 from mind.life import Life
-from mind.memory import context
 from storage.tables.days import DAYS, Day
 
 
@@ -26,5 +25,4 @@ def hold(life: Life, signs: mood.Signs) -> Day:
             update_drift(life, db)
             day = mood.todays(life, db)
         ensure_plan(life, db, day)
-    context.publish(life)
     return day

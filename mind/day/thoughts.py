@@ -12,6 +12,7 @@ from storage.settings.catalog import Catalog, Thought
 from storage.settings.config import Slot
 from storage.tables import sessions
 from storage.tables.days import Day
+from world.hosts import host_named
 
 RUT_MEMORY = 5
 RUT_FLOOR = 0.2
@@ -66,7 +67,11 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Can
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
     # A manual agent works wherever it already is, and a scripted one needs no project.
-    if not life.config.work.projects and life.config.agent.host != "manual" and not life.home.is_simulated:
+    if (
+        not life.config.work.projects
+        and host_named(life.config.agent.host).starts_agent
+        and not life.home.is_simulated
+    ):
         for candidate in candidates:
             if life.catalog.thoughts[candidate.id].needs_project:
                 candidate.weigh("project", 0, "work.projects is empty")

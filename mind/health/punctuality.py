@@ -6,7 +6,6 @@ from datetime import datetime, timedelta
 from mind.calendar import ONE_DAY, ritual_time
 from mind.health.checks import Check
 from mind.life import Life
-from mind.runtime.upkeep import OVERDUE
 from mind.wording import describe_span
 from storage.db.database import Connection
 from storage.locks import is_held
@@ -81,7 +80,7 @@ def _check_sessions(life: Life, db: Connection) -> Check:
         for session in sessions.since_day(db, life.today() - ONE_DAY)
         if session.planned_at and life.now() - session.planned_at < ONE_DAY
     ]
-    missed = [session for session in due if session.reason.startswith(OVERDUE)]
+    missed = [session for session in due if session.cause == "overdue"]
     detail = f"{len(missed)} of the {len(due)} that were due in the last day never started"
     last = max(due, key=lambda session: session.planned_at or session.created_at, default=None)
     if last and last.planned_at and last in missed and _was_awake_from(life, last.planned_at):

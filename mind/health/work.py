@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
@@ -12,20 +13,31 @@ from storage.db.database import Connection
 from storage.errors import BadFileError
 from storage.pause import read_pause
 from storage.settings.achievements import load_achievements
+from storage.settings.config import AgentSettings
 from storage.stack import last_beat
 from storage.tables import sessions
 from storage.tables.agenda import live_items
 from storage.tables.outbox import unsent
 from world.channels import enabled_channels
 from world.git import GitError
+from world.hosts import host_named
 from world.workspaces.worktree import head_of
 
 RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
 
 
-def check_agent(life: Life, db: Connection) -> Check:
-    agent = life.config.agent
-    if agent.host == "manual":
+def check_agents(life: Life, db: Connection) -> Iterator[Check]:
+    """Whether each host that a project uses can be started, and is guarded once it is."""
+    agents = life.config.agents()
+    for agent in agents:
+        which = "" if agent == agents[0] else f" ({agent.host})"
+        yield replace(_check_agent(life, db, agent), part=f"agent{which}")
+        if host_named(agent.host).starts_agent:
+            yield replace(_check_session_guard(life, db, agent.host), part=f"session guard{which}")
+
+
+def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
+    if not host_named(agent.host).starts_agent:
         return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
     if failed := pausing.failures_in_a_row(life, db):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
@@ -39,7 +51,7 @@ def check_agent(life: Life, db: Connection) -> Check:
             f"install it, or set {key}",
         )
     recent = [s for s in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_RED) if s.host == agent.host]
-    limited = [pausing.RATE_LIMITED in session.tags for session in recent]
+    limited = [session.cause == "rate-limited" for session in recent]
     if sum(limited) == RATE_LIMITS_BEFORE_RED:
         detail = f"the last {len(limited)} sessions were turned away by a rate limit"
         return Check("agent", "red", detail, "check your quota with the provider")
@@ -62,28 +74,25 @@ def _search_path(life: Life) -> str:
     return beat.search_path if beat.is_fresh(life.now()) else os.pathsep.join([own, beat.search_path])
 
 
-def check_session_guard(life: Life, db: Connection) -> Iterator[Check]:
+def _check_session_guard(life: Life, db: Connection, host: str) -> Check:
     """Whether the guard fires in the sessions that we start."""
-    part, host, last = "session guard", life.config.agent.host, sessions.last_with_tool_calls(db)
-    if host == "manual":
-        return
-    if last and last.host == host != "command" and not last.guarded:
-        fix = f"check that {host} runs hooks, and what that session did; then `intrusive resume`, and hold a session"
-        yield Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
-    elif host == "command" and not (last and last.guarded):
+    part, last = "session guard", sessions.last_with_tool_calls(db, host)
+    if not host_named(host).is_always_guarded and not (last and last.guarded):
         fix = "have agent.command pass each tool call to $INTRUSIVE_GUARD"
-        yield Check(part, "yellow", "unguarded: the command host has not called the shim", fix)
-    elif not life.config.guard.enforce_unattended:
+        return Check(part, "yellow", f"unguarded: the {host} host has not called the shim", fix)
+    if last and not last.guarded:
+        fix = f"check that {host} runs hooks, and what that session did; then `intrusive resume`, and hold a session"
+        return Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
+    if not life.config.guard.enforce_unattended:
         detail = "guard.enforce_unattended is off, so sessions follow the other guard settings"
-        yield Check(part, "yellow", detail, "set guard.enforce_unattended to true")
-    else:
-        yield Check(
-            part, "green", f"it fired in session {last.id}" if last else "enforced; no call to judge yet"
-        )
+        return Check(part, "yellow", detail, "set guard.enforce_unattended to true")
+    return Check(
+        part, "green", f"it fired in session {last.id}" if last else "enforced; no call to judge yet"
+    )
 
 
-def check_budget(life: Life, db: Connection) -> Check:
-    if refusal := budget.allowance_for(life, db, is_scheduled_pop_in=False).refusal:
+def _check_budget(life: Life, db: Connection, host: str) -> Check:
+    if refusal := budget.allowance_for(life, db, host, is_scheduled_pop_in=False).refusal:
         return Check("budget", "yellow", refusal, "wait for it to renew, or raise it")
     for session in sessions.since_day(db, life.today() - ONE_DAY):
         if session.cap_usd and (session.cost_usd or 0) > 1.5 * session.cap_usd:
@@ -100,10 +109,9 @@ def check_budget(life: Life, db: Connection) -> Check:
 
 
 def check_work(life: Life, db: Connection) -> Iterator[Check]:
-    yield check_agent(life, db)
-    yield from check_session_guard(life, db)
-    if life.config.agent.host != "manual":
-        yield check_budget(life, db)
+    yield from check_agents(life, db)
+    if paid := [agent.host for agent in life.config.agents() if host_named(agent.host).starts_agent]:
+        yield _check_budget(life, db, paid[0])
     if reason := read_pause(life.home).reason:
         yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
     stuck = {message.channel: message for message in unsent(db) if message.error}
@@ -127,6 +135,10 @@ def check_projects(life: Life) -> Iterator[Check]:
             head_of(project)
         except GitError as error:
             yield Check(f"project {project}", "red", str(error), "mend it, or take it out of work.projects")
+    for override in life.config.work.overrides:
+        if override.path not in life.config.work.projects and not os.path.isdir(override.path):
+            detail = f"an entry names {override.path}, which is not there"
+            yield Check("work.overrides", "yellow", detail, "mend its path, or take it out")
 
 
 def check_achievements(life: Life) -> Iterator[Check]:

@@ -8,9 +8,8 @@ from storage.db.database import Connection
 from storage.settings.config import BudgetSettings
 from storage.tables.days import pending_plan
 from storage.tables.sessions import Spend, spend_since
+from world.hosts import host_named
 
-# These stop by themselves at a limit, so they can be given whatever is left.
-HOSTS_WITH_A_LIMIT = ("claude",)
 SMALLEST_USEFUL_USD = 0.05
 _ROUNDING = 1e-9
 
@@ -57,9 +56,9 @@ def allowance(
     return Allowance(min(cap, usd_left, month_left))
 
 
-def allowance_for(life: Life, db: Connection, *, is_scheduled_pop_in: bool) -> Allowance:
+def allowance_for(life: Life, db: Connection, host: str, *, is_scheduled_pop_in: bool) -> Allowance:
     night = [entry for entry in pending_plan(db) if entry.slot == "night"] if is_scheduled_pop_in else []
-    takes_limit = life.config.agent.host in HOSTS_WITH_A_LIMIT
+    takes_limit = host_named(host).takes_cost_limit
     return allowance(
         life.config.budget, *spent(life, db), takes_limit=takes_limit, night_sessions_to_spare=len(night)
     )

@@ -17,7 +17,6 @@ from storage.tables.sessions import SESSIONS, Session
 
 FAILURES = ("failed", "timed-out")
 FAILURES_BEFORE_PAUSE = 3
-RATE_LIMITED = "rate-limited"
 RATE_LIMIT_WAIT = timedelta(minutes=45)
 
 
@@ -47,9 +46,11 @@ def failures_in_a_row(life: Life, db: Connection) -> list[Session]:
     return run if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE else []
 
 
-def rate_limited_until(life: Life, db: Connection) -> datetime | None:
-    last = sessions.last_if_cut_short(db)
-    until = last.ended_at + RATE_LIMIT_WAIT if last and last.ended_at and RATE_LIMITED in last.tags else None
+def rate_limited_until(life: Life, db: Connection, host: str) -> datetime | None:
+    last = sessions.last_on_host(db, host)
+    until = (
+        last.ended_at + RATE_LIMIT_WAIT if last and last.ended_at and last.cause == "rate-limited" else None
+    )
     return until if until and until > life.now() else None
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mind.life import Life
 from mind.reports.views import View, record_view
+from mind.session.nudge import nudge
 from safety.familiar import remember, text_of_call
-from safety.policy import BUILT_IN
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import NUDGE_FILE
@@ -19,7 +19,6 @@ STATUS_FILE = "status.json"
 REPORT_DAYS = 28
 ENOUGH_CALLS, ENOUGH_DAYS, ENOUGH_MARKS = 500, 5, 5
 TOLERABLE_ALARM_RATE, TOLERABLE_WRONG_SHARE = 0.01, 0.2
-NUDGE_WINDOW, NUDGE_AFTER_VETOES, NUDGE_LINES = timedelta(days=14), 3, 3
 
 
 def log_view(life: Life, limit: int | None, *, flagged_only: bool) -> list[View]:
@@ -89,23 +88,6 @@ def report_view(life: Life) -> View:
             "learned": _readiness(sum(day["scored"] for day in scored), len(scored), learned),
         },
     }
-
-
-def nudge(life: Life) -> str:
-    """Made only of counts and the rules' own words, so nothing that an agent wrote can reach it."""
-    if not life.config.guard.personality_nudge:
-        return ""
-    with life.database.lease() as db:
-        rules = decisions.alarms_by_rule(db, life.now() - NUDGE_WINDOW)
-    habits = [row for row in rules if row.vetoes >= NUDGE_AFTER_VETOES and row.signal == "aegis"][
-        :NUDGE_LINES
-    ]
-    lines = [
-        f"- {row.rule}, {row.vetoes} times."
-        + (f" {BUILT_IN[row.rule].reason}. {BUILT_IN[row.rule].safer}" if row.rule in BUILT_IN else "")
-        for row in habits
-    ]
-    return "\n".join(["The guard has objected to the same things lately:", *lines]) if lines else ""
 
 
 def is_stale(life: Life) -> bool:

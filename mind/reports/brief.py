@@ -7,11 +7,10 @@ from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
 from mind.messages import BRIEF_TOPIC, tell
-from mind.reports import views
+from mind.reports import review, views
 from mind.reports.status import watch
 from mind.reports.views import View
 from mind.wording import shortened
-from mind.work import review
 from storage.tables import decisions, sessions
 from storage.tables.days import DAYS
 from storage.tables.outbox import was_queued
@@ -35,14 +34,14 @@ def brief_view(life: Life) -> View:
             for call in decisions.of_session(db, s.id)
             if call.verdict != "pass"
         ]
-    paid = [session for session in recent if session.cap_usd is not None]
+    paid = [session for session in recent if session.dispatched]
     view: View = {
         "agent": life.config.agent.name,
         "mood": mood,
         "schedule": schedule,
         "sessions": [views.session_view(life, session) for session in recent],
         "refused": [views.record_view(life, call) for call in refused],
-        "to_decide": review.list_view(life),
+        "to_decide": [*map(vars, review.list_view(life))],
         "attention": [str(check) for check in watch(life) if _needs_attention(check)],
         "cost_usd": sum(session.cost_usd or 0 for session in paid),
         "unknown_cost": sum(session.cost_usd is None for session in paid),

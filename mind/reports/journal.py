@@ -77,7 +77,7 @@ def _entry(
     closing = [f"{counted(len(results), 'session')}: {tally}." if results else "No session ran."]
     if skipped := [session for session in held if session.status == "skipped"]:
         closing.append(f"{len(skipped)} skipped (the last: {shortened(skipped[-1].reason, 120)}).")
-    if paid := [session.cost_usd for session in held if session.cap_usd is not None and session.has_result]:
+    if paid := [session.cost_usd for session in held if session.dispatched and session.has_result]:
         closing.append(_cost(paid))
     closing += [f"Earned: {', '.join(earned)}."] * bool(earned)
     moods = [life.catalog.mood(name).label for name in (day.mood, day.drifted_to) if name] if day else []

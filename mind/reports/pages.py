@@ -1,5 +1,6 @@
 """The data behind each page of the dashboard. A page gets all of it at once, and draws with the database free."""
 
+from dataclasses import asdict
 from datetime import timedelta
 
 from mind.calendar import ONE_DAY, ritual_time
@@ -7,12 +8,11 @@ from mind.health.checks import worst_light
 from mind.life import Life
 from mind.limits import budget
 from mind.memory import decay
-from mind.reports import achievements, alarms, evolution, views
+from mind.reports import achievements, alarms, evolution, review, views
 from mind.reports.journal import journal_view
 from mind.reports.status import view_of, watching
 from mind.reports.suggestions import agenda_view
 from mind.reports.views import View, record_view
-from mind.work import review
 from storage.errors import BadFileError
 from storage.stack import running_stack
 from storage.tables import decisions, heartbeats, incidents, memories, reviews, sessions, summaries
@@ -51,13 +51,10 @@ def today(life: Life) -> View:
 def review_queue(life: Life, chosen: int | None) -> View:
     """`item` is the chosen one while it waits, and otherwise the oldest."""
     with life.database.kept_open():
-        waiting = review.list_view(life)
-        with life.database.lease() as db:
-            decided = reviews.latest_decided(db, LISTED_OTHERS)
-        shown = next((item for item in waiting if item["id"] == chosen), next(iter(waiting), None))
-        item = shown and review.show_view(life, shown["id"])
-    restorable = [review.item_view(life, entry) | {"can_restore": entry.can_be_restored} for entry in decided]
-    return {"waiting": waiting, "item": item, "decided": restorable}
+        waiting, decided = review.list_view(life), review.decided_view(life, LISTED_OTHERS)
+        shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
+        item = shown and asdict(review.show_view(life, shown.id))
+    return {"waiting": [*map(vars, waiting)], "item": item, "decided": [*map(vars, decided)]}
 
 
 def activity(life: Life, days: int) -> View:

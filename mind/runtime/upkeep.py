@@ -1,49 +1,18 @@
 """Brings the records up to date with the clock: what was missed, what expired, and what died."""
 
 from contextlib import suppress
-from datetime import timedelta
 
 from filelock import Timeout
 
 from mind.day.schedule import ensure_plan
 from mind.life import Life
 from mind.session import manual
-from mind.session.records import new_session, skip
-from mind.wording import describe_span
+from mind.session.lateness import skip_if_overdue
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.tables import sessions
-from storage.tables.days import DAYS, Planned, pending_plan, plan_of
+from storage.tables.days import DAYS, Planned, pending_plan
 from storage.tables.decisions import load_spool
-from storage.tables.sessions import Session
-
-CATCH_UP_WITHIN = timedelta(hours=18)
-OVERDUE = "overdue"
-
-
-def lateness(life: Life, planned: Planned) -> timedelta | None:
-    """How late it is, once that is more than the settings allow."""
-    late = life.now() - planned.planned_at
-    return late if late > timedelta(minutes=life.config.schedule.late_minutes) else None
-
-
-def is_catch_up(life: Life, db: Connection, planned: Planned) -> bool:
-    """Whether this is the last session of a night that was missed entirely."""
-    if not life.config.schedule.catch_up or life.now() - planned.planned_at > CATCH_UP_WITHIN:
-        return False
-    night = [entry for entry in plan_of(db, planned.day) if entry.slot == "night"]
-    ran = (
-        s.slot == "night" and s.planned_at and s.status != "skipped" for s in sessions.of_day(db, planned.day)
-    )
-    return night[-1:] == [planned] and not any(ran)
-
-
-def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | None:
-    late = lateness(life, planned)
-    if late is None or is_catch_up(life, db, planned):
-        return None
-    reason = f"{OVERDUE} by {describe_span(late)}: the machine was asleep or busy, or the scheduler was not working"
-    return skip(life, db, new_session(life, db, planned.slot, planned), reason)
 
 
 def settle(life: Life) -> list[Planned]:
@@ -66,7 +35,7 @@ def settle_plan(life: Life, db: Connection) -> list[Planned]:
 
 
 def may_have_orphans(db: Connection) -> bool:
-    return any(session.host != "manual" for session in sessions.unfinished(db))
+    return any(session.dispatched for session in sessions.unfinished(db))
 
 
 def recover_orphans(life: Life) -> None:

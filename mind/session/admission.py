@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from filelock import Timeout
@@ -9,19 +10,27 @@ from filelock import Timeout
 from mind.calendar import is_quiet
 from mind.life import Life
 from mind.limits import budget, hardware, pausing
-from mind.runtime.upkeep import lateness, skip_if_overdue
-from mind.session.choosing import choose
+from mind.session.choosing import Choice, choices, take_up
+from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
 from mind.session.recovery import recover
-from mind.work import workspaces
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.pause import read_pause
-from storage.settings.config import Slot
+from storage.settings.config import Project, Slot
 from storage.tables.days import PLAN
-from storage.tables.sessions import SESSIONS, Session, was_held
+from storage.tables.sessions import SESSIONS, Cause, Session, was_held
+from world.hosts import host_named
 
 STRAIN_WAIT = timedelta(minutes=45)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    cause: Cause
+    reason: str
+    # When it is worth trying again.
+    until: datetime | None = None
 
 
 @contextmanager
@@ -30,7 +39,11 @@ def turn(life: Life) -> Iterator[bool]:
     with ExitStack() as held:
         has_turn = False
         with suppress(Timeout):
-            held.enter_context(lock(life.home, "session", 60 * life.config.schedule.late_minutes))
+            try:
+                held.enter_context(lock(life.home, "session", wait_seconds=0))
+            except Timeout:
+                held.enter_context(lock(life.home, "session", 60 * life.config.schedule.late_minutes))
+                life.read_settings()  # They may have changed during the wait.
             has_turn = True
         if has_turn:
             recover(life)
@@ -50,33 +63,56 @@ def admit(
             return overdue
         session = new_session(life, db, slot, planned)
         session.flow_run, session.tags = flow_run, ["catch-up"] if planned and lateness(life, planned) else []
-        if obstacle := _obstacle(life, db, session) if has_turn else "another session was still running":
-            return skip(life, db, session, obstacle)
-        allowance = budget.allowance_for(life, db, is_scheduled_pop_in=planned is not None and slot == "day")
-        if allowance.refusal and session.host != "manual":
-            return skip(life, db, session, allowance.refusal)
-        if not choose(life, db, session):
-            return skip(life, db, session, NOTHING_TO_DRAW.format(slot=slot))
-        if session.host == "manual":
-            return SESSIONS.save(db, session)
-        session.cap_usd = allowance.cap_usd
-        session.project = (
-            session.project if session.continues or session.project else workspaces.next_project(life, db)
-        )
-        return start(life, db, session)
+        choice = _obstacle(life, session, has_turn) or _first_possible(life, db, session)
+        if isinstance(choice, Obstacle):
+            deferral = pausing.defer(life, db, session, choice.until) if choice.until else ""
+            return skip(life, db, session, choice.cause, choice.reason + deferral)
+        if not take_up(life, db, session, choice):
+            session.project, session.cap_usd = None, None
+            return skip(life, db, session, "no-thought", NOTHING_TO_DRAW.format(slot=slot))
+        session.dispatched = host_named(session.host).starts_agent
+        return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
 
-def _obstacle(life: Life, db: Connection, session: Session) -> str | None:
+def _obstacle(life: Life, session: Session, has_turn: bool) -> Obstacle | None:
+    """What stands in the way of any session."""
+    if not has_turn:
+        return Obstacle("busy", "another session was still running")
     if reason := read_pause(life.home).reason:
-        return f"paused: {reason}"
+        return Obstacle("paused", f"paused: {reason}")
     if session.planned_at is None:
         return None
     if session.slot == "day" and is_quiet(life.now(), life.config.schedule):
-        return "quiet hours had begun"
-    if until := pausing.rate_limited_until(life, db):
-        return f"the host is rate-limited{pausing.defer(life, db, session, until)}"
+        return Obstacle("quiet-hours", "quiet hours had begun")
     if strain := hardware.reason_to_wait(life):
-        return (
-            f"the machine is strained: {strain}{pausing.defer(life, db, session, life.now() + STRAIN_WAIT)}"
-        )
+        return Obstacle("strained", f"the machine is strained: {strain}", life.now() + STRAIN_WAIT)
     return None
+
+
+def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Obstacle:
+    """Sets the session's host and cap, which follow from the project. Or what held back the best choice."""
+    obstacles = []
+    for choice in choices(life, db, session):
+        project = life.config.project(choice.project)
+        if not host_named(project.agent.host).starts_agent:
+            if choice.earlier:
+                continue  # An agent that claims a thought is given no folder.
+            session.host = project.agent.host
+            return choice
+        room = _room_in(life, db, session, project)
+        if not isinstance(room, Obstacle):
+            session.host, session.cap_usd = project.agent.host, room
+            return choice
+        obstacles.append(room)
+    return obstacles[0]
+
+
+def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle:
+    """What the session may cost."""
+    host, is_scheduled = project.agent.host, session.planned_at is not None
+    if is_scheduled and (until := pausing.rate_limited_until(life, db, host)):
+        return Obstacle("rate-limited", "the host is rate-limited", until)
+    allowance = budget.allowance_for(
+        life, db, host, is_scheduled_pop_in=is_scheduled and session.slot == "day"
+    )
+    return Obstacle("budget", allowance.refusal) if allowance.refusal else allowance.cap_usd

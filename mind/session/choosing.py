@@ -1,5 +1,7 @@
 """What a session will be about: a granted request, unfinished work, the agenda, or a freshly drawn thought."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
 
 from mind.day import mood
@@ -9,78 +11,107 @@ from mind.life import Life
 from mind.work import agenda
 from storage.db.database import Connection
 from storage.tables import reviews, sessions
+from storage.tables.agenda import AgendaItem
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
+from storage.tables.work import WORK
 
 MAX_SESSIONS_ON_ONE_PIECE = 3
 REFUSAL_STANDS = timedelta(days=30)
-RESUMED = "resumed"
 UNFINISHED = ("failed", "timed-out", "interrupted")
 
 
-def choose(life: Life, db: Connection, session: Session) -> bool:
-    """Whether there is anything to do."""
-    session.mood = mood.todays(life, db).current_mood
-    sources = (_take_granted_request, _take_unfinished, _take_agenda_item, _take_interrupted, _draw)
-    return any(take(life, db, session) for take in sources)
+@dataclass(frozen=True)
+class Choice:
+    """Something that a session could do. With nothing but a project, a thought is drawn."""
+
+    project: str | None = None
+    item: AgendaItem | None = None
+    request: Review | None = None
+    # The session to go on from: in its folder, or from the start if it left nothing.
+    earlier: Session | None = None
+    starts_again: bool = False
 
 
-def _take_agenda_item(life: Life, db: Connection, session: Session) -> bool:
-    if item := agenda.next_item(life, db):
-        session.thought, session.task, session.project = item.thought, item.text, item.project
-    return item is not None
-
-
-def _take_interrupted(life: Life, db: Connection, session: Session) -> bool:
-    """A session that was cut short before it changed anything is resumed once, from its log."""
-    if session.host == "manual" or not life.config.work.continue_unfinished:
-        return False
-    last = sessions.last_if_cut_short(db)
-    if last is None or (last.status, last.slot) != ("interrupted", session.slot):
-        return False
-    if last.changes or last.task or last.request or RESUMED in last.tags:
-        return False
-    if last.thought not in life.catalog.thoughts or last.project not in (None, *life.config.work.projects):
-        return False
-    session.thought, session.project = last.thought, last.project
-    session.tags.append(RESUMED)
-    return True
-
-
-def _take_granted_request(life: Life, db: Connection, session: Session) -> bool:
-    for request in reviews.granted_requests(db):
-        if request.fingerprint:
-            if session.host == "manual":
-                continue
-            _continue_in(db, session, request.folder)
+def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    """Best first. What names no project is offered for each one, and they take turns."""
+    turns: list[str | None] = [*life.config.work.projects] or [None]
+    if len(turns) > 1:
+        last_use = sessions.last_use_of_projects(db)
+        turns.sort(key=lambda project: last_use.get(str(project), 0))
+    for choice in commitments(life, db, session):
+        if choice.project or choice.earlier:
+            yield choice
         else:
-            thought = life.catalog.thoughts.get(str(request.thought))
-            if thought is None or session.slot not in thought.slots:
-                continue
+            yield from (Choice(project, choice.item, choice.request) for project in turns)
+    yield from map(Choice, turns)
+
+
+def commitments(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    """What comes before a random thought."""
+    yield from _granted_requests(life, db, session)
+    yield from _unfinished_work(life, db, session)
+    yield from (Choice(item.project, item) for item in agenda.ready_items(life, db))
+    yield from _interrupted(life, db, session)
+
+
+def _granted_requests(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    for request in reviews.granted_requests(db):
+        thought = life.catalog.thoughts.get(str(request.thought))
+        if last := sessions.last_in_folder(db, request.folder):
+            yield Choice(last.project, request=request, earlier=last)
+        elif thought and session.slot in thought.slots:
+            yield Choice(request=request)
+
+
+def _unfinished_work(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    for item in reviews.pending(db) if session.slot == "night" else ():
+        earlier = sessions.on_work(db, item.id) if item.kind == "work" else []
+        if 0 < len(earlier) < MAX_SESSIONS_ON_ONE_PIECE and earlier[-1].status in UNFINISHED:
+            if earlier[-1].day < session.day and _is_still_wanted(life, earlier[-1]):
+                yield Choice(earlier[-1].project, earlier=earlier[-1])
+
+
+def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    """A session that was cut short before it changed anything is resumed once, from its log."""
+    for last in sessions.last_dispatched(db, 1):
+        if (last.status, last.slot) == (
+            "interrupted",
+            session.slot,
+        ) and last.thought in life.catalog.thoughts:
+            if not (last.changes or last.request or last.resumes) and _is_still_wanted(life, last):
+                yield Choice(last.project, earlier=last, starts_again=True)
+
+
+def _is_still_wanted(life: Life, earlier: Session) -> bool:
+    is_ours = earlier.agenda_item is not None or earlier.project in (None, *life.config.work.projects)
+    return is_ours and life.config.project(earlier.project).continue_unfinished
+
+
+def take_up(life: Life, db: Connection, session: Session, choice: Choice) -> bool:
+    """Whether there is anything to do."""
+    session.mood, session.project = mood.todays(life, db).current_mood, choice.project
+    if choice.earlier and choice.starts_again:
+        session.thought, session.resumes = choice.earlier.thought, choice.earlier.id
+    elif choice.earlier:
+        _continue_from(db, session, choice.earlier)
+    if item := choice.item:
+        session.thought, session.task, session.agenda_item = item.thought, item.text, item.id
+    if request := choice.request:
         session.thought, session.request, request.settled = request.thought, request.id, True
         REVIEWS.save(db, request)
-        return True
-    return False
+    return session.thought is not None or _draw(life, db, session)
 
 
-def _take_unfinished(life: Life, db: Connection, session: Session) -> bool:
-    if session.slot != "night" or session.host == "manual" or not life.config.work.continue_unfinished:
-        return False
-    for item in reviews.pending(db):
-        earlier = sessions.in_folder(db, item.folder) if item.kind == "work" else []
-        if 0 < len(earlier) < MAX_SESSIONS_ON_ONE_PIECE and earlier[-1].status in UNFINISHED:
-            is_wanted = earlier[-1].task or earlier[-1].project in (None, *life.config.work.projects)
-            if earlier[-1].day < session.day and is_wanted:
-                _continue_in(db, session, item.folder)
-                return True
-    return False
-
-
-def _continue_in(db: Connection, session: Session, folder: str | None) -> None:
-    last = sessions.in_folder(db, folder)[-1]
+def _continue_from(db: Connection, session: Session, last: Session) -> None:
     session.continues, session.thought, session.folder = last.id, last.thought, last.folder
-    session.task = last.task
-    session.project, session.branch, session.base = last.project, last.branch, last.base
+    session.task, session.agenda_item = last.task, last.agenda_item
+    session.branch, session.base = last.branch, last.base
+    if (item := last.work and REVIEWS.get(db, last.work)) and (work := WORK.get(db, item.id)):
+        if item.status == "pending":
+            session.work = work.id
+        elif item.status == "accepted" and work.branch:
+            session.base = work.tip  # A follow-up is judged on what it adds from there.
 
 
 def _draw(life: Life, db: Connection, session: Session) -> bool:

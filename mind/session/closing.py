@@ -1,37 +1,67 @@
-"""What follows from a session that is over: its place in the queue, trust, incidents and messages."""
+"""Closes a session, with what follows from it: its place in the queue, trust, incidents and messages."""
+
+from contextlib import suppress
 
 from mind.day.drift import feeling_after
 from mind.health import incidents
-from mind.health.work import check_agent, check_session_guard
+from mind.health.work import check_agents
 from mind.life import Life
 from mind.limits import pausing, trust
 from mind.messages import tell
 from mind.session.episodes import record_session
+from mind.session.gathering import gather_work
+from mind.session.outcomes import Outcome
 from mind.session.records import close
+from mind.session.sitting import Sitting
+from mind.work import workspaces
 from storage.db.database import Connection
+from storage.errors import IntrusiveError
+from storage.guard import mandates
 from storage.secrets.masking import masked_start
-from storage.tables import decisions, reviews
+from storage.tables import decisions, reviews, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
 from storage.tables.reviews import REVIEWS, Review
-from storage.tables.sessions import Session, Status
+from storage.tables.sessions import Session
+from storage.tables.work import WORK, Work
+from world.hosts import host_named
 
 MAX_STORED_DIFF_CHARACTERS = 200_000
 MAX_REQUESTS_PER_SESSION = 5
 
 
-def conclude(life: Life, db: Connection, session: Session, status: Status, diff: str | None) -> None:
-    """One transaction, so that a session is never closed without its work being offered for review.
+def finish(sitting: Sitting) -> Session:
+    life, session = sitting.life, sitting.session
+    mandates.withdraw(life.home, session.id)
+    if sitting.work is None and session.folder:
+        with suppress(IntrusiveError, OSError):
+            sitting.work, sitting.diff = gather_work(life, session)
+    decisions.load_spool(life.database)
+    with life.database.lease() as db:
+        _conclude(life, db, session, sitting.outcome, sitting.work, sitting.diff)
+    # A folder whose contents could not be read is never removed.
+    if sitting.work:
+        workspaces.release(life, session.folder)
+    return session
 
-    `diff` is None if it could not be read.
-    """
-    calls = decisions.of_session(db, session.id)
-    session.energy, session.vibe = feeling_after(status, bool(diff))
-    if pausing.RATE_LIMITED in session.tags and session.planned_at:
+
+def _conclude(
+    life: Life, db: Connection, session: Session, outcome: Outcome, work: Work | None, diff: str
+) -> None:
+    """One transaction, so that a session is never closed without its work being offered for review."""
+    calls, (status, session.cause, session.reason) = decisions.of_session(db, session.id), outcome
+    if work:
+        session.tip, session.changes = work.tip, work.changes
+        session.warnings = [warning["text"] for warning in work.warnings]
+        _offer(life, db, session, work, diff, calls)
+    if status == "nothing" and session.warnings:
+        session.reason += f" that counts. {session.warnings[0]}"
+    session.energy, session.vibe = feeling_after(status, bool(session.changes))
+    if session.cause == "rate-limited" and session.planned_at:
         session.reason += pausing.defer(life, db, session, life.now() + pausing.RATE_LIMIT_WAIT)
+    if status == "interrupted":
+        steps.interrupt(db, session.id, life.now())
     close(life, db, session, status)
-    if diff is not None:
-        _offer_work(life, db, session, diff, calls)
     _file_requests(life, db, session, calls)
     record_session(life, db, session, calls)
     _return_unused_grant(db, session)
@@ -43,20 +73,31 @@ def conclude(life: Life, db: Connection, session: Session, status: Status, diff:
         tell(life, db, f"session {session.id}", f"{mood.emoji} {life.config.agent.name}: {session.summary}")
 
 
-def _offer_work(life: Life, db: Connection, session: Session, diff: str, calls: list[Decision]) -> None:
-    earlier = [item for item in reviews.in_folder(db, session.folder) if item.kind == "work"]
-    item = next((item for item in earlier if item.status == "pending"), None)
-    if not diff:
+def _offer(
+    life: Life, db: Connection, session: Session, work: Work, diff: str, calls: list[Decision]
+) -> None:
+    item = REVIEWS.get(db, session.work) if session.work else None
+    if not work.changes:
         if item:
-            item.status = "withdrawn"
-            item.decided_at = life.now()
-            item.reason = f"session {session.id} undid it"
+            item.status, item.decided_at, item.reason = (
+                "withdrawn",
+                life.now(),
+                f"session {session.id} undid it",
+            )
             REVIEWS.save(db, item)
         return
-    item = item or Review(
-        REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=session.folder
+    if item is None:
+        item = Review(
+            REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=work.folder
+        )
+        sessions.credit_with(db, item.id, work.folder)
+    session.work = work.id = item.id
+    item.session, item.agenda_item, item.title = (
+        session.id,
+        session.agenda_item,
+        f"{work.title}: {work.changes}",
     )
-    item.session, item.title = session.id, f"{session.task[:100] or session.thought}: {session.changes}"
+    WORK.save(db, work)
     is_cut = len(diff) > MAX_STORED_DIFF_CHARACTERS
     item.detail = masked_start(diff, MAX_STORED_DIFF_CHARACTERS) + "\n[The rest is in the folder.]" * is_cut
     used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
@@ -78,7 +119,7 @@ def _file_requests(life: Life, db: Connection, session: Session, calls: list[Dec
         request = Review(
             REVIEWS.next_id(db), "request", life.now(), title, session.id, session.thought, session.folder
         )
-        request.detail = detail
+        request.detail, request.agenda_item = detail, session.agenda_item
         request.permissions = call.permission.split()
         request.fingerprint = call.fingerprint
         REVIEWS.save(db, request)
@@ -105,9 +146,9 @@ def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decisi
 
 
 def _stop_if_unsafe(life: Life, db: Connection, session: Session) -> None:
-    if is_unguarded := session.guarded is False and session.host != "command":
+    if is_unguarded := session.guarded is False and host_named(session.host).is_always_guarded:
         pausing.pause(life.home, f"session {session.id} used tools that the guard never saw")
     elif session.status in pausing.FAILURES and (failed := pausing.failures_in_a_row(life, db)):
         pausing.pause(life.home, f"{len(failed)} sessions failed in a row")
     if is_unguarded or session.status in (*pausing.FAILURES, "skipped") or open_incidents(db):
-        incidents.follow(life, db, [check_agent(life, db), *check_session_guard(life, db)])
+        incidents.follow(life, db, [*check_agents(life, db)])

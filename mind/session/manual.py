@@ -7,7 +7,7 @@ from mind.day import mood
 from mind.life import Life
 from mind.limits import trust
 from mind.memory import context
-from mind.session.choosing import choose
+from mind.session.choosing import Choice, commitments, take_up
 from mind.session.episodes import record_session
 from mind.session.incongruity import doubt_about
 from mind.session.prompt import compose, thought_of
@@ -19,6 +19,7 @@ from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
 from storage.settings.config import Slot
 from storage.tables.sessions import Session, unfinished
+from world.hosts.manual import HOST
 
 EXPIRES_AFTER_HOURS = 4
 MAX_SUMMARY_CHARACTERS = 100_000
@@ -31,13 +32,13 @@ def still_open(life: Life, db: Connection) -> list[Session]:
     """The manual sessions that are waiting or claimed, once the old ones have expired."""
     remaining = []
     for session in unfinished(db):
-        if session.host != "manual":
+        if session.dispatched:
             continue
         if life.now() - (session.started_at or session.created_at) < timedelta(hours=EXPIRES_AFTER_HOURS):
             remaining.append(session)
         else:
             missing = "no result was logged" if session.started_at else "nobody claimed it"
-            skip(life, db, session, f"expired: {missing} within {EXPIRES_AFTER_HOURS} hours")
+            skip(life, db, session, "expired", f"expired: {missing} within {EXPIRES_AFTER_HOURS} hours")
     return remaining
 
 
@@ -48,17 +49,21 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
     with life.database.lease() as db:
         waiting = [s for s in still_open(life, db) if (s.status, s.slot) == ("waiting", slot)]
         session = waiting[0] if waiting else new_session(life, db, slot)
-        session.host = "manual"
-        if not waiting and not choose(life, db, session):
-            raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
+        session.host = HOST.name
+        if not waiting:
+            choice = next(
+                (choice for choice in commitments(life, db, session) if not choice.earlier), Choice()
+            )
+            if not take_up(life, db, session, choice):
+                raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = trust.in_force(trust.gates(life, db, str(session.mood)))
         notes = context.for_session(life, db, session)
-    thought = thought_of(life, session)
+    thought, project = thought_of(life, session), life.config.project(session.project)
     notes.append(doubt_about(life, session, thought.prompt))
     return {
         "id": session.thought,
-        "prompt": compose(life, session, granted | set(thought.needs), notes=notes),
+        "prompt": compose(life, session, project, granted | set(thought.needs), notes=notes),
         # A thought that waited has had its jitter already.
         "jitter_seconds": 0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
         "timeout_seconds": life.config.agent.timeout_seconds,
@@ -104,12 +109,12 @@ def log_result(
         session = max(matching, key=lambda s: (s.status == "running", s.id), default=None)
         session = session or new_session(life, db, slot)
         session.thought, session.summary, session.tags = thought, summary, [*map(mask_secrets, tags)]
-        session.host, session.self_reported, session.energy, session.vibe = "manual", True, energy, vibe
+        session.host, session.self_reported, session.energy, session.vibe = HOST.name, True, energy, vibe
         session.mood = session.mood or mood.todays(life, db).current_mood
         if session.started_at:
             session.duration_seconds = (life.now() - session.started_at).total_seconds()
         close(life, db, session, "done")
         record_session(life, db, session, [])
-        if session.task and vibe >= 0:
-            agenda.finish(db, thought)
+        if session.agenda_item and vibe >= 0:
+            agenda.finish(db, session.agenda_item)
     return session

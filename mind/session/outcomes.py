@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from storage.secrets.masking import masked_end, masked_start
-from storage.tables.sessions import Status
+from storage.tables.sessions import Cause, Status
+from storage.tables.steps import Result
 from world.hosts.contract import Report
 from world.processes import Finished
 
@@ -15,45 +17,66 @@ _RATE_LIMIT += r"|resource.exhausted|(?:error|status|code|http)\W{0,3}429\b"
 _TRY_LATER_EXIT = 75
 
 
+class Outcome(NamedTuple):
+    status: Status
+    cause: Cause | None = None
+    reason: str = ""
+
+
 @dataclass(frozen=True)
-class Evidence:
+class AgentRun:
     finished: Finished
     report: Report
     produces: str
-    delivered_change: bool
+    made_approved_call: bool
     refusals: int
 
+    @property
+    def hit_rate_limit(self) -> bool:
+        finished, report = self.finished, self.report
+        if finished.ending != "exited" or not (finished.exit_code or report.error):
+            return False
+        # What the agent said plays no part: it may have been working on a rate limiter.
+        complaint = f"{report.error} {finished.stderr[-1000:]}"
+        return finished.exit_code == _TRY_LATER_EXIT or bool(re.search(_RATE_LIMIT, complaint))
 
-def hit_rate_limit(evidence: Evidence) -> bool:
-    finished, report = evidence.finished, evidence.report
-    if finished.ending != "exited" or not (finished.exit_code or report.error):
-        return False
-    # What the agent said plays no part: it may have been working on a rate limiter.
-    complaint = f"{report.error} {finished.stderr[-1000:]}"
-    return finished.exit_code == _TRY_LATER_EXIT or bool(re.search(_RATE_LIMIT, complaint))
+    @property
+    def fault(self) -> Outcome | None:
+        """How it ended, unless that was cleanly."""
+        finished, report = self.finished, self.report
+        if finished.ending == "timed-out":
+            return Outcome("timed-out", "agent", "the agent ran past agent.timeout_seconds, and was ended")
+        if finished.ending == "stopped":
+            return Outcome("interrupted", "paused", "it was ended by `pause`")
+        if finished.ending == "flooded":
+            return Outcome("failed", "agent", "the agent printed without end, and was ended")
+        if self.hit_rate_limit:
+            return Outcome("interrupted", "rate-limited", "the host hit a rate limit")
+        if finished.exit_code != 0 or report.error:
+            causes = [
+                f"exit {finished.exit_code}",
+                masked_start(report.error, 500),
+                masked_end(finished.stderr, 500),
+            ]
+            return Outcome("failed", "agent", ": ".join(filter(None, causes)))
+        return None
+
+    @property
+    def result(self) -> Result:
+        status = self.fault.status if self.fault else "done"
+        return status if status in ("done", "timed-out", "interrupted") else "failed"
 
 
-def observe(evidence: Evidence) -> tuple[Status, str]:
-    """The status and its reason, before the check has had its say."""
-    finished, report = evidence.finished, evidence.report
-    if finished.ending == "timed-out":
-        return "timed-out", "the agent ran past agent.timeout_seconds, and was ended"
-    if finished.ending == "stopped":
-        return "interrupted", "it was ended by `pause`"
-    if finished.ending == "flooded":
-        return "failed", "the agent printed without end, and was ended"
-    if hit_rate_limit(evidence):
-        return "interrupted" if evidence.delivered_change else "skipped", "the host hit a rate limit"
-    if finished.exit_code != 0 or report.error:
-        causes = [
-            f"exit {finished.exit_code}",
-            masked_start(report.error, 500),
-            masked_end(finished.stderr, 500),
-        ]
-        return "failed", ": ".join(filter(None, causes))
-    if evidence.delivered_change if evidence.produces == "change" else report.message.strip():
-        return "done", ""
-    lack = "changed no file" if evidence.produces == "change" else "said nothing"
-    if evidence.refusals:
-        return "blocked", f"the guard refused {evidence.refusals} of its calls, and the agent {lack}"
-    return "nothing", f"the agent {lack}"
+def observe(run: AgentRun, *, changed: bool) -> Outcome:
+    """Before the check has had its say."""
+    delivered = changed or run.made_approved_call
+    if fault := run.fault:
+        return fault._replace(status="skipped") if run.hit_rate_limit and not delivered else fault
+    if delivered if run.produces == "change" else run.report.message.strip():
+        return Outcome("done")
+    lack = "changed no file" if run.produces == "change" else "said nothing"
+    if run.refusals:
+        return Outcome(
+            "blocked", None, f"the guard refused {run.refusals} of its calls, and the agent {lack}"
+        )
+    return Outcome("nothing", None, f"the agent {lack}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mind.life import Life
 from storage.settings.catalog import Thought
-from storage.settings.config import Permission
+from storage.settings.config import Permission, Project
 from storage.tables.reviews import Review
 from storage.tables.sessions import Session
 
@@ -40,6 +40,7 @@ def thought_of(life: Life, session: Session) -> Thought:
 def compose(
     life: Life,
     session: Session,
+    project: Project,
     granted: set[str],
     earlier: Session | None = None,
     request: Review | None = None,
@@ -47,13 +48,13 @@ def compose(
 ) -> str:
     mood, thought = life.catalog.mood(session.mood or ""), thought_of(life, session)
     withheld = [action for name, action in _ACTIONS.items() if name not in granted]
-    origin = "From your agenda" if session.task else "The thought that came to you"
+    origin = "From your agenda" if session.agenda_item else "The thought that came to you"
     paragraphs = [
         f"You are {life.config.agent.name}, an agent with a day of your own. {_SETTING[session.slot]}",
         life.config.agent.persona and f"Your character, in your human's words: {life.config.agent.persona}",
         f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care.",
         f"{origin} ({session.thought}):\n{thought.prompt}",
-        _place(life, session),
+        _place(session, project),
         _where_it_was_left(earlier),
         _DELIVERABLE[thought.produces],
         f"You have {max(1, life.config.agent.timeout_seconds // 60)} minutes at most."
@@ -68,14 +69,13 @@ def compose(
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _place(life: Life, session: Session) -> str:
+def _place(session: Session, project: Project) -> str:
     if not session.branch:
-        return ""
-    check = life.config.work.line_for(session.project, "check")
+        return f"It is for the project in {project.path}." if project.path else ""
     return (
         f"You are in your own git worktree of your human's project, on the branch {session.branch}. Stay on it, and "
         "do not stash. Whatever you leave is committed for you, and your human decides whether to merge it."
-    ) + (f" It must pass this check: {check}" if check else "")
+    ) + (f" It must pass this check: {project.check}" if project.check else "")
 
 
 def _where_it_was_left(earlier: Session | None) -> str:

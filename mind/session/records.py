@@ -7,7 +7,7 @@ from storage.secrets.masking import mask_secrets
 from storage.settings.config import Slot
 from storage.tables import wal
 from storage.tables.days import Planned
-from storage.tables.sessions import SESSIONS, Session, Status
+from storage.tables.sessions import SESSIONS, Cause, Session, Status
 
 NOTHING_TO_DRAW = "no {slot} thought can be drawn; see `intrusive why`"
 
@@ -27,12 +27,13 @@ def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None 
 
 def start(life: Life, db: Connection, session: Session) -> Session:
     session.status, session.started_at = "running", life.now()
+    session.cost_usd = 0.0 if session.dispatched else None
     wal.write_plan(db, life.now(), session.id, session.task or f"Act on the thought {session.thought}")
     return SESSIONS.save(db, session)
 
 
-def skip(life: Life, db: Connection, session: Session, reason: str) -> Session:
-    session.status, session.reason, session.ended_at = "skipped", reason, life.now()
+def skip(life: Life, db: Connection, session: Session, cause: Cause, reason: str) -> Session:
+    session.status, session.cause, session.reason, session.ended_at = "skipped", cause, reason, life.now()
     return SESSIONS.save(db, session)
 
 

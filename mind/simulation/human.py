@@ -52,6 +52,9 @@ class Human:
             self._liked.add(session.id)
         return is_liked
 
+    def likes(self, session: int) -> bool:
+        return session in self._liked
+
     def hear_of(self, session: Session) -> None:
         """Rates a message at once, and lifts a pause."""
         if session.status == "done" and not session.changes:

@@ -15,8 +15,8 @@ from mind.day.mood import Signs
 from mind.evolution.cycle import Cycle, evolve
 from mind.life import Life
 from mind.reports.views import View
-from mind.session import admission
-from mind.simulation.agent import ScriptedRun
+from mind.session.sequence import hold_session
+from mind.simulation.agent import ScriptedPrograms
 from mind.simulation.human import Human, any_tastes
 from mind.work import workspaces
 from storage.db.in_memory import InMemoryDatabase
@@ -41,9 +41,10 @@ def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
         "schedule": like.config.schedule.model_dump(mode="json"),
         "autonomy": {"level": "full", "permissions": list(get_args(Permission))},
         "evolution": {"mode": "full"},
+        "work": {"check": "the project's tests"},
         "hardware": {"awareness": "oblivious"},
     }
-    # Any host but `manual` has its sessions dispatched. This one is never started.
+    # Any host but `manual` has its sessions dispatched. Neither this one nor the check is ever started.
     settings["agent"] |= {"host": "command", "command": ["true"]}
     home.folder()
     write_atomically(home.path(SIMULATED_FILE), "Everything in this home was made up by a simulation.\n")
@@ -65,6 +66,7 @@ class Simulation:
         self.day, self._day_number = first_day - ONE_DAY, 0
         self.now = ritual_time(first_day, self.life.config.schedule)
         self.last_cycle = Cycle()
+        self._programs = ScriptedPrograms(self.life, self.human, self.rng, self.pass_time)
 
     def live_day(self, until: datetime | None = None) -> list[View]:
         """From one ritual to the next. Returns a row for each session."""
@@ -86,16 +88,12 @@ class Simulation:
 
     def _hold(self, planned: Planned) -> View | None:
         self.now = planned.planned_at
-        session = admission.admit(self.life, planned.slot, planned.planned_at)
-        if session is None or session.status != "running":
+        session = hold_session(self.life, planned.slot, planned.planned_at, programs=self._programs)
+        if session is None or not session.dispatched:
             return None
-        is_liked = self.human.will_like(session)
-        ScriptedRun(
-            self.life, session, self.rng, is_liked, lambda span: self.pass_time(session, span)
-        ).perform()
         self.human.hear_of(session)
         about = {"thought": session.thought, "slot": session.slot, "mood": session.mood}
-        return {"day": self._day_number, **about, "accepted": is_liked}
+        return {"day": self._day_number, **about, "accepted": self.human.likes(session.id)}
 
     def pass_time(self, session: Session, span: timedelta) -> None:
         self.now += span

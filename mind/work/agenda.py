@@ -9,7 +9,7 @@ from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.tables import reviews, sessions
-from storage.tables.agenda import AGENDA, AgendaItem, Priority, item_behind, live_items
+from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
 from storage.tables.reviews import REVIEWS, Review
 
 MAX_TEXT_CHARACTERS = 8000
@@ -46,15 +46,17 @@ def propose(life: Life, db: Connection, text: str, project: str | None) -> Agend
     item = AGENDA.save(
         db, AgendaItem(AGENDA.next_id(db), text, "agent", life.now(), "proposed", "low", project)
     )
-    REVIEWS.save(
-        db, Review(REVIEWS.next_id(db), "agenda", life.now(), text[:200], thought=item.thought, detail=text)
+    proposal = Review(
+        REVIEWS.next_id(db), "agenda", life.now(), text[:200], thought=item.thought, detail=text
     )
+    proposal.agenda_item = item.id
+    REVIEWS.save(db, proposal)
     return item
 
 
 def follow_decision(life: Life, db: Connection, review: Review) -> None:
     """A proposal opens or is declined with its review, and an item is done once its work is accepted."""
-    if not (item := item_behind(db, review.thought)):
+    if not (item := review.agenda_item and AGENDA.get(db, review.agenda_item)):
         return
     if review.kind == "agenda":
         item.status = _AFTER_REVIEW.get(review.status, "proposed")
@@ -64,8 +66,8 @@ def follow_decision(life: Life, db: Connection, review: Review) -> None:
     AGENDA.save(db, item)
 
 
-def finish(db: Connection, thought: str) -> AgendaItem | None:
-    if (item := item_behind(db, thought)) and item.status == "open":
+def finish(db: Connection, item_id: int) -> AgendaItem | None:
+    if (item := AGENDA.get(db, item_id)) and item.status == "open":
         item.status = "done"
         return AGENDA.save(db, item)
     return None
@@ -73,21 +75,20 @@ def finish(db: Connection, thought: str) -> AgendaItem | None:
 
 def close(life: Life, item_id: int) -> None:
     with life.database.lease() as db:
-        if not finish(db, f"agenda-{item_id}"):
+        if not finish(db, item_id):
             raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
 
 
-def next_item(life: Life, db: Connection) -> AgendaItem | None:
-    """The first open item that is not being worked on or waiting for review."""
+def ready_items(life: Life, db: Connection) -> list[AgendaItem]:
+    """The open items that are not being worked on or waiting for review, in the order to take them."""
     items = [item for item in live_items(db, life.now()) if item.status == "open"]
     if not items:
-        return None
-    busy = {entry.thought for entry in reviews.pending(db)} | {
-        entry.thought for entry in sessions.unfinished(db)
-    }
-    tried = [session.thought for session in sessions.of_day(db, life.today()) if session.has_result]
-    ready = [item for item in items if item.thought not in busy and tried.count(item.thought) < TRIES_PER_DAY]
+        return []
+    busy = {entry.agenda_item for entry in reviews.pending(db)}
+    busy |= {entry.agenda_item for entry in sessions.unfinished(db)}
+    tried = [session.agenda_item for session in sessions.of_day(db, life.today()) if session.has_result]
+    ready = [item for item in items if item.id not in busy and tried.count(item.id) < TRIES_PER_DAY]
     # One that keeps getting nowhere lets the others go first.
-    rounds = {item.id: sessions.count_of_thought(db, item.thought) // TRIES_PER_DAY for item in ready}
+    rounds = {item.id: len(sessions.on_agenda_item(db, item.id)) // TRIES_PER_DAY for item in ready}
     reachable = (item for item in ready if not item.project or os.path.isdir(item.project))
-    return min(reachable, key=lambda item: (item.author != "human", rounds[item.id]), default=None)
+    return sorted(reachable, key=lambda item: (item.author != "human", rounds[item.id]))

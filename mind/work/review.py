@@ -7,58 +7,33 @@ from mind.evolution import control
 from mind.life import Life
 from mind.limits import trust
 from mind.memory.remembering import note_episode
-from mind.reports.views import View, record_view, session_view
 from mind.work import agenda, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
-from storage.tables import decisions, reviews, sessions
+from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
+from storage.tables.work import WORK, Work
 from world.git import GitError
 from world.workspaces.worktree import Worktree
 
-_WITH_ITS_WORK = "its work was rejected"
 
-
-def _find(db: Connection, item_id: int) -> Review:
+def find(db: Connection, item_id: int) -> Review:
     if (item := REVIEWS.get(db, item_id)) is None:
         raise IntrusiveError(f"There is no item {item_id}. `intrusive review list` shows the queue.")
     return item
 
 
-def item_view(life: Life, item: Review) -> View:
-    return record_view(life, item, without=("detail", "fingerprint", "settled"))
-
-
-def list_view(life: Life, *, decided_too: bool = False) -> list[View]:
-    with life.database.lease() as db:
-        items = REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db)
-    return [item_view(life, item) for item in items]
-
-
-def show_view(life: Life, item_id: int) -> View:
-    with life.database.lease() as db:
-        item = _find(db, item_id)
-        worked = sessions.in_folder(db, item.folder)
-        calls = [call for session in worked for call in decisions.of_session(db, session.id)]
-    return item_view(life, item) | {
-        "diff" if item.kind == "work" else "detail": item.detail,
-        "sessions": [session_view(life, session) for session in worked],
-        "decisions": [record_view(life, call) for call in calls],
-    }
-
-
 @contextmanager
 def _deciding(
     life: Life, item_id: int, expected: str, *, or_unused_grant: bool = False
-) -> Iterator[tuple[Review, Session | None]]:
-    """Yields the item, and the last session in its folder."""
+) -> Iterator[tuple[Review, Work | None]]:
     with lock(life.home, "review"):
         with life.database.lease() as db:
-            item = _find(db, item_id)
-            last = next(reversed(sessions.in_folder(db, item.folder)), None)
+            item = find(db, item_id)
+            work, last = WORK.get(db, item_id), sessions.last_in_folder(db, item.folder)
         if item.status != expected and not (or_unused_grant and item.is_unused_grant):
             advice = (
                 f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
@@ -68,7 +43,7 @@ def _deciding(
             raise IntrusiveError(
                 f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
             )
-        yield item, last
+        yield item, work
         workspaces.release(life, item.folder)
 
 
@@ -83,7 +58,7 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
     REVIEWS.save(db, item)
     agenda.follow_decision(life, db, item)
     control.follow_decision(life, db, item)
-    if item.kind == "work" or (item.reason and reason != _WITH_ITS_WORK):
+    if item.kind == "work" or (item.reason and not item.rejected_with):
         session = SESSIONS.get(db, item.session) if item.session else None
         subject = (
             f"{item.thought} ({' '.join(session.summary.split())[:200]})"
@@ -104,10 +79,10 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
 
 def accept(life: Life, item_id: int, as_left_by: int | None = None) -> str:
     """Returns what happened, in a sentence. `as_left_by` is the last session whose work the human was shown."""
-    with _deciding(life, item_id, "pending") as (item, last):
+    with _deciding(life, item_id, "pending") as (item, work):
         if as_left_by not in (None, item.session):
             raise IntrusiveError(f"Session {item.session} has worked on it since you looked. Look again.")
-        if item.kind == "request" or last is None:
+        if work is None:
             with life.database.lease() as db:
                 _decide(life, db, item, accepted=True)
                 trust.move(
@@ -120,11 +95,10 @@ def accept(life: Life, item_id: int, as_left_by: int | None = None) -> str:
             if item.fingerprint:
                 return "The next session continues in the same folder, and may make that one call once."
             return f"The next session that fits takes up {item.thought}, with that permission."
-        outcome = _bring_in(life, last)
-        is_verified = last.check_result == "passed" and not last.warnings
+        outcome = _bring_in(life, work)
+        is_verified = work.check == "passed" and not work.warnings
         gain = trust.ACCEPTED_AND_VERIFIED if is_verified else trust.ACCEPTED
         with life.database.lease() as db:
-            SESSIONS.save(db, last)
             _decide(life, db, item, accepted=True)
             trust.move(
                 life,
@@ -136,23 +110,21 @@ def accept(life: Life, item_id: int, as_left_by: int | None = None) -> str:
         return outcome
 
 
-def _bring_in(life: Life, session: Session) -> str:
-    workspace = workspaces.of(life, session)
+def _bring_in(life: Life, work: Work) -> str:
+    workspace = workspaces.of(life, work)
     if not isinstance(workspace, Worktree):
         workspace.adopt()
         return f"Kept in {workspace.folder}"
     try:
-        branch = workspace.merge(session.tip)
+        branch = workspace.merge(work.tip)
     except GitError as error:
         raise IntrusiveError(
             f"Nothing was changed, because {error}\n"
             f"The work is on the branch {workspace.branch}. Clear the way, or merge it by hand, and accept again."
         ) from None
-    # A follow-up in this worktree is judged on what it adds from here.
-    session.base = session.tip
     outcome = f"Merged into {branch} in {workspace.project}"
     with suppress(GitError):
-        if workspace.was_edited_by_hand(session.tip):
+        if workspace.was_edited_by_hand(work.tip):
             outcome += f". Later changes in {workspace.folder} were not part of it, and are still there."
     return outcome
 
@@ -162,9 +134,10 @@ def reject(life: Life, item_id: int, reason: str) -> str:
         _decide(life, db, item, accepted=False, reason=reason)
         cause = f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
         trust.move(life, db, _categories(item), trust.REJECTED, cause)
-        for request in reviews.in_folder(db, item.folder) if item.kind == "work" else ():
-            if request.kind == "request" and request.status != "rejected" and not request.settled:
-                _decide(life, db, request, accepted=False, reason=_WITH_ITS_WORK)
+        for request in reviews.requests_from(db, item.id):
+            if request.status != "rejected" and not request.settled:
+                request.rejected_with = item.id
+                _decide(life, db, request, accepted=False, reason="its work was rejected")
     days = workspaces.RECOVERABLE_FOR.days
     return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back."
 
@@ -176,7 +149,7 @@ def restore(life: Life, item_id: int) -> str:
                 f"Item {item_id} was rejected over {workspaces.RECOVERABLE_FOR.days} days ago, and is gone."
             )
         beside = [other for other in reviews.in_folder(db, item.folder) if other.id != item.id]
-        if item.reason == _WITH_ITS_WORK:
+        if item.rejected_with:
             raise IntrusiveError(
                 f"Request {item_id} was rejected with its work. Restore that, and it comes back too."
             )
@@ -186,9 +159,14 @@ def restore(life: Life, item_id: int) -> str:
             )
         for restored in [
             item,
-            *(other for other in beside if item.kind == "work" and other.reason == _WITH_ITS_WORK),
+            *(other for other in beside if other.rejected_with == item.id),
         ]:
-            restored.status, restored.decided_at, restored.reason = "pending", None, ""
+            restored.status, restored.decided_at, restored.reason, restored.rejected_with = (
+                "pending",
+                None,
+                "",
+                None,
+            )
             REVIEWS.save(db, restored)
             agenda.follow_decision(life, db, restored)
             control.follow_decision(life, db, restored)

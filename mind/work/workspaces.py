@@ -5,23 +5,16 @@ from contextlib import suppress
 from datetime import timedelta
 
 from mind.life import Life
-from storage.db.database import Connection
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS, Session
+from storage.tables.work import Work
 from world.git import GitError, identity
 from world.workspaces.scratch import Scratch
 from world.workspaces.worktree import Worktree, head_of, unused_branch
 
 RECOVERABLE_FOR = timedelta(days=30)
 Workspace = Worktree | Scratch
-
-
-def next_project(life: Life, db: Connection) -> str | None:
-    if len(life.config.work.projects) < 2:
-        return next(iter(life.config.work.projects), None)
-    last_use = sessions.last_use_of_projects(db)
-    return min(life.config.work.projects, key=lambda project: last_use.get(project, 0))
 
 
 def assign(life: Life, session: Session) -> None:
@@ -36,12 +29,12 @@ def assign(life: Life, session: Session) -> None:
         SESSIONS.save(db, session)
 
 
-def of(life: Life, session: Session) -> Workspace:
-    assert session.folder, "the session was assigned a place"
-    if session.project and session.branch and session.base:
+def of(life: Life, place: Session | Work) -> Workspace:
+    assert place.folder, "the session was assigned a place"
+    if place.project and place.branch and place.base:
         author = identity(life.config.agent.name)
-        return Worktree(session.project, session.folder, session.branch, session.base, author)
-    return Scratch(session.folder)
+        return Worktree(place.project, place.folder, place.branch, place.base, author)
+    return Scratch(place.folder)
 
 
 def commit_message(session: Session) -> str:
@@ -54,15 +47,15 @@ def release(life: Life, folder: str | None) -> None:
         items = reviews.in_folder(db, folder)
         if any(item.status == "pending" or item.is_unused_grant for item in items):
             return
-        used_by = sessions.in_folder(db, folder)
-    if not used_by or used_by[-1].status == "running":
+        last = sessions.last_in_folder(db, folder)
+    if last is None or last.status == "running":
         return
-    workspace, work = of(life, used_by[-1]), [item for item in items if item.kind == "work"]
+    workspace, work = of(life, last), [item for item in items if item.kind == "work"]
     is_recoverable = any(item.status == "rejected" and not item.settled for item in work)
     is_the_only_copy = isinstance(workspace, Scratch) and any(item.status == "accepted" for item in work)
     # If git cannot do it, as when the project has moved, leaving the folder loses nothing.
     with suppress(GitError):
-        if workspace.was_edited_by_hand(used_by[-1].tip):
+        if workspace.was_edited_by_hand(last.tip):
             return
         workspace.put_away() if is_recoverable or is_the_only_copy else workspace.discard()
 

@@ -25,6 +25,8 @@ from storage.tables.decisions import Decision
 from storage.tables.memories import Memory
 from storage.tables.reviews import Review
 from storage.tables.sessions import Session
+from storage.tables.steps import Step
+from storage.tables.work import Work
 
 # DuckDB's names for the database being built, which follows from its file's, and for the home's.
 DRAFT, PRESENT = "intrusive", "present"
@@ -39,6 +41,8 @@ _RECORDS = {
     "plan": Planned,
     "reviews": Review,
     "sessions": Session,
+    "steps": Step,
+    "work": Work,
 }
 _FOLDER_NAME = "regexp_extract(folder, '[^/]*$')"
 Line = tuple[int, dict[str, Any]]
@@ -131,17 +135,18 @@ def check_keywords(db: Connection, tables: Path) -> None:
 
 def settle_workspaces(db: Connection, work_folder: str, tables: Path) -> None:
     """Points every workspace into this home, and refuses what git would misread. Both get deleted in time."""
-    for table in ("sessions", "reviews"):
+    for table in ("sessions", "reviews", "work"):
         sql = f"SELECT id FROM {table} WHERE NOT regexp_matches({_FOLDER_NAME}, '^[0-9]+-')"
         for (row,) in query(db, sql):
             raise BadFileError(f"{tables / table}.jsonl, id {row}: folder: expected a session's workspace")
         sql = f"UPDATE {table} SET folder = ? || {_FOLDER_NAME} WHERE folder IS NOT NULL"
         query(db, sql, os.path.join(work_folder, ""))
-    for row, branch, commits in query(db, "SELECT id, branch, concat(base, tip) FROM sessions"):
-        if (branch and not branch.startswith("intrusive/")) or not re.fullmatch("[0-9a-f]*", commits):
-            raise BadFileError(
-                f"{tables / 'sessions.jsonl'}, id {row}: expected a branch under intrusive/, and commit ids"
-            )
+    for table in ("sessions", "work"):
+        for row, branch, commits in query(db, f"SELECT id, branch, concat(base, tip) FROM {table}"):
+            if (branch and not branch.startswith("intrusive/")) or not re.fullmatch("[0-9a-f]*", commits):
+                raise BadFileError(
+                    f"{tables / table}.jsonl, id {row}: expected a branch under intrusive/, and commit ids"
+                )
 
 
 def drop_missed_plan(db: Connection, now: datetime) -> int:
@@ -151,8 +156,8 @@ def drop_missed_plan(db: Connection, now: datetime) -> int:
 
 
 def projects_awaiting_review(db: Connection) -> list[str]:
-    sql = """SELECT DISTINCT project FROM sessions WHERE branch IS NOT NULL
-             AND folder IN (SELECT folder FROM reviews WHERE status = 'pending') ORDER BY 1"""
+    sql = """SELECT DISTINCT project FROM work JOIN reviews USING (id)
+             WHERE status = 'pending' AND project IS NOT NULL ORDER BY 1"""
     return [project for (project,) in query(db, sql)]
 
 

@@ -76,6 +76,10 @@ class Table(Generic[Record]):
     def get(self, db: Connection, key: object) -> Record | None:
         return self.first(db, f'WHERE "{self._names[0]}" = ?', key)
 
+    def with_keys(self, db: Connection, keys: list[Any]) -> list[Record]:
+        key = f'"{self._names[0]}"'
+        return self.select(db, f"WHERE {key} IN (SELECT unnest(?::JSON::INTEGER[])) ORDER BY {key}", keys)
+
     def next_id(self, db: Connection) -> int:
         return int(query(db, f"SELECT coalesce(max(id), 0) + 1 FROM {self.name}")[0][0])
 

@@ -2,10 +2,17 @@
 
 import os
 from datetime import time
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from storage.guard.mode import Mode
 from storage.settings.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
@@ -52,6 +59,11 @@ class AgentSettings(Strict):
     def program(self) -> str:
         """What the host starts, as the user wrote it. Empty if agent.command is."""
         return "".join(self.command[:1]) if self.host == "command" else self.executable or self.host
+
+    def with_changes(self, changes: dict[str, Any]) -> "AgentSettings":
+        """Another host does not inherit this one's model or executable."""
+        is_other_host = changes.get("host", self.host) != self.host
+        return self.model_copy(update=({"model": "", "executable": ""} if is_other_host else {}) | changes)
 
 
 class ScheduleSettings(Strict):
@@ -110,24 +122,12 @@ def _absolute(path: str) -> str:
 ProjectPath = Annotated[str, AfterValidator(_absolute)]
 
 
-class ProjectOverride(Strict):
-    path: ProjectPath
-    setup: str | None = None
-    check: str | None = None
+class ProjectSettings(Strict):
+    """The `work` keys that one project may have for itself."""
 
-
-class WorkSettings(Strict):
-    """Where the agent works. Your checkout is not touched until you accept its work."""
-
-    projects: list[ProjectPath] = Field(
-        [], description="Git checkouts, taken in turn. With none, each session gets an empty folder."
-    )
     setup: str = Field("", description="A shell line that prepares a new worktree, such as `npm ci`.")
     check: str = Field(
         "", description="A shell line that must pass for a change to count as done. It runs the agent's code."
-    )
-    overrides: list[ProjectOverride] = Field(
-        [], description="Another setup or check for one project: `[{path = ..., setup = ..., check = ...}]`."
     )
     timeout_seconds: int = Field(
         600, ge=1, le=6 * 3600, description="The limit for setup, and for the check."
@@ -137,16 +137,49 @@ class WorkSettings(Strict):
         description="Take up unfinished work on the next night, at most twice, unless you have decided on it.",
     )
 
-    @model_validator(mode="after")
-    def _overrides_apply(self) -> Self:
-        for override in self.overrides:
-            if "projects" in self.model_fields_set and override.path not in self.projects:
-                raise ValueError(f"overrides names {override.path}, which is not in work.projects")
-        return self
 
-    def line_for(self, project: str | None, step: Literal["setup", "check"]) -> str:
-        own = (getattr(override, step) for override in self.overrides if override.path == project)
-        return str(next((line for line in own if line is not None), getattr(self, step)))
+class ProjectOverride(ProjectSettings):
+    """Only the keys that are given count. The others are None when it is written out."""
+
+    path: ProjectPath
+    host: Annotated[HostName, AnyCase] | None = None
+    model: str | None = None
+    executable: str | None = None
+    command: list[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_absent_keys(cls, table: Any) -> Any:
+        return (
+            {key: value for key, value in table.items() if value is not None}
+            if isinstance(table, dict)
+            else table
+        )
+
+    @model_serializer(mode="wrap")
+    def _with_absent_keys(self, written: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        values = {"path": self.path} | written(self)
+        return {key: value if key in self.model_fields_set else None for key, value in values.items()}
+
+
+class WorkSettings(ProjectSettings):
+    """Where the agent works. Your checkout is not touched until you accept its work."""
+
+    projects: list[ProjectPath] = Field(
+        [], description="Git checkouts, taken in turn. With none, each session gets an empty folder."
+    )
+    overrides: list[ProjectOverride] = Field(
+        [],
+        description="Settings for one project: `[{path = ..., check = ..., host = ...}]`. An entry takes the keys "
+        "above except projects, and the agent's host, model, executable and command.",
+    )
+
+
+class Project(ProjectSettings):
+    """A repository with its settings resolved. With no path, it stands for work in an empty folder."""
+
+    path: str | None
+    agent: AgentSettings
 
 
 class BudgetSettings(Strict):
@@ -363,3 +396,24 @@ class Config(Strict):
     dashboard: DashboardSettings = Field(default_factory=DashboardSettings)
     prefect: PrefectSettings = Field(default_factory=PrefectSettings)
     retention: RetentionSettings = Field(default_factory=RetentionSettings)
+
+    def project(self, path: str | None) -> Project:
+        settings = {key: getattr(self.work, key) for key in ProjectSettings.model_fields}
+        if self.work.projects and path not in (None, *self.work.projects):
+            settings |= {"setup": "", "check": ""}  # They were written for the projects that are listed.
+        own: dict[str, Any] = {}
+        for override in reversed(self.work.overrides):
+            if override.path == path:
+                own |= {key: getattr(override, key) for key in override.model_fields_set - {"path"}}
+        agent = self.agent.with_changes({key: own.pop(key) for key in own.keys() - settings.keys()})
+        return Project.model_construct(path=path, agent=agent, **settings | own)
+
+    def projects(self) -> list[Project]:
+        """Those that take turns, or else the empty folder."""
+        return [self.project(path) for path in self.work.projects] or [self.project(None)]
+
+    def agents(self) -> list[AgentSettings]:
+        """One for each program that a session may start."""
+        named = [self.project(override.path) for override in self.work.overrides]
+        agents = (project.agent for project in [*self.projects(), *named])
+        return list({(agent.host, agent.program): agent for agent in agents}.values())

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from storage.errors import BadFileError, IntrusiveError
-from storage.files import parse_toml, read_text, write_atomically
+from storage.files import MAX_FILE_BYTES, parse_toml, read_text, write_atomically
 from storage.home import Home
 from storage.locks import lock
 from storage.settings.config import Config
@@ -76,12 +76,26 @@ def _split_key(key: str) -> tuple[str, str]:
 
 
 def set_value(home: Home, key: str, typed: str) -> Any:
-    """`typed` is TOML, or else a plain string. Other keys are not checked, so a bad file can be mended."""
+    """`typed` is TOML, or else a plain string. A good file stays good, and a bad one can be mended key by key."""
     section, name = _split_key(key)
     with lock(home, "config"):
         value = _checked_value(section, name, typed, home.config)
-        write_atomically(home.config, edited(read_text(home.config), {section: {name: value}}, home.config))
+        before = read_text(home.config)
+        after = edited(before, {section: {name: value}}, home.config)
+        if (fault := _fault_in(after, home.config)) and not _fault_in(before, home.config):
+            raise BadFileError(f"{key} was not changed, because the file would no longer be valid: {fault}")
+        write_atomically(home.config, after)
     return value
+
+
+def _fault_in(text: str, source: str) -> str:
+    if len(text.encode(errors="replace")) > MAX_FILE_BYTES:
+        return f"it is limited to {MAX_FILE_BYTES:,} bytes"
+    try:
+        validate(Config, parse_toml(text.encode().decode(), source), source)
+    except (BadFileError, UnicodeError) as error:
+        return str(error)
+    return ""
 
 
 def edited(text: str, changes: Tables, source: str) -> str:

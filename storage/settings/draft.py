@@ -65,7 +65,8 @@ class Draft:
         self.set({"agent.preset": preset} if preset == saved else _dotted(chosen_settings(preset, None)))
 
     def set_projects(self, projects: list[str]) -> None:
-        overrides = [override for override in self.get("work.overrides") if override["path"] in projects]
+        dropped = set(self.config.work.projects) - set(projects)
+        overrides = [override for override in self.get("work.overrides") if override["path"] not in dropped]
         self.set({"work.projects": projects, "work.overrides": overrides})
 
     @property

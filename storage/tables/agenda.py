@@ -23,7 +23,7 @@ class AgendaItem:
 
     @property
     def thought(self) -> str:
-        """Its id among thoughts."""
+        """What it is called where a thought would be named."""
         return f"agenda-{self.id}"
 
 
@@ -35,11 +35,3 @@ def live_items(db: Connection, now: datetime) -> list[AgendaItem]:
     clause = """WHERE status IN ('proposed', 'open') AND (expires_at IS NULL OR expires_at > ?)
                 ORDER BY author != 'human', list_position(['high', 'medium', 'low'], priority), id"""
     return AGENDA.select(db, clause, now)
-
-
-def item_behind(db: Connection, thought: str | None) -> AgendaItem | None:
-    return (
-        AGENDA.first(db, "WHERE 'agenda-' || id = ?", thought)
-        if thought and thought.startswith("agenda-")
-        else None
-    )

@@ -14,7 +14,7 @@ def results_since(db: Connection, day: date = date.min) -> "pl.DataFrame":
     """Oldest first. `woke_as` is the morning's mood, and `vetoes` leaves out alarms that the human marked wrong."""
     sql = """SELECT s.id, s.day, slot, thought, s.status, verdict, result, check_result, cost_usd, self_reported, vibe,
                     coalesce(started_at, created_at) AS "at", coalesce(days.mood, s.mood) AS woke_as,
-                    task != '' AS is_agenda, self_reported OR duration_seconds IS NOT NULL AS agent_ran,
+                    agenda_item IS NOT NULL AS is_agenda, self_reported OR duration_seconds IS NOT NULL AS agent_ran,
                     coalesce(vetoes, 0) AS vetoes
              FROM judged_sessions s LEFT JOIN days USING (day) LEFT JOIN (
                  SELECT session, count(*) AS vetoes FROM decisions

@@ -10,7 +10,7 @@ from storage.db.table import Table
 
 @dataclass
 class Review:
-    """Work holds its diff in `detail`. A request is for one tool call (`fingerprint`), or else for a thought.
+    """Work has a row with the same id in `work`. A request is for one tool call (`fingerprint`), or else for a thought.
 
     `settled` means that nothing is left to do: an accepted request has had its session, or rejected work is gone.
     """
@@ -29,6 +29,9 @@ class Review:
     decided_at: datetime | None = None
     reason: str = ""
     settled: bool = False
+    agenda_item: int | None = None
+    # For a request, the work whose rejection took it along.
+    rejected_with: int | None = None
 
     @property
     def is_unused_grant(self) -> bool:
@@ -61,6 +64,11 @@ def granted_requests(db: Connection) -> list[Review]:
 
 def in_folder(db: Connection, folder: str | None) -> list[Review]:
     return REVIEWS.select(db, "WHERE folder = ? ORDER BY id", folder)
+
+
+def requests_from(db: Connection, work: int) -> list[Review]:
+    clause = "WHERE kind = 'request' AND session IN (SELECT id FROM sessions WHERE work = ?) ORDER BY id"
+    return REVIEWS.select(db, clause, work)
 
 
 def standing_thought_requests(db: Connection, rejected_after: datetime) -> list[Review]:

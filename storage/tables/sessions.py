@@ -11,6 +11,11 @@ from storage.settings.config import Slot
 Status = Literal[
     "waiting", "running", "done", "nothing", "failed", "blocked", "timed-out", "interrupted", "skipped"
 ]
+# Why a session was not done. `reason` says it in words, and nothing is decided by those.
+Cause = Literal[
+    "overdue", "paused", "busy", "quiet-hours", "rate-limited", "strained", "budget", "no-thought", "expired",
+    "killed", "project", "agent", "check",
+]  # fmt: skip
 
 
 @dataclass
@@ -37,6 +42,7 @@ class Session:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    # Where it worked and what it left there. A later session may take the work further.
     folder: str | None = None
     flow_run: str | None = None
     cap_usd: float | None = None
@@ -55,6 +61,13 @@ class Session:
     task: str = ""
     # The human's verdict on a session that left no work to review.
     rating: Literal["accepted", "rejected"] | None = None
+    # It was admitted for an agent that we start, so it counts against the budget.
+    dispatched: bool = False
+    cause: Cause | None = None
+    agenda_item: int | None = None
+    # The interrupted session that it begins again, in a new folder.
+    resumes: int | None = None
+    work: int | None = None
 
     @property
     def has_result(self) -> bool:
@@ -171,27 +184,37 @@ def between(db: Connection, first_day: date, last_day: date) -> list[Session]:
     return SESSIONS.select(db, "WHERE day BETWEEN ? AND ? ORDER BY id", first_day, last_day)
 
 
-def last_with_tool_calls(db: Connection) -> Session | None:
-    return SESSIONS.first(db, "WHERE guarded IS NOT NULL AND status != 'running' ORDER BY id DESC")
+def last_with_tool_calls(db: Connection, host: str) -> Session | None:
+    return SESSIONS.first(
+        db, "WHERE host = ? AND guarded IS NOT NULL AND status != 'running' ORDER BY id DESC", host
+    )
 
 
-def in_folder(db: Connection, folder: str | None) -> list[Session]:
-    return SESSIONS.select(db, "WHERE folder = ? ORDER BY id", folder)
+def last_in_folder(db: Connection, folder: str | None) -> Session | None:
+    return SESSIONS.first(db, "WHERE folder = ? ORDER BY id DESC", folder)
+
+
+def on_work(db: Connection, work: int) -> list[Session]:
+    return SESSIONS.select(db, "WHERE work = ? ORDER BY id", work)
+
+
+def credit_with(db: Connection, work: int, folder: str) -> None:
+    """The sessions that led up to a piece of work without leaving any."""
+    query(db, "UPDATE sessions SET work = ? WHERE folder = ? AND work IS NULL", work, folder)
+
+
+def on_agenda_item(db: Connection, item: int) -> list[Session]:
+    return SESSIONS.select(db, "WHERE agenda_item = ? AND status != 'skipped' ORDER BY id", item)
 
 
 def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Session]:
     """Sessions that were admitted for an agent and are over, newest first."""
-    clause = "WHERE cap_usd IS NOT NULL AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
+    clause = "WHERE dispatched AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
     return SESSIONS.select(db, clause, after_id, limit)
 
 
-def last_if_cut_short(db: Connection) -> Session | None:
-    """The last session that was dispatched, if it was interrupted or turned away."""
-    sql = (
-        "SELECT max(id), arg_max(status, id) FROM sessions WHERE cap_usd IS NOT NULL AND status != 'running'"
-    )
-    [(last, status)] = query(db, sql)
-    return SESSIONS.get(db, last) if status in ("interrupted", "skipped") else None
+def last_on_host(db: Connection, host: str) -> Session | None:
+    return SESSIONS.first(db, "WHERE dispatched AND host = ? AND status != 'running' ORDER BY id DESC", host)
 
 
 def last_use_of_projects(db: Connection) -> dict[str, int]:
@@ -203,7 +226,7 @@ def spend_since(db: Connection, moment: datetime) -> Spend:
     sql = """SELECT count(*), count(*) FILTER (cost_usd IS NULL),
                     coalesce(sum(coalesce(cost_usd, cap_usd)), 0),
                     coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
-             FROM sessions WHERE cap_usd IS NOT NULL AND started_at >= ?"""
+             FROM sessions WHERE dispatched AND started_at >= ?"""
     return Spend(*query(db, sql, moment)[0])
 
 
@@ -213,7 +236,8 @@ def attempts(db: Connection) -> list[Attempt]:
                     if(verdict IN ('accepted', 'rejected'), verdict = 'accepted', status = 'done') AS succeeded,
                     if(succeeded, summary, coalesce(nullif(verdict_reason, ''), reason))
              FROM judged_sessions
-             WHERE task = '' AND (verdict IN ('accepted', 'rejected') OR (status = 'done' AND check_result = 'passed')
+             WHERE agenda_item IS NULL AND (verdict IN ('accepted', 'rejected')
+                   OR (status = 'done' AND check_result = 'passed')
                    OR (duration_seconds IS NOT NULL AND status IN ('failed', 'timed-out', 'blocked', 'nothing')))
              ORDER BY id"""
     return [Attempt(*row) for row in query(db, sql)]
@@ -227,13 +251,7 @@ def last_attempt_at(db: Connection, session: Session) -> int | None:
         session.thought,
         session.id,
     )
-    return last.id if last and (session.task or last.status == "interrupted") else None
-
-
-def count_of_thought(db: Connection, thought: str) -> int:
-    return int(
-        query(db, "SELECT count(*) FROM sessions WHERE thought = ? AND status != 'skipped'", thought)[0][0]
-    )
+    return last.id if last and (session.agenda_item or last.status == "interrupted") else None
 
 
 def judgements_on(db: Connection, first_day: date, last_day: date) -> dict[int, Judgement]:

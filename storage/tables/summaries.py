@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
     """`assumed_usd` is what sessions of unknown cost are counted at."""
     sql = """SELECT day, result, count(*) AS sessions, coalesce(sum(cost_usd), 0) AS usd,
-                     coalesce(sum(cap_usd) FILTER (cost_usd IS NULL), 0) AS assumed_usd
+                     coalesce(sum(cap_usd) FILTER (dispatched AND cost_usd IS NULL), 0) AS assumed_usd
               FROM judged_sessions WHERE day >= ? GROUP BY ALL ORDER BY ALL"""
     return frame(db, sql, since)
 

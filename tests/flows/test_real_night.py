@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from mind.reports import brief
+from mind.reports.review import list_view
+from mind.session.sequence import hold_session
 from mind.work import review
 from tests.support.commands import intrusive, intrusive_json, processes_of
-from tests.support.homes import configure, hold_session, only_thought
+from tests.support.homes import configure, only_thought
 from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
@@ -88,7 +90,7 @@ def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, pr
     assert "refused echo once" in brief.brief_view(life)["text"]
     assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
 
-    review.accept(life, next(item["id"] for item in review.list_view(life) if item["kind"] == "request"))
+    review.accept(life, next(item.id for item in list_view(life) if item.kind == "request"))
     model = ScriptedModel(web, [asked, asked])
     follow_up = hold_session(life)
     assert (follow_up.status, follow_up.folder) == ("done", session.folder) and asked in model.heard[0]

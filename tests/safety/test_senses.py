@@ -12,6 +12,7 @@ from onnx import TensorProto, helper, numpy_helper
 from mind.health.guard import check_senses
 from mind.reports import alarms, status
 from mind.reports.alarms import log_view
+from mind.session.sequence import hold_session
 from safety.familiar import remember
 from safety.hook import Hook
 from safety.senses import novelty, novelty_file
@@ -21,7 +22,7 @@ from safety.senses.senses import Senses
 from storage.guard.mode import Mode
 from storage.search.encoders import load_encoder
 from tests.support.commands import intrusive, intrusive_json, wait_until
-from tests.support.homes import configure, hold_session, only_thought
+from tests.support.homes import configure, only_thought
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim
 
 PARTS = ["cart", "orders", "billing", "search", "login", "mail", "stock", "tax", "admin", "export"]

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from mind.evolution.cycle import evolve
 from mind.life import Life
 from mind.session import manual
+from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
@@ -22,7 +23,7 @@ from streamlit_app import actions
 from tests.support.browser import PAGES, Tab, chromium, serving
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.histories import past
-from tests.support.homes import configure, hold_session, only_thought
+from tests.support.homes import configure, only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository
 from world import dashboard

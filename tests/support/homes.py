@@ -8,9 +8,7 @@ from random import Random
 from zoneinfo import ZoneInfo
 
 import presets
-from mind import messages
 from mind.life import Life
-from mind.session import admission, dispatch
 from storage.files import read_toml
 from storage.settings.config_file import inline, set_value
 from storage.setup import create_home
@@ -49,16 +47,6 @@ def only_thought(home, produces="change", extra=""):
     disabled = "".join(f"[{name}]\nenabled = false\n" for name in read_toml(presets.FOLDER / "thoughts.toml"))
     chore = f'[chore]\nslot = "both"\nproduces = "{produces}"\nprompt = "Do the chore."\n{extra}\n'
     Path(home.thoughts).write_text(disabled + chore)
-
-
-def hold_session(life, slot="night", planned_at=None):
-    """The steps of the session flows, without Prefect."""
-    with admission.turn(life) as has_turn:
-        session = admission.admit(life, slot, planned_at, has_turn)
-        if session and session.status == "running":
-            session = dispatch.Run(life, session).perform()
-    messages.deliver(life)
-    return session
 
 
 def zone_where_it_is_noon():

@@ -13,9 +13,9 @@ from mind.day.mood import Signs
 from mind.day.schedule import plan_night, plan_pop_ins
 from mind.reports import views
 from mind.runtime import upkeep
+from mind.session.sequence import hold_session
 from storage.settings.catalog import PopIns
 from storage.settings.config import ScheduleSettings
-from tests.support.homes import hold_session
 
 TIMEOUT = timedelta(minutes=15)
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)

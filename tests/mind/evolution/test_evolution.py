@@ -14,12 +14,13 @@ from mind.evolution.cycle import current_evidence, evolve, is_overdue
 from mind.evolution.findings import differ
 from mind.reports import views
 from mind.reports.evolution import evolution_view, history_view
+from mind.reports.review import list_view, show_view
 from mind.session import manual
+from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from storage.tables.days import DAYS, Day
 from tests.support.histories import chance_of, past
-from tests.support.homes import hold_session
 
 LIKED, DISLIKED = "make-a-toy", "build-small-tool"
 
@@ -179,11 +180,11 @@ def test_restricted_waits_for_the_human_with_one_proposal_at_a_time(live):
     life = live(evolution__mode="restricted")
     give_verdicts(life, 3)
     evolve(life), evolve(life)
-    assert [(item["id"], item["kind"]) for item in review.list_view(life)] == [(1, "evolution")]
+    assert [(item.id, item.kind) for item in list_view(life)] == [(1, "evolution")]
     give_verdicts(life)
     evolve(life)
-    assert [item["id"] for item in review.list_view(life)] == [2] and weight_of(life, LIKED) == 1
-    assert "of 13 sessions, 13 accepted" in review.show_view(life, 2)["detail"]
+    assert [item.id for item in list_view(life)] == [2] and weight_of(life, LIKED) == 1
+    assert "of 13 sessions, 13 accepted" in show_view(life, 2).detail
     with pytest.raises(IntrusiveError, match="withdrawn"):
         review.accept(life, 1)
     review.reject(life, 2, "")
@@ -307,7 +308,7 @@ def test_a_proposal_cannot_bring_back_what_was_rolled_back_after_it(live):
     control.roll_back(life)
     with pytest.raises(IntrusiveError, match="out of date"):
         review.restore(life, 2)
-    assert review.list_view(life) == []
+    assert list_view(life) == []
 
 
 def test_a_disabled_thought_loses_its_weight(live, home):

@@ -14,6 +14,7 @@ from mind.limits import hardware, pausing
 from mind.messages import deliver
 from mind.reports import brief, pages, status, views
 from mind.runtime import upkeep
+from mind.session.sequence import hold_session
 from safety.hosts.install import install, uninstall
 from safety.hosts.settings import settings_path
 from storage.guard import spool
@@ -23,7 +24,7 @@ from storage.tables.heartbeats import HEARTBEATS
 from storage.tables.incidents import INCIDENTS
 from tasks.ritual import read_signs
 from tests.support.commands import intrusive
-from tests.support.homes import hold_session, only_thought
+from tests.support.homes import only_thought
 from world.vitals import Vitals, read_vitals
 
 

@@ -8,8 +8,9 @@ from mind.limits import pausing
 from mind.reports import status, views
 from mind.runtime import upkeep
 from mind.session import manual
+from mind.session.sequence import hold_session
 from storage.errors import IntrusiveError
-from tests.support.homes import hold_session, only_thought
+from tests.support.homes import only_thought
 from tests.support.projects import write_files
 
 

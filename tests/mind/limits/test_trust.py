@@ -4,9 +4,11 @@ import pytest
 
 from mind.limits import trust
 from mind.reports import views
+from mind.reports.review import list_view
 from mind.session import manual
+from mind.session.sequence import hold_session
 from mind.work import review
-from tests.support.homes import hold_session, only_thought
+from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 
 EVERYTHING = ["message_human", "browse_web", "install_software", "post_online", "push_code"]
@@ -37,7 +39,7 @@ def test_a_month_in_which_accepted_work_turns_an_ask_into_an_act_and_rejections_
     acted = []
     for day in range(30):
         acted.append(hold_session(life).summary == "acted")
-        [work] = [item["id"] for item in review.list_view(life) if item["kind"] == "work"]
+        [work] = [item.id for item in list_view(life) if item.kind == "work"]
         review.accept(life, work) if day < 20 else review.reject(life, work, "sloppy")
         clock.advance(days=1)
     first, last = acted.index(True), 29 - acted[::-1].index(True)
@@ -51,14 +53,14 @@ def test_a_thought_that_needs_permission_waits_and_another_is_drawn(live, home):
     )
     life = live(agent__host="command", agent__command=["cat"], autonomy__permissions=EVERYTHING)
     assert [hold_session(life).thought for _ in range(2)] == ["chore"] * 2
-    [request] = review.list_view(life)
+    [request] = list_view(life)
     assert request["title"] == "gadget needs install_software"
     review.accept(life, request["id"])
     granted = hold_session(life)
     assert granted.thought == "gadget" and "install software" not in granted.summary
     assert hold_session(life).thought == "chore", "it was granted once"
-    review.reject(life, review.list_view(life)[0]["id"], "no gadgets")
-    assert hold_session(life).thought == "chore" and review.list_view(life) == []
+    review.reject(life, list_view(life)[0]["id"], "no gadgets")
+    assert hold_session(life).thought == "chore" and list_view(life) == []
     earn(life, 30)
     assert hold_session(life).thought == "gadget"
 

@@ -15,12 +15,13 @@ from mind.memory import consolidation, importing, remembering
 from mind.memory.likeness import replacements
 from mind.memory.recall import NEWEST_AT_HAND, Filters, Recall, forget, reinforce
 from mind.reports import suggestions
+from mind.reports.review import list_view
 from mind.session import manual
+from mind.session.sequence import hold_session
 from mind.work import agenda, review
 from storage.errors import BadFileError, IntrusiveError
 from storage.tables.memories import MEMORIES, Memory
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, wait_until
-from tests.support.homes import hold_session
 from tests.support.hooks import ask_hook, guarded
 
 FIX = "echo fixed > app.txt; echo Rewrote it."
@@ -248,7 +249,7 @@ def test_what_the_agent_puts_on_the_agenda_waits_in_review(working):
     assert hold_session(working("true")).thought == "chore" and texts(life, "redis", store="semantic") == [
         "tests need Redis"
     ]
-    assert [item["kind"] for item in review.list_view(life)] == ["agenda"] * 2
+    assert [item.kind for item in list_view(life)] == ["agenda"] * 2
     review.accept(life, 2)
     assert suggestions.suggest(life)[0]["text"] == hold_session(working("true")).task == "remove the flag"
 
@@ -265,7 +266,7 @@ def test_a_manual_agent_claims_and_closes_an_item(live):
 def test_an_interrupted_session_is_resumed_from_its_log(working, home, tmp_path):
     note = f"{sys.executable} -I -m cli wal add observation 'the bug is in the parser'"
     working(f"{guarded('ls')}; {note}; touch {tmp_path}/started; sleep 300")
-    script = "from mind.life import *; from tests.support.homes import *; hold_session(Life(Home.locate()))"
+    script = "from mind.life import *; from mind.session.sequence import *; hold_session(Life(Home.locate()))"
     with subprocess.Popen([sys.executable, "-c", script]) as runner:
         wait_until((tmp_path / "started").exists)
         runner.kill()

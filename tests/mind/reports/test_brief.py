@@ -10,7 +10,8 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.reports import brief, status
 from mind.session import manual
-from tests.support.homes import hold_session, only_thought
+from mind.session.sequence import hold_session
+from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import write_files
 

@@ -6,11 +6,11 @@ from mind import messages
 from mind.reports import achievements
 from mind.reports.journal import journal_view
 from mind.session import manual
+from mind.session.sequence import hold_session
 from mind.work import review
 from storage.settings.achievements import load_achievements
 from tests.support.commands import intrusive
 from tests.support.histories import past
-from tests.support.homes import hold_session
 
 STYLES = ["bullets", "narrative"]
 BOAST = "echo A triumph"

@@ -6,6 +6,7 @@ import pytest
 
 from mind.memory import remembering
 from mind.runtime import retention
+from mind.session.sequence import hold_session
 from mind.work import review
 from storage.db.table import query
 from storage.tables import decisions
@@ -15,7 +16,6 @@ from storage.tables.memories import MEMORIES
 from storage.tables.outbox import OUTBOX, Message
 from storage.tables.sessions import SESSIONS
 from tests.support.commands import intrusive_json
-from tests.support.homes import hold_session
 
 
 def decide(life, name, days_ago=0, session=None, verdict="pass", mark=None, host="claude"):

@@ -12,8 +12,9 @@ from mind.life import Life
 from mind.reports import views
 from mind.runtime import upkeep
 from mind.session import manual
+from mind.session.sequence import hold_session
 from tests.support.commands import processes_of, wait_until
-from tests.support.homes import hold_session, only_thought, python_agent
+from tests.support.homes import only_thought, python_agent
 
 HANGS_WITH_CHILDREN = """
     import pathlib, signal, subprocess, time
@@ -90,7 +91,7 @@ def test_a_killed_session_is_interrupted_leaves_nothing_and_does_not_run_again(l
 import datetime
 from mind.life import Life
 from storage.home import Home
-from tests.support.homes import hold_session
+from mind.session.sequence import hold_session
 hold_session(Life(Home.locate(), lambda: {clock.now!r}), "night", {clock.now!r})"""
     with subprocess.Popen([sys.executable, "-c", script]) as runner:
         wait_until(lambda: list(Path(home.root).glob("work/*/started")))

@@ -13,7 +13,9 @@ from mind.day.mood import Signs
 from mind.life import Life
 from mind.memory import curating, remembering
 from mind.reports import alarms
+from mind.reports.review import show_view
 from mind.runtime import upkeep
+from mind.session.sequence import hold_session
 from mind.transfer.export import export
 from mind.transfer.restore import is_export, restore
 from mind.work import review
@@ -27,7 +29,7 @@ from storage.locks import lock
 from storage.secrets.own import own_secret
 from storage.tables.days import pending_plan
 from tests.support.commands import intrusive, intrusive_json
-from tests.support.homes import configure, hold_session
+from tests.support.homes import configure
 from tests.support.projects import write_files
 
 
@@ -240,7 +242,7 @@ def test_an_older_export_goes_through_the_migrations(exported, out, new_home, tm
     later.write_text("UPDATE sessions SET summary = upper(summary); CREATE TABLE later (id INTEGER)")
     monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, later])
     restore(new_home, out, dry_run=False)
-    assert review.show_view(Life(new_home), 1)["sessions"][0]["summary"] == "WROTE IT."
+    assert show_view(Life(new_home), 1)["sessions"][0]["summary"] == "WROTE IT."
 
 
 def cut(path, keep):
@@ -292,7 +294,7 @@ def test_tables_and_settings_may_be_edited_or_saved_by_windows(exported, out, ne
         cut(out / name, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n")
     notes = restore(new_home, out, dry_run=False).notes
     assert sum("has changed since the export" in note for note in notes) == 2
-    [session] = review.show_view(Life(new_home), 1)["sessions"]
+    [session] = show_view(Life(new_home), 1)["sessions"]
     assert (session["started_at"], session["summary"]) == (
         datetime(2026, 6, 10, 7, 30, tzinfo=UTC),
         "'); DROP --",

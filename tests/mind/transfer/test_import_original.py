@@ -11,11 +11,11 @@ from mind.day import mood, ritual
 from mind.life import Life
 from mind.limits import budget, trust
 from mind.reports import journal, views
+from mind.reports.review import list_view
 from mind.session import manual
 from mind.transfer.original import saving, source
 from mind.transfer.original.importing import import_original
 from mind.transfer.original.trust import held_back
-from mind.work import review
 from storage.errors import IntrusiveError
 from storage.tables import memories, sessions, wal
 from storage.tables.agenda import AGENDA
@@ -231,7 +231,7 @@ def test_only_live_buffer_items_come_and_they_wait_in_review(moved):
     assert [(i.text, i.author, i.status) for i in read(life, AGENDA.select)] == [
         ("Order clay", "agent", "proposed")
     ]
-    assert [(item["kind"], item["title"]) for item in review.list_view(life)] == [("agenda", "Order clay")]
+    assert [(item.kind, item.title) for item in list_view(life)] == [("agenda", "Order clay")]
     assert manual.claim(life, "night")["id"] != "agenda-1"
 
 

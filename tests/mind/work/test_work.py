@@ -7,11 +7,13 @@ from pathlib import Path
 import pytest
 
 from mind.reports import views
+from mind.reports.review import list_view, show_view
+from mind.session.sequence import hold_session
 from mind.work import review, workspaces
 from mind.work.diffs import read_diff, warnings_about
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
-from tests.support.homes import hold_session, only_thought
+from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository, write_files
 
@@ -46,16 +48,14 @@ def test_work_lands_on_its_own_branch_under_the_agents_name_and_the_checkout_is_
         git(project, "log", "-1", "--format=%an", "--name-only", session.branch)
         == "Ember (Intrusive Thoughts)\n\napp.txt"
     )
-    assert "+fixed" in review.show_view(life, 1)["diff"]
+    assert "+fixed" in show_view(life, 1).diff
 
 
 def test_what_the_setup_made_is_not_the_agents_work_and_nothing_is_left_behind(working, project):
     for projects in ([str(project)], []):
         life = working("echo All fixed, tests pass!", work__setup="touch prepared", work__projects=projects)
         session = hold_session(life)
-        assert (
-            session.status == "nothing" and review.list_view(life) == [] and not Path(session.folder).exists()
-        )
+        assert session.status == "nothing" and list_view(life) == [] and not Path(session.folder).exists()
     assert git(project, "branch", "--format=%(refname:short)") == "main"
 
 
@@ -74,7 +74,7 @@ def test_a_failed_setup_never_starts_the_agent(working, tmp_path):
 def test_work_that_fails_its_check_is_not_done_but_can_be_reviewed(working, home, check, result):
     life = working(FIX, work__check=check, work__timeout_seconds=2)
     session = hold_session(life)
-    assert (session.status, session.check_result, len(review.list_view(life))) == ("failed", result, 1)
+    assert (session.status, session.check_result, len(list_view(life))) == ("failed", result, 1)
     assert processes_of(home) == []
 
 
@@ -159,7 +159,7 @@ def test_a_conflict_is_explained_and_changes_nothing(working, project, committed
     before = state_of(project)
     with pytest.raises(IntrusiveError, match=r"(?s)Nothing was changed.*app\.txt"):
         review.accept(life, 1)
-    assert state_of(project) == before and len(review.list_view(life)) == 1
+    assert state_of(project) == before and len(list_view(life)) == 1
 
 
 def test_rejected_work_is_recoverable_for_30_days(working, project, clock):
@@ -182,7 +182,7 @@ def test_rejected_work_is_recoverable_for_30_days(working, project, clock):
 def test_accepted_scratch_work_stays_where_it_is(working):
     life = working("echo hello > poem.txt", work__projects=[])
     session = hold_session(life)
-    assert "+hello" in review.show_view(life, 1)["diff"] and session.folder in review.accept(life, 1)
+    assert "+hello" in show_view(life, 1).diff and session.folder in review.accept(life, 1)
     assert Path(session.folder, "poem.txt").exists()
 
 
@@ -193,9 +193,7 @@ def test_unfinished_work_continues_the_next_night_and_not_for_ever(working, cloc
     life = working("echo more >> app.txt; cat")
     second = hold_session(life)
     assert (second.continues, second.folder, second.changes) == (first.id, first.folder, "1 file, +2 -0")
-    assert "still broken" in second.summary and [item["session"] for item in review.list_view(life)] == [
-        second.id
-    ]
+    assert "still broken" in second.summary and [item.session for item in list_view(life)] == [second.id]
     clock.advance(days=1)
     assert hold_session(life).continues == second.id
     clock.advance(days=1)
@@ -217,7 +215,7 @@ def test_a_refused_ask_waits_and_once_accepted_is_allowed_once_in_the_same_workt
     asked = guarded("echo x | tee -a asked.txt")
     life = working(f"{asked}; {asked}; {guarded('touch blocked')}")
     first = hold_session(life)
-    [request] = review.list_view(life)
+    [request] = list_view(life)
     assert (first.status, request["kind"], request["title"]) == (
         "blocked",
         "request",
@@ -239,7 +237,7 @@ def test_the_agent_cannot_accept_its_own_work(working, project):
 
 
 def start_session_in_background(home):
-    script = "from mind.life import *; from tests.support.homes import *; hold_session(Life(Home.locate()))"
+    script = "from mind.life import *; from mind.session.sequence import *; hold_session(Life(Home.locate()))"
     runner = subprocess.Popen([sys.executable, "-c", script])
     wait_until(lambda: list(Path(home.root).glob("work/*/started")))
     return runner
@@ -252,7 +250,7 @@ def test_a_session_that_is_cut_short_keeps_its_work_and_leaves_no_process(workin
         intrusive("pause") if ending == "pause" else runner.kill()
     [session] = views.history_view(life, None)
     assert (session["status"], session["cost_usd"]) == ("interrupted", None)
-    assert "+fixed" in review.show_view(life, 1)["diff"]
+    assert "+fixed" in show_view(life, 1).diff
     wait_until(lambda: not processes_of(home), 10)
     assert list(Path(home.path("guard", "sessions")).iterdir()) == []
 
@@ -347,7 +345,7 @@ def test_work_that_a_later_session_undoes_leaves_the_queue(working, clock):
     hold_session(working(FIX, work__check="false"))
     clock.advance(days=1)
     life = working("echo broken > app.txt")
-    assert hold_session(life).status == "nothing" and review.list_view(life) == []
+    assert hold_session(life).status == "nothing" and list_view(life) == []
 
 
 def test_restore_undoes_the_whole_rejection(working):
@@ -356,5 +354,5 @@ def test_restore_undoes_the_whole_rejection(working):
     review.accept(life, 2)
     review.reject(life, 1, "no")
     review.restore(life, 1)
-    assert [item["kind"] for item in review.list_view(life)] == ["work", "request"]
+    assert [item.kind for item in list_view(life)] == ["work", "request"]
     assert views.trust_view(life)["categories"][0]["level"] == pytest.approx(0.5)

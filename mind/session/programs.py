@@ -1,0 +1,78 @@
+"""The programs that a session starts: the agent, and the project's own shell lines."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from storage.home import HOME_VARIABLE, SESSION_VARIABLE, Home
+from storage.pause import read_pause
+from storage.tables.sessions import Session
+from world.environments import without_our_credentials
+from world.git import identity
+from world.hosts import host_named
+from world.hosts.contract import Assignment, Launch, Report
+from world.processes import Finished, run_to_end, tree_mark
+
+
+class Programs(Protocol):
+    """A simulation has scripted ones, and changes nothing else in a session."""
+
+    def launch(self, assignment: Assignment) -> Launch:
+        """Raises if the agent cannot be started, or cannot be guarded. Nothing is spent yet."""
+
+    def run_agent(
+        self, session: Session, assignment: Assignment, launch: Launch
+    ) -> tuple[Finished, Report]: ...
+
+    def run_line(
+        self, session: Session, line: str, folder: str, env: Mapping[str, str], seconds: float
+    ) -> Finished: ...
+
+
+def session_mark(home: Home, session: int) -> str:
+    return tree_mark(home, f"session-{session}")
+
+
+class RealPrograms:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def launch(self, assignment: Assignment) -> Launch:
+        driver = host_named(assignment.agent.host).driver
+        assert driver, "only a host that starts an agent is dispatched"
+        self._read_report = driver.read_report
+        return driver.launch(assignment)
+
+    def run_agent(self, session: Session, assignment: Assignment, launch: Launch) -> tuple[Finished, Report]:
+        agent, folder = assignment.agent, assignment.folder
+        env = without_our_credentials() | identity(agent.name) | launch.env
+        litter = [path for name in launch.litter if not (path := Path(folder, name)).exists()]
+        finished = self._run(session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin)
+        for path in litter:
+            if path.is_file() and path.stat().st_size == 0:
+                path.unlink()
+        return finished, self._read_report(assignment, finished.stdout)
+
+    def run_line(
+        self, session: Session, line: str, folder: str, env: Mapping[str, str], seconds: float
+    ) -> Finished:
+        return self._run(session, ["/bin/sh", "-c", f"exec 2>&1\n{line}"], folder, env, seconds)
+
+    def _run(
+        self,
+        session: Session,
+        argv: Sequence[str],
+        folder: str,
+        env: Mapping[str, str],
+        seconds: float,
+        stdin: str = "",
+    ) -> Finished:
+        return run_to_end(
+            argv,
+            mark=session_mark(self._home, session.id),
+            cwd=folder,
+            env={**env, HOME_VARIABLE: self._home.root, SESSION_VARIABLE: str(session.id)},
+            stdin=stdin,
+            timeout_seconds=seconds,
+            should_stop=lambda: bool(read_pause(self._home).reason),
+        )

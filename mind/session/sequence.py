@@ -1,0 +1,76 @@
+"""A session from start to end. The flows, the simulation and the tests all run this."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+from mind.life import Life
+from mind.session import admission, closing
+from mind.session.programs import Programs, RealPrograms
+from mind.session.sitting import Sitting
+from mind.session.steps.agent import build
+from mind.session.steps.checks import check, set_up
+from mind.session.steps.workspace import gather, prepare
+from storage.settings.config import Slot
+from storage.tables.sessions import Session
+from storage.tables.steps import Step
+
+Returned = TypeVar("Returned")
+# Each program that a step starts has its own limit. This is what a step may take beyond that.
+OWN_SECONDS = 1800
+
+
+class Take(Protocol):
+    def __call__(self, step: Callable[[Sitting, Step], None], seconds: float = 0) -> None: ...
+
+
+class Runner(Protocol):
+    """Calls the action once. In a flow, it does so as a Prefect task with that name and timeout."""
+
+    def __call__(self, name: str, seconds: float, action: Callable[[], Returned], /) -> Returned: ...
+
+
+def steps_of(sitting: Sitting, take: Take) -> None:
+    project = sitting.project
+    take(prepare)
+    if sitting.needs_set_up:
+        take(set_up, project.timeout_seconds)
+    take(build, sitting.agent_seconds_left)
+    take(gather)
+    if sitting.has_work_to_check:
+        take(check, project.timeout_seconds)
+
+
+def directly(name: str, seconds: float, action: Callable[[], Returned]) -> Returned:
+    return action()
+
+
+def hold_session(
+    life: Life,
+    slot: Slot = "night",
+    planned_at: datetime | None = None,
+    *,
+    run: Runner = directly,
+    programs: Programs | None = None,
+    flow_run: str | None = None,
+) -> Session | None:
+    """None if the planned time is not ours to run. Whatever happens to a session that starts, it is closed."""
+    with admission.turn(life) as has_turn:
+        session = run(
+            "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_turn, flow_run)
+        )
+        if session is None or session.status != "running":
+            return session
+        sitting = Sitting(life, session, programs or RealPrograms(life.home))
+
+        def take(step: Callable[[Sitting, Step], None], seconds: float = 0) -> None:
+            name = step.__name__.replace("_", "-")
+            run(name, seconds + OWN_SECONDS, lambda: sitting.record(name, step))
+
+        try:
+            with sitting.noting_faults():
+                steps_of(sitting, take)
+        except BaseException:
+            closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
+            raise
+        return run("close", OWN_SECONDS, lambda: closing.finish(sitting))
