@@ -11,7 +11,6 @@ from mind.session.sequence import hold_session
 from storage.home import Home
 from storage.settings.config import Slot
 from tasks.artifacts import publish_session
-from tasks.messages import deliver_messages
 from tasks.runs import SESSION_FLOWS, session_run_name
 from tasks.sessions import AsTasks
 
@@ -39,7 +38,6 @@ def _as_a_flow(slot: Slot, planned_at: datetime | None) -> State[None]:
     session = hold_session(life, slot, planned_at, run=AsTasks(), flow_run=runtime.flow_run.id)
     if session is None:
         return Completed(name="Skipped", message="This time was already dealt with, or has left the plan.")
-    deliver_messages(life)
     publish_session(session)
     state = Failed if session.status in ("failed", "timed-out", "interrupted") else Completed
     return state(name=session.status.capitalize(), message=f"Session {session.id}: {session.status}")

@@ -30,9 +30,11 @@ class AsTasks:
         def step() -> State[Any]:
             try:
                 returned.append(action())
-            except (IntrusiveError, OSError) as error:
-                # Foreseen, so Prefect is given the cause and no traceback.
+            except Exception as error:
                 faults.append(error)
+                if isinstance(error, TimeoutError) or not isinstance(error, IntrusiveError | OSError):
+                    raise
+                # Foreseen, so Prefect is given the cause and no traceback.
                 get_run_logger().error("%s", mask_secrets(str(error)))
                 return Failed(message=mask_secrets(str(error)))
             return _state_after(returned[0])
@@ -42,7 +44,7 @@ class AsTasks:
             return returned[0]
         if self._last.name == "TimedOut":
             raise IntrusiveError(f"the step {name} did not finish within {seconds:.0f} s")
-        raise faults[0] if faults else self._last.result(raise_on_failure=False)
+        raise faults[0]
 
 
 def _state_after(returned: object) -> State[Any]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from mind.life import Life
+from mind.messages import deliver
 from mind.session import admission, closing
 from mind.session.programs import Programs, RealPrograms
 from mind.session.sitting import Sitting
@@ -59,18 +60,21 @@ def hold_session(
         session = run(
             "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_turn, flow_run)
         )
-        if session is None or session.status != "running":
-            return session
-        sitting = Sitting(life, session, programs or RealPrograms(life.home))
+        if session and session.status == "running":
+            _sit(Sitting(life, session, programs or RealPrograms(life.home)), run)
+    run("send-messages", OWN_SECONDS, lambda: deliver(life))
+    return session
 
-        def take(step: Callable[[Sitting, Step], None], seconds: float = 0) -> None:
-            name = step.__name__.replace("_", "-")
-            run(name, seconds + OWN_SECONDS, lambda: sitting.record(name, step))
 
-        try:
-            with sitting.noting_faults():
-                steps_of(sitting, take)
-        except BaseException:
-            closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
-            raise
-        return run("close", OWN_SECONDS, lambda: closing.finish(sitting))
+def _sit(sitting: Sitting, run: Runner) -> None:
+    def take(step: Callable[[Sitting, Step], None], seconds: float = 0) -> None:
+        name = step.__name__.replace("_", "-")
+        run(name, seconds + OWN_SECONDS, lambda: sitting.record(name, step))
+
+    try:
+        with sitting.noting_faults():
+            steps_of(sitting, take)
+    except BaseException:
+        closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
+        raise
+    run("close", OWN_SECONDS, lambda: closing.finish(sitting))

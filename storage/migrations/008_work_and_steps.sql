@@ -70,7 +70,7 @@ UPDATE reviews r SET
                         WHERE w.kind = 'work' AND w.status = 'rejected' AND w.folder = r.folder), NULL);
 
 INSERT INTO work
-SELECT r.id, coalesce(nullif(left(s.task, 100), ''), s.thought, r.title), coalesce(r.folder, s.folder, ''),
+SELECT r.id, regexp_replace(r.title, ': [0-9]+ files?, \+[0-9]+ -[0-9]+$', ''), coalesce(r.folder, s.folder, ''),
     s.project, s.branch, s.base, coalesce(s.tip, ''), coalesce(s.changes, ''),
     CASE s.check_result WHEN 'passed' THEN 'passed' WHEN 'failed' THEN 'failed' WHEN 'timed-out' THEN 'failed' ELSE 'none' END,
     NULL,

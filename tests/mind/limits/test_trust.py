@@ -54,8 +54,8 @@ def test_a_thought_that_needs_permission_waits_and_another_is_drawn(live, home):
     life = live(agent__host="command", agent__command=["cat"], autonomy__permissions=EVERYTHING)
     assert [hold_session(life).thought for _ in range(2)] == ["chore"] * 2
     [request] = list_view(life)
-    assert request["title"] == "gadget needs install_software"
-    review.accept(life, request["id"])
+    assert request.title == "gadget needs install_software"
+    review.accept(life, request.id)
     granted = hold_session(life)
     assert granted.thought == "gadget" and "install software" not in granted.summary
     assert hold_session(life).thought == "chore", "it was granted once"

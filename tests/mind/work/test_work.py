@@ -113,7 +113,9 @@ def test_projects_take_turns_with_their_own_checks(working, project, tmp_path):
     ],
 )
 def test_a_diff_that_weakens_the_check_is_pointed_out(working, line, warning):
-    assert hold_session(working(line, work__check="true || sh ./check.sh")).warnings == [warning]
+    assert hold_session(working(line, work__check="true || sh ./check.sh")).warnings == [
+        f"The diff {warning}."
+    ]
 
 
 def test_a_new_test_is_no_cause_for_a_warning():
@@ -216,12 +218,12 @@ def test_a_refused_ask_waits_and_once_accepted_is_allowed_once_in_the_same_workt
     life = working(f"{asked}; {asked}; {guarded('touch blocked')}")
     first = hold_session(life)
     [request] = list_view(life)
-    assert (first.status, request["kind"], request["title"]) == (
+    assert (first.status, request.kind, request.title) == (
         "blocked",
         "request",
         "Bash: echo x | tee -a asked.txt",
     )
-    review.accept(life, request["id"])
+    review.accept(life, request.id)
     second = hold_session(life, "day")
     assert (second.status, second.folder) == ("done", first.folder)
     assert Path(first.folder, "asked.txt").read_text() == "x\n" and not Path(first.folder, "blocked").exists()
