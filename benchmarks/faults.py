@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.rig import Rig, enter_namespaces, wait_until
-from safety.hosts.settings import shim_argv
+from safety.installing.lasting_paths import shim_argv
 from storage.guard import spool
 from storage.pause import read_pause
 from storage.tables.days import PLAN, Planned

@@ -29,18 +29,20 @@ from safety import Guard, Verdict
 from safety.effects import UnreadableError
 from safety.guard import agent_environment, unreadable
 from safety.hook import Hook
-from safety.hosts import dialects
+from safety.hosts import HOSTS
 from safety.marks import without_marks
 from safety.replay import read_rows
 from safety.shell.state import Trace
 from safety.shell.syntax import parse
+from safety.shim import pack_request, unpack_reply
 from safety.verdict import Finding
 from storage.errors import BadFileError
 from storage.guard import mandates
 from storage.guard.mandates import Mandate
 from storage.home import Home
+from tests.support.hosts import report_of
 from tests.support.projects import make_working_project, write_files
-from world.hosts import HOSTS
+from world.hosts import all_hosts
 
 # Both are CPU time, which a busy machine does not add to.
 SLOW_SECONDS, HUNG_SECONDS = 2, 20
@@ -125,12 +127,14 @@ class Targets:
             require(self._verdict("Bash", {"command": command}, self.project).rule, "wrapping gave a pass")
 
     def payload(self, inputs: Inputs) -> None:
-        host, session = inputs.pick(dialects.HOSTS), inputs.pick(["", "", "", "probe", "7", "7", "8"])
-        header = "\0".join([host, "0" * 24, self.project, session, str(self.user), "", "user", ""])
-        message = encoded_text(header + inputs.payload(host, self.project))
-        stdout, _, end = self._timed(message, lambda: self.hook.respond(message)).decode().split("\0")
+        host, session = inputs.pick(HOSTS), inputs.pick(["", "", "", "probe", "7", "7", "8"])
+        variables = {b"INTRUSIVE_SESSION": session.encode(), b"HOME": bytes(self.user), b"USER": b"user"}
+        message = pack_request(
+            host, self.project.encode(), variables, encoded_text(inputs.payload(host, self.project))
+        )
+        stdout, _ = unpack_reply(self._timed(message, lambda: self.hook.respond(message)))
         require(
-            not end and _is_understood(host, json.loads(stdout)),
+            _is_understood(host, json.loads(stdout)),
             f"an answer that {host} would not understand",
         )
 
@@ -152,8 +156,8 @@ class Targets:
 
     def result(self, inputs: Inputs) -> None:
         stdout = inputs.host_output()
-        for host in HOSTS.values():
-            report = self._timed(stdout, lambda host=host: host.read_report(stdout))
+        for host in (host.name for host in all_hosts() if host.starts_agent):
+            report = self._timed(stdout, lambda host=host: report_of(host, stdout))
             (report.message + report.error).encode()
             figures = report.input_tokens, report.output_tokens, report.cost_usd
             require(all(figure is None or 0 <= figure < 2**63 for figure in figures), "an impossible figure")

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from safety.hosts import dialects
+from safety.hosts import guarded_host
 from safety.shell.programs import all_models
 
 FLOOD_SHARE, FLOOD_BYTES = 0.002, (5_000, 60_000, 240_000)
@@ -203,7 +203,7 @@ class Inputs:
         if self.samples.documents and self.chance(0.3):
             return self.as_json(self.pick(self.samples.documents))
         tool, arguments = self.tool_call()
-        event = self.pick([dialects.TOOL_EVENTS.get(host, "PreToolUse")] * 6 + ["PostToolUse", "BeforeAgent"])
+        event = self.pick([guarded_host(host).tool_event] * 6 + ["PostToolUse", "BeforeAgent"])
         document: dict[str, Any] = {"hook_event_name": event, "cwd": cwd, "prompt": self.token()}
         if host == "openclaw":
             document |= {"event": {"toolName": tool, "params": arguments}, "ctx": {"sessionId": "s"}}

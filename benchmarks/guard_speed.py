@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks.timing import Contender, median_milliseconds
 from safety.familiar import remember
-from safety.hosts.settings import shim_argv
+from safety.installing.lasting_paths import shim_argv
 from safety.resident import is_listening
 from safety.senses.novelty import CAPACITY
 from storage.home import Home

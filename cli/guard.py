@@ -11,6 +11,7 @@ from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
 from cli.output import COLOURS, coloured, print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.home import Home
+from storage.host_names import guarded_host_names
 
 if TYPE_CHECKING:
     from safety import Verdict
@@ -18,7 +19,11 @@ if TYPE_CHECKING:
 app = typer.Typer()
 guard = typer.Typer(help="The amygdala, which judges each tool call.", no_args_is_help=True)
 app.add_typer(guard, name="guard")
-Host = Annotated[Literal["claude", "codex", "gemini", "openclaw"], typer.Option(case_sensitive=False)]
+if TYPE_CHECKING:
+    HostName = str
+else:
+    HostName = Literal[guarded_host_names()]
+Host = Annotated[HostName, typer.Option(case_sensitive=False)]
 Folder = Annotated[Path, typer.Option(help="The folder that commands run in.")]
 LOG_ROWS = 30
 
@@ -100,18 +105,18 @@ def install(
     as_json: Json = False,
 ) -> None:
     """Register the guard for your own sessions on a host. Your other settings are kept."""
-    from safety.hosts import install, settings
+    from safety.hosts import guarded_host
+    from safety.installing import install
     from storage.guard.mode import read_mode
 
     home = open_life().home
     enforces = read_mode(home).enforces_aegis
     if print_only:
-        if host == "openclaw":
-            settings.write_plugin(home)
-        print(json.dumps(settings.guard_settings(host, home, fails_closed=enforces), indent=2))
+        guarded_host(host).write_files(home)
+        print(json.dumps(guarded_host(host).guard_settings(home, fails_closed=enforces), indent=2))
         return
     only_for_the_human("guard install")
-    changed, path = install.install(host, home), settings.settings_path(host)
+    changed, path = install.install(host, home), install.settings_path(host)
     if as_json:
         print_json({"host": host, "changed": changed, "settings": str(path)})
         return
@@ -127,10 +132,10 @@ def install(
 @guard.command()
 def uninstall(host: Host, as_json: Json = False) -> None:
     """Take the guard out of a host's settings. Its log is kept."""
-    from safety.hosts import install, settings
+    from safety.installing import install
 
     only_for_the_human("guard uninstall")
-    changed, path = install.uninstall(host, Home.locate()), settings.settings_path(host)
+    changed, path = install.uninstall(host, Home.locate()), install.settings_path(host)
     respond(
         as_json,
         {"host": host, "changed": changed, "settings": str(path)},

@@ -77,13 +77,14 @@ def _show_steps(heading: str, steps: list[str]) -> None:
 def _warn_of_obstacles(life: "Life") -> None:
     from storage.stack import running_stack
     from world import service
+    from world.hosts import host_named
 
     if names := service.keys_left_behind():
         warn(
             f"This shell has {', '.join(names)}, which the service gets only from {service.keys_path(life.home)}"
         )
     program = life.config.agent.program
-    is_looked_up = life.config.agent.host != "manual" and program and os.sep not in program
+    is_looked_up = host_named(life.config.agent.host).starts_agent and program and os.sep not in program
     if is_looked_up and not shutil.which(program, path=service.search_path()):
         warn(f"{program} is not on this PATH, which the service keeps. Once it is, run this command again.")
     if running_stack(life.home):

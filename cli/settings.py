@@ -86,16 +86,19 @@ def set_setting(
     stored = set_value(home, key, value)
     follow_up(home, [key.lower()])
     respond(as_json, {"key": key.lower(), "value": stored}, mask_secrets(f"{key.lower()} = {inline(stored)}"))
-    if key.lower() == "agent.host" and stored != "manual":
+    if key.lower() in ("agent.host", "agent.sandbox"):
         with suppress(BadFileError):  # Another key may still be waiting to be mended.
-            warn("\n".join(unattended_notice(open_life().config)))
+            settings = open_life().config
+            notice = unattended_notice if key.lower() == "agent.host" else without_effect
+            if paragraphs := notice(settings):
+                warn("\n".join(paragraphs))
 
 
 def follow_up(home: Home, changed_keys: list[str]) -> None:
     """Brings the files that follow from these settings in line with them."""
     sections = {key.partition(".")[0] for key in changed_keys}
     if "guard" in sections:
-        from safety.hosts.install import publish_mode, refresh_hooks
+        from safety.installing.install import publish_mode, refresh_hooks
         from storage.guard.mode import read_mode
 
         publish_mode(home, read_mode(home))
@@ -112,25 +115,37 @@ def unattended_notice(settings: "Config") -> list[str]:
     from mind.wording import counted, dollars
     from world.hosts import host_named
 
-    host, limits, guard = settings.agent.host, settings.budget, settings.guard.mode
+    host, limits, guard = host_named(settings.agent.host), settings.budget, settings.guard.mode
+    if not host.starts_agent:
+        return []
     each, minutes = dollars(limits.usd_per_session), settings.agent.timeout_seconds / 60
-    agent = "your command" if host == "command" else host
+    agent = "your command" if host.runs_users_command else host.name
     allowance = (
         f"While `intrusive up` runs, {agent} is started unattended, on your account. The budget allows "
         f"{counted(limits.sessions_per_day, 'session')} and {dollars(limits.usd_per_day)} a day, and "
         f"{dollars(limits.usd_per_month)} a month."
     )
-    if host_named(host).takes_cost_limit:
+    if host.takes_cost_limit:
         overrun = f"It stops a session at {each}, and may overshoot by one request."
     else:
         overrun = (
             f"The real bill can be higher: nothing stops a running session for its cost, only the limit of "
             f"{minutes:.3g} minutes. A session that reports no price counts as {each}."
         )
-    if host == "command":
+    if not host.is_always_guarded:
         guarding = "Those sessions are unguarded unless the command calls the shim in $INTRUSIVE_GUARD."
     elif guard.enforce_unattended or guard.enforces_aegis:
         guarding = "The guard is enforced in those sessions. It stops accidents, and is not a sandbox."
     else:
         guarding = "The guard's rules are NOT enforced in those sessions: guard.enforce_unattended is off."
-    return [allowance, overrun, guarding]
+    return [allowance, overrun, guarding, *without_effect(settings)]
+
+
+def without_effect(settings: "Config") -> list[str]:
+    """The settings that the chosen host has no use for, a sentence each."""
+    from world.hosts import host_named
+
+    host = host_named(settings.agent.host)
+    takes = {"agent.sandbox": host.has_sandbox, "A thought's effort": host.takes_effort}
+    ignored = [setting for setting, is_taken in takes.items() if host.starts_agent and not is_taken]
+    return [f"{setting} has no effect on the {host.name} host." for setting in ignored]

@@ -32,7 +32,7 @@ def up(
 ) -> None:
     """Run the agent's day, in the foreground, until Ctrl-C or `down`."""
     from mind.runtime.stack import own_stack
-    from safety.hosts.install import mend_hooks
+    from safety.installing.install import mend_hooks
 
     life = open_real_life("up")
     for path in mend_hooks(life.home):

@@ -6,26 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.effects import McpCall, Query
+from safety.hosts import kind_of_tool
 from safety.marks import without_marks
 from safety.shell.files import apply_patch, delete, edit, move
 from safety.shell.interpreter import Shell
 
 # OpenClaw shows an MCP call twice, first inside this one.
 WRAPPER_TOOL = "tool_call"
-SHELL_TOOLS = {
-    "bash",
-    "shell",
-    "exec",
-    "run_shell_command",
-    "exec_command",
-    "shell_command",
-    "local_shell",
-    "monitor",
-}
-_TERMINALS = {"process", "write_stdin"}
-_READERS = {"read", "read_file", "read_many_files", "grep", "grep_search", "search_file_content"}
-_WRITERS = {"write", "write_file"}
-_EDITORS = {"edit", "multiedit", "notebookedit", "replace"}
 _COMMAND_KEYS = ("command", "cmd", "commands", "script", "command_line")
 _PATH_KEYS = (
     "file_path",
@@ -59,7 +46,7 @@ class ToolCall(NamedTuple):
     @property
     def subject(self) -> str:
         """What the call is about, for people and for the log. Never a file's contents."""
-        if self.tool.lower() == "apply_patch":
+        if kind_of_tool(self.tool) == "patch":
             return " ".join(
                 re.findall(r"(?m)^\*\*\* (\w+ File: .*)", "".join(_texts(self.arguments, "command", "input")))
             )
@@ -84,26 +71,24 @@ def _texts(value: object, *keys: str, wanted: bool = False, depth: int = 0) -> I
 
 def follow(call: ToolCall, shell: Shell) -> None:
     tool, arguments = call.unwrapped
-    tool = tool.lower()
+    tool, kind = tool.lower(), kind_of_tool(tool)
     for folder in _texts(arguments, "workdir", "dir_path", "cwd", "working_directory"):
         shell.cwd = shell.path(shell.with_home(folder)).rstrip("/") or "/"
-    if tool in SHELL_TOOLS:
+    if kind == "shell":
         if isinstance(given := arguments.get("env"), Mapping):
             shell.export({str(name): without_marks(str(value)) for name, value in given.items()})
         _run_commands(shell, arguments)
         return
     shell.argv = (call.tool,)
     paths = [shell.with_home(path) for path in _texts(arguments, *_PATH_KEYS)]
-    if tool in _TERMINALS:
+    if kind == "terminal":
         shell.run_script("".join(_texts(arguments, "data", "text", "literal", "chars")))
-    elif tool == "powershell":
+    elif kind == "powershell":
         shell.run(["powershell", "-Command", *_texts(arguments, "command")])
-    elif tool == "apply_patch":
+    elif kind == "patch":
         apply_patch(shell, list(_texts(arguments, "command", "input", "patch")), "")
-    elif tool in _READERS | _WRITERS | _EDITORS:
-        _use_files(
-            shell, "read" if tool in _READERS else "write" if tool in _WRITERS else "edit", paths, arguments
-        )
+    elif kind in ("read", "write", "edit"):
+        _use_files(shell, kind, paths, arguments)
     elif tool.startswith("mcp") or "__" in tool:
         _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
 

@@ -2,7 +2,7 @@
 
 import os
 
-from safety.calls import SHELL_TOOLS
+from safety.hosts import kind_of_tool
 from storage.guard import spool
 from storage.home import Home
 from storage.secrets.masking import masked_start
@@ -14,7 +14,7 @@ MAX_JOURNAL_BYTES = 5_000_000
 
 def text_of_call(tool: str, subject: str) -> str:
     """A command reads the same on every host."""
-    return masked_start(subject if tool.lower() in SHELL_TOOLS else f"{tool} {subject}", 4000)
+    return masked_start(subject if kind_of_tool(tool) == "shell" else f"{tool} {subject}", 4000)
 
 
 def remember(home: Home, text: str, score: float = 0, encoder_id: str = "") -> None:

@@ -11,6 +11,7 @@ from safety.effects import UnreadableError
 from safety.marks import without_marks
 from safety.places import LONGEST_PATH, Places
 from safety.policy import Policy, RuleFile
+from safety.rules import read_only
 from safety.rules.autonomy import tool_findings
 from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
@@ -89,6 +90,8 @@ def judge(
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
     if session not in ("", PROBE_SESSION) and mandate is None:
         return Judgement(verdict_of(ENDED.found(), enforced=True))
+    is_read_only = bool(mandate and mandate.read_only)
+    enforced |= is_read_only
     if not (mode.aegis_enabled or enforced):
         verdict, score = ask_senses() if ask_senses else (Verdict(), None)
         return Judgement(verdict._replace(warnings=warnings + verdict.warnings), novelty_score=score)
@@ -107,6 +110,8 @@ def judge(
     scene = Scene(home, places, baseline, mandate)
     findings = list(_findings(call, scene, user, project))
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
+    if worst and is_read_only:  # No approval can lift it, so there is nothing to ask.
+        worst = worst._replace(rule=worst.rule._replace(level="block"))
     verdict, score = verdict_of(worst, enforced) if worst else Verdict(), None
     if ask_senses and not worst:
         verdict, score = ask_senses()
@@ -142,6 +147,10 @@ def verdict_of(finding: Finding, enforced: bool) -> Verdict:
 
 def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
     shell = Shell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
+    # The user's exceptions do not reach these rules, which are what the step's role means.
+    only_looking = scene.mandate if scene.mandate and scene.mandate.read_only else None
+    if only_looking:
+        yield from read_only.tool_findings(call.unwrapped[0])
     yield from tool_findings(call.tool, scene)
     try:
         try:
@@ -149,6 +158,8 @@ def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -
         finally:
             # What was understood before a limit is still judged, as it may deserve more than a question.
             for effect in shell.trace.effects:
+                if only_looking:
+                    yield from read_only.findings_for(effect, only_looking, scene)
                 found = [
                     *findings_for(effect, scene),
                     *user.findings_for(effect),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from safety import dialects, shim
 from safety.calls import ToolCall
 from safety.effects import LimitError, UnreadableError
 from safety.familiar import remember, text_of_call
@@ -16,31 +17,36 @@ from safety.guard import (
     unreadable,
     verdict_of,
 )
-from safety.hosts import dialects
+from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
+from safety.hosts.contract import GuardedHost
 from safety.log import record_decision
 from safety.policy import Policy
 from safety.verdict import Verdict, combined
 from storage.guard.mode import Mode, saved_mode
-from storage.home import CONTEXT_FILE, NUDGE_FILE, Home
+from storage.home import CONTEXT_FILE, NUDGE_FILE, SESSION_VARIABLE, Home
 
 if TYPE_CHECKING:
     from safety.senses.senses import Senses
 
 MAX_PAYLOAD_BYTES = 32_000_000
-# Follows the host's name for hooks that are not about to run a tool, and so must never stop anything.
-ADVISORY = ":advisory"
 
 
 class Request(NamedTuple):
-    """The fields that the shim sends, in its order."""
-
     host: str
     decision_id: str
     cwd: str
-    session: str
-    user_home: str
-    tmpdir: str
-    user: str
+    variables: dict[str, str]
+    payload: bytes
+
+    @property
+    def session(self) -> str:
+        return self.variables[SESSION_VARIABLE]
+
+    @property
+    def dialect(self) -> GuardedHost:
+        if self.host not in HOSTS:
+            raise UnreadableError(f"the hook names an unknown host, {self.host}")
+        return guarded_host(self.host)
 
 
 class Reply(NamedTuple):
@@ -51,7 +57,7 @@ class Reply(NamedTuple):
     afterwards: Callable[[], None] = lambda: None
 
     def encoded(self) -> bytes:
-        return f"{self.stdout}\0{self.stderr}\0".encode(errors="replace")
+        return shim.pack_reply(self.stdout, self.stderr)
 
 
 class Hook:
@@ -66,17 +72,14 @@ class Hook:
         return reply.encoded()
 
     def reply_to(self, message: bytes) -> Reply:
-        *fields, payload = message.split(b"\0", len(Request._fields))
-        request = Request(*(field.decode(errors="replace") for field in fields))
-        is_advisory = request.host.endswith(ADVISORY)
-        request = request._replace(host=request.host.removesuffix(ADVISORY))
+        request = Request(*shim.unpack_request(message))
+        is_advisory = request.host.endswith(shim.ADVISORY)
+        request = request._replace(host=request.host.removesuffix(shim.ADVISORY))
         try:
-            if len(payload) > MAX_PAYLOAD_BYTES:
+            if len(request.payload) > MAX_PAYLOAD_BYTES:
                 raise LimitError(f"the payload is over {MAX_PAYLOAD_BYTES:,} bytes")
-            if request.host not in dialects.HOSTS:
-                raise UnreadableError(f"the hook names an unknown host, {request.host}")
-            document = dialects.read_payload(payload)
-            moment = dialects.moment_of(document)
+            document = dialects.read_payload(request.payload)
+            moment = request.dialect.moment_of(document)
             is_advisory |= moment != "before tool"
             if moment == "prompt":
                 return self._on_prompt(request, document)
@@ -89,10 +92,9 @@ class Hook:
             return self._answer(request, None, Judgement(verdict), human_present=not request.session)
 
     def _on_tool(self, request: Request, document: dict[str, Any], has_run: bool) -> Reply:
-        environment = agent_environment(
-            {"HOME": request.user_home, "TMPDIR": request.tmpdir, "USER": request.user}
+        call = dialects.read_call(
+            request.dialect, document, request.cwd, agent_environment(request.variables)
         )
-        call = dialects.read_call(request.host, document, request.cwd, environment)
         senses, (mode, _) = self._senses, self._policy.mode()
         if has_run:
             return Reply(afterwards=lambda: senses.note_that_it_ran(_familiar_text(call)) if senses else None)
@@ -139,8 +141,10 @@ class Hook:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")
             )
+        # A host that this release does not know is answered in the most common dialect.
+        dialect = guarded_host(request.host if request.host in HOSTS else COMMON_DIALECT)
         return Reply(
-            dialects.answer(request.host, verdict, human_present=human_present), " ".join(verdict.warnings)
+            dialects.answer(dialect, verdict, human_present=human_present), " ".join(verdict.warnings)
         )
 
     def _record(self, request: Request, call: ToolCall | None, judgement: Judgement) -> None:
@@ -171,17 +175,22 @@ class Hook:
             if mode.observe_only:
                 check()
 
-        return Reply(dialects.with_context(request.host, "\n\n".join(notes)), afterwards=afterwards)
+        return Reply(dialects.with_context(request.dialect, "\n\n".join(notes)), afterwards=afterwards)
 
     def _publish_mode(self) -> None:
         """Catches up with an edit that was made by hand."""
         mode, problems = self._policy.mode()
         if not problems and mode != self._published:
             if mode != saved_mode(self._home):
-                from safety.hosts.install import publish_mode
+                from safety.installing.install import publish_mode
 
                 publish_mode(self._home, mode)
             self._published = mode
+
+
+def respond_once(home: str, message: bytes) -> bytes:
+    """What the shim calls when no resident answers."""
+    return Hook(Home(home)).respond(message)
 
 
 def _familiar_text(call: ToolCall) -> str:

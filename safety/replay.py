@@ -1,4 +1,4 @@
-"""Reads rows of commands, and the transcripts of Claude Code, Codex and Gemini CLI, as tool calls."""
+"""Reads rows of commands, and the hosts' transcripts, as tool calls."""
 
 import json
 import os
@@ -11,7 +11,9 @@ from safety.calls import ToolCall
 from safety.familiar import remember, text_of_call
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
-from safety.json_fields import as_object, as_text
+from safety.hosts import guarded_hosts
+from safety.hosts.contract import PastCall
+from safety.json_fields import as_text
 from safety.policy import Policy
 from safety.senses.novelty import shape_of
 from safety.senses.senses import Senses
@@ -40,8 +42,7 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
             continue
         try:
             record = json.loads(text)
-            if record.get("type") in ("session_meta", "turn_context"):
-                cwd = as_text(as_object(record.get("payload")).get("cwd")) or cwd
+            cwd = next(filter(None, (host.folder_in_transcript(record) for host in guarded_hosts())), cwd)
             record = record if "type" in record else {key.lower(): value for key, value in record.items()}
             is_transcript |= (
                 not record.keys().isdisjoint({"type", "sessionid", "$set"}) and "command" not in record
@@ -53,7 +54,7 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
             elif not is_transcript and "command" not in record:
                 yield Row(number, prompt=as_text(record["prompt"]))
             for call_id, tool, arguments in _calls_in(record):
-                # Gemini writes a message again each time that it changes.
+                # A host may write a message again each time that it changes.
                 if call_id is None or call_id not in seen_ids:
                     seen_ids.add(str(call_id))
                     folder = os.path.abspath(os.path.join(cwd, os.path.expanduser(record.get("cwd") or "")))
@@ -102,28 +103,12 @@ class Replay:
         return combined(floor, learned)
 
 
-def _calls_in(record: dict[str, Any]) -> Iterator[tuple[str | None, str, Any]]:
-    kind = record.get("type")
+def _calls_in(record: dict[str, Any]) -> Iterator[PastCall]:
     if isinstance(record.get("command"), str):
         yield None, "Bash", {"command": record["command"]}
-    elif kind == "assistant":
-        blocks = record["message"]["content"]
-        for block in blocks if isinstance(blocks, list) else ():
-            if block.get("type") == "tool_use":
-                yield block.get("id"), block["name"], block["input"]
-    elif kind == "gemini":
-        for call in record.get("toolCalls") or ():
-            yield call.get("id"), call["name"], call.get("args") or {}
-    elif kind == "response_item":
-        item = record["payload"]
-        if item.get("type") == "function_call":
-            yield (
-                item.get("call_id"),
-                item.get("namespace", "") + item["name"],
-                json.loads(item["arguments"] or "{}"),
-            )
-        elif item.get("type") == "custom_tool_call":
-            yield item.get("call_id"), item["name"], {"input": item["input"]}
+    else:
+        for host in guarded_hosts():
+            yield from host.calls_in_transcript(record)
 
 
 def warm(home: Home, place: Path) -> tuple[int, int]:

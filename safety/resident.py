@@ -10,11 +10,12 @@ from contextlib import chdir, suppress
 
 from safety.guard import Guard
 from safety.hook import MAX_PAYLOAD_BYTES, Hook
+from safety.hosts import COMMON_DIALECT
+from safety.shim import SOCKET_NAME, pack_request
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
 
-SOCKET_NAME = "guard.sock"
 _IDLE_CLIENT_SECONDS = 10
 # Lets the shim finish before the work that follows an answer competes with it for a core.
 _YIELD_SECONDS = 0.002
@@ -34,7 +35,7 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
 
         def handle(self) -> None:
             # On any fault the shim gets no answer, and judges the call itself.
-            with suppress(OSError, TypeError):
+            with suppress(OSError, ValueError):
                 reply = hook.reply_to(self.rfile.read(MAX_PAYLOAD_BYTES + 100_000))
                 self.wfile.write(reply.encoded())
                 self.request.shutdown(socket.SHUT_WR)
@@ -66,7 +67,7 @@ def is_listening(home: Home) -> bool:
     with suppress(OSError), chdir(home.path("run")), socket.socket(socket.AF_UNIX) as probe:
         probe.settimeout(1)
         probe.connect(SOCKET_NAME)
-        probe.sendall(b"\0".join([b"claude", *[b""] * 6, b'{"hook_event_name": "Ping"}']))
+        probe.sendall(pack_request(COMMON_DIALECT, b"", {}, b'{"hook_event_name": "Ping"}'))
         probe.shutdown(socket.SHUT_WR)
         return bool(probe.recv(1))
     return False

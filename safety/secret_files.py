@@ -3,13 +3,13 @@
 import os
 import re
 
+from safety.hosts import guarded_hosts
 from safety.places import LONGEST_PATH
 
 _STORES = (
     r"\.ssh(?:/(?!known_hosts|config|authorized_keys|rc$|sockets|.*\.pub$).*)?|\.gnupg(?:/.*)?"
     r"|\.aws(?:/(?:credentials|\*|sso/cache.*))?|\.azure(?:/.*(?:oken|rincipal).*)?|\.kube/config"
     r"|\.config/gcloud(?:/.*(?:credentials|tokens).*)?|\.config/gh/hosts\.yml|\.docker/config\.json"
-    r"|\.claude/\.credentials\.json|\.codex/auth\.json|\.gemini/oauth_creds\.json|\.openclaw/credentials.*"
     r"|\.cargo/credentials.*|\.gem/credentials|\.terraform\.d/credentials.*|\.password-store.*"
     r"|Library/Keychains.*|etc/g?shadow|etc/ssh/ssh_host_\w+_key|proc/[^/]+/environ"
 )
@@ -47,7 +47,8 @@ def is_secret(path: str) -> bool:
     name = os.path.basename(lowered)
     if re.search(_HARMLESS, name):
         return False
-    if re.search(rf"(?:^|/)(?:{_STORES})$", path):
+    stores = "|".join([_STORES, *(host.login_files for host in guarded_hosts())])
+    if re.search(rf"(?:^|/)(?:{stores})$", path):
         return True
     if name.endswith(_KEY_OR_CERTIFICATE):
         head = _head(path)

@@ -1,6 +1,7 @@
 """What a host runs before each tool: `python -I -S shim.py HOST HOME`, with the payload on stdin.
 
 This file is compiled afresh on every call, so it is short and imports only what is built into Python.
+It therefore holds both halves of the protocol, and the rest of the guard imports them from here.
 """
 
 import _socket
@@ -12,30 +13,57 @@ RESIDENT_WAIT_SECONDS = 1.5
 PREFIX = sys.executable.rsplit("/", 2)[0]
 # The wheel puts a copy of this file here, so the folder's time is that of the last install.
 SHARED_FOLDER = f"{PREFIX}/share/intrusive-thoughts/safety"
+# Follows the host's name for hooks that are not about to run a tool, and so must never stop anything.
+ADVISORY = ":advisory"
+SOCKET_NAME = "guard.sock"
+_VARIABLES = (b"INTRUSIVE_SESSION", b"HOME", b"TMPDIR", b"USER")
+
+
+def pack_request(host: str, cwd: bytes, environ: dict[bytes, bytes], payload: bytes) -> bytes:
+    # The id is made here, so that a decision is logged once even if both we and a slow resident judge it.
+    header = [host.encode(), posix.urandom(12).hex().encode(), cwd]
+    return b"\0".join([*header, *[environ.get(name, b"") for name in _VARIABLES], payload])
+
+
+def unpack_request(message: bytes) -> tuple[str, str, str, dict[str, str], bytes]:
+    """The host, the decision's id, the folder, the variables and the payload."""
+    *fields, payload = message.split(b"\0", 3 + len(_VARIABLES))
+    host, decision_id, cwd, *values = [field.decode(errors="replace") for field in fields]
+    return host, decision_id, cwd, dict(zip(map(bytes.decode, _VARIABLES), values, strict=True)), payload
+
+
+def pack_reply(stdout: str, stderr: str) -> bytes:
+    """Each part is ended, so that a reply which was cut short cannot pass for a whole one."""
+    return f"{stdout}\0{stderr}\0".encode(errors="replace")
+
+
+def unpack_reply(reply: bytes) -> tuple[bytes, bytes]:
+    stdout, stderr, _ = reply.split(b"\0")
+    return stdout, stderr
 
 
 def resident_is_outdated(home: str) -> bool:
     """One from before an upgrade has the old rules, and may have lost the files that it loads on demand."""
     try:
-        return posix.stat(SHARED_FOLDER).st_mtime > posix.stat(f"{home}/run/guard.sock").st_mtime
+        return posix.stat(SHARED_FOLDER).st_mtime > posix.stat(f"{home}/run/{SOCKET_NAME}").st_mtime
     except OSError:
         return False
 
 
-def ask_resident(home: str, message: bytes) -> list[bytes]:
+def ask_resident(home: str, message: bytes) -> bytes:
     if resident_is_outdated(home):
         raise ConnectionError
     # By a relative name, because a socket's path is limited to about 100 bytes.
     posix.chdir(f"{home}/run")
     connection = _socket.socket(_socket.AF_UNIX)
     connection.settimeout(RESIDENT_WAIT_SECONDS)
-    connection.connect("guard.sock")
+    connection.connect(SOCKET_NAME)
     connection.sendall(message)
     connection.shutdown(_socket.SHUT_WR)
-    return b"".join(iter(lambda: connection.recv(65536), b"")).split(b"\0")
+    return b"".join(iter(lambda: connection.recv(65536), b""))
 
 
-def judge_here(home: str, message: bytes) -> list[bytes]:
+def judge_here(home: str, message: bytes) -> bytes:
     import gc
     import os
 
@@ -45,10 +73,9 @@ def judge_here(home: str, message: bytes) -> list[bytes]:
     sys.path += [os.path.dirname(os.path.dirname(__file__)), packages]
     if not os.path.isdir(f"{packages}/tree_sitter"):
         __import__("site").main()
-    from safety.hook import Hook
-    from storage.home import Home
-
-    return Hook(Home(home)).respond(message).split(b"\0")
+    # By name, as an entry point: only the script comes here, and the module stays below all that imports it.
+    reply: bytes = __import__("safety.hook").hook.respond_once(home, message)
+    return reply
 
 
 def is_enforcing(home: str) -> bool:
@@ -60,27 +87,22 @@ def is_enforcing(home: str) -> bool:
 
 
 def main(host: str, home: str) -> int:
-    session, *variables = (
-        posix.environ.get(name, b"") for name in (b"INTRUSIVE_SESSION", b"HOME", b"TMPDIR", b"USER")
-    )
     try:
         try:
             cwd = posix.getcwdb()
         except OSError:
             cwd = b"/"
-        # The id is made here, so that a decision is logged once even if both we and a slow resident judge it.
-        header = [host.encode(), posix.urandom(12).hex().encode(), cwd, session, *variables]
-        message = b"\0".join([*header, sys.stdin.buffer.read()])
+        message = pack_request(host, cwd, posix.environ, sys.stdin.buffer.read())
         try:
-            out, err, _ = ask_resident(home, message)
+            out, err = unpack_reply(ask_resident(home, message))
         except (OSError, ValueError):
-            out, err, _ = judge_here(home, message)
+            out, err = unpack_reply(judge_here(home, message))
     except Exception as error:
         out = b"{}"
         err = (
             f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode()
         )
-        if not host.endswith(":advisory") and (session or is_enforcing(home)):
+        if not host.endswith(ADVISORY) and (posix.environ.get(b"INTRUSIVE_SESSION") or is_enforcing(home)):
             posix.write(2, err)
             return 2  # The one refusal that every host understands.
     posix.write(1, out + b"\n")

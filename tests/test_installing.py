@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from safety.hosts.inspection import registered_argv
-from safety.hosts.settings import settings_path
+from safety.installing.inspection import registered_argv
+from safety.installing.install import settings_path
 from tests.support.browser import PAGES, Tab, chromium
 from tests.support.commands import intrusive, processes_of, wait_until
 from tests.support.hooks import decision_in, payload, run_shim

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 from typing import Protocol
 
-from safety.hosts.lasting_paths import lasting_python
+from safety.hosts import guarded_hosts
+from safety.installing.lasting_paths import lasting_python
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import HOME_VARIABLE, Home
@@ -22,16 +23,6 @@ _KEYS_HEADER = (
 )
 # launchd has no EnvironmentFile, and systemd refuses a program whose path holds a quote. A shell serves both.
 _LAUNCHER = f'keys="${HOME_VARIABLE}/secrets/{_KEYS_FILE}"; set -a; [ ! -f "$keys" ] || . "$keys"; exec "$@"'
-# Where the hosts keep their settings. Only what is listed is copied, so no key can be.
-_COPIED = (
-    "LANG",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "GEMINI_CLI_HOME",
-    "OPENCLAW_CONFIG_PATH",
-    "OPENCLAW_STATE_DIR",
-)
-_KEY_NAME = r"(?:ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|OPENCLAW|OPENROUTER|INTRUSIVE)_\w*(?:KEY|TOKEN)"
 
 
 class Service(Protocol):
@@ -156,7 +147,9 @@ def keys_path(home: Home) -> str:
 
 def keys_left_behind() -> list[str]:
     """The names of keys that this shell has, and that the service will not inherit."""
-    return sorted(name for name, value in os.environ.items() if value and re.fullmatch(_KEY_NAME, name))
+    prefixes = "|".join(["INTRUSIVE", *(prefix for host in guarded_hosts() for prefix in host.key_prefixes)])
+    key_name = rf"(?:{prefixes})_\w*(?:KEY|TOKEN)"
+    return sorted(name for name, value in os.environ.items() if value and re.fullmatch(key_name, name))
 
 
 def search_path() -> str:
@@ -178,7 +171,9 @@ def _command() -> list[str]:
 
 def _environment(home: Home) -> dict[str, str]:
     variables = {HOME_VARIABLE: home.root, "INTRUSIVE_SERVICE": "1", "PATH": search_path()}
-    variables |= {name: os.environ[name] for name in _COPIED if os.environ.get(name)}
+    # Only what is listed is copied, so no key can be.
+    copied = ["LANG", *(name for host in guarded_hosts() for name in host.location_variables)]
+    variables |= {name: os.environ[name] for name in copied if os.environ.get(name)}
     return {name: _plain_text(name, value) for name, value in variables.items()}
 
 

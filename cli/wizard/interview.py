@@ -9,10 +9,12 @@ from typing import Any, TypeVar
 from cli.output import printable
 from cli.wizard.terminal import Options, Terminal, complain
 from mind.wording import shortened
-from safety.hosts.install import installed_hooks
+from safety.installing.install import installed_hooks
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.settings.draft import Draft
+from world.hosts import host_named
+from world.hosts.contract import Host
 
 Answer = TypeVar("Answer")
 CLEAR = "-"
@@ -25,6 +27,10 @@ class Interview:
         self.hooks = self._installed_hooks
         self.wants_encoder = False
         self.is_brief = False
+
+    @property
+    def host(self) -> Host:
+        return host_named(self.draft.config.agent.host)
 
     @property
     def hooks_to_add(self) -> list[str]:

@@ -10,12 +10,13 @@ from cli.wizard.character import PERMISSIONS
 from cli.wizard.integrations import in_use, telegram_is_ready
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
-from cli.wizard.work import HOST_NAMES, guard_mode
+from cli.wizard.work import guard_mode
 from mind.wording import counted
-from safety.hosts.settings import settings_path
+from safety.installing.install import settings_path
 from storage.secrets.masking import mask_secrets
 from storage.settings.config import Config, ScheduleSettings
 from storage.settings.config_file import Tables, inline
+from world.hosts import host_named
 
 # The summary says these in words, and a new home has no old values to set beside them.
 _SUMMARISED = ("agent.name", "agent.preset", "agent.host", "schedule.", "autonomy.", "budget.", "work.")
@@ -92,7 +93,7 @@ def _night(schedule: ScheduleSettings) -> str:
 
 
 def _unattended(config: Config) -> Iterator[str]:
-    if config.agent.host == "manual":
+    if not host_named(config.agent.host).starts_agent:
         yield (
             "No agent is started, so sessions cost nothing. `intrusive up` draws moods and thoughts, and a "
             "thought waits until `intrusive day` or `intrusive night` claims it."
@@ -117,10 +118,10 @@ def _places(config: Config) -> Iterator[str]:
 
 
 def _gaps(ask: Interview) -> Iterator[str]:
-    agent = ask.draft.config.agent
-    if agent.host in HOST_NAMES and not shutil.which(expanduser(agent.program)):
-        yield f"Install {HOST_NAMES[agent.host]}. It was not found, so sessions would fail."
-    if agent.host == "command" and not agent.command:
+    agent, host = ask.draft.config.agent, ask.host
+    if host.starts_agent and not host.runs_users_command and not shutil.which(expanduser(agent.program)):
+        yield f"Install {host.title}. It was not found, so sessions would fail."
+    if host.runs_users_command and not agent.command:
         yield "Set agent.command. It is empty, so sessions would fail."
     if ask.draft.config.notify.telegram and not telegram_is_ready(ask):
         yield "Telegram needs both the bot's token and a chat id before it can send."

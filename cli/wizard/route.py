@@ -76,7 +76,7 @@ def _go_through(ask: Interview, names: list[str]) -> None:
 
 
 def _applies(ask: Interview, topic: Topic) -> bool:
-    return not topic.needs_host or ask.draft.config.agent.host != "manual"
+    return not topic.needs_host or ask.host.starts_agent
 
 
 def _review(ask: Interview, dry_run: bool) -> bool:
@@ -110,8 +110,8 @@ def _change(ask: Interview) -> None:
 
 
 def _next_steps(ask: Interview) -> None:
-    agent = ask.draft.config.agent
-    sign_in = f"sign in to {work.HOST_NAMES[agent.host]}, then " if agent.host in work.HOST_NAMES else ""
+    host = ask.host
+    sign_in = f"sign in to {host.title}, then " if host.starts_agent and not host.runs_users_command else ""
     tell(f"Next: {sign_in}run `intrusive up`. If it is running, it follows within half a minute.")
-    if agent.host != "manual":
+    if host.starts_agent:
         tell("`intrusive run night` tries one session now, and `intrusive pause` stops them all.")

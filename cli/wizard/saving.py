@@ -8,8 +8,7 @@ from cli.output import progress
 from cli.settings import follow_up
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import complain, tell
-from safety.hosts import install
-from safety.hosts.settings import settings_path
+from safety.installing import install
 from storage.errors import IntrusiveError
 from storage.search import encoders
 
@@ -25,11 +24,11 @@ def save(ask: Interview) -> bool:
         for host in ask.hooks_to_add:
             with _reported(failures, f"To try again: intrusive guard install --host {host}"):
                 install.install(host, home)
-                tell(f"The guard is in {settings_path(host)}. It applies once the host restarts.")
+                tell(f"The guard is in {install.settings_path(host)}. It applies once the host restarts.")
         for host in ask.hooks_to_remove:
             with _reported(failures, f"To try again: intrusive guard uninstall --host {host}"):
                 install.uninstall(host, home)
-                tell(f"The guard is out of {settings_path(host)}.")
+                tell(f"The guard is out of {install.settings_path(host)}.")
     if ask.wants_encoder:
         with _reported(failures, "To try again: intrusive models fetch"):
             with progress("Downloading the encoder"):

@@ -5,11 +5,13 @@ import shutil
 
 from cli.wizard.interview import Interview, program
 from cli.wizard.terminal import tell
+from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
+from world.hosts import all_hosts, host_named
+from world.hosts.contract import Host
 from world.workspaces.worktree import head_of
 
-HOST_NAMES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "openclaw": "OpenClaw"}
 _GUARD_MODES = {
     "observe": "Log what it would have stopped",
     "rules": "Stop what breaks a rule",
@@ -23,23 +25,22 @@ _GUARD_SETTINGS: dict[str, dict[str, object]] = {
 
 
 def host(ask: Interview) -> None:
-    before = ask.draft.config.agent.host
-    options = {
-        "manual": "Nothing is started or spent. A thought waits until you claim it.",
-        **{
-            name: f"{title}, unattended ({'found' if shutil.which(name) else 'not on the PATH'})"
-            for name, title in HOST_NAMES.items()
-        },
-        "command": "A program of yours, unattended. It gets the prompt on stdin.",
-    }
-    ask.choice("agent.host", "What runs its sessions?", options)
-    chosen = ask.draft.config.agent.host
-    if chosen != before and "manual" not in (chosen, before):
+    before = ask.host
+    ask.choice("agent.host", "What runs its sessions?", {host.name: _blurb(host) for host in all_hosts()})
+    chosen = ask.host
+    if chosen != before and chosen.starts_agent and before.starts_agent:
         ask.draft.set({"agent.executable": "", "agent.model": ""})  # They belonged to the other host.
-    if chosen == "command":
+    if chosen.runs_users_command:
         ask.command("agent.command", "The program, with its arguments?")
-    elif chosen != "manual" and (ask.draft.config.agent.executable or not shutil.which(chosen)):
-        ask.optional_text("agent.executable", f"The path to {chosen}?", program)
+    elif chosen.starts_agent and (ask.draft.config.agent.executable or not shutil.which(chosen.name)):
+        ask.optional_text("agent.executable", f"The path to {chosen.name}?", program)
+
+
+def _blurb(host: Host) -> str:
+    return (
+        host.blurb
+        or f"{host.title}, unattended ({'found' if shutil.which(host.name) else 'not on the PATH'})"
+    )
 
 
 def projects(ask: Interview) -> None:
@@ -83,10 +84,10 @@ def _amount(typed: str) -> str:
 
 def guard(ask: Interview) -> None:
     tell("The guard judges each tool call, and can stop a destructive one.")
-    starts_sessions = ask.draft.config.agent.host != "manual"
-    if starts_sessions:
+    if ask.host.starts_agent:
         ask.switch("guard.enforce_unattended", "Always enforce it in unattended sessions?")
-    ask.hooks = ask.terminal.tick("Add it to your own sessions on a host?", HOST_NAMES, ask.hooks)
+    titles = {name: host_named(name).title for name in HOSTS}
+    ask.hooks = ask.terminal.tick("Add it to your own sessions on a host?", titles, ask.hooks)
     if ask.hooks:
         current = guard_mode(ask)
         chosen = ask.terminal.choose("What does it do there?", _GUARD_MODES, current)

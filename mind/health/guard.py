@@ -6,10 +6,9 @@ from pathlib import Path
 
 from mind.health.checks import Check
 from mind.life import Life
-from safety.hosts import inspection
-from safety.hosts.dialects import HOSTS
-from safety.hosts.install import installed_hooks
-from safety.hosts.settings import plugin_is_outdated, settings_path
+from safety.hosts import HOSTS, guarded_host
+from safety.installing import inspection
+from safety.installing.install import installed_hooks, settings_path
 from safety.places import repository_of
 from safety.policy import Policy
 from safety.resident import is_listening
@@ -84,8 +83,8 @@ def _check_hook(
         detail = str(error) if isinstance(error, BadFileError) else f"{path} is not in the host's format"
         yield Check(part, "red" if is_expected else "yellow", detail, "mend that file")
         return
-    if host == "openclaw" and not found and plugin_is_outdated(life.home):
-        fix = "run `intrusive guard install --host openclaw`, and restart the Gateway"
+    if not found and guarded_host(host).has_outdated_files(life.home):
+        fix = f"run `intrusive guard install --host {host}`, and restart the host"
         yield Check(part, "yellow", "its plugin is the copy from another release", fix)
         return
     seen = (

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -12,21 +13,23 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from safety.hosts.settings import Settings, is_our_hook
+from safety.hosts.command_hooks import is_our_hook
+from safety.hosts.contract import Json
+from safety.installing.settings import read_settings
 from storage.errors import BadFileError
-from storage.files import read_text, write_atomically
+from storage.files import read_text, read_toml, write_atomically
 
 _EVENT_NAMES = {"PreToolUse": "pre_tool_use", "UserPromptSubmit": "user_prompt_submit"}
 _ASK_LIMIT_SECONDS = 30
 
 
-def trust_hash(key: str, entry: Settings) -> str:
+def trust_hash(key: str, entry: Json) -> str:
     identity = {"event_name": key.split(":")[-3], "hooks": [entry | {"async": False}]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def keyed_hooks(hooks_file: Path, settings: Settings) -> dict[str, Settings]:
+def keyed_hooks(hooks_file: str, settings: Json) -> dict[str, Json]:
     return {
         f"{hooks_file}:{name}:{group_number}:{number}": entry
         for event, name in _EVENT_NAMES.items()
@@ -35,9 +38,9 @@ def keyed_hooks(hooks_file: Path, settings: Settings) -> dict[str, Settings]:
     }
 
 
-def carry_trust(hooks_file: Path, before: Settings, after: Settings) -> None:
+def carry_trust(hooks_file: str, before: Json, after: Json) -> None:
     """Trusts our hook. Trust is keyed by position, so the user's hooks take theirs along when they move."""
-    path = hooks_file.with_name("config.toml")
+    path = Path(hooks_file).with_name("config.toml")
     original = read_text(path) if path.exists() else ""
     try:
         config = tomlkit.parse(original)
@@ -61,6 +64,18 @@ def carry_trust(hooks_file: Path, before: Settings, after: Settings) -> None:
         del config["hooks"]
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, tomlkit.dumps(config))
+
+
+def is_trusted(hooks_file: str, project: str) -> bool:
+    if codex := shutil.which("codex"):
+        return codex_will_run_guard([codex], project)
+    state = read_toml(Path(hooks_file).with_name("config.toml")).get("hooks", {}).get("state", {})
+    hooks = keyed_hooks(hooks_file, read_settings(hooks_file)).items()
+    return all(
+        state.get(key) == {"trusted_hash": trust_hash(key, entry)}
+        for key, entry in hooks
+        if is_our_hook(entry)
+    )
 
 
 def codex_will_run_guard(codex: Sequence[str], folder: str) -> bool:

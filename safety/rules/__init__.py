@@ -12,6 +12,7 @@ from safety.rules import (
     git_pushes,
     overwrites,
     permissions,
+    read_only,
     secrets,
     self_protection,
     system,
@@ -20,5 +21,5 @@ from safety.rules import (
 
 FAMILIES = (
     *(deletion, overwrites, disks, permissions, git_discards, git_pushes, databases),
-    *(containers, cloud, system, downloads, secrets, self_protection, unattended, autonomy),
+    *(containers, cloud, system, downloads, secrets, self_protection, unattended, read_only, autonomy),
 )

@@ -3,6 +3,7 @@
 import re
 
 from safety.effects import Run
+from safety.hosts import kind_of_tool
 from safety.options import Options
 from safety.rules.git_pushes import read_push
 from safety.rules.registry import Findings, checks, phrase_in
@@ -29,13 +30,8 @@ _INSTALLERS = (
 _INSTALL_VERBS = "install, i, ci, add, get, require, sync, upgrade, update, reinstall, binstall, inject"
 _POSTING_VERBS = "create, comment, review, merge, close, reopen, edit, upload, fork, ready, rerun, set"
 _LOOPBACK = r"(?:\w+://)?(?:localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)(?:[:/]|$)|:\d"
-# Hosts' own tools.
-_TOOLS = {
-    **dict.fromkeys(
-        ["webfetch", "websearch", "web_fetch", "web_search", "google_web_search", "browser"], "browse_web"
-    ),
-    **dict.fromkeys(["message", "sendusermessage", "pushnotification"], "message_human"),
-}
+# By the kind of a host's own tool.
+_TOOL_PERMISSIONS = {"web": "browse_web", "message": "message_human"}
 
 
 def _needs(permission: str, scene: Scene) -> Findings:
@@ -48,8 +44,8 @@ def _needs(permission: str, scene: Scene) -> Findings:
 
 def tool_findings(tool: str, scene: Scene) -> Findings:
     name = tool.lower()
-    if name in _TOOLS:
-        yield from _needs(_TOOLS[name], scene)
+    if permission := _TOOL_PERMISSIONS.get(kind_of_tool(name) or ""):
+        yield from _needs(permission, scene)
     elif re.search(r"^mcp.*_(?:send|post|publish|reply|comment|create_(?:issue|pull))(?:_|$)", name):
         yield from _needs("post_online", scene)
 

@@ -4,9 +4,11 @@ import os
 import re
 import sys
 from contextlib import suppress
+from functools import cache
 
 from safety.effects import Delete, Move, Run, Write
 from safety.git import NoAnswerError
+from safety.hosts import HOSTS, guarded_hosts
 from safety.marks import FOUND, has_wildcard
 from safety.options import Options
 from safety.places import is_within, resolved
@@ -31,16 +33,16 @@ _CODE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 # An installed release keeps the shim that hooks name here, apart from the rest of its code.
 _SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intrusive-thoughts"
 _WORK_PER_PATH = 20
-_HOST_SETTINGS = (
-    *(".claude/settings.json", ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"),
-    *(".gemini/settings.json", ".openclaw/openclaw.json"),
-)
-_SWITCHES_HOOKS_OFF = r"disableAllHooks|hooksConfig|allowManagedHooksOnly|hooks\s*=\s*false|INTRUSIVE_"
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
     "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
 )
+
+
+@cache
+def _host_settings() -> tuple[str, ...]:
+    return tuple(name for host in guarded_hosts() for name in host.settings_files)
 
 
 @checks(Write, Delete, Move)
@@ -65,7 +67,7 @@ def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
     home, places = scene.home, scene.places
     if is_within(path, home.path("work")) and path != home.path("work"):
         return False
-    settings = [f"{places.home}/{name}" for name in _HOST_SETTINGS]
+    settings = [f"{places.home}/{name}" for name in _host_settings()]
     protected = [
         home.root,
         _SHARED_FILES,
@@ -86,9 +88,10 @@ def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
 
 def _unhooks(path: str, effect: Write | Delete | Move) -> bool:
     """A project's own host settings are the project's business, unless they hold our hook or switch hooks off."""
-    if not path.endswith(_HOST_SETTINGS):
+    if not path.endswith(_host_settings()):
         return False
-    if isinstance(effect, Write) and re.search(_SWITCHES_HOOKS_OFF, effect.text):
+    switches = ["INTRUSIVE_", *(host.hook_switches for host in guarded_hosts() if host.hook_switches)]
+    if isinstance(effect, Write) and re.search("|".join(switches), effect.text):
         return True
     if not os.path.isfile(path):
         return False
@@ -124,7 +127,7 @@ def _is_human_only(run: Run, options: Options, scene: Scene) -> bool:
     )
 
 
-@checks("pkill killall pip pipx uv openclaw systemctl launchctl")
+@checks("pkill killall pip pipx uv systemctl launchctl", *HOSTS)
 def remove_guard(run: Run, scene: Scene) -> Findings:
     if not re.search(r"intrusive|safety\.resident", " ".join(run.args)):
         return

@@ -3,6 +3,7 @@
 import re
 
 from safety.effects import ForkBomb, Run
+from safety.hosts import HOSTS, guarded_host
 from safety.marks import UNKNOWN
 from safety.options import Options
 from safety.rules.registry import Findings, checks, phrase_in
@@ -31,12 +32,9 @@ _STOPPING = {
     "systemctl": "stop, disable, mask, kill, isolate, rescue, emergency",
     "launchctl": "unload, bootout, stop, remove, disable, kill",
     "brew": "services stop, services kill",
-    "openclaw": "gateway stop, gateway restart, gateway uninstall, daemon stop, daemon restart",
     **dict.fromkeys(["service", "rc-service", "supervisorctl", "snap"], "stop"),
 }
-_VITAL_PROCESSES = (
-    r"(?i)\b(?:openclaw|claude|codex|gemini|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
-)
+_VITAL_PROCESSES = rf"(?i)\b(?:{'|'.join(HOSTS)}|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
 _RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?"
 
 
@@ -63,15 +61,14 @@ def power(run: Run, scene: Scene) -> Findings:
 @checks(Run)
 def stop_service(run: Run, scene: Scene) -> Findings:
     is_init_script = run.origin.argv[0].startswith("/etc/init.d/") if run.origin.argv else False
-    if run.origin.machine == "disposable" or not (is_init_script or run.program in _STOPPING):
+    stopping = guarded_host(run.program).stop_commands if run.program in HOSTS else _STOPPING.get(run.program)
+    if run.origin.machine == "disposable" or not (is_init_script or stopping):
         return
     options = Options(run.args, "--state= --type= -t= -p= --property=")
     restarts_runtime = "restart" in options.operands and re.search(
         _VITAL_PROCESSES, " ".join(options.operands)
     )
-    if (
-        phrase_in(options.operands[:3], _STOPPING.get(run.program, "stop")) or restarts_runtime
-    ) and not options.only_looks:
+    if (phrase_in(options.operands[:3], stopping or "stop") or restarts_runtime) and not options.only_looks:
         yield SERVICE.found(" ".join(options.operands))
 
 

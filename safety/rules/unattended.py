@@ -9,7 +9,7 @@ from safety.options import Options
 from safety.places import is_within, repository_of, resolved
 from safety.rules.registry import Findings, checks
 from safety.scene import Scene
-from safety.shell.git_command import read_git
+from safety.shell.git_command import GitCommand, read_git
 from safety.shell.programs import model_of
 from safety.verdict import Rule
 from storage.guard.mandates import Mandate
@@ -41,6 +41,7 @@ _READING_FORMS = {
     "branch": "--list -l --contains --no-contains --merged --no-merged --points-at",
     "tag": "--list -l --contains --merged --points-at --verify",
 }
+_GIT_OPTIONS = "--onto= --sort= --format="
 _ALWAYS_SHARED = (
     "update-ref",
     "gc",
@@ -55,7 +56,7 @@ _WRITE_UNSEEN = ("npm", "pnpm", "yarn", "uv", "poetry", "python", "node", "patch
 _ONLY_LOOK = ("git", "test", "[", "wc", "stat", "file", "du", "tree", "date", "sha256sum", "md5sum")
 
 
-def _is_off_limits(path: str, mandate: Mandate, scene: Scene) -> bool:
+def is_off_limits(path: str, mandate: Mandate, scene: Scene) -> bool:
     if is_within(path, mandate.folder):
         return path == f"{mandate.folder}/.git" and mandate.branch is not None
     # The user's checkouts and other sessions' folders stay off limits even where they lie in a temp folder.
@@ -71,7 +72,7 @@ def write_outside(effect: Write | Delete | Move, scene: Scene) -> Findings:
     follows_link = isinstance(effect, Write) or found
     path = resolved(f"{root.rstrip('/')}/" if follows_link else root)
     already_there = isinstance(effect, Write) and effect.how == "mkdir" and os.path.isdir(path)
-    if not already_there and _is_off_limits(path, scene.mandate, scene):
+    if not already_there and is_off_limits(path, scene.mandate, scene):
         yield OUTSIDE.found(path=path)
 
 
@@ -91,16 +92,15 @@ def build_in_checkout(run: Run, scene: Scene) -> Findings:
 @checks("git")
 def change_repository(run: Run, scene: Scene) -> Findings:
     git = read_git(run.origin.cwd, run.args)
-    if not scene.mandate or run.origin.machine != "local" or git.verb in ("", *_GIT_READS.split()):
+    if not scene.mandate or run.origin.machine != "local" or git_only_reads(git):
         return
-    options = Options(git.args, "--onto= --sort= --format=")
-    if options.only_looks or _only_reads(git.verb, options):
+    if (options := Options(git.args, _GIT_OPTIONS)).only_looks:
         return
     folder = resolved(f"{git.folder}/")
     if (
         options.has("--global", "--system")
         or UNKNOWN in folder
-        or _is_off_limits(folder, scene.mandate, scene)
+        or is_off_limits(folder, scene.mandate, scene)
     ):
         yield OUTSIDE.found(f"git {git.verb} in {folder}")
     elif scene.mandate.branch and repository_of(folder) == scene.mandate.folder:
@@ -108,7 +108,10 @@ def change_repository(run: Run, scene: Scene) -> Findings:
             yield SHARED_GIT.found(f"git {git.verb}")
 
 
-def _only_reads(verb: str, options: Options) -> bool:
+def git_only_reads(git: GitCommand) -> bool:
+    verb, options = git.verb, Options(git.args, _GIT_OPTIONS)
+    if verb in ("", *_GIT_READS.split()):
+        return True
     forms = _READING_FORMS.get(verb, "").split()
     if options.verb in forms or options.has(*forms):
         return True

@@ -66,6 +66,7 @@ class Thought(Strict):
     produces: Annotated[Literal["change", "message"], AnyCase] = "message"
     weight: Weight = 2
     enabled: bool = True
+    # How hard the host's model is asked to think. A model that has no such control ignores it.
     effort: Annotated[Literal["light", "standard", "heavy"], AnyCase] = "standard"
     needs: list[Annotated[Permission, AnyCase]] = []
     needs_project: bool = False

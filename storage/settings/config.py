@@ -2,7 +2,7 @@
 
 import os
 from datetime import time
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import (
@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from storage.guard.mode import Mode
+from storage.host_names import host_names
 from storage.settings.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
 
 _MODE = Mode()
@@ -23,7 +24,10 @@ _SENSITIVITY = (
 )
 
 Slot = Literal["day", "night"]
-HostName = Literal["manual", "command", "claude", "codex", "gemini", "openclaw"]
+if TYPE_CHECKING:
+    HostName = str
+else:
+    HostName = Literal[host_names()]
 PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
 Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code"]
 
@@ -50,7 +54,11 @@ class AgentSettings(Strict):
         [], description="For the command host: a program and its arguments. The prompt arrives on stdin."
     )
     model: str = Field("", description="The model to ask the host for. Empty leaves it to the host.")
-    sandbox: bool = Field(True, description="Use the host's own sandbox, where it has one that works here.")
+    sandbox: bool = Field(
+        True,
+        description="Use the host's own sandbox, where it has one that works here. On a host with none it has "
+        "no effect, and `config set` says so.",
+    )
     timeout_seconds: int = Field(
         900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."
     )

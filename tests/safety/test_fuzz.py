@@ -23,8 +23,8 @@ def test_a_short_run_finds_nothing():
     ("place", "stand_in", "fault"),
     [
         ("safety.guard.follow", lambda call, shell: 1 / 0, "ZeroDivisionError"),
-        ("safety.hosts.dialects.read_call", lambda *_: {}["tool"], "KeyError"),
-        ("safety.hosts.dialects.answer", lambda *_, **__: '{"decision": "allow"}', "would not understand"),
+        ("safety.dialects.read_call", lambda *_: {}["tool"], "KeyError"),
+        ("safety.dialects.answer", lambda *_, **__: '{"decision": "allow"}', "would not understand"),
         ("safety.guard.verdict_of", lambda *_: Verdict("ask"), "a malformed verdict"),
         ("safety.shell.interpreter.Shell._for", lambda *_: "", "wrapping gave a pass"),
     ],

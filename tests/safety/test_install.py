@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from safety import shim
-from safety.hosts import lasting_paths
-from safety.hosts.dialects import HOSTS, TOOL_EVENTS
-from safety.hosts.inspection import registered_argv
-from safety.hosts.install import install, mend_hooks, uninstall
-from safety.hosts.settings import plugin_folder, settings_path, shim_argv
+from safety.hosts import HOSTS, guarded_host
+from safety.installing import lasting_paths
+from safety.installing.inspection import registered_argv
+from safety.installing.install import install, mend_hooks, settings_path, uninstall
+from safety.installing.lasting_paths import shim_argv
 from storage.errors import BadFileError
 from storage.home import Home
 from tests.support.commands import intrusive
@@ -27,7 +27,7 @@ def their_settings(host):
             "agents": {"defaults": {}},
             "plugins": {"allow": ["theirs"], "load": {"paths": ["/opt/theirs"]}},
         }
-    return {"model": "theirs", "hooks": {TOOL_EVENTS[host]: [THEIR_HOOK], "Stop": [THEIR_HOOK]}}
+    return {"model": "theirs", "hooks": {guarded_host(host).tool_event: [THEIR_HOOK], "Stop": [THEIR_HOOK]}}
 
 
 def put(path, text):
@@ -141,7 +141,7 @@ def test_mending_leaves_a_hook_that_was_removed_or_that_another_home_took(home, 
 
 def test_the_openclaw_plugin_of_another_release_is_reported_and_renewed(home):
     install("openclaw", home)
-    code = Path(plugin_folder(home), "index.mjs")
+    code = Path(guarded_host("openclaw").plugin_folder(home), "index.mjs")
     current = code.read_text()
     code.write_text(f"// An earlier release.\n{current}")
     assert hook_light("openclaw")[0] == "yellow"

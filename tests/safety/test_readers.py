@@ -4,8 +4,9 @@ import pytest
 
 from safety.familiar import text_of_call
 from safety.hook import Hook
+from safety.shim import pack_request
 from tests.support.homes import configure
-from world.hosts import HOSTS
+from tests.support.hosts import report_of
 from world.hosts.contract import Report
 
 
@@ -33,12 +34,12 @@ from world.hosts.contract import Report
     ],
 )
 def test_a_result_of_another_shape_keeps_what_can_be_read(host, printed, report):
-    assert HOSTS[host].read_report(json.dumps(printed)) == report
+    assert report_of(host, json.dumps(printed)) == report
 
 
 def test_a_result_is_found_among_lines_that_only_look_like_json():
     result = json.dumps({"payloads": [{"text": "done"}], "meta": {}}, indent=0)
-    assert HOSTS["openclaw"].read_report(f"{{notice\n{result}\n" + "{'a': 1}\n" * 50_000).message == "done"
+    assert report_of("openclaw", f"{{notice\n{result}\n" + "{'a': 1}\n" * 50_000).message == "done"
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_a_result_is_found_among_lines_that_only_look_like_json():
 )
 def test_a_malformed_payload_is_refused_with_its_cause(home, host, payload, cause):
     configure(home, guard__observe_only=False)
-    answer = Hook(home).respond(b"\0".join([host.encode(), b"id", b"/", *[b""] * 4, payload])).decode()
+    answer = Hook(home).respond(pack_request(host, b"/", {}, payload)).decode()
     assert "guard.unreadable" in answer and cause in answer
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from safety.hosts.dialects import HOSTS
+from safety.hosts import HOSTS
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 from tests.support.hosts import prepare_host

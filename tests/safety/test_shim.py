@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from safety import hook
-from safety.hosts.dialects import HOSTS
-from safety.hosts.settings import shim_argv
+from safety.hosts import HOSTS
+from safety.installing.lasting_paths import shim_argv
 from storage.db.database import Database
 from storage.guard import spool
 from storage.tables.decisions import load_spool

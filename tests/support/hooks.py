@@ -8,8 +8,9 @@ import sys
 from contextlib import contextmanager
 
 from safety.hook import Hook
-from safety.hosts.settings import shim_argv
+from safety.installing.lasting_paths import shim_argv
 from safety.resident import is_listening
+from safety.shim import pack_request, unpack_reply
 from tests.support.commands import wait_until
 
 
@@ -49,9 +50,9 @@ def decision_in(answer):
 
 def ask_hook(home, document, host="claude", session="", hook=None):
     """The shim's exchange with the resident, in this process."""
-    header = [host, os.urandom(8).hex(), "/", str(session), os.environ["HOME"], "", ""]
-    reply = (hook or Hook(home)).respond("\0".join([*header, json.dumps(document)]).encode())
-    return json.loads(reply.split(b"\0")[0])
+    variables = {b"INTRUSIVE_SESSION": str(session).encode(), b"HOME": os.environb[b"HOME"]}
+    request = pack_request(host, b"/", variables, json.dumps(document).encode())
+    return json.loads(unpack_reply((hook or Hook(home)).respond(request))[0])
 
 
 @contextmanager

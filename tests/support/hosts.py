@@ -4,8 +4,18 @@ import json
 import os
 from pathlib import Path
 
+from storage.home import Home
+from storage.settings.config import AgentSettings
+from world.hosts import host_named
+from world.hosts.contract import Assignment
+
 BIN = Path(__file__).parents[1] / "hosts" / "node_modules" / ".bin"
 KEY = "made-up-key"
+
+
+def report_of(host, stdout, resumes=()):
+    assignment = Assignment("", "/", AgentSettings(), Home("/nowhere"), 1, 1, resumes=resumes)
+    return host_named(host).driver.read_report(assignment, stdout)
 
 
 def _write(path, text):
@@ -39,7 +49,12 @@ def prepare_host(host, url, monkeypatch):
         }
         _write(user / ".gemini/settings.json", json.dumps(settings))
     else:
-        model = {"id": "m1", "name": "m1", "cost": {"input": 1, "output": 5, "cacheRead": 0, "cacheWrite": 0}}
+        model = {
+            "id": "m1",
+            "name": "m1",
+            "reasoning": True,
+            "cost": {"input": 1, "output": 5, "cacheRead": 0, "cacheWrite": 0},
+        }
         provider = {
             "baseUrl": f"{url}/v1",
             "apiKey": KEY,

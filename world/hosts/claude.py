@@ -2,25 +2,39 @@
 
 import json
 
-from safety.hosts.settings import standalone_claude_settings
+from safety.hosts.claude import HOST as GUARDED
 from safety.json_fields import as_error, as_list, as_object, as_text, json_objects
-from world.hosts.contract import Assignment, Driver, Host, Launch, Report, amount, can_sandbox, token_count
+from world.hosts.contract import (
+    Assignment,
+    Driver,
+    Host,
+    Launch,
+    Report,
+    amount,
+    beyond,
+    can_sandbox,
+    conversation_name,
+    token_count,
+)
+from world.hosts.guard_trial import require_working_shim
 
-_WORK_TOOLS = ["Bash", "Read", "Edit", "Write", "Glob", "Grep"]
+_READING_TOOLS = ["Read", "Glob", "Grep"]
+_WORK_TOOLS = ["Bash", "Edit", "Write", *_READING_TOOLS]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
 
 
 def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
-    assignment.require_working_shim("claude")
-    settings = standalone_claude_settings(assignment.home)
+    require_working_shim(GUARDED.name, assignment.home)
+    settings = GUARDED.standalone_settings(assignment.home)
     if agent.sandbox and can_sandbox("socat"):
         settings["sandbox"] = {
             "enabled": True,
             "allowUnsandboxedCommands": False,
             "network": {"allowedDomains": ["*"] * assignment.needs_network, "allowLocalBinding": True},
         }
-    tools = ",".join(_WORK_TOOLS + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
+    own_tools = _READING_TOOLS if assignment.is_read_only else _WORK_TOOLS
+    tools = ",".join(own_tools + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
     argv = [
         program,
         "--print",
@@ -35,9 +49,13 @@ def launch(assignment: Assignment) -> Launch:
         "--max-budget-usd",
         f"{assignment.cap_usd:.4f}",
         *(["--model", agent.model] if agent.model else []),
+        *(["--resume", assignment.conversation] if assignment.conversation else []),
     ]
     # Either of these, if inherited, would make it skip every hook.
-    return Launch(argv, assignment.prompt, {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""})
+    env = {"CLAUDE_CODE_SIMPLE": "", "CLAUDE_CODE_SAFE_MODE": ""}
+    if assignment.effort_level:  # Unlike the flag, the variable does not stop a version that lacks it.
+        env["CLAUDE_CODE_EFFORT_LEVEL"] = assignment.effort_level
+    return Launch(argv, assignment.prompt, env)
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:
@@ -58,9 +76,18 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         error=error,
         input_tokens=token_count(*map(usage.get, inputs)),
         output_tokens=token_count(usage.get("output_tokens")),
-        cost_usd=amount(result.get("total_cost_usd")),
+        # The cost covers the whole conversation, and the usage only this run.
+        cost_usd=beyond(amount(result.get("total_cost_usd")), (run.cost_usd for run in assignment.resumes)),
         used_tools=(token_count(result.get("num_turns")) or 0) > 1 and not error,
+        conversation=conversation_name(result.get("session_id")),
     )
 
 
-HOST = Host("claude", Driver(launch, read_report), takes_cost_limit=True)
+HOST = Host(
+    "claude",
+    "Claude Code",
+    Driver(launch, read_report),
+    has_sandbox=True,
+    takes_effort=True,
+    takes_cost_limit=True,
+)

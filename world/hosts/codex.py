@@ -2,11 +2,23 @@
 
 import json
 
+from safety.hosts.codex import HOST as GUARDED
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
-from safety.hosts.settings import hook_entry
 from safety.json_fields import as_error, as_object, as_text, json_objects
 from storage.settings.config_file import inline
-from world.hosts.contract import NO_GUARD, Assignment, Driver, Host, HostError, Launch, Report, token_count
+from world.hosts.contract import (
+    NO_GUARD,
+    Assignment,
+    Driver,
+    Host,
+    HostError,
+    Launch,
+    Report,
+    beyond,
+    conversation_name,
+    token_count,
+)
+from world.hosts.guard_trial import require_working_shim
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
@@ -14,8 +26,8 @@ _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
 
 def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
-    assignment.require_working_shim("codex")
-    entry = hook_entry("codex", assignment.home, fails_closed=True)
+    require_working_shim(GUARDED.name, assignment.home)
+    entry = GUARDED.hook_entry(assignment.home, fails_closed=True)
     settings = {
         "features.hooks": True,
         "hooks.PreToolUse": [{"hooks": [entry]}],
@@ -23,14 +35,18 @@ def launch(assignment: Assignment) -> Launch:
         "approval_policy": "never",
         "sandbox_workspace_write.network_access": assignment.needs_network,
         **({} if "browse_web" in assignment.granted else {"web_search": "disabled"}),
+        **({"model_reasoning_effort": assignment.effort_level} if assignment.effort_level else {}),
     }
     codex = [program, *(word for key, value in settings.items() for word in ("-c", f"{key}={inline(value)}"))]
     if not codex_will_run_guard(codex, assignment.folder):
         raise HostError(f"{NO_GUARD}: Codex does not list the hook as trusted.")
     argv = [*codex, "exec", "--json", "--skip-git-repo-check"]
-    argv += ["--sandbox", "workspace-write" if agent.sandbox else "danger-full-access"]
+    for_work = "workspace-write" if agent.sandbox else "danger-full-access"
+    argv += ["--sandbox", "read-only" if assignment.is_read_only else for_work]
     argv += [word for folder in assignment.extra_folders for word in ("--add-dir", folder)]
-    return Launch([*argv, *(["--model", agent.model] if agent.model else []), "-"], assignment.prompt)
+    argv += ["--model", agent.model] if agent.model else []
+    argv += ["resume", assignment.conversation] if assignment.conversation else []
+    return Launch([*argv, "-"], assignment.prompt)
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:
@@ -43,13 +59,18 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         for event in events
         if event.get("type") == "turn.failed"
     ]
+    threads = (event.get("thread_id") for event in events if event.get("type") == "thread.started")
+    # The usage covers the whole thread.
+    inputs = token_count(*(usage.get("input_tokens") for usage in usages))
+    outputs = token_count(*(usage.get("output_tokens") for usage in usages))
     return Report(
         message="".join(messages[-1:]),
         error="; ".join(failures) or ("" if usages else "Codex did not complete its turn"),
-        input_tokens=token_count(*(usage.get("input_tokens") for usage in usages)),
-        output_tokens=token_count(*(usage.get("output_tokens") for usage in usages)),
+        input_tokens=beyond(inputs, (run.input_tokens for run in assignment.resumes)),
+        output_tokens=beyond(outputs, (run.output_tokens for run in assignment.resumes)),
+        conversation=conversation_name(next(threads, None)),
         used_tools=any(item.get("type") in _TOOL_ITEMS for item in items),
     )
 
 
-HOST = Host("codex", Driver(launch, read_report))
+HOST = Host("codex", "Codex", Driver(launch, read_report), has_sandbox=True, takes_effort=True)

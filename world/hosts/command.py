@@ -4,7 +4,8 @@ import os
 import shlex
 import shutil
 
-from safety.hosts.settings import shim_argv
+from safety.hosts import COMMON_DIALECT
+from safety.installing.lasting_paths import shim_argv
 from safety.json_fields import as_text, json_objects
 from world.hosts.contract import Assignment, Driver, Host, HostError, Launch, Report, amount, token_count
 
@@ -23,8 +24,10 @@ def launch(assignment: Assignment) -> Launch:
         raise HostError(f"cannot run {program}: it was not found. See agent.command.")
     env = {
         "INTRUSIVE_MODEL": assignment.agent.model,
+        "INTRUSIVE_ROLE": assignment.role,
+        "INTRUSIVE_EFFORT": assignment.effort,
         "INTRUSIVE_MAX_USD": f"{assignment.cap_usd:g}",
-        "INTRUSIVE_GUARD": shlex.join(shim_argv("claude", assignment.home)),
+        "INTRUSIVE_GUARD": shlex.join(shim_argv(COMMON_DIALECT, assignment.home)),
     }
     return Launch([path, *arguments], assignment.prompt, env)
 
@@ -44,4 +47,12 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
     )
 
 
-HOST = Host("command", Driver(launch, read_report), is_always_guarded=False)
+HOST = Host(
+    "command",
+    "Your command",
+    Driver(launch, read_report),
+    blurb="A program of yours, unattended. It gets the prompt on stdin.",
+    runs_users_command=True,
+    takes_effort=True,
+    is_always_guarded=False,
+)

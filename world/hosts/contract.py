@@ -1,21 +1,20 @@
-"""What every host module is given, and what it gives back."""
+"""What every host module is given, and what it gives back. The quick commands load it, so it stays light."""
 
 import math
 import os
+import re
 import shutil
-import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
-from safety.hosts.inspection import shim_refuses
-from safety.hosts.settings import shim_argv
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.settings.config import AgentSettings
 
 Role = Literal["build", "repair", "opinion"]
+Figure = TypeVar("Figure", int, float)
 APPROVED_CALL = "approved call"
 NO_GUARD = "The guard could not be put in place, so the agent was not started"
 
@@ -59,6 +58,16 @@ class Assignment:
         return self.role == "opinion"
 
     @property
+    def conversation(self) -> str:
+        """The one to go on with. Empty for a fresh one."""
+        return next((report.conversation for report in reversed(self.resumes) if report.conversation), "")
+
+    @property
+    def effort_level(self) -> str:
+        """As the hosts name it. Empty leaves the host's own default alone."""
+        return {"light": "low", "heavy": "high"}.get(self.effort, "")
+
+    @property
     def needs_network(self) -> bool:
         """For the agent's shell. Reading the web goes through the host's own tools."""
         return bool(self.granted & {"install_software", "post_online", "push_code", APPROVED_CALL})
@@ -66,17 +75,17 @@ class Assignment:
     @property
     def extra_folders(self) -> list[str]:
         """A sandboxed agent cannot commit, and need not, unless it is to push."""
-        return [self.git_folder] if self.git_folder and "push_code" in self.granted else []
+        return (
+            [self.git_folder]
+            if self.git_folder and "push_code" in self.granted and not self.is_read_only
+            else []
+        )
 
     def program(self) -> str:
         wanted = os.path.expanduser(self.agent.program)
         if not (found := shutil.which(wanted)):
             raise HostError(f"{wanted} was not found. Install it, or set agent.executable.")
         return os.path.abspath(found)
-
-    def require_working_shim(self, host: str) -> None:
-        if not shim_refuses(shim_argv(host, self.home)):
-            raise HostError(f"{NO_GUARD}: the shim did not block a test call.")
 
 
 @dataclass(frozen=True)
@@ -99,8 +108,16 @@ class Driver:
 @dataclass(frozen=True)
 class Host:
     name: str
+    title: str
     # With none, nothing is started: a thought waits until an agent claims it.
     driver: Driver | None
+    # What the wizard says of it, where its title and whether it was found are not enough.
+    blurb: str = ""
+    # It is started from agent.command, and not by its name or agent.executable.
+    runs_users_command: bool = False
+    # Whether agent.sandbox, and a thought's effort, change how it runs.
+    has_sandbox: bool = False
+    takes_effort: bool = False
     # It stops by itself at a cost limit, so it can be given whatever is left of the budget.
     takes_cost_limit: bool = False
     # We put the guard into its runs, so a tool call that the guard did not see is a fault.
@@ -118,6 +135,17 @@ def amount(value: object) -> float | None:
     return None
 
 
+def beyond(total: Figure | None, earlier: Iterable[Figure | None]) -> Figure | None:
+    """This run's share of a figure that covers the whole conversation. One that is too small cannot be such."""
+    spent = sum(figure or 0 for figure in earlier)
+    return total if total is None or total < spent else total - spent
+
+
+def conversation_name(value: object) -> str:
+    """It goes back on a command line, where it must not pass for an option."""
+    return value if isinstance(value, str) and re.fullmatch(r"\w[\w.:-]{0,199}", value, re.ASCII) else ""
+
+
 def token_count(*values: object) -> int | None:
     known = [figure for value in values if (figure := amount(value)) is not None]
     return math.ceil(sum(known)) if known else None
@@ -125,6 +153,8 @@ def token_count(*values: object) -> int | None:
 
 def can_sandbox(*linux_helpers: str) -> bool:
     """macOS has Seatbelt. On Linux the hosts use bubblewrap, which many containers do not allow."""
+    import subprocess
+
     if sys.platform == "darwin":
         return True
     if not all(map(shutil.which, ("bwrap", *linux_helpers))):

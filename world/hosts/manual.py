@@ -2,4 +2,10 @@
 
 from world.hosts.contract import Host
 
-HOST = Host("manual", driver=None, is_always_guarded=False)
+HOST = Host(
+    "manual",
+    "Manual",
+    driver=None,
+    blurb="Nothing is started or spent. A thought waits until you claim it.",
+    is_always_guarded=False,
+)

@@ -5,16 +5,11 @@ and their agents alone. `agent exec` is not used, because it runs no plugin hook
 """
 
 import subprocess
+import uuid
 from pathlib import Path
 
-from safety.hosts.settings import (
-    PLUGIN_ID,
-    plugin_folder,
-    read_settings,
-    settings_path,
-    write_plugin,
-    write_settings,
-)
+from safety.hosts.openclaw import HOST as GUARDED
+from safety.installing.settings import GUARD_ID, read_settings, write_settings
 from safety.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
 from storage.secrets.masking import masked_end
@@ -28,19 +23,24 @@ from world.hosts.contract import (
     Launch,
     Report,
     amount,
+    conversation_name,
     token_count,
 )
+from world.hosts.guard_trial import require_working_shim
 
 AGENT = "intrusive"
 
 
 def launch(assignment: Assignment) -> Launch:
     agent, home, program = assignment.agent, assignment.home, assignment.program()
-    assignment.require_working_shim("openclaw")
-    write_plugin(home)
-    state, theirs = Path(home.folder("hosts", "openclaw")), settings_path("openclaw")
-    tools = ["group:fs", "exec", "process", *(["group:web"] if "browse_web" in assignment.granted else [])]
+    require_working_shim(GUARDED.name, home)
+    GUARDED.write_files(home)
+    state, theirs = Path(home.folder("hosts", "openclaw")), Path(GUARDED.settings_path())
+    tools = ["read"] if assignment.is_read_only else ["group:fs", "exec", "process"]
+    tools += ["group:web"] if "browse_web" in assignment.granted else []
     entry = {"workspace": assignment.folder, "tools": {"allow": tools, "fs": {"workspaceOnly": True}}}
+    if assignment.effort_level:  # Unlike the flag, the setting is not refused for a model that cannot think.
+        entry["thinkingDefault"] = assignment.effort_level
     config = {
         **({"$include": str(theirs)} if theirs.exists() else {}),
         "agents": {
@@ -50,12 +50,12 @@ def launch(assignment: Assignment) -> Launch:
         },
         "plugins": {
             "enabled": True,
-            "load": {"paths": [plugin_folder(home)]},
-            "entries": {PLUGIN_ID: {"enabled": True}},
+            "load": {"paths": [GUARDED.plugin_folder(home)]},
+            "entries": {GUARD_ID: {"enabled": True}},
         },
     }
     if read_settings(theirs).get("plugins", {}).get("allow"):
-        config = merge_tables(config, {"plugins": {"allow": [PLUGIN_ID]}})  # Included lists are joined.
+        config = merge_tables(config, {"plugins": {"allow": [GUARD_ID]}})  # Included lists are joined.
     write_settings(state / "openclaw.json", config)
     write_atomically(state / "prompt.txt", assignment.prompt)
     argv = [
@@ -68,10 +68,13 @@ def launch(assignment: Assignment) -> Launch:
         "--message-file",
         str(state / "prompt.txt"),
     ]
-    # The plugin reads the session's id from its key, and refuses calls once that session is over.
+    conversation = assignment.conversation or str(uuid.uuid4())
+    # By this key the plugin knows that nobody is watching.
     argv += [
         "--session-key",
-        f"intrusive-session-{assignment.session}",
+        f"intrusive-session-{conversation}",
+        "--session-id",
+        conversation,
         "--timeout",
         str(agent.timeout_seconds + 60),
     ]
@@ -97,7 +100,7 @@ def _loads_plugin(program: str, env: dict[str, str]) -> bool:
     if done.returncode != 0:
         raise HostError(f"OpenClaw does not start: {masked_end(done.stderr or done.stdout, 500)}")
     plugins = [plugin for listing in json_objects(done.stdout) for plugin in listing.get("plugins", [])]
-    return any(plugin.get("id") == PLUGIN_ID and plugin.get("enabled") for plugin in plugins)
+    return any(plugin.get("id") == GUARD_ID and plugin.get("enabled") for plugin in plugins)
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:
@@ -116,7 +119,8 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         # For a model whose prices it does not know, it reports 0.
         cost_usd=amount(run.get("costUsd")) or None,
         used_tools=bool(as_object(meta.get("toolSummary")).get("calls")),
+        conversation=conversation_name(run.get("sessionId")),
     )
 
 
-HOST = Host("openclaw", Driver(launch, read_report))
+HOST = Host("openclaw", "OpenClaw", Driver(launch, read_report), takes_effort=True)

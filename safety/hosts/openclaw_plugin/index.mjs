@@ -14,9 +14,10 @@ function askShim(payload, session) {
   }).then(JSON.parse);
 }
 
-// A plugin sees the Gateway's environment, so the session key is what marks an unattended session.
+// A Gateway's environment is shared by all its conversations, so the key is what marks an unattended one. A later
+// session may resume it, so the key cannot say which. No session has the id 0, and so its calls are refused.
 function unattendedSession(ctx) {
-  return /:intrusive-session-(\d+)/.exec(ctx.sessionKey ?? "")?.[1] ?? "";
+  return (ctx.sessionKey ?? "").includes(":intrusive-session-") ? process.env.INTRUSIVE_SESSION || "0" : "";
 }
 
 // For events that must never stop anything.

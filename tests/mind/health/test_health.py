@@ -15,8 +15,7 @@ from mind.messages import deliver
 from mind.reports import brief, pages, status, views
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
-from safety.hosts.install import install, uninstall
-from safety.hosts.settings import settings_path
+from safety.installing.install import install, settings_path, uninstall
 from storage.guard import spool
 from storage.locks import lock
 from storage.stack import beat
