@@ -52,14 +52,14 @@ def prepare_host(host, url, monkeypatch):
         model = {
             "id": "m1",
             "name": "m1",
-            "reasoning": True,
             "cost": {"input": 1, "output": 5, "cacheRead": 0, "cacheWrite": 0},
         }
+        thinks = {"reasoning": True, "compat": {"supportsReasoningEffort": True}}
         provider = {
             "baseUrl": f"{url}/v1",
             "apiKey": KEY,
             "api": "openai-completions",
-            "models": [model, model | {"id": "m2"}],
+            "models": [model | thinks, model | {"id": "m2"}],
         }
         settings = {
             "models": {"providers": {"mock": provider}},
