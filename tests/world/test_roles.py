@@ -81,3 +81,20 @@ def test_a_repair_resumes_the_conversation_and_an_opinion_starts_afresh_and_cann
         == (2000, 100)
     )
     assert repaired.cost_usd == (built.cost_usd and pytest.approx(built.cost_usd))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("host", "model", "unwanted"),
+    [
+        ("claude", "claude-haiku-4-5", '"effort"'),
+        ("gemini", "gemini-3-pro-preview", '"thinkingBudget"'),
+        ("openclaw", "mock/m2", '"reasoning_effort"'),
+    ],
+)
+def test_effort_is_not_sent_in_a_form_that_the_model_lacks(home, web, host, model, unwanted, monkeypatch):
+    create_home(home)
+    agent = AgentSettings(host=host, executable=prepare_host(host, web.url, monkeypatch), model=model)
+    light = Assignment("Say hello.", home.folder("work", "1"), agent, home, 1, 5, effort="light")
+    heard = run(host, light, web, [])[1]
+    assert unwanted not in heard and ('"thinkingLevel": "LOW"' in heard) == (host == "gemini")

@@ -31,7 +31,7 @@ def test_the_written_config_reads_back_as_it_was():
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('[agent]\nhost = "clod"', "agent.host: expected 'manual', 'command'"),
+        ('[agent]\nhost = "clod"', "agent.host: expected 'claude', 'codex'"),
         ('[agent]\nhots = "claude"', "agent.hots: unknown key; did you mean host?"),
         ("[agent]\ntimeout_seconds = -5", "agent.timeout_seconds: expected greater than or equal to 1"),
         ("[agent]\ntimeout_seconds = true", "agent.timeout_seconds: expected a number"),
