@@ -9,8 +9,10 @@ import time
 from tempfile import TemporaryDirectory
 
 from mind.life import Life
+from mind.memory.recall import Recall
 from mind.reports import pages
-from mind.session import admission, dispatch
+from mind.runtime.pulse import watch
+from mind.session.sequence import hold_session
 from mind.simulation.demo import demo_home, fill
 from storage.home import Home
 from storage.settings.config_file import set_value
@@ -19,15 +21,17 @@ from storage.tables.decisions import DecisionFilter
 DECISIONS, SESSIONS, DAYS_OF_DECISIONS, ROUNDS = 1_000_000, 20_000, 90, 15
 FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), ["ask", "block", "pass"]
 PAGES = {
-    "Today": pages.today,
+    "Today": lambda life: pages.today(life, watch(life)),
     "Review": lambda life: pages.review_queue(life, None),
     "Activity, 90 days": lambda life: pages.activity(life, 90),
     "Amygdala": lambda life: pages.amygdala(life, FLAGGED),
     "Amygdala, searching all": lambda life: pages.amygdala(life, DecisionFilter(EVERYTHING, words="ffprobe")),
-    "Memory": lambda life: pages.memory(life, "", None),
-    "Memory, searching": lambda life: pages.memory(life, "rounding", None),
+    "Memory": lambda life: pages.memory(life, None, None),
+    "Memory, searching": lambda life: pages.memory(
+        life, [found.id for found in Recall(life).search("rounding", pages.LISTED_MEMORIES)], None
+    ),
     "Growth": pages.growth,
-    "Health": pages.health,
+    "Health": lambda life: pages.health(life, watch(life)),
 }
 
 
@@ -61,11 +65,7 @@ def enlarge(life: Life) -> None:
 def keep_writing(root: str) -> None:
     """The steps of the session flow, without a pause between sessions."""
     while True:
-        life = Life(Home(root))
-        with admission.turn(life):
-            session = admission.admit(life, "day", None)
-            if session and session.status == "running":
-                dispatch.Run(life, session).perform()
+        hold_session(Life(Home(root)), "day")
 
 
 def time_pages(home: Home) -> dict[str, list[float]]:

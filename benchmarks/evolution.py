@@ -53,16 +53,14 @@ def live(seed: int, evolves: bool, has_tastes: bool) -> Lived:
                 pools = {
                     s: [tastes[n] for n, t in thoughts.items() if s in t.slots] for s in ("day", "night")
                 }
-                lived.scores.append(
-                    [(r["slot"], score(tastes[r["thought"]], pools[r["slot"]])) for r in rows]
-                )
+                lived.scores.append([(r.slot, score(tastes[r.thought], pools[r.slot])) for r in rows])
                 if day <= PHASE_DAYS:
                     lived.moods.add(simulation.mood)
-                    lived.picks.update((row["slot"], row["thought"]) for row in rows)
+                    lived.picks.update((row.slot, row.thought) for row in rows)
                     lived.reported |= bool(simulation.last_cycle.findings)
                     leanings = like.catalog.moods[simulation.mood].leanings
                     lived.in_character += [
-                        leaning(leanings, r["thought"], thoughts[r["thought"]]) > 1 for r in rows
+                        leaning(leanings, r.thought, thoughts[r.thought]) > 1 for r in rows
                     ]
     return lived
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
+from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, open_woken_life, project_path
 from cli.output import print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.home import SESSION_VARIABLE
@@ -30,7 +30,6 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add something for the next session to do. It comes before random thoughts."""
-    from mind.reports.views import record_view
     from mind.work import agenda
     from world.workspaces.worktree import head_of
 
@@ -42,7 +41,7 @@ def add(
             item = agenda.propose(life, db, text, folder)
     else:
         item = agenda.add(life, text, folder, priority, timedelta(days) if days else None)
-    respond(as_json, record_view(life, item), f"Agenda item {item.id} is {item.status}.")
+    respond(as_json, life.localised(item), f"Agenda item {item.id} is {item.status}.")
     if folder and not life.config.project(folder).check:
         warn(f"{folder} has no check, so work there arrives untested. Give it one in work.overrides.")
 
@@ -53,7 +52,7 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """The items, in the order that they will be taken."""
-    from mind.reports.suggestions import agenda_view
+    from mind.reports.agenda import agenda_view
 
     items = agenda_view(open_life(), closed_too=everything)
     if as_json:
@@ -61,12 +60,12 @@ def list_items(
     elif items:
         rows = (
             [
-                str(i["id"]),
-                i["status"],
-                i["priority"],
-                i["author"],
-                os.path.basename(i["project"] or ""),
-                shortened(i["text"]),
+                str(i.id),
+                i.status,
+                i.priority,
+                i.author,
+                os.path.basename(i.project or ""),
+                shortened(i.text),
             ]
             for i in items
         )
@@ -88,11 +87,11 @@ def done(item: Annotated[int, typer.Argument(metavar="ID")], as_json: Json = Fal
 @agenda.command()
 def suggest(as_json: Json = False) -> None:
     """What might be worth doing: from the agenda, what has worked, and the mood."""
-    from mind.reports import suggestions
+    from mind.reports.agenda import suggest
 
-    found = suggestions.suggest(open_life())
+    found = suggest(open_woken_life())
     print_json(found) if as_json else table(
-        ["From", "Suggestion"], ([s["from"], shortened(s["text"], 300)] for s in found)
+        ["From", "Suggestion"], ([s.from_, shortened(s.text, 300)] for s in found)
     )
 
 
@@ -117,17 +116,11 @@ def search(
     as_json: Json = False,
 ) -> None:
     """The latest entries that hold every word. Each tool call of a session counts as an action."""
-    from mind.reports.views import record_view
     from storage.tables import decisions, wal
 
     life = open_life()
     decisions.load_spool(life.database)
     with life.database.lease() as db:
-        entries = [
-            record_view(life, entry, without=("id",))
-            for entry in wal.search(db, " ".join(words or []), session, limit)
-        ]
-    rows = (
-        [f"{e['at']:%d %b %H:%M}", str(e["session"] or ""), e["kind"], shortened(e["text"])] for e in entries
-    )
+        entries = [life.localised(entry) for entry in wal.search(db, " ".join(words or []), session, limit)]
+    rows = ([f"{e.at:%d %b %H:%M}", str(e.session or ""), e.kind, shortened(e.text)] for e in entries)
     print_json(entries) if as_json else table(["When", "Session", "Kind", "Entry"], rows)

@@ -38,7 +38,7 @@ def log(
     as_json: Json = False,
 ) -> None:
     """Report the result of a thought. It is kept as self-reported."""
-    from mind.reports.views import session_view
+    from mind.reports.history import session_view
     from mind.session.manual import ENERGY, VIBE, log_result
 
     life = open_life()

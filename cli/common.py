@@ -34,6 +34,22 @@ def open_life() -> "Life":
     return Life(home)
 
 
+def open_settled_life() -> "Life":
+    """For commands that show sessions: what was missed, has expired or was killed is first recorded as such."""
+    from mind.runtime.upkeep import settle
+
+    settle(life := open_life())
+    return life
+
+
+def open_woken_life() -> "Life":
+    """For commands that show today's mood, or what follows from it."""
+    from mind.day.mood import wake
+
+    wake(life := open_life())
+    return life
+
+
 def open_real_life(command: str) -> "Life":
     """For commands that would start something, with a bad file reported before anything has."""
     only_for_the_human(command)

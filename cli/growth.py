@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from cli.common import Json, Limit, only_for_the_human, open_life
+from cli.common import Json, Limit, only_for_the_human, open_life, open_settled_life
 from cli.output import print_json, respond, say, table
 from cli.render import show_adaptation, show_findings
 
@@ -31,19 +31,15 @@ def show(as_json: Json = False) -> None:
     if as_json:
         print_json(view)
         return
-    say(
-        f"Evolution is {view['mode']}{', so these weights are not in use' * (view['mode'] == 'off')}.", "bold"
-    )
-    if view["weights"]:
-        rows = (
-            [w["name"], AREA_NAMES[w["area"]], f"×{w['weight']:.2f}", w["evidence"]] for w in view["weights"]
-        )
+    say(f"Evolution is {view.mode}{', so these weights are not in use' * (view.mode == 'off')}.", "bold")
+    if view.weights:
+        rows = ([w.name, AREA_NAMES[w.area], f"×{w.weight:.2f}", w.evidence] for w in view.weights)
         table(["", "", "Weight", "Evidence"], rows)
     else:
         say("Nothing has been learned yet. It learns most from `intrusive review` and `intrusive rate`.")
-    if view["proposal"]:
-        say(f"A proposal is waiting: intrusive review show {view['proposal']}", "yellow")
-    show_findings(view["findings"])
+    if view.proposal:
+        say(f"A proposal is waiting: intrusive review show {view.proposal}", "yellow")
+    show_findings(view.findings)
 
 
 @evolution.command()
@@ -52,9 +48,9 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Each adaptation, oldest first, with the evidence for its changes."""
-    from mind.reports.evolution import history_view
+    from mind.reports.evolution import adaptations_view
 
-    rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
+    rows = adaptations_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
     if as_json:
         print_json(rows)
     elif not rows:
@@ -106,39 +102,37 @@ def journal(
 ) -> None:
     """The agent's journal, written from the records. A day runs from ritual to ritual."""
     from mind.reports.journal import journal_view
-    from mind.runtime.upkeep import settle
 
-    life = open_life()
-    settle(life)
+    life = open_settled_life()
     entries = journal_view(life, day.date() if day else life.today(), days or (1 if day else 2))
     if as_json:
         print_json(entries)
     elif not entries:
         say("Nothing happened then. `intrusive journal --days 30` looks further back.")
     for entry in [] if as_json else entries:
-        say(f"{entry['day']:%A %d %B %Y}", "bold")
-        say(f"{entry['text']}\n")
+        say(f"{entry.day:%A %d %B %Y}", "bold")
+        say(f"{entry.text}\n")
 
 
 @app.command()
 def achievements(as_json: Json = False) -> None:
     """What has been earned, what is left, and the present streaks."""
-    from mind.reports.achievements import award
+    from mind.reports.achievements import achievements_view
+    from mind.runtime.awarding import award
 
-    rows = award(open_life())
+    award(life := open_life())
+    rows = achievements_view(life)
     if as_json:
         print_json(rows)
         return
     cells = (
         [
-            f"{row['emoji']} {row['name']}",
-            row["tier"],
-            (f"earned {row['earned_at']:%d %b %Y}", "green")
-            if row["earned_at"]
-            else f"{row['best']} of {row['goal']}",
-            "" if row["streak"] is None else str(row["streak"]),
-            row["description"],
+            f"{row.emoji} {row.name}",
+            row.tier,
+            (f"earned {row.earned_at:%d %b %Y}", "green") if row.earned_at else f"{row.best} of {row.goal}",
+            "" if row.streak is None else str(row.streak),
+            row.description,
         ]
-        for row in sorted(rows, key=lambda row: row["earned_at"] is None)
+        for row in sorted(rows, key=lambda row: row.earned_at is None)
     )
     table(["", "Tier", "Progress", "Streak", ""], cells)

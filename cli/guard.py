@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
-from cli.output import COLOURS, coloured, print_json, respond, say, table, warn
+from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.home import Home
 from storage.host_names import guarded_host_names
@@ -160,24 +160,25 @@ def log(
 ) -> None:
     """What the guard stopped, or would have. Under --json, every decision."""
     from mind.reports.alarms import log_view
+    from storage.tables.decisions import load_spool
 
-    rows = log_view(
-        open_life(), limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json)
-    )
+    life = open_life()
+    load_spool(life.database)
+    rows = log_view(life, limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json))
     if as_json:
         print_json(rows)
     elif rows:
-        cells = (
+        cells: list[list[Cell]] = [
             [
-                row["id"][:8],
-                f"{row['at']:%d %b %H:%M}",
-                row["host"],
-                _action(row["verdict"], row["enforced"]),
-                row["rule"] or "",
-                shortened(row["subject"] or row["reason"] or row["tool"]),
+                row.id[:8],
+                f"{row.at:%d %b %H:%M}",
+                row.host,
+                _action(row.verdict, row.enforced),
+                row.rule or "",
+                shortened(row.subject or row.reason or row.tool),
             ]
             for row in rows
-        )
+        ]
         table(["ID", "When", "Host", "Verdict", "Rule", "Call"], cells)
     else:
         say("Nothing has been flagged. --all shows every call, and `intrusive doctor` checks the hooks.")

@@ -8,11 +8,12 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from cli.common import open_life
+from cli.common import open_life, open_woken_life
 from cli.output import as_json
 from mind.memory import remembering
 from mind.memory.recall import Filters, Recall, reinforce
-from mind.reports import suggestions, views
+from mind.reports.agenda import agenda_view, suggest
+from mind.reports.day import mood_view
 from mind.session import manual
 from mind.work import agenda
 from storage.errors import IntrusiveError
@@ -59,18 +60,18 @@ def recall(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 5, store: St
 @tool("agenda")
 def show_agenda(propose: str = "") -> object:
     """List the agenda, with suggestions. `propose` adds a loose end, which waits for the human's review."""
-    life = open_life()
+    life = open_woken_life()
     if propose:
         with life.database.lease() as db:
             agenda.propose(life, db, propose, None)
-    return {"items": suggestions.agenda_view(life), "suggestions": suggestions.suggest(life)}
+    return {"items": agenda_view(life), "suggestions": suggest(life)}
 
 
 @tool("mood")
 def mood() -> object:
     """Today's mood."""
-    view = views.mood_view(open_life())
-    return {key: view[key] for key in ("id", "name", "emoji", "description", "reason")}
+    view = mood_view(open_woken_life())
+    return {key: getattr(view, key) for key in ("id", "name", "emoji", "description", "reason")}
 
 
 @tool("next_thought")

@@ -3,7 +3,7 @@
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -12,6 +12,9 @@ from cli.output import print_json, progress, respond, say, table
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
+
+if TYPE_CHECKING:
+    from mind.memory.recall import Recalled
 
 app = typer.Typer()
 memory = typer.Typer(help="What the agent remembers.", no_args_is_help=True)
@@ -88,12 +91,12 @@ def recall(
         elif found:
             rows = (
                 [
-                    str(m["id"]),
-                    f"{m['at']:%d %b %Y}",
-                    m["store"],
-                    m["source"],
+                    str(m.id),
+                    f"{m.at:%d %b %Y}",
+                    m.store,
+                    m.source,
                     _state(m),
-                    shortened(m["text"], 300),
+                    shortened(m.text, 300),
                 ]
                 for m in found
             )
@@ -102,10 +105,10 @@ def recall(
             say("Nothing comes to mind.")
 
 
-def _state(view: dict[str, object]) -> str:
-    if view["replaced_by"]:
-        return f"replaced by {view['replaced_by']}"
-    return "pinned" if view["pinned"] else "archived" if view["archived"] else f"{view['retention']:.0%}"
+def _state(memory: "Recalled") -> str:
+    if memory.replaced_by:
+        return f"replaced by {memory.replaced_by}"
+    return "pinned" if memory.pinned else "archived" if memory.archived else f"{memory.retention:.0%}"
 
 
 @memory.command()

@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, NoReturn
 
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
 
 Cell = str | tuple[str, str]
 COLOURS = {
-    **dict.fromkeys(("green", "done", "pass"), "green"),
+    **dict.fromkeys(("green", "done", "pass", "passed"), "green"),
     **dict.fromkeys(("yellow", "nothing", "interrupted", "ask"), "yellow"),
     **dict.fromkeys(("red", "failed", "timed-out", "blocked", "block"), "red"),
     **dict.fromkeys(("running", "waiting"), "cyan"),
@@ -35,8 +37,17 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]", "\ufffd", text)
 
 
+def _plain(value: object) -> object:
+    """A dataclass gives the fields that its repr shows. A name such as `from_` loses its underscore."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if is_dataclass(value):
+        return {field.name.rstrip("_"): getattr(value, field.name) for field in fields(value) if field.repr}
+    raise TypeError(f"{type(value).__name__} has no form in JSON")
+
+
 def as_json(value: object, *, ensure_ascii: bool = True) -> str:
-    return json.dumps(value, default=lambda moment: moment.isoformat(), ensure_ascii=ensure_ascii)
+    return json.dumps(value, default=_plain, ensure_ascii=ensure_ascii)
 
 
 def print_json(value: object) -> None:

@@ -1,86 +1,89 @@
 """The readable form of the views that more than one command shows."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from cli.output import Cell, coloured, say, table
 from mind.wording import SLOT_NAMES, dollars, shortened
 
-View = dict[str, Any]
+if TYPE_CHECKING:
+    from mind.day.odds import Odds
+    from mind.evolution.findings import Finding
+    from mind.reports.day import MoodView, Plan
+    from mind.reports.history import SessionView
+    from storage.tables.adaptations import Adaptation
 
 
-def show_mood(mood: View) -> None:
-    say(f"{mood['emoji']} {mood['name']}", "bold")
-    say(mood["description"])
-    if mood["drifted_to"]:
-        say(f"The day's results moved it here from {mood['woke_as']}. {mood['reason']}", "dim")
+def show_mood(mood: "MoodView") -> None:
+    say(f"{mood.emoji} {mood.name}", "bold")
+    say(mood.description)
+    if mood.drifted_to:
+        say(f"The day's results moved it here from {mood.woke_as}. {mood.reason}", "dim")
     else:
-        say(f"{mood['flavour']} {mood['reason']}".strip(), "dim")
-    signs = mood["signs"]
-    if signs["celsius"] is not None:
-        place = f" in {signs['place']}" if signs["place"] else ""
-        readings = [*signs["skies"], f"{signs['celsius']} °C"]
+        say(f"{mood.flavour} {mood.reason}".strip(), "dim")
+    signs = mood.signs
+    if signs.celsius is not None:
+        place = f" in {signs.place}" if signs.place else ""
+        readings = [*signs.skies, f"{signs.celsius} °C"]
         say(f"Weather{place}: {', '.join(readings)}", "dim")
-    if signs["topics"]:
-        say(f"News: {', '.join(signs['topics'])}", "dim")
-    if signs.get("strains"):
-        say(f"Machine: {', '.join(signs['strains'])}", "dim")
-    for note in signs["notes"]:
+    if signs.topics:
+        say(f"News: {', '.join(signs.topics)}", "dim")
+    if signs.strains:
+        say(f"Machine: {', '.join(signs.strains)}", "dim")
+    for note in signs.notes:
         say(f"Note: {note}", "yellow")
 
 
-def show_schedule(schedule: View) -> None:
-    say(f"{schedule['day']:%A %d %B} ({schedule['timezone']})", "bold")
-    if not schedule["ritual_held"]:
+def show_schedule(schedule: "Plan") -> None:
+    say(f"{schedule.day:%A %d %B} ({schedule.timezone})", "bold")
+    if not schedule.ritual_held:
         say("Nothing is planned until the ritual. `intrusive up` or `intrusive run morning` holds it.")
     rows: list[list[Cell]] = [
-        [f"{row['at']:%a %H:%M}", SLOT_NAMES[row["slot"]], coloured(row["status"]), row["thought"] or ""]
-        for row in schedule["sessions"]
+        [f"{row.at:%a %H:%M}", SLOT_NAMES[row.slot], coloured(row.status), row.thought or ""]
+        for row in schedule.sessions
     ]
-    table([""] * 4, [*rows, [f"{schedule['next_ritual']:%a %H:%M}", "next ritual", "", ""]])
+    table([""] * 4, [*rows, [f"{schedule.next_ritual:%a %H:%M}", "next ritual", "", ""]])
 
 
-def show_sessions(sessions: list[View]) -> None:
+def show_sessions(sessions: list["SessionView"]) -> None:
     table(["#", "When", "Thought", "Status", "Cost", "Summary"], map(_session_row, sessions))
 
 
-def _session_row(session: View) -> list[Cell]:
-    remarks = ["(self-reported)" * session["self_reported"], session["reason"] and f"({session['reason']})"]
-    has_cost = session["started_at"] and session["host"] != "manual"
+def _session_row(session: "SessionView") -> list[Cell]:
+    remarks = ["(self-reported)" * session.self_reported, session.reason and f"({session.reason})"]
+    remarks += [f"(step: {session.step})"] if session.step else []
     return [
-        str(session["id"]),
-        f"{session['planned_at'] or session['created_at']:%d %b %H:%M}",
-        shortened(session["thought"] or SLOT_NAMES[session["slot"]], 26),
-        coloured(session["status"]),
-        dollars(session["cost_usd"]) if has_cost else "",
-        shortened(" ".join([*remarks, session["summary"]])),
+        str(session.id),
+        f"{session.planned_at or session.created_at:%d %b %H:%M}",
+        shortened(session.thought or SLOT_NAMES[session.slot], 26),
+        coloured(session.status),
+        dollars(session.cost_usd) if session.dispatched and session.started_at else "",
+        shortened(" ".join([*remarks, session.summary])),
     ]
 
 
-def show_odds(title: str, candidates: list[View]) -> None:
+def show_odds(title: str, candidates: list["Odds"]) -> None:
     say(title, "bold")
     table(["", "Chance", "Base", "Factors"], map(_odds_row, candidates))
     say()
 
 
-def _odds_row(odds: View) -> list[Cell]:
-    factors = (
-        f"×{factor['multiplier']:.3g} {factor['name']}: {factor['note']}" for factor in odds["factors"]
-    )
-    return [odds["id"], f"{odds['chance']:6.1%}", f"{odds['base']:g}", "; ".join(factors)]
+def _odds_row(odds: "Odds") -> list[Cell]:
+    factors = (f"×{factor.multiplier:.3g} {factor.name}: {factor.note}" for factor in odds.factors)
+    return [odds.id, f"{odds.chance:6.1%}", f"{odds.base:g}", "; ".join(factors)]
 
 
-def show_adaptation(adaptation: View) -> None:
+def show_adaptation(adaptation: "Adaptation") -> None:
     from mind.evolution.control import describe
 
-    say(f"Adaptation {adaptation['id']}, {adaptation['at']:%d %b %H:%M}: {adaptation['status']}", "bold")
-    for change in adaptation["changes"]:
+    say(f"Adaptation {adaptation.id}, {adaptation.at:%d %b %H:%M}: {adaptation.status}", "bold")
+    for change in adaptation.changes:
         say(f"  {describe(change)}")
-    if adaptation["status"] == "proposed":
-        say(f"  It applies once you run: intrusive review accept {adaptation['review']}", "yellow")
+    if adaptation.status == "proposed":
+        say(f"  It applies once you run: intrusive review accept {adaptation.review}", "yellow")
 
 
-def show_findings(findings: list[View]) -> None:
+def show_findings(findings: list["Finding"]) -> None:
     for finding in findings:
-        say(f"{finding['kind'].capitalize()}: {finding['text']}")
+        say(f"{finding.kind.capitalize()}: {finding.text}")
     if not findings:
         say("No pattern or rut stands out from chance.", "dim")

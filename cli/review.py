@@ -1,14 +1,17 @@
 """The morning's commands: `brief`, `review` and `trust`."""
 
-from dataclasses import asdict
-from typing import Annotated
+from textwrap import indent
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
-from cli.output import COLOURS, print_json, respond, say, table
-from cli.render import View
+from cli.common import FREE_TEXT, Json, only_for_the_human, open_life, open_settled_life, open_woken_life
+from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table
 from mind.wording import dollars, shortened
+
+if TYPE_CHECKING:
+    from mind.reports.history import SessionView
+    from mind.reports.review import StepView
 
 app = typer.Typer()
 review = typer.Typer(help="Decide on finished work and on requests.", invoke_without_command=True)
@@ -21,9 +24,11 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 def brief(as_json: Json = False) -> None:
     """What was done since yesterday, what it cost, and what needs you."""
     from mind.reports.brief import brief_view
+    from mind.runtime.pulse import watch
 
-    view = brief_view(open_life())
-    respond(as_json, view, view["text"])
+    life = open_life()
+    view = brief_view(life, watch(life))
+    respond(as_json, view, view.text)
 
 
 @review.callback()
@@ -39,17 +44,13 @@ def list_items(
 ) -> None:
     """What waits for you. Nothing in it expires."""
     from mind.reports.review import list_view
-    from mind.runtime.upkeep import settle
 
-    life = open_life()
-    settle(life)
-    items = [*map(vars, list_view(life, decided_too=everything))]
+    items = list_view(open_settled_life(), decided_too=everything)
     if as_json:
         print_json(items)
     elif items:
         rows = (
-            [str(i["id"]), i["kind"], i["status"], f"{i['created_at']:%d %b %H:%M}", shortened(i["title"])]
-            for i in items
+            [str(i.id), i.kind, i.status, f"{i.created_at:%d %b %H:%M}", shortened(i.title)] for i in items
         )
         table(["ID", "Kind", "Status", "When", "What"], rows)
     else:
@@ -58,42 +59,50 @@ def list_items(
 
 @review.command()
 def show(item: Item, as_json: Json = False) -> None:
-    """An item's diff, check result, cost and guard decisions."""
+    """An item's sessions with their steps and prompts, its guard decisions, and its diff."""
     from mind.reports.review import show_view
 
-    view = asdict(show_view(open_life(), item))
+    view = show_view(open_life(), item)
     if as_json:
         print_json(view)
         return
-    say(f"{view['kind'].capitalize()} {item} ({view['status']}): {view['title']}", "bold")
-    say(view.get("detail") or view["reason"])
-    for session in view["sessions"]:
-        _show_session(session)
-    flagged = [call for call in view["decisions"] if call["verdict"] != "pass"]
-    if view["sessions"]:
-        say(f"Guard: {len(view['decisions'])} calls seen, {len(flagged)} flagged", "bold")
+    # The prompts are long and seldom read, so they come first, and what is decided on stays on the screen.
+    for step in view.steps:
+        if step.prompt:
+            say(f"The prompt of {step.name}, in session {step.session}", "bold")
+            say(indent(step.prompt, "  │ ", lambda _: True) + "\n", "dim")
+    say(f"{view.kind.capitalize()} {item} ({view.status}): {view.title}", "bold")
+    say(view.detail or view.reason)
+    for session in view.sessions:
+        _show_session(session, view.steps_of(session))
+    flagged = [call for call in view.decisions if call.verdict != "pass"]
+    if view.sessions:
+        say(f"Guard: {len(view.decisions)} calls seen, {len(flagged)} flagged", "bold")
     for call in flagged:
-        say(f"  {call['verdict']} [{call['rule']}] {shortened(call['subject'])}", COLOURS[call["verdict"]])
+        say(f"  {call.verdict} [{call.rule}] {shortened(call.subject)}", COLOURS[call.verdict])
     say()
-    for line in view.get("diff", "").splitlines():
+    for line in view.diff.splitlines():
         say(line, _DIFF_COLOURS.get(line[:1], ""))
-    if view["status"] == "pending":
+    if view.status == "pending":
         say(f"\nintrusive review accept {item}    or    intrusive review reject {item} REASON", "dim")
 
 
-def _show_session(session: View) -> None:
-    facts = [session["status"], session["reason"], f"cost {dollars(session['cost_usd'])}"]
-    say(f"Session {session['id']}: {'; '.join(filter(None, facts))}", COLOURS[session["status"]])
+def _show_session(session: "SessionView", steps: list["StepView"]) -> None:
+    facts = [session.status, session.reason, f"cost {dollars(session.cost_usd)}"]
+    say(f"Session {session.id}: {'; '.join(filter(None, facts))}", COLOURS[session.status])
     say(
-        f"  In {session['folder']}"
-        + (f", branch {session['branch']} of {session['project']}" if session["branch"] else "")
+        f"  In {session.folder}"
+        + (f", branch {session.branch} of {session.project}" if session.branch else "")
     )
-    say(f"  The agent says: {session['summary'] or '(nothing)'}")
-    say(f"  Check: {session['check_result'] or 'none was run'}")
-    if session["check_result"] != "passed":
-        for line in session["check_output"].splitlines()[-15:]:
+    say(f"  The agent says: {session.summary or '(nothing)'}")
+    if steps:
+        rows = ([f"  {step.name}", coloured(step.result), step.took, step.cost] for step in steps)
+        table(["  Step", "Result", "Took", "Cost"], rows)
+    say(f"  Check: {session.check_result or 'none was run'}")
+    if session.check_result != "passed":
+        for line in session.check_output.splitlines()[-15:]:
             say(f"    {line}", "dim")
-    for warning in session["warnings"]:
+    for warning in session.warnings:
         say(f"  Warning: {warning}", "yellow")
 
 
@@ -141,33 +150,30 @@ def restore(item: Item, as_json: Json = False) -> None:
 @app.command()
 def trust(as_json: Json = False) -> None:
     """Each category's trust, whether the agent acts or asks, and what moved it."""
-    from mind.reports.views import trust_view
+    from mind.reports.trust import trust_view
 
-    view = trust_view(open_life())
+    view = trust_view(open_woken_life())
     if as_json:
         print_json(view)
         return
-    risk = f"; a {view['mood']} mood takes off {view['mood_risk']:g}" if view["mood_risk"] else ""
-    say(f"Autonomy is {view['autonomy']}{risk}.", "bold")
+    risk = f"; a {view.mood} mood takes off {view.mood_risk:g}" if view.mood_risk else ""
+    say(f"Autonomy is {view.autonomy}{risk}.", "bold")
     gates = {"act": ("acts", "green"), "ask": ("asks", "yellow"), "off": ("off: always asks", "dim")}
-    rows = (
+    rows: list[list[Cell]] = [
         [
-            c["category"],
-            f"{c['level']:.2f}",
-            f"{c['effective']:.2f}",
-            f"{c['threshold']:.2f}",
-            gates[c["gate"]],
+            c.category,
+            f"{c.level:.2f}",
+            f"{c.effective:.2f}",
+            f"{c.threshold:.2f}",
+            gates[c.gate],
         ]
-        for c in view["categories"]
-    )
+        for c in view.categories
+    ]
     table(["Category", "Level", "Standing", "Needs", "Now"], rows)
-    events = sorted(
-        (event for category in view["categories"] for event in category["events"]), key=lambda e: e["id"]
-    )
+    events = sorted((event for category in view.categories for event in category.events), key=lambda e: e.id)
     if events:
         say("\nWhat moved it", "bold")
         moves = (
-            [f"{e['at']:%d %b}", e["category"], f"{e['after'] - e['before']:+.3f}", shortened(e["cause"])]
-            for e in events
+            [f"{e.at:%d %b}", e.category, f"{e.after - e.before:+.3f}", shortened(e.cause)] for e in events
         )
         table([""] * 4, moves)

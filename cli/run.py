@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from prefect.client.schemas.objects import State
 
     from mind.life import Life
+    from mind.reports.evolution import CycleView
 
 app = typer.Typer()
 
@@ -47,13 +48,13 @@ def run(
 
 
 def _run_ritual(life: "Life", as_json: bool) -> None:
-    from mind.reports.views import mood_view, schedule_view
+    from mind.reports.day import mood_view, plan_view
 
     with _prefect(life), progress("Holding the ritual"):
         from flows.morning import morning_ritual
 
         _result(morning_ritual(return_state=True))
-    mood, schedule = mood_view(life), schedule_view(life)
+    mood, schedule = mood_view(life), plan_view(life)
     if as_json:
         print_json({"mood": mood, "schedule": schedule})
     else:
@@ -74,28 +75,29 @@ def _run_evolution(life: "Life", as_json: bool) -> None:
     with _prefect(life), progress("Learning from outcomes"):
         from flows.evolution import evolution
 
-        view = _result(evolution(return_state=True))
+        view: CycleView = _result(evolution(return_state=True))
     if as_json:
         print_json(view)
-    elif view["mode"] == "off":
+    elif view.mode == "off":
         say("evolution.mode is off, so nothing was learned.")
     else:
-        show_adaptation(view["adaptation"]) if view["adaptation"] else say("The evidence changes no weight.")
-        show_findings(view["findings"])
+        show_adaptation(view.adaptation) if view.adaptation else say("The evidence changes no weight.")
+        show_findings(view.findings)
 
 
 def _run_health(life: "Life", as_json: bool) -> None:
     from mind.reports.status import status_view
+    from mind.runtime.pulse import watch
 
     with _prefect(life), progress("Checking"):
         from flows.health import health
 
         _result(health(return_state=True))
-    show_status(life, status_view(life), as_json)
+    show_status(life, status_view(life, watch(life)), as_json)
 
 
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:
-    from mind.reports.views import session_of_run
+    from mind.reports.history import session_of_run
 
     with _prefect(life), progress("Holding the session"):
         from flows.sessions import night_workshop, pop_in
@@ -108,8 +110,8 @@ def _run_session(life: "Life", flow: str, as_json: bool) -> None:
         print_json(session)
         return
     show_sessions([session])
-    if session["status"] == "waiting":
-        say(f"agent.host is manual, so the thought waits for `intrusive {session['slot']}` to claim it.")
+    if session.status == "waiting":
+        say(f"agent.host is manual, so the thought waits for `intrusive {session.slot}` to claim it.")
 
 
 def _result(state: "State[Any]") -> Any:

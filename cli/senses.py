@@ -56,10 +56,10 @@ def mark(
     as_json: Json = False,
 ) -> None:
     """Say whether a decision was right. A novelty ask that is marked wrong becomes familiar at once."""
-    from mind.reports import alarms
+    from mind.runtime import guard_feedback
 
     only_for_the_human("guard mark")
-    marked = alarms.mark(open_life(), decision, opinion)
+    marked = guard_feedback.mark(open_life(), decision, opinion)
     respond(
         as_json,
         {"id": marked.id, "mark": opinion},
@@ -70,35 +70,35 @@ def mark(
 @guard.command()
 def report(as_json: Json = False) -> None:
     """Alarms by rule and by day, the share marked wrong, and whether it is reasonable to enforce."""
-    from mind.reports import alarms
+    from mind.runtime import guard_feedback
 
-    view = alarms.publish(open_life())
+    view = guard_feedback.publish(open_life())
     if as_json:
         print_json(view)
         return
-    say(f"{view['calls']} calls in the last {view['days_covered']} days", "bold")
-    if view["days"]:
+    say(f"{view.calls} calls in the last {view.days_covered} days", "bold")
+    if view.days:
         keys = ["calls", "aegis", "novelty", "incongruity", "prudence"]
         table(
             ["Day", *map(str.capitalize, keys)],
-            ([f"{d['day']:%a %d %b}", *(str(d[k]) for k in keys)] for d in view["days"]),
+            ([f"{d.day:%a %d %b}", *(str(getattr(d, k)) for k in keys)] for d in view.days),
         )
-    if view["rules"]:
+    if view.rules:
         say()
         rows = (
             [
-                r["rule"],
-                r["signal"],
-                str(r["alarms"]),
-                str(r["right"] + r["wrong"]),
-                "" if r["wrong_share"] is None else f"{r['wrong_share']:.0%}",
+                r.rule,
+                r.signal,
+                str(r.alarms),
+                str(r.right + r.wrong),
+                "" if r.wrong_share is None else f"{r.wrong_share:.0%}",
             ]
-            for r in view["rules"]
+            for r in view.rules
         )
         table(["Rule", "Signal", "Alarms", "Marked", "Wrong"], rows)
     say()
     for key, (name, command) in _NEXT_STEPS.items():
-        if obstacles := view["readiness"][key]["obstacles"]:
+        if obstacles := view.readiness[key].obstacles:
             say(f"Too early to enforce {name}: {'; '.join(obstacles)}.", "yellow")
         else:
             say(f"It is reasonable to enforce {name}: {command}", "green")

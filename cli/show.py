@@ -1,14 +1,18 @@
 """The commands that only show things."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import Json, Limit, open_life
+from cli.common import Json, Limit, open_life, open_settled_life, open_woken_life
 from cli.output import print_json, say, table
-from cli.render import View, show_mood, show_odds, show_schedule, show_sessions
+from cli.render import show_mood, show_odds, show_schedule, show_sessions
 from mind.wording import dollars, shortened
 from storage.errors import IntrusiveError
+
+if TYPE_CHECKING:
+    from mind.reports.stats import ThoughtStats
 
 app = typer.Typer()
 thoughts = typer.Typer(help="The pool of thoughts.", invoke_without_command=True)
@@ -19,17 +23,22 @@ HISTORY_ROWS = 20
 @app.command()
 def mood(as_json: Json = False) -> None:
     """Today's mood, and why it was drawn."""
-    from mind.reports.views import mood_view
+    from mind.day.mood import wake
+    from mind.reports.day import mood_view
 
-    (print_json if as_json else show_mood)(mood_view(open_life()))
+    life = open_life()
+    with life.database.kept_open():
+        wake(life)
+        view = mood_view(life)
+    (print_json if as_json else show_mood)(view)
 
 
 @app.command()
 def schedule(as_json: Json = False) -> None:
     """Today's pop-ins and night sessions."""
-    from mind.reports.views import schedule_view
+    from mind.reports.day import plan_view
 
-    (print_json if as_json else show_schedule)(schedule_view(open_life()))
+    (print_json if as_json else show_schedule)(plan_view(open_settled_life()))
 
 
 @app.command()
@@ -38,9 +47,9 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Past sessions, oldest first."""
-    from mind.reports.views import history_view
+    from mind.reports.history import history_view
 
-    rows = history_view(open_life(), limit or (None if as_json else HISTORY_ROWS))
+    rows = history_view(open_settled_life(), limit or (None if as_json else HISTORY_ROWS))
     if as_json:
         print_json(rows)
     elif rows:
@@ -58,13 +67,13 @@ def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
 @thoughts.command("list")
 def list_thoughts(as_json: Json = False) -> None:
     """The enabled thoughts. Add or change them in thoughts.toml in the home."""
-    from mind.reports.views import thoughts_view
+    from mind.reports.thoughts import thoughts_view
 
     rows = thoughts_view(open_life())
     if as_json:
         print_json(rows)
     else:
-        cells = ([r["id"], r["slot"], r["kind"], r["produces"], shortened(r["prompt"], 90)] for r in rows)
+        cells = ([r.id, r.slot, r.kind, r.produces, shortened(r.prompt, 90)] for r in rows)
         table(["Thought", "Slot", "Kind", "Produces", "Prompt"], cells)
 
 
@@ -80,60 +89,64 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Each thought's chance in the next draw, and every factor behind it."""
-    from mind.reports.views import why_view
+    from mind.reports.thoughts import why_view
 
-    view = why_view(open_life(), session)
+    view = why_view(open_woken_life(), session)
     if thought:
-        view["next"] = {
+        named = {
             slot: chosen
-            for slot, candidates in view["next"].items()
-            if (chosen := [odds for odds in candidates if thought.lower() in (slot, odds["id"])])
+            for slot, candidates in view.next.items()
+            if (chosen := [odds for odds in candidates if thought.lower() in (slot, odds.id)])
         }
-        if not view["next"]:
+        view = replace(view, next=named)
+        if not named:
             raise IntrusiveError(f"There is no enabled thought {thought!r}. See `intrusive thoughts list`.")
-    drawn = view["drawn"]
+    drawn = view.drawn
     if as_json:
         print_json(view)
-    elif session is not None:
-        show_odds(f"Session {session} drew {drawn['thought']} from", drawn["candidates"])
+    elif drawn and session is not None:
+        show_odds(f"Session {session} drew {drawn.thought} from", drawn.candidates)
     else:
-        for slot, candidates in view["next"].items():
-            show_odds(f"The next {slot} thought, in a {view['mood']} mood", candidates)
-        for area, title in (("moods", "the morning's mood"), ("hours", "the hours of pop-ins")):
-            for name, entry in ({} if thought else view["learned"][area]).items():
+        for slot, candidates in view.next.items():
+            show_odds(f"The next {slot} thought, in a {view.mood} mood", candidates)
+        for learned, title in (
+            (view.learned.moods, "the morning's mood"),
+            (view.learned.hours, "the hours of pop-ins"),
+        ):
+            for name, entry in ({} if thought else learned).items():
                 say(f"Learned, for {title}: {name} ×{entry['weight']:.2f} ({entry['evidence']})")
         if drawn:
-            winner = [odds for odds in drawn["candidates"] if odds["id"] == drawn["thought"]]
-            show_odds(f"The last draw (`why --session {drawn['session']}` shows its rivals)", winner)
+            winner = [odds for odds in drawn.candidates if odds.id == drawn.thought]
+            show_odds(f"The last draw (`why --session {drawn.session}` shows its rivals)", winner)
 
 
 @app.command()
 def stats(as_json: Json = False) -> None:
     """Totals by outcome and mood, and each thought's acceptance rate and cost."""
-    from mind.reports.views import stats_view
+    from mind.reports.stats import stats_view
 
-    view = stats_view(open_life())
+    view = stats_view(open_settled_life())
     if as_json:
         return print_json(view)
-    unknown = f", and {view['unknown_cost']} of unknown cost" if view["unknown_cost"] else ""
-    say(f"{view['sessions']} sessions; {dollars(view['cost_usd'])} reported{unknown}", "bold")
-    for title, counts in (("Outcomes", view["statuses"]), ("Moods", view["moods"])):
+    unknown = f", and {view.unknown_cost} of unknown cost" if view.unknown_cost else ""
+    say(f"{view.sessions} sessions; {dollars(view.cost_usd)} reported{unknown}", "bold")
+    for title, counts in (("Outcomes", view.statuses), ("Moods", view.moods)):
         say(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items()) or 'none yet'}")
     rows = [
         [
-            shortened(row["thought"], 30),
-            *(str(row[key]) for key in ("sessions", "done", "self_reported")),
+            shortened(row.thought, 30),
+            *map(str, (row.sessions, row.done, row.self_reported)),
             _acceptance(row),
-            f"{row['seconds'] / 60:.0f}",
-            dollars(row["usd_per_session"]),
-            dollars(row["cost_usd"] if row["unknown_cost"] < row["sessions"] else None),
+            f"{row.seconds / 60:.0f}",
+            dollars(row.usd_per_session),
+            dollars(row.cost_usd if row.unknown_cost < row.sessions else None),
         ]
-        for row in view["thoughts"]
+        for row in view.thoughts
     ]
     headings = ["Thought", "Sessions", "Done", "Self-reported", "Accepted", "Minutes", "Cost each", "Cost"]
     return table(headings, rows) if rows else None
 
 
-def _acceptance(row: View) -> str:
-    rate, judged = row["acceptance_rate"], row["accepted"] + row["rejected"]
+def _acceptance(row: "ThoughtStats") -> str:
+    rate, judged = row.acceptance_rate, row.accepted + row.rejected
     return "no verdict" if rate is None else f"{rate:.0%} of {judged}"

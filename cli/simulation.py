@@ -9,11 +9,12 @@ import typer
 
 from cli.common import DashboardPort, Json, only_for_the_human, open_life
 from cli.output import print_json, progress, say, table
-from cli.render import View, show_findings
+from cli.render import show_findings
 from cli.stack import serve_dashboard, usual_port
 
 if TYPE_CHECKING:
     from mind.life import Life
+    from mind.simulation.living import Lived
 
 app = typer.Typer()
 MOST_DAYS = 730
@@ -52,22 +53,22 @@ def simulate(days: Days = 30, seed: Seed = 0, tastes: Tastes = None, as_json: Js
     table(
         ["Days", "Sessions", "Accepted", "Picked most"], map(_stretch, _in_stretches(rows, max(1, days // 6)))
     )
-    show_findings([*map(vars, simulation.last_cycle.findings)])
+    show_findings(simulation.last_cycle.findings)
 
 
-def _in_stretches(rows: list[View], length: int) -> list[list[View]]:
-    stretches: dict[int, list[View]] = {}
+def _in_stretches(rows: list["Lived"], length: int) -> list[list["Lived"]]:
+    stretches: dict[int, list[Lived]] = {}
     for row in rows:
-        stretches.setdefault((row["day"] - 1) // length, []).append(row)
+        stretches.setdefault((row.day - 1) // length, []).append(row)
     return list(stretches.values())
 
 
-def _stretch(rows: list[View]) -> list[str]:
-    favourites = Counter(row["thought"] for row in rows).most_common(3)
+def _stretch(rows: list["Lived"]) -> list[str]:
+    favourites = Counter(row.thought for row in rows).most_common(3)
     return [
-        f"{rows[0]['day']}–{rows[-1]['day']}",
+        f"{rows[0].day}–{rows[-1].day}",
         str(len(rows)),
-        f"{sum(row['accepted'] for row in rows) / len(rows):.0%}",
+        f"{sum(row.accepted for row in rows) / len(rows):.0%}",
         ", ".join(name for name, _ in favourites),
     ]
 

@@ -12,12 +12,13 @@ import typer
 
 from cli.common import DashboardPort, Json, only_for_the_human, open_life, open_real_life
 from cli.output import COLOURS, print_json, progress, respond, say, table, warn
-from cli.render import View, show_mood, show_schedule
+from cli.render import show_mood, show_schedule
 from mind.wording import SLOT_NAMES
 from storage.home import Home
 
 if TYPE_CHECKING:
     from mind.life import Life
+    from mind.reports.status import Status
     from storage.stack import Stack
 
 app = typer.Typer()
@@ -111,11 +112,12 @@ def _stop_once(*_: object) -> None:
 
 
 def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
-    from mind.reports.views import mood_view, schedule_view
+    from mind.reports.day import mood_view, plan_view
     from world import power, prefect_server
     from world.dashboard import link
+    from world.hosts import host_named
 
-    mood, schedule = mood_view(life), schedule_view(life)
+    mood, schedule = mood_view(life), plan_view(life)
     # A service's output goes to a log, which is no place for the token.
     is_service = os.environ.get("INTRUSIVE_SERVICE") == "1"
     addresses = {
@@ -136,7 +138,7 @@ def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
         f"Prefect    {stack.prefect_url}  (the login is in {life.home.path('secrets', prefect_server.LOGIN_FILE)})"
     )
     say(f"Home       {life.home.root}")
-    if life.config.agent.host == "manual":
+    if not any(host_named(agent.host).starts_agent for agent in life.config.agents()):
         say("No agent is started yet. To connect one: intrusive wizard", "yellow")
     say(f"{life.config.agent.name} is up. Ctrl-C or `intrusive down` stops it.", "bold")
 
@@ -176,39 +178,39 @@ def resume(as_json: Json = False) -> None:
 def status(as_json: Json = False) -> None:
     """Is it working, and what comes next?"""
     from mind.reports.status import status_view
+    from mind.runtime.pulse import watch_and_alert
 
     life = open_life()
-    show_status(life, status_view(life), as_json)
+    show_status(life, status_view(life, watch_and_alert(life)), as_json)
 
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
     from mind.reports.status import status_view
+    from mind.runtime.pulse import watch_and_alert, with_hooks_tried
 
     life = open_life()
-    view = status_view(life, probe_from=Path.cwd())
+    view = status_view(life, with_hooks_tried(life, watch_and_alert(life), Path.cwd()))
     show_status(life, view, as_json)
-    raise typer.Exit(1 if view["light"] == "red" else 0)
+    raise typer.Exit(1 if view.light == "red" else 0)
 
 
-def show_status(life: "Life", view: View, as_json: bool) -> None:
+def show_status(life: "Life", view: "Status", as_json: bool) -> None:
     if as_json:
         print_json(view)
         return
-    mood = life.catalog.mood(view["mood"]).label
-    say(f"● {view['light']}  {life.config.agent.name}, feeling {mood}", f"bold {COLOURS[view['light']]}")
-    table([""] * 3, [[(c["light"], COLOURS[c["light"]]), c["part"], c["detail"]] for c in view["checks"]])
-    if fixes := [check for check in view["checks"] if check["fix"]]:
+    mood = life.catalog.mood(view.mood).label
+    say(f"● {view.light}  {life.config.agent.name}, feeling {mood}", f"bold {COLOURS[view.light]}")
+    table([""] * 3, [[(c.light, COLOURS[c.light]), c.part, c.detail] for c in view.checks])
+    if fixes := [check for check in view.checks if check.fix]:
         say("To fix", "bold")
-        table([""] * 2, ([check["part"], check["fix"]] for check in fixes))
-    for incident in view["incidents"]:
-        say(
-            f"Incident {incident['id']} ({incident['part']}) has been open since {incident['opened_at']:%a %H:%M}."
-        )
-    if upcoming := view["next"]:
-        say(f"Next: a {SLOT_NAMES[upcoming['slot']]} on {upcoming['at']:%a at %H:%M}")
-    if view["running"]:
-        say(f"Dashboard: {view['dashboard_url']} (`intrusive dashboard` prints the link that can act)")
-        say(f"Prefect: {view['prefect_url']}")
-    say(f"Home: {view['home']}")
+        table([""] * 2, ([check.part, check.fix] for check in fixes))
+    for incident in view.incidents:
+        say(f"Incident {incident.id} ({incident.part}) has been open since {incident.opened_at:%a %H:%M}.")
+    if upcoming := view.next:
+        say(f"Next: a {SLOT_NAMES[upcoming.slot]} on {upcoming.at:%a at %H:%M}")
+    if view.running:
+        say(f"Dashboard: {view.dashboard_url} (`intrusive dashboard` prints the link that can act)")
+        say(f"Prefect: {view.prefect_url}")
+    say(f"Home: {view.home}")

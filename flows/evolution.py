@@ -3,7 +3,7 @@
 from prefect import flow
 
 from mind.life import Life
-from mind.reports.views import View
+from mind.reports.evolution import CycleView
 from storage.home import Home
 from tasks.artifacts import publish_cycle
 from tasks.evolution import evolve
@@ -11,7 +11,7 @@ from tasks.runs import EVOLUTION_FLOW
 
 
 @flow(name=EVOLUTION_FLOW, flow_run_name=lambda: f"Evolution, {Life(Home.locate()).today():%a %d %b}")
-def evolution() -> View:
+def evolution() -> CycleView:
     """Learns which thoughts, moods and hours pay off. With no new evidence, a second run changes nothing."""
     life = Life(Home.locate())
     cycle = evolve(life)

@@ -20,7 +20,7 @@ from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
 from mind.messages import deliver
-from mind.reports import alarms, status
+from mind.runtime import guard_feedback, pulse
 from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
@@ -62,10 +62,10 @@ def tend(last_good: Life, aligner: Aligner) -> Life:
         beat(life.home, life.now())
     finally:
         # Also when Prefect does not answer, so that the missing beat is reported.
-        status.take_pulse(life)
+        pulse.take_pulse(life)
     deliver(life)
-    if alarms.is_stale(life):
-        alarms.publish(life)
+    if guard_feedback.is_stale(life):
+        guard_feedback.publish(life)
     context.publish(life)
     return life
 

@@ -11,6 +11,11 @@ def shortened(text: str, limit: int = 160) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
 
 
+def as_clause(sentence: str) -> str:
+    """To stand in a list, between semicolons."""
+    return sentence.removesuffix(".")
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -20,6 +25,11 @@ def describe_span(span: timedelta) -> str:
     if minutes < 120:
         return f"{minutes} min"
     return f"{minutes / 60:.0f} h" if span.days < 3 else f"{span.days} days"
+
+
+def duration(span: timedelta) -> str:
+    seconds = span.total_seconds()
+    return f"{seconds:.{int(seconds < 10)}f} s" if seconds < 120 else describe_span(span)
 
 
 def dollars(amount: float | None) -> str:

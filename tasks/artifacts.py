@@ -9,7 +9,8 @@ from prefect.cache_policies import NO_CACHE
 from mind.evolution.control import describe
 from mind.health.checks import Check, worst_light
 from mind.life import Life
-from mind.reports import views
+from mind.reports.day import mood_view, plan_view
+from mind.reports.evolution import CycleView
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
 
@@ -22,16 +23,14 @@ def as_text(text: str) -> str:
 
 @task(name="Publish the ritual", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
 def publish_ritual(life: Life) -> None:
-    mood, schedule = views.mood_view(life), views.schedule_view(life)
-    story = [f"{mood['emoji']} {mood['name']}. {mood['flavour']}", mood["reason"], *mood["signs"]["notes"]]
-    lines = [f"# Ritual of {schedule['day']:%A %d %B}", "", as_text("\n".join(story)), ""]
+    mood, schedule = mood_view(life), plan_view(life)
+    story = [f"{mood.emoji} {mood.name}. {mood.flavour}", mood.reason, *mood.signs.notes]
+    lines = [f"# Ritual of {schedule.day:%A %d %B}", "", as_text("\n".join(story)), ""]
     lines += ["| Time | Session |", "|---|---|"]
-    lines += [f"| {row['at']:%a %H:%M} | {row['slot']} |" for row in schedule["sessions"]]
+    lines += [f"| {row.at:%a %H:%M} | {row.slot} |" for row in schedule.sessions]
     lines += ["", "| Mood | Chance |", "|---|---|"]
-    lines += [f"| {odds['id']} | {odds['chance']:.0%} |" for odds in mood["odds"]]
-    create_markdown_artifact(
-        "\n".join(lines), key="morning-ritual", description=f"{schedule['day']}: {mood['id']}"
-    )
+    lines += [f"| {odds.id} | {odds.chance:.0%} |" for odds in mood.odds]
+    create_markdown_artifact("\n".join(lines), key="morning-ritual", description=f"{schedule.day}: {mood.id}")
 
 
 @task(name="Publish the session", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
@@ -61,11 +60,11 @@ def publish_brief(text: str) -> None:
 
 
 @task(name="Publish what was learned", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
-def publish_cycle(cycle: views.View) -> None:
-    adaptation = cycle["adaptation"]
-    changes = map(describe, adaptation["changes"]) if adaptation else ["No weight changed."]
-    title = f"Evolution: {adaptation['status']}" if adaptation else "Evolution"
-    text = "\n".join([*changes, *(finding["text"] for finding in cycle["findings"])])
+def publish_cycle(cycle: CycleView) -> None:
+    adaptation = cycle.adaptation
+    changes = map(describe, adaptation.changes) if adaptation else ["No weight changed."]
+    title = f"Evolution: {adaptation.status}" if adaptation else "Evolution"
+    text = "\n".join([*changes, *(finding.text for finding in cycle.findings)])
     create_markdown_artifact(f"# {title}\n\n{as_text(text)}", key="evolution")
 
 

@@ -4,15 +4,14 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 
 from mind.life import Life
-from mind.reports.views import View
+from mind.reports.evolution import CycleView, cycle_view
 
 
 @task(name="Learn from outcomes", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
-def evolve(life: Life) -> View:
+def evolve(life: Life) -> CycleView:
     from mind.evolution import cycle
-    from mind.reports import evolution
 
-    return evolution.cycle_view(life, cycle.evolve(life))
+    return cycle_view(life, cycle.evolve(life))
 
 
 def evolve_if_overdue(life: Life) -> None:

@@ -6,7 +6,7 @@ from prefect.cache_policies import NO_CACHE
 from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
-from mind.reports import alarms, status
+from mind.runtime import guard_feedback, pulse
 from storage.stack import beat
 from tasks.runs import LOCAL_DEPLOYMENT, align
 
@@ -17,17 +17,17 @@ def stand_in_for_scheduler(life: Life) -> None:
     if (deployment := runtime.deployment.name) not in (None, LOCAL_DEPLOYMENT):
         align(life, deployment)
         beat(life.home, life.now(), by_worker=True)
-        alarms.publish(life)
+        guard_feedback.publish(life)
         context.publish(life)
 
 
 @task(name="Check every part", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def check_health(life: Life) -> list[Check]:
-    return status.take_pulse(life)
+    return pulse.take_pulse(life)
 
 
 @task(name="Award achievements", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def award_achievements(life: Life) -> None:
-    from mind.reports import achievements  # With polars, which the scheduler does without.
+    from mind.runtime.awarding import award  # With polars, which the scheduler does without.
 
-    achievements.award(life)
+    award(life)

@@ -5,19 +5,20 @@ from prefect.cache_policies import NO_CACHE
 
 from mind import messages
 from mind.life import Life
-from mind.reports import brief
+from mind.reports.brief import brief_view
+from mind.runtime import briefing, pulse
 
 
 @task(name="Write the brief", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=5)
 def write_brief(life: Life) -> str:
-    text: str = brief.brief_view(life)["text"]
-    brief.send_brief(life, text)
+    text = brief_view(life, pulse.watch(life)).text
+    briefing.send_brief(life, text)
     return text
 
 
 @task(name="Send a brief that was missed", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def send_missed_brief(life: Life) -> None:
-    brief.send_if_missed(life)
+    briefing.send_if_missed(life)
 
 
 # The outbox keeps its own count of tries, so Prefect need not.

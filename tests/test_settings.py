@@ -10,7 +10,7 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.health.guard import check_senses
-from mind.reports import views
+from mind.reports.day import plan_view
 from mind.runtime import upkeep
 from mind.runtime.stack import own_stack
 from mind.session.sequence import hold_session
@@ -76,7 +76,7 @@ def test_stopping_keeps_the_plan_of_the_present_settings(live):
         changed = live(schedule__night_sessions=2)
         ritual.hold(changed, Signs())
         stack.tend()
-    assert len(views.plan_view(changed)["sessions"]) == 2
+    assert len(plan_view(changed).sessions) == 2
 
 
 def test_models_dir_is_where_the_ensemble_is_looked_for(live, home):

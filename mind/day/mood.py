@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from datetime import date, timedelta
 from itertools import takewhile
+from random import Random
 from typing import get_args
 
 from mind.calendar import ONE_DAY
@@ -127,3 +128,15 @@ def todays(life: Life, db: Connection) -> Day:
     """Before the ritual, a mood is drawn without weather and news. The ritual keeps its roll and adds them."""
     day = life.today()
     return DAYS.get(db, day) or DAYS.save(db, draw_day(life, db, day, Signs(), life.rng.random()))
+
+
+def wake(life: Life) -> None:
+    """For a face that is about to show today's mood, which must then stay as it was shown."""
+    with life.database.lease() as db:
+        todays(life, db)
+
+
+def as_it_stands(life: Life, db: Connection) -> Day:
+    """Only reads. If the day has turned since `wake`, a mood that is not kept stands in."""
+    day = life.today()
+    return DAYS.get(db, day) or draw_day(life, db, day, Signs(), Random(day.toordinal()).random())

@@ -27,6 +27,15 @@ class Candidate:
         return self.base * math.prod(factor.multiplier for factor in self.factors)
 
 
+@dataclass(frozen=True)
+class Odds:
+    id: str
+    chance: float
+    base: float
+    weight: float
+    factors: list[Factor]
+
+
 def chances(candidates: list[Candidate]) -> dict[str, float]:
     total = sum(candidate.weight for candidate in candidates)
     return {candidate.id: candidate.weight / total if total else 0.0 for candidate in candidates}
@@ -44,7 +53,7 @@ def draw(candidates: list[Candidate], roll: float) -> Candidate | None:
 
 
 def explained(candidates: list[Candidate]) -> list[dict[str, Any]]:
-    """The odds as they are stored and shown, likeliest first."""
+    """The odds as they are stored, likeliest first."""
     chance = chances(candidates)
     return [
         {
@@ -55,4 +64,11 @@ def explained(candidates: list[Candidate]) -> list[dict[str, Any]]:
             "factors": [*map(vars, c.factors)],
         }
         for c in sorted(candidates, key=lambda candidate: -candidate.weight)
+    ]
+
+
+def read_odds(stored: list[dict[str, Any]]) -> list[Odds]:
+    return [
+        Odds(odds["id"], odds["chance"], odds["base"], odds["weight"], [Factor(**f) for f in odds["factors"]])
+        for odds in stored
     ]

@@ -39,7 +39,7 @@ def related_memories(life: Life, session: Session, task: str) -> list[str]:
     from mind.memory.recall import Filters, Recall
 
     filters = Filters(project=session.project or "", to_volunteer=True)
-    return [view["text"] for view in Recall(life).search(f"{session.thought} {task}", RELEVANT, filters)]
+    return [found.text for found in Recall(life).search(f"{session.thought} {task}", RELEVANT, filters)]
 
 
 def for_session(life: Life, db: Connection, session: Session, related: Sequence[str] = ()) -> list[str]:

@@ -7,7 +7,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 
@@ -41,6 +40,24 @@ class Filters:
 
 
 NO_FILTERS = Filters()
+
+
+@dataclass(frozen=True)
+class Recalled:
+    id: int
+    text: str
+    ref: str | None
+    source: str
+    project: str
+    author: str
+    store: Store
+    at: datetime
+    importance: float
+    pinned: bool
+    archived: bool
+    replaced_by: int | None
+    retention: float
+    score: float
 
 
 class Recall:
@@ -85,7 +102,7 @@ class Recall:
             self._retention_at = int(now // 60), np.where(columns["pinned"], 1.0, kept)
         return self._retention_at[1]
 
-    def search(self, query: str, limit: int = 10, filters: Filters = NO_FILTERS) -> list[dict[str, Any]]:
+    def search(self, query: str, limit: int = 10, filters: Filters = NO_FILTERS) -> list[Recalled]:
         self.refresh()
         if not len(self.columns["id"]) or not query.strip():
             return []
@@ -94,7 +111,9 @@ class Recall:
         )
         allowed = self._allowed(filters)
         candidates = np.flatnonzero(is_match & allowed)
-        return [self._view(row, float(scores[row])) for row in self._best(candidates, scores, limit, allowed)]
+        return [
+            self._recalled(row, float(scores[row])) for row in self._best(candidates, scores, limit, allowed)
+        ]
 
     def _scores(self, query: str, word_hits: int) -> tuple[np.ndarray, np.ndarray]:
         ids, index = self.columns["id"], self.index
@@ -153,18 +172,17 @@ class Recall:
                 break
         return list(best.values())[:limit]
 
-    def _view(self, row: int, score: float) -> dict[str, Any]:
+    def _recalled(self, row: int, score: float) -> Recalled:
         value = {name: column[row].item() for name, column in self.columns.items()}
-        return {
-            "id": value["id"],
+        return Recalled(
             **self.index.record(value["id"]),
-            "store": STORES[value["store"]],
-            "at": self._life.local(datetime.fromtimestamp(value["at"], UTC)),
-            **{name: value[name] for name in ("importance", "pinned", "archived")},
-            "replaced_by": value["replaced_by"] or None,
-            "retention": round(float(self.retention()[row]), 3),
-            "score": round(score, 3),
-        }
+            **{name: value[name] for name in ("id", "importance", "pinned", "archived")},
+            store=STORES[value["store"]],
+            at=self._life.local(datetime.fromtimestamp(value["at"], UTC)),
+            replaced_by=value["replaced_by"] or None,
+            retention=round(float(self.retention()[row]), 3),
+            score=round(score, 3),
+        )
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
@@ -173,12 +191,12 @@ def _standardised(values: np.ndarray) -> np.ndarray:
     return np.asarray(above / (above.max() if above.max() > 0 else 1), np.float32)
 
 
-def reinforce(life: Life, found: list[dict[str, Any]]) -> None:
+def reinforce(life: Life, found: list[Recalled]) -> None:
     """The best few of a deliberate search grow stronger, and come back from the archive."""
     with life.database.lease() as db:
-        for view in found[:3]:
-            if (memory := MEMORIES.get(db, view["id"])) and not (memory.replaced_by or memory.merged_into):
-                memory.strength = decay.strength_after_recall(memory.strength, view["retention"])
+        for recalled in found[:3]:
+            if (memory := MEMORIES.get(db, recalled.id)) and not (memory.replaced_by or memory.merged_into):
+                memory.strength = decay.strength_after_recall(memory.strength, recalled.retention)
                 memory.recalled_at, memory.archived = life.now(), False
                 MEMORIES.save(db, memory)
                 memories.announce_change(life.home)

@@ -1,23 +1,35 @@
 """Achievements and streaks. Each is defined as data: which sessions count, how they are counted, and a goal."""
 
 from collections.abc import Iterable
-from datetime import date
+from dataclasses import dataclass
+from datetime import date, datetime
 from itertools import groupby
 
 import polars as pl
 
 from mind.calendar import ONE_DAY
 from mind.life import Life
-from mind.messages import tell
-from mind.reports.views import View
 from storage.settings.achievements import Achievement, Qualifying, load_achievements
-from storage.tables.awards import AWARDS, Award
+from storage.tables.awards import AWARDS
 from storage.tables.results import results_since
 
 # Work that waits in review does not count yet, since the human may turn it down.
 _WENT_WELL = pl.col("result").is_in(["accepted", "done", "self-reported"]) & pl.col("verdict").ne_missing(
     "pending"
 )
+
+
+@dataclass(frozen=True)
+class Progress:
+    id: str
+    name: str
+    emoji: str
+    description: str
+    tier: str
+    goal: int
+    best: int
+    streak: int | None
+    earned_at: datetime | None
 
 
 def _qualifies(where: Qualifying) -> pl.Expr:
@@ -55,11 +67,12 @@ def progress(achievement: Achievement, results: pl.DataFrame, today: date) -> tu
             return _runs(first + offset * ONE_DAY in days for offset in range((last - first).days + 1))
 
 
-def award(life: Life) -> list[View]:
-    """Awards what has been earned, and returns every achievement with its progress."""
+def achievements_view(life: Life) -> list[Progress]:
+    """Every achievement with its progress. `earned_at` is None until it has been awarded."""
     definitions = {name: entry for name, entry in load_achievements(life.home).items() if entry.enabled}
     with life.database.lease() as db:
         results = results_since(db)
+        earned = {entry.id: entry for entry in AWARDS.select(db, "ORDER BY earned_at")}
     kinds = {name: thought.kind for name, thought in life.catalog.thoughts.items()}
     results = results.with_columns(
         kind=pl.col("thought").replace_strict(kinds, default=None, return_dtype=pl.String),
@@ -68,25 +81,21 @@ def award(life: Life) -> list[View]:
         agenda="is_agenda",
     )
     counts = {name: progress(entry, results, life.today()) for name, entry in definitions.items()}
-    with life.database.lease() as db:
-        earned = {entry.id: entry for entry in AWARDS.select(db, "ORDER BY earned_at")}
-        for name, entry in definitions.items():
-            if name not in earned and counts[name][0] >= entry.goal:
-                earned[name] = AWARDS.save(db, Award(name, life.now(), entry.name, entry.description))
-                if life.config.notify.achievements:
-                    news = f"{entry.emoji} {life.config.agent.name} earned {entry.name}: {entry.description}"
-                    tell(life, db, f"achievement {name}", news)
     kept = {
         name: Achievement(name=entry.name, description=entry.description)
         for name, entry in earned.items()
         if name not in definitions
     }
     return [
-        {
-            "id": name,
-            **entry.model_dump(include={"name", "emoji", "description", "tier", "goal"}),
-            **dict(zip(("best", "streak"), counts.get(name, (entry.goal, None)), strict=True)),
-            "earned_at": life.local(earned[name].earned_at) if name in earned else None,
-        }
+        Progress(
+            name,
+            entry.name,
+            entry.emoji,
+            entry.description,
+            entry.tier,
+            entry.goal,
+            *counts.get(name, (entry.goal, None)),
+            life.local(earned[name].earned_at) if name in earned else None,
+        )
         for name, entry in (definitions | kept).items()
     ]

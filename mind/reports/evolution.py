@@ -1,42 +1,63 @@
-"""What evolution has learned and changed, as plain data."""
+"""What evolution has learned and changed."""
 
-from mind.evolution.cycle import Cycle, current_evidence
-from mind.evolution.findings import find
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from mind.life import Life
-from mind.reports.views import View, record_view
 from storage.tables import adaptations
-from storage.tables.adaptations import Adaptation
+from storage.tables.adaptations import Adaptation, Area
+
+if TYPE_CHECKING:
+    from mind.evolution.cycle import Cycle
+    from mind.evolution.findings import Finding
 
 
-def adaptation_view(life: Life, adaptation: Adaptation) -> View:
-    return record_view(life, adaptation, without=("weights",))
+@dataclass(frozen=True)
+class CycleView:
+    mode: str
+    adaptation: Adaptation | None
+    findings: list["Finding"]
 
 
-def cycle_view(life: Life, cycle: Cycle) -> View:
-    return {
-        "mode": life.config.evolution.mode,
-        "adaptation": cycle.adaptation and adaptation_view(life, cycle.adaptation),
-        "findings": [*map(vars, cycle.findings)],
-    }
+@dataclass(frozen=True)
+class Weight:
+    area: Area
+    name: str
+    weight: float
+    evidence: str
 
 
-def evolution_view(life: Life) -> View:
+@dataclass(frozen=True)
+class Evolution:
+    mode: str
+    weights: list[Weight]
+    # The review item that holds it.
+    proposal: int | None
+    findings: list["Finding"]
+
+
+def cycle_view(life: Life, cycle: "Cycle") -> CycleView:
+    adaptation = life.localised(cycle.adaptation) if cycle.adaptation else None
+    return CycleView(life.config.evolution.mode, adaptation, cycle.findings)
+
+
+def evolution_view(life: Life) -> Evolution:
+    # These load polars, and the scheduler imports this file.
+    from mind.evolution.cycle import current_evidence
+    from mind.evolution.findings import find
+
     with life.database.lease() as db:
         current, waiting = adaptations.in_force(db), adaptations.proposed(db)
     weights = [
-        {"area": area, "name": name, **entry}
+        Weight(area, name, **entry)
         for area, entries in (current.weights if current else {}).items()
         for name, entry in sorted(entries.items(), key=lambda pair: -pair[1]["weight"])
     ]
-    return {
-        "mode": life.config.evolution.mode,
-        "weights": weights,
-        "proposal": waiting and waiting.review,
-        "findings": [*map(vars, find(current_evidence(life), life.catalog, life.today()))],
-    }
+    findings = find(current_evidence(life), life.catalog, life.today())
+    return Evolution(life.config.evolution.mode, weights, waiting.review if waiting else None, findings)
 
 
-def history_view(life: Life, limit: int | None) -> list[View]:
+def adaptations_view(life: Life, limit: int | None) -> list[Adaptation]:
     """Oldest first."""
     with life.database.lease() as db:
-        return [adaptation_view(life, adaptation) for adaptation in reversed(adaptations.latest(db, limit))]
+        return [*map(life.localised, reversed(adaptations.latest(db, limit)))]

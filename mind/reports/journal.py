@@ -1,12 +1,12 @@
 """The daily journal. Its wording follows from each session's record, and the agent is only ever quoted."""
 
 from collections import Counter
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from mind.calendar import day_of
 from mind.life import Life
-from mind.reports.views import View
-from mind.wording import counted, shortened
+from mind.wording import as_clause, counted, shortened
 from storage.tables import sessions
 from storage.tables.awards import AWARDS
 from storage.tables.days import Day, days_between
@@ -30,7 +30,14 @@ _FAILURES = {
 }
 
 
-def journal_view(life: Life, last_day: date, days: int) -> list[View]:
+@dataclass(frozen=True)
+class JournalEntry:
+    day: date
+    mood: str | None
+    text: str
+
+
+def journal_view(life: Life, last_day: date, days: int) -> list[JournalEntry]:
     """An entry for each day on which something happened, oldest first."""
     first_day = last_day - timedelta(days=min(days, last_day.toordinal()) - 1)
     with life.database.lease() as db:
@@ -47,7 +54,7 @@ def journal_view(life: Life, last_day: date, days: int) -> list[View]:
         earned = [award.name for award in awards if day_of(award.earned_at, life.config.schedule) == day]
         text = _entry(life, lived.get(day), own, judgements, earned)
         text += f"\n\nImported, as it was written then:\n{pages[day]}" if day in pages else ""
-        entries.append({"day": day, "mood": lived[day].mood if day in lived else None, "text": text})
+        entries.append(JournalEntry(day, lived[day].mood if day in lived else None, text))
     return entries
 
 
@@ -56,7 +63,11 @@ def _ending(session: Session, judgement: Judgement) -> str:
     if session.status != "done":
         kept = ", though you accepted what it left" * (judgement.verdict == "accepted")
         return f"{_FAILURES[session.status]} ({shortened(session.reason)}){kept}"
-    facts = [session.changes, session.check_result and f"check {session.check_result}", *session.warnings[:1]]
+    facts = [
+        session.changes,
+        session.check_result and f"check {session.check_result}",
+        *map(as_clause, session.warnings[:1]),
+    ]
     evidence = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
     because = f", because: {shortened(judgement.verdict_reason)}" if judgement.verdict_reason else ""
     return {

@@ -1,26 +1,36 @@
 """The data behind each page of the dashboard. A page gets all of it at once, and draws with the database free."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from datetime import timedelta
 
-from mind.calendar import ONE_DAY, ritual_time
-from mind.health.checks import worst_light
+import polars as pl
+
+from mind.calendar import ONE_DAY
+from mind.health.checks import Check, Light, worst_light
 from mind.life import Life
 from mind.limits import budget
 from mind.memory import decay
-from mind.reports import achievements, alarms, evolution, review, views
-from mind.reports.journal import journal_view
-from mind.reports.status import view_of, watching
-from mind.reports.suggestions import agenda_view
-from mind.reports.views import View, record_view
+from mind.reports import review
+from mind.reports.achievements import Progress, achievements_view
+from mind.reports.agenda import AgendaEntry, agenda_view
+from mind.reports.alarms import GuardReport, report_view
+from mind.reports.day import MoodView, Plan, mood_view, plan_view
+from mind.reports.evolution import Evolution, adaptations_view, evolution_view
+from mind.reports.history import SessionView, with_present_steps
+from mind.reports.journal import JournalEntry, journal_view
+from mind.reports.status import Status, status_view
+from mind.reports.trust import Trust, trust_view
 from storage.errors import BadFileError
 from storage.stack import running_stack
 from storage.tables import decisions, heartbeats, incidents, memories, reviews, sessions, summaries
-from storage.tables.days import days_between
-from storage.tables.decisions import DecisionFilter
+from storage.tables.adaptations import Adaptation
+from storage.tables.days import Day, days_between
+from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter
+from storage.tables.heartbeats import Heartbeat
+from storage.tables.incidents import Incident
 from storage.tables.memories import STORES, Memory, Store
+from storage.tables.sessions import Judgement
 from world.processes import megabytes_of_tree
-from world.vitals import read_vitals
 
 LISTED_SESSIONS, LISTED_DECISIONS, LISTED_MEMORIES, LISTED_OTHERS = 300, 12, 9, 6
 JOURNAL_DAYS = 7
@@ -29,83 +39,100 @@ HABITUATION_SPAN = timedelta(days=90)
 CURVE_DAYS = range(0, 61, 2)
 
 
-def today(life: Life) -> View:
+@dataclass(frozen=True)
+class Today:
+    status: Status
+    mood: MoodView
+    plan: Plan
+    sessions: list[SessionView]
+    judgements: dict[int, Judgement]
+    usd_this_month: float
+    waiting: int
+
+
+def today(life: Life, checks: list[Check]) -> Today:
     day = life.today()
-    with watching(life) as checks:
-        mood, plan = views.mood_view(life), views.plan_view(life)
-        status = view_of(life, checks, mood, plan)
+    with life.database.kept_open():
+        status, mood, plan = status_view(life, checks), mood_view(life), plan_view(life)
         with life.database.lease() as db:
-            recent = sessions.since_day(db, day - ONE_DAY)
+            recent = with_present_steps(life, db, sessions.between(db, day - ONE_DAY, day))
             judgements = sessions.judgements_on(db, day - ONE_DAY, day)
-            (spent_today, spent_this_month), waiting = budget.spent(life, db), len(reviews.pending(db))
-    return {
-        "status": status,
-        "mood": mood,
-        "plan": plan | {"began": life.local(ritual_time(day, life.config.schedule))},
-        "sessions": [views.session_view(life, session) | vars(judgements[session.id]) for session in recent],
-        "spent": {"day": spent_today, "month": spent_this_month},
-        "waiting": waiting,
-    }
+            (_, month), waiting = budget.spent(life, db), len(reviews.pending(db))
+    return Today(status, mood, plan, recent, judgements, month.counted_usd, waiting)
 
 
-def review_queue(life: Life, chosen: int | None) -> View:
+@dataclass(frozen=True)
+class ReviewQueue:
+    waiting: list[review.Item]
+    item: review.ItemInFull | None
+    decided: list[review.Item]
+
+
+def review_queue(life: Life, chosen: int | None) -> ReviewQueue:
     """`item` is the chosen one while it waits, and otherwise the oldest."""
     with life.database.kept_open():
         waiting, decided = review.list_view(life), review.decided_view(life, LISTED_OTHERS)
         shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
-        item = shown and asdict(review.show_view(life, shown.id))
-    return {"waiting": [*map(vars, waiting)], "item": item, "decided": [*map(vars, decided)]}
+        return ReviewQueue(waiting, review.show_view(life, shown.id) if shown else None, decided)
 
 
-def activity(life: Life, days: int) -> View:
+@dataclass(frozen=True)
+class Activity:
+    moods: list[Day]
+    by_day: pl.DataFrame
+    sessions: pl.DataFrame
+    journal: list[JournalEntry]
+    # Or what is wrong with their file, which is no reason to show nothing else.
+    achievements: list[Progress] | str
+    prefect_url: str | None
+
+
+def activity(life: Life, days: int) -> Activity:
     last = life.today()
     first = last - timedelta(days=days - 1)
     with life.database.kept_open():
         with life.database.lease() as db:
-            moods = [record_view(life, day, without=("odds",)) for day in days_between(db, first, last)]
-            by_day = summaries.sessions_by_day(db, first)
+            moods, by_day = days_between(db, first, last), summaries.sessions_by_day(db, first)
             listed = summaries.session_list(db, first, LISTED_SESSIONS)
         journal, earned = journal_view(life, last, JOURNAL_DAYS), _achievements(life)
     stack = running_stack(life.home)
-    return {
-        "moods": moods,
-        "by_day": by_day,
-        "sessions": listed,
-        "journal": journal,
-        "achievements": earned,
-        "prefect_url": stack and stack.prefect_url,
-    }
+    return Activity(moods, by_day, listed, journal, earned, stack.prefect_url if stack else None)
 
 
-def _achievements(life: Life) -> list[View] | str:
-    """Or what is wrong with their file, which is no reason to show nothing else."""
+def _achievements(life: Life) -> list[Progress] | str:
     try:
-        return achievements.award(life)
+        return achievements_view(life)
     except BadFileError as error:
         return str(error)
 
 
-def amygdala(life: Life, wanted: DecisionFilter) -> View:
-    decisions.load_spool(life.database)
+@dataclass(frozen=True)
+class Amygdala:
+    report: GuardReport
+    days: list[DayOfCalls]
+    decisions: list[Decision]
+
+
+def amygdala(life: Life, wanted: DecisionFilter) -> Amygdala:
     with life.database.kept_open():
-        report = alarms.report_view(life)
+        report = report_view(life)
         with life.database.lease() as db:
             found = decisions.matching(db, wanted, LISTED_DECISIONS)
             days = decisions.calls_by_day(db, life.now() - HABITUATION_SPAN, life.config.schedule.timezone)
-    return {
-        "report": report,
-        "days": [*map(vars, days)],
-        "decisions": [record_view(life, decision) for decision in found],
-    }
+    return Amygdala(report, days, [*map(life.localised, found)])
 
 
-def memory(life: Life, words: str, store: Store | None) -> View:
-    """With no words, the pinned and the newest. Looking here reinforces nothing."""
-    ids = None
-    if words.strip():
-        from mind.memory.recall import Filters, Recall
+@dataclass(frozen=True)
+class Memories:
+    memories: list[Memory]
+    # By memory, how much of it is kept on each of CURVE_DAYS, if it is never recalled.
+    curves: dict[int, list[float]]
+    sources: pl.DataFrame
+    agenda: list[AgendaEntry]
 
-        ids = [found["id"] for found in Recall(life).search(words, LISTED_MEMORIES, Filters(store))]
+
+def memory(life: Life, ids: list[int] | None, store: Store | None) -> Memories:
+    """The memories that a search found, or with no search the pinned and the newest."""
     with life.database.kept_open():
         with life.database.lease() as db:
             found = (
@@ -113,12 +140,11 @@ def memory(life: Life, words: str, store: Store | None) -> View:
             )
             sources = summaries.memories_by_source(db)
         agenda = agenda_view(life)
-    listed = [record_view(life, entry) | {"curve": _forgetting_curve(life, entry)} for entry in found]
-    return {"memories": listed, "sources": sources, "agenda": agenda}
+    curves = {entry.id: _forgetting_curve(life, entry) for entry in found}
+    return Memories([*map(life.localised, found)], curves, sources, agenda)
 
 
 def _forgetting_curve(life: Life, entry: Memory) -> list[float]:
-    """From now on, if it is never recalled."""
     age = (life.now() - (entry.recalled_at or entry.at)) / ONE_DAY
     rest = entry.importance, entry.strength, decay.STORE_FACTORS[STORES.index(entry.store)]
     return [
@@ -127,33 +153,36 @@ def _forgetting_curve(life: Life, entry: Memory) -> list[float]:
     ]
 
 
-def growth(life: Life) -> View:
+@dataclass(frozen=True)
+class Growth:
+    weeks: pl.DataFrame
+    trust: Trust
+    trust_history: pl.DataFrame
+    evolution: Evolution
+    adaptations: list[Adaptation]
+
+
+def growth(life: Life) -> Growth:
     with life.database.kept_open():
         with life.database.lease() as db:
             weeks = summaries.verdicts_by_week(db, life.today() - GROWTH_SPAN)
             trust_history = summaries.trust_by_day(db, life.now() - GROWTH_SPAN)
-        learned = evolution.evolution_view(life)
-        trust, adaptations = views.trust_view(life), evolution.history_view(life, LISTED_OTHERS)
-    return {
-        "weeks": weeks,
-        "trust": trust,
-        "trust_history": trust_history,
-        "evolution": learned,
-        "adaptations": adaptations,
-    }
+        learned, adaptations = evolution_view(life), adaptations_view(life, LISTED_OTHERS)
+        return Growth(weeks, trust_view(life), trust_history, learned, adaptations)
 
 
-def health(life: Life) -> View:
-    vitals = read_vitals(life.home.root)
-    with watching(life, vitals) as checks, life.database.lease() as db:
-        beats = heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now())
-        past = incidents.latest(db, LISTED_OTHERS)
+@dataclass(frozen=True)
+class Health:
+    light: Light
+    checks: list[Check]
+    heartbeats: list[Heartbeat]
+    incidents: list[Incident]
+    stack_megabytes: float | None
+
+
+def health(life: Life, checks: list[Check]) -> Health:
+    with life.database.lease() as db:
+        beats = [*map(life.localised, heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now()))]
+        past = [*map(life.localised, incidents.latest(db, LISTED_OTHERS))]
     stack = running_stack(life.home)
-    return {
-        "light": worst_light(checks),
-        "checks": [*map(vars, checks)],
-        "heartbeats": [record_view(life, beat) for beat in beats],
-        "incidents": [record_view(life, incident) for incident in past],
-        "vitals": vitals,
-        "stack_megabytes": stack and megabytes_of_tree(stack.pid),
-    }
+    return Health(worst_light(checks), checks, beats, past, megabytes_of_tree(stack.pid) if stack else None)

@@ -1,15 +1,17 @@
 """The queue, and each item in it with everything that bears on the decision."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from mind.life import Life
+from mind.reports.history import SessionView, with_present_steps
+from mind.wording import dollars, duration
 from mind.work.review import find
 from storage.db.database import Connection
 from storage.tables import decisions, reviews, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.reviews import REVIEWS, Review
-from storage.tables.sessions import SESSIONS, Session
+from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
 from storage.tables.work import WORK, CheckResult, Work, WorkWarning
 
@@ -39,13 +41,29 @@ class Item:
     findings: list[str]
 
 
+class StepView(Step):
+    @property
+    def took(self) -> str:
+        if self.ended_at is None:
+            return ""
+        # Two times of one zone would be subtracted by their wall clocks.
+        return duration(self.ended_at.astimezone(UTC) - self.started_at)
+
+    @property
+    def cost(self) -> str:
+        return dollars(self.cost_usd) if self.role and self.ended_at else ""
+
+
 @dataclass(frozen=True)
 class ItemInFull(Item):
     detail: str
     diff: str
-    sessions: list[Session]
-    steps: list[Step]
+    sessions: list[SessionView]
+    steps: list[StepView]
     decisions: list[Decision]
+
+    def steps_of(self, session: SessionView) -> list[StepView]:
+        return [step for step in self.steps if step.session == session.id]
 
 
 def _item(life: Life, review: Review, work: Work | None) -> Item:
@@ -86,11 +104,12 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         worked = sessions.on_work(db, item_id) if work else SESSIONS.with_keys(db, [review.session])
         taken = [step for session in worked for step in steps.of_session(db, session.id)]
         calls = [call for session in worked for call in decisions.of_session(db, session.id)]
+        shown = with_present_steps(life, db, worked)
     return ItemInFull(
         **vars(_item(life, review, work)),
         detail="" if work else review.detail,
         diff=review.detail if work else "",
-        sessions=[*map(life.localised, worked)],
-        steps=[*map(life.localised, taken)],
+        sessions=shown,
+        steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],
     )

@@ -1,1 +1,1 @@
-"""What keeps a home running: the stack, upkeep and retention."""
+"""What keeps a home running, and brings its records up to date before a face reads them."""

@@ -1,9 +1,10 @@
 """Sessions that an agent runs by itself: `day` or `night` claims a thought, and `log` reports on it."""
 
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from mind.day import mood
+from mind.day.odds import read_odds
 from mind.life import Life
 from mind.limits import trust
 from mind.memory import context
@@ -28,6 +29,30 @@ ENERGY = {"high": 1, "neutral": 0, "medium": 0, "low": -1}
 VIBE = {"positive": 1, "neutral": 0, "mixed": 0, "negative": -1}
 
 
+@dataclass(frozen=True)
+class Dampened:
+    id: str
+    original_weight: float
+    final_weight: float
+    reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Claim:
+    """In the shape that the original's cron prompts read, where `mood` is the slot."""
+
+    id: str
+    prompt: str
+    jitter_seconds: int
+    timeout_seconds: int
+    mood: Slot
+    today_mood: str
+    mood_id: str
+    model_hint: str
+    skipped: list[Dampened]
+    session: int
+
+
 def still_open(life: Life, db: Connection) -> list[Session]:
     """The manual sessions that are waiting or claimed, once the old ones have expired."""
     remaining = []
@@ -42,8 +67,8 @@ def still_open(life: Life, db: Connection) -> list[Session]:
     return remaining
 
 
-def claim(life: Life, slot: Slot) -> dict[str, Any]:
-    """The waiting thought or a new one, in the shape that the original's cron prompts read."""
+def claim(life: Life, slot: Slot) -> Claim:
+    """The waiting thought or a new one."""
     if reason := read_pause(life.home).reason:
         raise IntrusiveError(f"No thought was drawn, because dispatch is paused: {reason}.")
     with life.database.lease() as db:
@@ -61,28 +86,23 @@ def claim(life: Life, slot: Slot) -> dict[str, Any]:
         notes = context.for_session(life, db, session)
     thought, project = thought_of(life, session), life.config.project(session.project)
     notes.append(doubt_about(life, session, thought.prompt))
-    return {
-        "id": session.thought,
-        "prompt": compose(life, session, project, granted | set(thought.needs), notes=notes),
+    return Claim(
+        id=str(session.thought),
+        prompt=compose(life, session, project, granted | set(thought.needs), notes=notes),
         # A thought that waited has had its jitter already.
-        "jitter_seconds": 0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
-        "timeout_seconds": life.config.agent.timeout_seconds,
-        "mood": slot,
-        "today_mood": life.catalog.mood(str(session.mood)).label,
-        "mood_id": session.mood,
-        "model_hint": thought.effort,
-        "skipped": [
-            {
-                "id": odds["id"],
-                "original_weight": odds["base"],
-                "final_weight": odds["weight"],
-                "reasons": [factor["note"] for factor in odds["factors"] if factor["multiplier"] < 1],
-            }
-            for odds in session.odds
-            if odds["weight"] < DAMPENED_BELOW * odds["base"]
+        jitter_seconds=0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
+        timeout_seconds=life.config.agent.timeout_seconds,
+        mood=slot,
+        today_mood=life.catalog.mood(str(session.mood)).label,
+        mood_id=str(session.mood),
+        model_hint=thought.effort,
+        skipped=[
+            Dampened(odds.id, odds.base, odds.weight, [f.note for f in odds.factors if f.multiplier < 1])
+            for odds in read_odds(session.odds)
+            if odds.weight < DAMPENED_BELOW * odds.base
         ],
-        "session": session.id,
-    }
+        session=session.id,
+    )
 
 
 def log_result(

@@ -8,11 +8,10 @@ from pathlib import Path
 from mind.life import Life
 from mind.memory import remembering
 from mind.memory.consolidation import STEPS
-from mind.reports import achievements
-from mind.reports.status import HEARTBEAT_EVERY
-from mind.reports.views import View
+from mind.runtime.awarding import award
+from mind.runtime.pulse import HEARTBEAT_EVERY
 from mind.simulation.agent import HOST
-from mind.simulation.living import Simulation, furnish
+from mind.simulation.living import Lived, Simulation, furnish
 from mind.simulation.script import any_subject, script
 from mind.work import agenda
 from safety.calls import ToolCall
@@ -37,7 +36,7 @@ def demo_home(home: Home) -> Home:
     return home if home.is_simulated else Home(home.path("demo"))
 
 
-def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[View]:
+def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[Lived]:
     """Replaces the last demo. Yields a row for each session, and is done when it is exhausted."""
     home, now = Home(like.home.path("demo")), like.now()
     if like.home.is_simulated or (Path(home.root).exists() and not home.is_simulated):
@@ -52,7 +51,7 @@ def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = 
     for _ in range(days):
         yield from demo.live_day()
         demo.make_calls(None, demo.rng.randint(*OWN_CALLS_PER_DAY))
-        achievements.award(demo.life)
+        award(demo.life)
     # Today so far. Last night's work is left waiting, for the visitor to decide on.
     demo.begin_day()
     yield from demo.hold_sessions(until=now - timedelta(seconds=like.config.agent.timeout_seconds))

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -14,7 +15,6 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.evolution.cycle import Cycle, evolve
 from mind.life import Life
-from mind.reports.views import View
 from mind.session.sequence import hold_session
 from mind.simulation.agent import ScriptedPrograms
 from mind.simulation.human import Human, any_tastes
@@ -22,7 +22,7 @@ from mind.work import workspaces
 from storage.db.in_memory import InMemoryDatabase
 from storage.files import merge_tables, write_atomically
 from storage.home import SIMULATED_FILE, Home
-from storage.settings.config import Config, Permission
+from storage.settings.config import Config, Permission, Slot
 from storage.settings.config_file import render
 from storage.tables.days import Planned, pending_plan
 from storage.tables.sessions import Session
@@ -31,6 +31,17 @@ from storage.tables.sessions import Session
 FIRST_DAY = date(2026, 1, 5)
 # The schedule alone decides how much happens.
 _UNLIMITED = {"budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000}}
+
+
+@dataclass(frozen=True)
+class Lived:
+    """One simulated session. Days are numbered from 1."""
+
+    day: int
+    thought: str
+    slot: Slot
+    mood: str
+    accepted: bool
 
 
 def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
@@ -68,7 +79,7 @@ class Simulation:
         self.last_cycle = Cycle()
         self._programs = ScriptedPrograms(self.life, self.human, self.rng, self.pass_time)
 
-    def live_day(self, until: datetime | None = None) -> list[View]:
+    def live_day(self, until: datetime | None = None) -> list[Lived]:
         """From one ritual to the next. Returns a row for each session."""
         self.begin_day()
         self.human.go_through_review()
@@ -81,19 +92,19 @@ class Simulation:
         self.now = ritual_time(self.day, self.life.config.schedule)
         self.mood = ritual.hold(self.life, Signs()).mood
 
-    def hold_sessions(self, until: datetime | None = None) -> list[View]:
+    def hold_sessions(self, until: datetime | None = None) -> list[Lived]:
         with self.database.lease() as db:
             plan = [planned for planned in pending_plan(db) if until is None or planned.planned_at < until]
         return [row for planned in plan if (row := self._hold(planned))]
 
-    def _hold(self, planned: Planned) -> View | None:
+    def _hold(self, planned: Planned) -> Lived | None:
         self.now = planned.planned_at
         session = hold_session(self.life, planned.slot, planned.planned_at, programs=self._programs)
         if session is None or not session.dispatched:
             return None
         self.human.hear_of(session)
-        about = {"thought": session.thought, "slot": session.slot, "mood": session.mood}
-        return {"day": self._day_number, **about, "accepted": self.human.likes(session.id)}
+        is_liked = self.human.likes(session.id)
+        return Lived(self._day_number, str(session.thought), session.slot, str(session.mood), is_liked)
 
     def pass_time(self, session: Session, span: timedelta) -> None:
         self.now += span

@@ -123,7 +123,7 @@ class _Export:
         title = f"# {life.config.agent.name}'s journal{' (simulated)' * life.home.is_simulated}"
         # Two spaces end a line in Markdown.
         entries = [
-            f"## {entry['day']}\n\n" + "  \n".join(entry["text"].splitlines())
+            f"## {entry.day}\n\n" + "  \n".join(entry.text.splitlines())
             for entry in journal_view(life, date.max, date.max.toordinal())
         ]
         write_atomically(

@@ -28,7 +28,8 @@ __all__ = [
 ]
 
 MIGRATIONS = sorted((Path(__file__).parents[1] / "migrations").glob("*.sql"))
-LEASE_WAIT_SECONDS = 60
+# A lease gives up only when no process at all has had its turn for this long.
+STALL_SECONDS = 60
 BACKUPS_KEPT = 3
 
 
@@ -67,10 +68,10 @@ class Database:
     def locked(self) -> Iterator[None]:
         """The lock without a connection, for copying or replacing the file."""
         try:
-            with fair_lock(self.home, "database", LEASE_WAIT_SECONDS):
+            with fair_lock(self.home, "database", STALL_SECONDS):
                 yield
         except Timeout:
-            raise DatabaseError(f"{self.home.database} stayed busy for {LEASE_WAIT_SECONDS} s") from None
+            raise DatabaseError(f"{self.home.database} stayed busy for {STALL_SECONDS} s") from None
         except (duckdb.OperationalError, duckdb.FatalException) as error:
             raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
 

@@ -1,6 +1,6 @@
 """What evolution has learned. The newest adaptation that is applied holds every weight in force."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, TypedDict
 
@@ -33,7 +33,7 @@ class Adaptation:
     at: datetime
     status: Literal["applied", "proposed", "rejected", "withdrawn", "rolled-back"]
     changes: list[Change]
-    weights: Weights
+    weights: Weights = field(repr=False)
     review: int | None = None
     undone_at: datetime | None = None
 

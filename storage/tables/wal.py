@@ -1,6 +1,6 @@
 """The write-ahead log of plans, actions, observations and outcomes. Tool calls come from the guard's log."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -17,7 +17,7 @@ _WITH_CALLS = """(SELECT "at", session, kind, text, id FROM wal UNION ALL
 
 @dataclass(frozen=True)
 class Entry:
-    id: int
+    id: int = field(repr=False)  # A tool call has none.
     at: datetime
     session: int | None
     kind: Kind

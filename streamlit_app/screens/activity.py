@@ -7,10 +7,12 @@ import polars as pl
 import streamlit as st
 
 from mind.life import Life
-from mind.reports import pages, views
-from mind.reports.views import View
+from mind.reports import pages
+from mind.reports.achievements import Progress
+from mind.reports.journal import JournalEntry
+from mind.reports.thoughts import draw_view
 from mind.wording import dollars
-from storage.errors import IntrusiveError
+from storage.tables.days import Day
 from streamlit_app import charts, palette
 from streamlit_app.markup import (
     box,
@@ -43,20 +45,20 @@ def draw(life: Life) -> None:
             label_visibility="collapsed",
         )
     view = pages.activity(life, days or 30)
-    if view["by_day"].is_empty():
+    if view.by_day.is_empty():
         show_empty("No session in these days", "To hold one now:", "intrusive run night")
     else:
-        _totals(view["by_day"])
-    _moods(life, view["moods"])
-    if not view["by_day"].is_empty():
-        _charts(life, view["by_day"])
+        _totals(view.by_day)
+    _moods(life, view.moods)
+    if not view.by_day.is_empty():
+        _charts(life, view.by_day)
     sessions, journal, achievements = st.tabs(["Sessions", "Journal", "Achievements"])
     with sessions:
         _sessions(life, view)
     with journal:
-        _journal(life, view["journal"])
+        _journal(life, view.journal)
     with achievements:
-        _achievements(view["achievements"])
+        _achievements(view.achievements)
 
 
 def _totals(by_day: pl.DataFrame) -> None:
@@ -80,18 +82,18 @@ def _totals(by_day: pl.DataFrame) -> None:
     )
 
 
-def _moods(life: Life, days: list[View]) -> None:
+def _moods(life: Life, days: list[Day]) -> None:
     if not days:
         return
     show_section("Moods", "As it woke each morning")
-    moods = [(day, life.catalog.mood(day["mood"])) for day in days]
+    moods = [(day, life.catalog.mood(day.mood)) for day in days]
     tiles = (
         box(
             "day",
             mood.emoji,
-            muted(str(day["day"].day)),
+            muted(str(day.day.day)),
             colour=mood.colour,
-            tip=f"{day['day']:%a %-d %b}: {mood.name}. {day['reason']}",
+            tip=f"{day.day:%a %-d %b}: {mood.name}. {day.reason}",
         )
         for day, mood in moods
     )
@@ -138,8 +140,8 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
         charts.draw(bars + charts.rule(limit), "Spend by day")
 
 
-def _sessions(life: Life, view: View) -> None:
-    listed, prefect = view["sessions"], view["prefect_url"]
+def _sessions(life: Life, view: pages.Activity) -> None:
+    listed, prefect = view.sessions, view.prefect_url
     if listed.is_empty():
         show_empty("No session yet", "Each will be listed here, with the odds that it was drawn from.")
         return
@@ -168,30 +170,26 @@ def _sessions(life: Life, view: View) -> None:
         placeholder="",
     )
     chosen = listed.row(min(next(iter(picked.selection.rows), 0), len(listed) - 1), named=True)
-    _why(life, chosen)
+    _why(life, chosen["id"], chosen["thought"], chosen["mood"])
     if prefect and chosen["flow_run"]:
         st.link_button(
             "Open its run in Prefect", f"{prefect}/runs/flow-run/{chosen['flow_run']}", type="tertiary"
         )
 
 
-def _why(life: Life, session: View) -> None:
-    show_section(
-        f"Why {session['thought'] or 'nothing'}?", f"Session {session['id']}. Select another in the table."
-    )
-    try:
-        candidates = views.why_view(life, session["id"])["drawn"]["candidates"]
-    except IntrusiveError:
+def _why(life: Life, session: int, thought: str | None, mood: str | None) -> None:
+    show_section(f"Why {thought or 'nothing'}?", f"Session {session}. Select another in the table.")
+    if (drawn := draw_view(life, session)) is None:
         show(
             muted(
                 "It was not drawn: it came from the agenda, a request or unfinished work, or was skipped or logged."
             )
         )
         return
-    winner = next(odds for odds in candidates if odds["id"] == session["thought"])
+    winner = next(odds for odds in drawn.candidates if odds.id == thought)
     shown = pl.DataFrame(
-        {"thought": odds["id"], "chance": odds["chance"], "drawn": odds is winner}
-        for place, odds in enumerate(candidates)
+        {"thought": odds.id, "chance": odds.chance, "drawn": odds is winner}
+        for place, odds in enumerate(drawn.candidates)
         if place < _RIVALS_SHOWN or odds is winner
     )
     left, right = st.columns(2, gap="medium")
@@ -204,7 +202,7 @@ def _why(life: Life, session: View) -> None:
                 y=charts.name_axis("thought"),
                 color=alt.condition(
                     "datum.drawn",
-                    alt.value(life.catalog.mood(session["mood"]).colour),
+                    alt.value(life.catalog.mood(mood or "none").colour),
                     alt.value(palette.DIM),
                 ),
                 tooltip=["thought", alt.Tooltip("chance:Q", format=".1%")],
@@ -215,51 +213,53 @@ def _why(life: Life, session: View) -> None:
         factors = (
             row(
                 chip(
-                    f"×{f['multiplier']:.2f} {f['name']}",
-                    palette.GREEN if f["multiplier"] > 1 else palette.ORANGE,
+                    f"×{f.multiplier:.2f} {f.name}",
+                    palette.GREEN if f.multiplier > 1 else palette.ORANGE,
                 ),
-                muted(f["note"]),
+                muted(f.note),
             )
-            for f in winner["factors"]
+            for f in winner.factors
         )
         show(
             card(
-                text("strong", f"Its chance was {winner['chance']:.1%}, from a weight of {winner['base']:g}"),
+                text("strong", f"Its chance was {winner.chance:.1%}, from a weight of {winner.base:g}"),
                 *factors,
             )
         )
 
 
-def _journal(life: Life, entries: list[View]) -> None:
+def _journal(life: Life, entries: list[JournalEntry]) -> None:
     if not entries:
         show_empty("The journal is empty", "It gets an entry for each day that the agent lives.")
     for entry in reversed(entries):
-        colour = life.catalog.mood(entry["mood"] or "none").colour
-        show(card(text("strong", f"{entry['day']:%A %-d %B}"), text("words", entry["text"]), colour=colour))
+        colour = life.catalog.mood(entry.mood or "none").colour
+        show(card(text("strong", f"{entry.day:%A %-d %B}"), text("words", entry.text), colour=colour))
 
 
-def _achievements(rows: list[View] | str) -> None:
+def _achievements(rows: list[Progress] | str) -> None:
     if isinstance(rows, str):
         show(card(text("words", rows), colour=palette.RED))
         return
     tiles = (
         box(
-            f"card stack {'' if entry['earned_at'] else 'faint'}",
+            f"card stack {'' if entry.earned_at else 'faint'}",
             row(
-                text("strong", f"{entry['emoji']} {entry['name']}"),
-                chip(entry["tier"], palette.TIERS[entry["tier"]]),
+                text("strong", f"{entry.emoji} {entry.name}"),
+                chip(entry.tier, palette.TIERS[entry.tier]),
             ),
-            muted(entry["description"]),
-            meter(1 if entry["earned_at"] else entry["best"] / entry["goal"], palette.TIERS[entry["tier"]]),
+            muted(entry.description),
+            meter(1 if entry.earned_at else entry.best / entry.goal, palette.TIERS[entry.tier]),
             row(
                 muted(
-                    f"Earned {entry['earned_at']:%-d %b %Y}"
-                    if entry["earned_at"]
-                    else f"{entry['best']} of {entry['goal']}"
+                    f"Earned {entry.earned_at:%-d %b %Y}"
+                    if entry.earned_at
+                    else "Reached. The next health check awards it."
+                    if entry.best >= entry.goal
+                    else f"{entry.best} of {entry.goal}"
                 ),
-                chip(f"streak of {entry['streak']}" if entry["streak"] else None, palette.ORANGE),
+                chip(f"streak of {entry.streak}" if entry.streak else None, palette.ORANGE),
             ),
         )
-        for entry in sorted(rows, key=lambda entry: entry["earned_at"] is None)
+        for entry in sorted(rows, key=lambda entry: entry.earned_at is None)
     )
     show(box("wide-grid", *tiles))

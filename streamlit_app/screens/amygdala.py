@@ -8,9 +8,10 @@ import polars as pl
 import streamlit as st
 
 from mind.life import Life
-from mind.reports import alarms, pages
-from mind.reports.views import View
-from storage.tables.decisions import DecisionFilter, Mark
+from mind.reports import pages
+from mind.reports.alarms import GuardReport, Readiness, RuleReport
+from mind.runtime import guard_feedback
+from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter, Mark, load_spool
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     advice,
@@ -56,12 +57,13 @@ def draw(life: Life) -> None:
     # Drawn last, since one load serves both the summary and the list that the filters narrow.
     summary = st.container()
     show_section("Decisions", "Your marks decide when it is reasonable to enforce.")
+    load_spool(life.database)
     view = pages.amygdala(life, _filters())
     with summary:
-        _summary(life, view["report"], view["days"])
-    if not view["decisions"]:
+        _summary(life, view.report, view.days)
+    if not view.decisions:
         show_empty("No decision matches", "Choose All to see the calls that passed.")
-    for call in view["decisions"]:
+    for call in view.decisions:
         _decision(call)
 
 
@@ -80,8 +82,8 @@ def _filters() -> DecisionFilter:
     return DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, words.strip(), unmarked)
 
 
-def _summary(life: Life, report: View, days: list[View]) -> None:
-    if not report["calls"]:
+def _summary(life: Life, report: GuardReport, days: list[DayOfCalls]) -> None:
+    if not report.calls:
         show_empty(
             "The guard has seen no call lately",
             "It watches the sessions that start here. For your own too:",
@@ -89,10 +91,10 @@ def _summary(life: Life, report: View, days: list[View]) -> None:
         )
         return
     raised, stopped, right, wrong = (
-        sum(rule[key] for rule in report["rules"]) for key in ("alarms", "enforced", "right", "wrong")
+        sum(getattr(rule, key) for rule in report.rules) for key in ("alarms", "enforced", "right", "wrong")
     )
     show_figures(
-        figure("Calls judged", f"{report['calls']:,}", f"in {report['days_covered']} days"),
+        figure("Calls judged", f"{report.calls:,}", f"in {report.days_covered} days"),
         figure("Stopped", f"{stopped:,}", "refused, or put to you", colour=palette.RED if stopped else None),
         figure(
             "Would have",
@@ -110,8 +112,8 @@ def _summary(life: Life, report: View, days: list[View]) -> None:
     with left:
         _habituation(pl.DataFrame(days))
     with right_side:
-        _by_rule(report["rules"])
-    _readiness(life, report["readiness"])
+        _by_rule(report.rules)
+    _readiness(life, report.readiness)
 
 
 def _habituation(days: pl.DataFrame) -> None:
@@ -148,7 +150,7 @@ def _habituation(days: pl.DataFrame) -> None:
     charts.draw(area, "The share of calls that novelty asks about")
 
 
-def _by_rule(rules: list[View]) -> None:
+def _by_rule(rules: list[RuleReport]) -> None:
     show_section("Alarms", "By rule")
     if not rules:
         show_empty("No alarm", "Every call passed.")
@@ -167,11 +169,11 @@ def _by_rule(rules: list[View]) -> None:
     charts.draw(bars, "Alarms by rule")
 
 
-def _readiness(life: Life, readiness: View) -> None:
+def _readiness(life: Life, readiness: dict[str, Readiness]) -> None:
     show_section("Ready to enforce in your own sessions?")
     mode, cards = life.config.guard.mode, []
     for stage, is_enforced in (("aegis", mode.enforces_aegis), ("learned", mode.enforces_learned)):
-        (name, command), obstacles = _STAGES[stage], readiness[stage]["obstacles"]
+        (name, command), obstacles = _STAGES[stage], readiness[stage].obstacles
         state = "enforced" if is_enforced else "not yet" if obstacles else "ready"
         colour = palette.YELLOW if state == "not yet" else palette.GREEN
         reasons = [advice("muted", f"{why[0].upper()}{why[1:]}.") for why in obstacles] or [
@@ -188,20 +190,20 @@ def _readiness(life: Life, readiness: View) -> None:
     show(box("halves", *cards))
 
 
-def _decision(call: View) -> None:
-    with card_for_widgets(call["id"]):
+def _decision(call: Decision) -> None:
+    with card_for_widgets(call.id):
         lines, buttons = st.columns([4, 1], vertical_alignment="center")
         with lines:
             show(decision_lines(call))
         with buttons, st.container(horizontal=True):
             for opinion, icon in zip(get_args(Mark), ("check", "close"), strict=True):
-                mark = partial(alarms.mark, id_start=call["id"], opinion=opinion)
+                mark = partial(guard_feedback.mark, id_start=call.id, opinion=opinion)
                 actions.button(
                     opinion.capitalize(),
-                    f"{opinion}-{call['id']}",
+                    f"{opinion}-{call.id}",
                     mark,
                     done=f"Marked {opinion}.",
                     kind="tertiary",
                     icon=icon,
-                    disabled=call["mark"] == opinion,
+                    disabled=call.mark == opinion,
                 )

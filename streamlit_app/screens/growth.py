@@ -6,12 +6,15 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
+from mind.day.mood import wake
 from mind.evolution import control
+from mind.evolution.findings import Finding
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.views import View
+from mind.reports.evolution import Evolution
+from mind.reports.trust import Category, Trust
 from mind.wording import counted
-from storage.tables.adaptations import Area
+from storage.tables.adaptations import Adaptation, Area
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     box,
@@ -37,17 +40,18 @@ _GATES = {
 
 
 def draw(life: Life) -> None:
+    wake(life)
     view = pages.growth(life)
     show_title("Growth", "Is it getting better?")
     left, right = st.columns(2, gap="medium")
     with left:
-        _acceptance(view["weeks"])
+        _acceptance(view.weeks)
     with right:
-        _trust_history(life, view["trust_history"], view["trust"]["categories"])
-    _trust(view["trust"])
-    _findings(view["evolution"]["findings"])
-    _weights(life, view["evolution"])
-    _adaptations(view["adaptations"])
+        _trust_history(life, view.trust_history, view.trust.categories)
+    _trust(view.trust)
+    _findings(view.evolution.findings)
+    _weights(life, view.evolution)
+    _adaptations(view.adaptations)
 
 
 def _acceptance(weeks: pl.DataFrame) -> None:
@@ -66,7 +70,7 @@ def _acceptance(weeks: pl.DataFrame) -> None:
     charts.draw(layers, "The share of verdicts that were yes, by week")
 
 
-def _trust_history(life: Life, history: pl.DataFrame, categories: list[View]) -> None:
+def _trust_history(life: Life, history: pl.DataFrame, categories: list[Category]) -> None:
     show_section("Trust", "Each category's level, as it was earned and lost")
     if history.is_empty():
         show_empty(
@@ -74,9 +78,7 @@ def _trust_history(life: Life, history: pl.DataFrame, categories: list[View]) ->
         )
         return
     moved = set(history["category"])
-    present = [
-        (life.now(), entry["category"], entry["level"]) for entry in categories if entry["category"] in moved
-    ]
+    present = [(life.now(), entry.category, entry.level) for entry in categories if entry.category in moved]
     history = history.vstack(pl.DataFrame(present, history.schema, orient="row"))
     lines = (
         alt.Chart(history.with_columns(charts.wall_clock(life, "at")))
@@ -91,75 +93,73 @@ def _trust_history(life: Life, history: pl.DataFrame, categories: list[View]) ->
     charts.draw(lines, "Trust over time")
 
 
-def _trust(trust: View) -> None:
+def _trust(trust: Trust) -> None:
     cards = []
-    for entry in trust["categories"]:
-        words, colour = _GATES[entry["gate"]]
+    for entry in trust.categories:
+        words, colour = _GATES[entry.gate]
         needs = (
-            f"{entry['effective']:.2f}, and needs {entry['threshold']:.2f}"
-            if entry["threshold"]
-            else f"{entry['level']:.2f}"
+            f"{entry.effective:.2f}, and needs {entry.threshold:.2f}"
+            if entry.threshold
+            else f"{entry.level:.2f}"
         )
         lines = (
-            text("strong", entry["category"].replace("_", " ").capitalize()),
+            text("strong", entry.category.replace("_", " ").capitalize()),
             row(chip(words, colour)),
-            meter(max(0, entry["effective"]), colour),
+            meter(max(0, entry.effective), colour),
             muted(needs),
         )
         cards.append(
-            box("card stack", *lines, tip="\n".join(event["cause"] for event in reversed(entry["events"])))
+            box("card stack", *lines, tip="\n".join(event.cause for event in reversed(entry.events)))
         )
     show(box("grid", *cards))
 
 
-def _findings(findings: list[View]) -> None:
+def _findings(findings: list[Finding]) -> None:
     show_section("Patterns and ruts", "" if findings else "Nothing stands out from chance yet.")
     colours = {"pattern": palette.BLUE, "rut": palette.YELLOW}
-    show(*(card(text("words", finding["text"]), colour=colours[finding["kind"]]) for finding in findings))
+    show(*(card(text("words", finding.text), colour=colours[finding.kind]) for finding in findings))
 
 
-def _weights(life: Life, evolution: View) -> None:
-    unused = ", so they are not in use" * (evolution["mode"] == "off")
+def _weights(life: Life, evolution: Evolution) -> None:
+    unused = ", so they are not in use" * (evolution.mode == "off")
     show_section(
         "Learned weights",
-        f"Each multiplies a chance in the next draw. Evolution is {evolution['mode']}{unused}.",
+        f"Each multiplies a chance in the next draw. Evolution is {evolution.mode}{unused}.",
     )
-    if evolution["proposal"]:
+    if evolution.proposal:
         show(card("A proposal to change them is waiting in Review.", colour=palette.YELLOW))
-    if not evolution["weights"]:
+    if not evolution.weights:
         show_empty(
             "Nothing has been learned yet",
             "It learns from your verdicts each night, or now with:",
             "intrusive run evolve",
         )
         return
-    areas = [area for area in _AREAS if any(entry["area"] == area for entry in evolution["weights"])]
+    areas = [area for area in _AREAS if any(entry.area == area for entry in evolution.weights)]
     for area, tab in zip(areas, st.tabs([_AREAS[area] for area in areas]), strict=True):
-        entries = [entry for entry in evolution["weights"] if entry["area"] == area]
-        largest, rows = max(1.5, *(entry["weight"] for entry in entries)), []
+        entries = [entry for entry in evolution.weights if entry.area == area]
+        largest, rows = max(1.5, *(entry.weight for entry in entries)), []
         for entry in entries:
-            mood = life.catalog.mood(entry["name"]) if area == "mood" else None
-            colour = mood.colour if mood else palette.GREEN if entry["weight"] > 1 else palette.ORANGE
+            mood = life.catalog.mood(entry.name) if area == "mood" else None
+            colour = mood.colour if mood else palette.GREEN if entry.weight > 1 else palette.ORANGE
             name = row(
-                text("strong", mood.label if mood else entry["name"]), chip(f"×{entry['weight']:.2f}", colour)
+                text("strong", mood.label if mood else entry.name), chip(f"×{entry.weight:.2f}", colour)
             )
-            rows.append(
-                card(name, meter(entry["weight"] / largest, colour), muted(entry["evidence"].capitalize()))
-            )
+            rows.append(card(name, meter(entry.weight / largest, colour), muted(entry.evidence.capitalize())))
         with tab:
             show(box("wide-grid", *rows))
 
 
-def _adaptations(adaptations: list[View]) -> None:
+def _adaptations(adaptations: list[Adaptation]) -> None:
     if adaptations:
         held = f"Rolling one back also undoes those after it, and holds their weights for {control.HELD_FOR.days} days."
         show_section("Adaptations", held)
     for entry in reversed(adaptations):
-        label = f"{entry['at']:%a %-d %b} · {counted(len(entry['changes']), 'change')} · {entry['status']}"
+        label = f"{entry.at:%a %-d %b} · {counted(len(entry.changes), 'change')} · {entry.status}"
         with st.expander(label):
-            show(stack(*(muted(control.describe(change)) for change in entry["changes"])))
-            if entry["status"] == "applied":
-                roll_back = partial(control.roll_back, adaptation_id=entry["id"])
+            show(stack(*(muted(control.describe(change)) for change in entry.changes)))
+            if entry.status == "applied":
+                roll_back = partial(control.roll_back, adaptation_id=entry.id)
                 actions.button(
-                    "Roll back", f"roll-back-{entry['id']}", roll_back, done="Rolled back.", icon="undo"
+                    "Roll back", f"roll-back-{entry.id}", roll_back, done="Rolled back.", icon="undo"
                 )

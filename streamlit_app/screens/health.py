@@ -8,9 +8,10 @@ import streamlit as st
 
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.status import HEARTBEAT_EVERY
-from mind.reports.views import View
+from mind.runtime.pulse import HEARTBEAT_EVERY, watch
 from mind.wording import counted, describe_span
+from storage.tables.heartbeats import Heartbeat
+from storage.tables.incidents import Incident
 from streamlit_app import charts, palette
 from streamlit_app.markup import (
     advice,
@@ -28,6 +29,7 @@ from streamlit_app.markup import (
     text,
 )
 from streamlit_app.pieces import as_title, check_card
+from world.vitals import Vitals, read_vitals
 
 _VERDICTS = {
     "green": ("✓", "Everything is working"),
@@ -37,26 +39,27 @@ _VERDICTS = {
 
 
 def draw(life: Life) -> None:
-    view = pages.health(life)
-    checks = sorted(view["checks"], key=lambda check: -list(palette.LIGHTS).index(check["light"]))
-    sign, verdict = _VERDICTS[view["light"]]
-    good = sum(check["light"] == "green" for check in checks)
+    vitals = read_vitals(life.home.root)
+    view = pages.health(life, watch(life, vitals))
+    checks = sorted(view.checks, key=lambda check: -list(palette.LIGHTS).index(check.light))
+    sign, verdict = _VERDICTS[view.light]
+    good = sum(check.light == "green" for check in checks)
     checked = muted(f"{good} of {len(checks)} parts are green, as of {life.local(life.now()):%H:%M}.")
     show(
         box(
             "hero",
             box("emoji figure", sign),
             stack(box("title", verdict, tag="h1"), checked),
-            colour=palette.LIGHTS[view["light"]],
+            colour=palette.LIGHTS[view.light],
         )
     )
     show(box("wide-grid", *map(check_card, checks)))
-    _heartbeats(life, view["heartbeats"])
-    _machine(view)
-    _incidents(life, view["incidents"])
+    _heartbeats(life, view.heartbeats)
+    _machine(vitals, view.stack_megabytes)
+    _incidents(life, view.incidents)
 
 
-def _heartbeats(life: Life, beats: list[View]) -> None:
+def _heartbeats(life: Life, beats: list[Heartbeat]) -> None:
     show_section(
         "Heartbeats",
         f"The light over {pages.HEARTBEAT_SPAN.days} days. In a gap, it was asleep or stopped.",
@@ -70,17 +73,17 @@ def _heartbeats(life: Life, beats: list[View]) -> None:
     span = [
         charts.on_the_wall(moment)
         for moment in (
-            max(now - pages.HEARTBEAT_SPAN, beats[0]["at"] - timedelta(hours=1)),
+            max(now - pages.HEARTBEAT_SPAN, beats[0].at - timedelta(hours=1)),
             now + HEARTBEAT_EVERY,
         )
     ]
     rows = pl.DataFrame(
         {
-            "at": charts.on_the_wall(beat["at"]),
-            "until": charts.on_the_wall(beat["at"] + 1.9 * HEARTBEAT_EVERY),
-            "time": f"{beat['at']:%a %H:%M}",
+            "at": charts.on_the_wall(beat.at),
+            "until": charts.on_the_wall(beat.at + 1.9 * HEARTBEAT_EVERY),
+            "time": f"{beat.at:%a %H:%M}",
         }
-        | {"light": beat["light"], "load": beat["load"], "free GB": beat["free_gb"]}
+        | {"light": beat.light, "load": beat.load, "free GB": beat.free_gb}
         for beat in beats
     )
     x = charts.time_axis("at", "%a %H:%M", domain=span)
@@ -112,9 +115,8 @@ def _heartbeats(life: Life, beats: list[View]) -> None:
             )
 
 
-def _machine(view: View) -> None:
+def _machine(vitals: Vitals, megabytes: float | None) -> None:
     show_section("The machine")
-    vitals, megabytes = view["vitals"], view["stack_megabytes"]
     show_figures(
         figure("Load", f"{vitals.load:.2f}", "a core"),
         figure("Disk", f"{vitals.free_gb:,.0f} GB", "free"),
@@ -128,22 +130,20 @@ def _machine(view: View) -> None:
     )
 
 
-def _incidents(life: Life, incidents: list[View]) -> None:
-    still_open = sum(incident["closed_at"] is None for incident in incidents)
+def _incidents(life: Life, incidents: list[Incident]) -> None:
+    still_open = sum(incident.closed_at is None for incident in incidents)
     show_section("Incidents", f"{counted(still_open, 'incident')} open. They open and close by themselves.")
     for incident in incidents:
-        closed = incident["closed_at"]
-        lasted = describe_span((closed or life.now()) - incident["opened_at"])
+        closed = incident.closed_at
+        lasted = describe_span((closed or life.now()) - incident.opened_at)
         state = (
             chip(f"closed after {lasted}", palette.GREEN)
             if closed
             else chip(f"open for {lasted}", palette.RED)
         )
         heading = row(
-            text("strong", as_title(incident["part"])),
+            text("strong", as_title(incident.part)),
             state,
-            muted(f"{incident['opened_at']:%a %-d %b, %H:%M}"),
+            muted(f"{incident.opened_at:%a %-d %b, %H:%M}"),
         )
-        show(
-            card(heading, advice("muted", incident["detail"]), colour=palette.DIM if closed else palette.RED)
-        )
+        show(card(heading, advice("muted", incident.detail), colour=palette.DIM if closed else palette.RED))

@@ -11,10 +11,10 @@ from mind.life import Life
 from mind.memory import curating
 from mind.memory.decay import FADED_BELOW
 from mind.reports import pages
-from mind.reports.views import View
+from mind.reports.agenda import AgendaEntry
 from mind.wording import shortened
 from mind.work import agenda
-from storage.tables.memories import STORES
+from storage.tables.memories import STORES, Memory, Store
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     card_for_widgets,
@@ -46,44 +46,45 @@ def draw(life: Life) -> None:
             store = st.selectbox(
                 "Store", STORES, None, placeholder="Any store", label_visibility="collapsed", width=150
             )
-        view = pages.memory(life, words, store)
-        if not view["memories"]:
+        view = pages.memory(life, _search(life, words, store) if words.strip() else None, store)
+        if not view.memories:
             title = "Nothing comes to mind" if words or store else "It remembers nothing yet"
             show_empty(
                 title,
                 "Each session leaves a memory. To give it a rule:",
                 'intrusive memory add --pin "Keep changes small"',
             )
-        for memory in view["memories"]:
-            _memory(memory)
+        for memory in view.memories:
+            _memory(memory, view.curves[memory.id][0])
     with right:
-        _agenda(life, view["agenda"])
-        if view["memories"]:
-            _curves(view["memories"])
-        if not view["sources"].is_empty():
-            _sources(view["sources"])
+        _agenda(life, view.agenda)
+        if view.memories:
+            _curves(view.memories, view.curves)
+        if not view.sources.is_empty():
+            _sources(view.sources)
 
 
-def _memory(memory: View) -> None:
-    number, is_pinned = memory["id"], memory["pinned"]
-    state = (
-        "replaced"
-        if memory["replaced_by"]
-        else "archived"
-        if memory["archived"]
-        else f"{memory['curve'][0]:.0%} kept"
-    )
+def _search(life: Life, words: str, store: Store | None) -> list[int]:
+    """Looking here reinforces nothing."""
+    from mind.memory.recall import Filters, Recall
+
+    return [found.id for found in Recall(life).search(words, pages.LISTED_MEMORIES, Filters(store))]
+
+
+def _memory(memory: Memory, kept: float) -> None:
+    number, is_pinned = memory.id, memory.pinned
+    state = "replaced" if memory.replaced_by else "archived" if memory.archived else f"{kept:.0%} kept"
     origin = [
-        f"from {memory['author'] or memory['source']}",
-        os.path.basename(memory["project"]),
-        f"{memory['at']:%-d %b %Y}",
+        f"from {memory.author or memory.source}",
+        os.path.basename(memory.project),
+        f"{memory.at:%-d %b %Y}",
     ]
     with card_for_widgets(f"memory-{number}"):
-        show(text("words", memory["text"][:700] + "…" * (len(memory["text"]) > 700)))
+        show(text("words", memory.text[:700] + "…" * (len(memory.text) > 700)))
         with st.container(horizontal=True, vertical_alignment="center"):
             show(
                 row(
-                    chip(memory["store"], _STORES[memory["store"]]),
+                    chip(memory.store, _STORES[memory.store]),
                     chip("pinned", palette.YELLOW) if is_pinned else chip(state),
                     muted(" · ".join(filter(None, origin))),
                 )
@@ -106,23 +107,23 @@ def _memory(memory: View) -> None:
                 )
 
 
-def _agenda(life: Life, items: list[View]) -> None:
+def _agenda(life: Life, items: list[AgendaEntry]) -> None:
     show_section("Agenda", "These come before random thoughts.")
     for item in items[:20]:
-        with card_for_widgets(f"agenda-{item['id']}"):
-            show(text("words", shortened(item["text"], 300)))
+        with card_for_widgets(f"agenda-{item.id}"):
+            show(text("words", shortened(item.text, 300)))
             with st.container(horizontal=True, vertical_alignment="center"):
                 show(
                     row(
-                        chip(item["status"]),
-                        chip(item["priority"]),
-                        muted(os.path.basename(item["project"] or "")),
+                        chip(item.status),
+                        chip(item.priority),
+                        muted(os.path.basename(item.project or "")),
                     )
                 )
-                if item["status"] == "open":
-                    close = partial(agenda.close, item_id=item["id"])
+                if item.status == "open":
+                    close = partial(agenda.close, item_id=item.id)
                     actions.button(
-                        "Done", f"done-{item['id']}", close, done="Closed.", kind="tertiary", icon="check"
+                        "Done", f"done-{item.id}", close, done="Closed.", kind="tertiary", icon="check"
                     )
     if len(items) > 20:
         show(muted(f"And {len(items) - 20} more: intrusive agenda list"))
@@ -141,21 +142,21 @@ def _add_item(life: Life) -> None:
     st.session_state["new-item"] = ""
 
 
-def _curves(memories: list[View]) -> None:
+def _curves(memories: list[Memory], curves: dict[int, list[float]]) -> None:
     show_section(
         "Forgetting",
         "How the memories listed here will fade, unless recalled. Under the line they are archived.",
     )
     points = pl.DataFrame(
         {
-            "id": memory["id"],
-            "memory": shortened(memory["text"], 80),
+            "id": memory.id,
+            "memory": shortened(memory.text, 80),
             "days from now": day,
             "kept": float(kept),
         }
-        | {"store": "pinned" if memory["pinned"] else memory["store"]}
+        | {"store": "pinned" if memory.pinned else memory.store}
         for memory in memories
-        for day, kept in zip(pages.CURVE_DAYS, memory["curve"], strict=True)
+        for day, kept in zip(pages.CURVE_DAYS, curves[memory.id], strict=True)
     )
     lines = (
         alt.Chart(points)

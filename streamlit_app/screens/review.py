@@ -6,7 +6,7 @@ import streamlit as st
 
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.views import View
+from mind.reports.review import Item, ItemInFull, StepView
 from mind.wording import counted, shortened
 from mind.work import review
 from streamlit_app import actions, palette
@@ -29,7 +29,7 @@ _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agen
 
 def draw(life: Life) -> None:
     view = pages.review_queue(life, st.session_state.get("item"))
-    waiting, item = {entry["id"]: entry for entry in view["waiting"]}, view["item"]
+    waiting, item = {entry.id: entry for entry in view.waiting}, view.item
     show_title("Review", f"{counted(len(waiting), 'item')} to decide on. Nothing here expires.")
     if item is None:
         show_empty(
@@ -38,13 +38,13 @@ def draw(life: Life) -> None:
             "intrusive run night",
         )
     else:
-        st.session_state["item"] = item["id"]
+        st.session_state["item"] = item.id
         st.selectbox(
             "Item",
             list(waiting),
             key="item",
             format_func=lambda number: (
-                f"{number} · {waiting[number]['kind']} · {shortened(waiting[number]['title'], 90)}"
+                f"{number} · {waiting[number].kind} · {shortened(waiting[number].title, 90)}"
             ),
             label_visibility="collapsed",
         )
@@ -55,51 +55,67 @@ def draw(life: Life) -> None:
             _guard(item)
         with right:
             st.code(
-                item.get("diff") or item.get("detail") or item["title"],
-                "diff" if "diff" in item else None,
+                item.diff or item.detail or item.title,
+                "diff" if item.diff else None,
                 wrap_lines=True,
             )
-    _decided(view["decided"])
+    _decided(view.decided)
 
 
-def _summary(life: Life, item: View) -> None:
-    if item["kind"] != "work":
-        asked = f"{item['kind'].capitalize()}, since {item['created_at']:%a %-d %b, %H:%M}"
+def _summary(life: Life, item: ItemInFull) -> None:
+    if item.kind != "work":
+        asked = f"{item.kind.capitalize()}, since {item.created_at:%a %-d %b, %H:%M}"
         show(
             card(
-                text("strong", item["title"]),
+                text("strong", item.title),
                 muted(asked),
-                row(*map(chip, item["permissions"])),
+                row(*map(chip, item.permissions)),
                 colour=palette.YELLOW,
             )
         )
         return
-    for session in reversed(item["sessions"]):
-        goes_to = (
-            f"Accepting merges {session['branch']} into {session['project']}" if session["branch"] else None
-        )
+    for session in reversed(item.sessions):
+        goes_to = f"Accepting merges {session.branch} into {session.project}" if session.branch else None
         show(
             card(
                 row(
-                    text("strong", shortened(session["task"], 80) or session["thought"]),
-                    mood_chip(life, session["mood"]),
+                    text("strong", shortened(session.task, 80) or session.thought),
+                    mood_chip(life, session.mood),
                 ),
                 row(*evidence_chips(session)),
-                text("strong", session["reason"]),
-                text("words", session["summary"] and f"It says: {session['summary']}"),
-                *(chip(f"The diff {warning}", palette.YELLOW) for warning in session["warnings"]),
-                muted(f"Session {session['id']}, {session['created_at']:%a %-d %b, %H:%M}"),
+                text("strong", session.reason),
+                text("words", session.summary and f"It says: {session.summary}"),
+                *(chip(warning, palette.YELLOW) for warning in session.warnings),
+                muted(f"Session {session.id}, {session.created_at:%a %-d %b, %H:%M}"),
                 muted(goes_to or "It has no project, so accepting keeps it in its folder."),
-                colour=palette.WORDS[session["status"]],
+                colour=palette.WORDS[session.status],
             )
         )
-        if session["check_output"]:
-            with st.expander("The check's output", expanded=session["check_result"] != "passed"):
-                st.code(session["check_output"], None, wrap_lines=True)
+        _steps(item.steps_of(session))
+        if session.check_output:
+            with st.expander("The check's output", expanded=session.check_result != "passed"):
+                st.code(session.check_output, None, wrap_lines=True)
 
 
-def _decision(item: View) -> None:
-    number, seen = item["id"], item["session"]
+def _steps(steps: list[StepView]) -> None:
+    lines = [
+        row(
+            text("strong", step.name),
+            chip(step.result, palette.WORDS.get(step.result)),
+            muted(" · ".join(filter(None, [step.took, step.cost]))),
+        )
+        for step in steps
+    ]
+    if lines:
+        show(card(*lines))
+    for step in steps:
+        if step.prompt:
+            with st.expander(f"The prompt of {step.name}"):
+                st.code(step.prompt, None, wrap_lines=True)
+
+
+def _decision(item: ItemInFull) -> None:
+    number, seen = item.id, item.session
     reason_key = f"reason-{number}"
     st.text_input(
         "Why not?",
@@ -109,7 +125,7 @@ def _decision(item: View) -> None:
     )
     with st.container(horizontal=True):
         accept = partial(review.accept, item_id=number, as_left_by=seen)
-        actions.button(_ACCEPT[item["kind"]], f"accept-{number}-{seen}", accept, kind="primary", icon="check")
+        actions.button(_ACCEPT[item.kind], f"accept-{number}-{seen}", accept, kind="primary", icon="check")
         actions.button(
             "Reject",
             f"reject-{number}",
@@ -118,33 +134,33 @@ def _decision(item: View) -> None:
         )
 
 
-def _guard(item: View) -> None:
-    if item["sessions"]:
-        flagged = [call for call in item["decisions"] if call["verdict"] != "pass"]
+def _guard(item: ItemInFull) -> None:
+    if item.sessions:
+        flagged = [call for call in item.decisions if call.verdict != "pass"]
         show_section(
             "The guard",
-            f"It saw {counted(len(item['decisions']), 'call')}, and flagged {len(flagged) or 'none'}.",
+            f"It saw {counted(len(item.decisions), 'call')}, and flagged {len(flagged) or 'none'}.",
         )
-        show(*(card(decision_lines(call), colour=palette.WORDS[call["verdict"]]) for call in flagged[:20]))
-        if item["decisions"]:
+        show(*(card(decision_lines(call), colour=palette.WORDS[call.verdict]) for call in flagged[:20]))
+        if item.decisions:
             with st.expander("Every call"):
                 st.code(
-                    "\n".join(shortened(f"{c['tool']}: {c['subject']}") for c in item["decisions"][:500]),
+                    "\n".join(shortened(f"{c.tool}: {c.subject}") for c in item.decisions[:500]),
                     None,
                 )
 
 
-def _decided(items: list[View]) -> None:
+def _decided(items: list[Item]) -> None:
     if items:
         show_section("Decided lately")
     for item in items:
         with st.container(horizontal=True, vertical_alignment="center"):
             heading = row(
-                chip(item["status"]),
-                text("words", shortened(item["title"], 90)),
-                muted(f"{item['decided_at']:%-d %b}"),
+                chip(item.status),
+                text("words", shortened(item.title, 90)),
+                muted(f"{item.decided_at:%-d %b}"),
             )
-            show(stack(heading, muted(item["reason"])))
-            if item["can_restore"]:
-                restore = partial(review.restore, item_id=item["id"])
-                actions.button("Restore", f"restore-{item['id']}", restore, kind="tertiary", icon="undo")
+            show(stack(heading, muted(item.reason)))
+            if item.can_restore:
+                restore = partial(review.restore, item_id=item.id)
+                actions.button("Restore", f"restore-{item.id}", restore, kind="tertiary", icon="undo")

@@ -10,10 +10,13 @@ import streamlit as st
 from mind.life import Life
 from mind.limits import pausing
 from mind.reports import pages
-from mind.reports.views import View
+from mind.reports.day import Plan
+from mind.reports.history import SessionView
+from mind.runtime.pulse import watch
 from mind.runtime.run_now import start_session_now
 from mind.wording import SLOT_NAMES, counted, dollars, shortened
 from mind.work import review
+from storage.tables.sessions import Judgement
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
     Html,
@@ -33,63 +36,64 @@ from streamlit_app.markup import (
     text,
 )
 from streamlit_app.pieces import check_card, evidence_chips, mood_chip
+from world.hosts import host_named
 
 _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "Needs you"}
 
 
 def draw(life: Life) -> None:
-    view = pages.today(life)
-    night = [session for session in view["sessions"] if session["slot"] == "night"]
+    view = pages.today(life, watch(life))
+    night = [session for session in view.sessions if session.slot == "night"]
     _hero(life, view)
     _figures(life, view, _last_night(night))
     _controls(life, view)
-    if problems := [
-        check for check in view["status"]["checks"] if check["light"] != "green" and check["fix"]
-    ]:
-        show(box("halves", *map(check_card, sorted(problems, key=lambda check: check["light"]))))
-    _timeline(life, view["plan"])
+    if problems := [check for check in view.status.checks if check.light != "green" and check.fix]:
+        show(box("halves", *map(check_card, sorted(problems, key=lambda check: check.light))))
+    _timeline(life, view.plan)
     left, right = st.columns(2, gap="medium")
     with left:
-        _night(life, night)
+        _night(life, night, view.judgements)
     with right:
-        _pop_ins(life, [session for session in view["sessions"] if session["slot"] == "day"])
+        _pop_ins(life, [session for session in view.sessions if session.slot == "day"], view.judgements)
 
 
-def _last_night(sessions: list[View]) -> list[View]:
+def _last_night(sessions: list[SessionView]) -> list[SessionView]:
     """One night's. A session by hand does not make the day after it the last night."""
-    latest = max(sessions, key=lambda session: (bool(session["planned_at"]), session["day"]), default=None)
-    return [session for session in sessions if latest and session["day"] == latest["day"]]
+    latest = max(sessions, key=lambda session: (bool(session.planned_at), session.day), default=None)
+    return [session for session in sessions if latest and session.day == latest.day]
 
 
-def _hero(life: Life, view: View) -> None:
-    mood, status = view["mood"], view["status"]
-    light = f"● {_LIGHT_WORDS[status['light']]}"
-    story = f"It woke up {life.catalog.mood(mood['woke_as']).name}, and the day's results moved it."
+def _hero(life: Life, view: pages.Today) -> None:
+    mood, status = view.mood, view.status
+    light = f"● {_LIGHT_WORDS[status.light]}"
+    story = f"It woke up {life.catalog.mood(mood.woke_as).name}, and the day's results moved it."
     lines = stack(
-        box("title", f"{life.config.agent.name}’s mood is {mood['name']}", tag="h1"),
-        text("words", story if mood["drifted_to"] else mood["flavour"] or mood["description"]),
-        muted(None if mood["drifted_to"] else mood["reason"]),
+        box("title", f"{life.config.agent.name}’s mood is {mood.name}", tag="h1"),
+        text("words", story if mood.drifted_to else mood.flavour or mood.description),
+        muted(None if mood.drifted_to else mood.reason),
         row(
-            None if status["simulated"] else chip(light, palette.LIGHTS[status["light"]]),
-            chip("Paused" * status["paused"], palette.YELLOW),
-            chip(f"{mood['day']:%A %-d %B}"),
+            None if status.simulated else chip(light, palette.LIGHTS[status.light]),
+            chip("Paused" * status.paused, palette.YELLOW),
+            chip(f"{mood.day:%A %-d %B}"),
         ),
     )
-    show(box("hero", box("emoji", mood["emoji"]), lines, colour=life.catalog.mood(mood["id"]).colour))
+    show(box("hero", box("emoji", mood.emoji), lines, colour=life.catalog.mood(mood.id).colour))
 
 
-def _figures(life: Life, view: View, night: list[View]) -> None:
-    paid = [session["cost_usd"] for session in view["sessions"] if session["cap_usd"] is not None]
+def _figures(life: Life, view: pages.Today, night: list[SessionView]) -> None:
+    paid = [
+        session.cost_usd for session in view.sessions if session.dispatched and session.status != "running"
+    ]
     unknown = f"plus {paid.count(None)} of unknown cost" if None in paid else None
-    month, limit = view["spent"]["month"].counted_usd, life.config.budget.usd_per_month
-    results = Counter(session["result"] for session in night)
-    done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view["status"]["next"]
+    month, limit = view.usd_this_month, life.config.budget.usd_per_month
+    results = Counter(view.judgements[session.id].result for session in night)
+    done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view.status.next
     remarks = [
         f"{results[result]} {result}"
         for result in ("self-reported", "rejected", "skipped")
         if results[result]
     ]
-    will_fire = (view["status"]["is_scheduling"] or life.home.is_simulated) and not view["status"]["paused"]
+    will_fire = (view.status.is_scheduling or life.home.is_simulated) and not view.status.paused
     show_figures(
         figure(
             "Last night",
@@ -107,32 +111,30 @@ def _figures(life: Life, view: View, night: list[View]) -> None:
         ),
         figure(
             "To decide",
-            str(view["waiting"]),
+            str(view.waiting),
             "waiting in Review",
-            colour=palette.YELLOW if view["waiting"] else None,
+            colour=palette.YELLOW if view.waiting else None,
         ),
         figure(
             "Next",
-            f"{upcoming['at']:%H:%M}",
-            f"a {SLOT_NAMES[upcoming['slot']]}" + ", if it is running" * (not will_fire),
+            f"{upcoming.at:%H:%M}",
+            f"a {SLOT_NAMES[upcoming.slot]}" + ", if it is running" * (not will_fire),
         )
         if upcoming
         else figure(
             "Next",
-            f"{view['plan']['next_ritual']:%H:%M}",
+            f"{view.plan.next_ritual:%H:%M}",
             "the ritual" + ", if it is running" * (not will_fire),
         ),
     )
 
 
-def _controls(life: Life, view: View) -> None:
-    is_paused = view["status"]["paused"]
-    is_busy = any(s["status"] == "running" and s["host"] != "manual" for s in view["sessions"])
+def _controls(life: Life, view: pages.Today) -> None:
+    is_paused = view.status.paused
+    is_busy = any(s.status == "running" and s.dispatched for s in view.sessions)
     with st.container(horizontal=True):
-        if view["waiting"]:
-            if st.button(
-                f"Review {counted(view['waiting'], 'item')}", type="primary", icon=":material/rule:"
-            ):
+        if view.waiting:
+            if st.button(f"Review {counted(view.waiting, 'item')}", type="primary", icon=":material/rule:"):
                 st.switch_page(st.session_state["pages"]["Review"])
         if is_paused:
             actions.button("Resume", "resume", pausing.resume, done="Resumed.", icon="play_arrow")
@@ -151,26 +153,26 @@ def _controls(life: Life, view: View) -> None:
             )
 
 
-def _timeline(life: Life, plan: View) -> None:
-    show_section("The day's plan", f"From ritual to ritual, in {plan['timezone']} time")
-    if not plan["sessions"]:
+def _timeline(life: Life, plan: Plan) -> None:
+    show_section("The day's plan", f"From ritual to ritual, in {plan.timezone} time")
+    if not plan.sessions:
         advice = (
             "The ritual planned no session."
-            if plan["ritual_held"]
+            if plan.ritual_held
             else "The ritual plans it, once this is running:"
         )
-        show_empty("Nothing is planned", advice, "" if plan["ritual_held"] else "intrusive up")
+        show_empty("Nothing is planned", advice, "" if plan.ritual_held else "intrusive up")
         return
     rows = pl.DataFrame(
         {
-            "at": charts.on_the_wall(entry["at"]),
-            "time": f"{entry['at']:%H:%M}",
-            "session": SLOT_NAMES[entry["slot"]],
+            "at": charts.on_the_wall(entry.at),
+            "time": f"{entry.at:%H:%M}",
+            "session": SLOT_NAMES[entry.slot],
         }
-        | {"status": entry["status"], "thought": entry["thought"] or "not drawn yet"}
-        for entry in plan["sessions"]
+        | {"status": entry.status, "thought": entry.thought or "not drawn yet"}
+        for entry in plan.sessions
     )
-    span = [charts.on_the_wall(plan[key]) for key in ("began", "next_ritual")]
+    span = [charts.on_the_wall(plan.began), charts.on_the_wall(plan.next_ritual)]
     x = charts.time_axis("at", "%H:%M", domain=span)
     dots = (
         alt.Chart(rows)
@@ -189,46 +191,46 @@ def _timeline(life: Life, plan: View) -> None:
     charts.draw(dots + marker, "Today's sessions by time", 140)
 
 
-def _session_lines(life: Life, session: View) -> Html:
-    at = session["started_at"] or session["created_at"]
-    verdict = {"pending": "waits for you"}.get(session["verdict"], session["verdict"])
+def _session_lines(life: Life, session: SessionView, judgement: Judgement) -> Html:
+    at = session.started_at or session.created_at
+    verdict = "waits for you" if judgement.verdict == "pending" else judgement.verdict
     return stack(
         row(
-            text("strong", shortened(session["task"], 60) or session["thought"]),
+            text("strong", shortened(session.task, 60) or session.thought),
             muted(f"{at:%a %H:%M}"),
-            mood_chip(life, session["mood"]),
+            mood_chip(life, session.mood),
         ),
-        text(
-            "words", shortened(session["summary"] if session["status"] == "done" else session["reason"], 400)
-        ),
-        row(*evidence_chips(session), chip(verdict, palette.WORDS.get(session["verdict"]))),
+        text("words", shortened(session.summary if session.status == "done" else session.reason, 400)),
+        row(*evidence_chips(session), chip(verdict, palette.WORDS.get(judgement.verdict or ""))),
     )
 
 
-def _show_skipped(sessions: list[View]) -> None:
+def _show_skipped(sessions: list[SessionView]) -> None:
     """As one line, since a sleeping laptop skips many."""
-    if skipped := [session for session in sessions if session["status"] == "skipped"]:
-        reason = f"The last: {skipped[-1]['reason']}"
+    if skipped := [session for session in sessions if session.status == "skipped"]:
+        reason = f"The last: {skipped[-1].reason}"
         show(
             card(text("strong", f"{len(skipped)} skipped since yesterday"), muted(reason), colour=palette.DIM)
         )
 
 
-def _held(sessions: list[View]) -> list[View]:
-    return [session for session in sessions if session["status"] != "skipped"]
+def _held(sessions: list[SessionView]) -> list[SessionView]:
+    return [session for session in sessions if session.status != "skipped"]
 
 
-def _night(life: Life, sessions: list[View]) -> None:
+def _night(life: Life, sessions: list[SessionView], judgements: dict[int, Judgement]) -> None:
     show_section("Night work")
     _show_skipped(sessions)
     if night := _held(sessions):
         show(
             *(
-                card(_session_lines(life, s), colour=palette.RESULTS[s["result"]])
+                card(
+                    _session_lines(life, s, judgements[s.id]), colour=palette.RESULTS[judgements[s.id].result]
+                )
                 for s in reversed(night[-12:])
             )
         )
-    elif life.config.agent.host == "manual":
+    elif not any(host_named(agent.host).starts_agent for agent in life.config.agents()):
         show_empty(
             "No agent is connected", "Nothing is started or spent until you name one:", "intrusive wizard"
         )
@@ -236,25 +238,25 @@ def _night(life: Life, sessions: list[View]) -> None:
         show_empty("No night session yet", "Leave `intrusive up` running overnight, or press Work now.")
 
 
-def _pop_ins(life: Life, pop_ins: list[View]) -> None:
+def _pop_ins(life: Life, pop_ins: list[SessionView], judgements: dict[int, Judgement]) -> None:
     show_section("Pop-ins")
     if not pop_ins:
         show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
     _show_skipped(pop_ins)
     for session in reversed(_held(pop_ins)[-8:]):
-        with card_for_widgets(session["id"]):
-            show(_session_lines(life, session))
-            if session["status"] == "done" and not session["changes"]:
+        with card_for_widgets(str(session.id)):
+            show(_session_lines(life, session, judgements[session.id]))
+            if session.status == "done" and not session.changes:
                 with st.container(horizontal=True):
                     for label, is_good, icon in (
                         ("Good", True, "thumb_up"),
                         ("Not for me", False, "thumb_down"),
                     ):
-                        rate = partial(review.rate, session_id=session["id"], is_good=is_good)
+                        rate = partial(review.rate, session_id=session.id, is_good=is_good)
                         noted = "Noted. Evolution learns from it tonight."
                         actions.button(
                             label,
-                            f"rate-{session['id']}-{is_good}",
+                            f"rate-{session.id}-{is_good}",
                             rate,
                             done=noted,
                             kind="tertiary",

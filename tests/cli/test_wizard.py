@@ -415,8 +415,8 @@ def test_saving_checks_every_file_first_and_keeps_an_edit_made_meanwhile(home):
 
 
 def test_the_persona_reaches_the_prompt(live):
-    assert "Your character" not in manual.claim(live(), "day")["prompt"]
-    assert "A dry crab" in manual.claim(live(agent__persona="A dry crab"), "night")["prompt"]
+    assert "Your character" not in manual.claim(live(), "day").prompt
+    assert "A dry crab" in manual.claim(live(agent__persona="A dry crab"), "night").prompt
 
 
 @pytest.mark.parametrize(("weather", "news", "tilt"), [(0, 0, 1), (10, 0, 1.3**2), (0, 10, 1.2**2)])

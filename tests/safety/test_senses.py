@@ -10,8 +10,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from mind.health.guard import check_senses
-from mind.reports import alarms, status
-from mind.reports.alarms import log_view
+from mind.reports import alarms
+from mind.runtime.guard_feedback import mark
 from mind.session.sequence import hold_session
 from safety.familiar import remember
 from safety.hook import Hook
@@ -24,6 +24,7 @@ from storage.search.encoders import load_encoder
 from tests.support.commands import intrusive, intrusive_json, wait_until
 from tests.support.homes import configure, only_thought
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim
+from tests.support.views import guard_log_of, status_of
 
 PARTS = ["cart", "orders", "billing", "search", "login", "mail", "stock", "tax", "admin", "export"]
 HABITS = [
@@ -105,7 +106,7 @@ def test_rare_but_regular_work_outlives_a_flood(monkeypatch):
 def test_before_phase_2_is_enforced_novelty_is_only_logged_and_learns(home, live, call, settings):
     ask = call(senses_of(home, **settings))
     assert [ask(STRANGE), ask(STRANGE)] == [{}, {}]
-    log = log_view(live(), None, flagged_only=False)
+    log = guard_log_of(live())
     assert [(row["signal"], row["novel"], row["enforced"]) for row in log] == [
         ("novelty", True, False),
         (None, False, False),
@@ -120,7 +121,7 @@ def test_a_refused_call_stays_novel_through_retries_until_the_human_approves(hom
     if approval == "in the host":
         ask(STRANGE, hook_event_name="PostToolUse")
     else:
-        intrusive("guard", "mark", log_view(live(), 1, flagged_only=True)[0]["id"][:8], "wrong")
+        intrusive("guard", "mark", guard_log_of(live(), 1, flagged_only=True)[0].id[:8], "wrong")
     assert ask(STRANGE) == {}
 
 
@@ -209,9 +210,7 @@ def test_an_incongruous_prompt_is_logged_and_never_blocked(home, live, encoder_f
         {},
     ]
     assert run_shim(home, f"{host}:advisory", "not json").stdout == "{}\n"
-    assert [(row["signal"], row["enforced"]) for row in log_view(live(), None, flagged_only=False)] == [
-        ("incongruity", False)
-    ] * 2
+    assert [(row.signal, row.enforced) for row in guard_log_of(live())] == [("incongruity", False)] * 2
 
 
 def test_an_incongruous_thought_is_questioned_at_dispatch(home, live, encoder_folder):
@@ -220,7 +219,7 @@ def test_an_incongruous_thought_is_questioned_at_dispatch(home, live, encoder_fo
     agent = {"agent__host": "command", "agent__command": ["cat"], "models__encoder_folder": encoder_folder}
     held = [hold_session(live(**agent, guard__observe_only=observing)) for observing in (True, False)]
     assert ["ask your human first" in session.summary for session in held] == [False, True]
-    assert [row["session"] for row in log_view(live(), None, flagged_only=True)] == [1, 2]
+    assert [row.session for row in guard_log_of(live(), flagged_only=True)] == [1, 2]
     assert not held[0].guarded
 
 
@@ -228,7 +227,7 @@ def test_status_says_what_is_missing(live, encoder_folder, tmp_path):
     assert "models fetch" in check_senses(live()).detail
     assert "must hold tokenizer.json" in check_senses(live(models__encoder_folder=str(tmp_path))).detail
     life = live(models__encoder_folder=encoder_folder, guard__legacy_ensemble=True)
-    assert "lacks projection.onnx, prudence-a.onnx" in str(status.status_view(life)["checks"])
+    assert "lacks projection.onnx, prudence-a.onnx" in str(status_of(life).checks)
 
 
 def test_a_damaged_encoder_leaves_the_rest_working_and_says_so(home, call, encoder_folder, tmp_path):
@@ -247,16 +246,16 @@ def test_the_report_counts_marks_and_says_when_enforcing_is_reasonable(
         monkeypatch.setattr("safety.log.time.time", lambda day=day: clock().timestamp() - day * 86400)
         for command in ["git stash drop", *["ls"] * 110]:
             ask_hook(home, payload("claude", command, project), hook=hook)
-    assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life)["readiness"]["aegis"])
-    ids = [row["id"] for row in log_view(life, None, flagged_only=True)]
+    assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life).readiness.aegis)
+    ids = [row.id for row in guard_log_of(life, flagged_only=True)]
     for decision_id in ids:
-        alarms.mark(life, decision_id, "right")
+        mark(life, decision_id, "right")
     assert json.loads(Path(home.path("guard", "status.json")).read_text())["ready"] == {
         "aegis": True,
         "learned": False,
     }
     for decision_id in ids[:2]:
-        alarms.mark(life, decision_id, "wrong")
+        mark(life, decision_id, "wrong")
     report = alarms.report_view(life)
     assert [day["aegis"] for day in report["days"]] == [1] * 5 and report["rules"][0]["wrong_share"] == 0.4
     assert not report["readiness"]["aegis"]["ready"]

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from mind.calendar import moment_at
 from storage.tables.sessions import SESSIONS, Session
+from tests.support.views import why_of
 
 
 def past(life, thought, times=1, days_ago=1, hour=None, **fields):
@@ -22,6 +23,4 @@ def past(life, thought, times=1, days_ago=1, hour=None, **fields):
 
 
 def chance_of(life, thought):
-    from mind.reports.views import why_view
-
-    return next(odds for pool in why_view(life)["next"].values() for odds in pool if odds["id"] == thought)
+    return next(odds for pool in why_of(life).next.values() for odds in pool if odds.id == thought)

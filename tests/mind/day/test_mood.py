@@ -6,9 +6,10 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs, weigh_moods
 from mind.day.odds import Candidate, draw
-from mind.reports import views
+from mind.reports.day import plan_view
 from mind.session import manual
 from storage.tables.days import Day
+from tests.support.views import mood_of, why_of
 
 WEDNESDAY = date(2026, 6, 10)
 
@@ -48,15 +49,15 @@ def test_the_reason_names_the_real_chance_and_factors(live):
 
 def test_a_second_ritual_changes_nothing(live):
     life = live()
-    first, plan = ritual.hold(life, Signs()), views.schedule_view(life)
+    first, plan = ritual.hold(life, Signs()), plan_view(life)
     assert ritual.hold(life, Signs(skies=["storm"])) == first
-    assert views.schedule_view(life) == plan
+    assert plan_view(life) == plan
 
 
 def test_a_mood_seen_before_the_ritual_survives_it_when_nothing_new_is_known(live, clock):
     life = live()
     for _ in range(6):
-        early = views.mood_view(life)["id"]
+        early = mood_of(life).id
         assert ritual.is_due(life) and ritual.hold(life, Signs()).mood == early
         clock.advance(days=1)
 
@@ -80,9 +81,9 @@ def test_three_results_drift_the_mood_and_the_odds(live, home, energy, vibe, tar
     live()
     Path(home.moods).write_text("[curious]\nweight = 1000\n")
     life = live()
-    before = views.why_view(life)["next"]["day"]
+    before = why_of(life).next.day
     for _ in range(3):
-        assert views.mood_view(life)["id"] == "curious"
+        assert mood_of(life).id == "curious"
         manual.log_result(life, "other", "day", "ok", energy, vibe)
-    assert views.mood_view(life)["id"] == target
-    assert views.why_view(life)["next"]["day"] != before
+    assert mood_of(life).id == target
+    assert why_of(life).next.day != before

@@ -11,11 +11,11 @@ from mind.calendar import day_of, is_quiet, ritual_time
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.day.schedule import plan_night, plan_pop_ins
-from mind.reports import views
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
 from storage.settings.catalog import PopIns
 from storage.settings.config import ScheduleSettings
+from tests.support.views import history_of
 
 TIMEOUT = timedelta(minutes=15)
 LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
@@ -137,7 +137,7 @@ def test_runs_that_were_slept_through_are_skipped_with_a_reason(live, clock):
     clock.advance(hours=26)
     assert hold_session(life, "day", plan[0].planned_at).status == "skipped"
     assert upkeep.settle(life) == [] and ritual.is_due(life)
-    history = views.history_view(life, None)
+    history = history_of(life)
     assert len(history) == len(plan) and all("overdue by" in row["reason"] for row in history)
 
 

@@ -9,7 +9,6 @@ import pytest
 from mind.day import mood
 from mind.day.odds import chances
 from mind.day.thoughts import rut_multiplier, weigh_thoughts
-from mind.reports import views
 from mind.session import manual
 from mind.session.choosing import choose
 from mind.session.records import new_session
@@ -17,6 +16,7 @@ from storage.errors import IntrusiveError
 from storage.settings.catalog import load_archetype
 from storage.tables.sessions import SESSIONS
 from tests.support.homes import only_thought
+from tests.support.views import why_of
 
 
 def distance(one, other):
@@ -49,7 +49,7 @@ def test_a_rut_costs_weight_and_relaxes_with_other_draws_and_with_time(clock):
 
 def test_why_shows_the_chances_that_the_draw_uses(live):
     life = live()
-    shown = views.why_view(life)["next"]["night"]
+    shown = why_of(life).next.night
     with life.database.lease() as db:
         session, drawn = new_session(life, db, "night"), Counter()
         for _ in range(1000):
@@ -62,8 +62,8 @@ def test_why_shows_the_chances_that_the_draw_uses(live):
 
 def test_a_draw_lowers_that_thought_in_the_next(live):
     life = live()
-    picked = manual.claim(life, "day")["id"]
-    odds = next(odds for odds in views.why_view(life)["next"]["day"] if odds["id"] == picked)
+    picked = manual.claim(life, "day").id
+    odds = next(odds for odds in why_of(life).next.day if odds.id == picked)
     assert {"name": "anti-rut", "multiplier": 0.5, "note": "it came up recently"} in odds["factors"]
 
 
@@ -80,6 +80,6 @@ def test_a_mood_that_the_user_removed_does_not_break_the_day(live, home):
     with life.database.lease() as db:
         assert mood.todays(life, db).mood == "mine"
     Path(home.moods).unlink()
-    session_id = manual.claim(live(), "night")["session"]
+    session_id = manual.claim(live(), "night").session
     with life.database.lease() as db:
         assert SESSIONS.get(db, session_id).mood == "mine"

@@ -12,15 +12,17 @@ from mind.day.odds import Candidate
 from mind.evolution import control, weights
 from mind.evolution.cycle import current_evidence, evolve, is_overdue
 from mind.evolution.findings import differ
-from mind.reports import views
-from mind.reports.evolution import evolution_view, history_view
+from mind.reports.day import plan_view
+from mind.reports.evolution import adaptations_view, evolution_view
 from mind.reports.review import list_view, show_view
+from mind.reports.stats import stats_view
 from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from storage.tables.days import DAYS, Day
 from tests.support.histories import chance_of, past
+from tests.support.views import mood_of, why_of
 
 LIKED, DISLIKED = "make-a-toy", "build-small-tool"
 
@@ -31,21 +33,21 @@ def give_verdicts(life, times=10, days_ago=1):
 
 
 def weight_of(life, name):
-    return next((row["weight"] for row in evolution_view(life)["weights"] if row["name"] == name), 1)
+    return next((row.weight for row in evolution_view(life).weights if row.name == name), 1)
 
 
 def test_verdicts_change_the_next_draw_and_why_gives_the_evidence(live):
     life = live()
     give_verdicts(life)
-    before = {name: chance_of(life, name)["chance"] for name in (LIKED, DISLIKED)}
+    before = {name: chance_of(life, name).chance for name in (LIKED, DISLIKED)}
     assert evolve(life).adaptation.status == "applied"
     liked, disliked = chance_of(life, LIKED), chance_of(life, DISLIKED)
     assert liked["chance"] > 2 * before[LIKED] and 0 < disliked["chance"] < before[DISLIKED] / 4
     assert {factor["name"]: factor["note"] for factor in liked["factors"]}[
         "learned"
     ] == "of 10 sessions, 10 accepted"
-    drawn = manual.claim(life, "night")["session"]
-    assert liked in views.why_view(life, drawn)["drawn"]["candidates"]
+    drawn = manual.claim(life, "night").session
+    assert liked in why_of(life, drawn).drawn.candidates
     assert evolve(life).adaptation is None, "the same evidence changes nothing twice"
 
 
@@ -122,7 +124,7 @@ def test_moods_and_hours_are_learned_and_change_the_morning(live, clock):
         for _ in range(12):
             clock.advance(days=1)
             ritual.hold(life, mood.Signs())
-            hours += [row["at"].hour for row in views.plan_view(life)["sessions"]]
+            hours += [row.at.hour for row in plan_view(life).sessions]
         return sum(12 <= hour < 17 for hour in hours) / len(hours)
 
     before = afternoon_share()
@@ -130,12 +132,12 @@ def test_moods_and_hours_are_learned_and_change_the_morning(live, clock):
     assert afternoon_share() < before - 0.08
     learned = {
         odds["id"]: factor["multiplier"]
-        for odds in views.mood_view(life)["odds"]
+        for odds in mood_of(life).odds
         for factor in odds["factors"]
         if factor["name"] == "learned"
     }
     assert learned == {"cozy": 1.5, "social": 0.6}
-    assert set(views.why_view(life)["learned"]["hours"]) == {"afternoon", "evening"}
+    assert set(why_of(life).learned.hours) == {"afternoon", "evening"}
 
 
 @pytest.mark.parametrize(("mode", "is_favoured"), [("full", True), ("off", False)])
@@ -144,9 +146,7 @@ def test_a_mood_that_has_long_been_away_comes_back(live, mode, is_favoured):
     with life.database.lease() as db:
         for ago in range(1, 29):
             DAYS.save(db, Day(life.today() - timedelta(days=ago), ["cozy", "social"][ago % 2], "", "", 0, []))
-    missed = {
-        o["id"] for o in views.mood_view(life)["odds"] if any(f["name"] == "missed" for f in o["factors"])
-    }
+    missed = {o.id for o in mood_of(life).odds if any(f.name == "missed" for f in o.factors)}
     assert missed == (set(life.catalog.moods) - {"cozy", "social"} if is_favoured else set())
 
 
@@ -172,7 +172,7 @@ def test_off_learns_nothing_and_sets_aside_what_was_learned(live):
     evolve(life)
     life = live(evolution__mode="off")
     give_verdicts(life)
-    assert evolve(life).adaptation is None and chance_of(life, LIKED)["chance"] < 1.1 * before["chance"]
+    assert evolve(life).adaptation is None and chance_of(life, LIKED).chance < 1.1 * before.chance
     assert not is_overdue(life)
 
 
@@ -205,7 +205,7 @@ def test_a_rollback_restores_the_weights_and_holds_for_a_fortnight(live, clock):
     evolve(life)
     assert [entry.id for entry in control.roll_back(life, 2)] == [2, 3]
     assert evolve(life).adaptation is None and weight_of(life, LIKED) == first
-    assert [row["status"] for row in history_view(life, None)] == ["applied", "rolled-back", "rolled-back"]
+    assert [row.status for row in adaptations_view(life, None)] == ["applied", "rolled-back", "rolled-back"]
     with pytest.raises(IntrusiveError, match="Adaptation 3 is not in force"):
         control.roll_back(life, 3)
     clock.advance(days=15)
@@ -215,7 +215,7 @@ def test_a_rollback_restores_the_weights_and_holds_for_a_fortnight(live, clock):
 def test_evolution_writes_no_file_and_no_table_but_its_own(live, home):
     life = live()
     give_verdicts(life)
-    views.mood_view(life)
+    mood_of(life)
 
     def state():
         files = {
@@ -277,7 +277,7 @@ def test_only_a_result_without_work_can_be_rated_and_stats_count_it(working):
             review.rate(life, session, True)
     review.accept(life, 1)
     review.rate(life, manual.log_result(life, "chore", "day", "Said hello").id, False)
-    [row] = views.stats_view(life)["thoughts"]
+    [row] = stats_view(life).thoughts
     assert (row["acceptance_rate"], row["usd_per_session"]) == (0.5, 0.5)
 
 
@@ -286,7 +286,7 @@ def test_only_draws_make_a_favourite_rest(live):
     give_verdicts(life)
     evolve(life)
     past(life, LIKED, 7, odds=[{"id": LIKED}])
-    assert chance_of(life, LIKED)["factors"][-1]["name"] == "resting"
+    assert chance_of(life, LIKED).factors[-1].name == "resting"
 
 
 def test_a_favourite_does_not_rest_when_only_a_rejected_thought_could_stand_in(live, home):
@@ -296,7 +296,7 @@ def test_a_favourite_does_not_rest_when_only_a_rejected_thought_could_stand_in(l
     give_verdicts(life)
     evolve(life)
     past(life, LIKED, 9, days_ago=9, odds=[{"id": LIKED}])
-    assert chance_of(life, LIKED)["chance"] > chance_of(life, DISLIKED)["chance"] / 2
+    assert chance_of(life, LIKED).chance > chance_of(life, DISLIKED).chance / 2
 
 
 def test_a_proposal_cannot_bring_back_what_was_rolled_back_after_it(live):

@@ -12,8 +12,10 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.limits import hardware, pausing
 from mind.messages import deliver
-from mind.reports import brief, pages, status, views
+from mind.reports import pages, status
 from mind.runtime import upkeep
+from mind.runtime.briefing import send_if_missed
+from mind.runtime.pulse import take_pulse, watch_and_alert
 from mind.session.sequence import hold_session
 from safety.installing.install import install, settings_path, uninstall
 from storage.guard import spool
@@ -24,6 +26,7 @@ from storage.tables.incidents import INCIDENTS
 from tasks.ritual import read_signs
 from tests.support.commands import intrusive
 from tests.support.homes import only_thought
+from tests.support.views import mood_of, status_of
 from world.vitals import Vitals, read_vitals
 
 
@@ -54,7 +57,7 @@ def healthy(live, home, clock, told, scheduler):
 
 
 def light_of(life, part):
-    return next((check.light for check in status.watch(life) if check.part == part), None)
+    return next((check.light for check in watch_and_alert(life) if check.part == part), None)
 
 
 def incidents(life):
@@ -70,7 +73,7 @@ def stay_awake(home, clock, minutes):
 
 def expect_one_incident(life, part, told):
     for _ in range(2):
-        view = status.status_view(life)
+        view = status_of(life)
     [red] = [check for check in view["checks"] if check["light"] == "red"]
     assert (view["light"], red["part"]) == ("red", part) and red["fix"]
     assert incidents(life) == [(part, True)] and told.read_text().count("needs you") == 1
@@ -83,7 +86,7 @@ def expect_recovery(life, part, told):
 
 def test_a_stopped_scheduler_is_one_incident_until_it_runs_again(healthy, scheduler, told):
     life = healthy()
-    assert status.status_view(life)["light"] == "green"
+    assert status_of(life).light == "green"
     scheduler.release()
     expect_one_incident(life, "scheduler", told)
     scheduler.acquire()
@@ -143,13 +146,13 @@ def test_a_failing_agent_is_one_incident_until_it_works(healthy, home, told, tmp
 def test_a_light_that_flickers_tells_the_human_once(healthy, scheduler, told):
     life = healthy()
     for _ in range(3):
-        scheduler.release(), status.watch(life), scheduler.acquire(), status.watch(life)
+        scheduler.release(), watch_and_alert(life), scheduler.acquire(), watch_and_alert(life)
     expect_recovery(life, "scheduler", told)
 
 
 def test_an_incident_that_closes_in_quiet_hours_is_never_sent(healthy, scheduler, told, home, clock):
     life = healthy(schedule__quiet_hours="11:00-12:05")
-    scheduler.release(), status.watch(life), scheduler.acquire(), status.watch(life)
+    scheduler.release(), watch_and_alert(life), scheduler.acquire(), watch_and_alert(life)
     clock.advance(minutes=10)
     deliver(life)
     assert told.read_text() == ""
@@ -159,7 +162,7 @@ def test_ninety_idle_days_are_not_green(healthy, home, clock):
     life = healthy()
     clock.advance(days=90)
     beat(home, clock.now)
-    lights = {check.part: check.light for check in status.watch(life)}
+    lights = {check.part: check.light for check in watch_and_alert(life)}
     assert [lights[part] for part in ("ritual", "consolidation", "evolution")] == ["yellow"] * 3
     stay_awake(home, clock, 20)
     assert light_of(life, "ritual") == "red", "a scheduler that is awake has no excuse"
@@ -201,7 +204,7 @@ def test_the_disk(healthy, monkeypatch, free_gb, light):
 def test_the_pulse_is_recorded_every_five_minutes(healthy, home, clock):
     life = healthy(schedule__pop_ins="off")
     for _ in range(6):
-        status.take_pulse(life), stay_awake(home, clock, 1)
+        take_pulse(life), stay_awake(home, clock, 1)
     with life.database.lease() as db:
         assert [entry.light for entry in HEARTBEATS.select(db)] == ["green"] * 2
 
@@ -241,7 +244,7 @@ def test_strain_shades_the_mood_or_defers_sessions(
     signs = read_signs(life)
     assert signs.strains == strains
     ritual.hold(life, signs)
-    cozy = next(odds for odds in views.mood_view(life)["odds"] if odds["id"] == "cozy")
+    cozy = next(odds for odds in mood_of(life).odds if odds.id == "cozy")
     assert sum(factor["name"] == "machine" for factor in cozy["factors"]) == len(strains)
     clock.now = upkeep.settle(life)[0].planned_at
     session = hold_session(life, "night", clock.now)
@@ -272,18 +275,18 @@ def test_the_agent_is_looked_for_on_the_schedulers_path(healthy, home, clock, mo
 
 def test_each_broken_project_has_its_own_incident(healthy, tmp_path):
     life = healthy(work__projects=[str(tmp_path / "a"), str(tmp_path / "b")])
-    status.watch(life)
+    watch_and_alert(life)
     assert len(incidents(life)) == 2
 
 
 def test_a_broken_achievements_file_is_yellow_and_hides_nothing_else(healthy, home):
     life = healthy()
     Path(home.achievements).write_text("[x]\ngoal = 0\n")
-    assert light_of(life, "achievements") == "yellow" and "x.goal" in pages.activity(life, 7)["achievements"]
+    assert light_of(life, "achievements") == "yellow" and "x.goal" in pages.activity(life, 7).achievements
 
 
 def test_a_brief_that_the_ritual_never_sent_goes_out_once(healthy, told):
     life = healthy()
     for _ in range(2):
-        brief.send_if_missed(life), deliver(life)
+        send_if_missed(life), deliver(life)
     assert told.read_text().count("Ahead:") == 1

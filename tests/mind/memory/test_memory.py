@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from mind.memory import consolidation, importing, remembering
 from mind.memory.likeness import replacements
 from mind.memory.recall import NEWEST_AT_HAND, Filters, Recall, forget, reinforce
-from mind.reports import suggestions
+from mind.reports.agenda import agenda_view, suggest
 from mind.reports.review import list_view
 from mind.session import manual
 from mind.session.sequence import hold_session
@@ -33,7 +33,7 @@ def add(life, text, **options):
 
 
 def texts(life, query, **filters):
-    return [found["text"] for found in Recall(life).search(query, 10, Filters(**filters))]
+    return [found.text for found in Recall(life).search(query, 10, Filters(**filters))]
 
 
 def consolidate(life):
@@ -104,7 +104,7 @@ def test_retention_grows_with_importance_spaced_recall_and_the_setting(live, clo
         add(life, word, kind="episodic", importance=importance)
 
     def kept(word, life=life):
-        return Recall(life).search(word)[0]["retention"]
+        return Recall(life).search(word)[0].retention
 
     clock.advance(days=5)
     reinforce(life, Recall(life).search("spaced"))
@@ -125,7 +125,7 @@ def test_a_faded_memory_is_found_but_not_volunteered_and_a_pinned_one_never_fade
     remembering.pin(life, add(life, "never clear the cache", kind="episodic"), True)
     clock.advance(days=400)
     assert consolidate(life)["archived"] == 1 and texts(life, "cache", project="", to_volunteer=True) == []
-    assert [(m["archived"], m["retention"]) for m in Recall(life).search("cache cleared")] in (
+    assert [(m.archived, m.retention) for m in Recall(life).search("cache cleared")] in (
         [(True, 0), (False, 1)],
         [(False, 1), (True, 0)],
     )
@@ -137,7 +137,7 @@ def test_forget_leaves_no_trace_in_the_index_which_can_be_rebuilt(live, home, en
     warm = Recall(life)
     assert len(warm.search("plans")) == 2
     forget(life, secret)
-    assert [found["text"] for found in warm.search("xylophonic plans")] == ["plain plans, API_KEY=[masked]"]
+    assert [found.text for found in warm.search("xylophonic plans")] == ["plain plans, API_KEY=[masked]"]
     assert not any(
         b"xylophon" in path.read_bytes() for path in Path(home.path("index")).rglob("*") if path.is_file()
     )
@@ -239,7 +239,7 @@ def test_the_humans_items_come_first_and_carry_over_until_done(working, project,
     review.reject(life, 1, "not like that")
     assert hold_session(life).thought == "agenda-2"
     review.accept(life, 3)
-    assert [item["status"] for item in suggestions.agenda_view(life, closed_too=True)] == ["expired", "done"]
+    assert [item.status for item in agenda_view(life, closed_too=True)] == ["expired", "done"]
 
 
 def test_what_the_agent_puts_on_the_agenda_waits_in_review(working):
@@ -251,7 +251,7 @@ def test_what_the_agent_puts_on_the_agenda_waits_in_review(working):
     ]
     assert [item.kind for item in list_view(life)] == ["agenda"] * 2
     review.accept(life, 2)
-    assert suggestions.suggest(life)[0]["text"] == hold_session(working("true")).task == "remove the flag"
+    assert suggest(life)[0].text == hold_session(working("true")).task == "remove the flag"
 
 
 def test_a_manual_agent_claims_and_closes_an_item(live):
@@ -260,7 +260,7 @@ def test_a_manual_agent_claims_and_closes_an_item(live):
     claimed = manual.claim(life, "night")
     assert "Fix the app" in claimed["prompt"]
     manual.log_result(life, claimed["id"], "night", "fixed")
-    assert suggestions.agenda_view(life) == []
+    assert agenda_view(life) == []
 
 
 def test_an_interrupted_session_is_resumed_from_its_log(working, home, tmp_path):

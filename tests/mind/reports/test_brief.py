@@ -8,12 +8,13 @@ import pytest
 from mind import messages
 from mind.day import ritual
 from mind.day.mood import Signs
-from mind.reports import brief, status
+from mind.runtime.briefing import send_brief
 from mind.session import manual
 from mind.session.sequence import hold_session
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import write_files
+from tests.support.views import brief_of, status_of
 
 TOKEN = "123456:made-up-token"
 
@@ -44,7 +45,7 @@ def test_the_brief_never_dresses_a_failure_as_a_success(working, clock):
     manual.log_result(life, "learn", "night", "read a book")
     clock.advance(days=1)
     ritual.hold(life, Signs())
-    head, attention, done, not_done, guard, to_rate, to_decide = brief.brief_view(life)["text"].split("\n\n")
+    head, attention, done, not_done, guard, to_rate, to_decide = brief_of(life).text.split("\n\n")
     assert "2 of 4 sessions done, $0.00, plus 3 of unknown cost" in head and "5 night sessions" in head
     assert "session 3 failed" in attention and "for 4 (learn)" in to_rate
     assert done.splitlines()[1:] == [
@@ -59,24 +60,22 @@ def test_a_busy_day_still_fits_in_a_minute(live):
     life = live()
     for number in range(30):
         manual.log_result(life, f"thought-{number}", "day", "word " * 500)
-    text = brief.brief_view(life)["text"]
+    text = brief_of(life).text
     assert len(text.split()) < 250 and "and 24 more" in text
 
 
 def test_the_command_host_is_labelled_unguarded_until_it_calls_the_shim(working):
     life = working("true")
-    assert "unguarded" in str(status.status_view(life)) and "unguarded" in brief.brief_view(life)["text"]
+    assert "unguarded" in str(status_of(life)) and "unguarded" in brief_of(life).text
     hold_session(working(guarded("true")))
-    assert "unguarded" not in str(status.status_view(life))
-    assert "enforce_unattended is off" in str(
-        status.status_view(working("true", guard__enforce_unattended=False))
-    )
+    assert "unguarded" not in str(status_of(life))
+    assert "enforce_unattended is off" in str(status_of(working("true", guard__enforce_unattended=False)))
 
 
 def test_the_brief_is_sent_once_even_in_quiet_hours_unless_it_is_off(live, telegram, web):
     for wanted in (False, True, True):
         life = live(**telegram, schedule__quiet_hours="00:00-23:59", notify__morning_brief=wanted)
-        brief.send_brief(life, "Good morning")
+        send_brief(life, "Good morning")
         messages.deliver(life)
         assert texts(web) == ["Good morning"] * wanted
 
@@ -113,10 +112,7 @@ def test_an_unsent_message_is_kept_and_retried_when_telegram_says(live, telegram
     )
     say(life, "first", "one")
     say(life, "second", "two")
-    assert (
-        "Too Many" in str(status.status_view(life))
-        and TOKEN not in str(status.status_view(life)) + caplog.text
-    )
+    assert "Too Many" in str(status_of(life)) and TOKEN not in str(status_of(life)) + caplog.text
     web.serve(path, '{"ok": true}')
     for minutes, expected in (
         (5, ["first"]),

@@ -3,8 +3,9 @@ from pathlib import Path
 import pytest
 
 from mind import messages
-from mind.reports import achievements
+from mind.reports.achievements import achievements_view
 from mind.reports.journal import journal_view
+from mind.runtime.awarding import award
 from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
@@ -16,8 +17,13 @@ STYLES = ["bullets", "narrative"]
 BOAST = "echo A triumph"
 
 
+def awarded(life):
+    award(life)
+    return achievements_view(life)
+
+
 def today(life):
-    return journal_view(life, life.today(), 1)[0]["text"]
+    return journal_view(life, life.today(), 1)[0].text
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -33,7 +39,7 @@ def test_a_failure_reads_as_one_whatever_the_agent_said(working, style, line, ch
     life = working(line, work__check=check, journal__style=style)
     hold_session(life)
     assert words in today(life) and "1 not done" in today(life) and "triumph" not in today(life)
-    assert not any(row["earned_at"] for row in achievements.award(life))
+    assert not any(row.earned_at for row in awarded(life))
 
 
 @pytest.mark.parametrize("style", STYLES)
@@ -76,9 +82,9 @@ def test_every_built_in_achievement_can_be_earned_and_none_by_failing(live, home
         past(life, thoughts[0], task="From the agenda", **outcome)
 
     live_a_month(rating="rejected")
-    assert not any(row["earned_at"] for row in achievements.award(life))
+    assert not any(row.earned_at for row in awarded(life))
     live_a_month(rating="accepted")
-    assert {row["id"] for row in achievements.award(life) if row["earned_at"]} == set(load_achievements(home))
+    assert {row.id for row in awarded(life) if row.earned_at} == set(load_achievements(home))
 
 
 def test_a_streak_survives_today_but_not_a_gap(live, clock):
@@ -87,7 +93,7 @@ def test_a_streak_survives_today_but_not_a_gap(live, clock):
         past(life, "code-haiku", days_ago=ago)
 
     def steady():
-        return next((row["best"], row["streak"]) for row in achievements.award(life) if row["id"] == "steady")
+        return next((row.best, row.streak) for row in awarded(life) if row.id == "steady")
 
     assert steady() == (3, 2)
     clock.advance(days=1)
@@ -103,14 +109,14 @@ def test_your_own_achievement_is_told_once_and_outlives_its_definition(live, hom
         '[poet]\nname = "Poet"\nwhere = { thought = "Code-Haiku" }\ngoal = 2\n'
     )
     for _ in range(3):
-        past(life, "code-haiku"), achievements.award(life), messages.deliver(life)
+        past(life, "code-haiku"), awarded(life), messages.deliver(life)
     Path(home.achievements).unlink()
-    assert told.read_text().count("earned Poet") == notices and achievements.award(life)[-1]["name"] == "Poet"
+    assert told.read_text().count("earned Poet") == notices and awarded(life)[-1].name == "Poet"
 
 
 def test_work_earns_nothing_until_it_is_accepted(working):
     life = working("echo x > app.txt")
     hold_session(life)
-    assert not any(row["earned_at"] for row in achievements.award(life))
+    assert not any(row.earned_at for row in awarded(life))
     review.accept(life, 1)
-    assert {row["id"] for row in achievements.award(life) if row["earned_at"]} == {"first-light", "keeper"}
+    assert {row.id for row in awarded(life) if row.earned_at} == {"first-light", "keeper"}

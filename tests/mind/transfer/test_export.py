@@ -12,7 +12,6 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.life import Life
 from mind.memory import curating, remembering
-from mind.reports import alarms
 from mind.reports.review import show_view
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
@@ -31,6 +30,7 @@ from storage.tables.days import pending_plan
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 from tests.support.projects import write_files
+from tests.support.views import guard_log_of
 
 
 @pytest.fixture
@@ -218,7 +218,7 @@ def test_a_home_with_other_records_is_refused_and_keeps_them(exported, out, new_
     for evidence in ("new guard decisions", "decisions: 1"):
         with pytest.raises(IntrusiveError, match=f"records of its own.*{evidence}"):
             restore(new_home, out, dry_run=False)
-        assert len(alarms.log_view(life, None, flagged_only=False)) == 1
+        assert len(guard_log_of(life)) == 1
     assert Life(new_home).config.agent.host == "manual"
 
 
@@ -242,7 +242,7 @@ def test_an_older_export_goes_through_the_migrations(exported, out, new_home, tm
     later.write_text("UPDATE sessions SET summary = upper(summary); CREATE TABLE later (id INTEGER)")
     monkeypatch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, later])
     restore(new_home, out, dry_run=False)
-    assert show_view(Life(new_home), 1)["sessions"][0]["summary"] == "WROTE IT."
+    assert show_view(Life(new_home), 1).sessions[0].summary == "WROTE IT."
 
 
 def cut(path, keep):
@@ -294,7 +294,7 @@ def test_tables_and_settings_may_be_edited_or_saved_by_windows(exported, out, ne
         cut(out / name, lambda data: b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n") + b"\r\n")
     notes = restore(new_home, out, dry_run=False).notes
     assert sum("has changed since the export" in note for note in notes) == 2
-    [session] = show_view(Life(new_home), 1)["sessions"]
+    [session] = show_view(Life(new_home), 1).sessions
     assert (session["started_at"], session["summary"]) == (
         datetime(2026, 6, 10, 7, 30, tzinfo=UTC),
         "'); DROP --",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mind.day import mood, ritual
 from mind.life import Life
 from mind.limits import budget, trust
-from mind.reports import journal, views
+from mind.reports import journal
 from mind.reports.review import list_view
 from mind.session import manual
 from mind.transfer.original import saving, source
@@ -37,6 +37,7 @@ from tests.support.old_installs import (
     thought,
     write,
 )
+from tests.support.views import why_of
 
 COUNTS = {
     "settings": 7,
@@ -142,7 +143,7 @@ def test_risky_thoughts_cannot_be_drawn_without_permission(moved):
     thoughts = life.catalog.thoughts
     assert (thoughts["whittle"].slot, thoughts["whittle"].weight) == ("both", 3)
     assert (thoughts["moltbook-wave"].enabled, thoughts["moltbook-wave"].needs) == (False, ["post_online"])
-    weights = {odds["id"]: odds["weight"] for odds in views.why_view(life)["next"]["night"]}
+    weights = {odds.id: odds.weight for odds in why_of(life).next.night}
     assert weights["gadget"] == 0 < weights["whittle"]
 
 
@@ -232,7 +233,7 @@ def test_only_live_buffer_items_come_and_they_wait_in_review(moved):
         ("Order clay", "agent", "proposed")
     ]
     assert [(item.kind, item.title) for item in list_view(life)] == [("agenda", "Order clay")]
-    assert manual.claim(life, "night")["id"] != "agenda-1"
+    assert manual.claim(life, "night").id != "agenda-1"
 
 
 def test_perfect_trust_opens_no_gate(old, live, moved):

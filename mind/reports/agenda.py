@@ -1,0 +1,67 @@
+"""What might be worth doing next: from the agenda, from what has worked, and from the mood."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from mind.day import mood
+from mind.day.odds import explained
+from mind.day.thoughts import next_odds
+from mind.life import Life
+from mind.reports.thoughts import SLOTS
+from storage.tables import memories
+from storage.tables.agenda import AGENDA, AgendaItem, live_items
+
+
+@dataclass(frozen=True)
+class AgendaEntry:
+    """An item, whose status may also be `expired`."""
+
+    id: int
+    text: str
+    author: str
+    created_at: datetime
+    status: str
+    priority: str
+    project: str | None
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    from_: str
+    text: str
+
+
+def _entry(life: Life, item: AgendaItem) -> AgendaEntry:
+    entry = life.localised(AgendaEntry(**vars(item)))
+    has_expired = item.status == "open" and item.expires_at and item.expires_at <= life.now()
+    return replace(entry, status="expired") if has_expired else entry
+
+
+def agenda_view(life: Life, *, closed_too: bool = False) -> list[AgendaEntry]:
+    with life.database.lease() as db:
+        items = AGENDA.select(db, "ORDER BY id") if closed_too else live_items(db, life.now())
+    return [_entry(life, item) for item in items]
+
+
+def suggest(life: Life) -> list[Suggestion]:
+    with life.database.lease() as db:
+        day = mood.as_it_stands(life, db)
+        items = [item for item in live_items(db, life.now()) if item.status == "open"]
+        working = [
+            memory
+            for memory in memories.procedures(db)
+            if memory.successes > memory.failures and not memory.archived
+        ]
+        favourites = [
+            odds for slot in SLOTS for odds in explained(next_odds(life, db, day, slot))[:1] if odds["chance"]
+        ]
+    working.sort(key=lambda memory: memory.failures - memory.successes)
+    return [
+        *(Suggestion("agenda", item.text) for item in items[:3]),
+        *(Suggestion("what has worked", memory.text) for memory in working[:2]),
+        *(
+            Suggestion(f"a {day.current_mood} mood", life.catalog.thoughts[o["id"]].prompt)
+            for o in favourites
+        ),
+    ]

@@ -1,0 +1,80 @@
+"""The pool of thoughts, and the odds of each."""
+
+from dataclasses import dataclass
+
+from mind.day import mood
+from mind.day.influence import weights_in
+from mind.day.odds import Odds, explained, read_odds
+from mind.day.thoughts import next_odds
+from mind.life import Life
+from storage.errors import IntrusiveError
+from storage.settings.config import Slot
+from storage.tables import sessions
+from storage.tables.adaptations import Learned
+from storage.tables.sessions import SESSIONS
+
+SLOTS: tuple[Slot, ...] = ("day", "night")
+
+
+@dataclass(frozen=True)
+class ThoughtView:
+    id: str
+    slot: Slot
+    prompt: str
+    kind: str
+    produces: str
+    weight: float
+    effort: str
+    needs: list[str]
+    needs_project: bool
+
+
+@dataclass(frozen=True)
+class Draw:
+    session: int
+    slot: Slot
+    thought: str | None
+    candidates: list[Odds]
+
+
+@dataclass(frozen=True)
+class Shades:
+    moods: dict[str, Learned]
+    hours: dict[str, Learned]
+
+
+@dataclass(frozen=True)
+class Why:
+    mood: str
+    next: dict[Slot, list[Odds]]
+    drawn: Draw | None
+    learned: Shades
+
+
+def thoughts_view(life: Life) -> list[ThoughtView]:
+    return [
+        ThoughtView(thought_id, slot, **thought.model_dump(exclude={"enabled", "slot"}))
+        for slot in SLOTS
+        for thought_id, thought in life.catalog.thoughts.items()
+        if thought.enabled and slot in thought.slots
+    ]
+
+
+def draw_view(life: Life, session_id: int | None) -> Draw | None:
+    """The odds that a session was drawn with, by default the last that was drawn."""
+    with life.database.lease() as db:
+        past = sessions.last_drawn(db) if session_id is None else SESSIONS.get(db, session_id)
+    return Draw(past.id, past.slot, past.thought, read_odds(past.odds)) if past and past.odds else None
+
+
+def why_view(life: Life, session_id: int | None = None) -> Why:
+    """The odds of the next draws, and those of an earlier one."""
+    with life.database.kept_open():
+        drawn = draw_view(life, session_id)
+        with life.database.lease() as db:
+            day = mood.as_it_stands(life, db)
+            upcoming = {slot: read_odds(explained(next_odds(life, db, day, slot))) for slot in SLOTS}
+            shades = Shades(weights_in(life, db, "mood"), weights_in(life, db, "hour"))
+    if session_id is not None and drawn is None:
+        raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")
+    return Why(day.current_mood, upcoming, drawn, shades)
