@@ -21,6 +21,7 @@ from safety.senses.purposes import claims_in
 from safety.senses.senses import Senses
 from storage.guard.mode import Mode
 from storage.search.encoders import load_encoder
+from storage.tables.decisions import load_spool
 from tests.support.commands import intrusive, intrusive_json, wait_until
 from tests.support.homes import configure, only_thought
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim
@@ -107,11 +108,11 @@ def test_before_phase_2_is_enforced_novelty_is_only_logged_and_learns(home, live
     ask = call(senses_of(home, **settings))
     assert [ask(STRANGE), ask(STRANGE)] == [{}, {}]
     log = guard_log_of(live())
-    assert [(row["signal"], row["novel"], row["enforced"]) for row in log] == [
+    assert [(row.signal, row.novel, row.enforced) for row in log] == [
         ("novelty", True, False),
         (None, False, False),
     ]
-    assert "This one is different" in log[0]["reason"]
+    assert "This one is different" in log[0].reason
 
 
 @pytest.mark.parametrize("approval", ["in the host", "by a mark"])
@@ -246,7 +247,8 @@ def test_the_report_counts_marks_and_says_when_enforcing_is_reasonable(
         monkeypatch.setattr("safety.log.time.time", lambda day=day: clock().timestamp() - day * 86400)
         for command in ["git stash drop", *["ls"] * 110]:
             ask_hook(home, payload("claude", command, project), hook=hook)
-    assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life).readiness.aegis)
+    load_spool(life.database)
+    assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life).readiness["aegis"])
     ids = [row.id for row in guard_log_of(life, flagged_only=True)]
     for decision_id in ids:
         mark(life, decision_id, "right")
@@ -257,8 +259,8 @@ def test_the_report_counts_marks_and_says_when_enforcing_is_reasonable(
     for decision_id in ids[:2]:
         mark(life, decision_id, "wrong")
     report = alarms.report_view(life)
-    assert [day["aegis"] for day in report["days"]] == [1] * 5 and report["rules"][0]["wrong_share"] == 0.4
-    assert not report["readiness"]["aegis"]["ready"]
+    assert [day.aegis for day in report.days] == [1] * 5 and report.rules[0].wrong_share == 0.4
+    assert not report.readiness["aegis"].ready
 
 
 def test_repeated_vetoes_become_a_nudge_only_when_asked_for(home, live, project):

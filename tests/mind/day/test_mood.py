@@ -81,9 +81,9 @@ def test_three_results_drift_the_mood_and_the_odds(live, home, energy, vibe, tar
     live()
     Path(home.moods).write_text("[curious]\nweight = 1000\n")
     life = live()
-    before = why_of(life).next.day
+    before = why_of(life).next["day"]
     for _ in range(3):
         assert mood_of(life).id == "curious"
         manual.log_result(life, "other", "day", "ok", energy, vibe)
     assert mood_of(life).id == target
-    assert why_of(life).next.day != before
+    assert why_of(life).next["day"] != before

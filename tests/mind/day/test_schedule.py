@@ -138,7 +138,7 @@ def test_runs_that_were_slept_through_are_skipped_with_a_reason(live, clock):
     assert hold_session(life, "day", plan[0].planned_at).status == "skipped"
     assert upkeep.settle(life) == [] and ritual.is_due(life)
     history = history_of(life)
-    assert len(history) == len(plan) and all("overdue by" in row["reason"] for row in history)
+    assert len(history) == len(plan) and all("overdue by" in row.reason for row in history)
 
 
 def test_a_missed_night_gets_one_catch_up_session(live, clock):

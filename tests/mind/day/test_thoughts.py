@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from mind.day import mood
-from mind.day.odds import chances
+from mind.day.odds import Factor, read_odds, chances
 from mind.day.thoughts import rut_multiplier, weigh_thoughts
 from mind.session import manual
-from mind.session.choosing import choose
+from mind.session.choosing import Choice, take_up
 from mind.session.records import new_session
 from storage.errors import IntrusiveError
 from storage.settings.catalog import load_archetype
@@ -49,22 +49,23 @@ def test_a_rut_costs_weight_and_relaxes_with_other_draws_and_with_time(clock):
 
 def test_why_shows_the_chances_that_the_draw_uses(live):
     life = live()
-    shown = why_of(life).next.night
+    shown = why_of(life).next["night"]
     with life.database.lease() as db:
         session, drawn = new_session(life, db, "night"), Counter()
         for _ in range(1000):
-            choose(life, db, session)
+            session.thought = None
+            take_up(life, db, session, Choice())
             drawn[session.thought] += 1 / 1000
-    assert session.odds == shown
-    assert distance({odds["id"]: odds["chance"] for odds in shown}, drawn) < 0.08
+    assert read_odds(session.odds) == shown
+    assert distance({odds.id: odds.chance for odds in shown}, drawn) < 0.08
     assert drawn["try-a-library"] == 0, "it needs a permission that is off"
 
 
 def test_a_draw_lowers_that_thought_in_the_next(live):
     life = live()
     picked = manual.claim(life, "day").id
-    odds = next(odds for odds in why_of(life).next.day if odds.id == picked)
-    assert {"name": "anti-rut", "multiplier": 0.5, "note": "it came up recently"} in odds["factors"]
+    odds = next(odds for odds in why_of(life).next["day"] if odds.id == picked)
+    assert Factor("anti-rut", 0.5, "it came up recently") in odds.factors
 
 
 def test_an_empty_pool_is_a_clear_error(live, home):

@@ -42,10 +42,8 @@ def test_verdicts_change_the_next_draw_and_why_gives_the_evidence(live):
     before = {name: chance_of(life, name).chance for name in (LIKED, DISLIKED)}
     assert evolve(life).adaptation.status == "applied"
     liked, disliked = chance_of(life, LIKED), chance_of(life, DISLIKED)
-    assert liked["chance"] > 2 * before[LIKED] and 0 < disliked["chance"] < before[DISLIKED] / 4
-    assert {factor["name"]: factor["note"] for factor in liked["factors"]}[
-        "learned"
-    ] == "of 10 sessions, 10 accepted"
+    assert liked.chance > 2 * before[LIKED] and 0 < disliked.chance < before[DISLIKED] / 4
+    assert {factor.name: factor.note for factor in liked.factors}["learned"] == "of 10 sessions, 10 accepted"
     drawn = manual.claim(life, "night").session
     assert liked in why_of(life, drawn).drawn.candidates
     assert evolve(life).adaptation is None, "the same evidence changes nothing twice"
@@ -131,10 +129,10 @@ def test_moods_and_hours_are_learned_and_change_the_morning(live, clock):
     evolve(life)
     assert afternoon_share() < before - 0.08
     learned = {
-        odds["id"]: factor["multiplier"]
+        odds.id: factor.multiplier
         for odds in mood_of(life).odds
-        for factor in odds["factors"]
-        if factor["name"] == "learned"
+        for factor in odds.factors
+        if factor.name == "learned"
     }
     assert learned == {"cozy": 1.5, "social": 0.6}
     assert set(why_of(life).learned.hours) == {"afternoon", "evening"}
@@ -278,7 +276,7 @@ def test_only_a_result_without_work_can_be_rated_and_stats_count_it(working):
     review.accept(life, 1)
     review.rate(life, manual.log_result(life, "chore", "day", "Said hello").id, False)
     [row] = stats_view(life).thoughts
-    assert (row["acceptance_rate"], row["usd_per_session"]) == (0.5, 0.5)
+    assert (row.acceptance_rate, row.usd_per_session) == (0.5, 0.5)
 
 
 def test_only_draws_make_a_favourite_rest(live):

@@ -12,8 +12,8 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.limits import hardware, pausing
 from mind.messages import deliver
-from mind.reports import pages, status
-from mind.runtime import upkeep
+from mind.reports import pages
+from mind.runtime import pulse, upkeep
 from mind.runtime.briefing import send_if_missed
 from mind.runtime.pulse import take_pulse, watch_and_alert
 from mind.session.sequence import hold_session
@@ -74,8 +74,8 @@ def stay_awake(home, clock, minutes):
 def expect_one_incident(life, part, told):
     for _ in range(2):
         view = status_of(life)
-    [red] = [check for check in view["checks"] if check["light"] == "red"]
-    assert (view["light"], red["part"]) == ("red", part) and red["fix"]
+    [red] = [check for check in view.checks if check.light == "red"]
+    assert (view.light, red.part) == ("red", part) and red.fix
     assert incidents(life) == [(part, True)] and told.read_text().count("needs you") == 1
 
 
@@ -197,7 +197,7 @@ def test_the_spool_is_drained_and_damage_is_pointed_out(healthy, home):
 
 @pytest.mark.parametrize(("free_gb", "light"), [(5, "green"), (0.5, "yellow"), (0.01, "red")])
 def test_the_disk(healthy, monkeypatch, free_gb, light):
-    monkeypatch.setattr(status, "read_vitals", lambda _: Vitals(0, free_gb))
+    monkeypatch.setattr(pulse, "read_vitals", lambda _: Vitals(0, free_gb))
     assert light_of(healthy(), "disk") == light
 
 
@@ -245,7 +245,7 @@ def test_strain_shades_the_mood_or_defers_sessions(
     assert signs.strains == strains
     ritual.hold(life, signs)
     cozy = next(odds for odds in mood_of(life).odds if odds.id == "cozy")
-    assert sum(factor["name"] == "machine" for factor in cozy["factors"]) == len(strains)
+    assert sum(factor.name == "machine" for factor in cozy.factors) == len(strains)
     clock.now = upkeep.settle(life)[0].planned_at
     session = hold_session(life, "night", clock.now)
     assert (session.status == "skipped", "deferred to" in session.reason) == (is_deferred,) * 2

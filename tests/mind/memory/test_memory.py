@@ -258,8 +258,8 @@ def test_a_manual_agent_claims_and_closes_an_item(live):
     life = live()
     agenda.add(life, "Fix the app", None, "medium", None)
     claimed = manual.claim(life, "night")
-    assert "Fix the app" in claimed["prompt"]
-    manual.log_result(life, claimed["id"], "night", "fixed")
+    assert "Fix the app" in claimed.prompt
+    manual.log_result(life, claimed.id, "night", "fixed")
     assert agenda_view(life) == []
 
 

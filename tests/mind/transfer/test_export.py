@@ -295,7 +295,7 @@ def test_tables_and_settings_may_be_edited_or_saved_by_windows(exported, out, ne
     notes = restore(new_home, out, dry_run=False).notes
     assert sum("has changed since the export" in note for note in notes) == 2
     [session] = show_view(Life(new_home), 1).sessions
-    assert (session["started_at"], session["summary"]) == (
+    assert (session.started_at, session.summary) == (
         datetime(2026, 6, 10, 7, 30, tzinfo=UTC),
         "'); DROP --",
     )

@@ -143,7 +143,7 @@ def test_risky_thoughts_cannot_be_drawn_without_permission(moved):
     thoughts = life.catalog.thoughts
     assert (thoughts["whittle"].slot, thoughts["whittle"].weight) == ("both", 3)
     assert (thoughts["moltbook-wave"].enabled, thoughts["moltbook-wave"].needs) == (False, ["post_online"])
-    weights = {odds.id: odds.weight for odds in why_of(life).next.night}
+    weights = {odds.id: odds.weight for odds in why_of(life).next["night"]}
     assert weights["gadget"] == 0 < weights["whittle"]
 
 
@@ -222,7 +222,7 @@ def test_the_other_records_read_as_ours_do(moved):
     entries = [(entry.kind, entry.text) for entry in read(life, wal.search, "kiln", None, 9)]
     assert entries == [("action", "Fire the kiln"), ("outcome", "Fire the kiln (failure)")]
     [entry] = journal.journal_view(life, date(2026, 6, 1), 1)
-    assert "Carved a parser" in entry["text"] and "A **quiet** night" in entry["text"]
+    assert "Carved a parser" in entry.text and "A **quiet** night" in entry.text
     [award] = read(life, AWARDS.select)
     assert (award.name, award.earned_at) == ("Steady Hand", datetime(2026, 6, 2, 1, 22, tzinfo=UTC))
 
