@@ -79,7 +79,7 @@ def test_every_built_in_achievement_can_be_earned_and_none_by_failing(live, home
     def live_a_month(**outcome):
         for day in range(34):
             past(life, thoughts[day], 11, days_ago=day, mood=moods[day % 8], check_result="passed", **outcome)
-        past(life, thoughts[0], task="From the agenda", **outcome)
+        past(life, thoughts[0], task="From the agenda", agenda_item=1, **outcome)
 
     live_a_month(rating="rejected")
     assert not any(row.earned_at for row in awarded(life))
