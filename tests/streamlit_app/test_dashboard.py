@@ -14,11 +14,14 @@ from playwright.sync_api import expect, sync_playwright
 
 from mind.evolution.cycle import evolve
 from mind.life import Life
+from mind.reports.achievements import achievements_view
+from mind.reports.review import show_view
 from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
+from storage.stack import beat
 from streamlit_app import actions
 from tests.support.browser import PAGES, Tab, chromium, serving
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
@@ -87,6 +90,9 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
     with serving() as link:
         tab = Tab(page, link)
         tab.press("Review 2 items", "+fixed")
+        tab.sees("gather")
+        page.get_by_text("The prompt of build").click()
+        tab.sees(show_view(Life(home), 1).steps[1].prompt.splitlines()[0])
         tab.press("Accept", "Merged into main")
         assert (shop / "app.txt").read_text() == "fixed\n" and "Mended it." in git(shop, "log")
         page.get_by_placeholder("say why").fill("Too odd")
@@ -96,6 +102,21 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
             ("rejected", "Too odd"),
         ]
         tab.press("Restore", "+odd")
+
+
+def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):
+    configure(home, notify__command=["touch", str(tmp_path / "told")], schedule__quiet_hours="off")
+    life = Life(home)
+    past(life, "code-haiku", rating="accepted")
+    beat(home, life.now())  # Of a scheduler that is not running, which is a red light.
+    with serving() as link:
+        tab = Tab(page, link)
+        tab.open("Activity").open("Health").sees("1 incident open")
+    reached = [entry for entry in achievements_view(life) if entry.best >= entry.goal]
+    assert reached and not any(entry.earned_at for entry in reached)
+    assert not (tmp_path / "told").exists()
+    intrusive("status")
+    assert (tmp_path / "told").exists()
 
 
 def test_today_counts_a_skipped_session_and_says_why(page, home, shop):

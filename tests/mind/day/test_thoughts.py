@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mind.day import mood
-from mind.day.odds import Factor, read_odds, chances
+from mind.day.odds import Factor, chances, read_odds
 from mind.day.thoughts import rut_multiplier, weigh_thoughts
 from mind.session import manual
 from mind.session.choosing import Choice, take_up

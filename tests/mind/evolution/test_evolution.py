@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mind.day import influence, mood, ritual
-from mind.day.odds import Candidate
+from mind.day.odds import Candidate, explained
 from mind.evolution import control, weights
 from mind.evolution.cycle import current_evidence, evolve, is_overdue
 from mind.evolution.findings import differ
@@ -68,7 +68,7 @@ def test_the_human_outweighs_observation_which_outweighs_the_agents_word(live):
     past(life, LIKED, status="failed")
     past(life, LIKED, self_reported=True, vibe=-1)
     past(life, LIKED, status="failed", duration_seconds=None)
-    past(life, LIKED, rating="rejected", task="From the agenda")
+    past(life, LIKED, rating="rejected", task="From the agenda", agenda_item=1)
     worth = [good - bad for good, bad in current_evidence(life).select("good", "bad").rows()]
     assert len(worth) == 6, "an agent that never started, and the agenda, say nothing of a thought"
     assert worth[0] > worth[1] > worth[2] > 0 > worth[5] > worth[4] > worth[3] == -worth[0]
@@ -283,7 +283,7 @@ def test_only_draws_make_a_favourite_rest(live):
     life = live()
     give_verdicts(life)
     evolve(life)
-    past(life, LIKED, 7, odds=[{"id": LIKED}])
+    past(life, LIKED, 7, odds=explained([Candidate(LIKED, 1)]))
     assert chance_of(life, LIKED).factors[-1].name == "resting"
 
 
@@ -293,7 +293,7 @@ def test_a_favourite_does_not_rest_when_only_a_rejected_thought_could_stand_in(l
     life = live()
     give_verdicts(life)
     evolve(life)
-    past(life, LIKED, 9, days_ago=9, odds=[{"id": LIKED}])
+    past(life, LIKED, 9, days_ago=9, odds=explained([Candidate(LIKED, 1)]))
     assert chance_of(life, LIKED).chance > chance_of(life, DISLIKED).chance / 2
 
 

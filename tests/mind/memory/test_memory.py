@@ -272,7 +272,7 @@ def test_an_interrupted_session_is_resumed_from_its_log(working, home, tmp_path)
         runner.kill()
     resumed = hold_session(working(ECHO))
     assert (
-        resumed.tags == ["resumed"]
+        resumed.resumes == 1
         and '"action: Bash: ls"\n"observation: the bug is in the parser"' in resumed.summary
     )
     assert [entry["kind"] for entry in intrusive_json("wal", "search", "PARSER", "--session", "1")] == [

@@ -30,7 +30,7 @@ def decide(life, name, days_ago=0, session=None, verdict="pass", mark=None, host
 def kept_after_clearing(life):
     retention.clear_away(life)
     with life.database.lease() as db:
-        return {row.id for row in decisions.latest(db)}
+        return {row.id for row in decisions.latest(db, None, flagged_only=False)}
 
 
 @pytest.mark.parametrize(
