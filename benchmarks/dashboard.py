@@ -36,7 +36,7 @@ PAGES = {
 
 
 def enlarge(life: Life) -> None:
-    """Copies the demo's sessions and their reviews into the past, and its decisions over the last 90 days."""
+    """Copies the demo's sessions, work and reviews into the past, and its decisions over the last 90 days."""
     with life.database.lease() as db:
         [(sessions, reviews, decisions)] = db.execute(
             "SELECT (SELECT max(id) FROM sessions), (SELECT max(id) FROM reviews), (SELECT count(*) FROM decisions)"
@@ -45,7 +45,10 @@ def enlarge(life: Life) -> None:
         db.execute(f"""
             INSERT INTO sessions SELECT * EXCLUDE (n) REPLACE (id - n * {sessions} AS id, day - (n * 31)::INT AS day,
                 created_at - to_days(n * 31) AS created_at, started_at - to_days(n * 31) AS started_at,
-                planned_at - to_days(n * 31) AS planned_at, folder || n AS folder) FROM sessions, {copies} ORDER BY id;
+                planned_at - to_days(n * 31) AS planned_at, folder || n AS folder, work - n * {reviews} AS work)
+                FROM sessions, {copies} ORDER BY id;
+            INSERT INTO work SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id, folder || n AS folder)
+                FROM work, {copies};
             INSERT INTO reviews SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id, folder || n AS folder,
                 session - n * {sessions} AS session, 'accepted' AS status,
                 created_at - to_days(n * 31) AS decided_at) FROM reviews, {copies};

@@ -1,4 +1,4 @@
-"""The database of a simulation, which makes some 50,000 small queries in a scratch home that nothing else uses."""
+"""The database of a simulation, which makes some 60,000 small queries in a scratch home that nothing else uses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
