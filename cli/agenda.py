@@ -31,7 +31,7 @@ def add(
 ) -> None:
     """Add something for the next session to do. It comes before random thoughts."""
     from mind.work import agenda
-    from world.workspaces.worktree import head_of
+    from world.git import head_of
 
     life, folder = open_life(), project_path(project)
     if folder:

@@ -2,12 +2,14 @@
 
 from datetime import timedelta
 
+from storage.secrets.masking import without_escapes
+
 SLOT_NAMES = {"day": "pop-in", "night": "night session"}
 
 
 def shortened(text: str, limit: int = 160) -> str:
     """On one line."""
-    line = " ".join(text.split())
+    line = " ".join(without_escapes(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
 
 
@@ -18,6 +20,10 @@ def as_clause(sentence: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listed(names: list[str], limit: int = 10) -> str:
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
 
 
 def describe_span(span: timedelta) -> str:

@@ -5,9 +5,13 @@ import re
 
 from storage.secrets.given import GIVEN_SECRETS
 
+TOOLCHAIN_FOLDERS = (
+    *(f"{name}_HOME" for name in ("JAVA", "CARGO", "RUSTUP", "GEM", "PNPM", "VOLTA", "ANDROID")),
+    *("PYENV_ROOT", "RBENV_ROOT", "DOTNET_ROOT", "GOPATH", "GOROOT", "GOCACHE", "NVM_DIR"),
+)
 _TOOLCHAIN = (
     r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TZ|TMPDIR|LANG|LC_\w+|XDG_(?:CACHE|DATA)_HOME|SSL_CERT_(?:FILE|DIR)"
-    r"|(?:JAVA|CARGO|RUSTUP|GEM|PNPM|VOLTA|ANDROID)_HOME|(?:PYENV|RBENV|DOTNET)_ROOT|GO(?:PATH|ROOT|CACHE)|NVM_DIR"
+    f"|{'|'.join(TOOLCHAIN_FOLDERS)}"
 )
 # These would point the agent's git at another repository than its own.
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")

@@ -2,18 +2,28 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 
 from storage.errors import IntrusiveError
 
 TIMEOUT_SECONDS = 600
-# A hook may be code that the agent wrote, and signing would wait for a passphrase that nobody types.
 _SETTINGS = (
+    # A hook may be code that the agent wrote, and signing would wait for a passphrase that nobody types.
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "commit.gpgSign=false",
+    # The user's habits must not hide a change, or make one elsewhere.
     "core.quotePath=false",
+    "core.ignoreStat=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "rerere.enabled=false",
+    "rebase.updateRefs=false",
+    # A larger file is streamed, and never held in memory.
+    "core.bigFileThreshold=16m",
+    "checkout.workers=0",
 )
-_SETTINGS_OFF = ("gc.auto=0", "maintenance.auto=false", "rerere.enabled=false", "rebase.updateRefs=false")
 
 
 class GitError(IntrusiveError):
@@ -25,26 +35,43 @@ def identity(agent_name: str) -> dict[str, str]:
     return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in person.items()}
 
 
-def git(folder: str, *args: str, env: dict[str, str] | None = None, stdin: str = "") -> str:
+def git_command(folder: str, *args: str) -> list[str]:
+    return ["git", "-C", folder, *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+
+
+def git_environment() -> dict[str, str]:
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name
     }
-    settings = [word for setting in (*_SETTINGS, *_SETTINGS_OFF) for word in ("-c", setting)]
+    return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_NO_REPLACE_OBJECTS": "1"}
+
+
+def git(folder: str, *args: str, env: dict[str, str] | None = None, stdin: str = "", or_exit: int = 0) -> str:
+    """`or_exit` is an exit code that is an answer, not a failure."""
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *settings, *args],
+            git_command(folder, *args),
             input=os.fsencode(stdin),
             capture_output=True,
-            env=inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true"} | (env or {}),
+            env=git_environment() | (env or {}),
             timeout=TIMEOUT_SECONDS,
         )
     except FileNotFoundError:
         raise GitError("git is not installed, and work on a project needs it") from None
     except subprocess.TimeoutExpired:
         raise GitError(f"git {args[0]} did not finish within {TIMEOUT_SECONDS} s") from None
-    if done.returncode != 0:
+    if done.returncode not in (0, or_exit):
         raise GitError(f"git {args[0]}: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def git_paths(folder: str, command: str, *args: str, stdin: str = "", or_exit: int = 0) -> list[str]:
+    return git(folder, command, "-z", *args, stdin=stdin, or_exit=or_exit).split("\0")[:-1]
+
+
+def path_list(paths: Iterable[str]) -> str:
+    """For a command that reads them with `-z --stdin`."""
+    return "".join(f"{path}\0" for path in paths)
 
 
 def succeeds(folder: str, *args: str) -> bool:
@@ -53,3 +80,23 @@ def succeeds(folder: str, *args: str) -> bool:
     except GitError:
         return False
     return True
+
+
+def is_ancestor(folder: str, earlier: str, later: str) -> bool:
+    return succeeds(folder, "merge-base", "--is-ancestor", earlier, later)
+
+
+def head_of(project: str) -> str:
+    try:
+        return git(project, "rev-parse", "--verify", "HEAD")
+    except GitError as error:
+        raise GitError(f"{project} is not a git checkout with a commit ({error})") from None
+
+
+def shared_git_folder(project: str) -> str:
+    return os.path.realpath(os.path.join(project, git(project, "rev-parse", "--git-common-dir")))
+
+
+def place_in(folder: str, project: str) -> str:
+    """The project's own folder in another checkout of it. A project may be one part of a larger repository."""
+    return os.path.normpath(os.path.join(folder, git(project, "rev-parse", "--show-prefix")))

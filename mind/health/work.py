@@ -19,9 +19,7 @@ from storage.tables import sessions
 from storage.tables.agenda import live_items
 from storage.tables.outbox import unsent
 from world.channels import enabled_channels
-from world.git import GitError
 from world.hosts import host_named
-from world.workspaces.worktree import head_of
 
 RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
 
@@ -39,7 +37,7 @@ def check_agents(life: Life, db: Connection) -> Iterator[Check]:
 def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     if not host_named(agent.host).starts_agent:
         return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
-    if failed := pausing.failures_in_a_row(life, db):
+    if failed := pausing.failures_in_a_row(life, db, None):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
         return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
     if not shutil.which(os.path.expanduser(agent.program), path=_search_path(life)):
@@ -108,8 +106,20 @@ def _check_budget(life: Life, db: Connection, host: str) -> Check:
     return Check("budget", "green", f"{today} today{unknown}; {this_month}")
 
 
+def check_stops(life: Life, db: Connection) -> Iterator[Check]:
+    for path in sessions.projects_used_after(db, read_pause(life.home).forgiven_through):
+        is_in_use = path in life.config.work.projects or any(
+            i.project == path for i in live_items(db, life.now())
+        )
+        if is_in_use and (stop := pausing.why_stopped(life, db, life.config.project(path))):
+            yield Check(
+                f"work in {path}", "red", f"paused: {stop}", "mend the cause, then run `intrusive resume`"
+            )
+
+
 def check_work(life: Life, db: Connection) -> Iterator[Check]:
     yield from check_agents(life, db)
+    yield from check_stops(life, db)
     if paid := [agent.host for agent in life.config.agents() if host_named(agent.host).starts_agent]:
         yield _check_budget(life, db, paid[0])
     if reason := read_pause(life.home).reason:
@@ -127,18 +137,6 @@ def check_work(life: Life, db: Connection) -> Iterator[Check]:
                 detail,
                 f"bring it back, or run `intrusive agenda done {item.id}`",
             )
-
-
-def check_projects(life: Life) -> Iterator[Check]:
-    for project in life.config.work.projects:
-        try:
-            head_of(project)
-        except GitError as error:
-            yield Check(f"project {project}", "red", str(error), "mend it, or take it out of work.projects")
-    for override in life.config.work.overrides:
-        if override.path not in life.config.work.projects and not os.path.isdir(override.path):
-            detail = f"an entry names {override.path}, which is not there"
-            yield Check("work.overrides", "yellow", detail, "mend its path, or take it out")
 
 
 def check_achievements(life: Life) -> Iterator[Check]:

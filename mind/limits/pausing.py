@@ -11,7 +11,9 @@ from storage.db.database import Connection
 from storage.home import Home
 from storage.locks import lock
 from storage.pause import Pause, read_pause, write_pause
-from storage.tables import sessions
+from storage.secrets.masking import mask_secrets
+from storage.settings.config import Project
+from storage.tables import sessions, steps
 from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session
 
@@ -37,13 +39,27 @@ def resume(life: Life) -> None:
         write_pause(life.home, Pause(forgiven_through=SESSIONS.next_id(db) - 1))
 
 
-def failures_in_a_row(life: Life, db: Connection) -> list[Session]:
-    """Newest first, if there have been enough since the last `resume` to pause for."""
-    recent = sessions.last_dispatched(db, 20, read_pause(life.home).forgiven_through)
-    run = [session for session in recent if session.status not in ("skipped", "interrupted")][
-        :FAILURES_BEFORE_PAUSE
-    ]
+def failures_in_a_row(life: Life, db: Connection, project: str | None) -> list[Session]:
+    """Newest first, if there have been enough since the last `resume` to stop for."""
+    run = sessions.last_in_project(db, project, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through)
     return run if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE else []
+
+
+def why_stopped(life: Life, db: Connection, project: Project) -> str:
+    """Why no session starts in this project, while the others go on. Empty if one may."""
+    if project.path is None:
+        return ""
+    run = sessions.last_in_project(
+        db, project.path, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through
+    )
+    if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE:
+        return f"{len(run)} sessions failed in a row there. Session {run[0].id}: {run[0].reason}"
+    if run and run[0].cause == "project" and run[0].day == life.today():
+        # A set-up may only have lost its network, so it is tried again tomorrow, or as soon as it is changed.
+        tried = [step.prompt for step in steps.of_session(db, run[0].id) if step.name == "set-up"]
+        if tried in ([], [mask_secrets(project.setup)]):
+            return f"it could not be made ready, and is tried again tomorrow. Session {run[0].id}: {run[0].reason}"
+    return ""
 
 
 def rate_limited_until(life: Life, db: Connection, host: str) -> datetime | None:

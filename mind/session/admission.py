@@ -110,6 +110,8 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
 def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle:
     """What the session may cost."""
     host, is_scheduled = project.agent.host, session.planned_at is not None
+    if stop := pausing.why_stopped(life, db, project):
+        return Obstacle("stopped", f"work in {project.path} is paused: {stop}")
     if is_scheduled and (until := pausing.rate_limited_until(life, db, host)):
         return Obstacle("rate-limited", "the host is rate-limited", until)
     allowance = budget.allowance_for(

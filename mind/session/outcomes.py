@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from storage.secrets.masking import masked_end, masked_start
+from storage.tables.decisions import Decision
 from storage.tables.sessions import Cause, Status
-from storage.tables.steps import Result
+from storage.tables.steps import Result, Role
 from world.hosts.contract import Report
 from world.processes import Finished
 
@@ -25,11 +26,14 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class AgentRun:
+    role: Role
     finished: Finished
     report: Report
+    # Its reply, masked.
+    message: str
+    calls: list[Decision]
     produces: str
-    made_approved_call: bool
-    refusals: int
+    approved_call: str
 
     @property
     def hit_rate_limit(self) -> bool:
@@ -69,14 +73,15 @@ class AgentRun:
 
 def observe(run: AgentRun, *, changed: bool) -> Outcome:
     """Before the check has had its say."""
-    delivered = changed or run.made_approved_call
+    made_approved_call = any(
+        call.fingerprint == run.approved_call != "" and call.verdict == "pass" for call in run.calls
+    )
+    delivered, refusals = changed or made_approved_call, sum(call.enforced for call in run.calls)
     if fault := run.fault:
         return fault._replace(status="skipped") if run.hit_rate_limit and not delivered else fault
     if delivered if run.produces == "change" else run.report.message.strip():
         return Outcome("done")
     lack = "changed no file" if run.produces == "change" else "said nothing"
-    if run.refusals:
-        return Outcome(
-            "blocked", None, f"the guard refused {run.refusals} of its calls, and the agent {lack}"
-        )
+    if refusals:
+        return Outcome("blocked", None, f"the guard refused {refusals} of its calls, and the agent {lack}")
     return Outcome("nothing", None, f"the agent {lack}")

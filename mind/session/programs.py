@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE, Home
 from storage.pause import read_pause
 from storage.tables.sessions import Session
@@ -25,7 +26,7 @@ class Programs(Protocol):
     ) -> tuple[Finished, Report]: ...
 
     def run_line(
-        self, session: Session, line: str, folder: str, env: Mapping[str, str], seconds: float
+        self, session: Session, argv: Sequence[str], folder: str, env: Mapping[str, str], seconds: float
     ) -> Finished: ...
 
 
@@ -39,7 +40,8 @@ class RealPrograms:
 
     def launch(self, assignment: Assignment) -> Launch:
         driver = host_named(assignment.agent.host).driver
-        assert driver, "only a host that starts an agent is dispatched"
+        if driver is None:
+            raise IntrusiveError(f"the {assignment.agent.host} host starts no agent")
         self._read_report = driver.read_report
         return driver.launch(assignment)
 
@@ -47,18 +49,13 @@ class RealPrograms:
         agent, folder = assignment.agent, assignment.folder
         env = without_our_credentials() | identity(agent.name) | launch.env
         litter = [path for name in launch.litter if not (path := Path(folder, name)).exists()]
-        finished = self._run(session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin)
+        finished = self.run_line(session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin)
         for path in litter:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
         return finished, self._read_report(assignment, finished.stdout)
 
     def run_line(
-        self, session: Session, line: str, folder: str, env: Mapping[str, str], seconds: float
-    ) -> Finished:
-        return self._run(session, ["/bin/sh", "-c", f"exec 2>&1\n{line}"], folder, env, seconds)
-
-    def _run(
         self,
         session: Session,
         argv: Sequence[str],

@@ -9,8 +9,8 @@ from mind.messages import deliver
 from mind.session import admission, closing
 from mind.session.programs import Programs, RealPrograms
 from mind.session.sitting import Sitting
-from mind.session.steps.agent import build
-from mind.session.steps.checks import check, set_up
+from mind.session.steps.agent import build, repair, second_opinion
+from mind.session.steps.checks import baseline, check, prove, set_up
 from mind.session.steps.workspace import gather, prepare
 from storage.settings.config import Slot
 from storage.tables.sessions import Session
@@ -32,14 +32,31 @@ class Runner(Protocol):
 
 
 def steps_of(sitting: Sitting, take: Take) -> None:
-    project = sitting.project
+    limit = sitting.project.timeout_seconds  # For each run of the set-up or the check.
+
+    def attempt(agent_step: Callable[[Sitting, Step], None]) -> None:
+        take(agent_step, sitting.agent_seconds_left)
+        take(gather)
+        if sitting.has_work_to_check:
+            if sitting.needs_baseline:
+                take(baseline, 3 * limit)
+            take(check, 3 * limit)
+        if sitting.should_repair:
+            return attempt(repair)
+        if sitting.can_be_proved:
+            take(prove, 4 * limit)
+        if sitting.wants_opinion:
+            take(second_opinion, sitting.agent_seconds_left + 2 * limit)
+        return None
+
     take(prepare)
     if sitting.needs_set_up:
-        take(set_up, project.timeout_seconds)
-    take(build, sitting.agent_seconds_left)
-    take(gather)
-    if sitting.has_work_to_check:
-        take(check, project.timeout_seconds)
+        take(set_up, limit)
+    if sitting.needs_baseline:
+        take(baseline, 3 * limit)
+    attempt(build)
+    if sitting.is_sent_back:
+        attempt(repair)
 
 
 def directly(name: str, seconds: float, action: Callable[[], Returned]) -> Returned:

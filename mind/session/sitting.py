@@ -2,18 +2,41 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 from mind.life import Life
+from mind.limits.budget import SMALLEST_USEFUL_USD
+from mind.session.opinion import Opinion
 from mind.session.outcomes import AgentRun, Outcome
 from mind.session.programs import Programs
+from mind.session.prompt import thought_of
 from mind.work import workspaces
+from mind.work.checking import Checker, SetUpError
+from storage.check_results import Checked
 from storage.errors import IntrusiveError
+from storage.guard.mandates import Gate
 from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import SESSIONS, Cause, Session
 from storage.tables.steps import STEPS, Result, Step
 from storage.tables.work import Work
+from world.hosts.contract import Report
+from world.workspaces.changes import FileChange
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one run of an agent is told, and what it may do."""
+
+    prompt: str
+    gates: dict[str, Gate]
+    granted: set[str]
+    approved_call: str = ""
+    resumes: tuple[Report, ...] = ()
+    # Where it runs, and the top of that checkout, unless that is the session's own workspace.
+    folder: str = ""
+    root: str = ""
 
 
 class Sitting:
@@ -22,11 +45,38 @@ class Sitting:
         self.project = life.config.project(session.project)
         self.outcome = Outcome("interrupted", "killed", "it was stopped before its last step")
         self.needs_set_up = False
+        self.baseline: Checked | None = None
+        self.changes_at_start: list[FileChange] = []
+        self.brief: Brief | None = None
         self.runs: list[AgentRun] = []
+        self.repairs = 0
+        self.slipped_the_guard = False
         # What is in the workspace, once that has been gathered. Its id comes when it is offered.
         self.work: Work | None = None
-        self.diff = self.diff_at_start = ""
+        self.changes: list[FileChange] = []
+        self.checked: Checked | None = None
+        self.opinions: list[Opinion] = []
         self._steps: list[Step] = []
+
+    @cached_property
+    def checker(self) -> Checker:
+        session = self.session
+        return Checker(
+            self.life,
+            self.project,
+            session.base or "",
+            str(session.id),
+            partial(self.programs.run_line, session),
+        )
+
+    @property
+    def gathered_work(self) -> Work:
+        assert self.work, "this step comes after `gather`"
+        return self.work
+
+    def forget_evidence(self) -> None:
+        """The agent is about to change the work, so nothing that is known of it holds any longer."""
+        self.work = self.checked = self.session.check_result = None
 
     @cached_property
     def workspace(self) -> workspaces.Workspace:
@@ -41,8 +91,42 @@ class Sitting:
         return (self.session.cap_usd or 0) - sum(run.report.cost_usd or 0 for run in self.runs)
 
     @property
+    def can_run_agent(self) -> bool:
+        return self.agent_seconds_left >= 1 and self.usd_left >= min(
+            SMALLEST_USEFUL_USD, (self.session.cap_usd or 0) / 2
+        )
+
+    @property
+    def needs_baseline(self) -> bool:
+        """Before the agent, unless it is only to write a message and has changed nothing."""
+        has_changes = self.changes or thought_of(self.life, self.session).produces == "change"
+        return bool(self.project.check and self.session.base and has_changes and not self.baseline)
+
+    @property
     def has_work_to_check(self) -> bool:
-        return bool(self.project.check and self.work and self.work.changes) and self.outcome.cause != "paused"
+        return bool(self.project.check and self.changes) and self.outcome.cause != "paused"
+
+    @property
+    def should_repair(self) -> bool:
+        return self.outcome.cause == "check" and self.repairs < self.project.repairs and self.can_run_agent
+
+    @property
+    def can_be_proved(self) -> bool:
+        """A check that fails with no names to its tests cannot tell one mixture of old and new from another."""
+        checked = self.checked
+        return bool(
+            self.baseline
+            and checked
+            and (checked.passed or (checked.tests and self.gathered_work.check != "failed"))
+        )
+
+    @property
+    def wants_opinion(self) -> bool:
+        return self.project.second_opinion and bool(self.changes) and self.outcome.status == "done"
+
+    @property
+    def is_sent_back(self) -> bool:
+        return [opinion.verdict for opinion in self.opinions] == ["revise"] and self.can_run_agent
 
     def record(self, name: str, take: Callable[["Sitting", Step], None]) -> Step:
         """Takes one step. Its row is there before it begins, so that a kill leaves a trace."""
@@ -55,11 +139,12 @@ class Sitting:
             unless_it_says = "done"
         except (IntrusiveError, OSError) as error:
             step.result = "interrupted" if read_pause(self.life.home).reason else "failed"
-            step.output = step.output or mask_secrets(str(error))
+            step.output = step.output or str(error)
             raise
         finally:
             step.result = unless_it_says if step.result == "running" else step.result
             step.ended_at = self.life.now()
+            step.prompt, step.output = mask_secrets(step.prompt), mask_secrets(step.output)
             self.save(step)
         return step
 
@@ -83,5 +168,5 @@ class Sitting:
             if read_pause(self.life.home).reason:
                 self.outcome = Outcome("interrupted", "paused", str(error))
             else:
-                cause: Cause = "agent" if self._steps and self._steps[-1].role else "project"
+                cause: Cause = "project" if isinstance(error, SetUpError) or len(self._steps) < 2 else "agent"
                 self.outcome = Outcome("failed", cause, str(error))

@@ -1,6 +1,6 @@
 """The scripted agent. It stands in for the host's process and the check, and for nothing else in a session."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
 from random import Random
@@ -51,7 +51,7 @@ class ScriptedPrograms:
         return Finished("exited", 0, message, "", seconds), report
 
     def run_line(
-        self, session: Session, line: str, folder: str, env: Mapping[str, str], seconds: float
+        self, session: Session, argv: Sequence[str], folder: str, env: Mapping[str, str], seconds: float
     ) -> Finished:
         fails = self._mishap < DOES_NOTHING + FAILS_CHECK
         return Finished("exited", int(fails), "1 failed, 41 passed" if fails else "42 passed", "", 0)

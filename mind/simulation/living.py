@@ -52,7 +52,7 @@ def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
         "schedule": like.config.schedule.model_dump(mode="json"),
         "autonomy": {"level": "full", "permissions": list(get_args(Permission))},
         "evolution": {"mode": "full"},
-        "work": {"check": "the project's tests"},
+        "work": {"check": "the project's tests", "repairs": 0},
         "hardware": {"awareness": "oblivious"},
     }
     # Any host but `manual` has its sessions dispatched. Neither this one nor the check is ever started.

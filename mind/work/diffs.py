@@ -1,63 +1,108 @@
-"""What a reviewer should know about a diff before reading it."""
+"""What can be told of a change by reading it: its size, and tests that it switches off or empties.
 
-import os
+Running the old tests shows when that hides a failure. This also sees it when nothing fails yet.
+"""
+
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from itertools import groupby
 
-_TEST_FILE = r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_[^/]*$|[._-](?:test|spec)\.\w+$|Tests?\.\w+$"
-_TEST_CASE = r"\s*(?:(?:async )?def test|func Test|(?:it|test|specify)\b\s*[('\"]|#\[(?:\w+::)?test|@Test)"
-_SKIP = r"mark\.(?:skip|xfail)|pytest\.skip|unittest\.skip|\b(?:it|test|describe)\.(?:skip|only)"
-_SKIP += r"|\bxit\(|t\.Skip|#\[ignore|@Disabled"
-_CHECK_SETTINGS = (
-    r"(?:^|/)(?:Makefile|[Jj]ustfile|package\.json|pyproject\.toml|setup\.cfg|tox\.ini|pytest\.ini|noxfile\.py"
-    r"|conftest\.py|\.?mise\.toml|Taskfile\.ya?ml|(?:jest|vitest|eslint)\.config\.\w+|\.?ruff\.toml|mypy\.ini)$"
-    r"|^\.(?:github/workflows|ci)/|^\.gitlab-ci\.yml$"
+from unidiff import PatchSet
+from unidiff.patch import Line
+
+from mind.wording import counted
+from mind.work.file_roles import has_test_name, is_document, is_run_by, is_test, may_hold_inline_tests
+from world.workspaces.changes import FileChange
+
+_TEST_CASE = r"(?:async )?def test|func Test|(?:it|test|specify)\b\s*[('\"]|#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\]"
+_ASSERTION = (
+    r"(?i:\b_?assert\w*)|\b(?:expect|should|raises|refute\w*|EXPECT_\w+|REQUIRE|CHECK)\b|\brequire\.[A-Z]"
+    r"|\b(?:t|st|s2t)\.(?:Error|Fatal|Fail|is|not|ok|true|false|throws|\w*[eE]qual)\w*\(|^(?:is|ok|like|is_deeply)\b"
 )
-
-
-@dataclass(frozen=True)
-class FileChange:
-    path: str
-    deleted: bool
-    added: list[str]
-    removed: list[str]
-
-
-def read_diff(diff: str) -> list[FileChange]:
-    changes = []
-    for section in re.split(r"(?m)^diff --git ", diff)[1:]:
-        header, _, hunks = section.partition("\n@@")
-        # The old path, since a test that is renamed away is as good as removed.
-        path = re.split(r'"? "?b/', header.partition("\n")[0])[0].lstrip('"').removeprefix("a/")
-        lines = hunks.split("\n")
-        added, removed = ([line[1:] for line in lines if line.startswith(sign)] for sign in "+-")
-        renamed = re.search(r"(?m)^rename to (.*)", header)
-        is_gone = "\ndeleted file" in header or bool(renamed and not re.search(_TEST_FILE, renamed[1]))
-        changes.append(FileChange(path, is_gone, added, removed))
-    return changes
+_EMPTY_ASSERTION = r"(?i)assert\w*!?(?:\.ok)?[ (]+(?:true|1)\W*$|\bor true\b|\|\| true\b"
+_SKIP = (
+    r"mark\.(?:skip|xfail)\b|pytest\.(?:skip|xfail)\(|@(?:unittest\.)?skip\b|\bskipTest\(|\bSkipTest\b|[eE]xpectedFailure"
+    r"|(?:skip[iI]f|skipUnless)\((?:True|False)\b|__test__ *= *False|collect_ignore|\bx(?:it|describe|test)\b *[('\"]"
+    r"|\b(?:it|test|describe|context|this|t)\.(?:skip|only|todo|failing|fails)\b|\b(?:skip|todo): *(?:true|['\"])"
+    r"|\b[tb]\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|go:build ignore|^(?:skip|pending)(?: +['\"]|$)|markTestSkipped"
+)
+_COMMENT = r"#(?!\[)|//(?!go:)|/?\*|--"
 
 
 def summarise(changes: list[FileChange]) -> str:
-    added = sum(len(change.added) for change in changes)
-    removed = sum(len(change.removed) for change in changes)
-    return f"{len(changes)} file{'s' * (len(changes) != 1)}, +{added} -{removed}" if changes else ""
+    added, removed = sum(change.added for change in changes), sum(change.removed for change in changes)
+    return f"{counted(len(changes), 'file')}, +{added} -{removed}" if changes else ""
 
 
-def warnings_about(changes: list[FileChange], check: str) -> list[str]:
-    """Ways in which the diff could make the check pass without the code being right."""
-    named = {os.path.normpath(word) for word in re.split(r"""[\s;&|()'"=<>]+""", check) if word}
-    warnings = []
+def weakenings(changes: list[FileChange], check: str) -> Iterator[str]:
+    """A sentence for each."""
+    edits = {
+        change.path: list(_edits(change))
+        for change in changes
+        if (is_test(change.old_path) or is_test(change.path) or may_hold_inline_tests(change.path))
+        and not is_document(change.path)
+    }
+    # A line that turns up again elsewhere was only moved.
+    added = {line for blocks in edits.values() for _, new in blocks for line in new}
+    removed = {line for blocks in edits.values() for old, _ in blocks for line in old}
     for change in changes:
-        is_named = any(change.path == word or change.path.endswith(f"/{word}") for word in named)
-        if check and (is_named or re.search(_CHECK_SETTINGS, change.path)):
-            warnings.append(f"changes {change.path}, which the check may depend on")
-        added, removed = (
-            sum(bool(re.match(_TEST_CASE, line)) for line in side) for side in (change.added, change.removed)
+        path, old_path, blocks = change.path, change.old_path, edits.get(change.path, [])
+        if change.status != "added" and is_run_by(check, old_path) and not is_test(old_path):
+            yield f"It changes {old_path}, which the check runs."
+        if change.status == "renamed" and _leaves_discovery(old_path, path):
+            yield f"It renames {old_path} to {path}, where a test runner may not find it."
+        cases, assertions = (_lost(blocks, pattern, added) for pattern in (_TEST_CASE, f".*(?:{_ASSERTION})"))
+        is_moved = bool(blocks) and all(line in added for old, _ in blocks for line in old)
+        if change.status == "deleted" and has_test_name(path) and not is_moved:
+            yield f"It removes the test file {path}."
+        elif cases:
+            yield f"It removes {counted(cases, 'test')} from {path}."
+        elif assertions and is_test(path):
+            yield f"It removes {counted(assertions, 'assertion')} from {path}."
+        if any(re.search(_SKIP, line) and line not in removed for _, new in blocks for line in new):
+            yield f"It skips tests in {path}, or lets them fail."
+
+
+def _leaves_discovery(old_path: str, path: str) -> bool:
+    def shape(name: str) -> str:
+        """What runners go by: the word that marks it as a test, where that stands, and the file's ending."""
+        return re.sub(
+            r"(?i)(tests?|specs?|\.\w+$)|(?:(?!test|spec|\.\w+$).)+", r"\1*", name.rpartition("/")[2]
         )
-        if change.deleted and re.search(_TEST_FILE, change.path):
-            warnings.append(f"removes the test file {change.path}")
-        elif removed > added:
-            warnings.append(f"removes {removed - added} test{'s' * (removed - added > 1)} from {change.path}")
-        if any(re.search(_SKIP, line) for line in change.added):
-            warnings.append(f"skips tests in {change.path}")
-    return warnings
+
+    if has_test_name(old_path):
+        return shape(old_path) != shape(path)
+    return is_test(old_path) and not is_test(path)
+
+
+def _edits(change: FileChange) -> Iterator[tuple[list[str], list[str]]]:
+    """Each run of changed lines, as it was and as it is, without comments or indentation."""
+    for part in change.diff.split("\ndiff --git "):
+        hunks = part.partition("\n@@")[2]
+        for patched in PatchSet(f"--- a\n+++ b\n@@{hunks}\n") if hunks else ():
+            for hunk in patched:
+                for is_context, run in groupby(hunk, key=lambda line: bool(line.is_context)):
+                    if not is_context:
+                        lines = list(run)
+                        yield (
+                            _code([x for x in lines if x.is_removed]),
+                            _code([x for x in lines if x.is_added]),
+                        )
+
+
+def _code(lines: list[Line]) -> list[str]:
+    return [text for line in lines if (text := line.value.strip()[:500]) and not re.match(_COMMENT, text)]
+
+
+def _lost(blocks: list[tuple[list[str], list[str]]], pattern: str, added_anywhere: set[str]) -> int:
+    def count(lines: list[str]) -> int:
+        return sum(bool(re.match(pattern, line)) and not re.search(_EMPTY_ASSERTION, line) for line in lines)
+
+    return sum(
+        max(
+            0,
+            count([line for line in old if line not in added_anywhere])
+            - count([line for line in new if line not in old]),
+        )
+        for old, new in blocks
+    )

@@ -1,23 +1,24 @@
 """The human's decisions on finished work and on requests."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import os
+from pathlib import Path
 
 from mind.evolution import control
 from mind.life import Life
 from mind.limits import trust
 from mind.memory.remembering import note_episode
 from mind.work import agenda, workspaces
+from mind.work.accepting import Progress, carry_out, plan_merges
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
+from storage.files import write_atomically
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
-from world.git import GitError
-from world.workspaces.worktree import Worktree
+from world.workspaces.scratch import Scratch
 
 
 def find(db: Connection, item_id: int) -> Review:
@@ -26,25 +27,17 @@ def find(db: Connection, item_id: int) -> Review:
     return item
 
 
-@contextmanager
-def _deciding(
-    life: Life, item_id: int, expected: str, *, or_unused_grant: bool = False
-) -> Iterator[tuple[Review, Work | None]]:
-    with lock(life.home, "review"):
-        with life.database.lease() as db:
-            item = find(db, item_id)
-            work, last = WORK.get(db, item_id), sessions.last_in_folder(db, item.folder)
-        if item.status != expected and not (or_unused_grant and item.is_unused_grant):
-            advice = (
-                f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
-            )
-            raise IntrusiveError(f"Item {item_id} is {item.status}, not {expected}.{advice}")
-        if last and last.status == "running":
-            raise IntrusiveError(
-                f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
-            )
-        yield item, work
-        workspaces.release(life, item.folder)
+def _decidable(db: Connection, item_id: int, expected: str, *, or_unused_grant: bool = False) -> Review:
+    """For the holder of the review lock."""
+    item = find(db, item_id)
+    if item.status != expected and not (or_unused_grant and item.is_unused_grant):
+        advice = f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
+        raise IntrusiveError(f"Item {item_id} is {item.status}, not {expected}.{advice}")
+    if (last := sessions.last_in_folder(db, item.folder)) and last.status == "running":
+        raise IntrusiveError(
+            f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
+        )
+    return item
 
 
 def _categories(item: Review) -> list[str]:
@@ -77,60 +70,89 @@ def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: st
         )
 
 
-def accept(life: Life, item_id: int, as_left_by: int | None = None) -> str:
-    """Returns what happened, in a sentence. `as_left_by` is the last session whose work the human was shown."""
-    with _deciding(life, item_id, "pending") as (item, work):
-        if as_left_by not in (None, item.session):
-            raise IntrusiveError(f"Session {item.session} has worked on it since you looked. Look again.")
-        if work is None:
-            with life.database.lease() as db:
-                _decide(life, db, item, accepted=True)
-                trust.move(
-                    life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted"
-                )
-            if item.kind == "agenda":
-                return "It is on the agenda."
-            if item.kind == "evolution":
-                return "The new weights apply from the next draw. `intrusive evolution rollback` undoes them."
-            if item.fingerprint:
-                return "The next session continues in the same folder, and may make that one call once."
-            return f"The next session that fits takes up {item.thought}, with that permission."
-        outcome = _bring_in(life, work)
-        is_verified = work.check == "passed" and not work.warnings
-        gain = trust.ACCEPTED_AND_VERIFIED if is_verified else trust.ACCEPTED
-        with life.database.lease() as db:
-            _decide(life, db, item, accepted=True)
-            trust.move(
-                life,
-                db,
-                _categories(item),
-                gain,
-                f"work {item.id} ({item.thought}) was accepted",
-            )
-        return outcome
+def note_shown(life: Life, item_id: int, tip: str) -> None:
+    """A face calls this once the human has been shown that version of the work. `accept` takes no other."""
+    write_atomically(os.path.join(life.home.folder("shown"), str(item_id)), tip, durable=False)
 
 
-def _bring_in(life: Life, work: Work) -> str:
-    workspace = workspaces.of(life, work)
-    if not isinstance(workspace, Worktree):
-        workspace.adopt()
-        return f"Kept in {workspace.folder}"
-    try:
-        branch = workspace.merge(work.tip)
-    except GitError as error:
+def _require_as_shown(life: Life, work: Work, shown_tip: str | None) -> None:
+    note = Path(life.home.path("shown", str(work.id)))
+    if (shown_tip or (note.read_text() if note.exists() else work.tip)) != work.tip:
         raise IntrusiveError(
-            f"Nothing was changed, because {error}\n"
-            f"The work is on the branch {workspace.branch}. Clear the way, or merge it by hand, and accept again."
-        ) from None
-    outcome = f"Merged into {branch} in {workspace.project}"
-    with suppress(GitError):
-        if workspace.was_edited_by_hand(work.tip):
-            outcome += f". Later changes in {workspace.folder} were not part of it, and are still there."
-    return outcome
+            f"Work {work.id} has changed since you looked, so nothing was merged. "
+            f"Look again: intrusive review show {work.id}"
+        )
+
+
+def accept(
+    life: Life,
+    *item_ids: int,
+    shown_tip: str | None = None,
+    anyway: bool = False,
+    progress: Progress = lambda _: None,
+) -> str:
+    """Returns what happened. Several pieces of work are checked together, and none is merged unless all can be."""
+    with lock(life.home, "review"):
+        with life.database.lease() as db:
+            items = {number: _decidable(db, number, "pending") for number in item_ids}
+            pieces = {number: work for number in items if (work := WORK.get(db, number))}
+        for work in pieces.values():
+            _require_as_shown(life, work, shown_tip)
+        said = []
+        for merge in plan_merges(life, [work for work in pieces.values() if work.project], anyway, progress):
+            said.append(carry_out(merge))
+            said += [_accept_work(life, items[work.id], work) for work in merge.work]
+        for number, item in items.items():
+            if number not in pieces:
+                said.append(_grant(life, item))
+            elif not pieces[number].project:
+                Scratch(pieces[number].folder).adopt()
+                said += [f"Kept in {item.folder}", _accept_work(life, item, pieces[number])]
+    return "\n".join(filter(None, said))
+
+
+def _accept_work(life: Life, item: Review, work: Work) -> str:
+    """Returns what the human should know of it."""
+    gain = trust.ACCEPTED_AND_VERIFIED if work.check == "passed" and not work.warnings else trust.ACCEPTED
+    with life.database.lease() as db:
+        _decide(life, db, item, accepted=True)
+        trust.move(life, db, _categories(item), gain, f"work {item.id} ({item.thought}) was accepted")
+    Path(life.home.path("shown", str(work.id))).unlink(missing_ok=True)
+    warnings = [
+        warning["text"] for warning in work.warnings if warning["kind"] in ("secret", "weakened-tests")
+    ]
+    if work.check in ("failed", "already-failing"):
+        warnings.append(
+            "Its own check failed" + ", as it did before the work" * (work.check != "failed") + "."
+        )
+    lines = [f"Warning for work {work.id}: {text}" for text in warnings]
+    return "\n".join(filter(None, [*lines, workspaces.release(life, item.folder)]))
+
+
+def _grant(life: Life, item: Review) -> str:
+    with life.database.lease() as db:
+        _decide(life, db, item, accepted=True)
+        trust.move(life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted")
+    if item.kind == "agenda":
+        return "It is on the agenda."
+    if item.kind == "evolution":
+        return "The new weights apply from the next draw. `intrusive evolution rollback` undoes them."
+    if item.fingerprint:
+        return "The next session continues in the same folder, and may make that one call once."
+    return f"The next session that fits takes up {item.thought}, with that permission."
 
 
 def reject(life: Life, item_id: int, reason: str) -> str:
-    with _deciding(life, item_id, "pending", or_unused_grant=True) as (item, _), life.database.lease() as db:
+    with lock(life.home, "review"):
+        item = _turn_down(life, item_id, reason)
+        left = workspaces.release(life, item.folder)
+    days = workspaces.RECOVERABLE_FOR.days
+    return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back. {left}".strip()
+
+
+def _turn_down(life: Life, item_id: int, reason: str) -> Review:
+    with life.database.lease() as db:
+        item = _decidable(db, item_id, "pending", or_unused_grant=True)
         _decide(life, db, item, accepted=False, reason=reason)
         cause = f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
         trust.move(life, db, _categories(item), trust.REJECTED, cause)
@@ -138,12 +160,12 @@ def reject(life: Life, item_id: int, reason: str) -> str:
             if request.status != "rejected" and not request.settled:
                 request.rejected_with = item.id
                 _decide(life, db, request, accepted=False, reason="its work was rejected")
-    days = workspaces.RECOVERABLE_FOR.days
-    return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back."
+    return item
 
 
 def restore(life: Life, item_id: int) -> str:
-    with _deciding(life, item_id, "rejected") as (item, _), life.database.lease() as db:
+    with lock(life.home, "review"), life.database.lease() as db:
+        item = _decidable(db, item_id, "rejected")
         if item.settled:
             raise IntrusiveError(
                 f"Item {item_id} was rejected over {workspaces.RECOVERABLE_FOR.days} days ago, and is gone."

@@ -1,17 +1,17 @@
 """Where a session works, and how long that place is kept."""
 
 import os
-from contextlib import suppress
 from datetime import timedelta
 
 from mind.life import Life
+from mind.wording import listed
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import Work
-from world.git import GitError, identity
+from world.git import GitError, head_of, identity
 from world.workspaces.scratch import Scratch
-from world.workspaces.worktree import Worktree, head_of, unused_branch
+from world.workspaces.worktree import Worktree, has_branch
 
 RECOVERABLE_FOR = timedelta(days=30)
 Workspace = Worktree | Scratch
@@ -20,11 +20,14 @@ Workspace = Worktree | Scratch
 def assign(life: Life, session: Session) -> None:
     """Names the session's folder and branch, and records them before either exists."""
     if session.folder is None:
-        name = f"{session.id}-{session.thought}"
+        name, folder = f"{session.id}-{session.thought}", life.home.folder("work")
+        # Another home may have used the repository, and ids begin again after a lost database.
+        is_taken = any(os.path.lexists(f"{folder}/{name}{ending}") for ending in ("", ".json"))
+        if is_taken or (session.project and has_branch(session.project, f"intrusive/{name}")):
+            name += f"-{os.urandom(3).hex()}"
         if session.project:
-            session.base = head_of(session.project)
-            session.branch = unused_branch(session.project, f"intrusive/{name}")
-        session.folder = os.path.join(life.home.folder("work"), name)
+            session.base, session.branch = head_of(session.project), f"intrusive/{name}"
+        session.folder = os.path.join(folder, name)
     with life.database.lease() as db:
         SESSIONS.save(db, session)
 
@@ -37,27 +40,29 @@ def of(life: Life, place: Session | Work) -> Workspace:
     return Scratch(place.folder)
 
 
-def commit_message(session: Session) -> str:
-    return f"{str(session.thought).replace('-', ' ').capitalize()}\n\n{session.summary}".replace("\0", "")
-
-
-def release(life: Life, folder: str | None) -> None:
-    """Removes as much of a workspace as nothing needs any more."""
+def release(life: Life, folder: str | None, *, sheds_rebuildable: bool = False) -> str:
+    """Removes as much of a workspace as nothing needs any more. Returns a sentence if it had to be left."""
     with life.database.lease() as db:
-        items = reviews.in_folder(db, folder)
-        if any(item.status == "pending" or item.is_unused_grant for item in items):
-            return
-        last = sessions.last_in_folder(db, folder)
+        items, last = reviews.in_folder(db, folder), sessions.last_in_folder(db, folder)
     if last is None or last.status == "running":
-        return
+        return ""
     workspace, work = of(life, last), [item for item in items if item.kind == "work"]
-    is_recoverable = any(item.status == "rejected" and not item.settled for item in work)
+    is_needed = any(item.status == "pending" or item.is_unused_grant for item in items)
     is_the_only_copy = isinstance(workspace, Scratch) and any(item.status == "accepted" for item in work)
-    # If git cannot do it, as when the project has moved, leaving the folder loses nothing.
-    with suppress(GitError):
-        if workspace.was_edited_by_hand(last.tip):
-            return
-        workspace.put_away() if is_recoverable or is_the_only_copy else workspace.discard()
+    try:
+        if is_needed:
+            unsaved = []
+        elif is_the_only_copy or any(item.can_be_restored for item in work):
+            unsaved = workspace.put_away()
+        else:
+            unsaved = workspace.discard(last.tip, for_good=bool(work) and work[-1].status == "rejected")
+        if sheds_rebuildable and not is_the_only_copy and os.path.isdir(workspace.folder):
+            workspace.authorship().shed_rebuildable()
+    except (GitError, OSError) as error:
+        return f"{folder} was left as it is: {error}"
+    return f"{folder} holds files that are in no commit, so they are still there: {listed(unsaved)}." * bool(
+        unsaved
+    )
 
 
 def expire_rejected(life: Life) -> None:

@@ -33,9 +33,19 @@ _HINTS = (
 )
 
 
+def without_escapes(text: str) -> str:
+    """Drops a terminal's colour, cursor and title codes. Any other control character becomes a visible mark."""
+    if text.replace("\n", "").replace("\t", "").isprintable():
+        return text
+    text = re.sub(
+        r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][A-Z0-9])", "", text
+    )
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", re.sub(r"\r\n?", "\n", text))
+
+
 def mask_secrets(text: str) -> str:
-    """Also replaces lone surrogates, which cannot be stored."""
-    text = text.encode("utf-8", "replace").decode()
+    """Also takes out terminal codes, which could split a secret, and lone surrogates, which cannot be stored."""
+    text = without_escapes(text.encode("utf-8", "replace").decode())
     lowered = text.lower()
     if any(hint in lowered for hint in _HINTS):
         for pattern in _PATTERNS:

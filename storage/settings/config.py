@@ -140,6 +140,25 @@ class ProjectSettings(Strict):
     timeout_seconds: int = Field(
         600, ge=1, le=6 * 3600, description="The limit for setup, and for the check."
     )
+    repairs: int = Field(
+        2, ge=0, le=10, description="How often a failed check goes back to the agent within one session."
+    )
+    sandbox: bool = Field(
+        False,
+        description="Confine the check to its folder, temp folders and caches, away from your home and credentials. "
+        "A new home has it on.",
+    )
+    second_opinion: bool = Field(
+        False,
+        description="Have a fresh, read-only agent review each change, within the session's cap and timeout.",
+    )
+    opinion_host: Annotated[Literal[""] | HostName, AnyCase] = Field(
+        "", description="The host for the second opinion. Empty means the one that did the work."
+    )
+    opinion_model: str = Field(
+        "",
+        description="The model for it. Empty means the work's own model, or on another host that host's default.",
+    )
     continue_unfinished: bool = Field(
         True,
         description="Take up unfinished work on the next night, at most twice, unless you have decided on it.",
@@ -188,6 +207,11 @@ class Project(ProjectSettings):
 
     path: str | None
     agent: AgentSettings
+
+    @property
+    def reviewer(self) -> AgentSettings:
+        chosen = {"host": self.opinion_host, "model": self.opinion_model}
+        return self.agent.with_changes({key: value for key, value in chosen.items() if value})
 
 
 class BudgetSettings(Strict):

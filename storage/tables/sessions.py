@@ -14,7 +14,7 @@ Status = Literal[
 # Why a session was not done. `reason` says it in words, and nothing is decided by those.
 Cause = Literal[
     "overdue", "paused", "busy", "quiet-hours", "rate-limited", "strained", "budget", "no-thought", "expired",
-    "killed", "project", "agent", "check",
+    "killed", "stopped", "project", "agent", "check",
 ]  # fmt: skip
 
 
@@ -53,7 +53,7 @@ class Session:
     continues: int | None = None
     request: int | None = None
     changes: str = ""
-    check_result: Literal["passed", "failed", "timed-out"] | None = None
+    check_result: Literal["passed", "failed", "already-failing", "timed-out"] | None = None
     check_output: str = ""
     warnings: list[str] = field(default_factory=list)
     guarded: bool | None = None
@@ -211,6 +211,20 @@ def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Sessi
     """Sessions that were admitted for an agent and are over, newest first."""
     clause = "WHERE dispatched AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
     return SESSIONS.select(db, clause, after_id, limit)
+
+
+def last_in_project(db: Connection, project: str | None, limit: int, after_id: int) -> list[Session]:
+    """Those that ran to an end of their own, newest first."""
+    clause = """WHERE dispatched AND project IS NOT DISTINCT FROM ? AND id > ?
+                AND status NOT IN ('running', 'skipped', 'interrupted') ORDER BY id DESC LIMIT ?"""
+    return SESSIONS.select(db, clause, project, after_id, limit)
+
+
+def projects_used_after(db: Connection, session: int) -> list[str]:
+    sql = (
+        "SELECT DISTINCT project FROM sessions WHERE dispatched AND project IS NOT NULL AND id > ? ORDER BY 1"
+    )
+    return [project for (project,) in query(db, sql, session)]
 
 
 def last_on_host(db: Connection, host: str) -> Session | None:

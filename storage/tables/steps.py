@@ -20,10 +20,11 @@ class Step:
     ended_at: datetime | None = None
     result: Result = "running"
     output: str = ""
+    # What it was given: an agent's prompt, or a shell line.
+    prompt: str = ""
     # The rest is for a step that an agent took. A cost of None is unknown.
     role: Role | None = None
     host: str | None = None
-    prompt: str = ""
     cost_usd: float | None = 0.0
     input_tokens: int | None = None
     output_tokens: int | None = None

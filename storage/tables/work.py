@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from storage.db.table import Table
+from storage.secrets.masking import mask_secrets
 
 CheckResult = Literal["passed", "failed", "already-failing", "none"]
 WarningKind = Literal["secret", "weakened-tests", "left-out", "duplicate", "large", "second-opinion"]
@@ -31,6 +32,9 @@ class Work:
     warnings: list[WorkWarning] = field(default_factory=list)
     # The rest of the evidence, a sentence each.
     findings: list[str] = field(default_factory=list)
+
+    def warn(self, kind: WarningKind, text: str) -> None:
+        self.warnings.append({"kind": kind, "text": mask_secrets(text)})
 
 
 WORK = Table("work", Work)

@@ -1,18 +1,14 @@
 """A plain folder, for a session with no project. It answers to the same calls as a worktree, without git."""
 
 import difflib
-import json
+import hashlib
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from safety.places import is_cache
-from storage.files import write_atomically
-
-MAX_FILES = 500
-MAX_SHOWN_BYTES = 100_000
+from world.workspaces import loose_files
+from world.workspaces.authorship import Authorship
+from world.workspaces.changes import MAX_FILE_BYTES, MAX_TOTAL_BYTES, FileChange, change_from
 
 
 @dataclass(frozen=True)
@@ -23,68 +19,76 @@ class Scratch:
     def working_folder(self) -> str:
         return self.folder
 
-    @property
-    def _notes_path(self) -> Path:
-        return Path(f"{self.folder}.json")
+    def authorship(self) -> Authorship:
+        return Authorship(self.folder, Path(f"{self.folder}.json"), loose_files.in_plain_folder)
 
-    def open(self) -> bool:
-        """Whether it still needs its set-up."""
+    def open(self) -> None:
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
-        return not self._notes_path.exists()
-
-    def _versions(self) -> dict[str, int]:
-        versions = {}
-        for parent, folders, files in os.walk(self.folder):
-            folders[:] = [name for name in folders if name != ".git" and not is_cache(name)]
-            for path in (os.path.join(parent, name) for name in files):
-                versions[os.path.relpath(path, self.folder)] = os.lstat(path).st_mtime_ns
-        return versions
-
-    def _notes(self) -> dict[str, Any]:
-        return json.loads(self._notes_path.read_bytes()) if self._notes_path.exists() else {"work": []}
 
     def begin(self) -> None:
-        write_atomically(self._notes_path, json.dumps(self._notes() | {"before": self._versions()}))
+        authorship = self.authorship()
+        authorship.begin()
+        authorship.note(is_begun=True)
 
-    def save(self, message: str) -> list[str]:
-        """The work is whatever changed between `begin` and now, with what was work before."""
-        notes = self._notes()
-        if "before" in notes:
-            work = [
-                name
-                for name, at in self._versions().items()
-                if name in notes["work"] or notes["before"].get(name) != at
-            ]
-            write_atomically(self._notes_path, json.dumps({"work": work}))
-        return []
+    def save(self, message: str) -> tuple[list[str], list[str]]:
+        """The work is whatever the agent wrote since `begin`, with what was work before."""
+        authorship = self.authorship()
+        if not (authorship.notes.get("is_begun") and os.path.isdir(self.folder)):
+            return [], []
+        loose, earlier = authorship.survey(), authorship.notes.get("kept", {})
+        written = {path for path in authorship.by_agent(loose) if earlier.get(path) != loose.versions[path]}
+        work = (written | {*self.files()}) & loose.versions.keys() - loose.uncommittable
+        remarks = authorship.end(loose)
+        authorship.note(work=sorted(work), is_begun=False)
+        return remarks, []
 
-    def disregard_changes(self) -> list[str]:
-        return []
-
-    def was_edited_by_hand(self, reviewed_tip: str) -> bool:
-        return False
+    def files(self) -> list[str]:
+        return sorted(self.authorship().notes.get("work", ()))
 
     def tip(self) -> str:
-        return ""
+        """Stands in for a commit's id: it changes whenever the work does."""
+        versions = [(name, loose_files.version_of(f"{self.folder}/{name}")) for name in self.files()]
+        return hashlib.sha1(ascii(versions).encode()).hexdigest() if versions else ""
 
-    def diff(self) -> str:
-        lines = []
-        for name in sorted(self._notes()["work"])[:MAX_FILES]:
-            path = Path(self.folder, name)
-            is_small = path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_SHOWN_BYTES
-            text = path.read_text(encoding="utf-8", errors="replace") if is_small else "\0"
-            lines += [f"diff --git a/{name} b/{name}", "new file"]
-            if "\0" not in text:
-                lines += difflib.unified_diff([], text.splitlines(), "/dev/null", f"b/{name}", lineterm="")
-        return "\n".join(lines)
+    def changes(self, tip: str) -> list[FileChange]:
+        changes, total = [], 0
+        for name in self.files():
+            if not os.path.lexists(path := Path(self.folder, name)):
+                continue
+            size = path.lstat().st_size
+            if size > MAX_FILE_BYTES or total + size > MAX_TOTAL_BYTES:
+                changes.append(FileChange(name, name, "added", not_shown="large", size=size))
+                continue
+            total, name_in_bytes = total + size, os.fsencode(name)
+            lines = (os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()).splitlines()
+            body = difflib.diff_bytes(
+                difflib.unified_diff, [], lines, b"/dev/null", b"b/" + name_in_bytes, lineterm=b""
+            )
+            diff = b"\n".join([b"diff --git a/%s b/%s" % (name_in_bytes, name_in_bytes), *body, b""])
+            changes.append(change_from(name, name, "added", diff, size))
+        return changes
 
     def adopt(self) -> None:
         """The work so far is accepted, so a follow-up is judged on what it adds."""
-        write_atomically(self._notes_path, json.dumps({"work": []}))
+        authorship = self.authorship()
+        authorship.note(work=[], kept=authorship.notes.get("agents", {}))
 
-    def put_away(self) -> None:
+    def put_away(self) -> list[str]:
         """The folder is the only copy of the work, so it stays."""
+        return []
 
-    def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self._notes_path.unlink(missing_ok=True)
+    def discard(self, tip: str, *, for_good: bool) -> list[str]:
+        """Removes the folder. If that would lose files, it returns them instead. `for_good` lets the work go."""
+        authorship = self.authorship()
+        if os.path.isdir(self.folder):
+            loose, agents = authorship.survey(), authorship.notes.get("agents")
+            # Release 0.1.0 noted only the names of the agent's files.
+            agents = {name: loose.versions.get(name) for name in self.files()} if agents is None else agents
+            unsaved = authorship.unsaved(loose)
+            if unsaved := [
+                path for path in unsaved if not (for_good and agents.get(path) == loose.versions[path])
+            ]:
+                return unsaved
+            loose_files.remove(self.folder)
+        Path(f"{self.folder}.json").unlink(missing_ok=True)
+        return []

@@ -1,25 +1,23 @@
-"""A session's own git worktree and branch, and the merge that brings its work into the user's checkout."""
+"""A session's own git worktree and branch."""
 
 import os
-import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from world.git import GitError, git, succeeds
-from world.workspaces.authorship import Ledger
+from world.git import GitError, git, head_of, place_in, shared_git_folder, succeeds
+from world.workspaces import loose_files, submodules
+from world.workspaces.authorship import Authorship
+from world.workspaces.changes import FileChange, changes_between
+from world.workspaces.committing import Committer
+
+# Commits that would otherwise go with a folder or a branch. `git branch` does not list these.
+KEPT_REFS = "refs/intrusive/kept"
 
 
-def head_of(project: str) -> str:
-    try:
-        return git(project, "rev-parse", "--verify", "HEAD")
-    except GitError as error:
-        raise GitError(f"{project} is not a git checkout with a commit ({error})") from None
-
-
-def unused_branch(project: str, wanted: str) -> str:
-    """Another home may have worked on the same repository."""
-    taken = succeeds(project, "show-ref", "--verify", f"refs/heads/{wanted}")
-    return f"{wanted}-{os.urandom(2).hex()}" if taken else wanted
+def has_branch(project: str, branch: str) -> bool:
+    return succeeds(project, "show-ref", "--verify", f"refs/heads/{branch}")
 
 
 @dataclass(frozen=True)
@@ -30,107 +28,97 @@ class Worktree:
     base: str
     identity: dict[str, str]
 
-    @property
+    @cached_property
     def working_folder(self) -> str:
-        """A project may be one folder of a larger repository."""
-        return os.path.normpath(os.path.join(self.folder, git(self.project, "rev-parse", "--show-prefix")))
+        return place_in(self.folder, self.project)
 
-    @property
+    @cached_property
     def shared_git_folder(self) -> str:
-        return os.path.realpath(
-            os.path.join(self.project, git(self.project, "rev-parse", "--git-common-dir"))
-        )
+        return shared_git_folder(self.project)
 
-    def open(self) -> bool:
-        """Whether it still needs its set-up."""
-        if not os.path.isdir(self.folder):
-            exists = succeeds(self.project, "show-ref", "--verify", f"refs/heads/{self.branch}")
-            target = (
-                [self.folder, self.branch]
-                if exists
-                else ["--no-track", "-b", self.branch, self.folder, self.base]
-            )
-            git(self.project, "worktree", "add", "--force", *target)
-        return not self._ledger().is_prepared
+    @cached_property
+    def _users_checkout(self) -> str:
+        return git(self.project, "rev-parse", "--show-toplevel")
 
-    def _ledger(self) -> Ledger:
+    def authorship(self) -> Authorship:
         own = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
         if own.resolve().parent.parent != Path(self.shared_git_folder):
             raise GitError(f"{self.folder} is no longer a worktree of {self.project}")
-        return Ledger(self.folder, own, self.branch)
+        return Authorship(self.folder, own / "intrusive.json", loose_files.in_checkout)
+
+    def open(self) -> None:
+        if os.path.isdir(self.folder):
+            self.authorship()
+            git(self.folder, "checkout", "--quiet", "--no-overwrite-ignore", self.branch, "--")
+            return
+        new_branch = ["--no-track", "-b", self.branch, self.folder, self.base]
+        target = [self.folder, self.branch] if has_branch(self.project, self.branch) else new_branch
+        git(self.project, "worktree", "add", "--force", *target)
+        if os.path.exists(f"{self.folder}/.gitmodules"):
+            with self.authorship().rebuildable():
+                submodules.fill(self.folder, self._users_checkout)
 
     def begin(self) -> None:
-        self._ledger().begin()
+        authorship = self.authorship()
+        authorship.begin()
+        authorship.note(start=self.tip())
 
-    def save(self, message: str) -> list[str]:
-        return self._ledger().commit_work(message, self.identity) if os.path.isdir(self.folder) else []
-
-    def disregard_changes(self) -> list[str]:
-        return self._ledger().disregard_changes()
-
-    def was_edited_by_hand(self, reviewed_tip: str) -> bool:
-        moved = bool(reviewed_tip) and self.tip() != reviewed_tip
-        return moved or (os.path.isdir(self.folder) and self._ledger().has_unseen_changes())
+    def save(self, message: str) -> tuple[list[str], list[str]]:
+        """Commits what the agent did since `begin`. Returns remarks on that, and the files that are left over."""
+        if not os.path.isdir(self.folder):
+            return [], []
+        authorship = self.authorship()
+        if not authorship.notes.get("start"):
+            return [], []
+        committer = Committer(self.folder, self._users_checkout, self.branch, authorship, self.identity)
+        remarks = committer.commit(message)
+        loose = authorship.survey()
+        unsaved = authorship.unsaved(loose)
+        # What became of someone's work stays true through later runs. A refusal may not.
+        authorship.note(
+            start=None, remarks=[*authorship.notes.get("remarks", ()), *remarks, *authorship.end(loose)]
+        )
+        return [*authorship.notes["remarks"], *committer.refusals[:1]], unsaved
 
     def tip(self) -> str:
         return git(self.project, "rev-parse", "--verify", f"refs/heads/{self.branch}")
 
-    def diff(self) -> str:
-        plain = [
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            "--no-relative",
-            "--src-prefix=a/",
-            "--dst-prefix=b/",
-        ]
-        return git(self.project, "diff", *plain, self.base, self.tip(), "--")
+    def changes(self, tip: str) -> list[FileChange]:
+        return changes_between(self.project, self.base, tip)
 
-    def merge(self, tip: str) -> str:
-        """Returns the branch that it went into. On any conflict, the checkout is left as it was."""
-        if not os.path.isdir(self.project):
-            raise GitError(f"{self.project} is gone. Put it back, or leave a symbolic link to its new place.")
-        if not succeeds(self.project, "symbolic-ref", "--quiet", "HEAD"):
-            raise GitError(f"{self.project} is not on a branch. Switch to the one that should get the work.")
-        head = head_of(self.project)
-        if not succeeds(self.project, "merge-base", "--is-ancestor", tip, head):
-            merged = tip if head == self.base else self._merged_aside(head, tip)
-            # Unlike a real merge, a fast-forward accepts unrelated staged edits, and is all or nothing.
-            git(
-                self.project,
-                "merge",
-                "--ff-only",
-                "--no-squash",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                merged,
-            )
-        return git(self.project, "symbolic-ref", "--short", "HEAD")
+    def put_away(self) -> list[str]:
+        """Removes the folder, and leaves the branch. If that would lose files, it returns them instead."""
+        if not os.path.isdir(self.folder):
+            return []
+        authorship = self.authorship()
+        if unsaved := authorship.unsaved(authorship.survey()):
+            return unsaved
+        self._keep(
+            [head_of(self.folder), *git(self.folder, "rev-list", "--walk-reflogs", "HEAD", "--").split()]
+        )
+        git(self.project, "worktree", "remove", "--force", self.folder)
+        return []
 
-    def _merged_aside(self, head: str, tip: str) -> str:
-        with tempfile.TemporaryDirectory() as parent:
-            aside = os.path.join(parent, "merge")
-            git(self.project, "worktree", "add", "--detach", aside, head)
-            try:
-                if succeeds(aside, "merge-base", "--is-ancestor", self.base, head):
-                    git(aside, "merge", "--ff", "--message", f"Merge {self.branch}", tip, env=self.identity)
-                else:
-                    # The user has switched or rebased. A merge would bring their old commits along.
-                    git(aside, "rebase", "--onto", head, self.base, tip, env=self.identity)
-                return git(aside, "rev-parse", "HEAD")
-            except GitError:
-                if conflicts := git(aside, "diff", "--name-only", "--diff-filter=U").splitlines():
-                    raise GitError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
-                raise
-            finally:
-                git(self.project, "worktree", "remove", "--force", aside)
+    def discard(self, tip: str, *, for_good: bool) -> list[str]:
+        """Also removes the branch, unless someone has moved it from `tip`. `for_good` lets its commits go."""
+        if unsaved := self.put_away():
+            return unsaved
+        if has_branch(self.project, self.branch) and self.tip() == tip:
+            if not for_good:
+                self._keep([tip], but_for=self.branch)
+            with suppress(GitError):  # Git refuses if the user has checked it out, and then it is theirs.
+                git(self.project, "branch", "--delete", "--force", self.branch)
+        return []
 
-    def put_away(self) -> None:
-        """Removes the folder. The branch keeps the work."""
-        if os.path.isdir(self.folder):
-            git(self.project, "worktree", "remove", "--force", self.folder)
-
-    def discard(self) -> None:
-        self.put_away()
-        # Git refuses if the user has checked the branch out, and then it is theirs.
-        succeeds(self.project, "branch", "--delete", "--force", self.branch)
+    def _keep(self, commits: list[str], but_for: str = "") -> None:
+        """Gives a ref to each of them that nothing else leads to."""
+        held = [f"--exclude={but_for}", "--branches", "--tags", "--remotes", f"--glob={KEPT_REFS}"]
+        orphans = git(self.project, "rev-list", *dict.fromkeys(commits), "--not", *held, "--").split()
+        if orphans := [commit for commit in orphans if commit in commits]:
+            for commit in git(self.project, "merge-base", "--independent", *orphans).split():
+                git(
+                    self.project,
+                    "update-ref",
+                    f"{KEPT_REFS}/{Path(self.folder).name.split('-')[0]}-{commit[:12]}",
+                    commit,
+                )

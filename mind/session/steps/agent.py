@@ -1,34 +1,31 @@
-"""The steps that an agent takes, each under the guard and inside the session's cap and timeout."""
+"""The steps that an agent takes: building, repairing, and giving a second opinion."""
 
-import math
-import time
+from dataclasses import replace
 
 from mind.limits import trust
 from mind.memory import context
+from mind.session import opinion
 from mind.session.choosing import context_of
+from mind.session.guarded_run import run_under_guard
 from mind.session.incongruity import doubt_about
 from mind.session.nudge import nudge
-from mind.session.outcomes import AgentRun
-from mind.session.prompt import compose, thought_of
-from mind.session.sitting import Sitting
-from storage.guard import mandates
+from mind.session.prompt import about_the_base, compose, repair_request, thought_of
+from mind.session.sitting import Brief, Sitting
+from storage.errors import IntrusiveError
 from storage.guard.mandates import Gate
-from storage.secrets.masking import mask_secrets, masked_end
-from storage.tables import decisions
+from storage.pause import read_pause
+from storage.secrets.masking import mask_secrets
 from storage.tables.steps import Step
-from world.hosts import host_named
-from world.hosts.contract import APPROVED_CALL, Assignment
+from world.hosts.contract import APPROVED_CALL
 from world.workspaces.worktree import Worktree
 
-MAX_SUMMARY_CHARACTERS = 8000
-# A laptop may sleep in mid-session, and the timeout does not count that time.
-MANDATE_SLACK_SECONDS = 12 * 3600
+WITHHELD: dict[str, Gate] = dict.fromkeys(trust.THRESHOLDS, "off")
 
 
 def build(sitting: Sitting, step: Step) -> None:
     life, session = sitting.life, sitting.session
-    step.role, thought = "build", thought_of(life, session)
-    related = context.related_memories(life, session, thought.prompt)
+    step.role, task = "build", thought_of(life, session).prompt
+    related = context.related_memories(life, session, task)
     with life.database.lease() as db:
         remembered = context.for_session(life, db, session, related)
         gates = trust.gates(life, db, str(session.mood))
@@ -36,68 +33,57 @@ def build(sitting: Sitting, step: Step) -> None:
     if request and not request.fingerprint:
         gates |= dict.fromkeys(request.permissions, "act")
     granted = trust.in_force(gates)
-    notes = [*remembered, nudge(life), doubt_about(life, session, thought.prompt)]
-    prompt = compose(life, session, sitting.project, granted, earlier, request, notes)
-    approved_call = request.fingerprint if request else ""
-    if request and approved_call:
-        granted |= {*request.permissions, APPROVED_CALL}
-    _run_agent(sitting, step, prompt, gates, granted, approved_call)
+    notes = [about_the_base(sitting.baseline), *remembered, nudge(life), doubt_about(life, session, task)]
+    brief = sitting.brief = Brief(
+        compose(life, session, sitting.project, granted, earlier, None, notes), gates, granted
+    )
+    if request and request.fingerprint:
+        prompt = compose(life, session, sitting.project, granted, earlier, request, notes)
+        brief = Brief(prompt, gates, granted | {*request.permissions, APPROVED_CALL}, request.fingerprint)
+    run_under_guard(sitting, step, brief)
     session.summary = step.output
 
 
-def _run_agent(
-    sitting: Sitting,
-    step: Step,
-    prompt: str,
-    gates: dict[str, Gate],
-    granted: set[str],
-    approved_call: str = "",
-) -> None:
-    life, session, workspace = sitting.life, sitting.session, sitting.workspace
-    assert step.role, "an agent's step has a role"
-    thought, seconds = thought_of(life, session), math.ceil(sitting.agent_seconds_left)
-    git_folder = workspace.shared_git_folder if isinstance(workspace, Worktree) else None
-    assignment = Assignment(
-        prompt=prompt,
-        folder=workspace.working_folder,
-        agent=sitting.project.agent.with_changes({"timeout_seconds": seconds}),
-        home=life.home,
-        session=session.id,
-        cap_usd=sitting.usd_left,
-        granted=frozenset(granted),
-        git_folder=git_folder,
-        role=step.role,
-        effort=thought.effort,
-    )
-    kept = [*life.config.work.projects, *filter(None, [session.project, git_folder])]
-    expires_at = time.time() + seconds + MANDATE_SLACK_SECONDS
-    mandate = mandates.Mandate(
-        session.id, workspace.folder, session.branch, kept, gates, expires_at, assignment.is_read_only
-    )
-    step.host, step.prompt = assignment.agent.host, mask_secrets(prompt)
-    mandates.issue(life.home, mandate, approved_call)
+def repair(sitting: Sitting, step: Step) -> None:
+    """Goes on with the agent's conversation. A host that keeps none is told the task again."""
+    brief, work, session = sitting.brief, sitting.gathered_work, sitting.session
+    assert brief, "only what was built is repaired"
+    step.role, earlier = "repair", tuple(run.report for run in sitting.runs if run.role != "opinion")
+    if work.check == "failed":
+        sitting.repairs += 1
+        request = repair_request(sitting.project, sitting.checked, work)
+    else:
+        request = opinion.revision_request(sitting.opinions[-1].reasons)
+    if earlier[-1].conversation:
+        run_under_guard(sitting, step, replace(brief, prompt=request, resumes=earlier))
+    else:
+        run_under_guard(sitting, step, replace(brief, prompt=f"{brief.prompt}\n{request}"))
+    session.summary = "\n\n".join(dict.fromkeys(filter(None, [session.summary, step.output])))
+
+
+def second_opinion(sitting: Sitting, step: Step) -> None:
+    """Whatever comes of it, the work stands: a reviewer that fails is only noted."""
+    step.role = "opinion"
     try:
-        launch = sitting.programs.launch(assignment)
-        workspace.begin()
-        step.cost_usd = None  # From here on it costs money, whether or not we learn how much.
-        sitting.save(step)
-        finished, report = sitting.programs.run_agent(session, assignment, launch)
-    finally:
-        mandates.withdraw(life.home, session.id)
-    step.output, step.cost_usd = masked_end(report.message, MAX_SUMMARY_CHARACTERS), report.cost_usd
-    step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
-    session.duration_seconds = (session.duration_seconds or 0) + finished.seconds
-    decisions.load_spool(life.database)
-    with life.database.lease() as db:
-        calls = [call for call in decisions.of_session(db, session.id) if call.tool != "prompt"]
-    if calls or report.used_tools or not host_named(assignment.agent.host).is_always_guarded:
-        session.guarded = bool(calls)
-    run = AgentRun(
-        finished,
-        report,
-        produces="change" if approved_call else thought.produces,
-        made_approved_call=any(c.fingerprint == approved_call != "" and c.verdict == "pass" for c in calls),
-        refusals=sum(call.enforced for call in calls),
+        sitting.opinions.append(_ask_reviewer(sitting, step))
+    except IntrusiveError as error:
+        if read_pause(sitting.life.home).reason:
+            raise
+        step.result, step.output = "failed", mask_secrets(str(error))
+        sitting.gathered_work.findings.append(f"No second opinion could be had: {step.output}")
+
+
+def _ask_reviewer(sitting: Sitting, step: Step) -> opinion.Opinion:
+    if not sitting.can_run_agent:
+        raise IntrusiveError("the session's cap or time was used up.")
+    work, task = sitting.gathered_work, thought_of(sitting.life, sitting.session).prompt
+    brief = Brief(
+        opinion.request(task, sitting.session.summary, work, sitting.changes), WITHHELD, granted=set()
     )
-    sitting.runs.append(run)
-    step.result = run.result
+    if isinstance(sitting.workspace, Worktree):
+        # On the bench, where a host that does not honour the role still cannot change the work.
+        brief = replace(brief, folder=sitting.checker.visit(work.tip), root=sitting.checker.bench.folder)
+    run = run_under_guard(sitting, step, brief)
+    if run.fault or not run.message:
+        raise IntrusiveError(run.fault.reason if run.fault else "the reviewer said nothing.")
+    return opinion.read(run.message, work.tip)

@@ -1,46 +1,128 @@
-"""The steps that run the project's own shell lines."""
+"""The steps that run the project's own set-up and check."""
 
 from mind.session.outcomes import Outcome
 from mind.session.sitting import Sitting
-from storage.errors import IntrusiveError
-from storage.secrets.masking import masked_end
+from mind.wording import listed
+from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
+from mind.work.mixtures import Mixtures
+from storage.check_results import Checked
 from storage.tables.steps import Step
-from world.environments import without_our_credentials, without_secrets
-from world.processes import Finished
-
-MAX_OUTPUT_CHARACTERS = 4000
-
-
-def _run(sitting: Sitting, step: Step, line: str, env: dict[str, str]) -> Finished:
-    folder, seconds = sitting.workspace.working_folder, sitting.project.timeout_seconds
-    finished = sitting.programs.run_line(sitting.session, line, folder, env, seconds)
-    step.output = masked_end(finished.stdout, MAX_OUTPUT_CHARACTERS)
-    return finished
+from storage.tables.work import Work
+from world.workspaces.scratch import Scratch
 
 
 def set_up(sitting: Sitting, step: Step) -> None:
-    env = without_our_credentials() | {"INTRUSIVE_PROJECT": sitting.project.path or ""}
-    finished = _run(sitting, step, sitting.project.setup, env)
-    if finished.ending != "exited" or finished.exit_code != 0:
-        ending = f"exit {finished.exit_code}" if finished.ending == "exited" else finished.ending
-        raise IntrusiveError(f"work.setup did not succeed ({ending}): {step.output[-500:]}")
+    workspace, step.prompt = sitting.workspace, sitting.project.setup
+    authorship = workspace.authorship()
+    with authorship.rebuildable():
+        step.output = sitting.checker.set_up(workspace.working_folder, workspace.folder, workspace.tip())
+    authorship.note(is_set_up=True)
+
+
+def baseline(sitting: Sitting, step: Step) -> None:
+    """What the check gives before the agent has done anything."""
+    base = str(sitting.session.base)
+    known = known_result(sitting.life, sitting.project, base)
+    checked = sitting.baseline = known or sitting.checker.baseline()
+    step.prompt, step.result = sitting.project.check, checked.result
+    notes = [
+        f"Known from an earlier run on {base[:10]}." * bool(known),
+        ONLY_UNCONFINED * checked.passes_unconfined,
+    ]
+    step.output = "\n".join(filter(None, [checked.output, *notes]))
 
 
 def check(sitting: Sitting, step: Step) -> None:
-    session, work = sitting.session, sitting.work
-    assert work, "only gathered work is checked"
-    finished = _run(sitting, step, sitting.project.check, without_secrets())
-    if rewritten := sitting.workspace.disregard_changes():
-        text = f"The diff lacks what the check itself changed in {', '.join(rewritten[:5])}."
-        work.warnings.append({"kind": "left-out", "text": text})
-    if finished.ending == "stopped":
-        raise IntrusiveError("the check was ended by `pause`")
-    passed, timed_out = (
-        finished.ending == "exited" and finished.exit_code == 0,
-        finished.ending == "timed-out",
+    session, work, workspace = sitting.session, sitting.gathered_work, sitting.workspace
+    if isinstance(workspace, Scratch):
+        with workspace.authorship().rebuildable():
+            checked = sitting.checker.check_folder(workspace.folder, workspace.folder)
+    else:
+        checked = sitting.checker.check(work.tip)
+        if checked.passed:
+            sitting.checker.remember(work.tip, checked)  # Once it is accepted, it is the next base.
+    before, sitting.checked = sitting.baseline, checked
+    step.prompt, step.result, step.output = sitting.project.check, checked.result, checked.output
+    is_no_worse = before is not None and not checked.is_worse_than(before)
+    work.check = "passed" if checked.passed else "already-failing" if is_no_worse else "failed"
+    session.check_result = "already-failing" if work.check == "already-failing" else checked.result
+    session.check_output = checked.output
+    if before:
+        _compare(work, step, before, checked)
+    if sitting.project.sandbox and not is_confined(sitting.project):
+        work.findings.append(f"{NO_SANDBOX}.")
+    if checked.rewritten:
+        work.warn("left-out", f"The diff lacks what the check itself changed in {listed(checked.rewritten)}.")
+    if sitting.outcome.status == "done" and work.check == "failed":
+        ending = "timed out" if checked.result == "timed-out" else f"failed (exit {checked.exit_code})"
+        sitting.outcome = Outcome("failed", "check", f"the check {ending}")
+    elif sitting.outcome.status == "done" and before and before.passes_unconfined and not checked.passed:
+        sitting.outcome = Outcome("done", None, ONLY_UNCONFINED)
+
+
+def _compare(work: Work, step: Step, before: Checked, after: Checked) -> None:
+    if before.passes_unconfined and not after.passed:
+        work.findings.append(ONLY_UNCONFINED)
+    elif not before.passed:
+        now = "It passes with this work." if after.passed else "It still does."
+        work.findings.append(f"The check fails without this work. {now}")
+    differences = {
+        "Newly failing": after.newly_failing(before),
+        "Newly passing": sorted(after.with_result("passed") & before.with_result("failed")),
+    }
+    for heading, names in differences.items():
+        if names:
+            work.findings.append(f"{heading}: {listed(names)}.")
+            step.output += "\n".join([f"\n\n{heading}:", *names])
+    # A renamed test is gone under its old name too, so it takes fewer tests in all to count.
+    ran_before, ran = (run.tests.keys() - run.with_result("skipped") for run in (before, after))
+    lost = ran_before & after.with_result("skipped") | (
+        ran_before - ran if len(ran) < len(ran_before) else set()
     )
-    step.result = session.check_result = "passed" if passed else "timed-out" if timed_out else "failed"
-    session.check_output, work.check = step.output, "passed" if passed else "failed"
-    if not passed and sitting.outcome.status == "done":
-        reason = "the check timed out" if timed_out else f"the check failed (exit {finished.exit_code})"
-        sitting.outcome = Outcome("failed", "check", reason)
+    if lost and work.check != "failed":
+        work.warn("weakened-tests", f"These tests ran before, and no longer do: {listed(sorted(lost))}.")
+        step.output += "\n".join(["\n\nNo longer run:", *sorted(lost)])
+
+
+def prove(sitting: Sitting, step: Step) -> None:
+    """Runs the new tests on the old code, where they should fail, and the old tests on the new, where they should not."""
+    work, before, after = sitting.gathered_work, sitting.baseline, sitting.checked
+    assert before and after, "only checked work on a project is proved"
+    mixtures, reports = Mixtures(str(work.project), str(work.base), work.tip, sitting.project.check), []
+    if mixtures.has_new_tests_for_new_code:
+        on_old_code = sitting.checker.check(mixtures.new_tests_on_old_code())
+        reports.append(f"The new tests on the old code: {on_old_code.result}.\n{on_old_code.output}")
+        _note_proof(work, before, after, on_old_code)
+    if mixtures.has_old_tests_to_run:
+        on_new_code = (
+            sitting.checker.check(mixtures.old_tests_on_new_code()) if mixtures.changes_code else before
+        )
+        reports.append(f"The old tests on the new code: {on_new_code.result}.\n{on_new_code.output}")
+        if on_new_code.is_worse_than(after):
+            names = f": {listed(failing)}" if (failing := on_new_code.newly_failing(after)) else ""
+            work.warn(
+                "weakened-tests",
+                f"The tests and check as they were before this work fail on its code{names}.",
+            )
+        elif mixtures.changes_code and on_new_code.passed:
+            work.findings.append("The tests as they were before this work pass on its code.")
+    step.output = (
+        "\n\n".join(reports) or "No test, and none of the check's own files, changed along with the code."
+    )
+
+
+def _note_proof(work: Work, before: Checked, after: Checked, on_old_code: Checked) -> None:
+    names = sorted(set(on_old_code.newly_failing(after)) - before.with_result("failed"))
+    # Where tests have names, one that was failing anyway is no proof of the new ones.
+    is_shown = (
+        bool(names)
+        if before.with_result("failed") and on_old_code.tests
+        else on_old_code.is_worse_than(after)
+    )
+    work.proof = "shown" if is_shown else "not-shown"
+    if is_shown:
+        work.findings.append(f"The new tests fail on the old code{f': {listed(names)}' if names else ''}.")
+    else:
+        work.findings.append(
+            "The new tests do not fail on the old code, so they do not show that the change is needed."
+        )

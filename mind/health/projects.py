@@ -1,0 +1,55 @@
+"""Whether each project can be worked in, and whether its check can judge the work."""
+
+import os
+from collections.abc import Iterator
+
+from mind.health.checks import Check
+from mind.life import Life
+from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
+from storage.settings.config import Project
+from world.git import GitError, head_of
+from world.hosts import host_named
+
+
+def check_projects(life: Life) -> Iterator[Check]:
+    work = life.config.work
+    worked_in = [project for project in life.config.projects() if host_named(project.agent.host).starts_agent]
+    for project in map(life.config.project, work.projects):
+        if check := _check_project(life, project, is_worked_in=project in worked_in):
+            yield check
+    for override in work.overrides:
+        if override.path not in work.projects and not os.path.isdir(override.path):
+            detail = f"an entry names {override.path}, which is not there"
+            yield Check("work.overrides", "yellow", detail, "mend its path, or take it out")
+    checked = [project for project in worked_in if project.check]
+    if any(project.sandbox and not is_confined(project) for project in checked):
+        yield Check("sandbox", "yellow", NO_SANDBOX, "install bubblewrap, or set work.sandbox to false")
+    elif "sandbox" not in work.model_fields_set and not all(project.sandbox for project in checked):
+        detail = "the check runs the agent's code unconfined, and can read your credentials"
+        yield Check("sandbox", "yellow", detail, "run `intrusive config set work.sandbox true`")
+
+
+def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check | None:
+    part = f"project {project.path}"
+    try:
+        head = head_of(str(project.path))
+    except GitError as error:
+        return Check(part, "red", str(error), "mend it, or take it out of work.projects")
+    if is_worked_in and not project.check:
+        return Check(
+            part,
+            "yellow",
+            "it has no check, so work arrives untested",
+            "set work.check to what runs its tests",
+        )
+    known = known_result(life, project, head)
+    if known and known.passes_unconfined:
+        return Check(part, "yellow", ONLY_UNCONFINED)
+    if known and not known.passed:
+        return Check(
+            part,
+            "yellow",
+            f"its check fails on {head[:10]}, which is checked out",
+            "mend that, or put it on the agenda",
+        )
+    return None

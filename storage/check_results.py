@@ -1,0 +1,60 @@
+"""What a project's check gave on a commit. These files are a cache: without one, the check is run again."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from storage.files import write_atomically
+from storage.home import Home
+
+FOLDER = "checks"
+
+
+@dataclass(frozen=True)
+class Checked:
+    result: Literal["passed", "failed", "timed-out"]
+    exit_code: int
+    output: str
+    at: float
+    # By name, from the JUnit reports that it wrote, if any.
+    tests: dict[str, str] = field(default_factory=dict)
+    # Tracked files that the check itself changed.
+    rewritten: list[str] = field(default_factory=list)
+    # It failed in the sandbox, and passed outside.
+    passes_unconfined: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.result == "passed"
+
+    def with_result(self, result: str) -> set[str]:
+        return {name for name, own in self.tests.items() if own == result}
+
+    def newly_failing(self, before: "Checked") -> list[str]:
+        """None are known unless both runs name their tests."""
+        is_comparable = before.tests or before.passed
+        return sorted(self.with_result("failed") - before.with_result("failed")) if is_comparable else []
+
+    def is_worse_than(self, before: "Checked") -> bool:
+        if self.passed or before.passed:
+            return before.passed and not self.passed
+        # A run that no longer gets as far as its report has broken more than the tests that failed before.
+        return bool(self.newly_failing(before) or (before.tests and not self.tests))
+
+
+def _path(home: Home, key: object) -> Path:
+    return Path(home.path(FOLDER, f"{hashlib.sha256(ascii(key).encode()).hexdigest()}.json"))
+
+
+def read(home: Home, key: object) -> Checked | None:
+    try:
+        return Checked(**json.loads(_path(home, key).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+def write(home: Home, key: object, checked: Checked) -> None:
+    home.folder(FOLDER)
+    write_atomically(_path(home, key), json.dumps(vars(checked)), durable=False)

@@ -1,0 +1,81 @@
+"""A scratch worktree in which commits are checked and merged. Nobody works in it, so all of it can be rebuilt."""
+
+import os
+import re
+from pathlib import Path
+
+from world.git import GitError, git, is_ancestor, succeeds
+from world.workspaces import submodules
+from world.workspaces.loose_files import remove
+
+
+class Bench:
+    def __init__(self, project: str, folder: str) -> None:
+        self.project, self.folder = project, folder
+        self._where: dict[str, str] = {}
+        self._set_up_at, self._made_by_set_up = "", list[str]()
+        self._edited_by_set_up: dict[str, bytes] = {}
+
+    def _git(self, *args: str, env: dict[str, str] | None = None) -> str:
+        # Named outright, since the code that is checked here could point the folder's .git elsewhere.
+        return git(self.folder, *args, env=self._where | (env or {}))
+
+    def _paths(self, command: str, *args: str) -> list[str]:
+        return self._git(command, "-z", *args).split("\0")[:-1]
+
+    def show(self, commit: str) -> None:
+        """Afterwards it holds that commit and what the set-up made, and nothing from an earlier check."""
+        if self._where:
+            spared = (re.sub(r"([^\w/])", r"\\\1", path) for path in self._made_by_set_up)
+            self._git("checkout", "--quiet", "--force", "--detach", commit)
+            self._git("clean", "-ffdxq", *(f"--exclude=/{path}" for path in spared))
+        else:
+            self.remove()
+            git(self.project, "worktree", "add", "--force", "--detach", self.folder, commit)
+            self._where = {
+                "GIT_DIR": git(self.folder, "rev-parse", "--absolute-git-dir"),
+                "GIT_WORK_TREE": self.folder,
+            }
+        submodules.fill(self.folder, git(self.project, "rev-parse", "--show-toplevel"))
+        if self._edited_by_set_up:
+            changed = self._paths("diff-tree", "-r", "--name-only", self._set_up_at, commit)
+            for path in self._edited_by_set_up.keys() - set(changed):
+                Path(self.folder, path).write_bytes(self._edited_by_set_up[path])
+
+    def note_set_up(self) -> None:
+        # Python would take bytecode for current if its source had the same size and was written in the same second.
+        made = self._paths("ls-files", "--others", "--directory")
+        self._made_by_set_up = [path for path in made if not path.endswith("__pycache__/")]
+        self._set_up_at, self._edited_by_set_up = self._git("rev-parse", "HEAD"), {}
+        edited = (path for path in self.rewritten() if Path(self.folder, path).is_file())
+        self._edited_by_set_up = {path: Path(self.folder, path).read_bytes() for path in edited}
+
+    def rewritten(self) -> list[str]:
+        """The tracked files that have changed since `show`."""
+        changed = self._paths("diff", "--name-only", "--no-renames", "--ignore-submodules", "HEAD", "--")
+        return [path for path in changed if path not in self._edited_by_set_up]
+
+    def merge(self, head: str, base: str, tip: str, message: str, identity: dict[str, str]) -> str:
+        """The commit that `head` becomes with the work from `base` to `tip` in it."""
+        if head == base:
+            return tip
+        if is_ancestor(self.project, tip, head):
+            return head
+        self.show(head)
+        try:
+            if is_ancestor(self.project, base, head):
+                self._git("merge", "--ff", "--no-verify-signatures", "--message", message, tip, env=identity)
+            else:
+                # The user has switched or rebased. A merge would bring their old commits along.
+                self._git("rebase", "--onto", head, base, tip, env=identity)
+        except GitError:
+            if conflicts := self._paths("diff", "--name-only", "--diff-filter=U"):
+                raise GitError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
+            raise
+        return self._git("rev-parse", "HEAD")
+
+    def remove(self) -> None:
+        if os.path.lexists(self.folder):
+            remove(self.folder)
+            succeeds(self.project, "worktree", "remove", "--force", self.folder)  # Only its entry is left.
+        self._where = {}

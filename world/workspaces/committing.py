@@ -1,0 +1,120 @@
+"""Turns what the agent left in its worktree into commits on its branch, wherever it left HEAD."""
+
+import os
+from pathlib import Path
+
+from storage.secrets.masking import without_escapes
+from world.git import GitError, git, git_paths, head_of, is_ancestor, path_list, succeeds
+from world.workspaces import submodules
+from world.workspaces.authorship import Authorship
+from world.workspaces.loose_files import POINTER_MODE
+
+# Each one that git refuses is found by halving, so a flood of them is not taken apart.
+MAX_REFUSALS = 20
+
+
+class Committer:
+    def __init__(
+        self, folder: str, users_checkout: str, branch: str, authorship: Authorship, identity: dict[str, str]
+    ) -> None:
+        self._folder, self._users_checkout, self._branch = folder, users_checkout, branch
+        self._authorship, self._identity = authorship, identity
+        self._ref, self._start = f"refs/heads/{branch}", authorship.notes["start"]
+        self.refusals: list[str] = []
+
+    def commit(self, message: str) -> list[str]:
+        """Returns what a reviewer should know of it, a sentence each."""
+        own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
+        for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
+            (own / lock).unlink(missing_ok=True)
+        remarks = self._return_to_branch(message)
+        if self._is_unfit_history():
+            git(self._folder, "update-ref", "HEAD", self._start)
+        self._stage()
+        if not succeeds(
+            self._folder, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"
+        ):
+            git(
+                self._folder,
+                "commit",
+                "--quiet",
+                "--cleanup=whitespace",
+                "--file=-",
+                env=self._identity,
+                stdin=message,
+            )
+        return remarks
+
+    def _return_to_branch(self, message: str) -> list[str]:
+        if not succeeds(self._folder, "show-ref", "--verify", self._ref):
+            git(self._folder, "update-ref", self._ref, self._start)
+        has_commits = git(self._folder, "rev-parse", self._ref) != self._start
+        if not has_commits or is_ancestor(self._folder, self._ref, "HEAD"):
+            git(self._folder, "symbolic-ref", "HEAD", self._ref)
+            return []
+        # It committed on its branch and then went elsewhere. Both lines of work are kept.
+        self._stage()
+        tree, left_at = git(self._folder, "write-tree"), head_of(self._folder)
+        if tree != git(self._folder, "rev-parse", "HEAD^{tree}"):
+            left_at = git(self._folder, "commit-tree", "-p", left_at, tree, env=self._identity, stdin=message)
+        remarks = []
+        if not is_ancestor(self._folder, left_at, self._ref):
+            aside = f"{self._branch}-aside-{left_at[:7]}"
+            git(self._folder, "update-ref", f"refs/heads/{aside}", left_at)
+            remarks.append(
+                f"What the agent did after it left its branch is not in the diff. It is on {aside}."
+            )
+        git(self._folder, "update-ref", "--no-deref", "HEAD", left_at)
+        git(self._folder, "checkout", "--quiet", "--no-overwrite-ignore", self._branch, "--")
+        return remarks
+
+    def _is_unfit_history(self) -> bool:
+        """Then the agent's own commits are folded into ours. They stay in the reflog, which is kept."""
+        if head_of(self._folder) == self._start:
+            return False
+        span = f"{self._start}..HEAD"
+        added = git_paths(
+            self._folder, "log", "--format=", "--name-only", "--no-renames", "--diff-filter=A", span
+        )
+        messages = git(self._folder, "log", "--format=%B", span)
+        changes = git(self._folder, "log", "--format=", "--raw", "--ignore-submodules=none", span)
+        return (
+            not is_ancestor(self._folder, self._start, "HEAD")
+            or any(self._authorship.is_foreign(path.lstrip("\n")) for path in added)
+            or f" {POINTER_MODE} " in changes
+            or without_escapes(messages) != messages
+        )
+
+    def _stage(self) -> None:
+        submodules.drop_dead_pointers(self._folder, self._users_checkout, self._start)
+        added = git_paths(
+            self._folder, "diff-index", "--cached", "--name-only", "--diff-filter=A", "HEAD", "--"
+        )
+        if foreign := path_list(filter(self._authorship.is_foreign, added)):
+            git(self._folder, "update-index", "--force-remove", "-z", "--stdin", stdin=foreign)
+        loose = self._authorship.survey()
+        paths = [path for path in self._authorship.by_agent(loose) if path not in loose.uncommittable]
+        gone = [path for path in paths if not loose.versions[path] or _is_behind_a_link(self._folder, path)]
+        if gone:
+            git(self._folder, "update-index", "--force-remove", "-z", "--stdin", stdin=path_list(gone))
+        self._add(sorted(set(paths) - set(gone)))
+
+    def _add(self, paths: list[str]) -> None:
+        """A file that git refuses stays loose, which keeps the folder, and does not hold up the rest."""
+        if not paths or len(self.refusals) >= MAX_REFUSALS:
+            return
+        try:
+            git(self._folder, "update-index", "--add", "--replace", "-z", "--stdin", stdin=path_list(paths))
+        except GitError as error:
+            if len(paths) == 1:
+                self.refusals.append(f"Git refused to take {paths[0]}: {error}")
+            else:
+                self._add(paths[: len(paths) // 2])
+                self._add(paths[len(paths) // 2 :])
+
+
+def _is_behind_a_link(folder: str, path: str) -> bool:
+    parent = os.path.dirname(os.path.join(folder, path))
+    return os.path.realpath(parent) != os.path.normpath(
+        os.path.join(os.path.realpath(folder), os.path.dirname(path))
+    )
