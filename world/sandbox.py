@@ -41,15 +41,17 @@ _BUBBLEWRAP = (
 )
 
 
-def is_available() -> bool:
-    """Many containers have bubblewrap, and do not allow it."""
-    program = shutil.which("sandbox-exec" if sys.platform == "darwin" else "bwrap")
-    return program is not None and (sys.platform == "darwin" or _works(program))
+def can_sandbox(*linux_helpers: str) -> bool:
+    """macOS has Seatbelt. Linux needs bubblewrap, which many containers have and do not allow."""
+    if sys.platform == "darwin":
+        return True
+    return all(map(shutil.which, ("bwrap", *linux_helpers))) and _works(str(shutil.which("bwrap")))
 
 
 @cache
 def _works(bwrap: str) -> bool:
-    return subprocess.run([bwrap, *_BUBBLEWRAP.split()[1:], "true"], capture_output=True).returncode == 0
+    trial = [bwrap, *_BUBBLEWRAP.split()[1:], "--unshare-all", "true"]
+    return subprocess.run(trial, capture_output=True).returncode == 0
 
 
 def secrets_in(folder: str) -> Iterator[str]:
@@ -59,7 +61,7 @@ def secrets_in(folder: str) -> Iterator[str]:
 
 def confined(argv: Sequence[str], access: Mapping[str, Access], programs: Iterable[str] = ()) -> list[str]:
     """`access` adds to the usual rules. `programs` are those that are not on the PATH, and must be readable."""
-    rules = _usual_access(programs) | access
+    rules = {**_usual_access(programs), **access}
     found = {os.path.realpath(path): kind for path, kind in rules.items() if os.path.exists(path)}
     # The deepest folder has the last word.
     ordered = sorted(

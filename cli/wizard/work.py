@@ -8,9 +8,9 @@ from cli.wizard.terminal import tell
 from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
+from world.git import head_of
 from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host
-from world.workspaces.worktree import head_of
 
 _GUARD_MODES = {
     "observe": "Log what it would have stopped",

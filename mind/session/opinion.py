@@ -38,7 +38,7 @@ def request(task: str, summary: str, work: Work, changes: list[FileChange]) -> s
     }
     paragraphs = [
         "Give a second opinion on a change that another agent made. The current folder holds the changed project. "
-        "Read what you need, and change nothing.",
+        "Read what you need. You can change nothing, and run no tests or scripts.",
         f"The task was:\n{task}",
         "Does the change do what was asked, and no more? Look for mistakes, for tests that prove nothing or were "
         "weakened, and for code that only fits the tests. Leave matters of taste aside.",

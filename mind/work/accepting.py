@@ -138,7 +138,8 @@ def _judge(
             return f"Warning: the check fails on the merged result, as it did on {merge.branch} before."
         names = f" Newly failing: {listed(failing)}." if (failing := merged.newly_failing(target)) else ""
         state = "passes" if target.passed else "does better"
-        problem = f"the check {merged.result.replace('-', ' ')} on the merged result, and {state} on {merge.branch}.{names}"
+        ending = "times out" if merged.result == "timed-out" else "fails"
+        problem = f"the check {ending} on the merged result, and {state} on {merge.branch}.{names}"
         problem += "".join(f"\n    {line}" for line in merged.output.splitlines()[-SHOWN_LINES:])
     if anyway:
         return f"Warning: {problem}"

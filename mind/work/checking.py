@@ -49,7 +49,7 @@ def _key(project: Project, commit: str) -> object:
 
 
 def is_confined(project: Project) -> bool:
-    return project.sandbox and sandbox.is_available()
+    return project.sandbox and sandbox.can_sandbox()
 
 
 def shown_end(output: str) -> str:

@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from unidiff import PatchSet
-from unidiff.patch import Line
+from unidiff.patch import Line, PatchSet
 
 from mind.wording import counted
 from mind.work.file_roles import has_test_name, is_document, is_run_by, is_test, may_hold_inline_tests

@@ -9,7 +9,8 @@ _TEST_FOLDERS = {
     *("test", "tests", "t", "spec", "specs", "e2e", "testdata", "test-data", "fixtures"),
     *("__tests__", "__snapshots__", "__mocks__", "__fixtures__"),
 }
-_TEST_NAME = r"(?i:(?:^|[._-])(?:tests?|specs?|tst)(?:[._-]|\d|$))|[a-z\d](?:Tests?|Spec|IT)\.\w+$|^Test[A-Z]|\.(?:t|bats|snap)$"
+_TEST_NAME = r"(?i:(?:^|[._-])(?:tests?|specs?|tst)(?:[._-]|\d|$))"
+_TEST_NAME += r"|[a-z\d](?:Tests?|Spec|IT)\.\w+$|^Test[A-Z]|\.(?:t|bats|snap)$"
 _DOCUMENT = (
     r"(?i)\.(?:md|rst|adoc)$|(?:^|/)(?:readme|change(?:s|log)|news|history|authors|licen[cs]e)(?:\.txt)?$"
 )
@@ -23,7 +24,10 @@ _RUNNER_SETTINGS = (
     r"|(?:jest|vitest|eslint|ava|karma|playwright)\.(?:config|conf|setup)\.\w+|\.(?:mocha|eslint|nyc|c8|tap)rc.*"
     r"|(?:run[_-]?)?(?:tests?|checks?|ci|lint)\.(?:sh|bash)|run[_-]?tests?(?:\.\w+)?"
 )
-_DEPENDENCY_LISTS = r".*\.lock|.*-lock\.(?:json|yaml)|requirements.*\.txt|Pipfile|Gemfile|.*\.gemspec|go\.(?:mod|sum)|.*\.csproj|\.npmrc"
+_DEPENDENCY_LISTS = (
+    r".*\.lock|.*-lock\.(?:json|yaml)|requirements.*\.txt|Pipfile|Gemfile|.*\.gemspec|go\.(?:mod|sum)"
+    r"|.*\.csproj|\.npmrc"
+)
 _INTERPRETERS = r"(?:ba|z|da)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|source|\."
 _WRAPPERS = (
     r"\w+=.*|env|exec|time|nice|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|npx|run|!|if|then|else|do|\{"

@@ -16,7 +16,7 @@ from tests.support.homes import configure, only_thought
 from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
-from world.hosts.contract import can_sandbox
+from world.sandbox import can_sandbox
 
 pytestmark = pytest.mark.slow
 

@@ -50,3 +50,10 @@ def make_working_project(folder):
     others += ["node_modules/x/index.js", "build/out.js", "dist/out.js", "lib/__pycache__/a.pyc", "run.log"]
     write_files(folder, dict.fromkeys([*others, "app/[id]/draft.js"], "two\n"))
     return Path(folder)
+
+
+def commit_files(folder, files):
+    write_files(folder, files)
+    git(folder, "add", "--all")
+    git(folder, "commit", "--quiet", "--message=Change")
+    return git(folder, "rev-parse", "HEAD")

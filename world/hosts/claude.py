@@ -12,11 +12,11 @@ from world.hosts.contract import (
     Report,
     amount,
     beyond,
-    can_sandbox,
     conversation_name,
     token_count,
 )
 from world.hosts.guard_trial import require_working_shim
+from world.sandbox import can_sandbox
 
 _READING_TOOLS = ["Read", "Glob", "Grep"]
 _WORK_TOOLS = ["Bash", "Edit", "Write", *_READING_TOOLS]

@@ -4,16 +4,15 @@ import math
 import os
 import re
 import shutil
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.settings.config import AgentSettings
+from storage.tables.steps import Role
 
-Role = Literal["build", "repair", "opinion"]
 Figure = TypeVar("Figure", int, float)
 APPROVED_CALL = "approved call"
 NO_GUARD = "The guard could not be put in place, so the agent was not started"
@@ -149,15 +148,3 @@ def conversation_name(value: object) -> str:
 def token_count(*values: object) -> int | None:
     known = [figure for value in values if (figure := amount(value)) is not None]
     return math.ceil(sum(known)) if known else None
-
-
-def can_sandbox(*linux_helpers: str) -> bool:
-    """macOS has Seatbelt. On Linux the hosts use bubblewrap, which many containers do not allow."""
-    import subprocess
-
-    if sys.platform == "darwin":
-        return True
-    if not all(map(shutil.which, ("bwrap", *linux_helpers))):
-        return False
-    trial = ["bwrap", "--ro-bind", "/", "/", "--unshare-all", "--proc", "/proc", "true"]
-    return subprocess.run(trial, capture_output=True).returncode == 0

@@ -16,11 +16,11 @@ from world.hosts.contract import (
     Host,
     Launch,
     Report,
-    can_sandbox,
     conversation_name,
     token_count,
 )
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
+from world.sandbox import can_sandbox
 
 _LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", ".env", "GEMINI.md")
 _WEB_TOOLS = ["web_fetch", "google_web_search"]

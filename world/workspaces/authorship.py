@@ -18,8 +18,11 @@ from world.workspaces.loose_files import LooseFiles, Versions, is_history, remov
 
 class Authorship:
     def __init__(self, folder: str, notes: Path, survey: Callable[[str], LooseFiles]) -> None:
-        self._folder, self._path, self.survey = folder, notes, lambda: survey(folder)
+        self._folder, self._path, self._survey = folder, notes, survey
         self.notes: dict[str, Any] = json.loads(notes.read_bytes()) if notes.exists() else {}
+
+    def survey(self) -> LooseFiles:
+        return self._survey(self._folder)
 
     def note(self, **notes: object) -> None:
         self.notes |= notes

@@ -85,7 +85,7 @@ def _compare(work: Work, step: Step, before: Checked, after: Checked) -> None:
 
 
 def prove(sitting: Sitting, step: Step) -> None:
-    """Runs the new tests on the old code, where they should fail, and the old tests on the new, where they should not."""
+    """Runs the new tests on the old code, where they should fail, and the old tests on the new code."""
     work, before, after = sitting.gathered_work, sitting.baseline, sitting.checked
     assert before and after, "only checked work on a project is proved"
     mixtures, reports = Mixtures(str(work.project), str(work.base), work.tip, sitting.project.check), []

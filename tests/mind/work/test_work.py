@@ -10,7 +10,6 @@ from mind.reports import views
 from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from mind.work import review, workspaces
-from mind.work.diffs import read_diff, warnings_about
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.homes import only_thought
@@ -18,6 +17,7 @@ from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository, write_files
 
 FIX = "echo fixed > app.txt; echo Fixed it."
+FAILS_ONCE_CHANGED = "test $(cksum < app.txt | cut -d' ' -f2) = 7"
 
 
 def state_of(project):
@@ -69,10 +69,12 @@ def test_a_failed_setup_never_starts_the_agent(working, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("check", "result"), [("echo 2 failed; false", "failed"), ("sleep 300 & wait", "timed-out")]
+    ("failure", "result"), [("{ echo 2 failed; false; }", "failed"), ("{ sleep 300 & wait; }", "timed-out")]
 )
-def test_work_that_fails_its_check_is_not_done_but_can_be_reviewed(working, home, check, result):
-    life = working(FIX, work__check=check, work__timeout_seconds=2)
+def test_work_that_fails_its_check_is_not_done_but_can_be_reviewed(working, home, failure, result):
+    life = working(
+        FIX, work__check=f"{FAILS_ONCE_CHANGED} || {failure}", work__timeout_seconds=3, work__repairs=0
+    )
     session = hold_session(life)
     assert (session.status, session.check_result, len(list_view(life))) == ("failed", result, 1)
     assert processes_of(home) == []
@@ -92,7 +94,10 @@ def test_projects_take_turns_with_their_own_checks(working, project, tmp_path):
     other = make_repository(tmp_path / "mono", {"web/app.txt": "broken\n"}) / "web"
     overrides = [{"path": str(other), "check": "grep fixed app.txt"}]
     life = working(
-        FIX, work__projects=[str(project), str(other)], work__check="false", work__overrides=overrides
+        FIX,
+        work__projects=[str(project), str(other)],
+        work__check=FAILS_ONCE_CHANGED,
+        work__overrides=overrides,
     )
     held = [hold_session(life) for _ in range(2)]
     assert [(session.project, session.status) for session in held] == [
@@ -101,26 +106,6 @@ def test_projects_take_turns_with_their_own_checks(working, project, tmp_path):
     ]
     review.accept(life, 2)
     assert (other / "app.txt").read_text() == "fixed\n"
-
-
-@pytest.mark.parametrize(
-    ("line", "warning"),
-    [
-        ("rm tests/test_app.py", "removes the test file tests/test_app.py"),
-        ("echo > tests/test_app.py", "removes 1 test from tests/test_app.py"),
-        ("echo @pytest.mark.skip >> tests/test_app.py", "skips tests in tests/test_app.py"),
-        ("echo 'exit 0' > check.sh", "changes check.sh, which the check may depend on"),
-    ],
-)
-def test_a_diff_that_weakens_the_check_is_pointed_out(working, line, warning):
-    assert hold_session(working(line, work__check="true || sh ./check.sh")).warnings == [
-        f"The diff {warning}."
-    ]
-
-
-def test_a_new_test_is_no_cause_for_a_warning():
-    diff = "diff --git a/tests/a.py b/tests/a.py\n--- a/tests/a.py\n+++ b/tests/a.py\n@@ -1 +1 @@\n+def test_two():\n"
-    assert warnings_about(read_diff(diff), "pytest tests") == []
 
 
 def test_accept_merges_past_newer_commits_and_unrelated_edits(working, project):
@@ -189,7 +174,11 @@ def test_accepted_scratch_work_stays_where_it_is(working):
 
 
 def test_unfinished_work_continues_the_next_night_and_not_for_ever(working, clock):
-    life = working("cat > /dev/null; echo more >> app.txt", work__check="echo still broken; false")
+    life = working(
+        "cat > /dev/null; echo more >> app.txt",
+        work__check=f"echo still broken; {FAILS_ONCE_CHANGED}",
+        work__repairs=0,
+    )
     first = hold_session(life)
     clock.advance(days=1)
     life = working("echo more >> app.txt; cat")
@@ -204,7 +193,7 @@ def test_unfinished_work_continues_the_next_night_and_not_for_ever(working, cloc
 
 
 def test_continuing_can_be_switched_off(working, clock):
-    life = working(FIX, work__check="false", work__continue_unfinished=False)
+    life = working(FIX, work__check=FAILS_ONCE_CHANGED, work__continue_unfinished=False)
     hold_session(life)
     clock.advance(days=1)
     assert hold_session(life).continues is None
@@ -234,7 +223,12 @@ def test_the_agent_cannot_accept_its_own_work(working, project):
     hold_session(working(FIX))
     accept = f"{sys.executable} -I -m cli review accept 1"
     assert "for the human" in hold_session(working(accept)).reason
-    assert hold_session(working(FIX, work__check=accept)).check_result == "failed"
+    assert (
+        hold_session(
+            working(FIX, work__check=f"{FAILS_ONCE_CHANGED} || {accept}", work__sandbox=False)
+        ).check_result
+        == "failed"
+    )
     assert (project / "app.txt").read_text() == "broken\n"
 
 
@@ -287,8 +281,11 @@ def test_accept_merges_what_was_shown_and_keeps_what_the_human_did_since(working
 )
 def test_the_files_of_a_nested_repository_are_kept(working, project, then):
     life = working(f"git init -q tool; cd tool; echo x > main.py; {then}")
-    assert "nested repository" in hold_session(life).warnings[0]
+    session = hold_session(life)
     assert merged_files(life, project) == {"tool/main.py"}
+    assert Path(session.folder, "tool/.git").exists() == (then != "true"), (
+        "its history is in no commit of ours"
+    )
 
 
 @pytest.mark.parametrize(
@@ -307,7 +304,13 @@ def test_what_the_setup_made_never_enters_the_history(working, project, line):
 
 @pytest.mark.parametrize("step", ["setup", "check"])
 def test_a_kill_during_the_setup_or_the_check_does_not_make_its_files_work(working, home, step):
-    life = working(FIX, **{f"work__{step}": "touch started; sleep 300"})
+    life = working(
+        FIX,
+        **{
+            f"work__{step}": f"{FAILS_ONCE_CHANGED} && exit; " * (step == "check")
+            + "touch started; sleep 300"
+        },
+    )
     with start_session_in_background(home) as runner:
         runner.kill()
     assert views.history_view(life, None)[0]["changes"] == ("1 file, +1 -1" if step == "check" else "")
@@ -327,10 +330,10 @@ def test_work_survives_wherever_the_agent_leaves_head(working, project, line):
 
 def test_ignored_files_and_a_check_that_rewrites_are_pointed_out(working, project):
     write_files(project, {".git/info/exclude": "out/"})
-    assert "leaves out out/" in hold_session(working("mkdir out; touch out/tool.py")).reason
+    assert "leaves out out/tool.py" in hold_session(working("mkdir out; touch out/tool.py")).reason
     assert (
         "the check itself changed in app.txt"
-        in hold_session(working(FIX, work__check="git checkout main -- .")).warnings[0]
+        in hold_session(working(FIX, work__check="echo formatted > app.txt")).warnings[0]
     )
 
 
@@ -344,7 +347,7 @@ def test_work_on_a_project_that_has_moved_can_still_be_rejected(working, project
 
 
 def test_work_that_a_later_session_undoes_leaves_the_queue(working, clock):
-    hold_session(working(FIX, work__check="false"))
+    hold_session(working(FIX, work__check=FAILS_ONCE_CHANGED))
     clock.advance(days=1)
     life = working("echo broken > app.txt")
     assert hold_session(life).status == "nothing" and list_view(life) == []
