@@ -7,11 +7,14 @@ MASK = "[masked]"
 _SECRET_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|_pass|_pwd|credentials?|auth_string|[_-]key|apikey)"
 _VALUE = r"""(?:"[^"\n$][^"\n]{0,500}"|'[^'\n]{1,500}'|[^\s"'$&;|,)\\][^\s"'&;|]*)"""
 
+PREFIXED_TOKENS = (
+    r"\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|pypi-)[\w-]{16,}",
+    r"\b(?:(?:hf|npm|pnu)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
+)
 # In each pattern, group 1 is the part to keep.
 _PATTERNS = [
     r"(?s)()-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----.*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|\Z)",
-    r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|pypi-)[\w-]{16,}",
-    r"()\b(?:(?:hf|npm|pnu)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
+    *(f"(){pattern}" for pattern in PREFIXED_TOKENS),
     r"()(?<![\w-])eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]{8,}",
     r"()(?<!\d)\d{6,12}:[\w-]{30,}",
     r"(://[^\s/:@]{0,100}:)[^\s/$][^\s/]{0,200}(?=@)",
