@@ -22,6 +22,8 @@ _SETTINGS = (
     "rebase.updateRefs=false",
     # A larger file is streamed, and never held in memory.
     "core.bigFileThreshold=16m",
+    "core.packedGitWindowSize=4m",
+    "core.packedGitLimit=32m",
     "checkout.workers=0",
 )
 

@@ -92,7 +92,8 @@ def _usual_access(programs: Iterable[str]) -> dict[str, Access]:
     ]
     writable += [os.path.join(user, name) for name in _CACHES.split()]
     hidden = [user, *_SOCKETS, os.environ.get("SSH_AUTH_SOCK", ""), f"/tmp/tmux-{os.getuid()}", "/etc/shadow"]
-    hidden += [os.path.join(user, name) for name in _LOGINS.split()]
+    # The rules that the secret scan has compiled, which it trusts, are no cache for the agent's code to change.
+    hidden += [os.path.join(user, name) for name in (*_LOGINS.split(), ".cache/kingfisher")]
     hidden += [path for folder in readable for path in secrets_in(folder)]
     kinds: dict[Access, list[str]] = {"read": readable, "write": writable, "none": hidden}
     return {path: kind for kind, paths in kinds.items() for path in paths if os.path.isabs(path)}

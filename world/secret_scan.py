@@ -11,7 +11,7 @@ from functools import cache
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from storage.secrets.masking import MASK, PREFIXED_TOKENS
-from world.git import GitError, git
+from world.git import GitError, git, git_command, git_environment
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -23,10 +23,6 @@ MAX_SECRETS_IN_A_FILE = 200
 CHUNK_BYTES = 2**18
 _OVERLAP_BYTES = 2**14  # Longer than the longest private key.
 _QUICK_LOOK_BYTES = 2**16
-# These make git stream a large file from its pack.
-_STREAMING = ("core.bigFileThreshold=1m", "core.packedGitWindowSize=4m", "core.packedGitLimit=16m")
-# The agent can write replacement refs.
-_GIT_OPTIONS = ("--no-replace-objects", *(word for setting in _STREAMING for word in ("-c", setting)))
 
 _PRIVATE_KEY, _ASSIGNED = "private key", "secret value"
 _SECRET_NAME = (
@@ -84,7 +80,6 @@ def leaks_in_commits(repository: str, base: str, tip: str) -> list[Leak]:
     """Each names the commit that added it. One in a message has the path `COMMIT_MESSAGE`."""
     listed = git(
         repository,
-        *_GIT_OPTIONS,
         "rev-list",
         "--reverse",
         "--topo-order",
@@ -105,7 +100,7 @@ def leaks_in_commits(repository: str, base: str, tip: str) -> list[Leak]:
                 leaks.setdefault((path, secret), Leak(path, line, kind, commit, is_in_tip=name == commit))
     if not leaks:
         return []
-    for entry in git(repository, *_GIT_OPTIONS, "ls-tree", "-rz", "--full-tree", tip).split("\0")[:-1]:
+    for entry in git(repository, "ls-tree", "-rz", "--full-tree", tip).split("\0")[:-1]:
         details, path = entry.split("\t", 1)
         for secret, (line, _) in scanned.get(details.split()[2], {}).items():
             if (path, secret) in leaks:
@@ -147,9 +142,7 @@ def without_secrets(text: str) -> str:
 def _written_objects(repository: str, commits: list[str]) -> Iterator[tuple[str, str, str]]:
     """The commit, path and object name of each message, and of each file that no parent has in that form."""
     options = ("--stdin", "--always", "--root", "-r", "-c", "--raw", "-z", "--no-renames", "--no-abbrev")
-    output = git(
-        repository, *_GIT_OPTIONS, "diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits)
-    )
+    output = git(repository, "diff-tree", *options, stdin="".join(f"{commit}\n" for commit in commits))
     fields, commit = iter(output.split("\0")[:-1]), ""
     for field in fields:
         if field.startswith(":"):
@@ -177,18 +170,8 @@ def _held_by(repository: str, commits: set[str], values: set[str]) -> set[str]:
 
 def _start_git(repository: str, *args: str) -> "subprocess.Popen[bytes]":
     pipe = subprocess.PIPE
-    command = git_command(repository, *_GIT_OPTIONS, *args)
+    command = git_command(repository, *args)
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=git_environment())
-
-
-def git_command(folder: str, *args: str) -> list[str]:
-    return ["git", "-C", folder, *args]
-
-
-def git_environment() -> dict[str, str]:
-    return {
-        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name
-    }
 
 
 def _scan_object(objects: "subprocess.Popen[bytes]", name: str) -> _Findings:

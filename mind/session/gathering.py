@@ -55,9 +55,13 @@ def _secrets_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
         leaks = secret_scan.leaks_in_commits(work.project, work.base, work.tip)
     else:
         leaks = secret_scan.leaks_in_files(work.folder, [change.path for change in changes])
+    unread = [leak for leak in leaks if leak.kind == secret_scan.NOT_SCANNED]
+    leaks = [leak for leak in leaks if leak not in unread]
     if present := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaks if leak.is_in_tip]:
         yield f"It adds what looks like a credential: {listed(present)}."
     if past := [
         f"{leak.path} in {str(leak.commit)[:10]} ({leak.kind})" for leak in leaks if not leak.is_in_tip
     ]:
         yield f"What looks like a credential is not in the diff, but would enter your history: {listed(past)}."
+    if unread:
+        yield f"Not searched for credentials to the end: {listed([leak.path for leak in unread])}."
