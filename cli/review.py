@@ -1,23 +1,21 @@
 """The morning's commands: `brief`, `review` and `trust`."""
 
-from textwrap import indent
-from typing import TYPE_CHECKING, Annotated
+import os
+import signal
+from typing import Annotated
 
 import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life, open_settled_life, open_woken_life
-from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table
-from mind.wording import dollars, shortened
-
-if TYPE_CHECKING:
-    from mind.reports.history import SessionView
-    from mind.reports.review import StepView
+from cli.output import Cell, print_json, respond, say, table, warn
+from cli.render_review import show_item, show_items
+from mind.wording import shortened
+from storage.home import SESSION_VARIABLE
 
 app = typer.Typer()
 review = typer.Typer(help="Decide on finished work and on requests.", invoke_without_command=True)
 app.add_typer(review, name="review")
 Item = Annotated[int, typer.Argument(metavar="ID", min=1, max=10**9)]
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 @app.command()
@@ -49,61 +47,28 @@ def list_items(
     if as_json:
         print_json(items)
     elif items:
-        rows = (
-            [str(i.id), i.kind, i.status, f"{i.created_at:%d %b %H:%M}", shortened(i.title)] for i in items
-        )
-        table(["ID", "Kind", "Status", "When", "What"], rows)
+        show_items(items)
     else:
         say("Nothing is waiting for you.")
 
 
 @review.command()
-def show(item: Item, as_json: Json = False) -> None:
-    """An item's sessions with their steps and prompts, its guard decisions, and its diff."""
+def show(
+    item: Item,
+    prompts: Annotated[
+        bool, typer.Option("--prompts/--no-prompts", help="End with what the agent was told at each step.")
+    ] = True,
+    as_json: Json = False,
+) -> None:
+    """An item's evidence and warnings, the diff of each file, and its sessions' steps and prompts."""
     from mind.reports.review import show_view
+    from mind.work.review import note_shown
 
-    view = show_view(open_life(), item)
-    if as_json:
-        print_json(view)
-        return
-    # The prompts are long and seldom read, so they come first, and what is decided on stays on the screen.
-    for step in view.steps:
-        if step.prompt:
-            say(f"The prompt of {step.name}, in session {step.session}", "bold")
-            say(indent(step.prompt, "  │ ", lambda _: True) + "\n", "dim")
-    say(f"{view.kind.capitalize()} {item} ({view.status}): {view.title}", "bold")
-    say(view.detail or view.reason)
-    for session in view.sessions:
-        _show_session(session, view.steps_of(session))
-    flagged = [call for call in view.decisions if call.verdict != "pass"]
-    if view.sessions:
-        say(f"Guard: {len(view.decisions)} calls seen, {len(flagged)} flagged", "bold")
-    for call in flagged:
-        say(f"  {call.verdict} [{call.rule}] {shortened(call.subject)}", COLOURS[call.verdict])
-    say()
-    for line in view.diff.splitlines():
-        say(line, _DIFF_COLOURS.get(line[:1], ""))
-    if view.status == "pending":
-        say(f"\nintrusive review accept {item}    or    intrusive review reject {item} REASON", "dim")
-
-
-def _show_session(session: "SessionView", steps: list["StepView"]) -> None:
-    facts = [session.status, session.reason, f"cost {dollars(session.cost_usd)}"]
-    say(f"Session {session.id}: {'; '.join(filter(None, facts))}", COLOURS[session.status])
-    say(
-        f"  In {session.folder}"
-        + (f", branch {session.branch} of {session.project}" if session.branch else "")
-    )
-    say(f"  The agent says: {session.summary or '(nothing)'}")
-    if steps:
-        rows = ([f"  {step.name}", coloured(step.result), step.took, step.cost] for step in steps)
-        table(["  Step", "Result", "Took", "Cost"], rows)
-    say(f"  Check: {session.check_result or 'none was run'}")
-    if session.check_result != "passed":
-        for line in session.check_output.splitlines()[-15:]:
-            say(f"    {line}", "dim")
-    for warning in session.warnings:
-        say(f"  Warning: {warning}", "yellow")
+    life = open_life()
+    view = show_view(life, item)
+    print_json(view) if as_json else show_item(view, prompts)
+    if view.files and view.status == "pending" and not os.environ.get(SESSION_VARIABLE):
+        note_shown(life, item, view.tip)
 
 
 def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
@@ -111,12 +76,18 @@ def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
 
 
 @review.command()
-def accept(item: Item, as_json: Json = False) -> None:
-    """Merge the work, or grant the request once."""
+def accept(
+    items: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=10**9)],
+    anyway: Annotated[bool, typer.Option("--anyway", help="Merge even if that breaks the check.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Merge the work once the merged result passes the check, or grant the request once."""
     from mind.work import review
 
     only_for_the_human("review accept")
-    _report(item, "accepted", review.accept(open_life(), item), as_json)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    outcome = review.accept(open_life(), *items, anyway=anyway, progress=lambda words: warn(f"{words} ..."))
+    respond(as_json, {"id": items[0], "ids": items, "status": "accepted", "outcome": outcome}, outcome)
 
 
 @review.command(context_settings=FREE_TEXT)

@@ -1,6 +1,7 @@
 """Buttons that change something. Each needs the token from the link that `up` prints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 import streamlit as st
@@ -10,7 +11,7 @@ from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
 from streamlit_app import palette
-from streamlit_app.markup import advice, card, show
+from streamlit_app.markup import advice, box, card, show, text
 from world import dashboard
 
 _NO_TOKEN = (
@@ -61,6 +62,20 @@ def _act(action: Callable[[Life], object], done: str) -> None:
         st.session_state["news"] = done or str(outcome), palette.GREEN
     except (IntrusiveError, OSError) as error:
         st.session_state["news"] = mask_secrets(str(error)), palette.RED
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    """For an action that takes a while. What it says floats over the page, wherever that is scrolled to."""
+    place = st.empty()
+
+    def tell(words: str) -> None:
+        place.html(box("floating", card(text("words", f"{words} …"), colour=palette.BLUE)).source)
+
+    try:
+        yield tell
+    finally:
+        place.empty()
 
 
 def show_news() -> None:

@@ -18,9 +18,11 @@ RESULTS = {
 WORDS = {
     **LIGHTS,
     **RESULTS,
-    **dict.fromkeys(("failed", "timed-out", "blocked", "block"), RED),
+    **dict.fromkeys(("failed", "timed-out", "blocked", "block", "check failed", "conflicts"), RED),
     **dict.fromkeys(("nothing", "interrupted", "ask", "pending", "proposed"), YELLOW),
     **dict.fromkeys(("passed", "pass", "applied", "open"), GREEN),
+    **dict.fromkeys(("already-failing", "check already failing", "not checked", "proof not shown"), YELLOW),
+    **dict.fromkeys(("check passed", "proof shown"), GREEN),
     "planned": ACCENT,
 }
 TIERS = {"bronze": "#cd8b5a", "silver": "#c3cad9", "gold": "#f5c451", "platinum": "#8fe3f0"}

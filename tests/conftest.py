@@ -31,13 +31,15 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
-def scratch_environment(tmp_path, monkeypatch):
+def scratch_environment(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's home, keys, agent settings or git settings."""
     for name in os.environ.keys() - {"PATH", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("INTRUSIVE_HOME", str(tmp_path / "home"))
+    # The secret scan would take seconds to compile its rules again in each scratch home.
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "scan-rules"))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

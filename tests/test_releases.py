@@ -11,7 +11,7 @@ import pytest
 
 from mind.life import Life
 from mind.memory import remembering
-from mind.reports import alarms, views
+from mind.reports.history import session_view
 from mind.reports.review import list_view
 from mind.transfer.manifest import checksum
 from mind.transfer.restore import restore
@@ -24,6 +24,7 @@ from storage.settings.achievements import load_achievements
 from storage.tables import adaptations
 from storage.tables.memories import MEMORIES
 from storage.tables.sessions import SESSIONS
+from tests.support.views import guard_log_of
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/data.tar.xz"))
 
@@ -44,7 +45,7 @@ def life(request, release, home):
 
 
 def test_every_value_of_every_table_is_there(life, release):
-    alarms.log_view(life, None, flagged_only=False)
+    guard_log_of(life)
     for path in (release / "export/tables").iterdir():
         stored = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         with life.database.lease() as db:
@@ -59,11 +60,11 @@ def test_the_records_read_as_they_did(life):
     with life.database.lease() as db:
         session, memory, learned = SESSIONS.get(db, 1), MEMORIES.get(db, 1), adaptations.in_force(db)
     assert (session.started_at, session.tags) == (datetime(2026, 6, 10, 1, 17, tzinfo=UTC), ["verse"])
-    assert views.session_view(life, session)["summary"] == "Wrote a haiku on snø."
+    assert session_view(life, session).summary == "Wrote a haiku on snø."
     assert (memory.text, memory.pinned) == ("Never touch the billing code.", True)
     assert learned.weights["night"]["write-a-haiku"]["weight"] == 1.2
     assert [item.title for item in list_view(life)] == ["A haiku"]
-    log = alarms.log_view(life, None, flagged_only=False)
+    log = guard_log_of(life)
     assert {row["id"]: row["verdict"] for row in log} == {"loaded": "block", "spooled": "pass"}
     assert remembering.add(life, "One more.", source="human") == 2
 

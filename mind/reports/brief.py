@@ -31,8 +31,9 @@ class Brief:
 
 
 def brief_view(life: Life, checks: list[Check]) -> Brief:
+    to_decide = list_view(life)
     with life.database.kept_open():
-        mood, plan, to_decide = mood_view(life), plan_view(life), list_view(life)
+        mood, plan = mood_view(life), plan_view(life)
         with life.database.lease() as db:
             since_yesterday = sessions.since_day(db, life.today() - ONE_DAY)
             recent = [s for s in since_yesterday if s.status not in ("waiting", "running")]
@@ -141,4 +142,7 @@ def _refusal(call: Decision) -> str:
 
 def _decision(item: Item) -> str:
     commands = f"intrusive review show {item.id}, then intrusive review accept {item.id} or reject {item.id}"
-    return f"{item.kind}, {shortened(item.title, 70)}\n  {commands}"
+    facts = ", ".join(
+        [*item.evidence, *dict.fromkeys(f"warning: {warning['kind']}" for warning in item.warnings)]
+    )
+    return f"{item.kind}, {shortened(item.title, 70)}{f' ({facts})' if facts else ''}\n  {commands}"

@@ -70,10 +70,9 @@ class ReviewQueue:
 
 def review_queue(life: Life, chosen: int | None) -> ReviewQueue:
     """`item` is the chosen one while it waits, and otherwise the oldest."""
-    with life.database.kept_open():
-        waiting, decided = review.list_view(life), review.decided_view(life, LISTED_OTHERS)
-        shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
-        return ReviewQueue(waiting, review.show_view(life, shown.id) if shown else None, decided)
+    waiting, decided = review.list_view(life), review.decided_view(life, LISTED_OTHERS)
+    shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
+    return ReviewQueue(waiting, review.show_view(life, shown.id) if shown else None, decided)
 
 
 @dataclass(frozen=True)

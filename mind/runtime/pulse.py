@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mind.day import mood
-from mind.health import guard, incidents, machine, punctuality, work
+from mind.health import guard, incidents, machine, projects, punctuality, work
 from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.messages import deliver
@@ -21,7 +21,7 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
     life.read_catalog()
     scheduler = punctuality.check_scheduler(life)
     surroundings = [
-        *work.check_projects(life),
+        *projects.check_projects(life),
         *work.check_achievements(life),
         guard.check_guard(life),
         guard.check_senses(life),

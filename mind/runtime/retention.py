@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mind.day.influence import EVIDENCE_WINDOW
 from mind.life import Life
+from storage import check_results
 from storage.db import pruning
 from storage.db.dump import SNAPSHOT_PREFIX
 from storage.guard import spool
@@ -15,6 +16,7 @@ from storage.tables.decisions import load_spool
 
 _LEFTOVERS = (
     "logs/*",
+    f"{check_results.FOLDER}/*",
     "guard/sessions/*",
     "guard/baselines/*",
     "guard/*.tmp",

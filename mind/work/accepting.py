@@ -20,6 +20,10 @@ Progress = Callable[[str], None]
 SHOWN_LINES = 25
 
 
+class CheckRefusalError(IntrusiveError):
+    """The merged result is not known to pass. The human may merge it anyway."""
+
+
 @dataclass
 class Merge:
     """What one checkout's branch would become. Nothing of the user's has changed yet."""
@@ -144,6 +148,6 @@ def _judge(
     if anyway:
         return f"Warning: {problem}"
     ids = " ".join(str(work.id) for work in merge.work)
-    raise IntrusiveError(
+    raise CheckRefusalError(
         f"Nothing was changed, because {problem}\nTo merge it even so: intrusive review accept {ids} --anyway"
     )

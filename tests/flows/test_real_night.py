@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from mind.reports import brief
 from mind.reports.review import list_view
 from mind.session.sequence import hold_session
 from mind.work import review
@@ -16,6 +15,7 @@ from tests.support.homes import configure, only_thought
 from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
+from tests.support.views import brief_of
 from world.sandbox import can_sandbox
 
 pytestmark = pytest.mark.slow
@@ -87,7 +87,7 @@ def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, pr
     assert "[session.outside]" in model.heard[-1] and git(project, "status", "--porcelain") == ""
     last_request = web.requests[-1]
     assert wanted.removeprefix("mock/") in json.loads(last_request.body).get("model", last_request.path)
-    assert "refused echo once" in brief.brief_view(life)["text"]
+    assert "refused echo once" in brief_of(life).text
     assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
 
     review.accept(life, next(item.id for item in list_view(life) if item.kind == "request"))

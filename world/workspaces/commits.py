@@ -3,8 +3,9 @@
 import os
 import tempfile
 from collections.abc import Mapping
+from functools import lru_cache
 
-from world.git import GitError, git, git_paths, head_of, identity, is_ancestor, shared_git_folder, succeeds
+from world.git import GitError, git, git_paths, identity, is_ancestor, shared_git_folder
 
 _NOBODY = identity("A trial")
 
@@ -30,9 +31,9 @@ def fast_forward(project: str, commit: str) -> None:
     git(project, "merge", *options, commit)
 
 
-def conflicts(project: str, base: str, tip: str) -> list[str]:
-    """The files in which the work would conflict with what is checked out. It needs git 2.38."""
-    head = head_of(project)
+@lru_cache(256)
+def conflicts(project: str, head: str, base: str, tip: str) -> list[str]:
+    """The files in which the work would conflict with `head`. It needs git 2.38."""
     if head == base:
         return []
     with tempfile.TemporaryDirectory() as objects:
@@ -49,10 +50,6 @@ def conflicts(project: str, base: str, tip: str) -> list[str]:
     if not answer:
         raise GitError(f"the commit {tip} is no longer in {project}")
     return answer.split("\0")[1:-1]
-
-
-def has_commit(project: str, commit: str) -> bool:
-    return succeeds(project, "cat-file", "-e", f"{commit}^{{commit}}")
 
 
 def files_in(project: str, commit: str) -> dict[str, str]:

@@ -5,13 +5,13 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.limits import pausing
-from mind.reports import status, views
 from mind.runtime import upkeep
 from mind.session import manual
 from mind.session.sequence import hold_session
 from storage.errors import IntrusiveError
 from tests.support.homes import only_thought
 from tests.support.projects import write_files
+from tests.support.views import history_of, status_of
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_a_host_that_takes_a_limit_is_given_what_is_left(live, home, tmp_path):
 def test_tool_calls_that_the_guard_never_saw_are_an_incident_and_pause_dispatch(live, tmp_path):
     life = live(**fake_claude(tmp_path, {"result": "hi", "num_turns": 4}))
     assert hold_session(life).guarded is False
-    view = status.status_view(life)
+    view = status_of(life)
     assert view["light"] == "red" and "guard never saw" in str(view["checks"])
     assert hold_session(life).status == "skipped"
 
@@ -103,10 +103,7 @@ def test_three_failures_in_a_row_pause_and_tell_the_human_once(live, tmp_path, c
         agent__host="command", agent__command=["false"], notify__command=["sh", "-c", f"cat >> {told}"]
     )
     assert [hold_session(life).status for _ in range(5)] == ["failed"] * 3 + ["skipped"] * 2
-    assert (
-        told.read_text().count("3 sessions failed in a row") == 1
-        and status.status_view(life)["light"] == "red"
-    )
+    assert told.read_text().count("3 sessions failed in a row") == 1 and status_of(life).light == "red"
     with pytest.raises(IntrusiveError, match="paused"):
         manual.claim(life, "day")
     pausing.resume(life)
@@ -124,7 +121,7 @@ def test_a_rate_limit_defers_and_is_no_failure(live, clock):
         clock.now = planned.planned_at
         session = hold_session(life, "night", planned.planned_at)
         assert session.status == "skipped" and "deferred to" in session.reason
-    assert not status.status_view(life)["paused"] and len(views.history_view(life, None)) == 4
+    assert not status_of(life).paused and len(history_of(life)) == 4
 
 
 def test_what_the_agent_says_is_never_taken_for_a_rate_limit(live):
@@ -135,4 +132,4 @@ def test_what_the_agent_says_is_never_taken_for_a_rate_limit(live):
 def test_a_session_far_over_its_cap_is_pointed_out(spending):
     life = spending({"cost_usd": 5})
     hold_session(life)
-    assert "cost $5.00, far over its cap" in str(status.status_view(life)["checks"])
+    assert "cost $5.00, far over its cap" in str(status_of(life).checks)

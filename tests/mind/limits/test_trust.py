@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from mind.limits import trust
-from mind.reports import views
 from mind.reports.review import list_view
+from mind.reports.trust import trust_view
 from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
@@ -20,7 +20,7 @@ def gates(life, mood="curious"):
 
 
 def level(life, category="work"):
-    return next(c["level"] for c in views.trust_view(life)["categories"] if c["category"] == category)
+    return next(c.level for c in trust_view(life).categories if c.category == category)
 
 
 def earn(life, times, share=trust.ACCEPTED_AND_VERIFIED):
@@ -59,7 +59,7 @@ def test_a_thought_that_needs_permission_waits_and_another_is_drawn(live, home):
     granted = hold_session(life)
     assert granted.thought == "gadget" and "install software" not in granted.summary
     assert hold_session(life).thought == "chore", "it was granted once"
-    review.reject(life, list_view(life)[0]["id"], "no gadgets")
+    review.reject(life, list_view(life)[0].id, "no gadgets")
     assert hold_session(life).thought == "chore" and list_view(life) == []
     earn(life, 30)
     assert hold_session(life).thought == "gadget"

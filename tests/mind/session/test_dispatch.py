@@ -9,12 +9,12 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.life import Life
-from mind.reports import views
 from mind.runtime import upkeep
 from mind.session import manual
 from mind.session.sequence import hold_session
 from tests.support.commands import processes_of, wait_until
 from tests.support.homes import only_thought, python_agent
+from tests.support.views import history_of
 
 HANGS_WITH_CHILDREN = """
     import pathlib, signal, subprocess, time
@@ -95,11 +95,11 @@ from mind.session.sequence import hold_session
 hold_session(Life(Home.locate(), lambda: {clock.now!r}), "night", {clock.now!r})"""
     with subprocess.Popen([sys.executable, "-c", script]) as runner:
         wait_until(lambda: list(Path(home.root).glob("work/*/started")))
-        assert views.history_view(life, None)[0]["status"] == "running"
+        assert history_of(life)[0].status == "running"
         runner.kill()
     wait_until(lambda: not processes_of(home), 20)
     assert hold_session(life, "night", clock.now) is None
-    assert [row["status"] for row in views.history_view(life, None)] == ["interrupted"]
+    assert [row.status for row in history_of(life)] == ["interrupted"]
 
 
 def test_a_planned_time_starts_the_agent_once_however_many_runs_race(live, home, clock, tmp_path):
@@ -108,15 +108,15 @@ def test_a_planned_time_starts_the_agent_once_however_many_runs_race(live, home,
     clock.now = upkeep.settle(life)[0].planned_at
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: hold_session(Life(home, clock), "day", clock.now), range(4)))
-    assert (tmp_path / "runs").read_text() == "x" and len(views.history_view(life, None)) == 1
+    assert (tmp_path / "runs").read_text() == "x" and len(history_of(life)) == 1
 
 
 def test_a_manual_thought_waits_is_claimed_and_is_closed_by_log(live, clock):
     life = live()
     waiting = hold_session(life, "day")
     assert waiting.status == "waiting"
-    assert manual.claim(life, "night")["session"] != waiting.id
-    assert manual.claim(life, "day")["session"] == waiting.id
+    assert manual.claim(life, "night").session != waiting.id
+    assert manual.claim(life, "day").session == waiting.id
     clock.advance(minutes=5)
     closed = manual.log_result(life, waiting.thought, "day", "did it")
     assert (closed.id, closed.status, closed.self_reported, closed.duration_seconds) == (
@@ -131,7 +131,7 @@ def test_an_unclaimed_thought_expires(live, clock):
     life = live()
     hold_session(life, "day")
     clock.advance(hours=5)
-    [row] = views.history_view(life, None)
+    [row] = history_of(life)
     assert row["status"] == "skipped" and "nobody claimed it" in row["reason"]
 
 

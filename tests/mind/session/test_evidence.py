@@ -252,6 +252,6 @@ def test_a_reviewer_that_fails_leaves_the_work_done_and_is_no_approval(calculato
         by_role(build=FIX, opinion="echo Verdict: approve; exit 1"), work__second_opinion=True, **settings
     )
     assert hold_session(life).status == "done"
-    assert [text for text in show_view(life, 1).findings if "opinion" in text][0].startswith(
+    assert next(text for text in show_view(life, 1).findings if "opinion" in text).startswith(
         "No second opinion"
     )

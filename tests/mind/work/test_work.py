@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from mind.reports import views
 from mind.reports.review import list_view, show_view
+from mind.reports.trust import trust_view
 from mind.session.sequence import hold_session
 from mind.work import review, workspaces
 from storage.errors import IntrusiveError
@@ -15,6 +15,7 @@ from tests.support.commands import intrusive, intrusive_json, processes_of, wait
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository, write_files
+from tests.support.views import history_of
 
 FIX = "echo fixed > app.txt; echo Fixed it."
 FAILS_ONCE_CHANGED = "test $(cksum < app.txt | cut -d' ' -f2) = 7"
@@ -244,7 +245,7 @@ def test_a_session_that_is_cut_short_keeps_its_work_and_leaves_no_process(workin
     life = working(f"{FIX}; sleep 300 & touch started; wait")
     with start_session_in_background(home) as runner:
         intrusive("pause") if ending == "pause" else runner.kill()
-    [session] = views.history_view(life, None)
+    [session] = history_of(life)
     assert (session["status"], session["cost_usd"]) == ("interrupted", None)
     assert "+fixed" in show_view(life, 1).diff
     wait_until(lambda: not processes_of(home), 10)
@@ -313,7 +314,7 @@ def test_a_kill_during_the_setup_or_the_check_does_not_make_its_files_work(worki
     )
     with start_session_in_background(home) as runner:
         runner.kill()
-    assert views.history_view(life, None)[0]["changes"] == ("1 file, +1 -1" if step == "check" else "")
+    assert history_of(life)[0].changes == ("1 file, +1 -1" if step == "check" else "")
 
 
 @pytest.mark.parametrize(
@@ -360,4 +361,4 @@ def test_restore_undoes_the_whole_rejection(working):
     review.reject(life, 1, "no")
     review.restore(life, 1)
     assert [item.kind for item in list_view(life)] == ["work", "request"]
-    assert views.trust_view(life)["categories"][0]["level"] == pytest.approx(0.5)
+    assert trust_view(life).categories[0].level == pytest.approx(0.5)

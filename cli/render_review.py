@@ -1,0 +1,100 @@
+"""The readable form of the queue, and of one item in it."""
+
+import os
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+from cli.output import COLOURS, Cell, coloured, say, table
+from mind.wording import dollars, shortened
+
+if TYPE_CHECKING:
+    from mind.reports.review import Item, ItemInFull
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+_CHECK_COLOURS: dict[str | None, str] = {"passed": "green", "failed": "red"}
+CHECK_LINES = 15
+
+
+def show_items(items: "list[Item]") -> None:
+    table(["ID", "Kind", "Status", "When", "Project", "Check", "Proof", "Mind", "What"], map(_row, items))
+
+
+def _row(item: "Item") -> list[Cell]:
+    worries = dict.fromkeys([*["conflicts"] * bool(item.conflicts), *(w["kind"] for w in item.warnings)])
+    return [
+        str(item.id),
+        item.kind,
+        item.status,
+        f"{item.created_at:%d %b %H:%M}",
+        shortened(os.path.basename(item.project or ""), 20),
+        (item.check or "", _CHECK_COLOURS.get(item.check, "yellow")),
+        item.proof or "",
+        (", ".join(worries), "yellow"),
+        shortened(item.title),
+    ]
+
+
+def show_item(item: "ItemInFull", with_prompts: bool) -> None:
+    say(f"{item.kind.capitalize()} {item.id} ({item.status}): {item.title}", "bold")
+    for text in filter(None, [item.detail, item.reason]):
+        say(text)
+    if item.kind == "work":
+        _show_evidence(item)
+        _show_files(item)
+    _show_sessions(item)
+    for step in item.steps if with_prompts else ():
+        if step.role and step.prompt:
+            say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
+            say(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
+    if item.status == "pending":
+        say(f"\nintrusive review accept {item.id}    or    intrusive review reject {item.id} REASON", "dim")
+
+
+def _show_evidence(item: "ItemInFull") -> None:
+    say(f"Project: {item.project}, on the branch {item.branch}" if item.project else f"Folder: {item.folder}")
+    if item.target:
+        say(f"Accepting merges it into {item.target}.")
+    say(f"\nCheck: {item.check}", _CHECK_COLOURS.get(item.check, "yellow"))
+    output = next((s.check_output for s in reversed(item.sessions) if s.check_result), "").splitlines()
+    if item.check in ("failed", "already-failing"):
+        if len(output) > CHECK_LINES:
+            say(f"    [{len(output) - CHECK_LINES} earlier lines are in --json.]", "dim")
+        for line in output[-CHECK_LINES:]:
+            say(f"    {line}", "dim")
+    if item.proof:
+        say(f"Proof: {item.proof}", "green" if item.proof == "shown" else "yellow")
+    for finding in item.findings:
+        say(f"- {finding}")
+    if item.conflicts:
+        say(f"Conflicts with {item.target} in {', '.join(item.conflicts)}", "red")
+    for warning in item.warnings:
+        say(f"Warning ({warning['kind']}): {warning['text']}", "yellow")
+    for session in item.sessions[-1:]:
+        say(f"\nThe agent says:\n{indent(session.summary or '(nothing)', '  ')}")
+
+
+def _show_files(item: "ItemInFull") -> None:
+    say(f"\n{item.changes}", "bold")
+    for change in item.files:
+        size = change.not_shown or f"+{change.added} -{change.removed}"
+        say(f"  {change.status:8} {change.path} ({size})")
+    say()
+    for line in item.diff.removesuffix("\n").split("\n"):
+        say(line.removesuffix("\r"), _DIFF_COLOURS.get(line[:1], ""))
+
+
+def _show_sessions(item: "ItemInFull") -> None:
+    for session in item.sessions:
+        facts = [session.status, session.reason, f"cost {dollars(session.cost_usd)}"]
+        say(f"\nSession {session.id}: {'; '.join(filter(None, facts))}", COLOURS[session.status])
+        say(f"  In {session.folder}")
+        if item.kind != "work" or session is not item.sessions[-1]:
+            say(f"  The agent says: {session.summary or '(nothing)'}")
+        if steps := item.steps_of(session):
+            rows = ([f"  {step.name}", coloured(step.result), step.took, step.cost] for step in steps)
+            table(["  Step", "Result", "Took", "Cost"], rows)
+    flagged = [call for call in item.decisions if call.verdict != "pass"]
+    if item.sessions:
+        say(f"\nGuard: {len(item.decisions)} calls seen, {len(flagged)} flagged", "bold")
+    for call in flagged:
+        say(f"  {call.verdict} [{call.rule}] {shortened(call.subject)}", COLOURS[call.verdict])
