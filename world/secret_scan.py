@@ -23,6 +23,7 @@ MAX_SECRETS_IN_A_FILE = 200
 CHUNK_BYTES = 2**18
 _OVERLAP_BYTES = 2**14  # Longer than the longest private key.
 _QUICK_LOOK_BYTES = 2**16
+_LONGEST_KIND = 40  # Some rules have a whole sentence for a name.
 
 _PRIVATE_KEY, _ASSIGNED = "private key", "secret value"
 _SECRET_NAME = (
@@ -243,6 +244,8 @@ def _matches(data: bytes) -> list[_Match]:
         if not finding.visible or finding.rule_id == _REPLACED_RULE:
             continue
         kind, start, end = finding.rule_name, finding.location["start_offset"], finding.location["end_offset"]
+        if kind not in _OWN_RULES and len(kind) > _LONGEST_KIND:
+            kind = finding.rule_id.partition(".")[2]
         if kind == _PRIVATE_KEY:
             spans = _key_lines(text, end)
         else:

@@ -58,7 +58,7 @@ def _secrets_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
     unread = [leak for leak in leaks if leak.kind == secret_scan.NOT_SCANNED]
     leaks = [leak for leak in leaks if leak not in unread]
     if present := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaks if leak.is_in_tip]:
-        yield f"It adds what looks like a credential: {listed(present)}."
+        yield f"It adds what looks like a credential, in {listed(present)}."
     if past := [
         f"{leak.path} in {str(leak.commit)[:10]} ({leak.kind})" for leak in leaks if not leak.is_in_tip
     ]:

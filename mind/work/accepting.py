@@ -9,6 +9,7 @@ from mind.life import Life
 from mind.wording import listed
 from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, Checker, SetUpError, is_confined, known_result
 from storage.errors import IntrusiveError
+from storage.files import write_atomically
 from storage.home import SESSION_VARIABLE
 from storage.settings.config import Project
 from storage.tables.work import Work
@@ -17,7 +18,7 @@ from world.processes import Finished, run_to_end, tree_mark
 from world.workspaces import commits
 
 Progress = Callable[[str], None]
-SHOWN_LINES = 25
+SHOWN_LINES = 12
 
 
 class CheckRefusalError(IntrusiveError):
@@ -144,10 +145,18 @@ def _judge(
         state = "passes" if target.passed else "does better"
         ending = "times out" if merged.result == "timed-out" else "fails"
         problem = f"the check {ending} on the merged result, and {state} on {merge.branch}.{names}"
-        problem += "".join(f"\n    {line}" for line in merged.output.splitlines()[-SHOWN_LINES:])
+        problem += _end_of(life, merged.output)
     if anyway:
         return f"Warning: {problem}"
     ids = " ".join(str(work.id) for work in merge.work)
     raise CheckRefusalError(
         f"Nothing was changed, because {problem}\nTo merge it even so: intrusive review accept {ids} --anyway"
     )
+
+
+def _end_of(life: Life, output: str) -> str:
+    log = os.path.join(life.home.folder("logs"), "accept.log")
+    write_atomically(log, f"{output}\n", durable=False)
+    # Under our own error, the heading of a traceback would read as if we had crashed.
+    lines = [line for line in output.splitlines() if line.strip() and "Traceback (" not in line]
+    return f" Its output is in {log}, and ends:" + "".join(f"\n    {line}" for line in lines[-SHOWN_LINES:])

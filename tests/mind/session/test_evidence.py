@@ -149,14 +149,8 @@ def test_a_check_that_was_bent_is_run_as_it_was(working, project):
     assert hold_session(life).check_result == "passed" and warnings_of(life, "weakened-tests")
 
 
-@pytest.mark.parametrize(
-    "hidden",
-    [
-        "echo 'import calc; calc.add = int.__add__' > tests/test_a.py; echo test_a.py > tests/.gitignore",
-        f"git commit -qam x; git update-index --assume-unchanged calc.py; {MEND}; {BREAK}",
-    ],
-)
-def test_the_check_judges_the_commit_and_not_the_folder(calculator, hidden):
+def test_the_check_judges_the_commit_and_not_the_folder(calculator):
+    hidden = "echo 'import calc; calc.add = int.__add__' > tests/test_a.py; echo test_a.py > tests/.gitignore"
     assert hold_session(calculator(f"{BREAK}; {hidden}", work__repairs=0)).check_result == "failed"
 
 

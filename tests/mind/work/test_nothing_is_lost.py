@@ -122,6 +122,11 @@ def test_what_the_agent_did_off_its_branch_is_kept(working, project, line):
     assert (project / "app.txt").read_text() == "fixed\n" and in_history(project, "+precious")
 
 
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_git_was_told_to_overlook_is_part_of_the_work(working, flag):
+    assert hold_session(working(f"git update-index {flag} app.txt; {FIX}")).changes == "1 file, +1 -1"
+
+
 def test_commits_that_add_up_to_nothing_are_kept(working, project):
     session = hold_session(working("echo precious > new.txt; git add .; git commit -qm x; rm new.txt"))
     assert (
