@@ -34,7 +34,7 @@ def _row(item: "Item") -> list[Cell]:
     ]
 
 
-def show_item(item: "ItemInFull", with_prompts: bool) -> None:
+def show_item(item: "ItemInFull") -> None:
     say(f"{item.kind.capitalize()} {item.id} ({item.status}): {item.title}", "bold")
     for text in filter(None, [item.detail, item.reason]):
         say(text)
@@ -42,7 +42,7 @@ def show_item(item: "ItemInFull", with_prompts: bool) -> None:
         _show_evidence(item)
         _show_files(item)
     _show_sessions(item)
-    for step in item.steps if with_prompts else ():
+    for step in item.steps:
         if step.role and step.prompt:
             say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
             say(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")

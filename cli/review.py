@@ -55,9 +55,6 @@ def list_items(
 @review.command()
 def show(
     item: Item,
-    prompts: Annotated[
-        bool, typer.Option("--prompts/--no-prompts", help="End with what the agent was told at each step.")
-    ] = True,
     as_json: Json = False,
 ) -> None:
     """An item's evidence and warnings, the diff of each file, and its sessions' steps and prompts."""
@@ -66,7 +63,7 @@ def show(
 
     life = open_life()
     view = show_view(life, item)
-    print_json(view) if as_json else show_item(view, prompts)
+    print_json(view) if as_json else show_item(view)
     if view.files and view.status == "pending" and not os.environ.get(SESSION_VARIABLE):
         note_shown(life, item, view.tip)
 

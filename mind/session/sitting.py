@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -57,6 +58,7 @@ class Sitting:
         self.checked: Checked | None = None
         self.opinions: list[Opinion] = []
         self._steps: list[Step] = []
+        self._as_saved: dict[str, object] = {}
 
     @cached_property
     def checker(self) -> Checker:
@@ -157,7 +159,9 @@ class Sitting:
             setattr(session, key, sum(counts) if counts else None)
         with self.life.database.lease() as db:
             STEPS.save(db, step)
-            SESSIONS.save(db, session)
+            if vars(session) != self._as_saved:
+                SESSIONS.save(db, session)
+        self._as_saved = deepcopy(vars(session))
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ import pytest
 from mind.reports.review import list_view
 from mind.session.sequence import hold_session
 from mind.work import review
-from tests.support.commands import intrusive, intrusive_json, processes_of
+from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
 from tests.support.homes import configure, only_thought
 from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
@@ -130,3 +130,51 @@ def test_a_session_that_cannot_be_guarded_does_not_start(live, web, project, mon
     git(project, "commit", "--allow-empty", "--message=Settings")
     session = hold_session(live(agent__host=host, agent__executable=program, work__projects=[str(project)]))
     assert "guard could not be put in place" in session.reason and (model.heard, session.cost_usd) == ([], 0)
+
+
+def test_a_repair_and_a_second_opinion_on_claude_code_are_each_a_task_in_prefect(
+    home, web, project, monkeypatch
+):
+    model = ScriptedModel(
+        web, ["echo wrong > app.txt", None, "echo fixed > app.txt"], final="Verdict: approve"
+    )
+    configure(home, agent__host="claude", agent__executable=prepare_host("claude", web.url, monkeypatch))
+    check = "grep -x -e fixed -e broken app.txt || { echo neither of the two; false; }"
+    configure(home, work__projects=[str(project)], work__check=check, work__second_opinion=True)
+    configure(home, schedule__night_sessions=0, schedule__pop_ins="off")
+    with running_up(home) as up:
+        session = intrusive_json("run", "night")
+        steps = intrusive_json("review", "show", "1")["steps"]
+        of_the_run = {"flow_runs": {"id": {"any_": [session["flow_run"]]}}, "sort": "EXPECTED_START_TIME_ASC"}
+        wait_until(lambda: "close" in [task["name"] for task in up.api("/task_runs/filter", of_the_run)])
+        tasks = {task["id"]: task for task in up.api("/task_runs/filter", of_the_run)}
+        logs = [log["message"] for log in up.api("/logs/filter") if log["task_run_id"] in tasks]
+    names = [
+        "prepare",
+        "baseline",
+        "build",
+        "gather",
+        "check",
+        "repair",
+        "gather",
+        "check",
+        "prove",
+        "second-opinion",
+    ]
+    assert [step["name"] for step in steps] == names and (session["status"], session["guarded"]) == (
+        "done",
+        True,
+    )
+    in_order = list(tasks.values())
+    assert [task["name"] for task in in_order][:12] == ["admit", *names, "close"]
+    assert [task["state_name"] for task in in_order if task["name"] == "check"] == ["Failed", "Passed"]
+    assert all(task["task_inputs"]["wait_for"] for task in in_order[1:]) and any(
+        "neither of" in log for log in logs
+    )
+    costs = [step["cost_usd"] for step in steps if step["role"]]
+    assert costs[0] == pytest.approx(costs[1]) and session["cost_usd"] == pytest.approx(sum(costs))
+    repair, opinion = model.heard[2], model.heard[-1]
+    assert "neither of the two" in repair and "echo wrong" in repair, (
+        "the repair goes on with the conversation"
+    )
+    assert "+fixed" in opinion and "echo wrong" not in opinion

@@ -28,7 +28,7 @@ from tests.support.commands import intrusive, intrusive_json, processes_of, wait
 from tests.support.histories import past
 from tests.support.homes import configure, only_thought
 from tests.support.hooks import guarded
-from tests.support.projects import git, make_repository
+from tests.support.projects import commit_files, git, make_repository
 from world import dashboard
 from world.loopback import address, answers, claim_port
 
@@ -102,6 +102,22 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
             ("rejected", "Too odd"),
         ]
         tab.press("Restore", "+odd")
+
+
+def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page, home, shop):
+    token = "ghp" + "_" + "x7Kq2LmN9pRs4TvW8yZa1BcD3eFg5HjK6MnP"
+    configure(home, work__check="if test -f new.py -a -f later; then sleep 3; false; fi")
+    work(home, shop, f"echo 'primary_key=True' > new.py; echo key={token[:6]}''{token[6:]} >> new.py")
+    commit_files(shop, {"later": ""})
+    with serving() as link:
+        tab = Tab(page, link).open("Review")
+        for words in ("check passed", "looks like a credential", "primary_key=True", "into main"):
+            tab.sees(words)
+        assert token not in page.content() and page.get_by_role("button", name="Accept anyway").count() == 0
+        tab.press("Accept", "Checking the merged result")
+        tab.sees("Nothing was changed")
+        assert not (shop / "new.py").exists()
+        tab.press("Accept anyway", "Merged into main")
 
 
 def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):
@@ -250,9 +266,9 @@ def test_a_forged_click_does_nothing_without_the_token(home, monkeypatch):
 
 
 def test_work_that_changed_since_it_was_shown_is_not_accepted(home, shop):
-    session = work(home, shop, "echo fixed > app.txt")
+    work(home, shop, "echo fixed > app.txt")
     with pytest.raises(IntrusiveError, match="since you looked"):
-        review.accept(Life(home), 1, as_left_by=session.id + 1)
+        review.accept(Life(home), 1, shown_tip="an earlier commit")
 
 
 def test_the_port_comes_from_the_config_and_a_taken_one_is_no_obstacle(home):

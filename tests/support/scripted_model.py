@@ -12,7 +12,7 @@ def _data(*chunks):
 
 
 class ScriptedModel:
-    """A step is a shell command, or a (tool, arguments) pair."""
+    """A step is a shell command, a (tool, arguments) pair, or None to end a run."""
 
     def __init__(self, web, steps, final="All done."):
         self.web, self.steps, self.final, self.heard = web, list(steps), final, []
@@ -27,7 +27,8 @@ class ScriptedModel:
         # Side requests, such as for a title, offer no tools.
         if not self.steps or not body.get("tools"):
             return None
-        step = self.steps.pop(0)
+        if (step := self.steps.pop(0)) is None:
+            return None
         name, arguments = (shell_tool, {command_key: step}) if isinstance(step, str) else step
         return f"call_{len(self.heard)}", name, arguments
 
