@@ -27,6 +27,10 @@ class Interview:
         self.hooks = self._installed_hooks
         self.wants_encoder = False
         self.is_brief = False
+        # Those whose check has yet to be asked about.
+        self.new_projects: set[str] = set()
+        # Why a project's commands did not pass when they were last tried, by `trial.subject`.
+        self.failed_trials: dict[object, str] = {}
 
     @property
     def host(self) -> Host:
@@ -51,11 +55,11 @@ class Interview:
             except IntrusiveError as error:
                 complain(str(error).removeprefix(f"{self.draft.home.root}/").removeprefix("config.toml: "))
 
-    def line(self, question: str, hint: str, take: Callable[[str], Answer]) -> Answer:
+    def line(self, question: str, hint: str, take: Callable[[str], Answer], begun: str = "") -> Answer:
         """`take` is given what was typed, and raises IntrusiveError to have the question asked again."""
 
         def attempt() -> Answer:
-            typed = self.terminal.line(question, shortened(mask_secrets(hint), 50)).strip()
+            typed = self.terminal.line(question, shortened(mask_secrets(hint), 50), begun).strip()
             if typed != printable(typed):
                 raise IntrusiveError("That holds a control character, or bytes that are not UTF-8.")
             return take(typed)
@@ -98,6 +102,14 @@ class Interview:
     def optional_text(self, key: str, question: str, read: Callable[[str], str] = str) -> None:
         clearing = f" ({CLEAR} for none)" if self.draft.get(key) else ""
         self.text(key, question + clearing, lambda typed: "" if typed == CLEAR else read(typed))
+
+    def shell_line(self, question: str, current: str) -> str:
+        def take(typed: str) -> str:
+            return "" if typed == CLEAR else typed or current
+
+        is_fit_to_show = current == printable(mask_secrets(current)) and "\n" not in current
+        clearing = f" ({CLEAR} for none)" if current else ""
+        return self.line(question + clearing, current or "none", take, current if is_fit_to_show else "")
 
     def command(self, key: str, question: str) -> None:
         current = self.draft.get(key)

@@ -10,11 +10,12 @@ from cli.wizard.character import PERMISSIONS
 from cli.wizard.integrations import in_use, telegram_is_ready
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
-from cli.wizard.work import guard_mode
+from cli.wizard.trial import confinement, subject
+from cli.wizard.work import OPINION_COST, guard_mode
 from mind.wording import counted
 from safety.installing.install import settings_path
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Config, ScheduleSettings
+from storage.settings.config import AgentSettings, Config, ScheduleSettings
 from storage.settings.config_file import Tables, inline
 from world.hosts import host_named
 
@@ -101,6 +102,8 @@ def _unattended(config: Config) -> Iterator[str]:
     else:
         yield from unattended_notice(config)
         yield from _places(config)
+        if any(project.second_opinion for project in config.projects()):
+            yield f"A second agent reviews its work. {OPINION_COST}"
     if config.llm.enabled:
         yield f"Notes on its sessions go to {config.llm.url}. Any charge there is outside the budget."
 
@@ -111,17 +114,33 @@ def _places(config: Config) -> Iterator[str]:
         yield "With no project, each session gets an empty folder."
         return
     yield f"It works on branches of its own in {', '.join(work.projects)}. Nothing is merged until you accept it."
-    for line in sorted({project.setup for project in config.projects()} - {""}):
-        yield f"`{line}` prepares each worktree, as you."
-    for line in sorted({project.check for project in config.projects()} - {""}):
-        yield f"The check `{line}` runs code that the agent wrote, as you, and outside the guard."
+    for project in config.projects():
+        where = f" in {project.path}" if len(work.projects) > 1 else ""
+        if project.setup:
+            yield f"`{project.setup}` prepares each worktree{where}, as you."
+        if project.check:
+            yield f"The check `{project.check}`{where} runs code that the agent wrote, {confinement(project)}."
+        else:
+            yield f"There is no check{where}, so work arrives UNTESTED."
 
 
 def _gaps(ask: Interview) -> Iterator[str]:
-    agent, host = ask.draft.config.agent, ask.host
-    if host.starts_agent and not host.runs_users_command and not shutil.which(expanduser(agent.program)):
+    agent, host, projects = ask.draft.config.agent, ask.host, ask.draft.config.projects()
+    if _is_missing(agent):
         yield f"Install {host.title}. It was not found, so sessions would fail."
+    if host.starts_agent:
+        reviewers = [project.reviewer for project in projects if project.second_opinion]
+        for name in sorted({reviewer.host for reviewer in reviewers if _is_missing(reviewer)} - {agent.host}):
+            yield f"Install {host_named(name).title}. It was not found, so there would be no second opinion."
+        for project in projects:
+            if fault := ask.failed_trials.get(subject(project)):
+                yield f"In {project.path}: {fault}"
     if host.runs_users_command and not agent.command:
         yield "Set agent.command. It is empty, so sessions would fail."
     if ask.draft.config.notify.telegram and not telegram_is_ready(ask):
         yield "Telegram needs both the bot's token and a chat id before it can send."
+
+
+def _is_missing(agent: AgentSettings) -> bool:
+    host = host_named(agent.host)
+    return host.starts_agent and not host.runs_users_command and not shutil.which(expanduser(agent.program))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import typer
 
 from cli.output import say
-from cli.wizard import character, pools, preview, work
+from cli.wizard import character, checks, pools, preview, work
 from cli.wizard.integrations import integrations
 from cli.wizard.interview import Interview
 from cli.wizard.saving import save
@@ -35,6 +35,8 @@ TOPICS = {
     "memory": Topic("Forgetting, evolution, achievements and the journal", character.memory),
     "host": Topic("What runs its sessions", work.host, is_essential=True),
     "projects": Topic("Where it works", work.projects, is_essential=True, needs_host=True),
+    "checks": Topic("What its work must pass", checks.checks, is_essential=True, needs_host=True),
+    "opinion": Topic("A second agent's review", work.opinion, is_essential=True, needs_host=True),
     "budget": Topic("What it may spend", work.budget, is_essential=True, needs_host=True),
     "guard": Topic("What stops a destructive call", work.guard),
     "model": Topic("The sentence encoder", work.model),
@@ -104,7 +106,9 @@ def _change(ask: Interview) -> None:
     if chosen == "archetype":
         _start(ask)
     elif chosen == "host":
-        _go_through(ask, ["host", "projects", "budget"])
+        _go_through(ask, ["host", "projects", "checks", "budget"])
+    elif chosen == "projects":
+        _go_through(ask, ["projects", "checks"])
     else:
         _go_through(ask, list(TOPICS) if chosen == "everything" else [chosen])
 

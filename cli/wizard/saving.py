@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from cli.output import progress
 from cli.settings import follow_up
 from cli.wizard.interview import Interview
-from cli.wizard.terminal import complain, tell
+from cli.wizard.terminal import complain, on_signals, tell
 from safety.installing import install
 from storage.errors import IntrusiveError
 from storage.search import encoders
@@ -16,7 +16,8 @@ from storage.search import encoders
 def save(ask: Interview) -> bool:
     """Whether the hooks and the download worked too. The settings are kept either way."""
     home, failures = ask.draft.home, list[str]()
-    with _uninterrupted():
+    # Ctrl-C between two files would leave half of the answers saved.
+    with on_signals(signal.SIG_IGN, signal.SIGINT):
         ask.draft.save()
         tell(f"Saved in {home.root}", "bold")
         with _reported(failures, "`intrusive status` shows what is amiss."):
@@ -37,16 +38,6 @@ def save(ask: Interview) -> bool:
     for failure in failures:
         complain(failure)
     return not failures
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C between two files would leave half of the answers saved."""
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

@@ -4,7 +4,10 @@ import getpass
 import os
 import re
 import shutil
+import signal
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol
 
 import questionary
@@ -28,7 +31,8 @@ class Terminal(Protocol):
 
     def tick(self, question: str, options: Options, ticked: list[str]) -> list[str]: ...
 
-    def line(self, question: str, hint: str) -> str: ...
+    def line(self, question: str, hint: str, begun: str = "") -> str:
+        """`begun` is there to be edited, where the terminal can do that."""
 
     def secret(self, question: str) -> str: ...
 
@@ -49,6 +53,16 @@ def tell(text: str, style: str = "", lead: str = "") -> None:
 
 def complain(cause: str) -> None:
     tell(cause, "red", lead="! ")
+
+
+@contextmanager
+def on_signals(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
+    before = {number: signal.signal(number, handler) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 def _rows(options: Options) -> Options:
@@ -89,8 +103,10 @@ class Menus:
         tell(f"{question} {listed or 'none'}", lead="? ")
         return answer
 
-    def line(self, question: str, hint: str) -> str:
-        answer: str = self._ask(questionary.text(printable(f"{question} [{hint}]")))
+    def line(self, question: str, hint: str, begun: str = "") -> str:
+        answer: str = self._ask(
+            questionary.text(printable(question if begun else f"{question} [{hint}]"), begun)
+        )
         tell(f"{question} {answer or hint}", lead="? ")
         return answer
 
@@ -125,7 +141,7 @@ class PlainLines:
         switched = self._named(options, "  Numbers or names to switch on or off [no change] ")
         return [name for name in options if (name in ticked) != (name in switched)]
 
-    def line(self, question: str, hint: str) -> str:
+    def line(self, question: str, hint: str, begun: str = "") -> str:
         return input(printable(f"? {question} [{hint}] "))
 
     def secret(self, question: str) -> str:

@@ -12,6 +12,11 @@ from world.git import head_of
 from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host
 
+OPINION_COST = (
+    "That takes one or two more agent runs for each change, and any revision, "
+    "paid from the same session's cap and timeout."
+)
+_SAME_HOST = "same"
 _GUARD_MODES = {
     "observe": "Log what it would have stopped",
     "rules": "Stop what breaks a rule",
@@ -30,6 +35,8 @@ def host(ask: Interview) -> None:
     chosen = ask.host
     if chosen != before and chosen.starts_agent and before.starts_agent:
         ask.draft.set({"agent.executable": "", "agent.model": ""})  # They belonged to the other host.
+        if not ask.draft.config.work.opinion_host:
+            ask.draft.set({"work.opinion_model": ""})
     if chosen.runs_users_command:
         ask.command("agent.command", "The program, with its arguments?")
     elif chosen.starts_agent and (ask.draft.config.agent.executable or not shutil.which(chosen.name)):
@@ -50,10 +57,6 @@ def projects(ask: Interview) -> None:
     tell("It works on branches of its own. Your checkout changes only when you accept.")
     while _add_project(ask) and not ask.is_brief:
         pass
-    if ask.draft.config.work.projects and not ask.is_brief:
-        ask.optional_text("work.setup", "What prepares a fresh checkout, such as `npm ci`?")
-        tell("A check runs code that the agent wrote, as you, and outside the guard.")
-        ask.optional_text("work.check", "What must its work pass, such as `npm test`?")
 
 
 def _add_project(ask: Interview) -> bool:
@@ -65,9 +68,30 @@ def _add_project(ask: Interview) -> bool:
                 raise IntrusiveError(f"{path} is not a folder.")
             head_of(path)
             ask.draft.set_projects([*current, path])
+            ask.new_projects.add(path)
         return bool(typed)
 
     return ask.line(f"The folder of {'another' if current else 'a'} git project to work on?", "none", add)
+
+
+def opinion(ask: Interview) -> None:
+    config = ask.draft.config
+    if ask.is_brief and not config.work.projects:
+        return
+    tell(f"A fresh, read-only agent can review each change, and send it back once. {OPINION_COST}")
+    ask.switch("work.second_opinion", "Get that second opinion?")
+    if ask.is_brief or not ask.draft.config.work.second_opinion:
+        return
+    hosts = {_SAME_HOST: "The host that did the work"} | {
+        host.name: _blurb(host)
+        for host in all_hosts()
+        if host.name == config.work.opinion_host
+        or (host.starts_agent and (config.agent.command or not host.runs_users_command))
+    }
+    current = config.work.opinion_host or _SAME_HOST
+    if (chosen := ask.terminal.choose("Who gives it?", hosts, current)) != current:
+        ask.draft.set({"work.opinion_host": "" if chosen == _SAME_HOST else chosen, "work.opinion_model": ""})
+    ask.optional_text("work.opinion_model", "With a model of its own? Its name:")
 
 
 def budget(ask: Interview) -> None:

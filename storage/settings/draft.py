@@ -71,6 +71,22 @@ class Draft:
         overrides = [override for override in self.get("work.overrides") if override["path"] not in dropped]
         self.set({"work.projects": projects, "work.overrides": overrides})
 
+    def set_for_project(self, path: str, values: dict[str, Any]) -> None:
+        """A lone project's set-up and check are the plain `work` keys. All else goes into its own override."""
+        overrides, current = self.get("work.overrides"), self.config.project(path)
+        own = next((override for override in overrides if override["path"] == path), {"path": path})
+        is_alone = self.config.work.projects == [path]
+        changes = {}
+        for name, value in values.items():
+            if value == getattr(current, name):
+                continue
+            if is_alone and name in ("setup", "check") and own.get(name) is None:
+                changes[f"work.{name}"] = value
+            else:
+                own[name] = value
+                changes["work.overrides"] = overrides if own in overrides else [*overrides, own]
+        self.set(changes)
+
     @property
     def catalog(self) -> Catalog:
         saved = load_catalog(self.home, self.config.agent.preset)
@@ -129,9 +145,8 @@ class Draft:
         for key, old, new in self.changed_settings():
             section, name = key.split(".")
             if isinstance(new, list):
-                # An item that stays is left as the user wrote it, such as a path that starts with ~.
                 written = self._written.get(section, {}).get(name, old)
-                new = [written[old.index(item)] if item in old else item for item in new]
+                new = [_as_written(item, old, written) for item in new]
             tables.setdefault(section, {})[name] = new
         return tables
 
@@ -144,6 +159,17 @@ def new_id(name: str, taken: dict[str, Any]) -> str:
     if entry_id in taken:
         raise BadFileError(f"There is already one called {entry_id}.")
     return entry_id
+
+
+def _as_written(item: Any, old: list[Any], written: list[Any]) -> Any:
+    """What stays of a list's item is left as the user wrote it, such as a path that starts with ~."""
+    if item in old:
+        return written[old.index(item)]
+    if not isinstance(item, dict):
+        return item
+    pairs = zip(old, written, strict=True)
+    before, spelt = next((pair for pair in pairs if pair[0]["path"] == item["path"]), ({}, {}))
+    return spelt | {key: value for key, value in item.items() if value != before.get(key)}
 
 
 def _dotted(tables: Tables) -> dict[str, Any]:

@@ -1,14 +1,11 @@
 """The wizard, driven through a real pseudo-terminal."""
 
-import io
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import pexpect
 import pytest
 
 from mind.day import mood
@@ -19,60 +16,12 @@ from storage.errors import BadFileError
 from storage.guard.mode import saved_mode
 from storage.settings.config import Config
 from storage.settings.draft import Draft
-from tests.support.commands import INTRUSIVE, intrusive
+from tests.support.commands import intrusive
 from tests.support.homes import configure
 from tests.support.projects import make_repository
+from tests.support.wizard import CTRL_C, CTRL_D, DOWN, Wizard, changing, files_in
 
-DOWN, CTRL_C, CTRL_D = "\x1b[B", "\x03", "\x04"
 TOKEN = "123456789:made-up-token-made-up-token-made-up"
-# In a dumb terminal, the end of any question.
-PROMPT = r"\] $|\? $|keeps it\) $"
-
-
-class Wizard:
-    def __init__(self, *options, term="dumb", **variables):
-        # No host on the developer's PATH may change which questions are asked.
-        env = os.environ | {"TERM": term, "TZ": "Europe/Oslo", "PATH": os.defpath} | variables
-        argv = [*INTRUSIVE[1:], "wizard", *options]
-        self.child = pexpect.spawn(
-            INTRUSIVE[0], argv, env=env, encoding="utf-8", dimensions=(24, 80), timeout=90
-        )
-        self.child.logfile_read = self.screen = io.StringIO()
-        self.child.delaybeforesend = None
-
-    @property
-    def shown(self):
-        return " ".join(re.sub(r"\x1b\[[\d;?]*\w", " ", self.screen.getvalue()).split())
-
-    def press(self, awaited, keys):
-        self.child.expect_exact(awaited)
-        self.child.send(keys)
-
-    def answer(self, *script):
-        """Gives each (question, answer) in turn, and Enter to every other question. Returns the exit code."""
-        pending, self.questions = list(script), 0
-        while self.child.expect([PROMPT, pexpect.EOF]) == 0:
-            question = self.child.before.rpartition("\n? ")[2] + self.child.after
-            keys = pending.pop(0)[1] if pending and pending[0][0] in question else ""
-            self.child.send(keys if keys in (CTRL_C, CTRL_D) else f"{keys}\r")
-            self.questions += 1
-            assert self.questions < 150, self.shown
-        assert not pending, self.shown
-        return self.finish()
-
-    def finish(self):
-        self.child.expect(pexpect.EOF)
-        self.child.close()
-        assert "Traceback" not in self.shown, self.screen.getvalue()
-        return self.child.exitstatus
-
-
-def changing(topic, *script):
-    return [("Save this", "change"), ("Change what", topic), *script]
-
-
-def files_in(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @pytest.fixture
@@ -86,6 +35,8 @@ def test_an_archetype_is_picked_from_menus(home, project):
     wizard.press("What is its name?", "Nova\r")
     wizard.press("A program of yours", f"{DOWN}\r")
     wizard.press("git project", f"{project}\r")
+    wizard.press("work pass", "\r")
+    wizard.press("second opinion?", "\r")
     wizard.press("US dollars", "$4\r")
     wizard.child.expect_exact("Save this")
     assert not os.path.exists(home.root)
@@ -95,7 +46,13 @@ def test_an_archetype_is_picked_from_menus(home, project):
     assert (config.agent.preset, config.agent.name, config.agent.host) == ("tinkerer", "Nova", "claude")
     assert (config.work.projects, config.budget.usd_per_day) == ([project], 4)
     assert (config.schedule.pop_ins, config.schedule.timezone) == ("minimal", "Europe/Oslo")
-    for promise in ("started unattended", "$4.00 a day", "stops a session at $0.75", "install software"):
+    for promise in (
+        "started unattended",
+        "$4.00 a day",
+        "stops a session at $0.75",
+        "install software",
+        "UNTESTED",
+    ):
         assert promise in wizard.shown
 
 
@@ -128,7 +85,8 @@ def test_menus_tick_and_hide_a_secret(home):
 def test_enter_alone_gives_the_defaults_and_touches_nothing_else(home, tmp_path, script):
     wizard = Wizard()
     assert wizard.answer(*script) == 0
-    assert Life(home).config.model_dump() == Config(schedule={"timezone": "Europe/Oslo"}).model_dump()
+    defaults = Config(schedule={"timezone": "Europe/Oslo"}, work={"sandbox": True})
+    assert Life(home).config.model_dump() == defaults.model_dump()
     assert not files_in(tmp_path / "user")
     assert not os.path.exists(home.path("models"))
     assert "No agent is started" in wizard.shown
@@ -159,8 +117,12 @@ def test_every_answer_reaches_its_setting(home, project):
         ("runs its sessions", "command", "agent.host", "command"),
         ("its arguments", "echo 'a b'", "agent.command", ["echo", "a b"]),
         ("git project", project, "work.projects", [project]),
-        ("fresh checkout", "make deps", "work.setup", "make deps"),
         ("work pass", "make test", "work.check", "make test"),
+        ("fresh checkout", "make deps", "work.setup", "make deps"),
+        ("Try this now", "keep", "work.overrides", []),
+        ("second opinion", "yes", "work.second_opinion", True),
+        ("Who gives it", "codex", "work.opinion_host", "codex"),
+        ("model of its own", "large", "work.opinion_model", "large"),
         ("for a day", "3", "budget.usd_per_day", 3),
         ("a month", "30", "budget.usd_per_month", 30),
         ("one session", "0.5", "budget.usd_per_session", 0.5),
@@ -188,7 +150,9 @@ def test_every_answer_reaches_its_setting(home, project):
     for warning in (
         "real bill can be higher",
         "unguarded",
-        "`make test` runs code that the agent wrote, as you",
+        "`make test` runs code that the agent wrote",
+        "one or two more agent runs for each change",
+        "there would be no second opinion",
     ):
         assert warning in wizard.shown
 
