@@ -168,7 +168,7 @@ def _fault_in(checked: Checked, project: Project) -> Fault | None:
 
 def _show_end(output: str) -> None:
     lines = output.rstrip().splitlines()
-    if len(lines) > _LINES_SHOWN:
-        say(f"  The last {_LINES_SHOWN} lines of its output:")
+    if lines:
+        say("  The end of its output:")
     for line in lines[-_LINES_SHOWN:]:
         say(f"  | {line}")

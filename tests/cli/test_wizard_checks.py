@@ -90,7 +90,7 @@ def test_a_closed_terminal_leaves_nothing_of_the_trial(tmp_path, shop, temp):
 @pytest.mark.parametrize(
     ("check", "setup", "words", "is_kept"),
     [
-        ("seq 30; exit 3", "", ["already fails (exit 3)", "last 10 lines of its output: | 21 |"], True),
+        ("seq 30; exit 3", "", ["already fails (exit 3)", "end of its output: | 21 |"], True),
         ("true", "echo no network; exit 4", ["work.setup did not succeed (exit 4)", "| no network"], False),
         ("no-such-runner", "", ["could not start a program"], False),
         ("sleep 60", "", ["did not end within 3 s", "work.timeout_seconds"], False),
