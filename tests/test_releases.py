@@ -65,7 +65,7 @@ def test_the_records_read_as_they_did(life):
     assert learned.weights["night"]["write-a-haiku"]["weight"] == 1.2
     assert [item.title for item in list_view(life)] == ["A haiku"]
     log = guard_log_of(life)
-    assert {row["id"]: row["verdict"] for row in log} == {"loaded": "block", "spooled": "pass"}
+    assert {row.id: row.verdict for row in log} == {"loaded": "block", "spooled": "pass"}
     assert remembering.add(life, "One more.", source="human") == 2
 
 

@@ -92,7 +92,7 @@ def test_tool_calls_that_the_guard_never_saw_are_an_incident_and_pause_dispatch(
     life = live(**fake_claude(tmp_path, {"result": "hi", "num_turns": 4}))
     assert hold_session(life).guarded is False
     view = status_of(life)
-    assert view["light"] == "red" and "guard never saw" in str(view["checks"])
+    assert view.light == "red" and "guard never saw" in str(view.checks)
     assert hold_session(life).status == "skipped"
 
 

@@ -38,7 +38,7 @@ def texts(web):
 
 
 def test_the_brief_never_dresses_a_failure_as_a_success(working, clock):
-    hold_session(working("echo fixed > app.txt; echo Fixed the app.", work__check="grep -rq fixed ."))
+    hold_session(working("echo fixed > app.txt; echo Fixed the app.", work__check="! grep worse app.txt"))
     hold_session(working("echo Everything is great!"))
     life = working(f"echo worse > app.txt; {guarded('git stash')}")
     hold_session(life)

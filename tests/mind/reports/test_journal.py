@@ -32,7 +32,7 @@ def today(life):
     [
         (f"{BOAST}; exit 3", "", "failed (exit 3)"),
         (BOAST, "", "came to nothing"),
-        (f"{BOAST}; echo x > app.txt", "false", "failed (the check failed"),
+        (f"{BOAST}; echo x > app.txt", "grep broken app.txt", "failed (the check failed"),
     ],
 )
 def test_a_failure_reads_as_one_whatever_the_agent_said(working, style, line, check, words):

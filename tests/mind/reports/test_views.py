@@ -122,15 +122,15 @@ def test_a_running_session_shows_its_step_and_no_verdict_on_itself(working, caps
     assert ended.step is None and ended.is_unguarded
 
 
-def test_review_show_lists_the_steps_and_puts_the_whole_prompt_before_the_diff(working):
+def test_review_show_leads_with_evidence_and_diff_and_ends_with_steps_and_prompts(working):
     hold_session(working("echo fixed > app.txt", work__check="true"))
     steps, text = intrusive_json("review", "show", 1)["steps"], intrusive("review", "show", 1).stdout
     [prompt] = [step["prompt"] for step in steps if step["role"]]
-    assert all(text.index(line) < text.index("Work 1") for line in prompt.splitlines())
+    assert all(text.index(line) > text.index("Took") for line in prompt.splitlines() if line)
     rows = {words[0]: words[1:] for line in text.splitlines() if (words := line.split())}
     assert [rows[step["name"]][0] for step in steps] == [step["result"] for step in steps]
     assert rows["build"][2:] == ["s", "unknown"] and rows["check"][2:] == ["s"]
-    assert text.index("Took") < text.index("+fixed")
+    assert 0 == text.index("Work 1") < text.index("Check: passed") < text.index("+fixed") < text.index("Took")
 
 
 def test_the_brief_counts_skips_by_their_cause_whatever_their_words(live):

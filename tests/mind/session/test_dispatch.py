@@ -132,7 +132,7 @@ def test_an_unclaimed_thought_expires(live, clock):
     hold_session(life, "day")
     clock.advance(hours=5)
     [row] = history_of(life)
-    assert row["status"] == "skipped" and "nobody claimed it" in row["reason"]
+    assert row.status == "skipped" and "nobody claimed it" in row.reason
 
 
 @pytest.mark.parametrize("step", ["setup", "reply", "failure", "check"])

@@ -246,7 +246,7 @@ def test_a_session_that_is_cut_short_keeps_its_work_and_leaves_no_process(workin
     with start_session_in_background(home) as runner:
         intrusive("pause") if ending == "pause" else runner.kill()
     [session] = history_of(life)
-    assert (session["status"], session["cost_usd"]) == ("interrupted", None)
+    assert (session.status, session.cost_usd) == ("interrupted", None)
     assert "+fixed" in show_view(life, 1).diff
     wait_until(lambda: not processes_of(home), 10)
     assert list(Path(home.path("guard", "sessions")).iterdir()) == []
