@@ -52,6 +52,8 @@ def open_woken_life() -> "Life":
 
 def open_real_life(command: str) -> "Life":
     """For commands that would start something, with a bad file reported before anything has."""
+    from mind.runtime import outage
+
     only_for_the_human(command)
     life = open_life()
     if life.home.is_simulated:
@@ -59,6 +61,8 @@ def open_real_life(command: str) -> "Life":
             f"`{command}` does not run in a demo, where real sessions would mix with made-up ones."
         )
     life.read_catalog()
+    with outage.reported(life):
+        life.database.verify()
     return life
 
 

@@ -31,6 +31,7 @@ _MODULES = (
     "simulation",
     "export",
     "importing",
+    "recovering",
     "wizard",
 )
 # Agents call these often, and preparing every other command would add a tenth to their time.

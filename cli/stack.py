@@ -14,6 +14,7 @@ from cli.common import DashboardPort, Json, only_for_the_human, open_life, open_
 from cli.output import COLOURS, print_json, progress, respond, say, table, warn
 from cli.render import show_mood, show_schedule
 from mind.wording import SLOT_NAMES
+from storage.errors import DatabaseError
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -177,31 +178,37 @@ def resume(as_json: Json = False) -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Is it working, and what comes next?"""
-    from mind.reports.status import status_view
-    from mind.runtime.pulse import watch_and_alert
-
     life = open_life()
-    show_status(life, status_view(life, watch_and_alert(life)), as_json)
+    show_status(life, _examine(life), as_json)
 
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
     """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
-    from mind.reports.status import status_view
-    from mind.runtime.pulse import watch_and_alert, with_hooks_tried
-
     life = open_life()
-    view = status_view(life, with_hooks_tried(life, watch_and_alert(life), Path.cwd()))
+    view = _examine(life, try_hooks_in=Path.cwd())
     show_status(life, view, as_json)
     raise typer.Exit(1 if view.light == "red" else 0)
+
+
+def _examine(life: "Life", try_hooks_in: Path | None = None) -> "Status":
+    from mind.reports.status import status_view, status_without_records
+    from mind.runtime import outage
+    from mind.runtime.pulse import watch_and_alert, with_hooks_tried
+
+    try:
+        checks = watch_and_alert(life)
+        return status_view(life, with_hooks_tried(life, checks, try_hooks_in) if try_hooks_in else checks)
+    except DatabaseError as error:
+        return status_without_records(life, outage.report(life, error))
 
 
 def show_status(life: "Life", view: "Status", as_json: bool) -> None:
     if as_json:
         print_json(view)
         return
-    mood = life.catalog.mood(view.mood).label
-    say(f"● {view.light}  {life.config.agent.name}, feeling {mood}", f"bold {COLOURS[view.light]}")
+    feeling = f", feeling {life.catalog.mood(view.mood).label}" if view.mood else ""
+    say(f"● {view.light}  {life.config.agent.name}{feeling}", f"bold {COLOURS[view.light]}")
     table([""] * 3, [[(c.light, COLOURS[c.light]), c.part, c.detail] for c in view.checks])
     if fixes := [check for check in view.checks if check.fix]:
         say("To fix", "bold")

@@ -1,4 +1,4 @@
-"""The nightly consolidation of memory, and the clearing away of old records."""
+"""The nightly consolidation of memory, the clearing away of old records, and the backup."""
 
 from prefect import flow
 
@@ -7,7 +7,7 @@ from mind.memory.consolidation import STEPS
 from storage.home import Home
 from storage.locks import lock
 from storage.tables.heartbeats import FLOW_MARKS, FlowMark
-from tasks.memory import clear_away, consolidate_step
+from tasks.memory import back_up, clear_away, consolidate_step
 from tasks.runs import CONSOLIDATION_FLOW
 
 
@@ -16,8 +16,11 @@ def consolidation() -> dict[str, int]:
     """Merges, promotes, retires and archives memories, and learns procedures. It is safe to run twice or to kill."""
     life = Life(Home.locate())
     with lock(life.home, "consolidation"):
-        counts = {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}
-        counts |= clear_away(life)
+        try:
+            counts = {name: count for step in STEPS for name, count in consolidate_step(life, step).items()}
+            counts |= clear_away(life)
+        finally:
+            back_up(life)  # Last, since clearing away may be what makes room for it.
     with life.database.lease() as db:
         FLOW_MARKS.save(db, FlowMark(CONSOLIDATION_FLOW, life.now()))
     return counts

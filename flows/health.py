@@ -4,6 +4,8 @@ from prefect import flow
 
 from mind.health.checks import worst_light
 from mind.life import Life
+from mind.runtime import outage
+from storage.errors import DatabaseError
 from storage.home import Home
 from tasks.artifacts import publish_health
 from tasks.health import award_achievements, check_health, stand_in_for_scheduler
@@ -15,10 +17,15 @@ from tasks.runs import HEALTH_FLOW
 def health() -> str:
     """Checks every part, opens and closes incidents, and awards achievements. Returns the light."""
     life = Life(Home.locate())
-    stand_in_for_scheduler(life)
-    checks = check_health(life)
-    award_achievements(life, return_state=True)  # A broken file is a yellow light, and stops nothing else.
-    send_missed_brief(life)
-    deliver_messages(life)
+    try:
+        stand_in_for_scheduler(life)
+        checks = check_health(life)
+        award_achievements(
+            life, return_state=True
+        )  # A broken file is a yellow light, and stops nothing else.
+        send_missed_brief(life)
+        deliver_messages(life)
+    except DatabaseError as error:
+        checks = outage.report(life, error)
     publish_health(checks)
     return worst_light(checks)

@@ -20,7 +20,7 @@ from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
 from mind.messages import deliver
-from mind.runtime import guard_feedback, pulse
+from mind.runtime import guard_feedback, outage, pulse
 from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.locks import lock
@@ -51,22 +51,23 @@ def tend(last_good: Life, aligner: Aligner) -> Life:
         life = Life(last_good.home)
         life.read_catalog()
     except BadFileError as error:
-        with last_good.database.lease() as db:
+        with outage.reported(last_good), last_good.database.lease() as db:
             incidents.follow(
                 last_good, db, [Check("settings", "red", f"no session can run: {error}", "mend that file")]
             )
         deliver(last_good)
         return last_good
-    try:
-        aligner.align(life)
-        beat(life.home, life.now())
-    finally:
-        # Also when Prefect does not answer, so that the missing beat is reported.
-        pulse.take_pulse(life)
-    deliver(life)
-    if guard_feedback.is_stale(life):
-        guard_feedback.publish(life)
-    context.publish(life)
+    with outage.reported(life):
+        try:
+            aligner.align(life)
+            beat(life.home, life.now())
+        finally:
+            # Also when Prefect does not answer, so that the missing beat is reported.
+            pulse.take_pulse(life)
+        deliver(life)
+        if guard_feedback.is_stale(life):
+            guard_feedback.publish(life)
+        context.publish(life)
     return life
 
 

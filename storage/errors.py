@@ -11,3 +11,19 @@ class BadFileError(IntrusiveError):
 
 class DatabaseError(IntrusiveError):
     """The database is busy, unreadable or from a newer release."""
+
+
+class DatabaseLostError(DatabaseError):
+    """The database is missing or damaged. Waiting will not help, but a backup will."""
+
+    WAY_BACK = (
+        "put the file right, or run `intrusive recover` to go back to the latest backup "
+        "(with --empty, to start again without one)"
+    )
+
+    @property
+    def cause(self) -> str:
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}.\nNo session starts until you {self.WAY_BACK}."

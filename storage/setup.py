@@ -1,11 +1,13 @@
 """Creates a home."""
 
 import os
+from contextlib import suppress
 
 from tzlocal import get_localzone_name
 
 import presets
 from storage.db.database import Database
+from storage.errors import DatabaseLostError
 from storage.files import merge_tables, write_atomically
 from storage.home import Home
 from storage.locks import lock
@@ -44,9 +46,11 @@ def create_home(home: Home, preset: str | None = None, timezone: str | None = No
         for example in (presets.FOLDER / "examples").glob("*.toml"):
             if not os.path.exists(home.path(example.name)):
                 write_atomically(home.path(example.name), example.read_text(encoding="utf-8"))
-        with Database(home).lease():
-            # Last, because this file is what marks the home as complete.
-            write_atomically(home.config, render(config))
+        # A home that has lost its settings as well needs new ones, for `recover` to run.
+        with suppress(DatabaseLostError), Database(home).lease():
+            pass
+        # Last, because this file is what marks the home as complete.
+        write_atomically(home.config, render(config))
     return True
 
 

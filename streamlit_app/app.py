@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from mind.life import Life
-from storage.errors import IntrusiveError
+from storage.errors import DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
 from streamlit_app import actions, palette
@@ -40,10 +40,14 @@ def framed(draw: Callable[[Life], None], refresh: str | None) -> Callable[[], No
             )
         actions.show_news()
         try:
-            draw(Life(home))
+            life = Life(home)
+            life.database.verify()
+            draw(life)
         except (IntrusiveError, OSError) as error:
             problem = text("words", mask_secrets(str(error)))
-            show(card(text("strong", "This page cannot be shown"), problem, colour=palette.RED))
+            is_red = isinstance(error, DatabaseError)
+            title = "The light is red: the database cannot be used" if is_red else "This page cannot be shown"
+            show(card(text("strong", title), problem, colour=palette.RED))
 
     return st.fragment(page, run_every=refresh) if refresh else page
 

@@ -1,4 +1,4 @@
-"""The disk, the guard's spool and the strain on the machine."""
+"""The disk, the database, the guard's spool and the strain on the machine."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -6,7 +6,7 @@ from datetime import timedelta
 from mind.health.checks import Check
 from mind.life import Life
 from mind.limits.hardware import DEFERRING_LEVELS, strains_in
-from storage.errors import IntrusiveError
+from storage.errors import DatabaseError, DatabaseLostError, IntrusiveError
 from storage.guard import spool
 from storage.tables.decisions import load_spool
 from world.vitals import Vitals
@@ -25,6 +25,12 @@ def check_machine(life: Life, vitals: Vitals) -> Iterator[Check]:
     if settings.awareness in DEFERRING_LEVELS and (strains := strains_in(vitals, settings)):
         detail = f"scheduled sessions are deferred, because {' and '.join(strains.values())}"
         yield Check("machine", "yellow", detail, "ease the strain, or set hardware.awareness to aware")
+
+
+def unusable_database(error: DatabaseError) -> Check:
+    if isinstance(error, DatabaseLostError):
+        return Check("database", "red", f"no session can run: {error.cause}", error.WAY_BACK)
+    return Check("database", "red", f"no session can run: {error}", "mend that cause; no backup is needed")
 
 
 def check_spool(life: Life) -> Check:

@@ -1,6 +1,6 @@
 """The light, and what comes next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mind.health.checks import Check, Light, worst_light
 from mind.life import Life
@@ -23,7 +23,7 @@ class Status:
     dashboard_url: str | None
     home: str
     host: str
-    mood: str
+    mood: str | None
     next: PlannedSession | None
 
 
@@ -33,11 +33,20 @@ def status_view(life: Life, checks: list[Check]) -> Status:
         mood, plan = mood_view(life), plan_view(life)
         with life.database.lease() as db:
             unresolved = open_incidents(db)
+    return replace(
+        status_without_records(life, checks),
+        incidents=[*map(life.localised, unresolved)],
+        mood=mood.id,
+        next=next(iter(plan.ahead), None),
+    )
+
+
+def status_without_records(life: Life, checks: list[Check]) -> Status:
     stack = running_stack(life.home)
     return Status(
         light=worst_light(checks),
         checks=checks,
-        incidents=[*map(life.localised, unresolved)],
+        incidents=[],
         paused=bool(read_pause(life.home).reason),
         running=stack is not None,
         is_scheduling=any((check.part, check.light) == ("scheduler", "green") for check in checks),
@@ -46,6 +55,6 @@ def status_view(life: Life, checks: list[Check]) -> Status:
         dashboard_url=stack.dashboard_url if stack else None,
         home=life.home.root,
         host=life.config.agent.host,
-        mood=mood.id,
-        next=next(iter(plan.ahead), None),
+        mood=None,
+        next=None,
     )

@@ -38,7 +38,7 @@ def is_stale(life: Life) -> bool:
     published = Path(life.home.path("guard", STATUS_FILE))
     sources = (life.home.database, life.home.config)
     return not published.exists() or any(
-        os.path.getmtime(path) >= published.stat().st_mtime for path in sources
+        not os.path.exists(path) or os.path.getmtime(path) >= published.stat().st_mtime for path in sources
     )
 
 

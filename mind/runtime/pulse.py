@@ -8,7 +8,7 @@ from mind.health import guard, incidents, machine, projects, punctuality, work
 from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.messages import deliver
-from mind.runtime import upkeep
+from mind.runtime import outage, upkeep
 from storage.tables import heartbeats
 from storage.tables.heartbeats import HEARTBEATS, Heartbeat
 from world.vitals import Vitals, read_vitals
@@ -19,6 +19,7 @@ HEARTBEAT_EVERY = timedelta(minutes=5)
 def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
     """Does all that `upkeep.settle` and `mood.wake` do, too. A new incident's message is queued, and not sent."""
     life.read_catalog()
+    life.database.verify()
     scheduler = punctuality.check_scheduler(life)
     surroundings = [
         *projects.check_projects(life),
@@ -39,6 +40,7 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
             in_doubt = upkeep.may_have_orphans(db)
     if in_doubt:
         upkeep.recover_orphans(life)
+    outage.end(life.home)
     return checks
 
 

@@ -12,7 +12,7 @@ from filelock import Timeout
 from mind.day import ritual
 from mind.life import Life
 from mind.runtime import upkeep
-from storage.errors import IntrusiveError
+from storage.errors import DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
 from storage.stack import Stack, announce, last_beat, running_stack, withdraw
@@ -68,6 +68,11 @@ class RunningStack:
     def tend(self) -> list[str]:
         return [news for news in (self._reread_settings(), *(part.tend() for part in self.parts)) if news]
 
+    def settle(self) -> None:
+        """With the settings of this moment: those of the start would plan the day the old way again."""
+        with suppress(DatabaseError):  # The scheduler has reported it, and it is no reason to fail to stop.
+            upkeep.settle(self.life)
+
     def _reread_settings(self) -> str | None:
         """A broken file leaves the last good settings in force here, and is reported once."""
         changed_at = (
@@ -102,8 +107,7 @@ def own_stack(life: Life, prefect_port: int, dashboard_port: int) -> Iterator[Ru
         announce(home, ports := Stack(os.getpid(), prefect_port, dashboard_port))
         cleanup.callback(withdraw, home)
         stack = RunningStack(life, ports)
-        # With the settings of that moment: those of the start would plan the day the old way again.
-        cleanup.callback(lambda: upkeep.settle(stack.life))
+        cleanup.callback(stack.settle)
         for part in stack.parts:
             cleanup.callback(part.stop)
         yield stack

@@ -1,4 +1,4 @@
-"""Brings an export back into a new or unused home. All of it is checked before any of it is written."""
+"""Brings an export back into a home without records. All of it is checked before any of it is written."""
 
 import os
 import shutil
@@ -11,10 +11,13 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from filelock import Timeout
 
+from mind.limits.pausing import pause
+from mind.runtime import outage
 from mind.transfer import manifest as layout
+from mind.transfer import recovering
 from mind.transfer.manifest import Manifest, read_manifest
 from mind.transfer.report import Report
-from storage.db import dump, rebuild
+from storage.db import backups, damage, dump, rebuild
 from storage.db.database import Connection, Database, copy_whole, migrate
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import read_text, read_toml, write_atomically
@@ -55,8 +58,10 @@ def restore(home: Home, folder: Path, *, dry_run: bool) -> Report:
         with rebuild.empty_database(draft, manifest.database_format) as db:
             _load_tables(db, folder, manifest)
             rebuild.settle_workspaces(db, home.path(layout.WORK), folder / layout.TABLES)
+            had_database = damage.had_database(home)
             locks.enter_context(_alone_in(home, dry_run))
-            if _is_there_already(db, home, manifest):
+            is_lost = backups.is_lost(home, had_database)
+            if not is_lost and _is_there_already(db, home, manifest):
                 report.already_there = _contents(manifest)
                 return report
             report.taken = _contents(manifest)
@@ -65,8 +70,13 @@ def restore(home: Home, folder: Path, *, dry_run: bool) -> Report:
                 f"{name} has changed since the export, and is taken as it is now." for name in edited
             ]
             report.notes += _advice(db, config, manifest)
+            if is_lost:
+                report.notes += [
+                    *recovering.catch_up(db, home, config, datetime.now(UTC)),
+                    recovering.PAUSE_NOTE,
+                ]
         if not dry_run:
-            report.notes += _move_in(home, folder, manifest, draft)
+            report.notes += _move_in(home, folder, manifest, draft, is_lost)
     return report
 
 
@@ -178,15 +188,22 @@ def _advice(db: Connection, config: Config, manifest: Manifest) -> list[str]:
     ]
 
 
-def _move_in(home: Home, folder: Path, manifest: Manifest, draft: str) -> list[str]:
+def _move_in(home: Home, folder: Path, manifest: Manifest, draft: str, is_lost: bool) -> list[str]:
     """The database comes last, so that an import that was killed can simply be run again."""
     os.chmod(home.root, 0o700)
-    notes = _set_aside(home)
+    # Work that outlived its database stays where git and the human know it, unless the export has its own copy.
+    exported = {
+        "/".join(name.split("/")[:2]) for name in manifest.files if name.startswith(f"{layout.WORK}/")
+    }
+    notes = _set_aside(home, sorted(exported) if is_lost else [layout.WORK])
     for name in manifest.files:
         if not name.startswith(f"{layout.TABLES}/"):
             home.folder(*name.split("/")[:-1])
             shutil.copy2(folder / name, home.path(name))
             os.chmod(home.path(name), os.stat(folder / name).st_mode & 0o700 | 0o600)
+    if is_lost:
+        pause(home, recovering.PAUSED_BECAUSE)
+        outage.end(home)
     os.chmod(draft, 0o600)
     copy_whole(draft, Path(home.database))
     write_atomically(home.path(_RESTORED_FROM), manifest.fingerprint)
@@ -194,11 +211,11 @@ def _move_in(home: Home, folder: Path, manifest: Manifest, draft: str) -> list[s
     return notes
 
 
-def _set_aside(home: Home) -> list[str]:
+def _set_aside(home: Home, work: list[str]) -> list[str]:
     """Even an unused home may have settings that someone took trouble over."""
     shutil.rmtree(home.path("index"), ignore_errors=True)
     database = os.path.basename(home.database)
-    names = (*layout.SETTINGS, *layout.STATE, layout.WORK, database, f"{database}.wal", _RESTORED_FROM)
+    names = (*layout.SETTINGS, *layout.STATE, *work, database, f"{database}.wal", _RESTORED_FROM)
     present = [Path(home.path(name)) for name in names if os.path.lexists(home.path(name))]
     if not present:
         return []

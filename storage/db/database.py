@@ -11,7 +11,8 @@ import duckdb
 from duckdb import DuckDBPyConnection as Connection
 from filelock import Timeout
 
-from storage.errors import DatabaseError
+from storage.db import damage
+from storage.errors import DatabaseError, DatabaseLostError
 from storage.home import Home
 from storage.locks import fair_lock
 
@@ -57,35 +58,59 @@ class Database:
         if shared := getattr(self._open, "connection", None):
             yield shared
             return
-        with self.locked(), self._connect_up_to_date() as connection:
+        is_new = not os.path.exists(self.home.database) and not damage.had_database(self.home)
+        with self.locked(), self._connect_up_to_date(is_new) as connection:
             self._open.connection = connection
             try:
                 yield connection
             finally:
                 self._open.connection = None
 
+    def verify(self) -> None:
+        """Finds damage that no query has met yet. Costs nothing while the file stays as it was."""
+        if damage.verdict(self.home) != "":
+            with self.kept_open() as connection:
+                damage.read_everything(connection)
+                damage.note_sound(self.home)
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The lock without a connection, for copying or replacing the file."""
         try:
             with fair_lock(self.home, "database", STALL_SECONDS):
-                yield
+                try:
+                    yield
+                except duckdb.Error as error:
+                    if not damage.is_about_the_file(error):
+                        raise
+                    fault = damage.explained(self.home.database, error)
+                    damage.note_if_corrupt(self.home, fault)
+                    raise fault from None
         except Timeout:
             raise DatabaseError(f"{self.home.database} stayed busy for {STALL_SECONDS} s") from None
-        except (duckdb.OperationalError, duckdb.FatalException) as error:
-            raise DatabaseError(f"{self.home.database} cannot be used: {error}") from None
 
     @contextmanager
-    def _connect_up_to_date(self) -> Iterator[Connection]:
+    def _connect_up_to_date(self, is_new: bool) -> Iterator[Connection]:
         if not os.path.exists(self.home.database):
+            if not is_new:
+                raise DatabaseLostError(
+                    f"{self.home.database} is missing, though this home has had a database"
+                )
             with building(self.home) as draft, connect(draft) as connection:
                 prepare(connection)
                 migrate(connection, 0)
-        with connect(self.home.database) as connection:
+        if cause := damage.verdict(self.home):
+            raise DatabaseLostError(cause)
+        try:
+            connection = connect(self.home.database)
+        except (duckdb.Error, UnicodeDecodeError) as error:  # DuckDB's message may quote the garbage.
+            raise damage.explained(self.home.database, error) from None
+        with connection:
             version = self._version(connection)
             if version == len(MIGRATIONS):
                 yield connection
                 return
+            damage.read_everything(connection)  # Or a damaged copy could push out a good one.
         backup = self._back_up(version)
         with connect(self.home.database) as connection:
             try:
@@ -101,7 +126,7 @@ class Database:
         try:
             version = version_of(connection)
         except duckdb.CatalogException:
-            raise DatabaseError(f"{self.home.database} is not an Intrusive Thoughts database") from None
+            raise DatabaseLostError(f"{self.home.database} is not an Intrusive Thoughts database") from None
         if version > len(MIGRATIONS):
             connection.execute("PRAGMA disable_checkpoint_on_shutdown")
             raise DatabaseError(
@@ -151,6 +176,7 @@ def building(home: Home) -> Iterator[str]:
     yield str(draft)
     draft.chmod(0o600)
     draft.replace(home.database)
+    Path(home.path(damage.MARKER)).touch(0o600)
 
 
 def copy_whole(database: str, target: Path) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 
 import duckdb
 
+from storage.db import damage
 from storage.db.database import Connection, Database, attach, connect
 from storage.db.table import Table, query
-from storage.errors import DatabaseError
 from storage.home import Home
 from storage.tables.sessions import SESSIONS, Session
 
@@ -36,7 +36,7 @@ def holdings_of(home: Home) -> Holdings:
         try:
             attach(db, home.database, "home", read_only=True)
         except duckdb.Error as error:
-            raise DatabaseError(f"{home.database} cannot be used: {error}") from None
+            raise damage.explained(home.database, error) from None
         db.execute("USE home")
         return Holdings(
             digests=_values(db, "SELECT digest FROM imported"),

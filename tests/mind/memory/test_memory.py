@@ -20,8 +20,10 @@ from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import agenda, review
 from storage.errors import BadFileError, IntrusiveError
+from storage.home import Home
 from storage.tables.memories import MEMORIES, Memory
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, wait_until
+from tests.support.homes import configure
 from tests.support.hooks import ask_hook, guarded
 
 FIX = "echo fixed > app.txt; echo Rewrote it."
@@ -360,7 +362,9 @@ def test_forget_takes_copies_spares_look_alikes_and_revives_what_was_replaced(li
 def test_an_index_from_another_database_is_rebuilt(live, home):
     add(live(), "alpha")
     assert texts(live(), "alpha") == ["alpha"]
-    Path(home.database).unlink()
+    other = Home(home.path("other"))
+    configure(other)
+    Path(other.database).replace(home.database)
     add(live(), "beta")
     assert (texts(live(), "alpha"), texts(live(), "beta")) == ([], ["beta"])
 
