@@ -37,12 +37,13 @@ def is_about_the_file(error: duckdb.Error) -> bool:
 
 def explained(path: str, error: Exception) -> DatabaseError:
     said = str(error).partition("\n\n")[0]  # A stack trace may follow.
-    kind = DatabaseError if _OUT_OF_REACH.search(said) else DatabaseLostError
+    is_refusal = isinstance(error, duckdb.TransactionException) and not _CORRUPT.search(said)
+    kind = DatabaseError if is_refusal or _OUT_OF_REACH.search(said) else DatabaseLostError
     return kind(f"{path} cannot be used: {' '.join(said.split())}")
 
 
 def read_everything(connection: duckdb.DuckDBPyConnection) -> None:
-    """DuckDB checks a block only when it reads it."""
+    """Every row, since DuckDB checks a block only when it reads it. An index is read only by a write."""
     sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()"
     for (table,) in connection.execute(sql).fetchall():
         connection.execute(f'SELECT max(hash(COLUMNS(*))) FROM "{table}"').fetchall()

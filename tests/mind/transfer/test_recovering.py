@@ -165,6 +165,9 @@ def test_a_sound_or_busy_database_is_never_replaced(life, home):
     with duckdb.connect(home.database):
         refused = intrusive("recover", "--empty", check=False).stderr
     assert "Could not set lock" in refused and "intrusive recover" not in refused
+    with pytest.raises(DatabaseError) as mistake, life.database.lease() as db:
+        db.begin()
+    assert not isinstance(mistake.value, DatabaseLostError)
     assert rows(life) == ROWS
 
 
