@@ -7,7 +7,7 @@ import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life
 from cli.output import print_json, respond, say, warn
-from storage.errors import BadFileError
+from storage.errors import BadFileError, DatabaseError
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def init(
         for name, value in values.items():
             set_value(home, f"{section}.{name}", inline(value))
     life = open_life()
+    life.database.verify()
     settings, archetype = life.config, life.catalog.archetype
     if as_json:
         chosen = {"preset": settings.agent.preset, "timezone": settings.schedule.timezone}
@@ -107,7 +108,8 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
     if "memory" in sections:
         from mind.memory import context
 
-        context.publish(open_life())
+        with suppress(DatabaseError):  # The setting is saved, and `status` tells of the database.
+            context.publish(open_life())
 
 
 def unattended_notice(settings: "Config") -> list[str]:

@@ -34,7 +34,7 @@ _CODE = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 _SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intrusive-thoughts"
 _WORK_PER_PATH = 20
 _HUMAN_ONLY = (
-    "config set, init, wizard, up, down, run, resume, import, review accept, review reject, review restore, "
+    "config set, init, wizard, up, down, run, resume, import, recover, review accept, review reject, review restore, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
     "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
 )
