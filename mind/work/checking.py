@@ -61,7 +61,7 @@ class Checker:
     def __init__(self, life: Life, project: Project, trusted: str, bench_name: str, run: Run) -> None:
         """`trusted` is the commit that the work starts from, which holds nothing that the human has not taken."""
         self._life, self._project, self._trusted, self._run = life, project, trusted, run
-        self.bench = Bench(project.path or "", life.home.path("work", f"{bench_name}-bench"))
+        self.bench = Bench(project.path or "", life.home.path("work", f"bench-{bench_name}"))
         self._set_up_at: str | None = None
 
     def baseline(self) -> Checked:
