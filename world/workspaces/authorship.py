@@ -33,13 +33,23 @@ class Authorship:
 
     @contextmanager
     def rebuildable(self) -> Iterator[None]:
-        """Whatever is written meanwhile could be written again, so it is no loss and nobody's work."""
-        before = self.survey().versions
+        """What is made meanwhile could be made again. A file that someone had written stays theirs."""
+        before = self.survey()
+        written, agents = set(self.unsaved(before)), self._versions("agents")
+        self._copy_humans_edits(before)
         try:
             yield
         finally:
-            made = {path: now for path, now in self.survey().versions.items() if before.get(path) != now}
-            self.note(made=self._versions("made") | made)
+            after = self.survey().versions
+            changed = {path: now for path, now in after.items() if before.versions.get(path) != now}
+            made = {path: now for path, now in changed.items() if path not in written}
+            agents |= {
+                path: changed[path]
+                for path in written & changed.keys()
+                if agents.get(path) == before.versions[path]
+            }
+            self.note(made=self._versions("made") | made, agents=agents)
+            self._settle_copies("The set-up or the check")
 
     def unsaved(self, loose: LooseFiles) -> list[str]:
         """What would be lost with the folder."""
@@ -47,19 +57,45 @@ class Authorship:
         return sorted(path for path, now in loose.versions.items() if now and made.get(path) != now)
 
     def begin(self) -> None:
-        """Before the agent starts. The human's edits are copied, since it may overwrite them."""
+        """Before the agent starts."""
         loose, agents = self.survey(), self._versions("agents")
+        self._copy_humans_edits(loose)
         others = {path: now for path, now in loose.versions.items() if agents.get(path) != now}
-        humans = [path for path in self.unsaved(loose) if path in others and not is_history(path)]
-        copies = ""
-        if humans:
+        self.note(others=others, foreign=[path for path in others if path not in loose.tracked])
+
+    def _copy_humans_edits(self, loose: LooseFiles) -> None:
+        """Before a program runs that may overwrite them."""
+        self._settle_copies("A session that was cut short")
+        agents = self._versions("agents")
+        humans = {path: loose.versions[path] for path in self.unsaved(loose) if not is_history(path)}
+        if humans := {path: now for path, now in humans.items() if agents.get(path) != now}:
             (kept := Path(self._folder).parents[1] / "kept").mkdir(mode=0o700, exist_ok=True)
             copies = tempfile.mkdtemp(prefix=f"{Path(self._folder).name}-", dir=kept)
-        for path in humans:
-            Path(copies, path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(Path(self._folder, path), Path(copies, path), follow_symlinks=False)
-        untracked = {path: now for path, now in others.items() if path not in loose.tracked}
-        self.note(others=others, foreign=untracked, humans=humans, copies=copies)
+            for path in humans:
+                Path(copies, path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(Path(self._folder, path), Path(copies, path), follow_symlinks=False)
+            self.note(humans=humans, copies=copies)
+
+    def _settle_copies(self, culprit: str) -> None:
+        """They stay only if an original has changed, and then the human is told."""
+        if not (copies := self.notes.get("copies")):
+            return
+        humans = self._versions("humans")
+        if changed := [path for path in humans if version_of(f"{self._folder}/{path}") != humans[path]]:
+            self.remark(
+                f"{culprit} changed {', '.join(changed)}, which you had edited. Your versions are in {copies}."
+            )
+        self.note(humans={}, copies="")
+        if not changed:
+            remove(copies)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What became of someone's work. It stays true through later runs."""
+        return list(self.notes.get("remarks", ()))
+
+    def remark(self, *sentences: str) -> None:
+        self.note(remarks=[*self.remarks, *sentences])
 
     def is_foreign(self, path: str) -> bool:
         """Whether it was there, untracked, before the agent. A copied .env is never its work, whatever it does."""
@@ -75,20 +111,10 @@ class Authorship:
             if others.get(path) != now and not self.is_foreign(path)
         )
 
-    def end(self, loose: LooseFiles) -> list[str]:
-        """After the agent. Returns a sentence if it changed something that the human had edited."""
-        others, copies = self._versions("others"), self.notes.get("copies")
-        changed = [
-            path
-            for path in self.notes.get("humans", ())
-            if version_of(f"{self._folder}/{path}") != others[path]
-        ]
-        self.note(agents={path: loose.versions[path] for path in self.by_agent(loose)}, humans=[], copies="")
-        if copies and not changed:
-            remove(copies)
-        return [
-            f"The agent changed {', '.join(changed)}, which you had edited. Your versions are in {copies}."
-        ] * bool(changed)
+    def end(self, loose: LooseFiles) -> None:
+        """After the agent."""
+        self.note(agents={path: loose.versions[path] for path in self.by_agent(loose)})
+        self._settle_copies("The agent")
 
     def shed_rebuildable(self) -> None:
         """Frees the disk while the work waits. The set-up is run again if a session comes back here."""

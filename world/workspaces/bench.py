@@ -57,7 +57,7 @@ class Bench:
 
     def merge(self, head: str, base: str, tip: str, message: str, identity: dict[str, str]) -> str:
         """The commit that `head` becomes with the work from `base` to `tip` in it."""
-        if head == base:
+        if head == base and is_ancestor(self.project, base, tip):
             return tip
         if is_ancestor(self.project, tip, head):
             return head
@@ -72,7 +72,22 @@ class Bench:
             if conflicts := self._paths("diff", "--name-only", "--diff-filter=U"):
                 raise GitError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
             raise
-        return self._git("rev-parse", "HEAD")
+        merged = self._git("rev-parse", "HEAD")
+        if unseen := self._beyond_the_diff(head, base, tip, merged):
+            raise GitError(
+                f"merging it would change {', '.join(unseen)} in a way that its diff does not show"
+            )
+        return merged
+
+    def _beyond_the_diff(self, head: str, base: str, tip: str, merged: str) -> list[str]:
+        """Git goes by history. Work that has merged the target can undo a commit there, with no trace in its diff."""
+        if git(self.project, "merge-base", "--all", head, tip, or_exit=1) == base:
+            return []
+        self.show(head)
+        self._git("reset", "--quiet", "--hard")
+        git(self.folder, "merge-recursive", base, "--", head, tip, env=self._where, or_exit=1)
+        # A file in conflict is in the diff, and the history has settled it.
+        return self._paths("diff-index", "--cached", "--name-only", "--diff-filter=u", merged, "--")
 
     def remove(self) -> None:
         if os.path.lexists(self.folder):

@@ -38,9 +38,9 @@ class Scratch:
         loose, earlier = authorship.survey(), authorship.notes.get("kept", {})
         written = {path for path in authorship.by_agent(loose) if earlier.get(path) != loose.versions[path]}
         work = (written | {*self.files()}) & loose.versions.keys() - loose.uncommittable
-        remarks = authorship.end(loose)
+        authorship.end(loose)
         authorship.note(work=sorted(work), is_begun=False)
-        return remarks, []
+        return authorship.remarks, []
 
     def files(self) -> list[str]:
         return sorted(self.authorship().notes.get("work", ()))

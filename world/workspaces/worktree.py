@@ -50,10 +50,13 @@ class Worktree:
         if os.path.isdir(self.folder):
             self.authorship()
             git(self.folder, "checkout", "--quiet", "--no-overwrite-ignore", self.branch, "--")
+            self._keep_visited()
             return
         new_branch = ["--no-track", "-b", self.branch, self.folder, self.base]
         target = [self.folder, self.branch] if has_branch(self.project, self.branch) else new_branch
         git(self.project, "worktree", "add", "--force", *target)
+        # Whatever the user's settings, git adds to a reflog once there is one.
+        git(self.folder, "update-ref", "--create-reflog", "HEAD", "HEAD")
         if os.path.exists(f"{self.folder}/.gitmodules"):
             with self.authorship().rebuildable():
                 submodules.fill(self.folder, self._users_checkout)
@@ -71,14 +74,14 @@ class Worktree:
         if not authorship.notes.get("start"):
             return [], []
         committer = Committer(self.folder, self._users_checkout, self.branch, authorship, self.identity)
-        remarks = committer.commit(message)
+        try:
+            authorship.remark(*committer.commit(message))
+        finally:
+            self._keep_visited()
         loose = authorship.survey()
-        unsaved = authorship.unsaved(loose)
-        # What became of someone's work stays true through later runs. A refusal may not.
-        authorship.note(
-            start=None, remarks=[*authorship.notes.get("remarks", ()), *remarks, *authorship.end(loose)]
-        )
-        return [*authorship.notes["remarks"], *committer.refusals[:1]], unsaved
+        authorship.end(loose)
+        authorship.note(start=None)
+        return [*authorship.remarks, *committer.refusals[:1]], authorship.unsaved(loose)
 
     def tip(self) -> str:
         return git(self.project, "rev-parse", "--verify", f"refs/heads/{self.branch}")
@@ -93,9 +96,7 @@ class Worktree:
         authorship = self.authorship()
         if unsaved := authorship.unsaved(authorship.survey()):
             return unsaved
-        self._keep(
-            [head_of(self.folder), *git(self.folder, "rev-list", "--walk-reflogs", "HEAD", "--").split()]
-        )
+        self._keep_visited()
         git(self.project, "worktree", "remove", "--force", self.folder)
         return []
 
@@ -109,6 +110,12 @@ class Worktree:
             with suppress(GitError):  # Git refuses if the user has checked it out, and then it is theirs.
                 git(self.project, "branch", "--delete", "--force", self.branch)
         return []
+
+    def _keep_visited(self) -> None:
+        """The reflog is no place to leave a commit: git prunes it after 30 days, and it goes with the folder."""
+        self._keep(
+            [head_of(self.folder), *git(self.folder, "rev-list", "--walk-reflogs", "HEAD", "--").split()]
+        )
 
     def _keep(self, commits: list[str], but_for: str = "") -> None:
         """Gives a ref to each of them that nothing else leads to."""

@@ -8,6 +8,7 @@ import pytest
 from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from mind.work import review, workspaces
+from storage.errors import IntrusiveError
 from tests.support.projects import commit_files, git, make_repository, write_files
 
 FIX = "echo fixed > app.txt"
@@ -195,3 +196,51 @@ def test_a_file_can_become_a_folder_a_link_or_the_reverse(working, project):
     review.accept(life, 1)
     assert git(project, "ls-files").split() == [":odd", "app.txt/a", "notes.txt", "tests"]
     assert not Path(session.folder).exists()
+
+
+def test_a_file_that_the_check_reformats_is_still_the_agents_work(working):
+    life = working("echo precious > poem.txt", work__projects=[], work__check="echo >> poem.txt")
+    assert Path(hold_session(life).folder, "poem.txt").read_text() == "precious\n\n"
+
+
+@pytest.mark.parametrize("setup", ["echo made > .env", "echo made >> .env"])
+def test_the_humans_edit_outlasts_a_set_up_that_is_run_again(working, home, clock, setup):
+    folder = hold_session(working(FIX, work__setup=setup, **FAILING)).folder
+    write_files(folder, {".env": "precious\n"})
+    clock.advance(days=1)
+    life = working("echo broken, but better > app.txt")
+    hold_session(life)
+    review.accept(life, 1)
+    [copy] = Path(home.root).glob("kept/*/.env")
+    assert copy.read_text() == "precious\n" and str(copy.parent) in left_out(life)
+
+
+@pytest.mark.parametrize("keeps_reflogs", ["true", "false"])
+def test_a_commit_that_the_agent_dropped_has_a_ref_while_the_work_waits(working, project, keeps_reflogs):
+    git(project, "config", "core.logAllRefUpdates", keeps_reflogs)
+    hold_session(
+        working(f"echo precious > new.txt; git add .; git commit -qm x; git reset --hard HEAD~; {FIX}")
+    )
+    assert in_history(project, "+precious")
+
+
+def test_no_name_of_a_thought_makes_its_folder_pass_for_a_bench(working, home):
+    Path(home.thoughts).write_text(Path(home.thoughts).read_text().replace("[chore]", "[bench]"))
+    session = hold_session(working("echo precious > poem.txt", work__projects=[]))
+    assert Path(session.folder, "poem.txt").read_text() == "precious\n"
+
+
+@pytest.mark.parametrize("strategy", ["ours", "ort"])
+def test_work_that_merged_the_target_cannot_undo_it_unseen(working, project, clock, strategy):
+    hold_session(working(FIX, **FAILING))
+    head = commit_files(project, {"notes.txt": "precious\n"})
+    clock.advance(days=1)
+    life = working(f"git merge --strategy={strategy} --no-edit main; echo broken, but better > app.txt")
+    hold_session(life)
+    if strategy == "ours":
+        with pytest.raises(IntrusiveError, match=r"would change notes\.txt in a way that its diff does not"):
+            review.accept(life, 1, anyway=True)
+    else:
+        review.accept(life, 1)
+    assert (git(project, "rev-parse", "HEAD") == head) == (strategy == "ours")
+    assert (project / "notes.txt").read_text() == "precious\n"
