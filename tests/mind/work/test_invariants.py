@@ -1,0 +1,308 @@
+"""A random agent and human share a real repository. Nothing is lost, shown is merged, and green stays green.
+
+`INVARIANT_MINUTES=10 pytest -s` on this file goes on with further seeds for that long, from `INVARIANT_SEED`.
+A failure prints all that each of them did. A new thing to do in a folder is a method of `Writer`, and a new
+command is a `move` here. One that moves the target goes through `moving_the_target`.
+"""
+
+import os
+import tempfile
+import time
+from collections import Counter
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import Phase, note, settings
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from mind.limits import pausing
+from mind.reports.review import show_view
+from mind.session.programs import RealPrograms
+from mind.session.recovery import recover
+from mind.session.sequence import hold_session
+from mind.work import review, workspaces
+from storage.errors import IntrusiveError
+from storage.home import Home
+from storage.tables import sessions
+from storage.tables.reviews import REVIEWS
+from tests.support import writers
+from tests.support.homes import Clock, make_life, only_thought
+from tests.support.kills import Kill
+from tests.support.projects import git, make_repository
+from tests.support.writers import Ledger, Writer, is_green, tokens_in, tokens_in_folder, tokens_in_history
+from world.hosts.contract import Report
+from world.processes import Finished
+from world.workspaces.loose_files import remove
+
+MINUTES, FIRST_SEED = float(os.environ.get("INVARIANT_MINUTES", 0)), int(os.environ.get("INVARIANT_SEED", 1))
+# About how many effects each step has. A kill that is due later strikes in a later step.
+EFFECTS = {"prepare": 10, "set-up": 12, "baseline": 10, "build": 20, "gather": 40, "check": 10, "close": 25}
+# It writes over a file that the others edit too.
+SET_UP = "mkdir -p node_modules; echo made > node_modules/a; echo made > run.log"
+MOVES = []
+
+
+def move(weight, when=lambda model: True):
+    """Hypothesis turns most rules off in each example. That suits thousands of examples, and we can afford few."""
+
+    def register(method):
+        MOVES.append((method, weight, when))
+        return method
+
+    return register
+
+
+class RandomAgent(RealPrograms):
+    """Only the agent acts in this process. The set-up and the check are run for real."""
+
+    def __init__(self, model, kill):
+        super().__init__(model.life.home)
+        self.model, self.kill = model, kill
+
+    def run_agent(self, session, assignment, launch):
+        agent, rng = self.model.writer("agent", assignment.folder), self.model.rng
+        for _ in range(rng.randint(1, 6)):
+            agent.act(writers.AGENT)
+            self.kill.strike_if_due()
+        # What fails is continued on a later night.
+        return Finished("exited", int(rng.random() < 0.4), "", "", 1), Report("Done.", cost_usd=0)
+
+
+class Workshop(RuleBasedStateMachine):
+    def __init__(self, parent, tally):
+        super().__init__()
+        self.root, self.tally, self.ledger = Path(tempfile.mkdtemp(dir=parent)), tally, Ledger()
+        self.clock = Clock(datetime(2026, 6, 10, 7, 0, tzinfo=UTC))
+        # By id: what the human last saw, and when they rejected what.
+        self.seen, self.rejected = {}, {}
+        self.items, self.killed_in = [], None
+
+    @initialize()
+    def start(self):
+        self.rng = rng = Random(self.tally["seed"])
+        self.tally["examples"] += 1
+        names = ["app.txt", "notes.txt", "src/one.txt", *(f"parts/{part}" for part in writers.PARTS)]
+        files = {name: f"{self.ledger.token('human')}\n" for name in names}
+        self.project = make_repository(self.root / "my shop", files | {".gitignore": "*.log\n"})
+        if rng.random() < 0.4:
+            library = make_repository(self.root / "library", {"lib.txt": "one\n"})
+            git(self.project, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
+        git(self.project, "commit", "--allow-empty", "--message=Second")
+        git(self.project, "config", "core.logAllRefUpdates", rng.choice(["true", "true", "false"]))
+        only_thought(home := Home(str(self.root / "home")))
+        self.life = make_life(
+            home,
+            self.clock,
+            agent__host="command",
+            agent__command=["true"],
+            work__projects=[str(self.project)],
+            work__setup=rng.choice(["", SET_UP]),
+            work__check=writers.CHECK,
+            work__repairs=1,
+            work__sandbox=False,
+        )
+        self.hold_a_session()
+
+    @rule()
+    def something_happens(self):
+        possible = {method: weight for method, weight, when in MOVES if when(self)}
+        [method] = self.rng.choices([*possible], [*possible.values()])
+        note(f"  {method.__name__}")
+        method(self)
+
+    def teardown(self):
+        remove(str(self.root))
+
+    def writer(self, author, folder):
+        return Writer(author, folder, self.ledger, self.rng, note)
+
+    def ids(self, status):
+        return [item.id for item in self.items if item.status == status and not item.settled]
+
+    def worktrees(self):
+        folders = Path(self.life.home.root).glob("work/*-chore*")
+        return sorted(folder for folder in folders if (folder / ".git").exists())
+
+    def head(self):
+        return git(self.project, "rev-parse", "HEAD")
+
+    def happened(self, event, detail=""):
+        self.tally[event] += 1
+        note(f"  {event} {detail}")
+
+    @contextmanager
+    def a_command(self, name, effects):
+        """It may be refused, and now and then it is killed."""
+        with Kill().watching() as kill:
+            if self.rng.random() < 0.2:
+                kill.after(self.rng.randrange(effects))
+            try:
+                yield
+                self.happened(name)
+            except IntrusiveError as error:
+                self.happened(f"{name} refused", error)
+        if kill.has_struck:
+            self.happened(f"{name} killed")
+
+    def hold_a_session(self, killed_in=None):
+        def run(step, seconds, action):
+            if step == killed_in and kill.effects_left is None:
+                kill.after(self.rng.randrange(EFFECTS[step]))
+            return action()
+
+        pausing.resume(self.life)
+        with Kill().watching() as kill:
+            session = hold_session(self.life, run=run, programs=RandomAgent(self, kill))
+            assert session.dispatched, session.reason
+            note(f"  session {session.id} is {session.status}: {session.reason} {session.warnings}")
+            self.tally["continuations"] += bool(session.continues)
+        self.happened("sessions")
+        if kill.has_struck:
+            self.happened("sessions killed", killed_in)
+
+    @move(2)
+    def another_session_tonight(self):
+        self.hold_a_session()
+
+    @move(3)
+    def the_next_night(self):
+        self.clock.advance(days=1)
+        self.hold_a_session()
+
+    @move(2)
+    def a_session_is_killed(self):
+        self.clock.advance(days=self.rng.randrange(2))
+        self.hold_a_session(killed_in=self.rng.choice([*EFFECTS, "build", "gather"]))
+
+    @move(4, when=lambda self: self.killed_in)
+    def recover(self):
+        with self.a_command("recover", 50):
+            recover(self.life)
+
+    @move(3)
+    def the_human_works_in_the_checkout(self):
+        for _ in range(self.rng.randint(1, 3)):
+            self.writer("human", self.project).act(writers.HUMAN_IN_CHECKOUT)
+
+    @move(4, when=lambda self: self.worktrees())
+    def the_human_works_in_a_worktree(self):
+        folder = self.rng.choice(self.worktrees())
+        # Until a killed session is closed, nothing tells the human's writes in its folder from the agent's.
+        is_open = str(folder) == self.killed_in
+        for _ in range(self.rng.randint(1, 3)):
+            before = set(self.ledger.written)
+            self.writer("human", folder).act(writers.HUMAN_IN_WORKTREE)
+            self.ledger.agents |= (self.ledger.written - before) if is_open else set()
+
+    @move(2, when=lambda self: self.ids("pending"))
+    def look(self):
+        view = show_view(self.life, self.rng.choice(self.ids("pending")))
+        review.note_shown(self.life, view.id, view.tip)
+        self.seen[view.id] = view
+
+    @move(2, when=lambda self: self.ids("pending"))
+    def accept_one(self):
+        self.accept([self.rng.choice(self.ids("pending"))])
+
+    @move(3, when=lambda self: len(self.ids("pending")) > 1)
+    def accept_several(self):
+        self.accept(self.rng.sample(self.ids("pending"), self.rng.randint(2, len(self.ids("pending")))))
+
+    def accept(self, ids):
+        shown = [self.seen.get(number) or show_view(self.life, number) for number in ids]
+        anyway = self.rng.random() < 0.15
+        note(f"  the human accepts {ids}{' anyway' * anyway}")
+        # The human was told that its check failed, and gets that very commit.
+        excused = {view.tip for view in shown if len(ids) == 1 and view.check != "passed"}
+        watching = self.moving_the_target(shown, lambda commit: anyway or commit in excused)
+        with watching as outcome, self.a_command("accept", 30):
+            try:
+                review.accept(self.life, *ids, anyway=anyway)
+            except IntrusiveError:
+                outcome["is_refused"] = True
+                raise
+            outcome["is_done"] = True
+            self.tally["accept of several"] += len(ids) > 1
+
+    @contextmanager
+    def moving_the_target(self, shown, may_be_red):
+        """Holds a command to invariants 2 and 3. `shown` is what the human had seen of the work."""
+        before, outcome = self.head(), Counter()
+        yield outcome
+        after = self.head()
+        assert after == before or not outcome["is_refused"], "a refusal moved the target"
+        if after == before and not outcome["is_done"]:
+            return
+        files = [change for view in shown for change in view.files]
+        lines = [line for change in files for line in change.diff.splitlines()]
+        added = tokens_in("\n".join(line for line in lines if line.startswith("+")))
+        had, has = (
+            tokens_in(writers.try_git(self.project, "grep", "-h", "token-", c)) for c in (before, after)
+        )
+        changed = git(self.project, "diff", "--name-only", "--no-renames", before, after).splitlines()
+        assert {*changed} <= {path for c in files for path in (c.path, c.old_path)}, "a file was never shown"
+        assert has - had <= added, "a line was never shown"
+        assert added - tokens_in_history(self.project, before) <= has, "what was shown was not merged"
+        if is_green(self.project, before) and not may_be_red(after):
+            assert is_green(self.project, after), "a green target went red"
+
+    @move(1, when=lambda self: self.ids("pending"))
+    def reject(self):
+        view = show_view(self.life, self.rng.choice(self.ids("pending")))
+        with self.a_command("reject", 15):
+            review.reject(self.life, view.id, "")
+        self.rejected[view.id] = self.clock(), tokens_in_history(self.project, f"{view.base}..{view.tip}")
+
+    @move(1, when=lambda self: self.ids("rejected"))
+    def restore(self):
+        with self.a_command("restore", 2):
+            review.restore(self.life, self.rng.choice(self.ids("rejected")))
+
+    @move(2, when=lambda self: self.ids("rejected"))
+    def weeks_pass(self):
+        self.clock.advance(days=self.rng.choice([16, 29, 31]))
+        with self.a_command("expire", 15):
+            workspaces.expire_rejected(self.life)
+
+    @invariant()
+    def nothing_is_lost(self):
+        self.tally["steps"] += 1
+        with self.life.database.lease() as db:
+            self.items = REVIEWS.select(db, "WHERE kind = 'work' ORDER BY id")
+            self.killed_in = next(
+                (session.folder or "no folder" for session in sessions.unfinished(db)), None
+            )
+        owed = self.ledger.owed()
+        for item in self.items:
+            if item.status == "rejected" and (self.clock() - self.rejected[item.id][0]).days >= 30:
+                owed -= self.rejected[item.id][1]
+        places = [self.project, *(self.life.home.path(name) for name in ("work", "kept"))]
+        # What a killed agent left only in its worktree's reflog is given a ref when the session is closed.
+        reachable = tokens_in_history(self.project, "--all", *["--reflog"] * bool(self.killed_in))
+        reachable = reachable.union(*(tokens_in_folder(place, with_histories=True) for place in places))
+        assert not owed - reachable, f"lost: {sorted(owed - reachable)}"
+
+
+@pytest.mark.timeout(420 + 60 * MINUTES)
+def test_nothing_is_lost_shown_is_merged_and_green_stays_green(tmp_path):
+    tally, deadline = Counter(), time.monotonic() + 60 * MINUTES
+    # A step takes about a second, which is too slow to shrink a failure.
+    limits = settings(max_examples=1, stateful_step_count=20, phases=[Phase.generate])
+    for number in count(FIRST_SEED):
+        tally["seed"] = number
+        print(f"INVARIANT_SEED={number}, after {dict(tally)}", flush=True)
+        run_state_machine_as_test(lambda: Workshop(tmp_path, tally), settings=limits)
+        if time.monotonic() > deadline and tally["examples"] >= 3:
+            break
+    print(dict(sorted(tally.items())))
+    assert all(tally[event] for event in ("accept", "reject", "continuations", "sessions killed"))
