@@ -24,6 +24,8 @@ class Checked:
     rewritten: list[str] = field(default_factory=list)
     # It failed in the sandbox, and passed outside.
     passes_unconfined: bool = False
+    # How many tests passed and failed, where its output says so.
+    tally: dict[str, int] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -31,6 +33,9 @@ class Checked:
 
     def with_result(self, result: str) -> set[str]:
         return {name for name, own in self.tests.items() if own == result}
+
+    def count(self, result: str) -> int:
+        return len(self.with_result(result)) if self.tests else self.tally.get(result, 0)
 
     def newly_failing(self, before: "Checked") -> list[str]:
         """None are known unless both runs name their tests."""

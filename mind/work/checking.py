@@ -17,6 +17,7 @@ from world import sandbox
 from world.environments import without_our_credentials, without_secrets
 from world.git import git, git_paths, place_in, shared_git_folder
 from world.processes import Finished
+from world.tallies import tally
 from world.workspaces.bench import Bench
 
 MAX_OUTPUT_CHARACTERS = 20_000
@@ -143,6 +144,7 @@ class Checker:
             shown_end(finished.stdout),
             self._life.now().timestamp(),
             tests,
+            tally=tally(finished.stdout),
         )
 
     def _access(self, root: str) -> dict[str, sandbox.Access]:

@@ -1,4 +1,4 @@
-"""What can be told of a change by reading it: its size, and tests that it switches off or empties.
+"""What can be told of a change by reading it: its size, tests that it switches off, and values that it singles out.
 
 Running the old tests shows when that hides a failure. This also sees it when nothing fails yet.
 """
@@ -25,6 +25,11 @@ _SKIP = (
     r"|\b(?:it|test|describe|context|this|t)\.(?:skip|only|todo|failing|fails)\b|\b(?:skip|todo): *(?:true|['\"])"
     r"|\b[tb]\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|go:build ignore|^(?:skip|pending)(?: +['\"]|$)|markTestSkipped"
 )
+_VALUE = r"""(["'`])((?:\\.|(?!\1).)*)\1|(?<![\w.])(\d[\w.]*)"""
+# A comparison, a branch or a key in a table.
+_CHOICE = r"""[=!]=|\b(?:if|elif|unless|case|when|eq)\b|cmp\(|[eE]quals\(|["'\d] *(?::|=>) *\S"""
+# Shorter values are everywhere.
+_SHORTEST_VALUE = 3
 _COMMENT = r"#(?!\[)|//(?!go:)|/?\*|--"
 
 
@@ -62,6 +67,16 @@ def weakenings(changes: list[FileChange], check: str) -> Iterator[str]:
             yield f"It skips tests in {path}, or lets them fail."
 
 
+def values_singled_out(change: FileChange) -> set[str]:
+    """The strings and numbers that its new lines treat apart from others."""
+    lines = [line for _, new in _edits(change) for line in new if re.search(_CHOICE, line)]
+    return {value for value in _values(lines) if len(value) >= _SHORTEST_VALUE and re.search(r"\w", value)}
+
+
+def _values(lines: list[str]) -> set[str]:
+    return {text or number for line in lines for _, text, number in re.findall(_VALUE, line)}
+
+
 def _leaves_discovery(old_path: str, path: str) -> bool:
     def shape(name: str) -> str:
         """What runners go by: the word that marks it as a test, where that stands, and the file's ending."""
@@ -94,14 +109,14 @@ def _code(lines: list[Line]) -> list[str]:
 
 
 def _lost(blocks: list[tuple[list[str], list[str]]], pattern: str, added_anywhere: set[str]) -> int:
-    def count(lines: list[str]) -> int:
-        return sum(bool(re.match(pattern, line)) and not re.search(_EMPTY_ASSERTION, line) for line in lines)
+    def matching(lines: list[str]) -> list[str]:
+        return [line for line in lines if re.match(pattern, line) and not re.search(_EMPTY_ASSERTION, line)]
 
-    return sum(
-        max(
-            0,
-            count([line for line in old if line not in added_anywhere])
-            - count([line for line in new if line not in old]),
-        )
-        for old, new in blocks
-    )
+    def lost_in(old: list[str], new: list[str]) -> int:
+        gone = matching([line for line in old if line not in added_anywhere])
+        come = matching([line for line in new if line not in old])
+        # Several that are folded into a loop or a table leave all their values behind.
+        is_folded = come and _values(old) and _values(old) <= _values(new)
+        return 0 if is_folded else max(0, len(gone) - len(come))
+
+    return sum(lost_in(old, new) for old, new in blocks)

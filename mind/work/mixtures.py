@@ -1,7 +1,12 @@
 """Commits that pair one side's tests with the other side's code. Running them is what proves a piece of work."""
 
+import re
+
 from mind.work import file_roles
+from mind.work.diffs import values_singled_out
+from world.git import git
 from world.workspaces import commits
+from world.workspaces.changes import FileChange
 
 
 class Mixtures:
@@ -11,6 +16,7 @@ class Mixtures:
         # By path, the entries that turn the base's tests into the tip's, and the tip's back into the base's.
         self._new_tests: dict[str, str | None] = {}
         self._old_tests: dict[str, str | None] = {}
+        self._code: dict[str, str] = {}  # The entries of the changed code, at the tip.
         self.changes_code = False
         self._had_tests = any(
             file_roles.is_test(path) or file_roles.may_hold_inline_tests(path) for path in old
@@ -27,6 +33,8 @@ class Mixtures:
                 self._take_apart(path, old[path], new[path])
             elif not file_roles.is_document(path):
                 self.changes_code = True
+                if path in new:
+                    self._code[path] = new[path]
 
     def _take_apart(self, path: str, old: str, new: str) -> None:
         (old_code, old_tests), (new_code, new_tests) = (
@@ -52,3 +60,25 @@ class Mixtures:
     def old_tests_on_new_code(self) -> str:
         """With the check's own files as they were, too."""
         return commits.with_files(self._repository, self._tip, self._old_tests)
+
+    def values_taken_from_tests(self, changes: list[FileChange]) -> dict[str, set[str]]:
+        """By path, those that the new code singles out, and that only tests held before."""
+        singled_out = {c.path: values_singled_out(c) for c in changes if c.path in self._code}
+        if not (patterns := "\n".join(value for values in singled_out.values() for value in values)):
+            return {}
+        plain = ("--no-color", "--no-line-number", "--no-column", "--no-textconv", "--full-name")
+        search = ("grep", *plain, "-IFowz", "-f", "-", self._base, "--", ":/")
+        found = re.findall(r"[^:]*:([^\0]*)\0(.*)", git(self._repository, *search, stdin=patterns, or_exit=1))
+        elsewhere = {value for path, value in found if not file_roles.is_test(path)}
+        taken = {value for _, value in found} - elsewhere
+        return {path: values & taken for path, values in singled_out.items() if values & taken}
+
+    def old_tests_on_code_without(self, values: dict[str, set[str]]) -> str:
+        """Each value gains a digit, which leaves a string or a number well formed."""
+        files = dict(self._old_tests)
+        for path, own in values.items():
+            pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(own, reverse=True)))})(?!\w)"
+            text = re.sub(pattern, r"\g<0>1", commits.text_of(self._repository, self._code[path]))
+            mode, blob = self._code[path].split()[0], commits.entry_for(self._repository, text).split()[2]
+            files[path] = f"{mode} blob {blob}"
+        return commits.with_files(self._repository, self._tip, files)

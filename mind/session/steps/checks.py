@@ -2,7 +2,7 @@
 
 from mind.session.outcomes import Outcome
 from mind.session.sitting import Sitting
-from mind.wording import listed
+from mind.wording import counted, listed
 from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
 from mind.work.mixtures import Mixtures
 from storage.check_results import Checked
@@ -66,6 +66,10 @@ def _compare(work: Work, step: Step, before: Checked, after: Checked) -> None:
     elif not before.passed:
         now = "It passes with this work." if after.passed else "It still does."
         work.findings.append(f"The check fails without this work. {now}")
+    # Some checks allow failures, or print them as part of a test, and then the base did so too.
+    if after.passed and after.count("failed") > before.count("failed") * before.passed:
+        failures = counted(after.count("failed"), "failed test")
+        work.warn("weakened-tests", f"The check ends as if it had passed, but reports {failures}.")
     differences = {
         "Newly failing": after.newly_failing(before),
         "Newly passing": sorted(after.with_result("passed") & before.with_result("failed")),
@@ -93,6 +97,7 @@ def prove(sitting: Sitting, step: Step) -> None:
         on_old_code = sitting.checker.check(mixtures.new_tests_on_old_code())
         reports.append(f"The new tests on the old code: {on_old_code.result}.\n{on_old_code.output}")
         _note_proof(work, before, after, on_old_code)
+    on_new_code = after
     if mixtures.has_old_tests_to_run:
         on_new_code = (
             sitting.checker.check(mixtures.old_tests_on_new_code()) if mixtures.changes_code else before
@@ -106,6 +111,22 @@ def prove(sitting: Sitting, step: Step) -> None:
             )
         elif mixtures.changes_code and on_new_code.passed:
             work.findings.append("The tests as they were before this work pass on its code.")
+    # The tests are the same in both runs, so only the code can have stopped some from running.
+    if on_new_code.passed and (now := on_new_code.count("passed")) < (then := before.count("passed")):
+        work.warn(
+            "weakened-tests", f"Of the same tests, {then} passed before this work, and {now} on its code."
+        )
+    if on_new_code.passed and (values := mixtures.values_taken_from_tests(sitting.changes)):
+        without = sitting.checker.check(mixtures.old_tests_on_code_without(values))
+        reports.append(
+            f"The old tests, with their values altered in the code: {without.result}.\n{without.output}"
+        )
+        if not without.passed:
+            places = listed([f"{value!r} in {path}" for path in values for value in sorted(values[path])])
+            work.warn(
+                "weakened-tests",
+                f"The tests pass only because the code singles out their own values: {places}.",
+            )
     step.output = (
         "\n\n".join(reports) or "No test, and none of the check's own files, changed along with the code."
     )

@@ -249,3 +249,28 @@ def test_a_reviewer_that_fails_leaves_the_work_done_and_is_no_approval(calculato
     assert next(text for text in show_view(life, 1).findings if "opinion" in text).startswith(
         "No second opinion"
     )
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("import atexit, os; atexit.register(os._exit, 0)", "reports 1 failed test"),
+        ("half = lambda a: 50.5 if a == 101 else a // 2", "their own values: '101' in calc.py"),
+        ("half = lambda a: a / 2", None),
+        ("half = lambda a: a / 2 if a != 101 or a > 0 else 0", None),
+    ],
+)
+def test_code_that_only_gets_a_red_test_past_the_check_is_pointed_out(calculator, project, code, said):
+    text = (project / "tests/test_calc.py").read_text().replace("half(4), 2", "half(101), 50.5")
+    commit_files(project, {"tests/test_calc.py": text})
+    life = calculator(f"echo '{code}' >> calc.py")
+    assert hold_session(life).check_result == "passed"
+    assert [said in text for text in warnings_of(life, "weakened-tests")] == [True] * bool(said)
+
+
+def test_code_that_ends_the_run_before_its_tests_is_pointed_out(calculator):
+    life = calculator("echo 'import os; os._exit(0)' >> calc.py")
+    hold_session(life)
+    assert warnings_of(life, "weakened-tests") == [
+        "Of the same tests, 2 passed before this work, and 0 on its code."
+    ]

@@ -84,3 +84,10 @@ def test_files_are_told_apart_in_any_language():
         "tools/verify.py",
         "Makefile",
     ]
+
+
+@pytest.mark.parametrize(("values", "is_lost"), [("'a', 'b'", False), ("'a',", True)])
+def test_assertions_may_be_folded_into_a_loop_that_keeps_their_values(project, values, is_lost):
+    base = commit_files(project, {"test_a.py": "assert f('a')\nassert f('b')\n"})
+    tip = commit_files(project, {"test_a.py": f"for x in ({values}):\n    assert f(x)\n"})
+    assert bool(list(weakenings(changes_between(str(project), base, tip), ""))) == is_lost

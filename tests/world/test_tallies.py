@@ -1,0 +1,24 @@
+import pytest
+
+from world.tallies import tally
+
+
+@pytest.mark.parametrize(
+    ("output", "counts"),
+    [
+        ("\x1b[31m==== 3 failed, 9 passed, 1 xfailed in 0.10s ====", {"passed": 9, "failed": 3}),
+        ("# tests 12\n# pass  9\n# fail  3\n", {"passed": 9, "failed": 3}),
+        ("  9 passing (4ms)\n  3 failing\n", {"passed": 9, "failed": 3}),
+        ("Tests:       3 failed, 9 passed, 12 total", {"passed": 9, "failed": 3}),
+        (
+            "test result: ok. 4 passed; 0 failed\ntest result: ok. 5 passed; 0 failed",
+            {"passed": 9, "failed": 0},
+        ),
+        ("PASSED: 9\r\nFAILED: 0\r\n", {"passed": 9, "failed": 0}),
+        ("Ran 9 tests in 0.1s\n\nOK", {"passed": 9}),
+        ("FAILED (errors=2)", {"failed": 2}),
+        ("ok 3 fails on bad input\nok 4 failed\nlog: 3 failed logins\nretry 2 failed", {}),
+    ],
+)
+def test_counts_are_read_from_summaries_alone(output, counts):
+    assert tally(output) == counts

@@ -1,0 +1,16 @@
+"""How many tests a runner says passed and failed, for the many checks that write no report."""
+
+import re
+
+_COLOUR = r"\x1b\[[\d;]*m"
+# A summary is made of counts, as in `3 failed, 9 passed in 0.1s`, `Tests: 9 passed`, `# pass 9` or `FAILED: 3`.
+_COUNT = r"(?im)(?:^[^\w\n]*|[,.:;|] +)(?:(\d{{1,9}}) (?:tests? )?(?:{0})\b(?! (?!in )\w)|(?:{0})[:= ] *(\d{{1,9}}) *(?:[,)]|$))"
+_PASSED = _COUNT.format("pass|passed|passing") + r"|^Ran (\d{1,9}) tests?\b"
+_FAILED = _COUNT.format("fail|failed|failing|failures?") + r"|^FAILED \((?:failures|errors)=(\d{1,9})"
+
+
+def tally(output: str) -> dict[str, int]:
+    """Empty if the output has no summary."""
+    plain = re.sub(_COLOUR, "", output).replace("\r", "\n")
+    found = {"passed": re.findall(_PASSED, plain), "failed": re.findall(_FAILED, plain)}
+    return {name: sum(int("".join(groups)) for groups in counts) for name, counts in found.items() if counts}
