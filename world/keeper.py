@@ -10,11 +10,19 @@ import threading
 _PR_SET_CHILD_SUBREAPER = 36
 
 
+def _has_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
 def keep(lifeline: int, mark: str, argv: list[str]) -> int:
-    if sys.platform == "linux":
-        # Daemons that detach and clear their environment then still become our children.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    over = threading.Event()
+    # Daemons that detach and clear their environment then still become our children.
+    adopts = sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    over, is_empty = threading.Event(), False
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=over.set).start())
     try:
         program = subprocess.Popen(argv, env={**os.environ, mark: "1"}, process_group=0)
@@ -24,11 +32,12 @@ def keep(lifeline: int, mark: str, argv: list[str]) -> int:
     exit_code = 128 + signal.SIGTERM
 
     def reap() -> None:
-        nonlocal exit_code
+        nonlocal exit_code, is_empty
         while (child := os.wait())[0] != program.pid:
             pass
         code = os.waitstatus_to_exitcode(child[1])
         exit_code = code if code >= 0 else 128 - code
+        is_empty = adopts and not over.is_set() and not _has_children()
         over.set()
 
     def watch_lifeline() -> None:
@@ -39,6 +48,8 @@ def keep(lifeline: int, mark: str, argv: list[str]) -> int:
         threading.Thread(target=watcher, daemon=True).start()
     over.wait()
     own_exit_code = exit_code
+    if is_empty:  # Our parent is still there, and looks for the mark by itself.
+        return own_exit_code
     # Only now, since a keeper waits for weeks and these would double its memory.
     import psutil
 

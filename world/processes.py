@@ -96,10 +96,13 @@ class Tree:
     def exit_code(self) -> int | None:
         return self._keeper.poll()
 
+    def wait(self, seconds: float) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(seconds)
+
     def end(self) -> int:
         self._lifeline.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._keeper.wait(3 * GRACE_SECONDS)
+        self.wait(3 * GRACE_SECONDS)
         self._keeper.kill()
         end_tree(self._mark)
         return self._keeper.wait()
@@ -140,7 +143,7 @@ def run_to_end(
                 elif _size(out) + _size(err) > _MAX_WRITTEN_BYTES:
                     ending = "flooded"
                 else:
-                    time.sleep(0.05)
+                    tree.wait(0.05)
         finally:
             exit_code = tree.end()
         return Finished(ending, exit_code, _tail(out), _tail(err), time.monotonic() - started)

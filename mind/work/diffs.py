@@ -112,11 +112,10 @@ def _lost(blocks: list[tuple[list[str], list[str]]], pattern: str, added_anywher
     def matching(lines: list[str]) -> list[str]:
         return [line for line in lines if re.match(pattern, line) and not re.search(_EMPTY_ASSERTION, line)]
 
-    def lost_in(old: list[str], new: list[str]) -> int:
-        gone = matching([line for line in old if line not in added_anywhere])
-        come = matching([line for line in new if line not in old])
-        # Several that are folded into a loop or a table leave all their values behind.
-        is_folded = come and _values(old) and _values(old) <= _values(new)
-        return 0 if is_folded else max(0, len(gone) - len(come))
-
-    return sum(lost_in(old, new) for old, new in blocks)
+    gone = [matching([line for line in old if line not in added_anywhere]) for old, _ in blocks]
+    come = [matching([line for line in new if line not in old]) for old, new in blocks]
+    before, after = (_values([line for block in blocks for line in block[side]]) for side in (0, 1))
+    # Several that are folded into a loop or a table leave all their values behind.
+    if any(come) and sum(map(len, gone)) > 1 and len(before) > 1 and before <= after:
+        return 0
+    return sum(max(0, len(old) - len(new)) for old, new in zip(gone, come, strict=True))

@@ -18,9 +18,7 @@ class Mixtures:
         self._old_tests: dict[str, str | None] = {}
         self._code: dict[str, str] = {}  # The entries of the changed code, at the tip.
         self.changes_code = False
-        self._had_tests = any(
-            file_roles.is_test(path) or file_roles.may_hold_inline_tests(path) for path in old
-        )
+        self._old_paths = old.keys()
         self._changes_check = False
         for path in sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)):
             shapes_check = file_roles.shapes_check(path, check)
@@ -52,7 +50,11 @@ class Mixtures:
     @property
     def has_old_tests_to_run(self) -> bool:
         """Also when tests were only added, since a new one can patch what the old ones use."""
-        return bool(self._old_tests) and (self._had_tests or self._changes_check)
+        if self._changes_check or any(self._old_tests.values()):
+            return True
+        return bool(self._old_tests) and any(
+            file_roles.is_test(path) or file_roles.may_hold_inline_tests(path) for path in self._old_paths
+        )
 
     def new_tests_on_old_code(self) -> str:
         return commits.with_files(self._repository, self._base, self._new_tests)

@@ -91,3 +91,11 @@ def test_assertions_may_be_folded_into_a_loop_that_keeps_their_values(project, v
     base = commit_files(project, {"test_a.py": "assert f('a')\nassert f('b')\n"})
     tip = commit_files(project, {"test_a.py": f"for x in ({values}):\n    assert f(x)\n"})
     assert bool(list(weakenings(changes_between(str(project), base, tip), ""))) == is_lost
+
+
+def test_tests_may_be_joined_in_a_table_elsewhere_in_the_file(project):
+    one, others = "def test_{0}():\n    assert f('{0}')\n", "".join(f"x{n} = None\n" for n in range(9))
+    base = commit_files(project, {"test_a.py": one.format("a") + one.format("b") + others})
+    table = "@parametrize('x', ['a', 'b'])\ndef test_all(x):\n    assert f(x)\n"
+    tip = commit_files(project, {"test_a.py": others + table})
+    assert not list(weakenings(changes_between(str(project), base, tip), ""))
