@@ -5,6 +5,7 @@ python -m benchmarks.session_cost [memory | time]
 
 import multiprocessing
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -107,10 +108,9 @@ def measure_time(folder: Path) -> None:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
             seconds = fresh.submit(time_session, home).result()
         rounds.append(seconds | {"git worktree add": plain, "ratio": seconds["session"] / plain})
-        shell(
-            "git worktree list --porcelain | sed -n 's/^worktree //p' | tail -n +2 | xargs -n1 git worktree remove -f -f",
-            project,
-        )
+        for worktree in [folder / f"plain-{number}", *home.glob("work/*")]:
+            shell(f"git worktree remove --force {shlex.quote(str(worktree))}", project)
+        # The next home names its branch as this one did.
         shell(
             "git for-each-ref --format='delete %(refname)' --no-merged main | git update-ref --stdin", project
         )

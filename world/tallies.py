@@ -4,7 +4,8 @@ import re
 
 _COLOUR = r"\x1b\[[\d;]*m"
 # A summary is made of counts, as in `3 failed, 9 passed in 0.1s`, `Tests: 9 passed`, `# pass 9` or `FAILED: 3`.
-_COUNT = r"(?im)(?:^[^\w\n]*|[,.:;|] +)(?:(\d{{1,9}}) (?:tests? )?(?:{0})\b(?! (?!in )\w)|(?:{0})[:= ] *(\d{{1,9}}) *(?:[,)]|$))"
+_COUNT = r"(?im)(?:^[^\w\n]*|[,.:;|] +)"
+_COUNT += r"(?:(\d{{1,9}}) (?:tests? )?(?:{0})\b(?! (?!in )\w)|(?:{0})[:= ] *(\d{{1,9}}) *(?:[,)]|$))"
 _PASSED = _COUNT.format("pass|passed|passing") + r"|^Ran (\d{1,9}) tests?\b"
 _FAILED = _COUNT.format("fail|failed|failing|failures?") + r"|^FAILED \((?:failures|errors)=(\d{1,9})"
 
