@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import sys
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import psutil
 import pytest
 
 from mind.health.projects import check_projects
 from mind.reports.review import show_view
 from mind.session.sequence import hold_session
 from tests.support.projects import write_files
+from world.processes import run_to_end
 from world.sandbox import can_sandbox
 
 needs_sandbox = pytest.mark.skipif(not can_sandbox(), reason="needs a working bubblewrap")
@@ -99,3 +103,15 @@ def test_it_is_on_in_a_new_home_and_suggested_to_an_older_one(working, home):
     life = working("true")
     assert not life.config.work.sandbox and "work.sandbox true" in next(check_projects(life)).fix
     assert list(check_projects(working("true", work__sandbox=False))) == []
+
+
+def test_a_daemon_that_hides_from_its_tree_ends_with_the_check(tmp_path):
+    start = "import subprocess as s; print(s.Popen(['/bin/sleep', '60'], env={}, start_new_session=True).pid)"
+    if sys.platform != "linux":
+        pytest.skip("only Linux hands orphans to the keeper")
+    finished = run_to_end(
+        [sys.executable, "-c", start], mark="TREE_OF_THIS_TEST", cwd=str(tmp_path), env={}, timeout_seconds=60
+    )
+    assert finished.exit_code == 0
+    with suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int(finished.stdout)).status() == psutil.STATUS_ZOMBIE
