@@ -8,11 +8,12 @@ from filelock import Timeout
 from mind.calendar import is_quiet
 from mind.life import Life
 from storage.db.database import Connection
+from storage.db.table import query
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from storage.tables.outbox import OUTBOX, Message, unsent, was_queued
-from world.channels import SendError, enabled_channels, pieces, send
+from world.channels import SendError, destinations, kind_of, pieces, send
 
 BRIEF_TOPIC = "brief"
 FIRST_RETRY = timedelta(minutes=1)
@@ -20,7 +21,7 @@ SLOWEST_RETRY = timedelta(hours=1)
 
 
 def tell(life: Life, db: Connection, topic: str, text: str) -> None:
-    channels = enabled_channels(life.config.notify)
+    channels = destinations(life.config.notify, life.home)
     if channels and not was_queued(db, topic):
         for channel in channels:
             for piece in pieces(channel, mask_secrets(text)):
@@ -29,17 +30,37 @@ def tell(life: Life, db: Connection, topic: str, text: str) -> None:
 
 def deliver(life: Life) -> None:
     """Sends what is due, in order on each channel. If another process is at it, that one will do."""
-    channels = set(enabled_channels(life.config.notify))
+    channels = set(destinations(life.config.notify, life.home))
     if not channels:
         return
     with suppress(Timeout), lock(life.home, "outbox", wait_seconds=0):
         with life.database.lease() as db:
+            _readdress(life, db, channels)
             waiting = unsent(db)
         for message in waiting:
             is_held = is_quiet(life.now(), life.config.schedule) and not message.topic.startswith(BRIEF_TOPIC)
             if message.channel in channels and not is_held:
                 if message.not_before > life.now() or not _try(life, message):
                     channels.remove(message.channel)
+
+
+def _readdress(life: Life, db: Connection, channels: set[str]) -> None:
+    """What waited for an address that was since corrected or removed goes to those that have not had it."""
+    for message in unsent(db):
+        heirs = [channel for channel in channels if kind_of(channel) == kind_of(message.channel)]
+        if heirs and message.channel not in heirs:
+            for channel in heirs:
+                if not OUTBOX.first(db, "WHERE topic = ? AND channel = ?", message.topic, channel):
+                    copy = Message(
+                        OUTBOX.next_id(db),
+                        message.topic,
+                        channel,
+                        message.text,
+                        message.created_at,
+                        life.now(),
+                    )
+                    OUTBOX.save(db, copy)
+            query(db, "DELETE FROM outbox WHERE id = ?", message.id)
 
 
 def _try(life: Life, message: Message) -> bool:

@@ -1,15 +1,17 @@
-"""Ways to reach the human: Telegram, the desktop, or a command of their own."""
+"""Ways to reach the human: Telegram, Apprise, the desktop, or a command of their own."""
 
 import logging
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
-from storage.errors import IntrusiveError
+from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.secrets.given import TELEGRAM_TOKEN
 from storage.secrets.masking import masked_end
 from storage.settings.config import NotifySettings
+from world.apprise_channel import APPRISE, addresses, send_by_apprise
 from world.environments import without_our_credentials
 from world.processes import run_to_end, tree_mark
 
@@ -25,7 +27,23 @@ class SendError(IntrusiveError):
 
 
 def enabled_channels(settings: NotifySettings) -> list[str]:
-    return [name for name in ("telegram", "desktop", "command") if getattr(settings, name)]
+    return [name for name in ("telegram", "desktop", "command", APPRISE) if getattr(settings, name)]
+
+
+def destinations(settings: NotifySettings, home: Home) -> list[str]:
+    """Each Apprise address is a channel of its own, so that one which fails is retried alone."""
+    channels = enabled_channels(settings)
+    # With no address to be had, messages wait under the bare name, and sending them says why.
+    with suppress(BadFileError):
+        if settings.apprise and (listed := addresses(home)):
+            channels.remove(APPRISE)
+            channels += listed
+    return channels
+
+
+def kind_of(channel: str) -> str:
+    """The setting that switches it on."""
+    return channel.partition(" ")[0]
 
 
 def pieces(channel: str, text: str) -> Iterator[str]:
@@ -41,6 +59,9 @@ def pieces(channel: str, text: str) -> Iterator[str]:
 def send(channel: str, text: str, settings: NotifySettings, home: Home) -> None:
     if channel == "telegram":
         _send_telegram(text, settings, home)
+        return
+    if kind_of(channel) == APPRISE:
+        send_by_apprise(channel, text, home)
         return
     argv = _desktop_command(text[:DESKTOP_CHARACTERS]) if channel == "desktop" else settings.command
     finished = run_to_end(

@@ -5,7 +5,7 @@ import re
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
 from storage.errors import IntrusiveError
-from storage.secrets.given import LANGUAGE_MODEL_KEY, TELEGRAM_TOKEN, GivenSecret
+from storage.secrets.given import APPRISE_URLS, LANGUAGE_MODEL_KEY, TELEGRAM_TOKEN, GivenSecret
 from world.channels import enabled_channels
 
 _OFFERED = {
@@ -15,6 +15,7 @@ _OFFERED = {
     "telegram": "Messages from a Telegram bot of yours",
     "command": "Messages to a program of yours",
     "llm": "A language model words its memories",
+    "apprise": "Messages to Slack, Discord, ntfy or mail",
 }
 _SWITCHES = {
     "weather": "weather.enabled",
@@ -22,6 +23,7 @@ _SWITCHES = {
     "desktop": "notify.desktop",
     "telegram": "notify.telegram",
     "llm": "llm.enabled",
+    "apprise": "notify.apprise",
 }
 
 
@@ -50,6 +52,11 @@ def integrations(ask: Interview) -> None:
         _language_model(ask)
     else:
         ask.draft.secrets.pop(LANGUAGE_MODEL_KEY, None)
+    if "apprise" in ticked:
+        tell("Apprise names a service by an address, such as ntfys://ntfy.sh/TOPIC.")
+        _secret(ask, APPRISE_URLS, "The address?", r"\w+://\S+", "a service's name, :// and then the rest")
+    else:
+        ask.draft.secrets.pop(APPRISE_URLS, None)
     if enabled_channels(ask.draft.config.notify):
         ask.switch("notify.morning_brief", "Send you the brief each morning?")
 

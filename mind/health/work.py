@@ -18,7 +18,7 @@ from storage.stack import last_beat
 from storage.tables import sessions
 from storage.tables.agenda import live_items
 from storage.tables.outbox import unsent
-from world.channels import enabled_channels
+from world.channels import enabled_channels, kind_of
 from world.hosts import host_named
 
 RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
@@ -124,7 +124,7 @@ def check_work(life: Life, db: Connection) -> Iterator[Check]:
         yield _check_budget(life, db, paid[0])
     if reason := read_pause(life.home).reason:
         yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
-    stuck = {message.channel: message for message in unsent(db) if message.error}
+    stuck = {kind_of(message.channel): message for message in unsent(db) if message.error}
     for channel in stuck.keys() & set(enabled_channels(life.config.notify)):
         detail = f"a message is waiting to be tried again: {stuck[channel].error}"
         yield Check(channel, "yellow", detail, "check the notify settings")

@@ -238,6 +238,11 @@ class NotifySettings(Strict):
     )
     telegram_chat_id: Annotated[str, BeforeValidator(str)] = Field("", description="The chat to send to.")
     telegram_url: WebAddress = Field("https://api.telegram.org", description="The Bot API's address.")
+    apprise: bool = Field(
+        False,
+        description="Send by Apprise, to Slack, Discord, ntfy, mail and more. Its addresses go one to a line in "
+        "secrets/apprise-urls in the home, or in INTRUSIVE_APPRISE_URLS.",
+    )
 
 
 class GuardSettings(Strict):

@@ -128,7 +128,7 @@ def test_every_answer_reaches_its_setting(home, project):
         ("one session", "0.5", "budget.usd_per_session", 0.5),
         ("sessions a day", "4", "budget.sessions_per_day", 4),
         ("Always enforce", "no", "guard.enforce_unattended", False),
-        ("connected to", "1 2 3 4 5 6", "notify.desktop", True),
+        ("connected to", "1 2 3 4 5 6 7", "notify.desktop", True),
         ("which place", "Bergen", "weather.location", "Bergen"),
         ("weather matter", "9", "weather.sensitivity", 9),
         ("news matter", "1", "news.sensitivity", 1),
@@ -138,6 +138,7 @@ def test_every_answer_reaches_its_setting(home, project):
         ("API", "http://127.0.0.1:9/v1", "llm.url", "http://127.0.0.1:9/v1"),
         ("model's name", "small", "llm.model", "small"),
         ("Its key", "made-up-key", "llm.enabled", True),
+        ("The address", "json://127.0.0.1:9/made-up", "notify.apprise", True),
         ("brief each", "no", "notify.morning_brief", False),
     ]
     wizard = Wizard()
