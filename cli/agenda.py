@@ -24,6 +24,10 @@ def add(
     project: Project = None,
     priority: Annotated[Literal["high", "medium", "low"], typer.Option(case_sensitive=False)] = "medium",
     days: Annotated[int | None, typer.Option(min=1, max=3650, help="Drop it after this many days.")] = None,
+    after: Annotated[
+        int | None,
+        typer.Option(metavar="ID", min=1, max=10**9, help="Do it after that item, on top of its work."),
+    ] = None,
     by_agent: Annotated[
         bool, typer.Option("--by-agent", help="Only propose it, for the human to review.")
     ] = False,
@@ -40,7 +44,7 @@ def add(
         with life.database.lease() as db:
             item = agenda.propose(life, db, text, folder)
     else:
-        item = agenda.add(life, text, folder, priority, timedelta(days) if days else None)
+        item = agenda.add(life, text, folder, priority, timedelta(days) if days else None, after)
     respond(as_json, life.localised(item), f"Agenda item {item.id} is {item.status}.")
     if folder and not life.config.project(folder).check:
         warn(f"{folder} has no check, so work there arrives untested. Give it one in work.overrides.")

@@ -5,6 +5,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from cli.output import COLOURS, Cell, coloured, say, table
+from mind.session.reply import read_reply
 from mind.wording import dollars, shortened
 
 if TYPE_CHECKING:
@@ -20,14 +21,14 @@ def show_items(items: "list[Item]") -> None:
 
 
 def _row(item: "Item") -> list[Cell]:
-    worries = dict.fromkeys([*["conflicts"] * bool(item.conflicts), *(w["kind"] for w in item.warnings)])
+    worries = dict.fromkeys([*item.states, *(warning["kind"] for warning in item.warnings)])
     return [
         str(item.id),
         item.kind,
         item.status,
         f"{item.created_at:%d %b %H:%M}",
         shortened(os.path.basename(item.project or ""), 20),
-        (item.check or "", _CHECK_COLOURS.get(item.check, "yellow")),
+        (item.check or "" if item.changes else "", _CHECK_COLOURS.get(item.check, "yellow")),
         item.proof or "",
         (", ".join(worries), "yellow"),
         shortened(item.title),
@@ -39,21 +40,36 @@ def show_item(item: "ItemInFull") -> None:
     for text in filter(None, [item.detail, item.reason]):
         say(text)
     if item.kind == "work":
-        _show_evidence(item)
-        _show_files(item)
+        _show_place(item)
+        if item.changes:
+            _show_evidence(item)
+        _show_conversation(item)
+        if item.changes:
+            _show_files(item)
     _show_sessions(item)
     for step in item.steps:
         if step.role and step.prompt:
             say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
             say(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
     if item.status == "pending":
-        say(f"\nintrusive review accept {item.id}    or    intrusive review reject {item.id} REASON", "dim")
+        commands = [f"accept {item.id}"] * (item.kind != "work" or bool(item.changes))
+        commands += [f"revise {item.id} TEXT"] * (item.kind in ("work", "agenda"))
+        say(f"\nintrusive review {'  |  '.join([*commands, f'reject {item.id} REASON'])}", "dim")
+
+
+def _show_place(item: "ItemInFull") -> None:
+    say(f"Project: {item.project}, on the branch {item.branch}" if item.project else f"Folder: {item.folder}")
+    if item.target and item.changes:
+        say(f"Accepting merges it into {item.target}.")
+    if item.builds_on:
+        say(f"It builds on work {', '.join(map(str, item.builds_on))}.")
+    if item.url:
+        say(f"Pull request: {item.url}")
+    if item.delivery_problem:
+        say(item.delivery_problem, "yellow")
 
 
 def _show_evidence(item: "ItemInFull") -> None:
-    say(f"Project: {item.project}, on the branch {item.branch}" if item.project else f"Folder: {item.folder}")
-    if item.target:
-        say(f"Accepting merges it into {item.target}.")
     say(f"\nCheck: {item.check}", _CHECK_COLOURS.get(item.check, "yellow"))
     output = next((s.check_output for s in reversed(item.sessions) if s.check_result), "").splitlines()
     if item.check in ("failed", "already-failing"):
@@ -69,8 +85,29 @@ def _show_evidence(item: "ItemInFull") -> None:
         say(f"Conflicts with {item.target} in {', '.join(item.conflicts)}", "red")
     for warning in item.warnings:
         say(f"Warning ({warning['kind']}): {warning['text']}", "yellow")
+    if item.stale and item.status == "pending":
+        say("It no longer fits its base, and goes back to the agent at night.", "yellow")
+
+
+def _show_conversation(item: "ItemInFull") -> None:
+    for remark in item.conversation:
+        what = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
+        say(f"\nOn {remark.at:%d %b}, {remark.author} {what[remark.kind]}:\n{indent(remark.text, '  ')}")
+    if item.sent_back:
+        say("The next session takes that up.", "dim")
     for session in item.sessions[-1:]:
-        say(f"\nThe agent says:\n{indent(session.summary or '(nothing)', '  ')}")
+        say(f"\nThe agent says:\n{indent(read_reply(session.summary).prose or '(nothing)', '  ')}")
+    for heading, text in (("Unfinished", item.unfinished), ("Question", item.question)):
+        if text:
+            say(f"\n{heading}:\n{indent(text, '  ')}", "yellow")
+    if item.since_revision is not None:
+        say(f"\nSince you sent it back{':' if item.since_revision else ', no file has changed.'}", "bold")
+        _show_diff(item.since_revision)
+
+
+def _show_diff(diff: str) -> None:
+    for line in diff.removesuffix("\n").split("\n") if diff else ():
+        say(line.removesuffix("\r"), _DIFF_COLOURS.get(line[:1], ""))
 
 
 def _show_files(item: "ItemInFull") -> None:
@@ -79,8 +116,7 @@ def _show_files(item: "ItemInFull") -> None:
         size = change.not_shown or f"+{change.added} -{change.removed}"
         say(f"  {change.status:8} {change.path} ({size})")
     say()
-    for line in item.diff.removesuffix("\n").split("\n"):
-        say(line.removesuffix("\r"), _DIFF_COLOURS.get(line[:1], ""))
+    _show_diff(item.diff)
 
 
 def _show_sessions(item: "ItemInFull") -> None:

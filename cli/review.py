@@ -10,6 +10,7 @@ from cli.common import FREE_TEXT, Json, only_for_the_human, open_life, open_sett
 from cli.output import Cell, print_json, respond, say, table, warn
 from cli.render_review import show_item, show_items
 from mind.wording import shortened
+from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
 
 app = typer.Typer()
@@ -68,6 +69,10 @@ def show(
         note_shown(life, item, view.tip)
 
 
+def _tell(progress: str) -> None:
+    warn(f"{progress} ...")
+
+
 def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
     respond(as_json, {"id": item, "status": status, "outcome": outcome}, outcome)
 
@@ -76,6 +81,9 @@ def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
 def accept(
     items: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=10**9)],
     anyway: Annotated[bool, typer.Option("--anyway", help="Merge even if that breaks the check.")] = False,
+    merged: Annotated[
+        bool, typer.Option("--merged", help="Only record that you merged it elsewhere.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Merge the work once the merged result passes the check, or grant the request once."""
@@ -83,7 +91,7 @@ def accept(
 
     only_for_the_human("review accept")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    outcome = review.accept(open_life(), *items, anyway=anyway, progress=lambda words: warn(f"{words} ..."))
+    outcome = review.accept(open_life(), *items, anyway=anyway, merged=merged, progress=_tell)
     respond(as_json, {"id": items[0], "ids": items, "status": "accepted", "outcome": outcome}, outcome)
 
 
@@ -104,6 +112,60 @@ def reject(
         review.reject(open_life(), item, " ".join([*(words or []), reason]).strip()),
         as_json,
     )
+
+
+@review.command(context_settings=FREE_TEXT)
+def revise(
+    item: Item, words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: Json = False
+) -> None:
+    """Send work back with an instruction, or answer its question. It costs no trust."""
+    from mind.work import revising
+
+    only_for_the_human("review revise")
+    _report(item, "pending", revising.revise(open_life(), item, " ".join(words)), as_json)
+
+
+@review.command(context_settings=FREE_TEXT)
+def revert(
+    item: Item,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[REASON]")] = None,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Even if that breaks the check.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Take accepted work out again, with a new commit."""
+    from mind.work import reverting
+
+    only_for_the_human("review revert")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    outcome = reverting.revert(open_life(), item, " ".join(words or []), anyway=anyway, progress=_tell)
+    _report(item, "reverted", outcome, as_json)
+
+
+@review.command()
+def publish(item: Item, as_json: Json = False) -> None:
+    """Push the work, and on GitHub open a draft pull request."""
+    from mind.reports.review import show_view
+    from mind.work import delivery
+
+    only_for_the_human("review publish")
+    outcome = delivery.publish(life := open_life(), item)
+    respond(as_json, {"id": item, "url": show_view(life, item).url, "outcome": outcome}, outcome)
+
+
+@review.command()
+def sync(as_json: Json = False) -> None:
+    """Read back what was merged, closed or commented on. `up` does this every hour."""
+    from mind.work import syncing
+
+    only_for_the_human("review sync")
+    synced = syncing.sync(open_settled_life())
+    respond(
+        as_json,
+        synced,
+        "\n".join(synced.news) or "Nothing new could be read." * bool(synced.problems) or "Nothing is new.",
+    )
+    if synced.problems:
+        raise IntrusiveError("\n".join(synced.problems))
 
 
 @review.command()

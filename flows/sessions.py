@@ -39,5 +39,5 @@ def _as_a_flow(slot: Slot, planned_at: datetime | None) -> State[None]:
     if session is None:
         return Completed(name="Skipped", message="This time was already dealt with, or has left the plan.")
     publish_session(session)
-    state = Failed if session.status in ("failed", "timed-out", "interrupted") else Completed
+    state = Failed if session.is_failure or session.status == "interrupted" else Completed
     return state(name=session.status.capitalize(), message=f"Session {session.id}: {session.status}")

@@ -1,12 +1,13 @@
 """The steps of the health check."""
 
-from prefect import runtime, task
+from prefect import get_run_logger, runtime, task
 from prefect.cache_policies import NO_CACHE
 
 from mind.health.checks import Check
 from mind.life import Life
 from mind.memory import context
 from mind.runtime import guard_feedback, pulse
+from mind.work import syncing
 from storage.stack import beat
 from tasks.runs import LOCAL_DEPLOYMENT, align
 
@@ -31,3 +32,10 @@ def award_achievements(life: Life) -> None:
     from mind.runtime.awarding import award  # With polars, which the scheduler does without.
 
     award(life)
+
+
+@task(name="Read back what became of waiting work", cache_policy=NO_CACHE)
+def sync_waiting_work(life: Life) -> None:
+    synced = syncing.sync(life)
+    for line in (*synced.news, *synced.problems):
+        get_run_logger().info("%s", line)

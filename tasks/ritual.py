@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import urlsplit
 
-from prefect import task
+from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
@@ -12,7 +12,8 @@ from mind.day.mood import Signs
 from mind.life import Life
 from mind.limits import hardware
 from mind.memory import context
-from mind.work import workspaces
+from mind.work import freshness, workspaces
+from storage.locks import lock
 from storage.settings.catalog import Topic
 from storage.tables.days import Day
 from world.news import fetch_topics
@@ -73,3 +74,10 @@ def hold_ritual(life: Life, signs: Signs) -> Day:
 @task(name="Clear rejected work", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def clear_rejected_work(life: Life) -> None:
     workspaces.expire_rejected(life)
+
+
+@task(name="Look over waiting work", cache_policy=NO_CACHE)
+def look_over_waiting_work(life: Life) -> None:
+    with lock(life.home, "look-over"):
+        for line in freshness.look_over(life):
+            get_run_logger().info("%s", line)

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from storage.errors import IntrusiveError
 
-TIMEOUT_SECONDS = 600
+TIMEOUT_SECONDS, REMOTE_SECONDS = 600, 180
+AGENT_EMAIL = "agent@intrusive-thoughts.invalid"
 _SETTINGS = (
     # A hook may be code that the agent wrote, and signing would wait for a passphrase that nobody types.
     "core.hooksPath=/dev/null",
@@ -33,7 +34,7 @@ class GitError(IntrusiveError):
 
 
 def identity(agent_name: str) -> dict[str, str]:
-    person = {"NAME": f"{agent_name} (Intrusive Thoughts)", "EMAIL": "agent@intrusive-thoughts.invalid"}
+    person = {"NAME": f"{agent_name} (Intrusive Thoughts)", "EMAIL": AGENT_EMAIL}
     return {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in person.items()}
 
 
@@ -48,7 +49,14 @@ def git_environment() -> dict[str, str]:
     return inherited | {"GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "true", "GIT_NO_REPLACE_OBJECTS": "1"}
 
 
-def git(folder: str, *args: str, env: dict[str, str] | None = None, stdin: str = "", or_exit: int = 0) -> str:
+def git(
+    folder: str,
+    *args: str,
+    env: dict[str, str] | None = None,
+    stdin: str = "",
+    or_exit: int = 0,
+    seconds: int = TIMEOUT_SECONDS,
+) -> str:
     """`or_exit` is an exit code that is an answer, not a failure."""
     try:
         done = subprocess.run(
@@ -56,15 +64,25 @@ def git(folder: str, *args: str, env: dict[str, str] | None = None, stdin: str =
             input=os.fsencode(stdin),
             capture_output=True,
             env=git_environment() | (env or {}),
-            timeout=TIMEOUT_SECONDS,
+            timeout=seconds,
         )
     except FileNotFoundError:
         raise GitError("git is not installed, and work on a project needs it") from None
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {args[0]} did not finish within {TIMEOUT_SECONDS} s") from None
+        raise GitError(f"git {args[0]} did not finish within {seconds} s") from None
     if done.returncode not in (0, or_exit):
         raise GitError(f"git {args[0]}: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def git_remotely(folder: str, *args: str) -> str:
+    """With the user's ways of reaching a remote."""
+    own = {
+        name: value
+        for name, value in os.environ.items()
+        if name.startswith(("GIT_SSH", "GIT_SSL", "GIT_ASKPASS"))
+    }
+    return git(folder, *args, env=own, seconds=REMOTE_SECONDS)
 
 
 def git_paths(folder: str, command: str, *args: str, stdin: str = "", or_exit: int = 0) -> list[str]:

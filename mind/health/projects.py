@@ -9,6 +9,7 @@ from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_r
 from storage.settings.config import Project
 from world.git import GitError, head_of
 from world.hosts import host_named
+from world.workspaces.trunk import Trunk
 
 
 def check_projects(life: Life) -> Iterator[Check]:
@@ -32,7 +33,13 @@ def check_projects(life: Life) -> Iterator[Check]:
 def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check | None:
     part = f"project {project.path}"
     try:
-        head = head_of(str(project.path))
+        trunk = Trunk(str(project.path), project.base)
+        # A remote branch may simply not have been fetched yet.
+        head = (
+            trunk.commit_of(f"refs/remotes/{trunk.name}") or head_of(trunk.project)
+            if trunk.remote
+            else trunk.head()
+        )
     except GitError as error:
         return Check(part, "red", str(error), "mend it, or take it out of work.projects")
     if is_worked_in and not project.check:
@@ -49,7 +56,7 @@ def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check
         return Check(
             part,
             "yellow",
-            f"its check fails on {head[:10]}, which is checked out",
+            f"its check fails on {head[:10]}, where new work starts",
             "mend that, or put it on the agenda",
         )
     return None

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
-from mind.limits import budget, pausing
+from mind.limits import budget, pausing, queue
 from storage.db.database import Connection
 from storage.errors import BadFileError
 from storage.pause import read_pause
@@ -18,6 +18,7 @@ from storage.stack import last_beat
 from storage.tables import sessions
 from storage.tables.agenda import live_items
 from storage.tables.outbox import unsent
+from storage.tables.work import waiting_work
 from world.channels import enabled_channels, kind_of
 from world.hosts import host_named
 
@@ -53,7 +54,7 @@ def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     if sum(limited) == RATE_LIMITS_BEFORE_RED:
         detail = f"the last {len(limited)} sessions were turned away by a rate limit"
         return Check("agent", "red", detail, "check your quota with the provider")
-    if recent and (recent[0].status in pausing.FAILURES or limited[0]):
+    if recent and (recent[0].is_failure or limited[0]):
         detail = f"{agent.host}: session {recent[0].id} {recent[0].status}: {recent[0].reason}"
         return Check("agent", "yellow", detail, "mend the cause, and try it with `intrusive run night`")
     if len(recent) >= FRUITLESS_BEFORE_YELLOW and all(
@@ -124,6 +125,18 @@ def check_work(life: Life, db: Connection) -> Iterator[Check]:
         yield _check_budget(life, db, paid[0])
     if reason := read_pause(life.home).reason:
         yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
+    for project in life.config.projects():
+        if host_named(project.agent.host).starts_agent and (hold := queue.why_held_back(life, db, project)):
+            part = f"queue in {project.path}" if project.path else "queue"
+            yield Check(
+                part,
+                "yellow",
+                f"no new work of its own choice is started: {hold}",
+                "see `intrusive review list`",
+            )
+    for work in (work for work in waiting_work(db) if work.delivery_problem):
+        fix = "mend the cause, then run `intrusive review sync`"
+        yield Check(f"delivery of work {work.id}", "yellow", work.delivery_problem, fix)
     stuck = {kind_of(message.channel): message for message in unsent(db) if message.error}
     for channel in stuck.keys() & set(enabled_channels(life.config.notify)):
         detail = f"a message is waiting to be tried again: {stuck[channel].error}"

@@ -17,7 +17,6 @@ from storage.tables import sessions, steps
 from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session
 
-FAILURES = ("failed", "timed-out")
 FAILURES_BEFORE_PAUSE = 3
 RATE_LIMIT_WAIT = timedelta(minutes=45)
 
@@ -42,7 +41,7 @@ def resume(life: Life) -> None:
 def failures_in_a_row(life: Life, db: Connection, project: str | None) -> list[Session]:
     """Newest first, if there have been enough since the last `resume` to stop for."""
     run = sessions.last_in_project(db, project, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through)
-    return run if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE else []
+    return run if sum(session.is_failure for session in run) == FAILURES_BEFORE_PAUSE else []
 
 
 def why_stopped(life: Life, db: Connection, project: Project) -> str:
@@ -52,7 +51,7 @@ def why_stopped(life: Life, db: Connection, project: Project) -> str:
     run = sessions.last_in_project(
         db, project.path, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through
     )
-    if sum(session.status in FAILURES for session in run) == FAILURES_BEFORE_PAUSE:
+    if sum(session.is_failure for session in run) == FAILURES_BEFORE_PAUSE:
         return f"{len(run)} sessions failed in a row there. Session {run[0].id}: {run[0].reason}"
     if run and run[0].cause == "project" and run[0].day == life.today():
         # A set-up may only have lost its network, so it is tried again tomorrow, or as soon as it is changed.

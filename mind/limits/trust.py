@@ -58,8 +58,13 @@ def move(life: Life, db: Connection, categories: Iterable[str], share: float, ca
     _change(life, db, categories, lambda level: level + share * (1 - level if share > 0 else level), cause)
 
 
-def undo_loss(life: Life, db: Connection, categories: Iterable[str], share: float, cause: str) -> None:
-    _change(life, db, categories, lambda level: min(1, level / (1 + share)), cause)
+def undo(life: Life, db: Connection, categories: Iterable[str], share: float, cause: str) -> None:
+    """The reverse of `move`."""
+
+    def rule(level: float) -> float:
+        return max(0, (level - share) / (1 - share)) if share > 0 else min(1, level / (1 + share))
+
+    _change(life, db, categories, rule, cause)
 
 
 def _change(

@@ -1,6 +1,6 @@
 """What might be worth doing next: from the agenda, from what has worked, and from the mood."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 
 from mind.day import mood
@@ -24,6 +24,7 @@ class AgendaEntry:
     priority: str
     project: str | None
     expires_at: datetime | None
+    after: int | None
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Suggestion:
 
 
 def _entry(life: Life, item: AgendaItem) -> AgendaEntry:
-    entry = life.localised(AgendaEntry(**vars(item)))
+    entry = life.localised(AgendaEntry(**{key.name: getattr(item, key.name) for key in fields(AgendaEntry)}))
     has_expired = item.status == "open" and item.expires_at and item.expires_at <= life.now()
     return replace(entry, status="expired") if has_expired else entry
 

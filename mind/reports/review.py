@@ -10,17 +10,19 @@ from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
 from mind.wording import dollars, duration
 from mind.work import workspaces
-from mind.work.review import find
+from mind.work.lineage import trunk_of
+from mind.work.verdicts import find
 from storage.db.database import Connection
-from storage.tables import decisions, reviews, sessions, steps
+from storage.tables import decisions, remarks, reviews, sessions, steps
 from storage.tables.decisions import Decision
+from storage.tables.remarks import Remark
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
 from storage.tables.work import WORK, CheckResult, Work, WorkWarning
-from world.git import GitError, head_of
+from world.git import GitError, git, is_ancestor
 from world.workspaces import commits
-from world.workspaces.changes import FileChange
+from world.workspaces.changes import FileChange, changes_between
 
 _CHECKS: dict[str | None, str] = {
     "passed": "check passed",
@@ -58,12 +60,35 @@ class Item:
     # For waiting work: the branch that it would go into, and the files that conflict there, where those are known.
     target: str | None
     conflicts: list[str] | None
+    builds_on: list[int]
+    unfinished: str | None
+    question: str | None
+    stale: str | None
+    # It has been sent back, and waits for the agent rather than for the human.
+    sent_back: bool
+    url: str | None
+    delivery_problem: str
 
     @property
     def evidence(self) -> list[str]:
         """In a few words each."""
-        words = [_CHECKS.get(self.check), _PROOFS.get(self.proof), "conflicts" * bool(self.conflicts)]
-        return [word for word in words if word]
+        tested = [_CHECKS.get(self.check), _PROOFS.get(self.proof)] if self.changes else []
+        return [*filter(None, tested), *self.states]
+
+    @property
+    def states(self) -> list[str]:
+        states = {
+            "conflicts": self.conflicts,
+            "fails on its moved base": self.stale == "check",
+            "builds on rejected work": self.stale == "rejected-base",
+            f"builds on {', '.join(map(str, self.builds_on))}": self.builds_on
+            and self.stale != "rejected-base",
+            "question": self.question,
+            "unfinished": self.unfinished,
+            "sent back": self.sent_back,
+            "pull request": self.url,
+        }
+        return [state for state, holds in states.items() if holds and self.status == "pending"]
 
 
 class StepView(Step):
@@ -84,6 +109,9 @@ class ItemInFull(Item):
     detail: str
     diff: str
     files: list[FileChange]
+    conversation: list[Remark]
+    # What has changed since it was last sent back. None if it never was, or the agent has not been at it yet.
+    since_revision: str | None
     sessions: list[SessionView]
     steps: list[StepView]
     decisions: list[Decision]
@@ -92,9 +120,11 @@ class ItemInFull(Item):
         return [step for step in self.steps if step.session == session.id]
 
 
-def _item(life: Life, review: Review, work: Work | None) -> Item:
+def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -> Item:
     review, about = life.localised(review), work or Work(review.id, review.title, "")
-    target, conflicts = _outlook(work) if work and work.project and review.status == "pending" else (None, [])
+    target, conflicts = (
+        _outlook(life, work) if work and work.project and review.status == "pending" else (None, [])
+    )
     return Item(
         **{key: getattr(review, key) for key in _OF_THE_REVIEW},
         **{key: getattr(about, key) for key in _OF_THE_WORK},
@@ -102,24 +132,38 @@ def _item(life: Life, review: Review, work: Work | None) -> Item:
         check=work.check if work else None,
         target=target,
         conflicts=conflicts,
+        question=about.question or (review.detail if review.kind == "agenda" and review.session else None),
+        sent_back=review.id in sent_back,
     )
 
 
-def _outlook(work: Work) -> tuple[str | None, list[str] | None]:
-    target = None
+def _outlook(life: Life, work: Work) -> tuple[str | None, list[str] | None]:
+    target, trunk = None, trunk_of(life, work.project)
     # A project that has moved is red in `status`, and `accept` says what is wrong.
     with suppress(GitError):
-        target = commits.branch_of(str(work.project))
-        return target, commits.conflicts(
-            str(work.project), head_of(str(work.project)), str(work.base), work.tip
-        )
+        target = trunk.branch()
+        # Work that starts from other work can only be tried once that is in.
+        head = trunk.start_of_merge()
+        is_ahead = work.builds_on and not work.stale and not is_ancestor(trunk.project, str(work.base), head)
+        return target, [] if is_ahead else commits.conflicts(trunk.project, head, str(work.base), work.tip)
     return target, None
 
 
 _OF_THE_REVIEW = (
     "id", "kind", "status", "created_at", "decided_at", "reason", "session", "thought", "permissions", "folder"
 )  # fmt: skip
-_OF_THE_WORK = ("title", "project", "branch", "base", "tip", "changes", "proof", "warnings", "findings")
+_OF_THE_WORK: tuple[str, ...] = (
+    "title",
+    "project",
+    "branch",
+    "base",
+    "tip",
+    "changes",
+    "proof",
+    "warnings",
+    "findings",
+)
+_OF_THE_WORK += ("builds_on", "unfinished", "stale", "url", "delivery_problem")
 
 
 def _items(life: Life, select: Callable[[Connection], list[Review]]) -> list[Item]:
@@ -127,7 +171,8 @@ def _items(life: Life, select: Callable[[Connection], list[Review]]) -> list[Ite
     with life.database.lease() as db:
         listed = select(db)
         work = {piece.id: piece for piece in WORK.with_keys(db, [review.id for review in listed])}
-    return [_item(life, review, work.get(review.id)) for review in listed]
+        sent_back = remarks.sent_back(db)
+    return [_item(life, review, work.get(review.id), sent_back) for review in listed]
 
 
 def list_view(life: Life, *, decided_too: bool = False) -> list[Item]:
@@ -146,7 +191,23 @@ def _files_and_diff(life: Life, review: Review, work: Work) -> tuple[list[FileCh
     except (GitError, OSError) as error:
         return [], review.detail or f"The diff cannot be read: {error}"
     diff = "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in files)
-    return files, diff or review.detail or f"What is left of it is in {work.folder}."
+    return files, diff or review.detail or f"What is left of it is in {work.folder}." * bool(work.changes)
+
+
+def _since_revision(work: Work, files: list[FileChange]) -> str | None:
+    if not (work.project and work.base and work.revised_from):
+        return None
+    with suppress(GitError):
+        # What the base has brought along meanwhile is not the agent's doing.
+        start = git(work.project, "merge-base", work.base, work.revised_from, or_exit=1) or work.base
+        own = {change.path for change in (*files, *changes_between(work.project, start, work.revised_from))}
+        changes = (
+            change
+            for change in changes_between(work.project, work.revised_from, work.tip)
+            if change.path in own
+        )
+        return "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in changes)
+    return None
 
 
 def why_not_shown(change: FileChange, work: Work | Item) -> str:
@@ -164,13 +225,16 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         worked = sessions.on_work(db, item_id) if work else SESSIONS.with_keys(db, [review.session])
         taken = [step for session in worked for step in steps.of_session(db, session.id)]
         calls = [call for session in worked for call in decisions.of_session(db, session.id)]
+        conversation, sent_back = remarks.on_work(db, item_id), remarks.sent_back(db)
         shown = with_present_steps(life, db, worked)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
     return ItemInFull(
-        **vars(_item(life, review, work)),
+        **vars(_item(life, review, work, sent_back)),
         detail="" if work else review.detail,
         diff=diff,
         files=files,
+        conversation=[*map(life.localised, conversation)],
+        since_revision=_since_revision(work, files) if work and item_id not in sent_back else None,
         sessions=shown,
         steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],

@@ -9,7 +9,7 @@ from filelock import Timeout
 
 from mind.calendar import is_quiet
 from mind.life import Life
-from mind.limits import budget, hardware, pausing
+from mind.limits import budget, hardware, pausing, queue
 from mind.session.choosing import Choice, choices, take_up
 from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
@@ -70,6 +70,11 @@ def admit(
         if not take_up(life, db, session, choice):
             session.project, session.cap_usd = None, None
             return skip(life, db, session, "no-thought", NOTHING_TO_DRAW.format(slot=slot))
+        if (
+            session.project != choice.project
+        ):  # Its thought needs no project, so that one's host is not its own.
+            if obstacle := _take_room(life, db, session, life.config.project(None)):
+                return skip(life, db, session, obstacle.cause, obstacle.reason)
         session.dispatched = host_named(session.host).starts_agent
         return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
@@ -94,17 +99,39 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
     obstacles = []
     for choice in choices(life, db, session):
         project = life.config.project(choice.project)
-        if not host_named(project.agent.host).starts_agent:
-            if choice.earlier:
-                continue  # An agent that claims a thought is given no folder.
-            session.host = project.agent.host
+        if choice.earlier and not host_named(project.agent.host).starts_agent:
+            continue  # An agent that claims a thought is given no folder.
+        if not (
+            obstacle := _take_room(life, db, session, project)
+            or _full_queue(life, db, session, project, choice)
+        ):
             return choice
-        room = _room_in(life, db, session, project)
-        if not isinstance(room, Obstacle):
-            session.host, session.cap_usd = project.agent.host, room
-            return choice
-        obstacles.append(room)
+        obstacles.append(obstacle)
+    session.cap_usd = None
     return obstacles[0]
+
+
+def _full_queue(
+    life: Life, db: Connection, session: Session, project: Project, choice: Choice
+) -> Obstacle | None:
+    """A session that the human starts is never held back, and nor is one that may only write a message."""
+    if not (session.planned_at and choice.is_own_idea and (hold := queue.why_held_back(life, db, project))):
+        return None
+    pool = (
+        thought
+        for thought in life.catalog.thoughts.values()
+        if thought.enabled and session.slot in thought.slots
+    )
+    return None if any(thought.produces == "message" for thought in pool) else Obstacle("queue", hold)
+
+
+def _take_room(life: Life, db: Connection, session: Session, project: Project) -> Obstacle | None:
+    """Gives the session that project's host, and a cap."""
+    room = _room_in(life, db, session, project) if host_named(project.agent.host).starts_agent else None
+    if isinstance(room, Obstacle):
+        return room
+    session.host, session.cap_usd = project.agent.host, room
+    return None
 
 
 def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle:

@@ -1,22 +1,27 @@
 """What a session will be about: a granted request, unfinished work, the agenda, or a freshly drawn thought."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from itertools import takewhile
+from typing import Literal
 
 from mind.day import mood
-from mind.day.odds import draw, explained
+from mind.day.odds import Candidate, draw, explained
 from mind.day.thoughts import candidates_for, missing_permissions, withhold
 from mind.life import Life
-from mind.work import agenda
+from mind.limits import queue
+from mind.work import agenda, verdicts
 from storage.db.database import Connection
-from storage.tables import reviews, sessions
-from storage.tables.agenda import AgendaItem
+from storage.tables import remarks, reviews, sessions
+from storage.tables.agenda import AGENDA, AgendaItem
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
-from storage.tables.work import WORK
+from storage.tables.work import WORK, Work, waiting_work
 
-MAX_SESSIONS_ON_ONE_PIECE = 3
+# In a row, for work that fails or is the agent's own idea; and for an agenda item that makes progress each time.
+MAX_SESSIONS_ON_ONE_PIECE, MAX_SESSIONS_ON_AN_ITEM = 3, 20
+MAX_FAILED_REFRESHES = 2
 REFUSAL_STANDS = timedelta(days=30)
 UNFINISHED = ("failed", "timed-out", "interrupted")
 
@@ -31,6 +36,12 @@ class Choice:
     # The session to go on from: in its folder, or from the start if it left nothing.
     earlier: Session | None = None
     starts_again: bool = False
+    purpose: Literal["revision", "refresh"] | None = None
+    builds_on: Work | None = None
+
+    @property
+    def is_own_idea(self) -> bool:
+        return not (self.item or self.request or self.earlier)
 
 
 def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
@@ -43,15 +54,19 @@ def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
         if choice.project or choice.earlier:
             yield choice
         else:
-            yield from (Choice(project, choice.item, choice.request) for project in turns)
+            yield from (replace(choice, project=project) for project in turns)
     yield from map(Choice, turns)
 
 
 def commitments(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
     """What comes before a random thought."""
+    for last in filter(None, (verdicts.last_session(db, work) for work in remarks.sent_back(db))):
+        yield Choice(last.project, earlier=last, purpose="revision")
     yield from _granted_requests(life, db, session)
-    yield from _unfinished_work(life, db, session)
-    yield from (Choice(item.project, item) for item in agenda.ready_items(life, db))
+    if session.slot == "night":
+        yield from _waiting_work(life, db, session)
+    for ready in agenda.ready_items(life, db):
+        yield Choice(ready.project, ready.item, builds_on=ready.builds_on)
     yield from _interrupted(life, db, session)
 
 
@@ -64,12 +79,33 @@ def _granted_requests(life: Life, db: Connection, session: Session) -> Iterator[
             yield Choice(request=request)
 
 
-def _unfinished_work(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
-    for item in reviews.pending(db) if session.slot == "night" else ():
-        earlier = sessions.on_work(db, item.id) if item.kind == "work" else []
-        if 0 < len(earlier) < MAX_SESSIONS_ON_ONE_PIECE and earlier[-1].status in UNFINISHED:
-            if earlier[-1].day < session.day and _is_still_wanted(life, earlier[-1]):
-                yield Choice(earlier[-1].project, earlier=earlier[-1])
+def _waiting_work(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    for work in waiting_work(db):
+        worked = [earlier for earlier in sessions.on_work(db, work.id) if earlier.status != "skipped"]
+        if not worked or not _is_still_wanted(life, db, last := worked[-1]):
+            continue
+        if work.stale and _may_refresh(worked, session):
+            yield Choice(last.project, earlier=last, purpose="refresh")
+        elif not (work.stale or work.question) and _may_go_on(work, worked, session):
+            yield Choice(last.project, earlier=last)
+
+
+def _may_refresh(worked: list[Session], session: Session) -> bool:
+    """One that did not succeed is tried again on a later night, and not for ever."""
+    failed = list(takewhile(lambda s: s.purpose == "refresh" and s.status != "done", reversed(worked)))
+    return not failed or (len(failed) < MAX_FAILED_REFRESHES and failed[0].day < session.day)
+
+
+def _may_go_on(work: Work, worked: list[Session], session: Session) -> bool:
+    last = worked[-1]
+    has_progressed = len(worked) == 1 or last.tip != worked[-2].tip or last.purpose is not None
+    if work.unfinished and has_progressed and not last.is_failure:
+        since_the_human = list(takewhile(lambda s: s.purpose != "revision", reversed(worked)))
+        return len(since_the_human) < (
+            MAX_SESSIONS_ON_AN_ITEM if last.agenda_item else MAX_SESSIONS_ON_ONE_PIECE
+        )
+    failed = list(takewhile(lambda s: s.status in UNFINISHED, reversed(worked)))
+    return 0 < len(failed) < MAX_SESSIONS_ON_ONE_PIECE and last.day < session.day
 
 
 def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
@@ -79,12 +115,15 @@ def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choic
             "interrupted",
             session.slot,
         ) and last.thought in life.catalog.thoughts:
-            if not (last.changes or last.request or last.resumes) and _is_still_wanted(life, last):
+            if not (last.changes or last.request or last.resumes) and _is_still_wanted(life, db, last):
                 yield Choice(last.project, earlier=last, starts_again=True)
 
 
-def _is_still_wanted(life: Life, earlier: Session) -> bool:
-    is_ours = earlier.agenda_item is not None or earlier.project in (None, *life.config.work.projects)
+def _is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
+    if item := earlier.agenda_item and AGENDA.get(db, earlier.agenda_item):
+        is_ours = item.status == "open"
+    else:
+        is_ours = earlier.project in (None, *life.config.work.projects)
     return is_ours and life.config.project(earlier.project).continue_unfinished
 
 
@@ -95,12 +134,22 @@ def take_up(life: Life, db: Connection, session: Session, choice: Choice) -> boo
         session.thought, session.resumes = choice.earlier.thought, choice.earlier.id
     elif choice.earlier:
         _continue_from(db, session, choice.earlier)
+    if choice.builds_on and choice.builds_on.project:
+        session.base = choice.builds_on.tip
+    session.purpose = choice.purpose
+    if session.work:
+        remarks.hand_to(db, session.work, session.id)
     if item := choice.item:
         session.thought, session.task, session.agenda_item = item.thought, item.text, item.id
     if request := choice.request:
         session.thought, session.request, request.settled = request.thought, request.id, True
         REVIEWS.save(db, request)
-    return session.thought is not None or _draw(life, db, session)
+    if session.thought is None and not _draw(life, db, session):
+        return False
+    thought = life.catalog.thoughts.get(str(session.thought))
+    if thought and thought.wants_empty_folder and not session.continues:
+        session.project = None
+    return True
 
 
 def _continue_from(db: Connection, session: Session, last: Session) -> None:
@@ -109,7 +158,7 @@ def _continue_from(db: Connection, session: Session, last: Session) -> None:
     session.branch, session.base = last.branch, last.base
     if (item := last.work and REVIEWS.get(db, last.work)) and (work := WORK.get(db, item.id)):
         if item.status == "pending":
-            session.work = work.id
+            session.work, session.base = work.id, work.base
         elif item.status == "accepted" and work.branch:
             session.base = work.tip  # A follow-up is judged on what it adds from there.
 
@@ -118,6 +167,8 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     day = mood.todays(life, db)
     candidates = candidates_for(life, db, day, session.slot)
     missing = missing_permissions(life, db, day)
+    if session.planned_at:
+        _mind_the_queue(life, db, session, candidates)
     wish = draw(candidates, life.rng.random())
     withhold(candidates, missing)
     if wish and wish.id in missing:
@@ -126,6 +177,19 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     if wish:
         session.thought, session.odds = wish.id, explained(candidates)
     return wish is not None
+
+
+def _mind_the_queue(life: Life, db: Connection, session: Session, candidates: list[Candidate]) -> None:
+    """A message adds nothing to the queue, so it may still be drawn."""
+    holds = {
+        path: queue.why_held_back(life, db, life.config.project(path)) for path in {session.project, None}
+    }
+    for candidate in candidates:
+        thought = life.catalog.thoughts[candidate.id]
+        if thought.produces == "change" and (
+            hold := holds[None if thought.wants_empty_folder else session.project]
+        ):
+            candidate.weigh("queue", 0, hold)
 
 
 def _ask_for(life: Life, db: Connection, thought: str, permissions: list[str]) -> None:

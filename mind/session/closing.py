@@ -8,33 +8,32 @@ from mind.health.work import check_agents, check_stops
 from mind.life import Life
 from mind.limits import pausing, trust
 from mind.messages import tell
-from mind.session import opinion
+from mind.session import offering, opinion
 from mind.session.episodes import record_session
 from mind.session.gathering import gather_work
 from mind.session.records import close
 from mind.session.sitting import Sitting
-from mind.work import workspaces
+from mind.work import agenda, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.guard import mandates
-from storage.tables import decisions, reviews, sessions, steps
+from storage.tables import decisions, remarks, steps
 from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
-from storage.tables.reviews import REVIEWS, Review
+from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import Session
-from storage.tables.work import WORK, Work
-
-MAX_REQUESTS_PER_SESSION = 5
+from world.workspaces.worktree import Worktree
 
 
 def finish(sitting: Sitting) -> Session:
     life, session = sitting.life, sitting.session
     mandates.withdraw(life.home, session.id)
-    if sitting.work is None and session.folder:
-        session.check_result = None
-        # If it cannot be read, nothing is offered and the folder is left as it is.
-        with suppress(IntrusiveError, OSError):
-            sitting.work, sitting.changes = gather_work(life, session, session.summary)
+    # If the workspace cannot be read, nothing is offered and it is left as it is.
+    with suppress(IntrusiveError, OSError):
+        if sitting.work is None and session.folder:
+            session.check_result = None
+            gather_work(sitting)
+        _undo_a_failed_catching_up(sitting)
     decisions.load_spool(life.database)
     with life.database.lease() as db:
         _conclude(life, db, sitting)
@@ -43,6 +42,19 @@ def finish(sitting: Sitting) -> Session:
     if sitting.work:
         workspaces.release(life, session.folder, sheds_rebuildable=True)
     return session
+
+
+def _undo_a_failed_catching_up(sitting: Sitting) -> None:
+    """Work that is stale is better than work that holds conflict markers, or that nobody has looked at."""
+    known, session, workspace = sitting.known, sitting.session, sitting.workspace if sitting.work else None
+    if not (known and sitting.must_catch_up and isinstance(workspace, Worktree)):
+        return
+    never_worked = session.duration_seconds is None or sitting.outcome.cause == "rate-limited"
+    if sitting.unmended or (never_worked and session.base != known.base):
+        sitting.work = None
+        workspace.move_to(known.tip)
+        session.base, session.check_result = known.base, None
+        gather_work(sitting)
 
 
 def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
@@ -58,7 +70,8 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
             work.findings.append("Its session was cut short, so the work and its evidence may be incomplete.")
         session.tip, session.changes = work.tip, work.changes
         session.warnings = [warning["text"] for warning in work.warnings]
-        _offer(life, db, session, work, calls)
+        session.status = status
+        offering.offer(life, db, session, work, calls)
     if status == "nothing" and session.warnings:
         session.reason += f" that counts. {session.warnings[0]}"
     session.energy, session.vibe = feeling_after(status, bool(session.changes))
@@ -67,9 +80,11 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     if status == "interrupted":
         steps.interrupt(db, session.id, life.now())
     close(life, db, session, status)
-    _file_requests(life, db, session, calls)
+    offering.file_requests(life, db, session, calls)
     record_session(life, db, session, calls)
     _return_unused_grant(db, session)
+    if session.agenda_item:
+        agenda.park_if_stuck(life, db, session.agenda_item)
     _move_trust(life, db, session, calls)
     _stop_if_unsafe(life, db, sitting)
     is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
@@ -78,62 +93,11 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
         tell(life, db, f"session {session.id}", f"{mood.emoji} {life.config.agent.name}: {session.summary}")
 
 
-def _offer(life: Life, db: Connection, session: Session, work: Work, calls: list[Decision]) -> None:
-    item = REVIEWS.get(db, session.work) if session.work else None
-    if not work.changes:
-        if item:
-            item.status, item.decided_at, item.reason = (
-                "withdrawn",
-                life.now(),
-                f"session {session.id} undid it",
-            )
-            REVIEWS.save(db, item)
-        return
-    if item is None:
-        item = Review(
-            REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=work.folder
-        )
-        sessions.credit_with(db, item.id, work.folder)
-    session.work = work.id = item.id
-    item.session, item.agenda_item, item.title = (
-        session.id,
-        session.agenda_item,
-        f"{work.title}: {work.changes}",
-    )
-    # A session that neither changed nor checked the work leaves the evidence for it as it was.
-    if not ((known := WORK.get(db, work.id)) and known.tip == work.tip and work.check == "none"):
-        WORK.save(db, work)
-    item.detail = ""  # Release 0.1.0 kept a copy of the diff here.
-    used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
-    item.permissions = sorted({*item.permissions, *used})
-    REVIEWS.save(db, item)
-
-
-def _file_requests(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
-    refused = {
-        call.fingerprint: call
-        for call in calls
-        if call.enforced and call.verdict == "ask" and call.fingerprint
-    }
-    known = {item.fingerprint for item in reviews.in_folder(db, session.folder) if item.status != "accepted"}
-    for call in [call for call in refused.values() if call.fingerprint not in known][
-        :MAX_REQUESTS_PER_SESSION
-    ]:
-        title, detail = f"{call.tool}: {call.subject}", f"[{call.rule}] {call.reason}"
-        request = Review(
-            REVIEWS.next_id(db), "request", life.now(), title, session.id, session.thought, session.folder
-        )
-        request.detail, request.agenda_item = detail, session.agenda_item
-        request.permissions = call.permission.split()
-        request.fingerprint = call.fingerprint
-        REVIEWS.save(db, request)
-
-
 def _return_unused_grant(db: Connection, session: Session) -> None:
-    """A session whose agent never got to work leaves its request for the next one."""
-    never_worked = session.status == "skipped" or (
-        session.status == "failed" and session.duration_seconds is None
-    )
+    """A session whose agent never got to work leaves its request and its instructions for the next one."""
+    never_worked = session.status == "skipped" or (session.duration_seconds is None and session.cost_usd == 0)
+    if session.work and never_worked:
+        remarks.take_back_from(db, session.id)
     if session.request and never_worked and (request := REVIEWS.get(db, session.request)):
         request.settled = False
         REVIEWS.save(db, request)
@@ -153,9 +117,9 @@ def _stop_if_unsafe(life: Life, db: Connection, sitting: Sitting) -> None:
     session = sitting.session
     if sitting.slipped_the_guard:
         pausing.pause(life.home, f"session {session.id} used tools that the guard never saw")
-    elif session.status in pausing.FAILURES and not session.project:
+    elif session.is_failure and not session.project:
         # In a project, such a run stops only that project.
         if failed := pausing.failures_in_a_row(life, db, None):
             pausing.pause(life.home, f"{len(failed)} sessions failed in a row")
-    if sitting.slipped_the_guard or session.status in (*pausing.FAILURES, "skipped") or open_incidents(db):
+    if sitting.slipped_the_guard or session.is_failure or session.status == "skipped" or open_incidents(db):
         incidents.follow(life, db, [*check_agents(life, db), *check_stops(life, db)])

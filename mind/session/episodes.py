@@ -1,10 +1,10 @@
 """What a session leaves in memory, in the log and on the agenda, without the agent having to help."""
 
-import re
 from typing import TYPE_CHECKING
 
 from mind.life import Life
 from mind.memory.remembering import note_episode, store
+from mind.session.reply import read_reply
 from mind.work import agenda
 from storage.db.database import Connection
 from storage.tables import wal
@@ -32,12 +32,12 @@ def record_session(life: Life, db: Connection, session: Session, calls: "list[De
     )
     for text in list(vetoes)[:MOST_OF_A_KIND]:
         note_episode(life, db, "guard", text, 0.7, session.project, session.thought)
-    # A sandboxed agent cannot reach the home, so it says these in its reply.
-    for text in _lines_labelled("remember", session.summary):
+    reply = read_reply(session.summary)
+    for text in _first_few(reply.lines.get("remember", [])):
         store(life, db, Memory(0, "semantic", text, "agent", life.now(), project=session.project or ""))
-    for text in _lines_labelled("loose end", session.summary):
+    for text in _first_few(reply.lines.get("loose end", [])):
         agenda.propose(life, db, text, session.project)
 
 
-def _lines_labelled(label: str, summary: str) -> list[str]:
-    return re.findall(rf"(?im)^[-* ]*{label}:[* ]*(\S.{{0,500}})", summary)[:MOST_OF_A_KIND]
+def _first_few(lines: list[str]) -> list[str]:
+    return [line[:500] for line in lines if line][:MOST_OF_A_KIND]

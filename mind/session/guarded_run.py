@@ -7,7 +7,7 @@ from mind.session.outcomes import AgentRun
 from mind.session.prompt import thought_of
 from mind.session.sitting import Brief, Sitting
 from storage.guard import mandates
-from storage.secrets.masking import mask_secrets, masked_end
+from storage.secrets.masking import mask_secrets
 from storage.settings.config import AgentSettings
 from storage.tables import decisions
 from storage.tables.decisions import Decision
@@ -16,7 +16,7 @@ from world.hosts import host_named
 from world.hosts.contract import Assignment
 from world.workspaces.worktree import Worktree
 
-MAX_SUMMARY_CHARACTERS = 8000
+MAX_SUMMARY_CHARACTERS = 20_000
 # A laptop may sleep in mid-session, and the timeout does not count that time.
 MANDATE_SLACK_SECONDS = 12 * 3600
 
@@ -49,13 +49,14 @@ def run_under_guard(sitting: Sitting, step: Step, brief: Brief) -> AgentRun:
         launch = sitting.programs.launch(assignment)
         if not is_read_only:
             workspace.begin()
+            sitting.tip_at_start = sitting.tip_at_start or workspace.tip()
             sitting.forget_evidence()
         step.cost_usd = None  # From here on it costs money, whether or not we learn how much.
         sitting.save(step)
         finished, report = sitting.programs.run_agent(session, assignment, launch)
     finally:
         mandates.withdraw(life.home, session.id)
-    step.output, step.cost_usd = masked_end(report.message, MAX_SUMMARY_CHARACTERS), report.cost_usd
+    step.output, step.cost_usd = _kept_of(report.message), report.cost_usd
     step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
     session.duration_seconds = (session.duration_seconds or 0) + finished.seconds
     calls = _new_calls(sitting)
@@ -72,6 +73,14 @@ def run_under_guard(sitting: Sitting, step: Step, brief: Brief) -> AgentRun:
     sitting.runs.append(run)
     step.result = run.result
     return run
+
+
+def _kept_of(message: str) -> str:
+    """Both ends of a long one, since its title may come first and its question last."""
+    text, half = mask_secrets(message.rstrip()), MAX_SUMMARY_CHARACTERS // 2
+    if len(text) <= 2 * half:
+        return text
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are left out.]\n{text[-half:]}"
 
 
 def _agent_for(sitting: Sitting, role: Role) -> AgentSettings:

@@ -136,5 +136,5 @@ def log_result(
         close(life, db, session, "done")
         record_session(life, db, session, [])
         if session.agenda_item and vibe >= 0:
-            agenda.finish(db, session.agenda_item)
+            agenda.finish(life, db, session.agenda_item)
     return session

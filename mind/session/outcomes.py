@@ -66,6 +66,14 @@ class AgentRun:
         return None
 
     @property
+    def limit_reached(self) -> str:
+        return (
+            "the time limit"
+            if self.finished.ending == "timed-out"
+            else "the cost cap" * self.report.reached_cap
+        )
+
+    @property
     def result(self) -> Result:
         status = self.fault.status if self.fault else "done"
         return status if status in ("done", "timed-out", "interrupted") else "failed"
@@ -77,6 +85,10 @@ def observe(run: AgentRun, *, changed: bool) -> Outcome:
         call.fingerprint == run.approved_call != "" and call.verdict == "pass" for call in run.calls
     )
     delivered, refusals = changed or made_approved_call, sum(call.enforced for call in run.calls)
+    if changed and (limit := run.limit_reached):
+        return Outcome(
+            "done", "unfinished", f"it reached {limit} with progress made, so the work is unfinished"
+        )
     if fault := run.fault:
         return fault._replace(status="skipped") if run.hit_rate_limit and not delivered else fault
     if delivered if run.produces == "change" else run.report.message.strip():

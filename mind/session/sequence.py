@@ -1,6 +1,7 @@
 """A session from start to end. The flows, the simulation and the tests all run this."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Protocol, TypeVar
 
@@ -10,8 +11,11 @@ from mind.session import admission, closing
 from mind.session.programs import Programs, RealPrograms
 from mind.session.sitting import Sitting
 from mind.session.steps.agent import build, repair, second_opinion
+from mind.session.steps.catching_up import catch_up
 from mind.session.steps.checks import baseline, check, prove, set_up
 from mind.session.steps.workspace import gather, prepare
+from mind.work.delivery import deliver_unasked
+from storage.errors import IntrusiveError
 from storage.settings.config import Slot
 from storage.tables.sessions import Session
 from storage.tables.steps import Step
@@ -50,6 +54,8 @@ def steps_of(sitting: Sitting, take: Take) -> None:
         return None
 
     take(prepare)
+    if sitting.must_catch_up:
+        take(catch_up)
     if sitting.needs_set_up:
         take(set_up, limit)
     if sitting.needs_baseline:
@@ -94,4 +100,9 @@ def _sit(sitting: Sitting, run: Runner) -> None:
     except BaseException:
         closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
         raise
-    run("close", OWN_SECONDS, lambda: closing.finish(sitting))
+    work = run("close", OWN_SECONDS, lambda: closing.finish(sitting)).work
+    if work and (sitting.project.deliver or (sitting.known and sitting.known.published)):
+        with suppress(
+            IntrusiveError
+        ):  # It is noted on the work, shown by `status`, and tried again each hour.
+            run("publish", OWN_SECONDS, lambda: deliver_unasked(sitting.life, work))

@@ -21,7 +21,7 @@ from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import SESSIONS, Cause, Session
 from storage.tables.steps import STEPS, Result, Step
-from storage.tables.work import Work
+from storage.tables.work import WORK, Work
 from world.hosts.contract import Report
 from world.workspaces.changes import FileChange
 
@@ -46,7 +46,12 @@ class Sitting:
         self.project = life.config.project(session.project)
         self.outcome = Outcome("interrupted", "killed", "it was stopped before its last step")
         self.needs_set_up = False
+        # What catching up with a moved base did, and the commit of this session that later changes join.
+        self.is_caught_up, self.conflicts, self.own_commit = False, list[str](), ""
         self.baseline: Checked | None = None
+        self.tip_at_start = ""
+        # What the reviewer should know of how the session began.
+        self.notes: list[str] = []
         self.changes_at_start: list[FileChange] = []
         self.brief: Brief | None = None
         self.runs: list[AgentRun] = []
@@ -58,7 +63,20 @@ class Sitting:
         self.checked: Checked | None = None
         self.opinions: list[Opinion] = []
         self._steps: list[Step] = []
+        self._workspace: workspaces.Workspace | None = None
         self._as_saved: dict[str, object] = {}
+
+    @cached_property
+    def known(self) -> Work | None:
+        """The waiting work that it goes on with, as that was before."""
+        if not self.session.work:
+            return None
+        with self.life.database.lease() as db:
+            return WORK.get(db, self.session.work)
+
+    @property
+    def must_catch_up(self) -> bool:
+        return bool(self.known and self.known.project and (self.known.stale or self.known.published))
 
     @cached_property
     def checker(self) -> Checker:
@@ -80,9 +98,11 @@ class Sitting:
         """The agent is about to change the work, so nothing that is known of it holds any longer."""
         self.work = self.checked = self.session.check_result = None
 
-    @cached_property
+    @property
     def workspace(self) -> workspaces.Workspace:
-        return workspaces.of(self.life, self.session)
+        if self._workspace is None or getattr(self._workspace, "base", None) != self.session.base:
+            self._workspace = workspaces.of(self.life, self.session)
+        return self._workspace
 
     @property
     def agent_seconds_left(self) -> float:
@@ -106,7 +126,15 @@ class Sitting:
 
     @property
     def has_work_to_check(self) -> bool:
-        return bool(self.project.check and self.changes) and self.outcome.cause != "paused"
+        return (
+            bool(self.project.check and self.changes) and self.outcome.cause != "paused" and not self.unmended
+        )
+
+    @property
+    def unmended(self) -> list[str]:
+        """The files in which catching up left conflict markers that are still there."""
+        was_stale = self.known and (self.known.stale or self.known.published)
+        return [change.path for change in self.changes if was_stale and "\n+<<<<<<< " in change.diff]
 
     @property
     def should_repair(self) -> bool:
@@ -124,7 +152,7 @@ class Sitting:
 
     @property
     def wants_opinion(self) -> bool:
-        return self.project.second_opinion and bool(self.changes) and self.outcome.status == "done"
+        return self.project.second_opinion and bool(self.changes) and self.outcome == Outcome("done")
 
     @property
     def is_sent_back(self) -> bool:

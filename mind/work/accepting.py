@@ -2,128 +2,153 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from mind.life import Life
 from mind.wording import listed
 from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, Checker, SetUpError, is_confined, known_result
+from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import SESSION_VARIABLE
 from storage.settings.config import Project
-from storage.tables.work import Work
-from world.git import GitError, git, head_of, identity
+from storage.tables.work import Staleness, Work
+from world.git import GitError, git, identity
 from world.processes import Finished, run_to_end, tree_mark
-from world.workspaces import commits
+from world.workspaces.bench import ConflictError
+from world.workspaces.trunk import Trunk
 
 Progress = Callable[[str], None]
 SHOWN_LINES = 12
 
 
-class CheckRefusalError(IntrusiveError):
-    """The merged result is not known to pass. The human may merge it anyway."""
+class UnfitError(IntrusiveError):
+    """The work does not fit the commit `head`. With no `kind`, that could not be found out."""
+
+    def __init__(self, message: str, kind: Staleness | None, head: str, detail: str) -> None:
+        super().__init__(message)
+        self.kind, self.head, self.detail = kind, head, detail
+
+    @property
+    def can_be_overridden(self) -> bool:
+        return self.kind != "conflict"
 
 
 @dataclass
 class Merge:
-    """What one checkout's branch would become. Nothing of the user's has changed yet."""
+    """What one branch would become. Nothing of the user's has changed yet."""
 
-    checkout: str
+    trunk: Trunk
     branch: str
-    before: str
+    # Where the local branch is, and what the change goes on top of, which may be the remote one further on.
+    before: str | None
+    start: str
     after: str
     work: list[Work]
+    # What the human typed, to be offered again with --anyway.
+    command: str
     remarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def onto(cls, trunk: Trunk, work: list[Work], command: str) -> "Merge":
+        branch, start = trunk.branch(), trunk.start_of_merge()
+        return cls(trunk, branch, trunk.local_head(), start, start, work, command)
 
 
 def plan_merges(life: Life, pieces: list[Work], anyway: bool, progress: Progress) -> list[Merge]:
     """Raises if any of them conflicts, or would break a check that passes now."""
-    by_checkout: dict[str, list[Work]] = {}
+    merges: dict[tuple[str, str], Merge] = {}
+    command = f"review accept {' '.join(str(work.id) for work in pieces)}"
     for work in pieces:
-        _or_refuse([work], commits.branch_of, str(work.project))
-        by_checkout.setdefault(git(str(work.project), "rev-parse", "--show-toplevel"), []).append(work)
-    return [_plan(life, checkout, work, anyway, progress) for checkout, work in by_checkout.items()]
+        with _refusing([work]):
+            merge = Merge.onto(trunk_of(life, work.project), [], command)
+        top = git(merge.trunk.project, "rev-parse", "--show-toplevel")
+        merges.setdefault((top, merge.branch), merge).work.append(work)
+    for merge in merges.values():
+        progress(f"Merging into {merge.branch} in {merge.trunk.project}, which is at {merge.start[:10]}")
+        _try(life, merge, anyway, progress, "accept")
+    return list(merges.values())
 
 
-def carry_out(merge: Merge) -> str:
-    if (commits.branch_of(merge.checkout), head_of(merge.checkout)) != (merge.branch, merge.before):
+def try_merge(life: Life, work: Work, head: str) -> None:
+    """Raises if the work no longer fits that commit."""
+    trunk = trunk_of(life, work.project)
+    merge = Merge(trunk, trunk.name or trunk.branch(), head, head, head, [work], f"review accept {work.id}")
+    _try(life, merge, False, lambda _: None, "look-over")
+
+
+def carry_out(merge: Merge, doing: str = "Merged into") -> str:
+    trunk = merge.trunk
+    if (trunk.branch(), trunk.local_head()) != (merge.branch, merge.before):
         raise IntrusiveError(
-            f"Nothing was changed, because {merge.branch} moved during the check. Accept again."
+            f"Nothing was changed, because {merge.branch} moved during the check. Try again."
         )
-    _or_refuse(merge.work, lambda checkout: commits.fast_forward(checkout, merge.after), merge.checkout)
-    moved = (
-        f"from {merge.before[:10]} to {merge.after[:10]}"
-        if merge.after != merge.before
-        else "which had it already"
-    )
-    return "\n".join([f"Merged into {merge.branch} in {merge.checkout}, {moved}.", *merge.remarks])
+    with _refusing(merge.work):
+        trunk.advance_to(merge.after)
+    said = [f"{doing} {merge.branch} in {trunk.project}, from {merge.start[:10]} to {merge.after[:10]}."]
+    if merge.before != merge.start:
+        said.append(f"{merge.branch} first caught up with {trunk.name}.")
+    if trunk.remote:
+        said.append(f"New work starts from {trunk.name}, which has this once you push.")
+    return "\n".join([*said, *merge.remarks])
 
 
-def _or_refuse(pieces: list[Work], action: Callable[[str], object], argument: str) -> None:
+@contextmanager
+def _refusing(pieces: list[Work], head: str = "") -> Iterator[None]:
+    where = "".join(f"\nWork {work.id} is on the branch {work.branch}." for work in pieces)
     try:
-        action(argument)
+        yield
+    except ConflictError as error:
+        message = f"Nothing was changed, because {error}{where}"
+        raise UnfitError(message, "conflict", head, f"{str(error)[0].upper()}{str(error)[1:]}.") from None
     except GitError as error:
-        raise _refusal(pieces, error) from None
+        raise IntrusiveError(
+            f"Nothing was changed, because {error}{where}\nClear the way, and try again."
+        ) from None
 
 
-def _refusal(pieces: list[Work], error: GitError) -> IntrusiveError:
-    where = " ".join(f"Work {work.id} is on the branch {work.branch}." for work in pieces)
-    return IntrusiveError(
-        f"Nothing was changed, because {error}\n{where} Clear the way, or merge it by hand, and accept again."
-    )
-
-
-def _plan(life: Life, checkout: str, pieces: list[Work], anyway: bool, progress: Progress) -> Merge:
-    head = head_of(checkout)
-    merge = Merge(checkout, commits.branch_of(checkout), head, head, pieces)
-    progress(f"Merging into {merge.branch} in {checkout}, which is at {head[:10]}")
+def _try(life: Life, merge: Merge, anyway: bool, progress: Progress, occasion: str) -> None:
+    author = identity(life.config.agent.name)
     # One repository may hold several projects, each with its own check.
-    for number, project in enumerate(
-        map(life.config.project, dict.fromkeys(work.project for work in pieces))
-    ):
-        checker = _checker(life, project, head)
+    projects = map(life.config.project, dict.fromkeys(work.project for work in merge.work))
+    for number, project in enumerate(projects):
+        checker = checker_for(life, project, merge.start, occasion)
         try:
-            for work in pieces if number == 0 else ():
-                _add(life, merge, work, checker)
-            if remark := _judge(life, merge, project, checker, anyway, progress):
-                merge.remarks.append(remark)
+            for work in merge.work if number == 0 else ():
+                with _refusing([work], merge.start):
+                    message = f'Merge "{work.title}"'
+                    merge.after = checker.bench.merge(merge.after, str(work.base), work.tip, message, author)
+            merge.remarks += filter(None, [judge(life, merge, project, checker, anyway, progress)])
         finally:
             checker.bench.remove()
-    return merge
 
 
-def _checker(life: Life, project: Project, head: str) -> Checker:
+def checker_for(life: Life, project: Project, head: str, occasion: str) -> Checker:
     def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
         # As in a session, the commands that are only for the human refuse to run in the agent's code.
-        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(life.home, "accept")
+        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(life.home, occasion)
         return run_to_end(argv, mark=mark, cwd=folder, env=env, timeout_seconds=seconds)
 
-    # The same name each time, so that what a killed accept left is cleared by the next.
+    # The same name each time, so that what a kill left is cleared by the next.
     name = hashlib.sha256(os.fsencode(str(project.path))).hexdigest()[:8]
-    return Checker(life, project, head, f"accept-{name}", run)
+    return Checker(life, project, head, f"{occasion}-{name}", run)
 
 
-def _add(life: Life, merge: Merge, work: Work, checker: Checker) -> None:
-    author = identity(life.config.agent.name)
-    try:
-        merge.after = checker.bench.merge(
-            merge.after, str(work.base), work.tip, f"Merge {work.branch}", author
-        )
-    except GitError as error:
-        raise _refusal([work], error) from None
-
-
-def _judge(
+def judge(
     life: Life, merge: Merge, project: Project, checker: Checker, anyway: bool, progress: Progress
 ) -> str:
     """Says what is known of the merged result."""
     if not project.check:
         return f"Nothing has tested the result, as {project.path} has no check."
-    [first, *others] = merge.work
-    is_as_reviewed = not others and merge.after == first.tip and first.check in ("failed", "already-failing")
-    if merge.after == merge.before or is_as_reviewed:
+    is_known_to_fail = any(
+        w.tip == merge.after and w.check in ("failed", "already-failing") for w in merge.work
+    )
+    if merge.after == merge.start or (is_known_to_fail and len(merge.work) == 1):
         return ""
+    kind: Staleness | None = None
+    output = ""
     try:
         merged = known_result(life, project, merge.after)
         if merged is None or not merged.passed:
@@ -146,12 +171,13 @@ def _judge(
         ending = "times out" if merged.result == "timed-out" else "fails"
         problem = f"the check {ending} on the merged result, and {state} on {merge.branch}.{names}"
         problem += _end_of(life, merged.output)
+        kind, output = "check", merged.output[-4000:]
     if anyway:
         return f"Warning: {problem}"
-    ids = " ".join(str(work.id) for work in merge.work)
-    raise CheckRefusalError(
-        f"Nothing was changed, because {problem}\nTo merge it even so: intrusive review accept {ids} --anyway"
+    message = (
+        f"Nothing was changed, because {problem}\nTo go ahead even so: intrusive {merge.command} --anyway"
     )
+    raise UnfitError(message, kind, merge.start, f"The check fails on top of {merge.branch}.\n{output}")
 
 
 def _end_of(life: Life, output: str) -> str:

@@ -2,21 +2,27 @@
 
 import os
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mind.life import Life
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
-from storage.tables import reviews, sessions
+from storage.tables import remarks, reviews, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
 from storage.tables.reviews import REVIEWS, Review
+from storage.tables.sessions import Session
+from storage.tables.work import WORK, Work
 
 MAX_TEXT_CHARACTERS = 8000
 LOOSE_ENDS_LAST = timedelta(days=14)
 # An item that gets nowhere must not take the whole night.
 TRIES_PER_DAY = 2
-_AFTER_REVIEW: dict[str, Literal["open", "declined"]] = {"accepted": "open", "rejected": "declined"}
+SETBACKS_BEFORE_PARKING = 3
+_AFTER_REVIEW: dict[str, Literal["open", "declined", "parked", "proposed"]] = {
+    "accepted": "open",
+    "rejected": "declined",
+}
 
 
 def _checked(text: str) -> str:
@@ -28,12 +34,28 @@ def _checked(text: str) -> str:
 
 
 def add(
-    life: Life, text: str, project: str | None, priority: Priority, lasts: timedelta | None
+    life: Life,
+    text: str,
+    project: str | None,
+    priority: Priority,
+    lasts: timedelta | None,
+    after: int | None = None,
 ) -> AgendaItem:
     with life.database.lease() as db:
+        earlier = AGENDA.get(db, after) if after else None
+        if after and earlier is None:
+            raise IntrusiveError(
+                f"There is no agenda item {after} to come after. See `intrusive agenda list --all`."
+            )
         item = AgendaItem(AGENDA.next_id(db), _checked(text), "human", life.now(), "open", priority, project)
-        item.expires_at = life.now() + lasts if lasts else None
+        item.expires_at, item.after = life.now() + lasts if lasts else None, after
         return AGENDA.save(db, item)
+
+
+def amend(db: Connection, item_id: int, words: str) -> None:
+    if item := AGENDA.get(db, item_id):
+        item.text = _checked(f"{item.text}\n\n{words.strip()}")
+        AGENDA.save(db, item)
 
 
 def propose(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem:
@@ -55,40 +77,114 @@ def propose(life: Life, db: Connection, text: str, project: str | None) -> Agend
 
 
 def follow_decision(life: Life, db: Connection, review: Review) -> None:
-    """A proposal opens or is declined with its review, and an item is done once its work is accepted."""
+    """A proposal opens or is declined with its review, and an item is done once all its work is accepted."""
     if not (item := review.agenda_item and AGENDA.get(db, review.agenda_item)):
         return
     if review.kind == "agenda":
-        item.status = _AFTER_REVIEW.get(review.status, "proposed")
-        item.expires_at = life.now() + LOOSE_ENDS_LAST if item.status == "open" else None
-    elif (review.kind, review.status) == ("work", "accepted"):
+        was_parked = review.session is not None
+        item.status = _AFTER_REVIEW.get(review.status, "parked" if was_parked else "proposed")
+        item.forgiven_through = review.session or 0
+        if not was_parked:
+            item.expires_at = life.now() + LOOSE_ENDS_LAST if item.status == "open" else None
+    elif review.status == "accepted" and (work := WORK.get(db, review.id)) and not work.unfinished:
         item.status = "done"
+    AGENDA.save(db, item)
+    if (review.kind, review.status) == ("work", "rejected"):
+        park_if_stuck(life, db, item.id)
+
+
+def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
+    """The latest tries in a row that came to nothing or were rejected, each with why."""
+    tried = [s for s in sessions.on_agenda_item(db, item.id) if s.id > item.forgiven_through]
+    verdicts = {review.id: review for review in REVIEWS.with_keys(db, [s.work for s in tried])}
+    setbacks: dict[object, tuple[Session, str]] = {}
+    for session in reversed(tried):
+        review = verdicts.get(session.work or 0)
+        if review and review.status in ("pending", "accepted"):
+            break
+        if review and review.status == "rejected":
+            setbacks.setdefault(
+                review.id, (session, f"you rejected it{f': {review.reason}' * bool(review.reason)}")
+            )
+        elif session.status in ("nothing", "blocked", "timed-out"):
+            setbacks[f"session {session.id}"] = session, session.reason
+    return list(setbacks.values())
+
+
+def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
+    """The question waits in review, and the item with it."""
+    item = AGENDA.get(db, item_id)
+    if (
+        item is None
+        or item.status != "open"
+        or len(setbacks := _setbacks(db, item)) < SETBACKS_BEFORE_PARKING
+    ):
+        return
+    last, why = setbacks[0]
+    said = f" It said: {last.summary}" if last.summary and not last.changes else ""
+    question = (
+        f"{len(setbacks)} tries at this got nowhere, so it is parked. The last time, {why}.{said}\n"
+        "What should it do differently? Answer with revise, accept to try again as it is, or reject to drop it."
+    )
+    parked = Review(
+        REVIEWS.next_id(db), "agenda", life.now(), item.text[:200], last.id, item.thought, detail=question
+    )
+    parked.agenda_item, item.status = item.id, "parked"
+    REVIEWS.save(db, parked)
     AGENDA.save(db, item)
 
 
-def finish(db: Connection, item_id: int) -> AgendaItem | None:
-    if (item := AGENDA.get(db, item_id)) and item.status == "open":
-        item.status = "done"
-        return AGENDA.save(db, item)
-    return None
+def finish(life: Life, db: Connection, item_id: int) -> AgendaItem | None:
+    if (item := AGENDA.get(db, item_id)) is None or item.status not in ("open", "parked"):
+        return None
+    for question in reviews.pending(db) if item.status == "parked" else ():
+        if (question.kind, question.agenda_item) == ("agenda", item.id):
+            question.status, question.decided_at = "withdrawn", life.now()
+            REVIEWS.save(db, question)
+    item.status = "done"
+    return AGENDA.save(db, item)
 
 
 def close(life: Life, item_id: int) -> None:
     with life.database.lease() as db:
-        if not finish(db, item_id):
+        if not finish(life, db, item_id):
             raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
 
 
-def ready_items(life: Life, db: Connection) -> list[AgendaItem]:
+class Ready(NamedTuple):
+    item: AgendaItem
+    project: str | None
+    # The waiting work that it starts from.
+    builds_on: Work | None
+
+
+def ready_items(life: Life, db: Connection) -> list[Ready]:
     """The open items that are not being worked on or waiting for review, in the order to take them."""
-    items = [item for item in live_items(db, life.now()) if item.status == "open"]
-    if not items:
+    live = {item.id: item for item in live_items(db, life.now())}
+    if not any(item.status == "open" for item in live.values()):
         return []
-    busy = {entry.agenda_item for entry in reviews.pending(db)}
-    busy |= {entry.agenda_item for entry in sessions.unfinished(db)}
-    tried = [session.agenda_item for session in sessions.of_day(db, life.today()) if session.has_result]
-    ready = [item for item in items if item.id not in busy and tried.count(item.id) < TRIES_PER_DAY]
-    # One that keeps getting nowhere lets the others go first.
-    rounds = {item.id: len(sessions.on_agenda_item(db, item.id)) // TRIES_PER_DAY for item in ready}
-    reachable = (item for item in ready if not item.project or os.path.isdir(item.project))
-    return sorted(reachable, key=lambda item: (item.author != "human", rounds[item.id]))
+    pending = reviews.pending(db)
+    busy = {entry.agenda_item for entry in pending} | {entry.agenda_item for entry in sessions.unfinished(db)}
+    ready, rounds = [], {}
+    for item in (item for item in live.values() if item.status == "open" and item.id not in busy):
+        tried = sessions.on_agenda_item(db, item.id)
+        fruitless = [session for session in tried if not session.changes]
+        builds_on = _finished_work_on(db, pending, item.after) if item.after in live else None
+        earlier = sessions.on_agenda_item(db, item.after) if item.after else []
+        # One that names no project stays in the one where it, or what it comes after, was begun.
+        project = item.project or next((session.project for session in reversed([*earlier, *tried])), None)
+        if sum(session.day == life.today() for session in fruitless) >= TRIES_PER_DAY:
+            continue
+        if (item.after in live and not builds_on) or (project and not os.path.isdir(project)):
+            continue
+        ready.append(Ready(item, project, builds_on if builds_on and builds_on.project == project else None))
+        # One that keeps getting nowhere lets the others go first.
+        rounds[item.id] = len(fruitless) // TRIES_PER_DAY
+    return sorted(ready, key=lambda entry: (entry.item.author != "human", rounds[entry.item.id]))
+
+
+def _finished_work_on(db: Connection, pending: list[Review], item_id: int | None) -> Work | None:
+    for work in WORK.with_keys(db, [entry.id for entry in pending if entry.agenda_item == item_id]):
+        if work.changes and work.check != "failed" and not (work.unfinished or work.stale):
+            return work if work.id not in remarks.sent_back(db) else None
+    return None

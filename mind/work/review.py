@@ -3,71 +3,17 @@
 import os
 from pathlib import Path
 
-from mind.evolution import control
 from mind.life import Life
-from mind.limits import trust
-from mind.memory.remembering import note_episode
-from mind.work import agenda, workspaces
-from mind.work.accepting import Progress, carry_out, plan_merges
-from storage.db.database import Connection
+from mind.work import freshness, lineage, verdicts, workspaces
+from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.locks import lock
-from storage.secrets.masking import mask_secrets
-from storage.tables import reviews, sessions
-from storage.tables.reviews import REVIEWS, Review
+from storage.tables import reviews
+from storage.tables.reviews import Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
 from world.workspaces.scratch import Scratch
-
-
-def find(db: Connection, item_id: int) -> Review:
-    if (item := REVIEWS.get(db, item_id)) is None:
-        raise IntrusiveError(f"There is no item {item_id}. `intrusive review list` shows the queue.")
-    return item
-
-
-def _decidable(db: Connection, item_id: int, expected: str, *, or_unused_grant: bool = False) -> Review:
-    """For the holder of the review lock."""
-    item = find(db, item_id)
-    if item.status != expected and not (or_unused_grant and item.is_unused_grant):
-        advice = f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
-        raise IntrusiveError(f"Item {item_id} is {item.status}, not {expected}.{advice}")
-    if (last := sessions.last_in_folder(db, item.folder)) and last.status == "running":
-        raise IntrusiveError(
-            f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
-        )
-    return item
-
-
-def _categories(item: Review) -> list[str]:
-    return [trust.WORK] * (item.kind == "work") + item.permissions
-
-
-def _decide(life: Life, db: Connection, item: Review, accepted: bool, reason: str = "") -> None:
-    item.status = "accepted" if accepted else "rejected"
-    item.decided_at = life.now()
-    item.reason = mask_secrets(reason)
-    REVIEWS.save(db, item)
-    agenda.follow_decision(life, db, item)
-    control.follow_decision(life, db, item)
-    if item.kind == "work" or (item.reason and not item.rejected_with):
-        session = SESSIONS.get(db, item.session) if item.session else None
-        subject = (
-            f"{item.thought} ({' '.join(session.summary.split())[:200]})"
-            if session and item.kind == "work"
-            else item.title
-        )
-        text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
-        note_episode(
-            life,
-            db,
-            "review",
-            text,
-            0.5 if accepted else 0.9,
-            session.project if session else None,
-            item.thought,
-        )
 
 
 def note_shown(life: Life, item_id: int, tip: str) -> None:
@@ -84,39 +30,84 @@ def _require_as_shown(life: Life, work: Work, shown_tip: str | None) -> None:
         )
 
 
+def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
+    """Not even `anyway` lets one piece of work carry another in."""
+    with life.database.lease() as db:
+        foundations = lineage.foundations_of(db, work)
+    for other in foundations.rejected:
+        raise IntrusiveError(
+            f"Nothing was changed, because work {work.id} builds on work {other.id}, which was turned down. The next "
+            f"night session rebuilds it without that. To have both: intrusive review restore {other.id}"
+        )
+    if missing := [other.id for other in foundations.waiting if other.id not in together]:
+        raise IntrusiveError(
+            f"Nothing was changed, because work {work.id} builds on work {', '.join(map(str, missing))}, which still "
+            f"waits. To take them together: intrusive review accept {' '.join(map(str, sorted({*missing, *together})))}"
+        )
+
+
 def accept(
     life: Life,
     *item_ids: int,
     shown_tip: str | None = None,
     anyway: bool = False,
+    merged: bool = False,
     progress: Progress = lambda _: None,
 ) -> str:
-    """Returns what happened. Several pieces of work are checked together, and none is merged unless all can be."""
+    """Returns what happened. Several pieces of work are checked together, and none is merged unless all can be.
+
+    With `merged`, the human has merged them elsewhere, and that is only recorded.
+    """
     with lock(life.home, "review"):
         with life.database.lease() as db:
-            items = {number: _decidable(db, number, "pending") for number in item_ids}
+            items = {number: verdicts.decidable(db, number, "pending") for number in item_ids}
             pieces = {number: work for number in items if (work := WORK.get(db, number))}
-        for work in pieces.values():
+        for work in (work for work in pieces.values() if not work.changes):
+            raise IntrusiveError(
+                f"Work {work.id} is only a question. Answer it with `intrusive review revise {work.id} TEXT`, or reject it."
+            )
+        on_projects = [work for work in pieces.values() if work.project]
+        landed = [work for work in on_projects if merged or freshness.has_landed(life, work)]
+        to_merge = [work for work in on_projects if work not in landed]
+        for work in (work for work in pieces.values() if work not in landed):
             _require_as_shown(life, work, shown_tip)
-        said = []
-        for merge in plan_merges(life, [work for work in pieces.values() if work.project], anyway, progress):
-            said.append(carry_out(merge))
-            said += [_accept_work(life, items[work.id], work) for work in merge.work]
+            _require_foundations(life, work, set(items))
+        said = _merge(life, items, to_merge, anyway, progress)
+        for work in landed:
+            said += [
+                f"Work {work.id} is recorded as merged already.",
+                accept_work(life, items[work.id], work),
+            ]
         for number, item in items.items():
             if number not in pieces:
                 said.append(_grant(life, item))
             elif not pieces[number].project:
                 Scratch(pieces[number].folder).adopt()
-                said += [f"Kept in {item.folder}", _accept_work(life, item, pieces[number])]
+                said += [f"Kept in {item.folder}", accept_work(life, item, pieces[number])]
     return "\n".join(filter(None, said))
 
 
-def _accept_work(life: Life, item: Review, work: Work) -> str:
-    """Returns what the human should know of it."""
-    gain = trust.ACCEPTED_AND_VERIFIED if work.check == "passed" and not work.warnings else trust.ACCEPTED
+def _merge(
+    life: Life, items: dict[int, Review], pieces: list[Work], anyway: bool, progress: Progress
+) -> list[str]:
+    try:
+        # What others build on goes in first.
+        merges = plan_merges(life, sorted(pieces, key=lambda work: len(work.builds_on)), anyway, progress)
+    except UnfitError as error:
+        if len(pieces) == 1 and freshness.hand_back(life, pieces[0], error):
+            error.args = (f"{error}\nThe next night session brings it up to date.",)
+        raise
+    said = []
+    for merge in merges:
+        said.append(carry_out(merge))
+        said += [accept_work(life, items[work.id], work) for work in merge.work]
+    return said
+
+
+def accept_work(life: Life, item: Review, work: Work) -> str:
+    """For work that is in place. Returns what the human should know of it."""
     with life.database.lease() as db:
-        _decide(life, db, item, accepted=True)
-        trust.move(life, db, _categories(item), gain, f"work {item.id} ({item.thought}) was accepted")
+        verdicts.accept(life, db, item, work)
     Path(life.home.path("shown", str(work.id))).unlink(missing_ok=True)
     warnings = [
         warning["text"] for warning in work.warnings if warning["kind"] in ("secret", "weakened-tests")
@@ -126,13 +117,14 @@ def _accept_work(life: Life, item: Review, work: Work) -> str:
             "Its own check failed" + ", as it did before the work" * (work.check != "failed") + "."
         )
     lines = [f"Warning for work {work.id}: {text}" for text in warnings]
+    if work.unfinished and item.agenda_item:
+        lines.append(f"Agenda item {item.agenda_item} stays open, for what is left: {work.unfinished}")
     return "\n".join(filter(None, [*lines, workspaces.release(life, item.folder)]))
 
 
 def _grant(life: Life, item: Review) -> str:
     with life.database.lease() as db:
-        _decide(life, db, item, accepted=True)
-        trust.move(life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted")
+        verdicts.accept(life, db, item, None)
     if item.kind == "agenda":
         return "It is on the agenda."
     if item.kind == "evolution":
@@ -144,55 +136,45 @@ def _grant(life: Life, item: Review) -> str:
 
 def reject(life: Life, item_id: int, reason: str) -> str:
     with lock(life.home, "review"):
-        item = _turn_down(life, item_id, reason)
-        left = workspaces.release(life, item.folder)
-    days = workspaces.RECOVERABLE_FOR.days
-    return f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back. {left}".strip()
-
-
-def _turn_down(life: Life, item_id: int, reason: str) -> Review:
-    with life.database.lease() as db:
-        item = _decidable(db, item_id, "pending", or_unused_grant=True)
-        _decide(life, db, item, accepted=False, reason=reason)
-        cause = f"{item.kind} {item.id} ({item.thought}) was rejected{f': {item.reason}' if reason else ''}"
-        trust.move(life, db, _categories(item), trust.REJECTED, cause)
-        for request in reviews.requests_from(db, item.id):
-            if request.status != "rejected" and not request.settled:
-                request.rejected_with = item.id
-                _decide(life, db, request, accepted=False, reason="its work was rejected")
-    return item
+        with life.database.lease() as db:
+            item, work = (
+                verdicts.decidable(db, item_id, "pending", or_unused_grant=True),
+                WORK.get(db, item_id),
+            )
+        if work and work.project and freshness.has_landed(life, work):
+            accept_work(life, item, work)
+            raise IntrusiveError(
+                f"Work {item_id} is in the project already, so it is now recorded as accepted. "
+                f"To take it out: intrusive review revert {item_id}"
+            )
+        with life.database.lease() as db:
+            verdicts.reject(life, db, item, reason)
+            on_top = [str(other.id) for other in lineage.built_on(db, item_id)]
+        said = [
+            f"Rejected. For {workspaces.RECOVERABLE_FOR.days} days, `intrusive review restore {item_id}` brings it back.",
+            f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." * bool(on_top),
+            f"Its pull request is left for you to close: {work.url}" if work and work.url else "",
+            workspaces.release(life, item.folder),
+        ]
+    return "\n".join(filter(None, said))
 
 
 def restore(life: Life, item_id: int) -> str:
     with lock(life.home, "review"), life.database.lease() as db:
-        item = _decidable(db, item_id, "rejected")
+        item = verdicts.decidable(db, item_id, "rejected")
         if item.settled:
-            raise IntrusiveError(
-                f"Item {item_id} was rejected over {workspaces.RECOVERABLE_FOR.days} days ago, and is gone."
-            )
-        beside = [other for other in reviews.in_folder(db, item.folder) if other.id != item.id]
+            days = workspaces.RECOVERABLE_FOR.days
+            raise IntrusiveError(f"Item {item_id} was rejected over {days} days ago, and is gone.")
         if item.rejected_with:
             raise IntrusiveError(
                 f"Request {item_id} was rejected with its work. Restore that, and it comes back too."
             )
+        beside = reviews.in_folder(db, item.folder)
         if item.kind == "work" and any(other.kind == "work" and other.id > item.id for other in beside):
             raise IntrusiveError(
                 f"Item {item_id} is part of later work in the same folder. Decide on that one."
             )
-        for restored in [
-            item,
-            *(other for other in beside if other.rejected_with == item.id),
-        ]:
-            restored.status, restored.decided_at, restored.reason, restored.rejected_with = (
-                "pending",
-                None,
-                "",
-                None,
-            )
-            REVIEWS.save(db, restored)
-            agenda.follow_decision(life, db, restored)
-            control.follow_decision(life, db, restored)
-        trust.undo_loss(life, db, _categories(item), trust.REJECTED, f"{item.kind} {item.id} was restored")
+        verdicts.restore(life, db, item)
     return f"Item {item_id} is back in the queue."
 
 

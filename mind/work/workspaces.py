@@ -5,11 +5,12 @@ from datetime import timedelta
 
 from mind.life import Life
 from mind.wording import listed
+from mind.work.lineage import trunk_of
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import Work
-from world.git import GitError, head_of, identity
+from world.git import GitError, identity
 from world.workspaces.scratch import Scratch
 from world.workspaces.worktree import Worktree, has_branch
 
@@ -26,7 +27,8 @@ def assign(life: Life, session: Session) -> None:
         if is_taken or (session.project and has_branch(session.project, f"intrusive/{name}")):
             name += f"-{os.urandom(3).hex()}"
         if session.project:
-            session.base, session.branch = head_of(session.project), f"intrusive/{name}"
+            session.base = session.base or trunk_of(life, session.project).head()
+            session.branch = f"intrusive/{name}"
         session.folder = os.path.join(folder, name)
     with life.database.lease() as db:
         SESSIONS.save(db, session)

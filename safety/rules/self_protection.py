@@ -35,6 +35,7 @@ _SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intru
 _WORK_PER_PATH = 20
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, recover, review accept, review reject, review restore, "
+    "review revise, review revert, review publish, review sync, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
     "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
 )

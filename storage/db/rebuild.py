@@ -23,6 +23,7 @@ from storage.tables.agenda import AgendaItem
 from storage.tables.days import Planned
 from storage.tables.decisions import Decision
 from storage.tables.memories import Memory
+from storage.tables.remarks import Remark
 from storage.tables.reviews import Review
 from storage.tables.sessions import Session
 from storage.tables.steps import Step
@@ -39,6 +40,7 @@ _RECORDS = {
     "decisions": Decision,
     "memories": Memory,
     "plan": Planned,
+    "remarks": Remark,
     "reviews": Review,
     "sessions": Session,
     "steps": Step,
@@ -142,7 +144,8 @@ def settle_workspaces(db: Connection, work_folder: str, tables: Path) -> None:
         sql = f"UPDATE {table} SET folder = ? || {_FOLDER_NAME} WHERE folder IS NOT NULL"
         query(db, sql, os.path.join(work_folder, ""))
     for table in ("sessions", "work"):
-        for row, branch, commits in query(db, f"SELECT id, branch, concat(base, tip) FROM {table}"):
+        more = ", revised_from, published" * (table == "work")
+        for row, branch, commits in query(db, f"SELECT id, branch, concat(base, tip{more}) FROM {table}"):
             if (branch and not branch.startswith("intrusive/")) or not re.fullmatch("[0-9a-f]*", commits):
                 raise BadFileError(
                     f"{tables / table}.jsonl, id {row}: expected a branch under intrusive/, and commit ids"

@@ -72,6 +72,11 @@ class Thought(Strict):
     needs_project: bool = False
 
     @property
+    def wants_empty_folder(self) -> bool:
+        """One that does not say works in a project if there is one."""
+        return "needs_project" in self.model_fields_set and not self.needs_project
+
+    @property
     def slots(self) -> tuple[Slot, ...]:
         return ("day", "night") if self.slot == "both" else (self.slot,)
 

@@ -133,6 +133,11 @@ ProjectPath = Annotated[str, AfterValidator(_absolute)]
 class ProjectSettings(Strict):
     """The `work` keys that one project may have for itself."""
 
+    base: str = Field(
+        "",
+        description="The branch that work starts from and is accepted into. A remote one, such as origin/main, is "
+        "fetched first. Empty means whatever is checked out.",
+    )
     setup: str = Field("", description="A shell line that prepares a new worktree, such as `npm ci`.")
     check: str = Field(
         "", description="A shell line that must pass for a change to count as done. It runs the agent's code."
@@ -159,9 +164,19 @@ class ProjectSettings(Strict):
         "",
         description="The model for it. Empty means the work's own model, or on another host that host's default.",
     )
+    max_waiting: int = Field(
+        8,
+        ge=0,
+        le=10_000,
+        description="With this many pieces waiting in a project, scheduled sessions start none of their own choice there.",
+    )
+    deliver: bool = Field(
+        False,
+        description="Publish work that passes its check unasked: push it, and on GitHub open a draft pull request.",
+    )
     continue_unfinished: bool = Field(
         True,
-        description="Take up unfinished work on the next night, at most twice, unless you have decided on it.",
+        description="Go on at night with work that is unfinished, failed or was cut short, unless you have decided on it.",
     )
 
 
@@ -436,8 +451,9 @@ class Config(Strict):
 
     def project(self, path: str | None) -> Project:
         settings = {key: getattr(self.work, key) for key in ProjectSettings.model_fields}
-        if self.work.projects and path not in (None, *self.work.projects):
-            settings |= {"setup": "", "check": ""}  # They were written for the projects that are listed.
+        if self.work.projects and path not in self.work.projects:
+            # These were written for the projects that are listed.
+            settings |= {"base": "", "setup": "", "check": "", "deliver": False}
         own: dict[str, Any] = {}
         for override in reversed(self.work.overrides):
             if override.path == path:

@@ -16,10 +16,14 @@ class AgendaItem:
     text: str
     author: Literal["human", "agent"]
     created_at: datetime
-    status: Literal["proposed", "open", "done", "declined"]
+    status: Literal["proposed", "open", "parked", "done", "declined"]
     priority: Priority = "medium"
     project: str | None = None
     expires_at: datetime | None = None
+    # The item that it comes after, and builds on.
+    after: int | None = None
+    # Sessions up to this one were before the human's last word on it, and no longer count towards parking it.
+    forgiven_through: int = 0
 
     @property
     def thought(self) -> str:
@@ -32,6 +36,6 @@ AGENDA = Table("agenda", AgendaItem)
 
 def live_items(db: Connection, now: datetime) -> list[AgendaItem]:
     """The human's first, then by priority and age."""
-    clause = """WHERE status IN ('proposed', 'open') AND (expires_at IS NULL OR expires_at > ?)
+    clause = """WHERE status IN ('proposed', 'open', 'parked') AND (expires_at IS NULL OR expires_at > ?)
                 ORDER BY author != 'human', list_position(['high', 'medium', 'low'], priority), id"""
     return AGENDA.select(db, clause, now)

@@ -166,3 +166,16 @@ def supersede_procedure(db: Connection, thread: str, newest: int) -> None:
     sql = """UPDATE memories SET merged_into = $2, replaced_by = $2, archived = true
              WHERE store = 'procedural' AND source = 'consolidation' AND thread = $1 AND id != $2"""
     query(db, sql, thread, newest)
+
+
+def retract(db: Connection, thread: str, opening: str) -> bool:
+    """Deletes the latest verdict in that thread that starts with these words. Whether there was one."""
+    clause = "WHERE source = 'review' AND thread = ? AND starts_with(text, ?) ORDER BY id DESC"
+    if memory := MEMORIES.first(db, clause, thread, opening):
+        set_links(
+            db,
+            "merged_into",
+            {copy.id: 0 for copy in MEMORIES.select(db, "WHERE merged_into = ?", memory.id)},
+        )
+        query(db, "DELETE FROM memories WHERE id = ?", memory.id)
+    return memory is not None

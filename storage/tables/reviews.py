@@ -7,6 +7,8 @@ from typing import Literal
 from storage.db.database import Connection
 from storage.db.table import Table
 
+Status = Literal["pending", "accepted", "rejected", "withdrawn", "reverted"]
+
 
 @dataclass
 class Review:
@@ -25,7 +27,7 @@ class Review:
     detail: str = ""
     permissions: list[str] = field(default_factory=list)
     fingerprint: str = ""
-    status: Literal["pending", "accepted", "rejected", "withdrawn"] = "pending"
+    status: Status = "pending"
     decided_at: datetime | None = None
     reason: str = ""
     settled: bool = False
@@ -51,7 +53,9 @@ def pending(db: Connection) -> list[Review]:
 
 def latest_decided(db: Connection, limit: int) -> list[Review]:
     return REVIEWS.select(
-        db, "WHERE status IN ('accepted', 'rejected') ORDER BY decided_at DESC, id DESC LIMIT ?", limit
+        db,
+        "WHERE status IN ('accepted', 'rejected', 'reverted') ORDER BY decided_at DESC, id DESC LIMIT ?",
+        limit,
     )
 
 

@@ -14,7 +14,7 @@ Status = Literal[
 # Why a session was not done. `reason` says it in words, and nothing is decided by those.
 Cause = Literal[
     "overdue", "paused", "busy", "quiet-hours", "rate-limited", "strained", "budget", "no-thought", "expired",
-    "killed", "stopped", "project", "agent", "check",
+    "killed", "stopped", "project", "agent", "check", "queue", "unfinished",
 ]  # fmt: skip
 
 
@@ -68,6 +68,13 @@ class Session:
     # The interrupted session that it begins again, in a new folder.
     resumes: int | None = None
     work: int | None = None
+    # Why it went back to that work, unless simply to go on with it.
+    purpose: Literal["revision", "refresh"] | None = None
+
+    @property
+    def is_failure(self) -> bool:
+        """Running out of time with progress made is none."""
+        return self.status in ("failed", "timed-out") and self.cause != "unfinished"
 
     @property
     def has_result(self) -> bool:

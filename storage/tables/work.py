@@ -1,12 +1,14 @@
 """A change that is offered to the human, with the evidence for it. Its row in `reviews` holds the decision."""
 
-from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypedDict
 
-from storage.db.table import Table
+from storage.db.database import Connection, Database
+from storage.db.table import Table, query
 from storage.secrets.masking import mask_secrets
 
 CheckResult = Literal["passed", "failed", "already-failing", "none"]
+Staleness = Literal["conflict", "check", "rejected-base"]
 WarningKind = Literal["secret", "weakened-tests", "left-out", "duplicate", "large", "second-opinion"]
 
 
@@ -32,9 +34,61 @@ class Work:
     warnings: list[WorkWarning] = field(default_factory=list)
     # The rest of the evidence, a sentence each.
     findings: list[str] = field(default_factory=list)
+    # The branch that it was begun for.
+    started_on: str | None = None
+    commits: list[str] = field(default_factory=list)
+    builds_on: list[int] = field(default_factory=list)
+    # In the agent's words: what is left to do, and what it needs to know.
+    unfinished: str | None = None
+    question: str | None = None
+    # The tip when it was last sent back.
+    revised_from: str | None = None
+    # Why it no longer fits its base, as it was at `compared_with`.
+    stale: Staleness | None = None
+    stale_detail: str = ""
+    compared_with: str | None = None
+    # The tip that was last pushed, and its pull request.
+    published: str | None = None
+    url: str | None = None
+    delivery_problem: str = ""
+
+    @property
+    def own_commits(self) -> list[str]:
+        """Release 0.1.0 noted only the last."""
+        return self.commits or [self.tip] * bool(self.changes)
 
     def warn(self, kind: WarningKind, text: str) -> None:
         self.warnings.append({"kind": kind, "text": mask_secrets(text)})
 
 
 WORK = Table("work", Work)
+
+
+def waiting_work(db: Connection) -> list[Work]:
+    return WORK.select(db, "WHERE id IN (SELECT id FROM reviews WHERE status = 'pending') ORDER BY id")
+
+
+def not_accepted(db: Connection) -> list[Work]:
+    """Waiting or rejected. Reverted work is part of the project's history."""
+    return WORK.select(
+        db, "WHERE id IN (SELECT id FROM reviews WHERE status IN ('pending', 'rejected')) ORDER BY id"
+    )
+
+
+def count_waiting(db: Connection, project: str | None) -> int:
+    sql = "SELECT count(*) FROM work JOIN reviews USING (id) WHERE status = 'pending' AND project IS NOT DISTINCT FROM ?"
+    return int(query(db, sql, project)[0][0])
+
+
+def last_verdicts_on_own_choices(db: Connection, project: str | None, limit: int) -> list[str]:
+    sql = """SELECT status FROM work JOIN reviews USING (id)
+             WHERE status IN ('accepted', 'rejected', 'reverted') AND agenda_item IS NULL AND changes != ''
+             AND project IS NOT DISTINCT FROM ? ORDER BY decided_at DESC, id DESC LIMIT ?"""
+    return [status for (status,) in query(db, sql, project, limit)]
+
+
+def change_work(database: Database, work_id: int, **changes: Any) -> None:
+    """In one lease, so that whatever else has changed in its row since it was read is kept."""
+    with database.lease() as db:
+        if work := WORK.get(db, work_id):
+            WORK.save(db, replace(work, **changes))

@@ -11,7 +11,7 @@ from mind.reports.history import SessionView
 from mind.reports.review import Item, ItemInFull, StepView, why_not_shown
 from mind.wording import counted, shortened
 from mind.work import review
-from mind.work.accepting import CheckRefusalError
+from mind.work.accepting import UnfitError
 from streamlit_app import actions, palette
 from streamlit_app.markup import (
     Html,
@@ -185,8 +185,9 @@ def _accept(item: Item, life: Life, anyway: bool = False) -> str:
     with actions.progress() as progress:
         try:
             return review.accept(life, item.id, shown_tip=item.tip, anyway=anyway, progress=progress)
-        except CheckRefusalError:
-            st.session_state["refused"] = f"{item.id}-{item.tip}"
+        except UnfitError as error:
+            if error.can_be_overridden:
+                st.session_state["refused"] = f"{item.id}-{item.tip}"
             raise
 
 

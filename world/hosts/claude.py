@@ -78,6 +78,7 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         output_tokens=token_count(usage.get("output_tokens")),
         # The cost covers the whole conversation, and the usage only this run.
         cost_usd=beyond(amount(result.get("total_cost_usd")), (run.cost_usd for run in assignment.resumes)),
+        reached_cap=result.get("subtype") == "error_max_budget_usd",
         used_tools=(token_count(result.get("num_turns")) or 0) > 1 and not error,
         conversation=conversation_name(result.get("session_id")),
     )

@@ -32,6 +32,8 @@ class Report:
     output_tokens: int | None = None
     cost_usd: float | None = None
     used_tools: bool = False
+    # It stopped by itself at the cost limit that it was given.
+    reached_cap: bool = False
     # The host's name for the conversation, if a later run can go on with it.
     conversation: str = ""
 

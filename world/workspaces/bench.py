@@ -9,6 +9,10 @@ from world.workspaces import submodules
 from world.workspaces.loose_files import remove
 
 
+class ConflictError(GitError):
+    """The work and the target changed the same lines."""
+
+
 class Bench:
     def __init__(self, project: str, folder: str) -> None:
         self.project, self.folder = project, folder
@@ -70,7 +74,7 @@ class Bench:
                 self._git("rebase", "--onto", head, base, tip, env=identity)
         except GitError:
             if conflicts := self._paths("diff", "--name-only", "--diff-filter=U"):
-                raise GitError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
+                raise ConflictError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
             raise
         merged = self._git("rev-parse", "HEAD")
         if unseen := self._beyond_the_diff(head, base, tip, merged):
@@ -88,6 +92,33 @@ class Bench:
         git(self.folder, "merge-recursive", base, "--", head, tip, env=self._where, or_exit=1)
         # A file in conflict is in the diff, and the history has settled it.
         return self._paths("diff-index", "--cached", "--name-only", "--diff-filter=u", merged, "--")
+
+    def merge_leaving_markers(
+        self, ours: str, theirs: str, message: str, identity: dict[str, str]
+    ) -> tuple[str, list[str]]:
+        """The commit, and the files in it that are in conflict."""
+        if is_ancestor(self.project, theirs, ours) or is_ancestor(self.project, ours, theirs):
+            return self._git("merge-base", "--independent", ours, theirs), []
+        self.show(ours)
+        options = ["--no-commit", "--no-ff", "--no-verify-signatures"]
+        git(self.folder, "merge", *options, theirs, env=self._where | identity, or_exit=1)
+        return self._commit_as_it_is(message, identity)
+
+    def apply(
+        self, onto: str, old: str, new: str, message: str, identity: dict[str, str]
+    ) -> tuple[str, list[str]]:
+        """One commit that makes the change from `old` to `new`, and the files in it that are in conflict."""
+        self.show(onto)
+        git(self.folder, "merge-recursive", old, "--", "HEAD", new, env=self._where, or_exit=1)
+        return self._commit_as_it_is(message, identity)
+
+    def _commit_as_it_is(self, message: str, identity: dict[str, str]) -> tuple[str, list[str]]:
+        conflicts = self._paths("diff", "--name-only", "--diff-filter=U")
+        self._git("add", "--update")
+        self._git(
+            "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--message", message, env=identity
+        )
+        return self._git("rev-parse", "HEAD"), conflicts
 
     def remove(self) -> None:
         if os.path.lexists(self.folder):

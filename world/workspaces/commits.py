@@ -5,37 +5,34 @@ import tempfile
 from collections.abc import Mapping
 from functools import lru_cache
 
-from world.git import GitError, git, git_paths, identity, is_ancestor, shared_git_folder
+from world.git import AGENT_EMAIL, GitError, git, git_paths, identity, is_ancestor, shared_git_folder
 
+PATHS_TO_FOLLOW, COMMITS_TO_TRY = 200, 20
 _NOBODY = identity("A trial")
-
-
-def branch_of(project: str) -> str:
-    """The one that is checked out, which is where accepted work goes."""
-    if not os.path.isdir(project):
-        raise GitError(f"{project} is gone. Put it back, or leave a symbolic link to its new place.")
-    if not (ref := git(project, "symbolic-ref", "--quiet", "HEAD", or_exit=1)):
-        raise GitError(f"{project} is not on a branch. Switch to the one that should get the work.")
-    return ref.removeprefix("refs/heads/")
-
-
-def fast_forward(project: str, commit: str) -> None:
-    """Unlike a real merge, this accepts unrelated staged edits, and is all or nothing."""
-    options = [
-        "--ff-only",
-        "--no-squash",
-        "--no-autostash",
-        "--no-overwrite-ignore",
-        "--no-verify-signatures",
-    ]
-    git(project, "merge", *options, commit)
 
 
 @lru_cache(256)
 def conflicts(project: str, head: str, base: str, tip: str) -> list[str]:
-    """The files in which the work would conflict with `head`. It needs git 2.38."""
+    """The files in which the work would conflict with `head`."""
+    return [] if head == base else _merged(project, head, base, tip)[1]
+
+
+def holds(project: str, head: str, base: str, tip: str) -> bool:
+    """Whether the work went into that history, be it merged, rebased or squashed, and whatever came after."""
     if head == base:
-        return []
+        return False
+    if is_ancestor(project, tip, head):
+        return True
+    paths = git_paths(project, "diff-tree", "-r", "--name-only", base, tip)[:PATHS_TO_FOLLOW]
+    since = ["--first-parent", "--reverse", "--format=%H %T", head, f"^{base}"]
+    touching = git(project, "log", *since, "--", *(f":(top,literal){path}" for path in paths)).splitlines()
+    # Where it has landed, merging it again changes nothing.
+    suspects = map(str.split, dict.fromkeys([*touching[:COMMITS_TO_TRY], *touching[-1:]]))
+    return any(_merged(project, commit, base, tip) == (tree, []) for commit, tree in suspects)
+
+
+def _merged(project: str, head: str, base: str, tip: str) -> tuple[str, list[str]]:
+    """The tree, and the files in conflict. It needs git 2.38."""
     with tempfile.TemporaryDirectory() as objects:
         # What the trial writes goes there, and not into the user's repository.
         os.mkdir(f"{objects}/info")
@@ -49,7 +46,16 @@ def conflicts(project: str, head: str, base: str, tip: str) -> list[str]:
         answer = git(top, "merge-tree", *options, head, tip, env=aside, or_exit=1)
     if not answer:
         raise GitError(f"the commit {tip} is no longer in {project}")
-    return answer.split("\0")[1:-1]
+    tree, *paths = answer.split("\0")[:-1]
+    return tree, paths
+
+
+def recent_subjects(project: str, commit: str) -> list[str]:
+    """Of the team's own commits."""
+    rows = git(project, "log", "--no-merges", "-40", "--format=%ae %s", commit, "--").split("\n")
+    return [
+        subject[:100] for author, _, subject in (row.partition(" ") for row in rows) if author != AGENT_EMAIL
+    ][:8]
 
 
 def files_in(project: str, commit: str) -> dict[str, str]:

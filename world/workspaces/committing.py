@@ -22,8 +22,8 @@ class Committer:
         self._ref, self._start = f"refs/heads/{branch}", authorship.notes["start"]
         self.refusals: list[str] = []
 
-    def commit(self, message: str) -> list[str]:
-        """Returns what a reviewer should know of it, a sentence each."""
+    def commit(self, message: str, amends: str) -> list[str]:
+        """If the branch is still at `amends`, the changes join that commit. Returns what a reviewer should know of it, a sentence each."""
         own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
         for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
             (own / lock).unlink(missing_ok=True)
@@ -34,12 +34,15 @@ class Committer:
         if not succeeds(
             self._folder, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"
         ):
+            how = (
+                ["--amend", "--no-edit", "--allow-empty"] if head_of(self._folder) == amends else ["--file=-"]
+            )
             git(
                 self._folder,
                 "commit",
                 "--quiet",
                 "--cleanup=whitespace",
-                "--file=-",
+                *how,
                 env=self._identity,
                 stdin=message,
             )

@@ -30,7 +30,7 @@ class Scratch:
         authorship.begin()
         authorship.note(is_begun=True)
 
-    def save(self, message: str) -> tuple[list[str], list[str]]:
+    def save(self, message: str, amends: str = "") -> tuple[list[str], list[str]]:
         """The work is whatever the agent wrote since `begin`, with what was work before."""
         authorship = self.authorship()
         if not (authorship.notes.get("is_begun") and os.path.isdir(self.folder)):

@@ -66,7 +66,7 @@ class Worktree:
         authorship.begin()
         authorship.note(start=self.tip())
 
-    def save(self, message: str) -> tuple[list[str], list[str]]:
+    def save(self, message: str, amends: str = "") -> tuple[list[str], list[str]]:
         """Commits what the agent did since `begin`. Returns remarks on that, and the files that are left over."""
         if not os.path.isdir(self.folder):
             return [], []
@@ -75,13 +75,21 @@ class Worktree:
             return [], []
         committer = Committer(self.folder, self._users_checkout, self.branch, authorship, self.identity)
         try:
-            authorship.remark(*committer.commit(message))
+            authorship.remark(*committer.commit(message, amends))
         finally:
             self._keep_visited()
         loose = authorship.survey()
         authorship.end(loose)
         authorship.note(start=None)
         return [*authorship.remarks, *committer.refusals[:1]], authorship.unsaved(loose)
+
+    def move_to(self, commit: str) -> None:
+        """Git refuses if that would overwrite a file that is in no commit."""
+        git(self.folder, "checkout", "--quiet", "--no-overwrite-ignore", "-B", self.branch, commit, "--")
+        self._keep_visited()
+        if os.path.exists(f"{self.folder}/.gitmodules"):
+            with self.authorship().rebuildable():
+                submodules.fill(self.folder, self._users_checkout)
 
     def tip(self) -> str:
         return git(self.project, "rev-parse", "--verify", f"refs/heads/{self.branch}")

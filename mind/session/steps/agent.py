@@ -5,11 +5,12 @@ from dataclasses import replace
 from mind.limits import trust
 from mind.memory import context
 from mind.session import opinion
+from mind.session.background import background
 from mind.session.choosing import context_of
 from mind.session.guarded_run import run_under_guard
 from mind.session.incongruity import doubt_about
 from mind.session.nudge import nudge
-from mind.session.prompt import about_the_base, compose, repair_request, thought_of
+from mind.session.prompt import about_the_base, about_the_reply, compose, repair_request, thought_of
 from mind.session.sitting import Brief, Sitting
 from storage.errors import IntrusiveError
 from storage.guard.mandates import Gate
@@ -30,10 +31,12 @@ def build(sitting: Sitting, step: Step) -> None:
         remembered = context.for_session(life, db, session, related)
         gates = trust.gates(life, db, str(session.mood))
         earlier, request = context_of(db, session)
+        rounds = list(background(db, sitting))
     if request and not request.fingerprint:
         gates |= dict.fromkeys(request.permissions, "act")
     granted = trust.in_force(gates)
     notes = [about_the_base(sitting.baseline), *remembered, nudge(life), doubt_about(life, session, task)]
+    notes += [about_the_reply(life, session), *rounds]
     brief = sitting.brief = Brief(
         compose(life, session, sitting.project, granted, earlier, None, notes), gates, granted
     )

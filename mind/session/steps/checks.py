@@ -6,6 +6,7 @@ from mind.wording import counted, listed
 from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
 from mind.work.mixtures import Mixtures
 from storage.check_results import Checked
+from storage.tables.sessions import Status
 from storage.tables.steps import Step
 from storage.tables.work import Work
 from world.workspaces.scratch import Scratch
@@ -53,10 +54,14 @@ def check(sitting: Sitting, step: Step) -> None:
         work.findings.append(f"{NO_SANDBOX}.")
     if checked.rewritten:
         work.warn("left-out", f"The diff lacks what the check itself changed in {listed(checked.rewritten)}.")
-    if sitting.outcome.status == "done" and work.check == "failed":
+    if sitting.outcome.cause == "unfinished" and work.check == "failed":
+        reason = f"{sitting.outcome.reason}, and does not pass the check yet"
+        status: Status = "timed-out" if sitting.runs[-1].finished.ending == "timed-out" else "interrupted"
+        sitting.outcome = Outcome(status, "unfinished", reason)
+    elif sitting.outcome.status == "done" and work.check == "failed":
         ending = "timed out" if checked.result == "timed-out" else f"failed (exit {checked.exit_code})"
         sitting.outcome = Outcome("failed", "check", f"the check {ending}")
-    elif sitting.outcome.status == "done" and before and before.passes_unconfined and not checked.passed:
+    elif sitting.outcome == Outcome("done") and before and before.passes_unconfined and not checked.passed:
         sitting.outcome = Outcome("done", None, ONLY_UNCONFINED)
 
 

@@ -1,28 +1,52 @@
 """The steps that make the session's place, and collect what was done there."""
 
 from mind.session.gathering import gather_work
-from mind.session.outcomes import observe
+from mind.session.outcomes import Outcome, observe
 from mind.session.sitting import Sitting
+from mind.wording import listed
 from mind.work import workspaces
+from mind.work.lineage import trunk_of
 from storage.tables.steps import Step
+from world.git import GitError
 
 
 def prepare(sitting: Sitting, step: Step) -> None:
     session = sitting.session
+    if session.project:
+        try:
+            trunk_of(sitting.life, session.project).fetch()
+        except GitError as error:
+            sitting.notes.append(
+                f"{sitting.project.base} could not be fetched, so it may be out of date: {error}"
+            )
     workspaces.assign(sitting.life, session)
     workspace = sitting.workspace
     workspace.open()
     sitting.needs_set_up = bool(sitting.project.setup) and not workspace.authorship().notes.get("is_set_up")
     sitting.changes_at_start = workspace.changes(workspace.tip()) if session.continues else []
-    step.output = f"In {session.folder}" + (f", on the branch {session.branch}" if session.branch else "")
+    place = f"In {session.folder}" + (f", on the branch {session.branch}" if session.branch else "")
+    step.output = "\n".join([place, *sitting.notes])
 
 
 def gather(sitting: Sitting, step: Step) -> None:
     run = sitting.runs[-1]
-    sitting.work, sitting.changes = gather_work(
-        sitting.life, sitting.session, run.message, is_repair=run.role == "repair"
+    work = gather_work(sitting)
+    has_changed = bool(sitting.changes) and (
+        sitting.changes != sitting.changes_at_start or sitting.is_caught_up
     )
-    sitting.outcome = observe(run, changed=sitting.changes not in ([], sitting.changes_at_start))
+    sitting.outcome = observe(run, changed=has_changed)
+    if sitting.unmended and sitting.outcome.cause not in ("paused", "rate-limited"):
+        sitting.outcome = Outcome(
+            "failed", "agent", f"it left conflict markers in {listed(sitting.unmended)}"
+        )
+    elif sitting.outcome.cause == "unfinished":
+        work.unfinished = (
+            work.unfinished or "Its session reached its limit before the agent said that it was done."
+        )
+    elif sitting.outcome.status == "nothing" and work.question:
+        sitting.outcome = Outcome("nothing", None, "it has a question for you")
+    if has_changed and work.tip != sitting.tip_at_start:
+        sitting.own_commit = work.tip
     step.output = "\n".join(
-        [sitting.work.changes or "No file changed.", *(w["text"] for w in sitting.work.warnings)]
+        [work.changes or "No file changed.", *(warning["text"] for warning in work.warnings)]
     )

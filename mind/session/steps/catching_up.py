@@ -1,0 +1,76 @@
+"""The step that brings waiting work up to its moved base. A sandboxed agent cannot run git, so it only mends files."""
+
+from contextlib import suppress
+
+from mind.session.sitting import Sitting
+from mind.work import lineage
+from storage.secrets.masking import mask_secrets
+from storage.tables.steps import Step
+from storage.tables.work import Work
+from world.git import GitError, git, identity, is_ancestor
+from world.workspaces import pushing
+from world.workspaces.bench import Bench
+from world.workspaces.trunk import Trunk
+from world.workspaces.worktree import Worktree
+
+
+def catch_up(sitting: Sitting, step: Step) -> None:
+    work, workspace, session = sitting.known, sitting.workspace, sitting.session
+    assert work and isinstance(workspace, Worktree), "only waiting work on a project is brought up to date"
+    trunk, author = lineage.trunk_of(sitting.life, work.project), identity(sitting.life.config.agent.name)
+    bench, start = (
+        Bench(trunk.project, sitting.life.home.path("work", f"bench-{session.id}")),
+        workspace.tip(),
+    )
+    try:
+        tip, conflicts = _with_what_others_pushed(trunk, bench, work, start, author)
+        base = lineage.advanced_base(trunk, str(work.base), tip)
+        if work.stale:
+            base, tip, more = _on_the_trunk(sitting, trunk, bench, base, tip, author)
+            conflicts += more
+    finally:
+        bench.remove()
+    # The session's base is saved first: after a kill, it is what shows that the branch may have moved.
+    session.base, sitting.conflicts = base, sorted(set(conflicts))
+    sitting.save(step)
+    workspace.move_to(tip)
+    sitting.is_caught_up = tip != start
+    if conflicts:
+        sitting.own_commit = tip  # Its markers must not stay in the history.
+    if work.stale:
+        sitting.needs_set_up = bool(sitting.project.setup)
+    outcome = f"Conflicts to mend: {', '.join(conflicts)}" if conflicts else "No conflict."
+    step.output = mask_secrets(f"It now starts from {base[:10]}. {outcome}")
+
+
+def _with_what_others_pushed(
+    trunk: Trunk, bench: Bench, work: Work, tip: str, author: dict[str, str]
+) -> tuple[str, list[str]]:
+    theirs = None
+    # If the remote cannot be reached, the push afterwards says so, and refuses to go over anyone's commits.
+    with suppress(GitError):
+        theirs = work.published and pushing.tip_on(trunk, trunk.publishing_remote(), str(work.branch))
+    if not theirs or theirs == work.published:
+        return tip, []
+    return bench.merge_leaving_markers(tip, theirs, f"Merge what others pushed to {work.branch}", author)
+
+
+def _on_the_trunk(
+    sitting: Sitting, trunk: Trunk, bench: Bench, base: str, tip: str, author: dict[str, str]
+) -> tuple[str, str, list[str]]:
+    """The new base and tip, and the files that hold conflicts."""
+    work, head = sitting.known, trunk.head()
+    assert work
+    with sitting.life.database.lease() as db:
+        under = lineage.foundations_of(db, work)
+    if not under.rejected and is_ancestor(trunk.project, base, head):
+        return head, *bench.merge_leaving_markers(tip, head, f"Merge {trunk.name or trunk.branch()}", author)
+    # Its history holds commits that must not come along, so its diff alone is carried over.
+    conflicts: list[str] = []
+    for other in under.rejected:
+        held = git(trunk.project, "merge-base", tip, other.tip, or_exit=1)
+        if held and not is_ancestor(trunk.project, held, base):
+            tip, more = bench.apply(tip, held, git(trunk.project, "merge-base", held, base), "Trial", author)
+            conflicts += more
+    tip, more = bench.apply(head, base, tip, work.title, author)
+    return head, tip, conflicts + more

@@ -1,0 +1,77 @@
+"""Keeps waiting work fresh: finds what has landed by another way, and what no longer fits its moved base."""
+
+from contextlib import suppress
+
+from mind.life import Life
+from mind.work import lineage
+from mind.work.accepting import UnfitError, try_merge
+from storage.errors import IntrusiveError
+from storage.secrets.masking import mask_secrets
+from storage.tables.work import WORK, Work, waiting_work
+from world.git import GitError
+from world.workspaces import commits
+
+
+def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
+    """Whether the project holds it already, as after a squash by hand. False where git cannot tell."""
+    trunk = lineage.trunk_of(life, work.project)
+    with suppress(GitError):
+        heads = dict.fromkeys(filter(None, [trunk.local_head(), trunk.head(), *elsewhere]))
+        return bool(work.changes) and any(
+            commits.holds(trunk.project, head, str(work.base), work.tip) for head in heads
+        )
+    return False
+
+
+def look_over(life: Life) -> list[str]:
+    """Tries each waiting piece on its base as that is now. Returns a line for each that no longer fits."""
+    with life.database.lease() as db:
+        waiting = [
+            (work, lineage.foundations_of(db, work))
+            for work in waiting_work(db)
+            if work.project and work.changes
+        ]
+    said = []
+    # Work on top of other work is tried once that has been decided.
+    for work in (work for work, under in waiting if not (under.waiting or under.rejected)):
+        try:
+            if (head := _moved_base(life, work)) is None:
+                continue
+            try_merge(life, work, head)
+            _note(life, work, head, None)
+        except UnfitError as error:
+            said += [f"Work {work.id}: {error.detail}"] * hand_back(life, work, error)
+        except IntrusiveError as error:
+            said.append(mask_secrets(f"Work {work.id} could not be tried: {error}"))
+    return said
+
+
+def _moved_base(life: Life, work: Work) -> str | None:
+    trunk = lineage.trunk_of(life, work.project)
+    # With no work.base, a branch that the user merely has checked out is none to move the work to.
+    is_on_its_branch = trunk.name or work.started_on in (None, trunk.checked_out())
+    return (
+        head if is_on_its_branch and (head := trunk.head()) not in (work.base, work.compared_with) else None
+    )
+
+
+def hand_back(life: Life, work: Work, error: UnfitError) -> bool:
+    """Whether the agent will be given it. Work that never passed is not stale, and has its own turns."""
+    trunk = lineage.trunk_of(life, work.project)
+    is_its_base = error.head == trunk.head() and (
+        trunk.name or work.started_on in (None, trunk.checked_out())
+    )
+    if not is_its_base or error.head == work.base or error.kind is None:
+        return False
+    is_stale = error.kind == "conflict" or work.check != "failed"
+    _note(life, work, error.head, error if is_stale else None)
+    return is_stale
+
+
+def _note(life: Life, work: Work, head: str, error: UnfitError | None) -> None:
+    with life.database.lease() as db:
+        # A session may have moved it on meanwhile.
+        if (now := WORK.get(db, work.id)) and now.tip == work.tip:
+            now.stale, now.stale_detail = (error.kind, mask_secrets(error.detail)) if error else (None, "")
+            now.compared_with = head
+            WORK.save(db, now)

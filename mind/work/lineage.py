@@ -1,0 +1,61 @@
+"""Which work builds on which. It is read from the commits, so it also holds when the agent merged a branch itself."""
+
+from dataclasses import dataclass
+
+from mind.life import Life
+from storage.db.database import Connection
+from storage.tables.reviews import REVIEWS
+from storage.tables.work import WORK, Work, not_accepted, waiting_work
+from world.git import git, is_ancestor
+from world.workspaces.trunk import Trunk
+
+
+@dataclass(frozen=True)
+class Foundations:
+    """The work that a piece builds on, and that is not accepted."""
+
+    waiting: list[Work]
+    rejected: list[Work]
+
+
+def trunk_of(life: Life, project: str | None) -> Trunk:
+    assert project, "only work on a project has a trunk"
+    return Trunk(project, life.config.project(project).base)
+
+
+def advanced_base(trunk: Trunk, base: str, tip: str) -> str:
+    """What the work has merged from the trunk is not its own."""
+    shared = git(trunk.project, "merge-base", trunk.head(), tip, or_exit=1)
+    return shared if shared not in ("", base, tip) and is_ancestor(trunk.project, base, shared) else base
+
+
+def trace(life: Life, work: Work, known: Work | None) -> None:
+    """Notes the work's own commits, and whose else it holds."""
+    trunk = trunk_of(life, work.project)
+    with life.database.lease() as db:
+        others = [other for other in not_accepted(db) if other.branch and other.folder != work.folder]
+    ahead = git(trunk.project, "rev-list", work.tip, f"^{work.base}", "--").split()
+    unmerged = (
+        set(git(trunk.project, "rev-list", work.tip, f"^{trunk.head()}", "--").split()) if others else set()
+    )
+    claimed = {commit for other in others for commit in other.own_commits}
+    # Those of earlier versions stay, since other work may still hold them.
+    work.commits = list(
+        dict.fromkeys([*(known.commits if known else ()), *(c for c in ahead if c not in claimed)])
+    )
+    work.builds_on = [other.id for other in others if not unmerged.isdisjoint(other.own_commits)]
+
+
+def foundations_of(db: Connection, work: Work) -> Foundations:
+    statuses = (
+        {item.id: item.status for item in REVIEWS.with_keys(db, work.builds_on)} if work.builds_on else {}
+    )
+    others = WORK.with_keys(db, list(statuses)) if statuses else []
+    return Foundations(
+        waiting=[other for other in others if statuses[other.id] == "pending"],
+        rejected=[other for other in others if statuses[other.id] in ("rejected", "withdrawn")],
+    )
+
+
+def built_on(db: Connection, work: int) -> list[Work]:
+    return [other for other in waiting_work(db) if work in other.builds_on]

@@ -1,0 +1,129 @@
+"""Records a verdict, with what follows from it for trust, memory, the agenda and other work."""
+
+from mind.evolution import control
+from mind.life import Life
+from mind.limits import trust
+from mind.memory.remembering import note_episode, thread_of
+from mind.work import agenda
+from storage.db.database import Connection
+from storage.errors import IntrusiveError
+from storage.secrets.masking import mask_secrets
+from storage.tables import memories, reviews, sessions
+from storage.tables.reviews import REVIEWS, Review, Status
+from storage.tables.sessions import SESSIONS, Session
+from storage.tables.work import WORK, Work, waiting_work
+
+
+def find(db: Connection, item_id: int) -> Review:
+    if (item := REVIEWS.get(db, item_id)) is None:
+        raise IntrusiveError(f"There is no item {item_id}. `intrusive review list` shows the queue.")
+    return item
+
+
+def last_session(db: Connection, item_id: int) -> Session | None:
+    return next(reversed(sessions.on_work(db, item_id)), None)
+
+
+def decidable(db: Connection, item_id: int, expected: Status, *, or_unused_grant: bool = False) -> Review:
+    """For the holder of the review lock."""
+    item = find(db, item_id)
+    if item.status != expected and not (or_unused_grant and item.is_unused_grant):
+        advice = f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
+        raise IntrusiveError(f"Item {item_id} is {item.status}, not {expected}.{advice}")
+    if (last := sessions.last_in_folder(db, item.folder)) and last.status == "running":
+        raise IntrusiveError(
+            f"Session {last.id} is working on it now. Wait, or end it with `intrusive pause`."
+        )
+    return item
+
+
+def accept(life: Life, db: Connection, item: Review, work: Work | None) -> None:
+    _decide(life, db, item, "accepted")
+    if work:
+        trust.move(
+            life, db, _categories(item, work), _gain(work), f"work {item.id} ({item.thought}) was accepted"
+        )
+    else:
+        trust.move(life, db, item.permissions, trust.REQUEST_GRANTED, f"request {item.id} was granted")
+
+
+def reject(life: Life, db: Connection, item: Review, reason: str, status: Status = "rejected") -> None:
+    _decide(life, db, item, status, reason)
+    cause = f"{item.kind} {item.id} ({item.thought}) was {status}{f': {item.reason}' if reason else ''}"
+    trust.move(life, db, _categories(item, WORK.get(db, item.id)), trust.REJECTED, cause)
+    for request in reviews.requests_from(db, item.id):
+        if request.status != "rejected" and not request.settled:
+            request.rejected_with = item.id
+            _decide(life, db, request, "rejected", "its work was rejected")
+    for other in waiting_work(db):
+        if item.id in other.builds_on and status == "rejected":
+            other.stale, other.stale_detail = (
+                "rejected-base",
+                f"It builds on work {item.id}, which was rejected.",
+            )
+            WORK.save(db, other)
+
+
+def restore(life: Life, db: Connection, item: Review) -> None:
+    _retract_memory(life, db, item)
+    for restored in [item, *(r for r in reviews.requests_from(db, item.id) if r.rejected_with == item.id)]:
+        restored.status, restored.decided_at, restored.reason = "pending", None, ""
+        restored.rejected_with = None
+        REVIEWS.save(db, restored)
+        agenda.follow_decision(life, db, restored)
+        control.follow_decision(life, db, restored)
+    cause = f"{item.kind} {item.id} was restored"
+    trust.undo(life, db, _categories(item, WORK.get(db, item.id)), trust.REJECTED, cause)
+    for other in waiting_work(db):
+        if item.id in other.builds_on and other.stale == "rejected-base":
+            other.stale, other.stale_detail, other.compared_with = None, "", None
+        elif other.id == item.id:
+            other.url = None  # A pull request that was closed would reject it again.
+        else:
+            continue
+        WORK.save(db, other)
+
+
+def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) -> None:
+    """It ends as if the work had been rejected."""
+    _retract_memory(life, db, item)
+    trust.undo(
+        life, db, _categories(item, work), _gain(work), f"the acceptance of work {item.id} was taken back"
+    )
+    item.settled = True
+    reject(life, db, item, reason, "reverted")
+
+
+def _gain(work: Work) -> float:
+    return trust.ACCEPTED_AND_VERIFIED if work.check == "passed" and not work.warnings else trust.ACCEPTED
+
+
+def _categories(item: Review, work: Work | None) -> list[str]:
+    """A question alone earns nothing, and costs nothing."""
+    return [] if work and not work.changes else [trust.WORK] * (item.kind == "work") + item.permissions
+
+
+def _decide(life: Life, db: Connection, item: Review, status: Status, reason: str = "") -> None:
+    item.status, item.decided_at, item.reason = status, life.now(), mask_secrets(reason)
+    REVIEWS.save(db, item)
+    agenda.follow_decision(life, db, item)
+    control.follow_decision(life, db, item)
+    if item.kind == "work" or (item.reason and not item.rejected_with):
+        project, subject = _about(db, item)
+        text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
+        note_episode(life, db, "review", text, 0.5 if status == "accepted" else 0.9, project, item.thought)
+
+
+def _about(db: Connection, item: Review) -> tuple[str | None, str]:
+    """The project, and the item in the words that memory has for it."""
+    session = SESSIONS.get(db, item.session) if item.session else None
+    if session and item.kind == "work":
+        return session.project, f"{item.thought} ({' '.join(session.summary.split())[:200]})"
+    return session.project if session else None, item.title
+
+
+def _retract_memory(life: Life, db: Connection, item: Review) -> None:
+    """The episode of a verdict that no longer holds."""
+    project, subject = _about(db, item)
+    if memories.retract(db, thread_of(project, item.thought), f"My human {item.status} {subject}"[:1000]):
+        memories.announce_change(life.home)
