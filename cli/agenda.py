@@ -34,6 +34,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add something for the next session to do. It comes before random thoughts."""
+    from mind.limits.pausing import why_stopped
     from mind.work import agenda
     from world.git import head_of
 
@@ -46,6 +47,9 @@ def add(
     else:
         item = agenda.add(life, text, folder, priority, timedelta(days) if days else None, after)
     respond(as_json, life.localised(item), f"Agenda item {item.id} is {item.status}.")
+    with life.database.lease() as db:
+        if folder and (stop := why_stopped(life, db, life.config.project(folder))):
+            warn(f"It waits, as work in {folder} is paused: {stop}\n`intrusive resume` lifts that.")
     if folder and not life.config.project(folder).check:
         warn(f"{folder} has no check, so work there arrives untested. Give it one in work.overrides.")
 

@@ -17,7 +17,7 @@ CHECK_LINES = 15
 
 
 def show_items(items: "list[Item]") -> None:
-    table(["ID", "Kind", "Status", "When", "Project", "Check", "Proof", "Mind", "What"], map(_row, items))
+    table(["ID", "Kind", "Status", "When", "Project", "Check", "Proof", "Notes", "What"], map(_row, items))
 
 
 def _row(item: "Item") -> list[Cell]:

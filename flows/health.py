@@ -8,7 +8,7 @@ from mind.runtime import outage
 from storage.errors import DatabaseError
 from storage.home import Home
 from tasks.artifacts import publish_health
-from tasks.health import award_achievements, check_health, stand_in_for_scheduler
+from tasks.health import award_achievements, check_health, stand_in_for_scheduler, sync_waiting_work
 from tasks.messages import deliver_messages, send_missed_brief
 from tasks.runs import HEALTH_FLOW
 
@@ -19,10 +19,10 @@ def health() -> str:
     life = Life(Home.locate())
     try:
         stand_in_for_scheduler(life)
+        # Trouble in a project or a broken file is a yellow light, and stops nothing else.
+        sync_waiting_work(life, return_state=True)
         checks = check_health(life)
-        award_achievements(
-            life, return_state=True
-        )  # A broken file is a yellow light, and stops nothing else.
+        award_achievements(life, return_state=True)
         send_missed_brief(life)
         deliver_messages(life)
     except DatabaseError as error:

@@ -8,11 +8,10 @@ from filelock import Timeout
 from mind.calendar import is_quiet
 from mind.life import Life
 from storage.db.database import Connection
-from storage.db.table import query
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
-from storage.tables.outbox import OUTBOX, Message, unsent, was_queued
+from storage.tables.outbox import OUTBOX, Message, drop_message, unsent, was_queued
 from world.channels import SendError, destinations, kind_of, pieces, send
 
 BRIEF_TOPIC = "brief"
@@ -60,7 +59,7 @@ def _readdress(life: Life, db: Connection, channels: set[str]) -> None:
                         life.now(),
                     )
                     OUTBOX.save(db, copy)
-            query(db, "DELETE FROM outbox WHERE id = ?", message.id)
+            drop_message(db, message.id)
 
 
 def _try(life: Life, message: Message) -> bool:

@@ -46,7 +46,10 @@ class Checked:
         if self.passed or before.passed:
             return before.passed and not self.passed
         # A run that no longer gets as far as its report has broken more than the tests that failed before.
-        return bool(self.newly_failing(before) or (before.tests and not self.tests))
+        has_lost_report = before.tests and not self.tests
+        return bool(
+            self.newly_failing(before) or has_lost_report or self.count("failed") > before.count("failed") > 0
+        )
 
 
 def _path(home: Home, key: object) -> Path:

@@ -56,8 +56,8 @@ def why_stopped(life: Life, db: Connection, project: Project) -> str:
     if run and run[0].cause == "project" and run[0].day == life.today():
         # A set-up may only have lost its network, so it is tried again tomorrow, or as soon as it is changed.
         tried = [step.prompt for step in steps.of_session(db, run[0].id) if step.name == "set-up"]
-        if tried in ([], [mask_secrets(project.setup)]):
-            return f"it could not be made ready, and is tried again tomorrow. Session {run[0].id}: {run[0].reason}"
+        if tried == [mask_secrets(project.setup)]:
+            return f"its set-up failed, and is tried again tomorrow. Session {run[0].id}: {run[0].reason}"
     return ""
 
 

@@ -3,13 +3,14 @@
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
 from mind.wording import dollars, duration
 from mind.work import workspaces
+from mind.work.leaks import with_leaks
 from mind.work.lineage import trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
@@ -122,6 +123,8 @@ class ItemInFull(Item):
 
 def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -> Item:
     review, about = life.localised(review), work or Work(review.id, review.title, "")
+    if work and review.status == "pending":
+        about = replace(work, warnings=with_leaks(work))
     target, conflicts = (
         _outlook(life, work) if work and work.project and review.status == "pending" else (None, [])
     )

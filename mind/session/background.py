@@ -27,7 +27,7 @@ def background(db: Connection, sitting: Sitting) -> Iterator[str]:
     if work is None:
         return
     if work.unfinished:
-        yield f"The last session left this to do. Go on from there. It is in your own words, {_AS_DATA}:\n{_data(work.unfinished)}"
+        yield f"Go on with what you left to do. Your own note on it, {_AS_DATA}:\n{_data(work.unfinished)}"
     if work.stale:
         yield (
             "The project has moved on since you did this work, and this folder now holds your work on top of it. Make "

@@ -1,19 +1,17 @@
 """Commits what a session left in its workspace, and describes it as a piece of work."""
 
-from collections.abc import Iterator
-
 from mind.session.prompt import thought_of
 from mind.session.reply import Reply, read_reply
 from mind.session.sitting import Sitting
 from mind.wording import listed
 from mind.work import lineage, titles
 from mind.work.diffs import summarise, weakenings
+from mind.work.leaks import leaks_in
 from storage.secrets.masking import mask_secrets
 from storage.tables.remarks import on_work
 from storage.tables.work import Work
 from world.git import GitError
 from world.workspaces import commits
-from world.workspaces.changes import FileChange
 
 
 def gather_work(sitting: Sitting) -> Work:
@@ -35,10 +33,7 @@ def gather_work(sitting: Sitting) -> Work:
     except (GitError, OSError) as error:
         remarks, left_over = [f"What the agent did not commit itself is still in {work.folder}: {error}"], []
     if left_over:
-        remarks.append(
-            f"The diff leaves out {listed(left_over)}, as ignored, nested or not the agent's. "
-            f"{work.folder} is kept for as long as it holds such files."
-        )
+        remarks.append(f"These files are not in the diff, and stay in {work.folder}: {listed(left_over)}.")
     work.tip = workspace.tip()
     if work.base and work.tip != work.base:
         trunk = lineage.trunk_of(life, work.project)
@@ -47,7 +42,7 @@ def gather_work(sitting: Sitting) -> Work:
         lineage.trace(life, work, sitting.known)
     changes = sitting.workspace.changes(work.tip)
     work.changes = summarise(changes)
-    for text in _secrets_in(work, changes):
+    for text in leaks_in(work, changes):
         work.warn("secret", text)
     for text in weakenings(changes, check):
         work.warn("weakened-tests", text)
@@ -80,24 +75,3 @@ def _unfinished(sitting: Sitting, reply: Reply) -> str | None:
     if "unfinished" in reply.lines or had_its_say or sitting.known is None:
         return reply.says("unfinished")
     return sitting.known.unfinished
-
-
-def _secrets_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
-    if not changes:
-        return
-    from world import secret_scan
-
-    if work.project and work.base:
-        leaks = secret_scan.leaks_in_commits(work.project, work.base, work.tip)
-    else:
-        leaks = secret_scan.leaks_in_files(work.folder, [change.path for change in changes])
-    unread = [leak for leak in leaks if leak.kind == secret_scan.NOT_SCANNED]
-    leaks = [leak for leak in leaks if leak not in unread]
-    if present := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaks if leak.is_in_tip]:
-        yield f"It adds what looks like a credential, in {listed(present)}."
-    if past := [
-        f"{leak.path} in {str(leak.commit)[:10]} ({leak.kind})" for leak in leaks if not leak.is_in_tip
-    ]:
-        yield f"What looks like a credential is not in the diff, but would enter your history: {listed(past)}."
-    if unread:
-        yield f"Not searched for credentials to the end: {listed([leak.path for leak in unread])}."

@@ -110,7 +110,9 @@ def about_the_reply(life: Life, session: Session) -> str:
     subjects = (
         commits.recent_subjects(session.project, session.base) if session.project and session.base else []
     )
-    style = f" Write it in the style of the project's own, given here as data: {json.dumps(subjects, ensure_ascii=False)}"
+    style = (
+        f" Follow the style of the project's own, given as data: {json.dumps(subjects, ensure_ascii=False)}"
+    )
     return (
         "If the task is too large for one session, do a part that stands on its own, and add a line that starts "
         f"`Unfinished:` with what is left. {question} Give a line that starts `Title:` with a subject for your "

@@ -48,7 +48,7 @@ def steps_of(sitting: Sitting, take: Take) -> None:
         if sitting.should_repair:
             return attempt(repair)
         if sitting.can_be_proved:
-            take(prove, 4 * limit)
+            take(prove, 6 * limit)
         if sitting.wants_opinion:
             take(second_opinion, sitting.agent_seconds_left + 2 * limit)
         return None

@@ -51,6 +51,7 @@ def _own_secrets(home: Home) -> list[str]:
     files = [path for path in Path(home.path("secrets")).glob("*") if path.is_file()]
     secrets = [path.read_text(encoding="utf-8-sig", errors="replace").strip() for path in files]
     secrets += [secret.in_environment() for secret in GIVEN_SECRETS]
+    secrets += [line.strip() for secret in secrets for line in secret.splitlines()]
     # A login's password may turn up without its user.
     return [*secrets, *(secret.rpartition(":")[2] for secret in secrets)]
 

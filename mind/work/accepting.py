@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -96,16 +97,17 @@ def carry_out(merge: Merge, doing: str = "Merged into") -> str:
 
 
 @contextmanager
-def _refusing(pieces: list[Work], head: str = "") -> Iterator[None]:
+def _refusing(pieces: list[Work], head: str = "", after: Sequence[Work] = ()) -> Iterator[None]:
     where = "".join(f"\nWork {work.id} is on the branch {work.branch}." for work in pieces)
     try:
         yield
     except ConflictError as error:
-        message = f"Nothing was changed, because {error}{where}"
+        others = f", with work {listed([str(work.id) for work in after])} merged before it" * bool(after)
+        message = f"Nothing was changed, because {error}{others}.{where}"
         raise UnfitError(message, "conflict", head, f"{str(error)[0].upper()}{str(error)[1:]}.") from None
     except GitError as error:
         raise IntrusiveError(
-            f"Nothing was changed, because {error}{where}\nClear the way, and try again."
+            f"Nothing was changed, because {error}{where}\nMend that, and try again."
         ) from None
 
 
@@ -117,7 +119,7 @@ def _try(life: Life, merge: Merge, anyway: bool, progress: Progress, occasion: s
         checker = checker_for(life, project, merge.start, occasion)
         try:
             for work in merge.work if number == 0 else ():
-                with _refusing([work], merge.start):
+                with _refusing([work], merge.start, merge.work[: merge.work.index(work)]):
                     message = f'Merge "{work.title}"'
                     merge.after = checker.bench.merge(merge.after, str(work.base), work.tip, message, author)
             merge.remarks += filter(None, [judge(life, merge, project, checker, anyway, progress)])
@@ -185,4 +187,9 @@ def _end_of(life: Life, output: str) -> str:
     write_atomically(log, f"{output}\n", durable=False)
     # Under our own error, the heading of a traceback would read as if we had crashed.
     lines = [line for line in output.splitlines() if line.strip() and "Traceback (" not in line]
-    return f" Its output is in {log}, and ends:" + "".join(f"\n    {line}" for line in lines[-SHOWN_LINES:])
+    # Some runners print each failure where it happens, far from the end.
+    earlier = [line for line in lines[:-SHOWN_LINES] if re.match(r"\W*(?:not ok|FAIL|ERROR)", line)][
+        :SHOWN_LINES
+    ]
+    shown = [*earlier, *["..."] * (len(lines) > SHOWN_LINES), *lines[-SHOWN_LINES:]]
+    return f" All its output is in {log}." + "".join(f"\n    {line}" for line in shown)

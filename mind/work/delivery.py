@@ -4,6 +4,7 @@ import re
 
 from mind.life import Life
 from mind.work import lineage, verdicts
+from mind.work.leaks import with_leaks
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
@@ -73,14 +74,9 @@ def _publish(life: Life, work: Work, foundations: lineage.Foundations) -> str:
 
 
 def _require_no_secret(work: Work) -> None:
-    from world.secret_scan import leaks_in_commits
-
-    # Scanned again, since work from release 0.1.0 never was.
-    warned = [warning["text"] for warning in work.warnings if warning["kind"] == "secret"]
-    if warned or leaks_in_commits(str(work.project), str(work.base), work.tip):
-        raise IntrusiveError(
-            f"it has a `secret` warning, and such work is never published. {' '.join(warned)}".strip()
-        )
+    for warning in with_leaks(work):
+        if warning["kind"] == "secret":
+            raise IntrusiveError(f"work with a `secret` warning never is. {warning['text']}")
 
 
 def _base_on(trunk: Trunk, remote: str, work: Work, foundations: lineage.Foundations) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from mind.life import Life
 from mind.work import freshness, lineage, verdicts, workspaces
 from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
+from mind.work.leaks import with_leaks
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.locks import lock
@@ -64,7 +65,7 @@ def accept(
             pieces = {number: work for number in items if (work := WORK.get(db, number))}
         for work in (work for work in pieces.values() if not work.changes):
             raise IntrusiveError(
-                f"Work {work.id} is only a question. Answer it with `intrusive review revise {work.id} TEXT`, or reject it."
+                f"Work {work.id} is only a question. To answer it: intrusive review revise {work.id} TEXT"
             )
         on_projects = [work for work in pieces.values() if work.project]
         landed = [work for work in on_projects if merged or freshness.has_landed(life, work)]
@@ -72,6 +73,9 @@ def accept(
         for work in (work for work in pieces.values() if work not in landed):
             _require_as_shown(life, work, shown_tip)
             _require_foundations(life, work, set(items))
+            work.warnings = with_leaks(work)
+            for text in _cautions(work):
+                progress(text.rstrip("."))
         said = _merge(life, items, to_merge, anyway, progress)
         for work in landed:
             said += [
@@ -109,6 +113,13 @@ def accept_work(life: Life, item: Review, work: Work) -> str:
     with life.database.lease() as db:
         verdicts.accept(life, db, item, work)
     Path(life.home.path("shown", str(work.id))).unlink(missing_ok=True)
+    lines = _cautions(work)
+    if work.unfinished and item.agenda_item:
+        lines.append(f"Agenda item {item.agenda_item} stays open, for what is left: {work.unfinished}")
+    return "\n".join(filter(None, [*lines, workspaces.release(life, item.folder)]))
+
+
+def _cautions(work: Work) -> list[str]:
     warnings = [
         warning["text"] for warning in work.warnings if warning["kind"] in ("secret", "weakened-tests")
     ]
@@ -116,10 +127,7 @@ def accept_work(life: Life, item: Review, work: Work) -> str:
         warnings.append(
             "Its own check failed" + ", as it did before the work" * (work.check != "failed") + "."
         )
-    lines = [f"Warning for work {work.id}: {text}" for text in warnings]
-    if work.unfinished and item.agenda_item:
-        lines.append(f"Agenda item {item.agenda_item} stays open, for what is left: {work.unfinished}")
-    return "\n".join(filter(None, [*lines, workspaces.release(life, item.folder)]))
+    return [f"Warning for work {work.id}: {text}" for text in warnings]
 
 
 def _grant(life: Life, item: Review) -> str:
@@ -150,8 +158,9 @@ def reject(life: Life, item_id: int, reason: str) -> str:
         with life.database.lease() as db:
             verdicts.reject(life, db, item, reason)
             on_top = [str(other.id) for other in lineage.built_on(db, item_id)]
+        days = workspaces.RECOVERABLE_FOR.days
         said = [
-            f"Rejected. For {workspaces.RECOVERABLE_FOR.days} days, `intrusive review restore {item_id}` brings it back.",
+            f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
             f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." * bool(on_top),
             f"Its pull request is left for you to close: {work.url}" if work and work.url else "",
             workspaces.release(life, item.folder),

@@ -52,19 +52,25 @@ def release(life: Life, folder: str | None, *, sheds_rebuildable: bool = False) 
     is_needed = any(item.status == "pending" or item.is_unused_grant for item in items)
     is_the_only_copy = isinstance(workspace, Scratch) and any(item.status == "accepted" for item in work)
     try:
+        if sheds_rebuildable and not is_the_only_copy and os.path.isdir(workspace.folder):
+            workspace.authorship().shed_rebuildable()
         if is_needed:
-            unsaved = []
-        elif is_the_only_copy or any(item.can_be_restored for item in work):
+            return ""
+        has_moved_on = isinstance(workspace, Worktree) and has_branch(workspace.project, workspace.branch)
+        has_moved_on = has_moved_on and workspace.tip() != last.tip
+        if is_the_only_copy or any(item.can_be_restored for item in work):
             unsaved = workspace.put_away()
         else:
             unsaved = workspace.discard(last.tip, for_good=bool(work) and work[-1].status == "rejected")
-        if sheds_rebuildable and not is_the_only_copy and os.path.isdir(workspace.folder):
-            workspace.authorship().shed_rebuildable()
     except (GitError, OSError) as error:
         return f"{folder} was left as it is: {error}"
-    return f"{folder} holds files that are in no commit, so they are still there: {listed(unsaved)}." * bool(
-        unsaved
-    )
+    said = [
+        f"{folder} holds files that are in no commit, so they are still there: {listed(unsaved)}."
+        * bool(unsaved),
+        f"Later commits on {last.branch} were not part of the work, and are still on that branch."
+        * has_moved_on,
+    ]
+    return " ".join(filter(None, said))
 
 
 def expire_rejected(life: Life) -> None:

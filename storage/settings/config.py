@@ -25,9 +25,9 @@ _SENSITIVITY = (
 
 Slot = Literal["day", "night"]
 if TYPE_CHECKING:
-    HostName = str
+    HostName = HostNameOrEmpty = str
 else:
-    HostName = Literal[host_names()]
+    HostName, HostNameOrEmpty = Literal[host_names()], Literal[("", *host_names())]
 PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
 Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code"]
 
@@ -157,7 +157,7 @@ class ProjectSettings(Strict):
         False,
         description="Have a fresh, read-only agent review each change, within the session's cap and timeout.",
     )
-    opinion_host: Annotated[Literal[""] | HostName, AnyCase] = Field(
+    opinion_host: Annotated[HostNameOrEmpty, AnyCase] = Field(
         "", description="The host for the second opinion. Empty means the one that did the work."
     )
     opinion_model: str = Field(
@@ -168,11 +168,13 @@ class ProjectSettings(Strict):
         8,
         ge=0,
         le=10_000,
-        description="With this many pieces waiting in a project, scheduled sessions start none of their own choice there.",
+        description="With this many pieces waiting in a project, scheduled sessions start none of their own "
+        "choice there.",
     )
     deliver: bool = Field(
         False,
-        description="Publish work that passes its check unasked: push it, and on GitHub open a draft pull request.",
+        description="Publish work that passes its check unasked: push it, and on GitHub open a draft "
+        "pull request.",
     )
     continue_unfinished: bool = Field(
         True,

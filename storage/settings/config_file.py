@@ -31,7 +31,7 @@ def describe(field: FieldInfo) -> str:
 def _choices(annotation: object) -> tuple[str, ...]:
     arguments = get_args(annotation)
     if get_origin(annotation) is Literal:
-        return arguments
+        return tuple(filter(None, arguments))
     return _choices(arguments[0]) if arguments else ()
 
 

@@ -35,3 +35,7 @@ def was_queued(db: Connection, topic: str) -> bool:
 
 def drop_unsent(db: Connection, topic: str) -> None:
     query(db, "DELETE FROM outbox WHERE topic = ? AND sent_at IS NULL", topic)
+
+
+def drop_message(db: Connection, message: int) -> None:
+    query(db, "DELETE FROM outbox WHERE id = ?", message)

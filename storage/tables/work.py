@@ -76,7 +76,8 @@ def not_accepted(db: Connection) -> list[Work]:
 
 
 def count_waiting(db: Connection, project: str | None) -> int:
-    sql = "SELECT count(*) FROM work JOIN reviews USING (id) WHERE status = 'pending' AND project IS NOT DISTINCT FROM ?"
+    sql = """SELECT count(*) FROM work JOIN reviews USING (id)
+             WHERE status = 'pending' AND project IS NOT DISTINCT FROM ?"""
     return int(query(db, sql, project)[0][0])
 
 

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from storage.files import write_atomically
-from world.workspaces.loose_files import LooseFiles, Versions, is_history, remove, version_of
+from world.workspaces.loose_files import LooseFiles, Versions, bytes_in, is_history, remove, version_of
+
+MAX_KEPT_BUILD_BYTES = 20_000_000
 
 
 class Authorship:
@@ -40,7 +42,8 @@ class Authorship:
         try:
             yield
         finally:
-            after = self.survey().versions
+            after = (loose := self.survey()).versions
+            self.note(built=[*self.notes.get("built", ()), *(set(loose.builds) - set(before.builds))])
             changed = {path: now for path, now in after.items() if before.versions.get(path) != now}
             made = {path: now for path, now in changed.items() if path not in written}
             agents |= {
@@ -116,6 +119,17 @@ class Authorship:
         self.note(agents={path: loose.versions[path] for path in self.by_agent(loose)})
         self._settle_copies("The agent")
 
+    @property
+    def builds_folder(self) -> Path:
+        return Path(self._folder).parents[1] / "kept" / Path(self._folder).name
+
+    def unclaimed_builds(self, loose: LooseFiles) -> list[str]:
+        """Build folders that the set-up did not make. Someone may have written in one, unless it is too large for that."""
+        others = (path for path in loose.builds if path not in self.notes.get("built", ()))
+        return sorted(
+            path for path in others if 0 < bytes_in(f"{self._folder}/{path}") <= MAX_KEPT_BUILD_BYTES
+        )
+
     def shed_rebuildable(self) -> None:
         """Frees the disk while the work waits. The set-up is run again if a session comes back here."""
         loose, made = self.survey(), self._versions("made")
@@ -125,13 +139,18 @@ class Authorship:
             for path, now in loose.versions.items()
             if made.get(path) == now and path not in loose.tracked
         ]
-        self.note(is_set_up=False)
+        unclaimed = self.unclaimed_builds(loose)
+        for path in unclaimed:
+            (aside := self.builds_folder / os.urandom(2).hex() / path).parent.mkdir(mode=0o700, parents=True)
+            shutil.move(Path(self._folder, path), aside)
+        self.note(is_set_up=False, built=[])
         for path in [
             *loose.rebuildable,
             *(path for path in remade if not path.startswith(inside_submodules)),
         ]:
             remove(os.path.join(self._folder, path))
             for parent in Path(path).parents[:-1]:
-                if str(parent) in loose.submodules or any(Path(self._folder, parent).iterdir()):
+                folder = Path(self._folder, parent)
+                if str(parent) in loose.submodules or not folder.is_dir() or any(folder.iterdir()):
                     break
-                Path(self._folder, parent).rmdir()
+                folder.rmdir()

@@ -56,7 +56,9 @@ class Bench:
 
     def rewritten(self) -> list[str]:
         """The tracked files that have changed since `show`."""
-        changed = self._paths("diff", "--name-only", "--no-renames", "--ignore-submodules", "HEAD", "--")
+        # What a refresh learns is saved, so that the next checkout need not read every file again.
+        self._git("update-index", "-q", "--ignore-submodules", "--refresh")
+        changed = self._paths("diff-index", "--name-only", "--ignore-submodules", "HEAD", "--")
         return [path for path in changed if path not in self._edited_by_set_up]
 
     def merge(self, head: str, base: str, tip: str, message: str, identity: dict[str, str]) -> str:
@@ -74,7 +76,9 @@ class Bench:
                 self._git("rebase", "--onto", head, base, tip, env=identity)
         except GitError:
             if conflicts := self._paths("diff", "--name-only", "--diff-filter=U"):
-                raise ConflictError(f"it conflicts with newer commits in {', '.join(conflicts)}") from None
+                raise ConflictError(
+                    f"the work conflicts with other changes in {', '.join(conflicts)}"
+                ) from None
             raise
         merged = self._git("rev-parse", "HEAD")
         if unseen := self._beyond_the_diff(head, base, tip, merged):

@@ -23,7 +23,7 @@ class Committer:
         self.refusals: list[str] = []
 
     def commit(self, message: str, amends: str) -> list[str]:
-        """If the branch is still at `amends`, the changes join that commit. Returns what a reviewer should know of it, a sentence each."""
+        """If the branch is still at `amends`, the changes join that commit. Returns remarks for the reviewer."""
         own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
         for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
             (own / lock).unlink(missing_ok=True)

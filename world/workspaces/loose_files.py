@@ -11,6 +11,7 @@ from safety.places import BUILD_FOLDERS, is_cache
 from world.git import GitError, git, git_paths, path_list
 
 POINTER_MODE = "160000"
+_MARKS_OF_TOOLS = ("CACHEDIR.TAG", "pyvenv.cfg")
 # By path, something that changes whenever the file does. It is empty for a file that was deleted.
 Versions = dict[str, str]
 
@@ -23,9 +24,11 @@ class LooseFiles:
     # Those of them that are changes to tracked files, and those that no commit of ours may take.
     tracked: set[str] = field(default_factory=set)
     uncommittable: set[str] = field(default_factory=set)
-    # Caches and ignored build output. Nothing in these is listed above.
+    # Caches, and what a tool has marked as its own. Nothing in these is listed above.
     rebuildable: list[str] = field(default_factory=list)
     submodules: list[str] = field(default_factory=list)
+    # Ignored folders such as dist, which are build output by their name alone. Nothing in these is listed either.
+    builds: list[str] = field(default_factory=list)
 
 
 def version_of(path: str) -> str:
@@ -87,8 +90,13 @@ class _Survey:
                             found.versions[path] = version_of(entry.path)
                     elif self._modes.get(path) == POINTER_MODE:
                         self._note_submodule(path)
-                    elif path not in self._tracked_folders and self._is_rebuildable(path):
+                    elif path in self._tracked_folders:
+                        waiting.append(f"{path}/")
+                    elif is_cache(entry.name):
                         found.rebuildable.append(path)
+                    elif entry.name in BUILD_FOLDERS and self._ignored({path}):
+                        is_marked = any(os.path.exists(f"{entry.path}/{name}") for name in _MARKS_OF_TOOLS)
+                        (found.rebuildable if is_marked else found.builds).append(path)
                     else:
                         waiting.append(f"{path}/")
         for path in self._ignored(found.versions.keys() - found.uncommittable):
@@ -98,10 +106,6 @@ class _Survey:
             else:
                 found.uncommittable.add(path)
         return found
-
-    def _is_rebuildable(self, path: str) -> bool:
-        name = os.path.basename(path)
-        return is_cache(name) or (name in BUILD_FOLDERS and bool(self._ignored({path})))
 
     def _ignored(self, paths: set[str]) -> list[str]:
         if not (paths and self._is_checkout):
@@ -129,6 +133,7 @@ class _Survey:
         self._found.versions |= {f"{path}/{name}": version for name, version in inner.versions.items()}
         self._found.uncommittable |= {f"{path}/{name}" for name in inner.versions}
         self._found.rebuildable += [f"{path}/{name}" for name in inner.rebuildable]
+        self._found.builds += [f"{path}/{name}" for name in inner.builds]
         self._found.submodules.append(path)
 
 
@@ -143,3 +148,7 @@ def remove(path: str) -> None:
                 if not os.path.islink(folder):
                     os.chmod(folder, 0o700)
         shutil.rmtree(path)
+
+
+def bytes_in(folder: str) -> int:
+    return sum(os.lstat(f"{parent}/{name}").st_size for parent, _, names in os.walk(folder) for name in names)

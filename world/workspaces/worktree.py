@@ -81,7 +81,13 @@ class Worktree:
         loose = authorship.survey()
         authorship.end(loose)
         authorship.note(start=None)
-        return [*authorship.remarks, *committer.refusals[:1]], authorship.unsaved(loose)
+        builds = ", ".join(f"{path}/" for path in authorship.unclaimed_builds(loose))
+        moved = [
+            f"Git ignores {builds}, so that is not in the diff. It is moved to {authorship.builds_folder}."
+        ]
+        return [*authorship.remarks, *committer.refusals[:1], *moved * bool(builds)], authorship.unsaved(
+            loose
+        )
 
     def move_to(self, commit: str) -> None:
         """Git refuses if that would overwrite a file that is in no commit."""
@@ -102,7 +108,11 @@ class Worktree:
         if not os.path.isdir(self.folder):
             return []
         authorship = self.authorship()
-        if unsaved := authorship.unsaved(authorship.survey()):
+        # A session's own build folders went when it ended, so any that is here now is the human's.
+        if unsaved := [
+            *authorship.unsaved(loose := authorship.survey()),
+            *authorship.unclaimed_builds(loose),
+        ]:
             return unsaved
         self._keep_visited()
         git(self.project, "worktree", "remove", "--force", self.folder)

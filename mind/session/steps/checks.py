@@ -69,7 +69,16 @@ def _compare(work: Work, step: Step, before: Checked, after: Checked) -> None:
     if before.passes_unconfined and not after.passed:
         work.findings.append(ONLY_UNCONFINED)
     elif not before.passed:
-        now = "It passes with this work." if after.passed else "It still does."
+        blind = (
+            ""
+            if after.tests
+            else " It writes no JUnit report, so there is no telling whether the work broke more."
+        )
+        now = (
+            "It passes with this work."
+            if after.passed
+            else f"It still does.{blind * (work.check != 'failed')}"
+        )
         work.findings.append(f"The check fails without this work. {now}")
     # Some checks allow failures, or print them as part of a test, and then the base did so too.
     if after.passed and after.count("failed") > before.count("failed") * before.passed:
@@ -148,7 +157,11 @@ def _note_proof(work: Work, before: Checked, after: Checked, on_old_code: Checke
     work.proof = "shown" if is_shown else "not-shown"
     if is_shown:
         work.findings.append(f"The new tests fail on the old code{f': {listed(names)}' if names else ''}.")
+    elif 0 < after.count("passed") <= before.count("passed"):
+        work.findings.append(
+            "The check runs no more tests than it did before, so it may not run the new ones at all."
+        )
     else:
         work.findings.append(
-            "The new tests do not fail on the old code, so they do not show that the change is needed."
+            "With the new tests, the check does not fail on the old code: they prove no need for the change."
         )

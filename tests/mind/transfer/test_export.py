@@ -118,7 +118,7 @@ def test_no_secret_leaves_the_home(working, home, out, new_home):
     secrets = ["my-own-llm-words", "feed-password", "setup-words-here", "in-dot-env"]
     secrets += [own_secret(home, "prefect-login", "intrusive:")[10:], own_secret(home, "dashboard-token")]
     life = working(
-        "echo done > a.txt",
+        "cp settings.ini copy-of-settings.ini",
         work__projects=[],
         news__feeds=["https://me:feed-password@feeds.example/rss"],
         work__setup="NPM_TOKEN=setup-words-here sh -c 'echo $NPM_TOKEN > settings.ini'",

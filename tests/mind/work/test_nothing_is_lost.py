@@ -128,6 +128,24 @@ def test_an_edit_that_git_was_told_to_overlook_is_part_of_the_work(working, flag
     assert hold_session(working(f"git update-index {flag} app.txt; {FIX}")).changes == "1 file, +1 -1"
 
 
+def test_what_anyone_wrote_in_an_ignored_build_folder_outlasts_it(working, project, home):
+    commit_files(project, {".gitignore": "dist/\nbuild/\ntarget/\n"})
+    agent = f"{FIX}; mkdir dist target; echo agent > dist/notes.md; touch target/CACHEDIR.TAG"
+    life = working(agent, work__setup="mkdir build; echo x > build/out")
+    folder = Path(hold_session(life).folder)
+    assert [path.name for path in Path(home.root).glob("kept/*/*/*")] == ["dist"] and "dist/" in left_out(
+        life
+    )
+    write_files(folder, {"dist/mine.md": "human"})
+    assert "still there: dist" in review.accept(life, 1) and (folder / "dist/mine.md").exists()
+
+
+def test_the_human_is_told_that_their_commit_was_not_merged(working):
+    life = working(FIX)
+    commit_files(hold_session(life).folder, {"mine.txt": "x"})
+    assert "Later commits on intrusive/1-chore" in review.accept(life, 1)
+
+
 def test_commits_that_add_up_to_nothing_are_kept(working, project):
     session = hold_session(working("echo precious > new.txt; git add .; git commit -qm x; rm new.txt"))
     assert (
