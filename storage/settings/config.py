@@ -25,9 +25,11 @@ _SENSITIVITY = (
 
 Slot = Literal["day", "night"]
 if TYPE_CHECKING:
-    HostName = HostNameOrEmpty = str
+    HostName = str
+    HostNameOrEmpty = str
 else:
-    HostName, HostNameOrEmpty = Literal[host_names()], Literal[("", *host_names())]
+    HostName = Literal[host_names()]
+    HostNameOrEmpty = Literal[("", *host_names())]
 PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
 Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code"]
 

@@ -172,10 +172,5 @@ def retract(db: Connection, thread: str, opening: str) -> bool:
     """Deletes the latest verdict in that thread that starts with these words. Whether there was one."""
     clause = "WHERE source = 'review' AND thread = ? AND starts_with(text, ?) ORDER BY id DESC"
     if memory := MEMORIES.first(db, clause, thread, opening):
-        set_links(
-            db,
-            "merged_into",
-            {copy.id: 0 for copy in MEMORIES.select(db, "WHERE merged_into = ?", memory.id)},
-        )
-        query(db, "DELETE FROM memories WHERE id = ?", memory.id)
+        delete(db, memory)
     return memory is not None

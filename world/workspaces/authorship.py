@@ -124,7 +124,7 @@ class Authorship:
         return Path(self._folder).parents[1] / "kept" / Path(self._folder).name
 
     def unclaimed_builds(self, loose: LooseFiles) -> list[str]:
-        """Build folders that the set-up did not make. Someone may have written in one, unless it is too large for that."""
+        """Build folders that the set-up did not make, and that are small enough for someone to have written."""
         others = (path for path in loose.builds if path not in self.notes.get("built", ()))
         return sorted(
             path for path in others if 0 < bytes_in(f"{self._folder}/{path}") <= MAX_KEPT_BUILD_BYTES
@@ -146,6 +146,7 @@ class Authorship:
         self.note(is_set_up=False, built=[])
         for path in [
             *loose.rebuildable,
+            *loose.builds,
             *(path for path in remade if not path.startswith(inside_submodules)),
         ]:
             remove(os.path.join(self._folder, path))
