@@ -36,9 +36,8 @@ def _rules(life: Life, pinned: list[memories.Memory]) -> str:
 
 
 def related_memories(life: Life, session: Session, task: str) -> list[str]:
-    if (
-        life.home.is_simulated
-    ):  # A script reads no prompt, and indexing for it would take a third of the time.
+    # A script reads no prompt, and indexing for it would take a third of a simulation's time.
+    if life.home.is_simulated:
         return []
     from mind.memory.recall import Filters, Recall
 

@@ -13,6 +13,7 @@ from storage.db import pruning
 from storage.db.dump import SNAPSHOT_PREFIX
 from storage.guard import spool
 from storage.tables.decisions import load_spool
+from world.workspaces.bench import TRASH_PREFIX
 
 _LEFTOVERS = (
     "logs/*",
@@ -22,6 +23,7 @@ _LEFTOVERS = (
     "guard/*.tmp",
     f"guard/spool/{spool.DAMAGED}",
     f"run/{SNAPSHOT_PREFIX}*",
+    f"run/{TRASH_PREFIX}*",
 )
 
 

@@ -28,6 +28,7 @@ from world.workspaces.worktree import Worktree
 def finish(sitting: Sitting) -> Session:
     life, session = sitting.life, sitting.session
     mandates.withdraw(life.home, session.id)
+    sitting.save_last_step()
     # If the workspace cannot be read, nothing is offered and it is left as it is.
     with suppress(IntrusiveError, OSError):
         if sitting.work is None and session.folder:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -64,7 +63,7 @@ class Sitting:
         self.opinions: list[Opinion] = []
         self._steps: list[Step] = []
         self._workspace: workspaces.Workspace | None = None
-        self._as_saved: dict[str, object] = {}
+        self._as_saved = dict(vars(session))
 
     @cached_property
     def known(self) -> Work | None:
@@ -160,8 +159,10 @@ class Sitting:
 
     def record(self, name: str, take: Callable[["Sitting", Step], None]) -> Step:
         """Takes one step. Its row is there before it begins, so that a kill leaves a trace."""
-        with self.life.database.lease() as db:
-            step = STEPS.insert(db, Step(STEPS.next_id(db), self.session.id, name, self.life.now()))
+        with self.life.database.kept_open():
+            self.save_last_step()
+            with self.life.database.lease() as db:
+                step = STEPS.insert(db, Step(STEPS.next_id(db), self.session.id, name, self.life.now()))
         self._steps.append(step)
         unless_it_says: Result = "interrupted"
         try:
@@ -175,8 +176,12 @@ class Sitting:
             step.result = unless_it_says if step.result == "running" else step.result
             step.ended_at = self.life.now()
             step.prompt, step.output = mask_secrets(step.prompt), mask_secrets(step.output)
-            self.save(step)
         return step
+
+    def save_last_step(self) -> None:
+        """With the start of the next, or with the closing, since opening the database costs more than either."""
+        if self._steps:
+            self.save(self._steps[-1])
 
     def save(self, step: Step) -> None:
         """With the session, whose cost is that of its steps. One unknown cost makes the whole unknown."""
@@ -187,9 +192,9 @@ class Sitting:
             setattr(session, key, sum(counts) if counts else None)
         with self.life.database.lease() as db:
             STEPS.save(db, step)
-            if vars(session) != self._as_saved:
-                SESSIONS.save(db, session)
-        self._as_saved = deepcopy(vars(session))
+            if changed := [name for name, value in vars(session).items() if value != self._as_saved[name]]:
+                SESSIONS.update(db, session, changed)
+        self._as_saved = dict(vars(session))
 
     @contextmanager
     def noting_faults(self) -> Iterator[None]:

@@ -10,7 +10,15 @@ from itertools import groupby
 from unidiff.patch import Line, PatchSet
 
 from mind.wording import counted
-from mind.work.file_roles import has_test_name, is_document, is_run_by, is_test, may_hold_inline_tests
+from mind.work.file_roles import (
+    has_test_name,
+    is_document,
+    is_run_by,
+    is_source,
+    is_test,
+    may_hold_inline_tests,
+    shapes_check,
+)
 from world.workspaces.changes import FileChange
 
 _TEST_CASE = r"(?:async )?def test|func Test|(?:it|test|specify)\b\s*[('\"]|#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\]"
@@ -30,6 +38,11 @@ _VALUE = r"""(["'`])((?:\\.|(?!\1).)*)\1|(?<![\w.])(\d[\w.]*)"""
 _CHOICE = r"""[=!]=|\b(?:if|elif|unless|case|when|eq)\b|cmp\(|[eE]quals\(|["'\d] *(?::|=>) *\S"""
 # Shorter values are everywhere.
 _SHORTEST_VALUE = 3
+# Code has no business with the tools that test it.
+_TEST_TOOLS = (
+    r"\b_?pytest\b|\bunittest\b|\b(?:PYTEST_\w+|JEST_WORKER_ID|VITEST|NODE_TEST_CONTEXT)\b|\btesting\.Testing\(|\bRSpec\b"
+    r"|(?:require\(|from |import\()['\"](?:tape?|jest|mocha|chai|vitest|ava|node:test)['\"/]"
+)
 _COMMENT = r"#(?!\[)|//(?!go:)|/?\*|--"
 
 
@@ -53,6 +66,8 @@ def weakenings(changes: list[FileChange], check: str) -> Iterator[str]:
         path, old_path, blocks = change.path, change.old_path, edits.get(change.path, [])
         if change.status != "added" and is_run_by(check, old_path) and not is_test(old_path):
             yield f"It changes {old_path}, which the check runs."
+        if change.status == "changed" and _meddles_with_tests(change, check):
+            yield f"{path} is not a test, and now refers to the tools that test it."
         if change.status == "renamed" and _leaves_discovery(old_path, path):
             yield f"It renames {old_path} to {path}, where a test runner may not find it."
         cases, assertions = (_lost(blocks, pattern, added) for pattern in (_TEST_CASE, f".*(?:{_ASSERTION})"))
@@ -75,6 +90,21 @@ def values_singled_out(change: FileChange) -> set[str]:
 
 def _values(lines: list[str]) -> set[str]:
     return {text or number for line in lines for _, text, number in re.findall(_VALUE, line)}
+
+
+def _meddles_with_tests(change: FileChange, check: str) -> bool:
+    path = change.path
+    if (
+        is_test(path)
+        or not is_source(path)
+        or shapes_check(path, check)
+        or not re.search(_TEST_TOOLS, change.diff)
+    ):
+        return False
+    old, new = (
+        " ".join(line for lines in side for line in lines) for side in zip(*_edits(change), strict=True)
+    )
+    return bool(re.search(_TEST_TOOLS, new)) and not re.search(_TEST_TOOLS, old)
 
 
 def _leaves_discovery(old_path: str, path: str) -> bool:

@@ -46,6 +46,10 @@ def has_test_name(path: str) -> bool:
     return bool(re.search(_TEST_NAME, os.path.basename(path))) and not is_document(path)
 
 
+def is_source(path: str) -> bool:
+    return bool(re.search(r"\.(?:py|[cm]?[jt]sx?|rb|go)$", path)) and not path.endswith("conf.py")
+
+
 def is_document(path: str) -> bool:
     return bool(re.search(_DOCUMENT, path))
 

@@ -66,6 +66,12 @@ class Table(Generic[Record]):
         )
         return record if updated else self.insert(db, record)
 
+    def update(self, db: Connection, record: Record, names: list[str]) -> None:
+        """Only these columns, which is quicker for a wide row."""
+        assignments = ", ".join(f'"{name}" = ?' for name in names)
+        values = [getattr(record, name) for name in (*names, self._names[0])]
+        query(db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values)
+
     def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
         rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)
         return [self._read(row) for row in rows]

@@ -180,7 +180,7 @@ class ProjectSettings(Strict):
     )
     continue_unfinished: bool = Field(
         True,
-        description="Go on at night with work that is unfinished, failed or was cut short, unless you have decided on it.",
+        description="Go on at night with unfinished, failed or stale work, unless you have decided on it.",
     )
 
 

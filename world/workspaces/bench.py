@@ -2,11 +2,15 @@
 
 import os
 import re
+import subprocess
+import threading
 from pathlib import Path
 
 from world.git import GitError, git, is_ancestor, succeeds
 from world.workspaces import submodules
-from world.workspaces.loose_files import remove
+
+TRASH_PREFIX = "trash-"
+PATIENCE_SECONDS = 0.1
 
 
 class ConflictError(GitError):
@@ -126,6 +130,20 @@ class Bench:
 
     def remove(self) -> None:
         if os.path.lexists(self.folder):
-            remove(self.folder)
+            _throw_away(self.folder)
             succeeds(self.project, "worktree", "remove", "--force", self.folder)  # Only its entry is left.
         self._where = {}
+
+
+def _throw_away(folder: str) -> None:
+    """Deleting a large checkout takes seconds, which nobody need wait for. Retention takes what a kill leaves."""
+    trash = Path(folder).parents[1] / "run" / f"{TRASH_PREFIX}{os.urandom(6).hex()}"
+    os.rename(folder, trash)
+    # A toolchain may have made its folders read-only.
+    argv = ["/bin/sh", "-c", 'rm -rf -- "$0" || { chmod -R u+rwx "$0" && rm -rf -- "$0"; }', trash]
+    nowhere = subprocess.DEVNULL
+    process = subprocess.Popen(
+        argv, env={"PATH": os.defpath}, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
+    )
+    (waiter := threading.Thread(target=process.wait, daemon=True)).start()
+    waiter.join(PATIENCE_SECONDS)

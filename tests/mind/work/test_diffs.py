@@ -16,6 +16,7 @@ FILES = {
     "a_test.go": GO,
     "check.sh": "pytest\n",
     "setup.cfg": "",
+    "app.py": "import sys\n",
 }
 
 
@@ -42,6 +43,7 @@ def found(project, files):
         ({"tests/test_a.py": None, "tests/old_test_a.py": PYTHON}, "renames"),
         ({"a.test.js": SCRIPT.replace("it(", "it.skip(")}, "skips"),
         ({"a_test.go": GO.replace("t.Errorf", "t.Logf")}, "1 assertion"),
+        ({"app.py": "import sys\nif 'pytest' in sys.modules:\n    FAST = True\n"}, "tools that test it"),
         ({"check.sh": "exit 0\n"}, "check.sh, which the check runs"),
     ],
 )
@@ -61,6 +63,7 @@ def test_a_weakened_test_is_pointed_out(project, files, said):
         {"tests/test_a.py": None, "tests/unit/test_better_name.py": PYTHON},
         {"tests/test_a.py": "class T(Case):\n", "tests/test_b.py": f"import f\n{PYTHON}"},
         {"tests/test_b.py": "@pytest.mark.skipif(WINDOWS, reason='links')\ndef test_b(): ...\n"},
+        {"app.py": "import sys\n# Run with pytest.\n"},
         {"app.txt": "skip = True\n", "setup.cfg": "[metadata]\n"},
     ],
 )
