@@ -138,9 +138,10 @@ class Bench:
 def _throw_away(folder: str) -> None:
     """Deleting a large checkout takes seconds, which nobody need wait for. Retention takes what a kill leaves."""
     trash = Path(folder).parents[1] / "run" / f"{TRASH_PREFIX}{os.urandom(6).hex()}"
+    trash.parent.mkdir(mode=0o700, exist_ok=True)
     os.rename(folder, trash)
     # A toolchain may have made its folders read-only.
-    argv = ["/bin/sh", "-c", 'rm -rf -- "$0" || { chmod -R u+rwx "$0" && rm -rf -- "$0"; }', trash]
+    argv = ["/bin/sh", "-c", 'rm -rf -- "$0" || { chmod -R u+rwx "$0" && rm -rf -- "$0"; }', str(trash)]
     nowhere = subprocess.DEVNULL
     process = subprocess.Popen(
         argv, env={"PATH": os.defpath}, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
