@@ -106,7 +106,7 @@ class Bench:
     ) -> tuple[str, list[str]]:
         """The commit, and the files in it that are in conflict."""
         if is_ancestor(self.project, theirs, ours) or is_ancestor(self.project, ours, theirs):
-            return self._git("merge-base", "--independent", ours, theirs), []
+            return git(self.project, "merge-base", "--independent", ours, theirs), []
         self.show(ours)
         options = ["--no-commit", "--no-ff", "--no-verify-signatures"]
         git(self.folder, "merge", *options, theirs, env=self._where | identity, or_exit=1)
