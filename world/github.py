@@ -52,6 +52,7 @@ class Comment:
 class PullRequest:
     state: State
     comments: list[Comment]
+    base: str
 
 
 class _Remark(NamedTuple):
@@ -138,12 +139,14 @@ def read(url: str, known: Container[str]) -> PullRequest:
         return granted in ("admin", "maintain", "write") if granted else remark.association == "COLLABORATOR"
 
     with _reading(host):
-        state = _STATES[json.loads(_gh(host, "pr", "view", url, "--json=state"))["state"]]
+        found = json.loads(_gh(host, "pr", "view", url, "--json=state,baseRefName"))
+        state, base = _STATES[found["state"]], str(found["baseRefName"])
         if state != "open":
-            return PullRequest(state, [])
+            return PullRequest(state, [], base)
         remarks = [*_conversation(host, url), *_inline(host, name, number)]
         new = sorted((remark for remark in remarks if remark.key not in known), key=lambda remark: remark.at)
-        return PullRequest(state, [Comment(r.key, r.author or "ghost", r.text, can_write(r)) for r in new])
+        comments = [Comment(r.key, r.author or "ghost", r.text, can_write(r)) for r in new]
+        return PullRequest(state, comments, base)
 
 
 def _already_open(host: str, repository: str, head: str) -> str | None:
