@@ -1,5 +1,6 @@
 """Small turns of phrase that several faculties and faces share."""
 
+import re
 from datetime import timedelta
 
 from storage.secrets.masking import without_escapes
@@ -16,6 +17,12 @@ def shortened(text: str, limit: int = 160) -> str:
 def as_clause(sentence: str) -> str:
     """To stand in a list, between semicolons."""
     return sentence.removesuffix(".")
+
+
+def as_text(text: str) -> str:
+    """A Markdown code block that the text cannot close, so that no image, link or mention in it comes alive."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,7 +1,5 @@
 """The Markdown page that each flow leaves in Prefect's UI."""
 
-import re
-
 from prefect import task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
@@ -11,14 +9,9 @@ from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.reports.day import mood_view, plan_view
 from mind.reports.evolution import CycleView
+from mind.wording import as_text
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
-
-
-def as_text(text: str) -> str:
-    """A code block that the text cannot close, so that no image or link in it comes alive."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
 
 
 @task(name="Publish the ritual", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)

@@ -1,8 +1,9 @@
 """Delivers work the way a team merges it: as a pushed branch, and on GitHub as a draft pull request."""
 
-import re
+import os
 
 from mind.life import Life
+from mind.wording import as_text
 from mind.work import lineage, verdicts
 from mind.work.leaks import with_leaks
 from storage.errors import IntrusiveError
@@ -10,9 +11,11 @@ from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from storage.tables.work import WORK, Work, change_work
 from world import github
-from world.git import git, is_ancestor
+from world.git import git
 from world.workspaces import pushing
 from world.workspaces.trunk import Trunk
+
+NOT_UP_TO_DATE = "its branch is pushed, but the pull request is not up to date."
 
 
 def publish(life: Life, item_id: int) -> str:
@@ -42,6 +45,8 @@ def deliver_unasked(life: Life, work_id: int) -> str:
     is_tested = work.check in ("passed", "already-failing") or not project.check
     is_due = work.published is not None or (project.deliver and is_tested and not work.stale)
     if not is_due or (work.published == work.tip and not work.delivery_problem):
+        if work.delivery_problem:
+            change_work(life.database, work_id, delivery_problem="")
         return ""
     try:
         return publish(life, work_id)
@@ -53,10 +58,12 @@ def deliver_unasked(life: Life, work_id: int) -> str:
 def _publish(life: Life, work: Work, foundations: lineage.Foundations) -> str:
     trunk, branch = lineage.trunk_of(life, work.project), str(work.branch)
     _require_no_secret(work)
-    remote = trunk.publishing_remote()
-    base = _base_on(trunk, remote, work, foundations)
+    remote, target = trunk.destination(work.started_on)
+    base = _branch_under(foundations) or target
+    _require_nothing_of_the_users(life, trunk, work)
     pushing.push(trunk, remote, branch, work.tip, work.published)
-    change_work(life.database, work.id, published=work.tip)
+    # Noted ahead, so that the next sync finishes what a kill cuts short.
+    change_work(life.database, work.id, published=work.tip, delivery_problem=NOT_UP_TO_DATE)
     if not (repository := github.repository_of(git(trunk.project, "config", f"remote.{remote}.url"))):
         return f"Pushed {branch} to {remote}. Once it is merged, `intrusive review sync` records that."
     try:
@@ -66,9 +73,7 @@ def _publish(life: Life, work: Work, foundations: lineage.Foundations) -> str:
         url = github.open_draft(repository, branch, base, work.title, _body(life, work))
     except github.ForgeError as error:
         change_work(life.database, work.id, delivery_problem=mask_secrets(str(error)))
-        raise IntrusiveError(
-            f"its branch is pushed, but the pull request is not up to date. {error}"
-        ) from None
+        raise IntrusiveError(f"{NOT_UP_TO_DATE} {error}") from None
     change_work(life.database, work.id, url=url)
     return f"Pushed {branch}, and opened {url}"
 
@@ -79,27 +84,32 @@ def _require_no_secret(work: Work) -> None:
             raise IntrusiveError(f"work with a `secret` warning never is. {warning['text']}")
 
 
-def _base_on(trunk: Trunk, remote: str, work: Work, foundations: lineage.Foundations) -> str:
-    """The branch that the pull request goes into. A push would take along whatever that branch lacks."""
+def _branch_under(foundations: lineage.Foundations) -> str | None:
+    """A stacked pull request goes into the branch of the waiting work that it builds on."""
     for other in foundations.rejected:
         raise IntrusiveError(f"it builds on work {other.id}, which was turned down.")
     for other in foundations.waiting:
         if other.published != other.tip:
             raise IntrusiveError(f"it builds on work {other.id}. Publish that first.")
-    if foundations.waiting:
-        return str(max(foundations.waiting, key=lambda other: len(other.builds_on)).branch)
-    branch = trunk.branch() if trunk.name else work.started_on or trunk.branch()
-    theirs = pushing.tip_on(trunk, remote, branch)
-    # The commits of published work that was squashed are not on the branch, and are no news to the remote either.
-    unseen = git(trunk.project, "rev-list", "-1", str(work.base), "--not", f"--remotes={remote}", "--")
-    if theirs is None or (
-        unseen and not is_ancestor(trunk.project, str(work.base), work.published or theirs)
-    ):
-        raise IntrusiveError(
-            f"it starts from commits of yours that {remote}/{branch} does not have. Push those first, or set "
-            f"work.base to {remote}/{branch}."
+    top = max(foundations.waiting, key=lambda other: len(other.builds_on), default=None)
+    return top.branch if top else None
+
+
+def _require_nothing_of_the_users(life: Life, trunk: Trunk, work: Work) -> None:
+    remote, target = trunk.destination(work.started_on)
+    with life.database.lease() as db:
+        under = WORK.with_keys(db, work.builds_on) if work.builds_on else []
+    # Once such work is squashed and its branch deleted, nothing else shows that the remote has had its commits.
+    published = [piece.published for piece in (work, *under) if piece.published]
+    if pushing.tip_on(trunk, remote, target) is None:
+        raise IntrusiveError(f"it is for {target}, which {remote} does not have. Push that branch first.")
+    if pushing.takes_along_the_users(trunk.project, remote, str(work.base), work.tip, published):
+        advice = (
+            "" if trunk.remote else f" With work.base set to {remote}/{target}, new work starts without them."
         )
-    return branch
+        raise IntrusiveError(
+            f"it holds commits of yours that {remote} does not have. Push those first.{advice}"
+        )
 
 
 def _body(life: Life, work: Work) -> str:
@@ -113,15 +123,13 @@ def _body(life: Life, work: Work) -> str:
         "Question": work.question,
         "The agent says": session.summary if session else "",
     }
-    parts = [f"### {heading}\n\n{_as_text(text)}" for heading, text in sections.items() if text]
+    parts = [f"### {heading}\n\n{as_text(text)}" for heading, text in sections.items() if text]
     closing = (
         "Made by an agent, with Intrusive Thoughts. A comment by someone with write access sends it back."
     )
     # The folders on this machine are nobody else's business.
-    return mask_secrets("\n\n".join([*parts, closing])).replace(life.home.root, "(home)")
-
-
-def _as_text(text: str) -> str:
-    """A code block that the text cannot close, so that it mentions nobody and closes no issue."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    body = mask_secrets("\n\n".join([*parts, closing]))
+    folders = {life.home.root: "(home)", str(work.project): "(project)", os.path.expanduser("~"): "~"}
+    for folder in sorted(folders.keys() - {"/"}, key=len, reverse=True):
+        body = body.replace(folder, folders[folder])
+    return body

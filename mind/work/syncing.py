@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from mind.life import Life
+from mind.wording import counted, listed
 from mind.work import delivery, freshness, lineage, review, revising, verdicts, workspaces
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -11,7 +12,8 @@ from storage.tables import remarks, sessions
 from storage.tables.remarks import Remark
 from storage.tables.work import WORK, Work, change_work, waiting_work
 from world import github
-from world.workspaces import pushing
+from world.git import git, is_ancestor
+from world.workspaces import commits, pushing
 
 
 @dataclass
@@ -25,46 +27,77 @@ def sync(life: Life) -> Synced:
     with life.database.lease() as db:
         busy = {session.work for session in sessions.unfinished(db)}
         waiting = [work for work in waiting_work(db) if work.project and work.changes and work.id not in busy]
-    synced = Synced()
+    synced, unfetched = Synced(), {}
     for project in dict.fromkeys(work.project for work in waiting):
+        trunk = lineage.trunk_of(life, project)
         try:
-            lineage.trunk_of(life, project).fetch()
+            trunk.fetch()
         except IntrusiveError as error:
-            synced.problems.append(mask_secrets(f"{project}: {error}"))
+            unfetched[project] = mask_secrets(f"{trunk.name} could not be fetched: {error}")
     for work in waiting:
+        problem = unfetched.get(work.project, "")
         try:
-            synced.news += _read_back(life, work)
-            synced.news += filter(None, [delivery.deliver_unasked(life, work.id)])
+            synced.news += _read_back(life, work.id)
+            if not problem:
+                synced.news += filter(None, [delivery.deliver_unasked(life, work.id)])
         except IntrusiveError as error:
-            synced.problems.append(problem := mask_secrets(f"Work {work.id}: {error}"))
-            change_work(life.database, work.id, delivery_problem=problem.partition(": ")[2])
+            problem = problem or mask_secrets(str(error))
+        if problem:
+            synced.problems.append(f"Work {work.id}: {problem}")
+            change_work(life.database, work.id, delivery_problem=problem)
     return synced
 
 
-def _read_back(life: Life, work: Work) -> list[str]:
-    if not work.url:
-        return (
-            _decide(life, work, "merged")
-            if freshness.has_landed(life, work, *_on_the_remote(life, work))
-            else []
-        )
+def _read_back(life: Life, work_id: int) -> list[str]:
     with life.database.lease() as db:
+        # Read now, since a verdict on the work under it changes its row.
+        if (work := WORK.get(db, work_id)) is None or verdicts.find(db, work_id).status != "pending":
+            return []
         known = {remark.source for remark in remarks.on_work(db, work.id) if remark.source}
-    request = github.read(work.url, known)
-    if request.state != "open":
-        # A maintainer may merge it from the command line, and then close the pull request.
-        is_merged = request.state == "merged" or freshness.has_landed(life, work, *_on_the_remote(life, work))
-        return _decide(life, work, "merged" if is_merged else "closed")
-    return [_hear(life, work, comment) for comment in request.comments]
+        under = lineage.foundations_of(db, work)
+    request = github.read(work.url, known) if work.url else None
+    is_stacked = request is not None and request.base.startswith("intrusive/")
+    if request and request.state == "open":
+        news = _hear(life, work, request.comments)
+        if under.waiting or under.rejected:
+            return news
+        if is_stacked:
+            change_work(life.database, work.id, delivery_problem=delivery.NOT_UP_TO_DATE)
+        return news + _hand_back_if_a_squash_is_in_the_way(life, work)
+    # A maintainer may also merge it from the command line, and then close the pull request.
+    if (request and request.state == "merged" and not is_stacked) or _has_landed(life, work):
+        return _decide(life, work, "merged")
+    if request and request.state == "closed":
+        return _decide(life, work, "closed")
+    if request and not under.waiting:
+        change_work(life.database, work.id, url=None, delivery_problem=delivery.NOT_UP_TO_DATE)
+        return [f"Work {work.id} was merged into {request.base}, but never reached the base, so it waits on."]
+    return []
 
 
-def _on_the_remote(life: Life, work: Work) -> list[str]:
-    """Nothing is fetched for work that was never published."""
+def _has_landed(life: Life, work: Work) -> bool:
+    return freshness.has_landed(life, work, *filter(None, [_head_on_the_remote(life, work)]))
+
+
+def _head_on_the_remote(life: Life, work: Work) -> str | None:
+    """Nothing more is fetched for work that was never published."""
     trunk = lineage.trunk_of(life, work.project)
-    if not work.published or trunk.remote:
+    if trunk.remote:
+        return trunk.head()
+    return pushing.tip_on(trunk, *trunk.destination(work.started_on)) if work.published else None
+
+
+def _hand_back_if_a_squash_is_in_the_way(life: Life, work: Work) -> list[str]:
+    """Its own diff may fit, but a forge merges by history, which still holds the commits that were squashed."""
+    project, trunk = str(work.project), lineage.trunk_of(life, work.project)
+    if work.stale or not trunk.name or is_ancestor(project, str(work.base), head := trunk.head()):
         return []
-    tip = pushing.tip_on(trunk, trunk.publishing_remote(), work.started_on or trunk.branch())
-    return [tip] if tip else []
+    fork = git(project, "merge-base", head, work.tip, or_exit=1)
+    if not (fork and commits.conflicts(project, head, fork, work.tip)):
+        return []
+    detail = "The work that it builds on was squashed, and its pull request conflicts with that."
+    change_work(life.database, work.id, stale="conflict", stale_detail=detail, compared_with=head)
+    return [f"Work {work.id} is rebuilt at night. {detail}"]
 
 
 def _decide(life: Life, work: Work, state: str) -> list[str]:
@@ -81,8 +114,9 @@ def _decide(life: Life, work: Work, state: str) -> list[str]:
                 workspaces.release(life, work.folder),
             ]
         else:
-            unpublished = " Its latest revision was never pushed, and is not part of that." * (
-                work.published not in (None, work.tip)
+            unpublished = (
+                f" Its latest revision, {work.tip[:10]}, was never pushed, and is not part of that."
+                * (work.published not in (None, work.tip) and not _has_landed(life, work))
             )
             said = [
                 f"Work {work.id} is accepted, as it was merged.{unpublished}",
@@ -91,16 +125,25 @@ def _decide(life: Life, work: Work, state: str) -> list[str]:
     return list(filter(None, said))
 
 
-def _hear(life: Life, work: Work, comment: github.Comment) -> str:
+def _hear(life: Life, work: Work, comments: list[github.Comment]) -> list[str]:
     with life.database.lease() as db:
-        # Another sync may have read it too.
-        if comment.key not in {remark.source for remark in remarks.on_work(db, work.id)}:
+        # Another sync may have read them too.
+        known = {remark.source for remark in remarks.on_work(db, work.id)}
+        new = [comment for comment in comments if comment.key not in known]
+        for comment in new:
             if comment.can_write:
                 revising.instruct(life, db, work.id, comment.author, comment.text, comment.key)
             else:
                 revising.add_remark(
                     db, Remark(0, work.id, life.now(), "comment", comment.author, comment.text, comment.key)
                 )
-    if comment.can_write:
-        return f"Work {work.id} goes back to the agent, with a comment by {comment.author}."
-    return f"Work {work.id} has a comment by {comment.author}, who has no write access. It is kept as data."
+    said = []
+    if team := [comment.author for comment in new if comment.can_write]:
+        said.append(f"Work {work.id} goes back to the agent, with {_comments_by(team)}.")
+    if others := [comment.author for comment in new if not comment.can_write]:
+        said.append(f"Work {work.id} has {_comments_by(others)}. Without write access, that is only data.")
+    return said
+
+
+def _comments_by(authors: list[str]) -> str:
+    return f"{counted(len(authors), 'comment')} by {listed(list(dict.fromkeys(authors)))}"

@@ -1,6 +1,7 @@
 """Real git repositories for tests."""
 
 import subprocess
+import tempfile
 from pathlib import Path
 
 
@@ -57,3 +58,12 @@ def commit_files(folder, files):
     git(folder, "add", "--all")
     git(folder, "commit", "--quiet", "--message=Change")
     return git(folder, "rev-parse", "HEAD")
+
+
+def push_as_teammate(bare, files, branch="main"):
+    """From a clone of their own. Returns the commit."""
+    with tempfile.TemporaryDirectory() as clone:
+        git(clone, "clone", "--quiet", f"--branch={branch}", str(bare), ".")
+        commit = commit_files(clone, files)
+        git(clone, "push", "--quiet")
+    return commit

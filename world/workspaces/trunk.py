@@ -89,10 +89,12 @@ class Trunk:
                 f"{commit}:refs/heads/{self.branch()}",
             )
 
-    def publishing_remote(self) -> str:
+    def destination(self, started_on: str | None) -> tuple[str, str]:
+        """The remote and the branch that published work is for, whatever has been checked out since it began."""
+        branch = self.branch() if self.name else started_on or self.branch()
         remotes = git(self.project, "remote").split()
-        upstream = git(self.project, "config", f"branch.{self.branch()}.remote", or_exit=1)
+        upstream = git(self.project, "config", f"branch.{branch}.remote", or_exit=1)
         for remote in (self.remote, upstream, "origin", *remotes[:1]):
             if remote in remotes:
-                return str(remote)
+                return str(remote), branch
         raise GitError(f"{self.project} has no remote to publish to.")

@@ -49,9 +49,15 @@ def _with_what_others_pushed(
     theirs = None
     # If the remote cannot be reached, the push afterwards says so, and refuses to go over anyone's commits.
     with suppress(GitError):
-        theirs = work.published and pushing.tip_on(trunk, trunk.publishing_remote(), str(work.branch))
-    if not theirs or theirs == work.published:
+        if work.published:
+            theirs = pushing.tip_on(trunk, trunk.destination(work.started_on)[0], str(work.branch))
+    if not (theirs and work.published) or theirs == work.published or is_ancestor(trunk.project, theirs, tip):
         return tip, []
+    if not is_ancestor(trunk.project, work.published, tip):
+        # It has been rebuilt since, and a merge would bring back the commits that it was rid of.
+        return bench.apply(
+            tip, work.published, theirs, f"Take in what others pushed to {work.branch}", author
+        )
     return bench.merge_leaving_markers(tip, theirs, f"Merge what others pushed to {work.branch}", author)
 
 
