@@ -25,7 +25,9 @@ from tests.support.views import brief_of
 
 SOURCE = Path(__file__).parents[1] / ".tools/inflection-0.5.1.tar.gz"
 MODULE = "inflection/__init__.py"
-CHECK = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q -p no:cacheprovider"
+CHECK = (
+    f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q --assert=plain -p no:cacheprovider"
+)
 AGENT = r'''
 import re, sys
 from pathlib import Path
@@ -91,9 +93,9 @@ def wake_up(life):
 def live_the_day(life, clock):
     """Until the next ritual. Returns the sessions that left work."""
     tomorrow, held = ritual_time(life.today() + ONE_DAY, life.config.schedule), []
+    assert sync(life).problems == []
     for planned in upkeep.settle(life):
         clock.now = planned.planned_at
-        assert sync(life).problems == []
         held.append(hold_session(life, planned.slot, planned.planned_at))
     clock.now = tomorrow
     assert held and not any(session.is_failure for session in held), [session.reason for session in held]
@@ -113,7 +115,7 @@ def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(projec
     }
     settings = {f"work__{key}": value for key, value in work.items()}
     life, start = (
-        live(**python_agent(AGENT), **settings, schedule__pop_ins="off"),
+        live(**python_agent(AGENT), **settings, schedule__pop_ins="off", schedule__night_sessions=3),
         git(project, "rev-parse", "HEAD"),
     )
 

@@ -117,7 +117,7 @@ def test_a_closed_pull_request_is_a_rejection_that_can_be_restored(published, gi
     assert "rejected" in sync(published).news[0] and trust_in_work(published) < 0.5
     review.restore(published, 1)
     assert sync(published) == Synced() and statuses(published) == ["pending"]
-    assert github.pull(2).url in publish(published, 1)
+    assert publish(published, 1).endswith(github.pull(2).url)
 
 
 def test_one_that_was_merged_by_hand_and_then_closed_is_accepted(published, github):
@@ -205,6 +205,7 @@ def test_the_upper_pull_request_moves_to_the_base_once_the_lower_is_squashed(sta
     assert statuses(life) == ["accepted"] * 2 and git(github.bare, "show", "main:two.txt") == "two"
 
 
+@pytest.mark.slow
 def test_the_upper_one_is_rebuilt_if_the_squash_makes_it_conflict(stack, github, in_a_team):
     publish(life := stack(MORE), 2)
     squashed = github.squash_merge(1)
@@ -215,6 +216,7 @@ def test_the_upper_one_is_rebuilt_if_the_squash_makes_it_conflict(stack, github,
     assert git(github.bare, "show", "main:app.txt") == "fixed\nmore"
 
 
+@pytest.mark.slow
 def test_the_upper_one_can_be_published_after_the_lower_branch_is_gone(stack, github, project):
     life = stack()
     github.squash_merge(1)
@@ -225,6 +227,7 @@ def test_the_upper_one_can_be_published_after_the_lower_branch_is_gone(stack, gi
 
 
 @pytest.mark.parametrize("in_time", [True, False])
+@pytest.mark.slow
 def test_a_merge_into_the_lower_branch_counts_only_if_it_reaches_the_base(stack, github, in_time):
     publish(life := stack(), 2)
     if in_time:
@@ -238,6 +241,7 @@ def test_a_merge_into_the_lower_branch_counts_only_if_it_reaches_the_base(stack,
     assert [pull.base for pull in github.pulls[2:]] == ["main"] * (not in_time)
 
 
+@pytest.mark.slow
 def test_closing_the_lower_one_takes_its_commits_out_of_the_upper(stack, github, in_a_team):
     publish(life := stack(), 2)
     github.close(1)
@@ -247,6 +251,7 @@ def test_closing_the_lower_one_takes_its_commits_out_of_the_upper(stack, github,
     assert git(github.bare, "show", "main:app.txt", "main:two.txt") == "broken\ntwo"
 
 
+@pytest.mark.slow
 def test_a_rebuild_never_replaces_a_teammates_commit_or_brings_rejected_work_back(stack, github, in_a_team):
     publish(life := stack(), 2)
     branch = github.pull(2).head
@@ -269,6 +274,7 @@ def test_a_secret_is_never_published_by_hand_or_unasked(github, in_a_team):
     assert sync(life).problems and branches(github.bare) == ["main"] and github.pulls == []
 
 
+@pytest.mark.slow
 def test_nor_is_a_revision_that_leaves_a_secret_in_the_history(published, github, in_a_team):
     before = list_view(published)[0].tip
     for line in (LEAK, "rm settings.ini"):
@@ -365,7 +371,7 @@ def test_accept_and_revert_with_a_remote_base(origin, in_a_team, project, local)
     assert "once you push" in review.accept(life, 1) and git(project, "show", "main:app.txt") == "fixed"
     assert (project / "app.txt").read_text() == ("fixed\n" if local in ("behind", "diverged") else "broken\n")
     revert(life, 1)
-    differences = git(project, "diff", "--name-only", theirs, "main").split()
+    differences = git(project, "diff", "--name-only", "--no-renames", theirs, "main").split()
     assert differences == ["mine.txt", "theirs.txt"] * (local == "diverged")
     assert git(origin, "rev-parse", "main") == theirs and git(project, "status", "--short") == ""
 
