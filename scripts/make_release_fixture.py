@@ -37,9 +37,12 @@ from storage.tables.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbea
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.journal_pages import JOURNAL_PAGES, JournalPage
 from storage.tables.outbox import OUTBOX, Message
+from storage.tables.remarks import REMARKS, Remark
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
+from storage.tables.steps import STEPS, Step
 from storage.tables.trust import TRUST_EVENTS, TrustEvent
+from storage.tables.work import WORK, Work
 from world.workspaces.scratch import Scratch
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
@@ -67,6 +70,11 @@ def write_records(db: Connection) -> None:
     session.started_at, session.duration_seconds, session.cost_usd, session.cap_usd = AT, 61.5, 0.12, 0.75
     SESSIONS.insert(db, session)
     REVIEWS.insert(db, Review(1, "work", AT, "A haiku", 1, "write-a-haiku", folder, "+Snow on the commit"))
+    WORK.insert(db, Work(1, "A haiku", folder, changes=session.changes))
+    STEPS.insert(
+        db, Step(1, 1, "build", AT, AT, "done", session.summary, "Write a haiku.", "build", "claude", 0.12)
+    )
+    REMARKS.insert(db, Remark(1, 1, AT, "instruction", "you", "Make it colder.", session=1))
     TRUST_EVENTS.insert(db, TrustEvent(1, AT, "browse_web", 0.5, 0.55, "request 7 was granted"))
     INCIDENTS.insert(db, Incident(1, "disk", AT, "only 0.05 GB free", AT + timedelta(hours=1)))
     OUTBOX.insert(db, Message(1, f"brief {DAY}", "desktop", "Good morning.", AT, AT, 1, "", AT))

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from mind.session.sitting import Sitting
+from mind.wording import shortened
 from mind.work.revising import YOU
 from storage.db.database import Connection
 from storage.tables import remarks, sessions
@@ -51,9 +52,12 @@ def _earlier_tries(db: Connection, item: int, present: int | None) -> Iterator[s
 
 
 def _conversation(said: list[Remark], session: int) -> Iterator[str]:
-    if comments := [remark for remark in said if remark.kind == "comment"][-MOST_COMMENTS:]:
-        quoted = [{"by": remark.author, "text": remark.text[:COMMENT_CHARACTERS]} for remark in comments]
-        yield f"People with no say in the project commented on this work. What they wrote, {_AS_DATA}:\n{_data(quoted)}"
+    if comments := [remark for remark in said if remark.kind == "comment"]:
+        quoted = [
+            {"by": r.author, "text": shortened(r.text, COMMENT_CHARACTERS)} for r in comments[-MOST_COMMENTS:]
+        ]
+        which = f"The last {len(quoted)} of {len(comments)} comments"
+        yield f"People with no say in the project commented on this work. {which}, {_AS_DATA}:\n{_data(quoted)}"
     for remark in said:
         who = "Your human" if remark.author == YOU else f"{remark.author}, of your human's team,"
         if remark.kind == "question":
