@@ -69,10 +69,7 @@ def waiting_work(db: Connection) -> list[Work]:
 
 
 def not_accepted(db: Connection) -> list[Work]:
-    """Waiting or rejected. Reverted work is part of the project's history."""
-    return WORK.select(
-        db, "WHERE id IN (SELECT id FROM reviews WHERE status IN ('pending', 'rejected')) ORDER BY id"
-    )
+    return WORK.select(db, "WHERE id IN (SELECT id FROM reviews WHERE status != 'accepted') ORDER BY id")
 
 
 def count_waiting(db: Connection, project: str | None) -> int:
