@@ -15,6 +15,7 @@ class Foundations:
     """The work that a piece builds on, and that is not accepted."""
 
     waiting: list[Work]
+    # Also what was withdrawn or reverted.
     rejected: list[Work]
 
 
@@ -34,10 +35,10 @@ def trace(life: Life, work: Work, known: Work | None) -> None:
     trunk = trunk_of(life, work.project)
     with life.database.lease() as db:
         others = [other for other in not_accepted(db) if other.branch and other.folder != work.folder]
-    ahead = git(trunk.project, "rev-list", work.tip, f"^{work.base}", "--").split()
-    unmerged = (
-        set(git(trunk.project, "rev-list", work.tip, f"^{trunk.head()}", "--").split()) if others else set()
-    )
+    unmerged = set(git(trunk.project, "rev-list", work.tip, f"^{trunk.head()}", "--").split())
+    ahead = [
+        c for c in git(trunk.project, "rev-list", work.tip, f"^{work.base}", "--").split() if c in unmerged
+    ]
     claimed = {commit for other in others for commit in other.own_commits}
     # Those of earlier versions stay, since other work may still hold them.
     work.commits = list(
@@ -53,8 +54,26 @@ def foundations_of(db: Connection, work: Work) -> Foundations:
     others = WORK.with_keys(db, list(statuses)) if statuses else []
     return Foundations(
         waiting=[other for other in others if statuses[other.id] == "pending"],
-        rejected=[other for other in others if statuses[other.id] in ("rejected", "withdrawn")],
+        rejected=[other for other in others if statuses[other.id] not in ("pending", "accepted")],
     )
+
+
+def mark_what_must_be_rebuilt(db: Connection) -> None:
+    """After any change to the queue. A stack is rebuilt from the bottom, so each piece waits for those under it."""
+    waiting = waiting_work(db)
+    under = {work.id: foundations_of(db, work) for work in waiting}
+    for work in waiting:
+        rejected = under[work.id].rejected
+        # Of two that have merged each other, the older goes first.
+        lower = [o for o in under[work.id].waiting if o.id < work.id or work.id not in o.builds_on]
+        if rejected and not any(under[other.id].rejected for other in lower):
+            work.stale = "rejected-base"
+            work.stale_detail = f"It builds on work {rejected[0].id}, which was turned down."
+        elif work.stale == "rejected-base":
+            work.stale, work.stale_detail, work.compared_with = None, "", None
+        else:
+            continue
+        WORK.save(db, work)
 
 
 def built_on(db: Connection, work: int) -> list[Work]:

@@ -4,14 +4,14 @@ from mind.evolution import control
 from mind.life import Life
 from mind.limits import trust
 from mind.memory.remembering import note_episode, thread_of
-from mind.work import agenda
+from mind.work import agenda, lineage
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.tables import memories, reviews, sessions
 from storage.tables.reviews import REVIEWS, Review, Status
 from storage.tables.sessions import SESSIONS, Session
-from storage.tables.work import WORK, Work, waiting_work
+from storage.tables.work import WORK, Work
 
 
 def find(db: Connection, item_id: int) -> Review:
@@ -55,13 +55,6 @@ def reject(life: Life, db: Connection, item: Review, reason: str, status: Status
         if request.status != "rejected" and not request.settled:
             request.rejected_with = item.id
             _decide(life, db, request, "rejected", "its work was rejected")
-    for other in waiting_work(db):
-        if item.id in other.builds_on and status == "rejected":
-            other.stale, other.stale_detail = (
-                "rejected-base",
-                f"It builds on work {item.id}, which was rejected.",
-            )
-            WORK.save(db, other)
 
 
 def restore(life: Life, db: Connection, item: Review) -> None:
@@ -74,14 +67,10 @@ def restore(life: Life, db: Connection, item: Review) -> None:
         control.follow_decision(life, db, restored)
     cause = f"{item.kind} {item.id} was restored"
     trust.undo(life, db, _categories(item, WORK.get(db, item.id)), trust.REJECTED, cause)
-    for other in waiting_work(db):
-        if item.id in other.builds_on and other.stale == "rejected-base":
-            other.stale, other.stale_detail, other.compared_with = None, "", None
-        elif other.id == item.id:
-            other.url = None  # A pull request that was closed would reject it again.
-        else:
-            continue
-        WORK.save(db, other)
+    if work := WORK.get(db, item.id):
+        work.url = None  # A pull request that was closed would reject it again.
+        WORK.save(db, work)
+    lineage.mark_what_must_be_rebuilt(db)
 
 
 def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) -> None:
@@ -108,6 +97,7 @@ def _decide(life: Life, db: Connection, item: Review, status: Status, reason: st
     REVIEWS.save(db, item)
     agenda.follow_decision(life, db, item)
     control.follow_decision(life, db, item)
+    lineage.mark_what_must_be_rebuilt(db)
     if item.kind == "work" or (item.reason and not item.rejected_with):
         project, subject = _about(db, item)
         text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")

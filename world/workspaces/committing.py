@@ -27,6 +27,7 @@ class Committer:
         own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
         for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
             (own / lock).unlink(missing_ok=True)
+        left_at = head_of(self._folder)
         remarks = self._return_to_branch(message)
         if self._is_unfit_history():
             git(self._folder, "update-ref", "HEAD", self._start)
@@ -34,9 +35,11 @@ class Committer:
         if not succeeds(
             self._folder, "diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"
         ):
-            how = (
-                ["--amend", "--no-edit", "--allow-empty"] if head_of(self._folder) == amends else ["--file=-"]
-            )
+            if not remarks and (merged := self._other_work_in(left_at)):
+                with open(own / "MERGE_HEAD", "a") as parents:
+                    parents.writelines(f"{commit}\n" for commit in merged)
+            can_amend = head_of(self._folder) == amends and not (own / "MERGE_HEAD").exists()
+            how = ["--amend", "--no-edit", "--allow-empty"] if can_amend else ["--file=-"]
             git(
                 self._folder,
                 "commit",
@@ -47,6 +50,14 @@ class Committer:
                 stdin=message,
             )
         return remarks
+
+    def _other_work_in(self, left_at: str) -> list[str]:
+        """When the agent's commits are folded into ours, the work that it merged must still show as a parent."""
+        if not (folded := git(self._folder, "rev-list", left_at, "^HEAD", "--").split()):
+            return []
+        branches = ["--exclude=*-aside-*", f"--exclude={self._branch}", "--branches=intrusive/*"]
+        merged = set(folded).intersection(git(self._folder, "rev-list", *branches, "^HEAD", "--").split())
+        return git(self._folder, "merge-base", "--independent", *merged).split() if merged else []
 
     def _return_to_branch(self, message: str) -> list[str]:
         if not succeeds(self._folder, "show-ref", "--verify", self._ref):

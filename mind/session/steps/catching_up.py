@@ -71,12 +71,32 @@ def _on_the_trunk(
         under = lineage.foundations_of(db, work)
     if not under.rejected and is_ancestor(trunk.project, base, head):
         return head, *bench.merge_leaving_markers(tip, head, f"Merge {trunk.name or trunk.branch()}", author)
-    # Its history holds commits that must not come along, so its diff alone is carried over.
+    # Its history holds commits that must not come along, so its own diff alone is carried over.
+    tip, conflicts = _without(trunk, bench, work, [*under.rejected, *under.waiting], base, tip, author)
+    # It stays on top of what still waits, as that is now.
+    lower = [other.tip for other in under.waiting if work.id not in other.builds_on]
+    new_base, *beside = git(trunk.project, "merge-base", "--independent", *lower or [head]).split()
+    onto = new_base
+    for commit in beside:
+        onto, more = bench.merge_leaving_markers(onto, commit, "Merge the work that it builds on", author)
+        conflicts += more
+    tip, more = bench.apply(onto, base, tip, work.title, author)
+    return new_base, tip, conflicts + more
+
+
+def _without(
+    trunk: Trunk, bench: Bench, work: Work, others: list[Work], base: str, tip: str, author: dict[str, str]
+) -> tuple[str, list[str]]:
+    """Takes out whichever versions of the others it has merged. They may have been rewritten since."""
+
+    def held_by(commit: str, pieces: list[Work]) -> set[str]:
+        ahead = git(trunk.project, "rev-list", commit, f"^{base}", "--").split()
+        return {own for piece in pieces for own in piece.own_commits}.intersection(ahead)
+
     conflicts: list[str] = []
-    for other in under.rejected:
-        held = git(trunk.project, "merge-base", tip, other.tip, or_exit=1)
-        if held and not is_ancestor(trunk.project, held, base):
-            tip, more = bench.apply(tip, held, git(trunk.project, "merge-base", held, base), "Trial", author)
+    if held := held_by(tip, others):
+        for last in git(trunk.project, "merge-base", "--independent", *held).split():
+            before = git(trunk.project, "merge-base", last, base, *held_by(last, [work]))
+            tip, more = bench.apply(tip, last, before, "Trial", author)
             conflicts += more
-    tip, more = bench.apply(head, base, tip, work.title, author)
-    return head, tip, conflicts + more
+    return tip, conflicts
