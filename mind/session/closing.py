@@ -13,7 +13,7 @@ from mind.session.episodes import record_session
 from mind.session.gathering import gather_work
 from mind.session.records import close
 from mind.session.sitting import Sitting
-from mind.work import agenda, workspaces
+from mind.work import agenda, lineage, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.guard import mandates
@@ -22,6 +22,7 @@ from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import Session
+from world.git import is_ancestor
 from world.workspaces.worktree import Worktree
 
 
@@ -51,7 +52,9 @@ def _undo_a_failed_catching_up(sitting: Sitting) -> None:
     if not (known and sitting.must_catch_up and isinstance(workspace, Worktree)):
         return
     never_worked = session.duration_seconds is None or sitting.outcome.cause == "rate-limited"
-    if sitting.unmended or (never_worked and session.base != known.base):
+    # A kill may have come after the branch was moved back, and before that was recorded.
+    is_half_undone = not is_ancestor(workspace.project, workspace.base, workspace.tip())
+    if sitting.unmended or (session.base != known.base and (never_worked or is_half_undone)):
         sitting.work = None
         workspace.move_to(known.tip)
         session.base, session.check_result = known.base, None
@@ -73,6 +76,7 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
         session.warnings = [warning["text"] for warning in work.warnings]
         session.status = status
         offering.offer(life, db, session, work, calls)
+        lineage.mark_what_must_be_rebuilt(db)
     if status == "nothing" and session.warnings:
         session.reason += f" that counts. {session.warnings[0]}"
     session.energy, session.vibe = feeling_after(status, bool(session.changes))
