@@ -65,6 +65,11 @@ def plan_merges(life: Life, pieces: list[Work], anyway: bool, progress: Progress
     for work in pieces:
         with _refusing([work]):
             merge = Merge.onto(trunk_of(life, work.project), [], command)
+        if merge.branch == work.branch:
+            raise IntrusiveError(
+                f"Nothing was changed, because {work.branch} is the work's own branch. Switch to the one that "
+                "should get it."
+            )
         top = git(merge.trunk.project, "rev-parse", "--show-toplevel")
         merges.setdefault((top, merge.branch), merge).work.append(work)
     for merge in merges.values():

@@ -16,7 +16,10 @@ def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
     """Whether the project holds it already, as after a squash by hand. False where git cannot tell."""
     trunk = lineage.trunk_of(life, work.project)
     with suppress(GitError):
-        heads = dict.fromkeys(filter(None, [trunk.local_head(), trunk.head(), *elsewhere]))
+        # A branch that the user merely has checked out may be the work's own, or one to try it on.
+        begun_for = not trunk.name and work.started_on and trunk.commit_of(f"refs/heads/{work.started_on}")
+        here = [begun_for] if begun_for else [trunk.local_head(), trunk.head()]
+        heads = dict.fromkeys(filter(None, [*here, *elsewhere]))
         return bool(work.changes) and any(
             commits.holds(trunk.project, head, str(work.base), work.tip) for head in heads
         )

@@ -1,6 +1,7 @@
 """Where a session works, and how long that place is kept."""
 
 import os
+from contextlib import suppress
 from datetime import timedelta
 
 from mind.life import Life
@@ -12,7 +13,7 @@ from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import Work
 from world.git import GitError, identity
 from world.workspaces.scratch import Scratch
-from world.workspaces.worktree import Worktree, has_branch
+from world.workspaces.worktree import Worktree, checked_out_elsewhere, has_branch
 
 RECOVERABLE_FOR = timedelta(days=30)
 Workspace = Worktree | Scratch
@@ -40,6 +41,14 @@ def of(life: Life, place: Session | Work) -> Workspace:
         author = identity(life.config.agent.name)
         return Worktree(place.project, place.folder, place.branch, place.base, author)
     return Scratch(place.folder)
+
+
+def in_the_humans_hands(place: Session | Work) -> str | None:
+    """The checkout in which they have its branch. No session goes on with it meanwhile."""
+    if place.project and place.branch and place.folder:
+        with suppress(GitError):  # A session says what is wrong with the project.
+            return checked_out_elsewhere(place.project, place.branch, place.folder)
+    return None
 
 
 def release(life: Life, folder: str | None, *, sheds_rebuildable: bool = False) -> str:
