@@ -14,6 +14,7 @@ from mind.session.choosing import Choice, choices, take_up
 from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
 from mind.session.recovery import recover
+from mind.work import workspaces
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.pause import read_pause
@@ -101,6 +102,8 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
         project = life.config.project(choice.project)
         if choice.earlier and not host_named(project.agent.host).starts_agent:
             continue  # An agent that claims a thought is given no folder.
+        if choice.earlier and workspaces.in_the_humans_hands(choice.earlier):
+            continue
         if not (
             obstacle := _take_room(life, db, session, project)
             or _full_queue(life, db, session, project, choice)

@@ -1,7 +1,7 @@
 """Sends work back with an instruction, or answers its question. It costs no trust."""
 
 from mind.life import Life
-from mind.work import agenda, verdicts
+from mind.work import agenda, verdicts, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -28,6 +28,8 @@ def revise(life: Life, item_id: int, text: str) -> str:
         instruct(life, db, item_id, YOU, text)
     if not host_named(life.config.project(work.project).agent.host).starts_agent:
         return "Noted. It waits until you name an agent, as agent.host starts none."
+    if checkout := workspaces.in_the_humans_hands(work):
+        return f"Noted. It waits until {checkout} is on another branch than {work.branch}."
     return "The next session takes it up, ahead of other work. `intrusive run night` does so at once."
 
 
