@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +24,11 @@ def try_git(folder, *arguments):
 
 def tokens_in(text):
     return set(re.findall(r"token-\d+-\w+", text))
+
+
+def tokens_on(sign, diff):
+    """Those on its added lines, or on its removed ones."""
+    return tokens_in("\n".join(line for line in diff.splitlines() if sign in line[:2]))
 
 
 def tokens_in_history(repository, *revisions):
@@ -48,6 +54,7 @@ def is_green(repository, commit):
 class Ledger:
     def __init__(self):
         self.written, self.agents, self.committed, self.overwritten = set(), set(), set(), set()
+        self.by_folder = defaultdict(set)
 
     def token(self, author):
         self.written.add(token := f"token-{len(self.written)}-{author}")
@@ -80,6 +87,7 @@ class Writer:
 
     def _write(self, path):
         write_files(self.folder, {path: f"{(token := self.ledger.token(self.author))}\n"})
+        self.ledger.by_folder[self.folder].add(token)
         self.say(f"  {self.author} writes {token} to {self.folder.name}/{path}")
 
     def _git(self, *arguments, inside="."):
@@ -151,6 +159,58 @@ class Writer:
     def merge_main(self):
         if not self._git("merge", "--no-edit", f"--strategy={self.rng.choice(['ort', 'ours'])}", "main"):
             self._git("merge", "--abort")
+
+    def merge_other_work(self):
+        """Whether it did. The work may be waiting or rejected."""
+        branches = try_git(
+            self.folder, "branch", "--list", "--no-merged=HEAD", "--format=%(refname:short)", "intrusive/*"
+        )
+        others = [name for name in branches.split() if "-aside-" not in name]
+        if others and not (is_merged := self._git("merge", "--no-edit", self.rng.choice(others))):
+            self._git("merge", "--abort")
+        return bool(others and is_merged)
+
+    def files_with_markers(self):
+        return try_git(self.folder, "grep", "--files-with-matches", "^<<<<<<< ").splitlines()
+
+    def mend(self):
+        """Whether there was anything to mend."""
+        with self._noting_overwrites():
+            for path in (paths := self.files_with_markers()):
+                self._write(path)
+        return bool(paths)
+
+    def clash_with(self, paths):
+        """Commits what work on those paths fails the check with, or else conflicts with."""
+        with self._noting_overwrites():
+            for part in PARTS:
+                if f"needs/{part}" in paths:
+                    self._delete(f"parts/{part}")
+                    break
+                if f"parts/{part}" in paths:
+                    self._write(f"needs/{part}")
+                    break
+            else:
+                self._write(
+                    self.rng.choice(
+                        [path for path in paths if path.endswith(".txt") and not path.startswith("nested")]
+                        or FILES
+                    )
+                )
+        self.commit()
+
+    def take_in(self, branch):
+        self._git("merge", self.rng.choice(["--squash", "--no-ff"]), "--no-commit", branch)
+        if try_git(self.folder, "ls-files", "--unmerged"):
+            self._git("reset", "--hard")
+        else:
+            self._git("commit", "--message=Take it in")
+
+    def pull_and_push(self):
+        if try_git(self.folder, "branch", "--show-current") == "main":
+            if not self._git("pull", "--no-rebase", "--no-edit", "origin", "main"):
+                self._git("merge", "--abort")
+            self._git("push", "origin", "main")
 
 
 _EDITS = ["edit", "edit", "edit", "add", "delete", "ignore", "commit_an_edit", "commit_an_edit"]

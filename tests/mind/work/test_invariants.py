@@ -1,4 +1,6 @@
-"""A random agent and human share a real repository. Nothing is lost, shown is merged, and green stays green.
+"""A random agent, human and teammate share a real repository.
+
+Nothing is lost, shown is merged, green stays green, and what is rejected stays out.
 
 `INVARIANT_MINUTES=10 pytest -s` on this file goes on with further seeds for that long, from `INVARIANT_SEED`.
 A failure prints all that each of them did. A new thing to do in a folder is a method of `Writer`, and a new
@@ -30,16 +32,25 @@ from mind.reports.review import show_view
 from mind.session.programs import RealPrograms
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
-from mind.work import review, workspaces
+from mind.work import agenda, delivery, freshness, reverting, review, revising, syncing, workspaces
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.tables import sessions
 from storage.tables.reviews import REVIEWS
+from storage.tables.work import WORK
 from tests.support import writers
 from tests.support.homes import Clock, make_life, only_thought
 from tests.support.kills import Kill
 from tests.support.projects import git, make_repository
-from tests.support.writers import Ledger, Writer, is_green, tokens_in, tokens_in_folder, tokens_in_history
+from tests.support.writers import (
+    Ledger,
+    Writer,
+    is_green,
+    tokens_in,
+    tokens_in_folder,
+    tokens_in_history,
+    tokens_on,
+)
 from world.hosts.contract import Report
 from world.processes import Finished
 from world.workspaces.loose_files import remove
@@ -47,6 +58,7 @@ from world.workspaces.loose_files import remove
 MINUTES, FIRST_SEED = float(os.environ.get("INVARIANT_MINUTES", 0)), int(os.environ.get("INVARIANT_SEED", 1))
 # About how many effects each step has. A kill that is due later strikes in a later step.
 EFFECTS = {"prepare": 10, "set-up": 12, "baseline": 10, "build": 20, "gather": 40, "check": 10, "close": 25}
+EFFECTS_OF_A_REFRESH = {"catch-up": 30, "build": 20, "gather": 40, "close": 60}
 # It writes over a file that the others edit too.
 SET_UP = "mkdir -p node_modules; echo made > node_modules/a; echo made > run.log"
 MOVES = []
@@ -71,11 +83,17 @@ class RandomAgent(RealPrograms):
 
     def run_agent(self, session, assignment, launch):
         agent, rng = self.model.writer("agent", assignment.folder), self.model.rng
-        for _ in range(rng.randint(1, 6)):
+        self.model.tally["agent finds markers"] += bool(agent.files_with_markers())
+        if rng.random() < 0.7:
+            self.model.tally["agent mends markers"] += agent.mend()
+        if rng.random() < 0.3:
+            self.model.tally["agent merges other work"] += agent.merge_other_work()
+        agent.act(["add", "edit", "need_part", "remove_part"])
+        for _ in range(rng.randint(0, 4)):
             agent.act(writers.AGENT)
             self.kill.strike_if_due()
         # What fails is continued on a later night.
-        return Finished("exited", int(rng.random() < 0.4), "", "", 1), Report("Done.", cost_usd=0)
+        return Finished("exited", int(rng.random() < 0.25), "", "", 1), Report("Done.", cost_usd=0)
 
 
 class Workshop(RuleBasedStateMachine):
@@ -85,6 +103,8 @@ class Workshop(RuleBasedStateMachine):
         self.clock = Clock(datetime(2026, 6, 10, 7, 0, tzinfo=UTC))
         # By id: what the human last saw, and when they rejected what.
         self.seen, self.rejected = {}, {}
+        # By id: the lines and commits of rejected work. And the ids of what was built on such work.
+        self.barred, self.orphans = {}, set()
         self.items, self.killed_in = [], None
 
     @initialize()
@@ -99,6 +119,12 @@ class Workshop(RuleBasedStateMachine):
             git(self.project, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
         git(self.project, "commit", "--allow-empty", "--message=Second")
         git(self.project, "config", "core.logAllRefUpdates", rng.choice(["true", "true", "false"]))
+        self.origin = self.teammate = None
+        if rng.random() < 0.5:
+            self.origin, self.teammate = self.root / "origin.git", self.root / "teammate"
+            git(self.root, "clone", "--bare", str(self.project), str(self.origin))
+            git(self.root, "clone", str(self.origin), str(self.teammate))
+            git(self.project, "remote", "add", "origin", str(self.origin))
         only_thought(home := Home(str(self.root / "home")))
         self.life = make_life(
             home,
@@ -110,14 +136,16 @@ class Workshop(RuleBasedStateMachine):
             work__check=writers.CHECK,
             work__repairs=1,
             work__sandbox=False,
+            work__base="origin/main" if self.origin else "",
         )
-        self.hold_a_session()
+        self.a_stack_is_asked_for() if rng.random() < 0.5 else self.hold_a_session()
 
     @rule()
     def something_happens(self):
         possible = {method: weight for method, weight, when in MOVES if when(self)}
         [method] = self.rng.choices([*possible], [*possible.values()])
         note(f"  {method.__name__}")
+        self.tally[f"move {method.__name__}"] += 1
         method(self)
 
     def teardown(self):
@@ -130,11 +158,21 @@ class Workshop(RuleBasedStateMachine):
         return [item.id for item in self.items if item.status == status and not item.settled]
 
     def worktrees(self):
-        folders = Path(self.life.home.root).glob("work/*-chore*")
+        folders = Path(self.life.home.root).glob("work/[0-9]*")
         return sorted(folder for folder in folders if (folder / ".git").exists())
 
     def head(self):
-        return git(self.project, "rev-parse", "HEAD")
+        return git(self.project, "rev-parse", "main" if self.origin else "HEAD")
+
+    def waiting(self, is_wanted):
+        return [self.work[number] for number in self.ids("pending") if is_wanted(self.work[number])]
+
+    def in_the_base(self):
+        """Its lines and commits, here and on the remote."""
+        places = [(self.project, "HEAD", "main"), *[(self.origin, "main")] * bool(self.origin)]
+        return set().union(
+            *({*git(at, "rev-list", *refs).split(), *tokens_in_history(at, *refs)} for at, *refs in places)
+        )
 
     def happened(self, event, detail=""):
         self.tally[event] += 1
@@ -157,7 +195,7 @@ class Workshop(RuleBasedStateMachine):
     def hold_a_session(self, killed_in=None):
         def run(step, seconds, action):
             if step == killed_in and kill.effects_left is None:
-                kill.after(self.rng.randrange(EFFECTS[step]))
+                kill.after(self.rng.randrange((EFFECTS | EFFECTS_OF_A_REFRESH)[step]))
             return action()
 
         pausing.resume(self.life)
@@ -166,9 +204,12 @@ class Workshop(RuleBasedStateMachine):
             assert session.dispatched, session.reason
             note(f"  session {session.id} is {session.status}: {session.reason} {session.warnings}")
             self.tally["continuations"] += bool(session.continues)
+            if session.purpose:
+                self.happened(f"{session.purpose} {session.status}")
         self.happened("sessions")
         if kill.has_struck:
             self.happened("sessions killed", killed_in)
+            self.tally["sessions killed in catch-up"] += killed_in == "catch-up"
 
     @move(2)
     def another_session_tonight(self):
@@ -183,6 +224,78 @@ class Workshop(RuleBasedStateMachine):
     def a_session_is_killed(self):
         self.clock.advance(days=self.rng.randrange(2))
         self.hold_a_session(killed_in=self.rng.choice([*EFFECTS, "build", "gather"]))
+
+    @move(1)
+    def a_stack_is_asked_for(self):
+        after = None
+        for _ in range(self.rng.randint(2, 3)):
+            after = agenda.add(self.life, "One more part", None, "medium", None, after).id
+            self.hold_a_session()
+
+    @move(2, when=lambda self: self.ids("pending"))
+    def revise(self):
+        with self.a_command("revise", 3):
+            revising.revise(self.life, self.rng.choice(self.ids("pending")), "Once more")
+        if self.rng.random() < 0.7:
+            self.hold_a_session()
+
+    @move(3, when=lambda self: self.ids("pending"))
+    def the_base_moves_and_is_looked_over(self):
+        """It gets in the way of waiting work, more often than chance would have it."""
+        paths = [change.path for change in show_view(self.life, self.rng.choice(self.ids("pending"))).files]
+        with self.on_the_base() as writer:
+            writer.clash_with(paths)
+        if self.origin:
+            self.sync()
+        with self.a_command("look-over", 40):
+            self.tally["found stale"] += len(freshness.look_over(self.life))
+
+    @move(8, when=lambda self: self.waiting(lambda work: work.stale))
+    def the_night_of_a_refresh(self):
+        self.clock.advance(days=1)
+        self.hold_a_session(self.rng.choice([*EFFECTS_OF_A_REFRESH, "catch-up", *[None] * 7]))
+
+    @contextmanager
+    def on_the_base(self):
+        if self.teammate:
+            git(self.teammate, "pull", "--ff-only")
+        yield self.writer("human", self.teammate or self.project)
+        if self.teammate:
+            git(self.teammate, "push")
+
+    @move(1, when=lambda self: self.origin)
+    def the_teammate_pushes(self):
+        with self.on_the_base() as writer:
+            writer.act(["commit_an_edit"])
+
+    @move(2, when=lambda self: self.origin)
+    def the_human_pulls_and_pushes(self):
+        self.writer("human", self.project).act(["pull_and_push"])
+
+    @move(3, when=lambda self: self.origin and self.ids("pending"))
+    def publish(self):
+        with self.a_command("publish", 15):
+            delivery.publish(self.life, self.rng.choice(self.ids("pending")))
+
+    def mergeable(self):
+        return self.waiting(lambda work: work.published == work.tip and not work.builds_on)
+
+    @move(4, when=mergeable)
+    def the_teammate_merges(self):
+        with self.on_the_base() as writer:
+            writer.take_in(f"origin/{self.rng.choice(self.mergeable()).branch}")
+        self.sync()
+
+    @move(1, when=lambda self: self.ids("pending"))
+    def sync(self):
+        with self.a_command("sync", 30):
+            self.tally["landed by sync"] += sum("accepted" in line for line in syncing.sync(self.life).news)
+
+    @move(2, when=lambda self: self.ids("accepted"))
+    def revert(self):
+        view = show_view(self.life, self.rng.choice(self.ids("accepted")))
+        with self.moving_the_target("revert", [view], lambda commit: False):
+            reverting.revert(self.life, view.id)
 
     @move(4, when=lambda self: self.killed_in)
     def recover(self):
@@ -218,50 +331,78 @@ class Workshop(RuleBasedStateMachine):
     def accept_several(self):
         self.accept(self.rng.sample(self.ids("pending"), self.rng.randint(2, len(self.ids("pending")))))
 
+    @move(3, when=lambda self: self.waiting(lambda work: work.builds_on))
+    def accept_a_stack(self):
+        top = self.rng.choice(self.waiting(lambda work: work.builds_on))
+        self.accept([top.id, *(number for number in top.builds_on if number in self.ids("pending"))])
+
     def accept(self, ids):
         shown = [self.seen.get(number) or show_view(self.life, number) for number in ids]
         anyway = self.rng.random() < 0.15
         note(f"  the human accepts {ids}{' anyway' * anyway}")
         # The human was told that its check failed, and gets that very commit.
         excused = {view.tip for view in shown if len(ids) == 1 and view.check != "passed"}
-        watching = self.moving_the_target(shown, lambda commit: anyway or commit in excused)
-        with watching as outcome, self.a_command("accept", 30):
-            try:
-                review.accept(self.life, *ids, anyway=anyway)
-            except IntrusiveError:
-                outcome["is_refused"] = True
-                raise
-            outcome["is_done"] = True
+        with self.moving_the_target("accept", shown, lambda commit: anyway or commit in excused):
+            review.accept(self.life, *ids, anyway=anyway)
             self.tally["accept of several"] += len(ids) > 1
+            self.tally["accept of stacked work"] += any(view.builds_on for view in shown)
 
     @contextmanager
-    def moving_the_target(self, shown, may_be_red):
+    def moving_the_target(self, name, shown, may_be_red):
         """Holds a command to invariants 2 and 3. `shown` is what the human had seen of the work."""
-        before, outcome = self.head(), Counter()
-        yield outcome
+        before, is_done = self.head(), False
+        with self.a_command(name, 30):
+            try:
+                yield
+            except IntrusiveError:
+                assert self.head() == before, "a refusal moved the target"
+                raise
+            is_done = True
         after = self.head()
-        assert after == before or not outcome["is_refused"], "a refusal moved the target"
-        if after == before and not outcome["is_done"]:
+        if after == before and not is_done:
             return
+        if self.origin and not git(self.project, "rev-list", f"origin/main..{before}"):
+            before = git(self.project, "rev-parse", "origin/main")  # It catches up first.
+            after = after if git(self.project, "rev-list", f"{before}..{after}") else before
         files = [change for view in shown for change in view.files]
-        lines = [line for change in files for line in change.diff.splitlines()]
-        added = tokens_in("\n".join(line for line in lines if line.startswith("+")))
+        added = tokens_on("-" if name == "revert" else "+", "\n".join(change.diff for change in files))
         had, has = (
             tokens_in(writers.try_git(self.project, "grep", "-h", "token-", c)) for c in (before, after)
         )
         changed = git(self.project, "diff", "--name-only", "--no-renames", before, after).splitlines()
         assert {*changed} <= {path for c in files for path in (c.path, c.old_path)}, "a file was never shown"
         assert has - had <= added, "a line was never shown"
-        assert added - tokens_in_history(self.project, before) <= has, "what was shown was not merged"
+        if any(view.builds_on for view in shown):  # One piece of a stack may replace a line of another.
+            added -= tokens_on("-", git(self.project, "log", "--patch", "--cc", f"{before}..{after}"))
+        if name == "accept":
+            added -= tokens_in_history(self.project, before, *["origin/main"] * bool(self.origin))
+        assert added <= has, "what was shown was not merged"
         if is_green(self.project, before) and not may_be_red(after):
             assert is_green(self.project, after), "a green target went red"
 
     @move(1, when=lambda self: self.ids("pending"))
-    def reject(self):
-        view = show_view(self.life, self.rng.choice(self.ids("pending")))
+    def reject(self, number=None):
+        view = show_view(self.life, number or self.rng.choice(self.ids("pending")))
         with self.a_command("reject", 15):
             review.reject(self.life, view.id, "")
         self.rejected[view.id] = self.clock(), tokens_in_history(self.project, f"{view.base}..{view.tip}")
+        # Told by where a line was written, so that it owes nothing to the product's own record of lineage.
+        own = self.ledger.by_folder[Path(view.folder)] & self.rejected[view.id][1]
+        self.barred[view.id] = {view.tip, *own} - self.in_the_base()
+
+    def foundations(self):
+        under = {number for work in self.waiting(lambda work: True) for number in work.builds_on}
+        return sorted(under.intersection(self.ids("pending")))
+
+    @move(4, when=foundations)
+    def reject_what_is_built_on(self):
+        number = self.rng.choice(self.foundations())
+        self.orphans |= {work.id for work in self.waiting(lambda work: number in work.builds_on)}
+        self.reject(number)
+
+    @move(8, when=lambda self: self.orphans.intersection(self.ids("pending")))
+    def accept_what_was_built_on_rejected_work(self):
+        self.accept([min(self.orphans.intersection(self.ids("pending")))])
 
     @move(1, when=lambda self: self.ids("rejected"))
     def restore(self):
@@ -275,13 +416,24 @@ class Workshop(RuleBasedStateMachine):
             workspaces.expire_rejected(self.life)
 
     @invariant()
-    def nothing_is_lost(self):
+    def all_is_well(self):
         self.tally["steps"] += 1
         with self.life.database.lease() as db:
             self.items = REVIEWS.select(db, "WHERE kind = 'work' ORDER BY id")
+            self.work = {work.id: work for work in WORK.select(db, "ORDER BY id")}
             self.killed_in = next(
                 (session.folder or "no folder" for session in sessions.unfinished(db)), None
             )
+        self.nothing_is_lost()
+        self.what_is_rejected_stays_out()
+
+    def what_is_rejected_stays_out(self):
+        for item in (item for item in self.items if item.status == "rejected"):
+            assert not (found := self.barred[item.id] & self.in_the_base()), (
+                f"rejected, and in the base: {found}"
+            )
+
+    def nothing_is_lost(self):
         owed = self.ledger.owed()
         for item in self.items:
             if item.status == "rejected" and (self.clock() - self.rejected[item.id][0]).days >= 30:
@@ -290,11 +442,12 @@ class Workshop(RuleBasedStateMachine):
         # What a killed agent left only in its worktree's reflog is given a ref when the session is closed.
         reachable = tokens_in_history(self.project, "--all", *["--reflog"] * bool(self.killed_in))
         reachable = reachable.union(*(tokens_in_folder(place, with_histories=True) for place in places))
+        reachable |= tokens_in_history(self.origin, "--all") if self.origin else set()
         assert not owed - reachable, f"lost: {sorted(owed - reachable)}"
 
 
 @pytest.mark.timeout(420 + 60 * MINUTES)
-def test_nothing_is_lost_shown_is_merged_and_green_stays_green(tmp_path):
+def test_the_invariants_hold_whatever_anyone_does(tmp_path):
     tally, deadline = Counter(), time.monotonic() + 60 * MINUTES
     # A step takes about a second, which is too slow to shrink a failure.
     limits = settings(max_examples=1, stateful_step_count=20, phases=[Phase.generate])
