@@ -27,7 +27,8 @@ class Committer:
         own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
         for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
             (own / lock).unlink(missing_ok=True)
-        left_at = head_of(self._folder)
+        # On an orphan branch, HEAD names no commit.
+        left_at = git(self._folder, "rev-parse", "--quiet", "--verify", "HEAD", or_exit=1) or self._start
         remarks = self._return_to_branch(message)
         if self._is_unfit_history():
             git(self._folder, "update-ref", "HEAD", self._start)

@@ -22,13 +22,8 @@ def has_branch(project: str, branch: str) -> bool:
 
 def checked_out_elsewhere(project: str, branch: str, folder: str) -> str | None:
     """The checkout, other than that folder, whose files a new commit on the branch would leave behind."""
-    for entry in git(project, "worktree", "list", "--porcelain", "-z").split("\0\0"):
-        first, *facts = entry.split("\0")
-        path = first.removeprefix("worktree ")
-        if f"branch refs/heads/{branch}" in facts and os.path.isdir(path):
-            if os.path.realpath(path) != os.path.realpath(folder):
-                return path
-    return None
+    path = git(project, "for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+    return path if os.path.isdir(path) and os.path.realpath(path) != os.path.realpath(folder) else None
 
 
 @dataclass(frozen=True)
@@ -58,8 +53,7 @@ class Worktree:
         return Authorship(self.folder, own / "intrusive.json", loose_files.in_checkout)
 
     def open(self) -> None:
-        is_new = not has_branch(self.project, self.branch)
-        if not is_new and (checkout := checked_out_elsewhere(self.project, self.branch, self.folder)):
+        if checkout := checked_out_elsewhere(self.project, self.branch, self.folder):
             raise GitError(f"{self.branch} is checked out in {checkout}. Switch to another branch there.")
         if os.path.isdir(self.folder):
             self.authorship()
@@ -67,7 +61,7 @@ class Worktree:
             self._keep_visited()
             return
         new_branch = ["--no-track", "-b", self.branch, self.folder, self.base]
-        target = new_branch if is_new else [self.folder, self.branch]
+        target = [self.folder, self.branch] if has_branch(self.project, self.branch) else new_branch
         git(self.project, "worktree", "add", "--force", *target)
         # Whatever the user's settings, git adds to a reflog once there is one.
         git(self.folder, "update-ref", "--create-reflog", "HEAD", "HEAD")
