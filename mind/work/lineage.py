@@ -12,11 +12,12 @@ from world.workspaces.trunk import Trunk
 
 @dataclass(frozen=True)
 class Foundations:
-    """The work that a piece builds on, and that is not accepted."""
+    """The work that a piece builds on, by what has become of it."""
 
     waiting: list[Work]
     # Also what was withdrawn or reverted.
     rejected: list[Work]
+    accepted: list[Work]
 
 
 def trunk_of(life: Life, project: str | None) -> Trunk:
@@ -55,6 +56,7 @@ def foundations_of(db: Connection, work: Work) -> Foundations:
     return Foundations(
         waiting=[other for other in others if statuses[other.id] == "pending"],
         rejected=[other for other in others if statuses[other.id] not in ("pending", "accepted")],
+        accepted=[other for other in others if statuses[other.id] == "accepted"],
     )
 
 

@@ -8,7 +8,7 @@ from storage.secrets.masking import mask_secrets
 from storage.tables.steps import Step
 from storage.tables.work import Work
 from world.git import GitError, git, identity, is_ancestor
-from world.workspaces import pushing
+from world.workspaces import commits, pushing
 from world.workspaces.bench import Bench
 from world.workspaces.trunk import Trunk
 from world.workspaces.worktree import Worktree
@@ -69,10 +69,18 @@ def _on_the_trunk(
     assert work
     with sitting.life.database.lease() as db:
         under = lineage.foundations_of(db, work)
-    if not under.rejected and is_ancestor(trunk.project, base, head):
+    # A merge would set the version that it holds against the one that was squashed.
+    squashed = [
+        other
+        for other in under.accepted
+        if not is_ancestor(trunk.project, other.tip, head)
+        and commits.holds(trunk.project, head, str(other.base), other.tip)
+    ]
+    if not (under.rejected or squashed) and is_ancestor(trunk.project, base, head):
         return head, *bench.merge_leaving_markers(tip, head, f"Merge {trunk.name or trunk.branch()}", author)
     # Its history holds commits that must not come along, so its own diff alone is carried over.
-    tip, conflicts = _without(trunk, bench, work, [*under.rejected, *under.waiting], base, tip, author)
+    others = [*under.rejected, *under.waiting, *squashed]
+    tip, conflicts = _without(trunk, bench, work, others, base, tip, author)
     # It stays on top of what still waits, as that is now.
     lower = [other.tip for other in under.waiting if work.id not in other.builds_on]
     new_base, *beside = git(trunk.project, "merge-base", "--independent", *lower or [head]).split()
