@@ -61,6 +61,8 @@ EFFECTS = {"prepare": 10, "set-up": 12, "baseline": 10, "build": 20, "gather": 4
 EFFECTS_OF_A_REFRESH = {"catch-up": 30, "build": 20, "gather": 40, "close": 60}
 # It writes over a file that the others edit too.
 SET_UP = "mkdir -p node_modules; echo made > node_modules/a; echo made > run.log"
+# It goes on with further seeds until each of these has.
+MUST_HAPPEN = ("accept", "reject", "continuations", "sessions killed", "refresh done", "publish")
 MOVES = []
 
 
@@ -455,7 +457,6 @@ def test_the_invariants_hold_whatever_anyone_does(tmp_path):
         tally["seed"] = number
         print(f"INVARIANT_SEED={number}, after {dict(tally)}", flush=True)
         run_state_machine_as_test(lambda: Workshop(tmp_path, tally), settings=limits)
-        if time.monotonic() > deadline and tally["examples"] >= 3:
+        if time.monotonic() > deadline and tally["examples"] >= 3 and all(map(tally.get, MUST_HAPPEN)):
             break
     print(dict(sorted(tally.items())))
-    assert all(tally[event] for event in ("accept", "reject", "continuations", "sessions killed"))
