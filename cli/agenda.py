@@ -20,7 +20,17 @@ app.add_typer(wal, name="wal")
 
 @agenda.command(context_settings=FREE_TEXT)
 def add(
-    text: str,
+    text: Annotated[str, typer.Argument(metavar="TEXT", show_default=False)] = "",
+    finding: Annotated[
+        int | None,
+        typer.Option(
+            "--from",
+            metavar="SESSION",
+            min=1,
+            max=10**9,
+            help="Act on what that pop-in found. TEXT is then optional.",
+        ),
+    ] = None,
     project: Project = None,
     priority: Annotated[Literal["high", "medium", "low"], typer.Option(case_sensitive=False)] = "medium",
     days: Annotated[int | None, typer.Option(min=1, max=3650, help="Drop it after this many days.")] = None,
@@ -38,7 +48,12 @@ def add(
     from mind.work import agenda
     from world.git import head_of
 
+    if not (text or finding):
+        raise typer.BadParameter("Say what to do, or name a pop-in with --from.", param_hint="TEXT")
     life, folder = open_life(), project_path(project)
+    if finding:
+        text, its_project = agenda.from_finding(life, finding, text)
+        folder = folder or its_project
     if folder:
         head_of(folder)
     if by_agent or os.environ.get(SESSION_VARIABLE):

@@ -1,19 +1,37 @@
-"""The morning brief: what happened since yesterday's ritual, in a minute's reading."""
+"""The morning brief: what needs the human, and then what happened since yesterday's ritual."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from textwrap import indent
 
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
+from mind.health.work import check_work
 from mind.life import Life
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
 from mind.reports.history import SessionView, session_view
-from mind.reports.review import Item, list_view
-from mind.wording import as_clause, shortened
-from storage.tables import decisions, sessions
+from mind.reports.journal import how_it_fell_short, is_unfinished
+from mind.reports.review import Item
+from mind.reports.triage import queue_view
+from mind.session.reply import read_reply
+from mind.wording import as_clause, counted, shortened
+from storage.db.database import Connection
+from storage.secrets.masking import without_escapes
+from storage.tables import decisions, incidents, sessions, steps
 from storage.tables.decisions import Decision
+from storage.tables.reviews import REVIEWS
+from storage.tables.work import WORK
 
-LINES_PER_SECTION = 6
+ENTRIES_PER_SECTION = 8
+NAME_CHARACTERS, ACCOUNT_CHARACTERS = 100, 600
+# The table of `history` shortens what it shows.
+_WHOLE_HISTORY = "history --json"
+_STALE = {
+    "conflict": "it conflicts with its moved base",
+    "check": "it fails on its moved base",
+    "rejected-base": "it builds on rejected work",
+}
 
 
 @dataclass(frozen=True)
@@ -24,33 +42,78 @@ class Brief:
     sessions: list[SessionView]
     refused: list[Decision]
     to_decide: list[Item]
+    with_the_agent: list[Item]
     attention: list[str]
     cost_usd: float
     unknown_cost: int
     text: str = ""
 
 
+@dataclass(frozen=True)
+class _Story:
+    """A session, with what is known of the work that it left."""
+
+    session: SessionView
+    title: str | None
+    verdict: str | None
+    # What the agent said after building, and then after each repair.
+    replies: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.title or _cut(self.session.task or str(self.session.thought), NAME_CHARACTERS)
+
+    @property
+    def is_message(self) -> bool:
+        return self.session.status == "done" and not self.session.changes
+
+
 def brief_view(life: Life, checks: list[Check]) -> Brief:
-    to_decide = list_view(life)
+    queue = queue_view(life)
     with life.database.kept_open():
         mood, plan = mood_view(life), plan_view(life)
         with life.database.lease() as db:
             since_yesterday = sessions.since_day(db, life.today() - ONE_DAY)
-            recent = [s for s in since_yesterday if s.status not in ("waiting", "running")]
+            recent = [
+                session_view(life, s) for s in since_yesterday if s.status not in ("waiting", "running")
+            ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
+            stories = _stories(db, recent)
     paid = [session for session in recent if session.dispatched]
     brief = Brief(
         agent=life.config.agent.name,
         mood=mood,
         schedule=plan,
-        sessions=[session_view(life, session) for session in recent],
+        sessions=recent,
         refused=[life.localised(call) for call in calls if call.verdict != "pass"],
-        to_decide=to_decide,
+        to_decide=queue.to_decide,
+        with_the_agent=queue.with_the_agent,
         attention=[str(check) for check in checks if _needs_attention(check)],
         cost_usd=sum(session.cost_usd or 0 for session in paid),
         unknown_cost=sum(session.cost_usd is None for session in paid),
     )
-    return replace(brief, text=_as_text(brief))
+    return replace(brief, text=_as_text(brief, stories))
+
+
+def checks_on_record(life: Life) -> list[Check]:
+    """For a reader who may change nothing, as running the health checks would open and close incidents."""
+    with life.database.lease() as db:
+        known = [Check(incident.part, "red", incident.detail) for incident in incidents.open_incidents(db)]
+        return list({check.part: check for check in (*known, *check_work(life, db))}.values())
+
+
+def _stories(db: Connection, held: list[SessionView]) -> list[_Story]:
+    """Newest first."""
+    keys = [session.work for session in held if session.work]
+    titles = {work.id: work.title for work in WORK.with_keys(db, keys)}
+    verdicts = {review.id: review.status for review in REVIEWS.with_keys(db, keys)}
+    stories = []
+    for session in reversed(held):
+        taken = steps.of_session(db, session.id) if session.changes else []
+        replies = [step.output for step in taken if step.role in ("build", "repair")] or [session.summary]
+        work = session.work or 0
+        stories.append(_Story(session, titles.get(work), verdicts.get(work), replies))
+    return stories
 
 
 def _needs_attention(check: Check) -> bool:
@@ -58,62 +121,152 @@ def _needs_attention(check: Check) -> bool:
     return check.light == "red" or (check.light == "yellow" and check.part not in ("scheduler", "ritual"))
 
 
-def _section(title: str, entries: Iterable[str], where: str) -> list[str]:
-    lines = [f"- {entry}" for entry in entries]
-    more = [f"- and {len(lines) - LINES_PER_SECTION} more: intrusive {where}"] * (
-        len(lines) > LINES_PER_SECTION
-    )
-    return ["", title, *lines[:LINES_PER_SECTION], *more] if lines else []
+def _as_text(view: Brief, stories: list[_Story]) -> str:
+    done = [story for story in stories if story.session.status == "done" and not story.is_message]
+    undone = [story for story in stories if story.session.status not in ("done", "skipped")]
+    messages = sorted((s for s in stories if s.is_message), key=lambda story: bool(story.session.rating))
+    waiting = {item.id for item in (*view.to_decide, *view.with_the_agent)}
+    lines = [
+        *_heading(view),
+        *_section("Questions for you", (_decision(i, waiting) for i in view.to_decide if i.question)),
+        *_section(
+            "To decide", (_decision(i, waiting) for i in view.to_decide if not i.question), "review list"
+        ),
+        *_section("Needs attention", map(_on_one_line, view.attention)),
+        *_section("Pop-ins and reports", map(_message, messages), _WHOLE_HISTORY),
+        *_section("Waiting for the agent", map(_with_the_agent, view.with_the_agent), "review list"),
+        *_section("Done", map(_done, done), "history"),
+        *_section("Not done", map(_not_done, undone), "history"),
+        *_section("Skipped", _skips(view.sessions)),
+        *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "guard log"),
+    ]
+    return without_escapes("\n".join(lines))
 
 
-def _name(session: SessionView) -> str:
-    return shortened(session.task, 50) or str(session.thought)
-
-
-def _evidence(session: SessionView) -> str:
-    if session.self_reported:
-        return "self-reported"
-    check = session.check_result and f"check {session.check_result}"
-    cost = "cost unknown" if session.cost_usd is None else f"${session.cost_usd:.2f}"
-    unguarded = "unguarded" if session.is_unguarded else ""
-    facts = [session.changes, check or ("no check" if session.changes else ""), cost, unguarded]
-    return "; ".join(filter(None, [*facts, *map(as_clause, session.warnings[:2])]))
-
-
-def _as_text(view: Brief) -> str:
-    mood, held = view.mood, view.sessions
-    planned = view.schedule.ahead
+def _heading(view: Brief) -> list[str]:
+    mood, held, planned = view.mood, view.sessions, view.schedule.ahead
     pop_ins = ", ".join(f"{row.at:%H:%M}" for row in planned if row.slot == "day")
     night = [row.at for row in planned if row.slot == "night"]
     tonight = (
-        f"{len(night)} night session{'s' * (len(night) > 1)} from {night[0]:%H:%M}"
-        if night
-        else "no night sessions"
+        f"{counted(len(night), 'night session')} from {night[0]:%H:%M}" if night else "no night sessions"
     )
-    done = sorted((s for s in held if s.status == "done"), key=lambda s: (not s.changes, -s.id))
-    undone = [s for s in reversed(held) if s.status not in ("done", "skipped")]
+    done = sum(session.status == "done" for session in held)
     unknown = f", plus {view.unknown_cost} of unknown cost" if view.unknown_cost else ""
-    lines = [
+    return [
         f"{mood.emoji} {view.agent} is {mood.name} on {mood.day:%A %d %B}. {mood.flavour}".strip(),
         f"Ahead: {f'pop-ins at {pop_ins}' if pop_ins else 'no pop-ins'}; {tonight}.",
-        f"Since yesterday: {len(done)} of {len(held)} sessions done, ${view.cost_usd:.2f}{unknown}."
+        f"Since yesterday: {done} of {len(held)} sessions done, ${view.cost_usd:.2f}{unknown}."
         if held
         else "No session has run since yesterday.",
-        *_section("Needs attention", (shortened(text, 260) for text in view.attention), "status"),
-        *_section(
-            "Done", (f"{_name(s)} ({_evidence(s)}): {shortened(s.summary, 110)}" for s in done), "history"
-        ),
-        *_section(
-            "Not done",
-            [f"{_name(s)} {s.status} ({_evidence(s)}): {shortened(s.reason, 110)}" for s in undone]
-            + _skips(held),
-            "history",
-        ),
-        *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "guard log"),
-        *_section("Worth having? It learns from your answer", _unrated(done), "history"),
-        *_section("To decide", map(_decision, view.to_decide), "review list"),
     ]
-    return "\n".join(lines)
+
+
+def _section(title: str, entries: Iterable[str], rest: str | None = None) -> list[str]:
+    """It is only shortened if there is a command that shows the `rest`."""
+    lines = [f"- {indent(entry, '  ').lstrip()}" for entry in entries]
+    if rest and len(lines) > ENTRIES_PER_SECTION:
+        lines[ENTRIES_PER_SECTION:] = [f"- and {len(lines) - ENTRIES_PER_SECTION} more: intrusive {rest}"]
+    return ["", title, *lines] if lines else []
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _cut(text: str, limit: int, rest: str = _WHOLE_HISTORY) -> str:
+    line = _on_one_line(text)
+    return line if len(line) <= limit else f"{shortened(line, limit)} [the rest: intrusive {rest}]"
+
+
+def _quoted(text: str) -> str:
+    """Whole, and marked so that no line of the agent's passes for one of the brief's."""
+    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
+
+
+def _lines(*lines: str | None) -> str:
+    return "\n".join(filter(None, lines))
+
+
+def _name_of(item: Item) -> str:
+    where = f" in {os.path.basename(item.project)}" if item.project else ""
+    # A review keeps only the start of a long agenda item as its title.
+    title = _cut(
+        item.title,
+        NAME_CHARACTERS,
+        "agenda list --json" if item.kind == "agenda" else f"review show {item.id}",
+    )
+    return f"{title} ({item.kind} {item.id}{where})"
+
+
+def _decision(item: Item, waiting: set[int]) -> str:
+    facts = [item.changes, *(f for f in item.evidence if f not in ("question", "unfinished", "pull request"))]
+    show = f"review show {item.id}"
+    together = " ".join(map(str, [*sorted(waiting.intersection(item.builds_on)), item.id]))
+    return _lines(
+        ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
+        item.question and _quoted(item.question),
+        *(f"Warning ({w['kind']}): {_cut(w['text'], ACCOUNT_CHARACTERS, show)}" for w in item.warnings),
+        item.unfinished and f"Unfinished: {_cut(item.unfinished, ACCOUNT_CHARACTERS, show)}",
+        item.url and f"Pull request: {item.url}",
+        f"To answer: intrusive review revise {item.id} TEXT"
+        if item.question
+        else f"intrusive {show}, then intrusive review accept {together}"
+        + f", revise {item.id} TEXT" * (item.kind == "work")
+        + f" or reject {item.id}",
+    )
+
+
+def _with_the_agent(item: Item) -> str:
+    why = (
+        "it was sent back"
+        if item.sent_back
+        else _STALE.get(str(item.stale), "it is being brought up to date")
+    )
+    return _lines(f"{_name_of(item)}: {why}", item.url and f"Pull request: {item.url}")
+
+
+def _message(story: _Story) -> str:
+    session = story.session
+    rating = session.rating and f"you rated it {'good' if session.rating == 'accepted' else 'bad'}"
+    return _lines(
+        f"{story.name} ({'; '.join(filter(None, [_evidence(story), rating]))})",
+        _quoted(session.summary),
+        None if rating else f"Worth having? intrusive rate {session.id} good, or bad",
+        session.summary.strip() and f"To have it acted on: intrusive agenda add --from {session.id}",
+    )
+
+
+def _evidence(story: _Story) -> str:
+    session = story.session
+    if session.self_reported:
+        return "self-reported" + ", went badly" * (session.vibe < 0)
+    check = f"check {session.check_result}" if session.check_result else "no check" * bool(session.changes)
+    cost = "cost unknown" if session.cost_usd is None else f"${session.cost_usd:.2f}"
+    # Those of a piece of work stand where it is decided on.
+    warnings = [] if story.verdict else [w for w in session.warnings if w not in session.reason]
+    facts = [session.changes, check, cost, "unguarded" * session.is_unguarded, *map(as_clause, warnings)]
+    return "; ".join(filter(None, facts))
+
+
+def _standing(story: _Story) -> str:
+    verdict = "waiting" if story.verdict == "pending" else story.verdict
+    return f" [work {story.session.work}, {verdict}]" if verdict else ""
+
+
+def _done(story: _Story) -> str:
+    rest = f"review show {story.session.work}" if story.session.work else _WHOLE_HISTORY
+    built, *repaired = (_cut(read_reply(reply).prose, ACCOUNT_CHARACTERS, rest) for reply in story.replies)
+    part = ", in part" * is_unfinished(story.session)
+    return _lines(
+        f"{story.name}{part} ({_evidence(story)}){_standing(story)}",
+        _quoted(built),
+        *(f"After a repair:\n{_quoted(words)}" for words in repaired if words),
+    )
+
+
+def _not_done(story: _Story) -> str:
+    ending = how_it_fell_short(story.session, _cut(story.session.reason, ACCOUNT_CHARACTERS))
+    return f"“{story.name}” {ending}\n{_evidence(story)}{_standing(story)}"
 
 
 def _skips(held: list[SessionView]) -> list[str]:
@@ -123,26 +276,13 @@ def _skips(held: list[SessionView]) -> list[str]:
         if session.status == "skipped":
             reasons.setdefault(session.cause or session.reason, []).append(session.reason)
     return [
-        f"{len(alike)} skipped{', the last' * (len(set(alike)) > 1)}: {shortened(alike[-1], 110)}"
+        f"{len(alike)} skipped{', the last' * (len(set(alike)) > 1)}: {_on_one_line(alike[-1])}"
         for alike in reasons.values()
     ]
-
-
-def _unrated(done: list[SessionView]) -> list[str]:
-    messages = [f"{s.id} ({_name(s)})" for s in done if not (s.changes or s.rating)][:LINES_PER_SECTION]
-    return [f"intrusive rate ID good, or bad, for {', '.join(messages)}"] * bool(messages)
 
 
 def _refusal(call: Decision) -> str:
     action = (
         {"block": "blocked", "ask": "refused"}[call.verdict] if call.enforced else "let through, observing:"
     )
-    return f"{action} {shortened(call.subject or call.tool, 70)} [{call.rule}]"
-
-
-def _decision(item: Item) -> str:
-    commands = f"intrusive review show {item.id}, then intrusive review accept {item.id} or reject {item.id}"
-    facts = ", ".join(
-        [*item.evidence, *dict.fromkeys(f"warning: {warning['kind']}" for warning in item.warnings)]
-    )
-    return f"{item.kind}, {shortened(item.title, 70)}{f' ({facts})' if facts else ''}\n  {commands}"
+    return f"{action} {_cut(call.subject or call.tool, NAME_CHARACTERS, 'guard log --json')} [{call.rule}]"

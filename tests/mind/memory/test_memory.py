@@ -321,7 +321,16 @@ def test_a_real_mcp_client_over_stdio(live):
                 return json.loads((await client.call_tool(name, arguments)).content[0].text)
 
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"remember", "recall", "agenda", "mood", "next_thought", "log_result"}
+            assert names == {
+                "remember",
+                "recall",
+                "agenda",
+                "mood",
+                "next_thought",
+                "log_result",
+                "brief",
+                "review_queue",
+            }
             await call("remember", text="The tests need Redis")
             assert (await call("recall", query="redis"))[0]["source"] == "agent"
             assert (await call("agenda", propose="Tidy up"))["items"][0]["status"] == "proposed"

@@ -9,6 +9,8 @@ from mind.runtime.awarding import award
 from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
+from mind.work.reverting import revert
+from mind.work.revising import revise
 from storage.settings.achievements import load_achievements
 from tests.support.commands import intrusive
 from tests.support.histories import past
@@ -52,6 +54,25 @@ def test_the_journal_follows_the_humans_verdict(working, style):
     review.restore(life, 1), review.accept(life, 1)
     assert (
         "was accepted" in today(life) and "1 session is not known" in today(life) and "$" not in today(life)
+    )
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_second_round_is_told_as_it_was(working, style):
+    hold_session(life := working("echo Question: May I?", journal__style=style))
+    assert "ended with a question for you" in today(life) and "1 session: 1 with a question." in today(life)
+    revise(life, 1, "Yes")
+    hold_session(working(f"{BOAST}; echo Unfinished: the rest; touch a"))
+    assert "unfinished)" in today(life) and "1 unfinished" in today(life) and "Unfinished:" not in today(life)
+    revise(life, 1, "Go on")
+    assert "was sent back" in today(life) and "waits for your review" not in today(life)
+    hold_session(working("touch b"))
+    review.accept(life, 1), revert(life, 1, "Too slow")
+    assert "was taken further later" in today(life) and "rejected" not in today(life)
+    assert (
+        "accepted and then reverted" in today(life)
+        and "Too slow" in today(life)
+        and "1 reverted" in today(life)
     )
 
 
