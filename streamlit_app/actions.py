@@ -1,5 +1,6 @@
 """Buttons that change something. Each needs the token from the link that `up` prints."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -40,28 +41,29 @@ def button(
     kind: Literal["primary", "secondary", "tertiary"] = "secondary",
     icon: str | None = None,
     disabled: bool = False,
+    back_to_top: bool = False,
 ) -> None:
-    """The news afterwards is `done`, or else what the action returns."""
+    """The news afterwards is `done`, or else what the action returns. A refusal is always scrolled to."""
     st.button(
         label,
         key,
         on_click=_act,
-        args=(action, done),
+        args=(action, done, back_to_top),
         type=kind,
         icon=icon and f":material/{icon}:",
         disabled=disabled or not may_act(),
     )
 
 
-def _act(action: Callable[[Life], object], done: str) -> None:
+def _act(action: Callable[[Life], object], done: str, back_to_top: bool = False) -> None:
     try:
         # A disabled button is only a hint to the browser.
         if not may_act():
             raise IntrusiveError(_NO_TOKEN)
         outcome = action(Life(Home.locate()))
-        st.session_state["news"] = done or str(outcome), palette.GREEN
+        st.session_state["news"] = done or str(outcome), palette.GREEN, back_to_top
     except (IntrusiveError, OSError) as error:
-        st.session_state["news"] = mask_secrets(str(error)), palette.RED
+        st.session_state["news"] = mask_secrets(str(error)), palette.RED, True
 
 
 @contextmanager
@@ -80,5 +82,16 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 def show_news() -> None:
     """Always one element, so that what follows keeps its place and its state."""
-    words, colour = st.session_state.pop("news", None) or ("" if may_act() else _NO_TOKEN, palette.MUTED)
-    show(card(advice("words", words), colour=colour)) if words else st.empty()
+    usual = "" if may_act() else _NO_TOKEN, palette.MUTED, False
+    words, colour, back_to_top = st.session_state.pop("news", None) or usual
+    if not words:
+        st.empty()
+        return
+    # The time makes it a new script, which the browser runs again.
+    script = (
+        f"<script>document.querySelector('[data-testid=stMain]').scrollTo(0, 0) // {time.time()}</script>"
+    )
+    with st.container(gap=None):
+        show(card(advice("words", words), colour=colour))
+        if back_to_top:
+            st.html(script, unsafe_allow_javascript=True)

@@ -4,6 +4,7 @@ Streamlit reads labels, messages and headings as Markdown, where an image would 
 or a user wrote is shown through this module, `st.code` or a table, and never any other way.
 """
 
+import re
 from dataclasses import dataclass
 from html import escape
 
@@ -45,6 +46,14 @@ def advice(classes: str, words: str | None) -> Html | None:
         if words
         else None
     )
+
+
+def link(address: str | None) -> Html | None:
+    """Any other scheme could run a script, so it stays text."""
+    if not (address and re.match(r"(?i)https?://", address)):
+        return text("words", address)
+    shown = escape(address)
+    return Html(f'<a class="words" href="{shown}" target="_blank" rel="noopener noreferrer">{shown}</a>')
 
 
 def muted(words: str | None) -> Html | None:

@@ -23,6 +23,10 @@ WORDS = {
     **dict.fromkeys(("passed", "pass", "applied", "open"), GREEN),
     **dict.fromkeys(("already-failing", "check already failing", "not checked", "proof not shown"), YELLOW),
     **dict.fromkeys(("check passed", "proof shown"), GREEN),
+    **dict.fromkeys(("question", "unfinished", "parked"), YELLOW),
+    **dict.fromkeys(("fails on its moved base", "builds on rejected work"), RED),
+    **dict.fromkeys(("sent back", "pull request"), BLUE),
+    "reverted": ORANGE,
     "planned": ACCENT,
 }
 TIERS = {"bronze": "#cd8b5a", "silver": "#c3cad9", "gold": "#f5c451", "platinum": "#8fe3f0"}

@@ -19,6 +19,7 @@ from mind.reports.evolution import Evolution, adaptations_view, evolution_view
 from mind.reports.history import SessionView, with_present_steps
 from mind.reports.journal import JournalEntry, journal_view
 from mind.reports.status import Status, status_view
+from mind.reports.triage import Queue, queue_view, with_the_agent
 from mind.reports.trust import Trust, trust_view
 from storage.errors import BadFileError
 from storage.stack import running_stack
@@ -57,22 +58,28 @@ def today(life: Life, checks: list[Check]) -> Today:
         with life.database.lease() as db:
             recent = with_present_steps(life, db, sessions.between(db, day - ONE_DAY, day))
             judgements = sessions.judgements_on(db, day - ONE_DAY, day)
-            (_, month), waiting = budget.spent(life, db), len(reviews.pending(db))
+            _, month = budget.spent(life, db)
+            waiting = len(reviews.pending(db)) - len(with_the_agent(life, db))
     return Today(status, mood, plan, recent, judgements, month.counted_usd, waiting)
 
 
 @dataclass(frozen=True)
 class ReviewQueue:
-    waiting: list[review.Item]
+    queue: Queue
     item: review.ItemInFull | None
+    # The waiting work that `item` builds on.
+    foundations: list[review.ItemInFull]
     decided: list[review.Item]
 
 
 def review_queue(life: Life, chosen: int | None) -> ReviewQueue:
-    """`item` is the chosen one while it waits, and otherwise the oldest."""
-    waiting, decided = review.list_view(life), review.decided_view(life, LISTED_OTHERS)
+    """`item` is the chosen one while it waits, and otherwise the first."""
+    queue, decided = queue_view(life), review.decided_view(life, LISTED_OTHERS)
+    waiting = queue.items
     shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
-    return ReviewQueue(waiting, review.show_view(life, shown.id) if shown else None, decided)
+    item = review.show_view(life, shown.id) if shown else None
+    under = sorted(other.id for other in waiting if item and other.id in item.builds_on)
+    return ReviewQueue(queue, item, [review.show_view(life, number) for number in under], decided)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The human's decisions on finished work and on requests."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from mind.life import Life
@@ -50,7 +51,7 @@ def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
 def accept(
     life: Life,
     *item_ids: int,
-    shown_tip: str | None = None,
+    shown_tips: Mapping[int, str] | None = None,
     anyway: bool = False,
     merged: bool = False,
     progress: Progress = lambda _: None,
@@ -71,7 +72,7 @@ def accept(
         landed = [work for work in on_projects if merged or freshness.has_landed(life, work)]
         to_merge = [work for work in on_projects if work not in landed]
         for work in (work for work in pieces.values() if work not in landed):
-            _require_as_shown(life, work, shown_tip)
+            _require_as_shown(life, work, (shown_tips or {}).get(work.id))
             _require_foundations(life, work, set(items))
             work.warnings = with_leaks(work)
             for text in _cautions(work):

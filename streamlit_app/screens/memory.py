@@ -28,6 +28,7 @@ from streamlit_app.markup import (
     text,
 )
 
+ITEM_CHARACTERS = 300
 _STORES: dict[str, str] = dict(zip(STORES, (palette.BLUE, palette.ACCENT, palette.GREEN), strict=True))
 _STATES = {"pinned": palette.YELLOW, "active": palette.ACCENT, "archived": palette.DIM}
 
@@ -111,16 +112,23 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
     show_section("Agenda", "These come before random thoughts.")
     for item in items[:20]:
         with card_for_widgets(f"agenda-{item.id}"):
-            show(text("words", shortened(item.text, 300)))
+            show(text("words", shortened(item.text, ITEM_CHARACTERS)))
+            if len(item.text) > ITEM_CHARACTERS:
+                with st.expander("All of it"):
+                    show(text("words", item.text))
+            if item.status == "parked":
+                show(muted("It kept getting nowhere, and waits for your answer in Review."))
             with st.container(horizontal=True, vertical_alignment="center"):
                 show(
                     row(
+                        muted(f"Item {item.id}"),
                         chip(item.status),
                         chip(item.priority),
+                        chip(f"after item {item.after}" if item.after else None, palette.BLUE),
                         muted(os.path.basename(item.project or "")),
                     )
                 )
-                if item.status == "open":
+                if item.status in ("open", "parked"):
                     close = partial(agenda.close, item_id=item.id)
                     actions.button(
                         "Done", f"done-{item.id}", close, done="Closed.", kind="tertiary", icon="check"
@@ -134,12 +142,23 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
         st.selectbox(
             "Project", projects, None, key="project", placeholder="Any project", label_visibility="collapsed"
         )
+    if earlier := {item.id: f"After item {item.id}: {shortened(item.text, 60)}" for item in items}:
+        st.selectbox(
+            "After",
+            list(earlier),
+            None,
+            format_func=earlier.__getitem__,
+            key="after",
+            placeholder="After no other item",
+            label_visibility="collapsed",
+        )
     actions.button("Add to the agenda", "add-item", _add_item, done="It is on the agenda.", icon="add")
 
 
 def _add_item(life: Life) -> None:
-    agenda.add(life, st.session_state["new-item"], st.session_state.get("project"), "medium", None)
-    st.session_state["new-item"] = ""
+    state = st.session_state
+    agenda.add(life, state["new-item"], state.get("project"), "medium", None, state.get("after"))
+    state["new-item"], state["after"] = "", None
 
 
 def _curves(memories: list[Memory], curves: dict[int, list[float]]) -> None:

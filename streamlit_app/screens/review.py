@@ -1,6 +1,5 @@
 """Do I want this?"""
 
-from functools import partial
 from typing import Literal
 
 import streamlit as st
@@ -10,13 +9,12 @@ from mind.reports import pages
 from mind.reports.history import SessionView
 from mind.reports.review import Item, ItemInFull, StepView, why_not_shown
 from mind.wording import counted, shortened
-from mind.work import review
-from mind.work.accepting import UnfitError
-from streamlit_app import actions, palette
+from streamlit_app import deciding, palette
 from streamlit_app.markup import (
     Html,
     card,
     chip,
+    link,
     muted,
     row,
     show,
@@ -31,13 +29,15 @@ from world.secret_scan import without_secrets
 from world.workspaces.changes import FileChange
 
 FILES_AT_FIRST, LINES_WITHOUT_SCROLLING = 40, 150
-_ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agenda", "evolution": "Apply"}
+_REMARKS = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
 
 
 def draw(life: Life) -> None:
     view = pages.review_queue(life, st.session_state.get("item"))
-    waiting, item = {entry.id: entry for entry in view.waiting}, view.item
-    show_title("Review", f"{counted(len(waiting), 'item')} to decide on. Nothing here expires.")
+    waiting, item = {entry.id: entry for entry in view.queue.items}, view.item
+    yours = len(view.queue.to_decide)
+    away = f", and {len(waiting) - yours} with the agent" * (yours < len(waiting))
+    show_title("Review", f"{counted(yours, 'item')} to decide on{away}. Nothing here expires.")
     if item is None:
         show_empty(
             "Nothing is waiting for you",
@@ -46,27 +46,54 @@ def draw(life: Life) -> None:
         )
     else:
         st.session_state["item"] = item.id
-        st.selectbox(
-            "Item",
-            list(waiting),
-            key="item",
-            format_func=lambda number: _label(waiting[number]),
-            label_visibility="collapsed",
-        )
-        left, right = st.columns([2, 3], gap="medium")
-        with left:
-            _summary(item)
-            _decision(item)
-            for session in reversed(item.sessions if item.kind == "work" else []):
-                _session(life, item, session)
-            _guard(item)
-        with right:
-            _files(item)
+        with st.container(horizontal=True):
+            st.selectbox(
+                "Item",
+                list(waiting),
+                key="item",
+                format_func=lambda number: _label(waiting[number]),
+                label_visibility="collapsed",
+            )
+            if any(entry.project and entry.changes for entry in view.queue.items):
+                deciding.offer_sync()
+        is_away = any(entry.id == item.id for entry in view.queue.with_the_agent)
+        with st.container():
+            show(muted("This one waits for the agent, and not for you." * is_away))
+        _piece(life, item, view.foundations)
     _decided(view.decided)
 
 
 def _label(item: Item) -> str:
-    return " · ".join([str(item.id), item.kind, shortened(item.title, 70), *item.evidence])
+    """A phone shows only its start, so the warnings come before the title."""
+    warnings = ", ".join(dict.fromkeys(warning["kind"] for warning in item.warnings))
+    parts = [str(item.id), item.kind, warnings and f"warning: {warnings}", shortened(item.title, 70)]
+    return " · ".join(filter(None, [*parts, *item.evidence]))
+
+
+def _piece(life: Life, item: ItemInFull, foundations: list[ItemInFull]) -> None:
+    with st.container():
+        if item.question:
+            show(card(text("label", "It asks"), text("words", item.question), colour=palette.YELLOW))
+            deciding.offer_revision(item)
+    with st.container(key="piece"):
+        about, diffs, decision, record = (st.container() for _ in range(4))
+    with about:
+        _summary(item)
+        _conversation(item)
+    with diffs:
+        _since_revision(item)
+        _files(item)
+        for other in foundations:
+            show_section(f"It builds on work {other.id}", "That still waits, and would be merged with it.")
+            _summary(other)
+            show(text("words", other.question and f"It asks: {other.question}"))
+            _files(other)
+    with decision:
+        deciding.offer_decisions(item, foundations)
+    with record:
+        for session in reversed(item.sessions if item.kind == "work" else []):
+            _session(life, item, session)
+        _guard(item)
 
 
 def _summary(item: ItemInFull) -> None:
@@ -82,7 +109,11 @@ def _summary(item: ItemInFull) -> None:
         )
         return
     goes_to = f"Accepting merges {item.branch} into {item.target or 'the branch that is checked out'}."
-    is_doubtful = item.check != "passed" or item.warnings or item.conflicts
+    if not item.changes:
+        goes_to = "It has changed nothing so far."
+    elif not item.project:
+        goes_to = "It has no project, so accepting keeps it in its folder."
+    is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale
     show(
         card(
             text("strong", item.title),
@@ -91,7 +122,11 @@ def _summary(item: ItemInFull) -> None:
             *(text("words", finding) for finding in item.findings),
             text("words", f"It conflicts in {', '.join(item.conflicts)}." if item.conflicts else None),
             *(stack(row(chip(w["kind"], palette.YELLOW)), text("words", w["text"])) for w in item.warnings),
-            muted(goes_to if item.project else "It has no project, so accepting keeps it in its folder."),
+            text("words", item.unfinished and f"Left to do: {item.unfinished}"),
+            text("words", item.stale and "It no longer fits its base."),
+            link(item.url),
+            text("words", item.delivery_problem),
+            muted(goes_to),
             colour=palette.RED
             if item.check == "failed"
             else palette.YELLOW
@@ -101,10 +136,28 @@ def _summary(item: ItemInFull) -> None:
     )
 
 
+def _conversation(item: ItemInFull) -> None:
+    remarks = [
+        stack(muted(f"On {r.at:%-d %b}, {r.author} {_REMARKS[r.kind]}:"), text("words", r.text))
+        for r in item.conversation
+    ]
+    if remarks:
+        show(card(*remarks, muted("The next session takes that up." * item.sent_back), colour=palette.BLUE))
+
+
+def _since_revision(item: ItemInFull) -> None:
+    if item.since_revision is not None:
+        show_section("Since you sent it back", "" if item.since_revision else "No file has changed.")
+        if item.since_revision:
+            _code(without_secrets(item.since_revision), "diff")
+        show_section("The whole change")
+
+
 def _files(item: ItemInFull) -> None:
     """The page can be read without the token, so the value of a credential is not put on it."""
     if not item.files:
-        st.code(item.diff or item.detail or item.title, "diff" if item.diff else None, wrap_lines=True)
+        if not item.question or item.diff:
+            _code(item.diff or item.detail or item.title, "diff" if item.diff else None)
         return
     show(card(*map(_file_heading, item.files)))
     for change in item.files[:FILES_AT_FIRST]:
@@ -122,9 +175,12 @@ def _file_heading(change: FileChange) -> Html:
 
 
 def _file(item: ItemInFull, change: FileChange) -> None:
-    diff = without_secrets(change.diff) or why_not_shown(change, item)
-    height: int | Literal["content"] = 600 if diff.count("\n") > LINES_WITHOUT_SCROLLING else "content"
-    st.code(diff, "diff" if change.diff else None, wrap_lines=True, height=height)
+    _code(without_secrets(change.diff) or why_not_shown(change, item), "diff" if change.diff else None)
+
+
+def _code(words: str, language: str | None) -> None:
+    height: int | Literal["content"] = 600 if words.count("\n") > LINES_WITHOUT_SCROLLING else "content"
+    st.code(words, language, wrap_lines=True, height=height)
 
 
 def _session(life: Life, item: ItemInFull, session: SessionView) -> None:
@@ -156,41 +212,6 @@ def _step_line(step: StepView) -> Html:
     )
 
 
-def _decision(item: ItemInFull) -> None:
-    number, version = item.id, f"{item.id}-{item.tip}"
-    reason_key = f"reason-{number}"
-    st.text_input(
-        "Why not?",
-        key=reason_key,
-        placeholder="If you reject it, say why. It will remember.",
-        label_visibility="collapsed",
-    )
-    with st.container(horizontal=True):
-        actions.button(
-            _ACCEPT[item.kind], f"accept-{version}", partial(_accept, item), kind="primary", icon="check"
-        )
-        if st.session_state.get("refused") == version:
-            actions.button(
-                "Accept anyway", f"anyway-{version}", partial(_accept, item, anyway=True), icon="warning"
-            )
-        actions.button(
-            "Reject",
-            f"reject-{number}",
-            lambda life: review.reject(life, number, st.session_state.get(reason_key, "").strip()),
-            icon="close",
-        )
-
-
-def _accept(item: Item, life: Life, anyway: bool = False) -> str:
-    with actions.progress() as progress:
-        try:
-            return review.accept(life, item.id, shown_tip=item.tip, anyway=anyway, progress=progress)
-        except UnfitError as error:
-            if error.can_be_overridden:
-                st.session_state["refused"] = f"{item.id}-{item.tip}"
-            raise
-
-
 def _guard(item: ItemInFull) -> None:
     if item.sessions:
         flagged = [call for call in item.decisions if call.verdict != "pass"]
@@ -217,7 +238,5 @@ def _decided(items: list[Item]) -> None:
                 text("words", shortened(item.title, 90)),
                 muted(f"{item.decided_at:%-d %b}"),
             )
-            show(stack(heading, muted(item.reason)))
-            if item.can_restore:
-                restore = partial(review.restore, item_id=item.id)
-                actions.button("Restore", f"restore-{item.id}", restore, kind="tertiary", icon="undo")
+            show(stack(heading, muted(item.reason), link(item.url)))
+            deciding.offer_undoing(item)

@@ -14,8 +14,9 @@ from mind.reports.day import Plan
 from mind.reports.history import SessionView
 from mind.runtime.pulse import watch
 from mind.runtime.run_now import start_session_now
+from mind.session.reply import read_reply
 from mind.wording import SLOT_NAMES, counted, dollars, shortened
-from mind.work import review
+from mind.work import agenda, review
 from storage.tables.sessions import Judgement
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
@@ -194,13 +195,16 @@ def _timeline(life: Life, plan: Plan) -> None:
 def _session_lines(life: Life, session: SessionView, judgement: Judgement) -> Html:
     at = session.started_at or session.created_at
     verdict = "waits for you" if judgement.verdict == "pending" else judgement.verdict
+    said = session.summary if session.status == "done" else session.reason
+    if session.status == "done" and session.changes:
+        said = read_reply(said).prose
     return stack(
         row(
             text("strong", shortened(session.task, 60) or session.thought),
             muted(f"{at:%a %H:%M}"),
             mood_chip(life, session.mood),
         ),
-        text("words", shortened(session.summary if session.status == "done" else session.reason, 400)),
+        text("words", said),
         row(*evidence_chips(session), chip(verdict, palette.WORDS.get(judgement.verdict or ""))),
     )
 
@@ -227,7 +231,7 @@ def _night(life: Life, sessions: list[SessionView], judgements: dict[int, Judgem
                 card(
                     _session_lines(life, s, judgements[s.id]), colour=palette.RESULTS[judgements[s.id].result]
                 )
-                for s in reversed(night[-12:])
+                for s in reversed(night)
             )
         )
     elif not any(host_named(agent.host).starts_agent for agent in life.config.agents()):
@@ -243,7 +247,7 @@ def _pop_ins(life: Life, pop_ins: list[SessionView], judgements: dict[int, Judge
     if not pop_ins:
         show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
     _show_skipped(pop_ins)
-    for session in reversed(_held(pop_ins)[-8:]):
+    for session in reversed(_held(pop_ins)):
         with card_for_widgets(str(session.id)):
             show(_session_lines(life, session, judgements[session.id]))
             if session.status == "done" and not session.changes:
@@ -262,3 +266,16 @@ def _pop_ins(life: Life, pop_ins: list[SessionView], judgements: dict[int, Judge
                             kind="tertiary",
                             icon=icon,
                         )
+                    actions.button(
+                        "Add to the agenda",
+                        f"follow-up-{session.id}",
+                        partial(_follow_up, session.id),
+                        kind="tertiary",
+                        icon="add",
+                        back_to_top=True,
+                    )
+
+
+def _follow_up(session_id: int, life: Life) -> str:
+    item = agenda.add(life, *agenda.from_finding(life, session_id), "medium", None)
+    return f"It is on the agenda, as item {item.id}."

@@ -10,48 +10,27 @@ import duckdb
 import httpx
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from mind.evolution.cycle import evolve
 from mind.life import Life
 from mind.reports.achievements import achievements_view
 from mind.reports.review import show_view
 from mind.session import manual
-from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
 from storage.stack import beat
 from streamlit_app import actions
-from tests.support.browser import PAGES, Tab, chromium, serving
+from tests.streamlit_app.conftest import work
+from tests.support.browser import PAGES, Tab, serving
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.histories import past
-from tests.support.homes import configure, only_thought
+from tests.support.homes import configure
 from tests.support.hooks import guarded
-from tests.support.projects import commit_files, git, make_repository
+from tests.support.projects import commit_files, git
 from world import dashboard
 from world.loopback import address, answers, claim_port
-
-
-@pytest.fixture
-def page(request):
-    if not chromium():
-        (pytest.fail if request.config.getoption("--all") else pytest.skip)("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium()).new_page(
-            viewport={"width": 1366, "height": 900}
-        )
-
-
-@pytest.fixture
-def shop(home, tmp_path):
-    only_thought(home)
-    return make_repository(tmp_path / "shop", {"app.txt": "broken\n"})
-
-
-def work(home, shop, line):
-    configure(home, work__projects=[str(shop)], agent__host="command", agent__command=["sh", "-c", line])
-    return hold_session(Life(home))
 
 
 def test_an_empty_home_says_what_to_do_on_every_page_and_is_never_held(page, home):
@@ -115,7 +94,8 @@ def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page,
             tab.sees(words)
         assert token not in page.content() and page.get_by_role("button", name="Accept anyway").count() == 0
         tab.press("Accept", "Checking the merged result")
-        tab.sees("Nothing was changed")
+        tab.sees("To go ahead even so, press Accept anyway.")
+        assert "--anyway" not in page.content()
         assert not (shop / "new.py").exists()
         tab.press("Accept anyway", "Merged into main")
 
@@ -268,7 +248,7 @@ def test_a_forged_click_does_nothing_without_the_token(home, monkeypatch):
 def test_work_that_changed_since_it_was_shown_is_not_accepted(home, shop):
     work(home, shop, "echo fixed > app.txt")
     with pytest.raises(IntrusiveError, match="since you looked"):
-        review.accept(Life(home), 1, shown_tip="an earlier commit")
+        review.accept(Life(home), 1, shown_tips={1: "an earlier commit"})
 
 
 def test_the_port_comes_from_the_config_and_a_taken_one_is_no_obstacle(home):
