@@ -8,8 +8,9 @@ from mind.work.accepting import UnfitError, try_merge
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.tables.work import WORK, Work, waiting_work
-from world.git import GitError
+from world.git import GitError, is_ancestor
 from world.workspaces import commits
+from world.workspaces.trunk import Trunk
 
 
 def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
@@ -51,20 +52,25 @@ def look_over(life: Life) -> list[str]:
 
 def _moved_base(life: Life, work: Work) -> str | None:
     trunk = lineage.trunk_of(life, work.project)
-    # With no work.base, a branch that the user merely has checked out is none to move the work to.
-    is_on_its_branch = trunk.name or work.started_on in (None, trunk.checked_out())
-    return (
-        head if is_on_its_branch and (head := trunk.head()) not in (work.base, work.compared_with) else None
-    )
+    head = trunk.head()
+    return head if _is_its_base(trunk, work, head) and head != work.compared_with else None
+
+
+def _is_its_base(trunk: Trunk, work: Work, head: str) -> bool:
+    """Whether that commit is one to move the work to."""
+    # With no work.base, a branch that the user merely has checked out is not.
+    if head == work.base or not (trunk.name or work.started_on in (None, trunk.checked_out())):
+        return False
+    # Nor is a remote that still lacks what the work starts from, because the user has yet to push that.
+    local = trunk.local_head() if trunk.remote else None
+    is_unpushed = local and is_ancestor(trunk.project, str(work.base), local)
+    return not is_unpushed or is_ancestor(trunk.project, str(work.base), head)
 
 
 def hand_back(life: Life, work: Work, error: UnfitError) -> bool:
     """Whether the agent will be given it. Work that never passed is not stale, and has its own turns."""
     trunk = lineage.trunk_of(life, work.project)
-    is_its_base = error.head == trunk.head() and (
-        trunk.name or work.started_on in (None, trunk.checked_out())
-    )
-    if not is_its_base or error.head == work.base or error.kind is None:
+    if error.kind is None or error.head != trunk.head() or not _is_its_base(trunk, work, error.head):
         return False
     is_stale = error.kind == "conflict" or work.check != "failed"
     _note(life, work, error.head, error if is_stale else None)

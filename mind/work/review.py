@@ -36,10 +36,12 @@ def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
     """Not even `anyway` lets one piece of work carry another in."""
     with life.database.lease() as db:
         foundations = lineage.foundations_of(db, work)
-    for other in foundations.rejected:
+        turned_down = [verdicts.find(db, other.id) for other in foundations.rejected]
+    for other in turned_down:
+        both = f" To have both: intrusive review restore {other.id}" * other.can_be_restored
         raise IntrusiveError(
             f"Nothing was changed, because work {work.id} builds on work {other.id}, which was turned down. The next "
-            f"night session rebuilds it without that. To have both: intrusive review restore {other.id}"
+            f"night session rebuilds it without that.{both}"
         )
     if missing := [other.id for other in foundations.waiting if other.id not in together]:
         raise IntrusiveError(
