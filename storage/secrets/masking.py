@@ -47,8 +47,13 @@ def without_escapes(text: str) -> str:
 
 
 def mask_secrets(text: str) -> str:
-    """Also takes out terminal codes, which could split a secret, and lone surrogates, which cannot be stored."""
-    text = without_escapes(text.encode("utf-8", "replace").decode())
+    """Also takes out terminal codes, which could split a secret."""
+    return mask_verbatim(without_escapes(text))
+
+
+def mask_verbatim(text: str) -> str:
+    """For a record that must stay as it was written. Only secrets go, and lone surrogates, which cannot be stored."""
+    text = text.encode("utf-8", "replace").decode()
     lowered = text.lower()
     if any(hint in lowered for hint in _HINTS):
         for pattern in _PATTERNS:

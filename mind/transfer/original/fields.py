@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from storage.secrets.masking import MASK, mask_secrets
+from storage.secrets.masking import MASK, mask_verbatim
 
 FIRST_YEAR, LAST_YEAR = 2000, 2099
 MAX_TEXT_CHARACTERS = 100_000
@@ -39,7 +39,7 @@ class Reading:
 def hide(text: str, secrets: list[str]) -> str:
     for secret in secrets:
         text = text.replace(secret, MASK)
-    return mask_secrets(text)
+    return mask_verbatim(text)
 
 
 def complaint(error: ValidationError) -> str:
