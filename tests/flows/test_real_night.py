@@ -168,7 +168,7 @@ def test_a_repair_and_a_second_opinion_on_claude_code_are_each_a_task_in_prefect
     in_order = list(tasks.values())
     assert [task["name"] for task in in_order][:12] == ["admit", *names, "close"]
     assert [task["state_name"] for task in in_order if task["name"] == "check"] == ["Failed", "Passed"]
-    assert all(task["task_inputs"]["wait_for"] for task in in_order[1:]) and any(
+    assert all(task["task_inputs"]["wait_for"] for task in in_order[1:12]) and any(
         "neither of" in log for log in logs
     )
     costs = [step["cost_usd"] for step in steps if step["role"]]

@@ -9,6 +9,7 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.life import Life
+from mind.reports.review import show_view
 from mind.runtime import upkeep
 from mind.session import manual
 from mind.session.sequence import hold_session
@@ -78,8 +79,8 @@ def test_a_host_that_cannot_start_fails_with_the_cause(live, command, cause):
 
 
 def test_a_timeout_ends_the_whole_process_tree(live, home):
-    session = hold_session(live(agent__timeout_seconds=3, **python_agent(HANGS_WITH_CHILDREN)))
-    assert session.status == "timed-out" and Path(session.folder, "started").exists()
+    session = hold_session(life := live(agent__timeout_seconds=3, **python_agent(HANGS_WITH_CHILDREN)))
+    assert Path(session.folder, "started").exists() and show_view(life, session.work).unfinished
     assert processes_of(home) == []
 
 

@@ -331,7 +331,7 @@ def test_work_survives_wherever_the_agent_leaves_head(working, project, line):
 
 def test_ignored_files_and_a_check_that_rewrites_are_pointed_out(working, project):
     write_files(project, {".git/info/exclude": "out/"})
-    assert "leaves out out/tool.py" in hold_session(working("mkdir out; touch out/tool.py")).reason
+    assert "1-chore: out/tool.py" in hold_session(working("mkdir out; touch out/tool.py")).reason
     assert (
         "the check itself changed in app.txt"
         in hold_session(working(FIX, work__check="echo formatted > app.txt")).warnings[0]
