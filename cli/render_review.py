@@ -86,7 +86,10 @@ def _show_evidence(item: "ItemInFull") -> None:
     for warning in item.warnings:
         say(f"Warning ({warning['kind']}): {warning['text']}", "yellow")
     if item.stale and item.status == "pending":
-        say("It no longer fits its base, and goes back to the agent at night.", "yellow")
+        say(
+            "It no longer fits its base. The agent gets two nights to mend that, or you can revise it.",
+            "yellow",
+        )
 
 
 def _show_conversation(item: "ItemInFull") -> None:

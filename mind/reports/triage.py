@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from mind.life import Life
 from mind.reports.review import Item, list_view
-from mind.session.choosing import MAX_FAILED_REFRESHES, _is_still_wanted
+from mind.session.choosing import MAX_FAILED_REFRESHES, is_still_wanted
 from storage.db.database import Connection
 from storage.tables import remarks, sessions
 from storage.tables.work import Work, waiting_work
@@ -35,7 +35,7 @@ def with_the_agent(life: Life, db: Connection) -> set[int]:
 
 def _is_given_up(life: Life, db: Connection, work: Work) -> bool:
     latest = [s for s in sessions.on_work(db, work.id) if s.status != "skipped"][-MAX_FAILED_REFRESHES:]
-    if not (latest and _is_still_wanted(life, db, latest[-1])):
+    if not (latest and is_still_wanted(life, db, latest[-1])):
         return True
     return sum(s.purpose == "refresh" and s.status != "done" for s in latest) == MAX_FAILED_REFRESHES
 

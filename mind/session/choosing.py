@@ -82,7 +82,7 @@ def _granted_requests(life: Life, db: Connection, session: Session) -> Iterator[
 def _waiting_work(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
     for work in waiting_work(db):
         worked = [earlier for earlier in sessions.on_work(db, work.id) if earlier.status != "skipped"]
-        if not worked or not _is_still_wanted(life, db, last := worked[-1]):
+        if not worked or not is_still_wanted(life, db, last := worked[-1]):
             continue
         if work.stale and _may_refresh(worked, session):
             yield Choice(last.project, earlier=last, purpose="refresh")
@@ -115,11 +115,11 @@ def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choic
             "interrupted",
             session.slot,
         ) and last.thought in life.catalog.thoughts:
-            if not (last.changes or last.request or last.resumes) and _is_still_wanted(life, db, last):
+            if not (last.changes or last.request or last.resumes) and is_still_wanted(life, db, last):
                 yield Choice(last.project, earlier=last, starts_again=True)
 
 
-def _is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
+def is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
     if item := earlier.agenda_item and AGENDA.get(db, earlier.agenda_item):
         is_ours = item.status == "open"
     else:

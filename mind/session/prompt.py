@@ -60,7 +60,7 @@ def compose(
         f"{origin} ({session.thought}):\n{thought.prompt}",
         _place(session, project),
         _where_it_was_left(earlier),
-        _DELIVERABLE[thought.produces],
+        _deliverable(session, thought),
         f"You have {max(1, life.config.agent.timeout_seconds // 60)} minutes at most."
         + (f" Without your human's approval you may not {', '.join(withheld)}." if withheld else "")
         + " If a guard refuses a call, do not try it another way. Carry on without it, and say what you needed.",
@@ -71,6 +71,16 @@ def compose(
             f"Your human has now approved this one call. Make it once, exactly as written:\n{request.title}"
         )
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _deliverable(session: Session, thought: Thought) -> str:
+    """The answer to a message may well ask for a change."""
+    if thought.produces == "message" and session.purpose:
+        return (
+            "If your human asks only for words, your final reply is the message. If they ask for a change, that comes "
+            f"before what the thought says. {_DELIVERABLE['change']}"
+        )
+    return _DELIVERABLE[thought.produces]
 
 
 def _place(session: Session, project: Project) -> str:
@@ -105,7 +115,7 @@ def _where_it_was_left(earlier: Session | None) -> str:
 
 def about_the_reply(life: Life, session: Session) -> str:
     question = "If you need your human to decide something, end with a line that starts `Question:`."
-    if thought_of(life, session).produces != "change":
+    if thought_of(life, session).produces != "change" and not session.purpose:
         return ""
     subjects = (
         commits.recent_subjects(session.project, session.base) if session.project and session.base else []

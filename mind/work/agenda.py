@@ -2,10 +2,12 @@
 
 import json
 import os
+from contextlib import suppress
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
 from mind.life import Life
+from mind.work import lineage
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
@@ -14,6 +16,7 @@ from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
+from world.workspaces import commits
 
 MAX_TEXT_CHARACTERS = 8000
 QUOTED_CHARACTERS = 4000
@@ -122,7 +125,8 @@ def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
             setbacks.setdefault(
                 review.id, (session, f"you rejected it{f': {review.reason}' * bool(review.reason)}")
             )
-        elif session.status in ("nothing", "blocked", "timed-out"):
+        # An empty try no longer counts once a later one has brought work.
+        elif session.status in ("nothing", "blocked", "timed-out") and not verdicts.keys() & setbacks.keys():
             setbacks[f"session {session.id}"] = session, session.reason
     return list(setbacks.values())
 
@@ -193,10 +197,28 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
             continue
         if (item.after in live and not builds_on) or (project and not os.path.isdir(project)):
             continue
+        builds_on = builds_on or _unpushed_work(life, db, [*earlier, *tried])
         ready.append(Ready(item, project, builds_on if builds_on and builds_on.project == project else None))
         # One that keeps getting nowhere lets the others go first.
         rounds[item.id] = len(fruitless) // TRIES_PER_DAY
     return sorted(ready, key=lambda entry: (entry.item.author != "human", rounds[entry.item.id]))
+
+
+def _unpushed_work(life: Life, db: Connection, before: list[Session]) -> Work | None:
+    """The latest accepted work of those sessions, while the remote base, where new work starts, lacks it."""
+    accepted = [r.id for r in REVIEWS.with_keys(db, [s.work for s in before]) if r.status == "accepted"]
+    work = WORK.get(db, max(accepted)) if accepted else None
+    if not (work and work.project and work.changes and os.path.isdir(work.project)):
+        return None
+    # A base that cannot be read is reported by the session that needs it.
+    with suppress(IntrusiveError):
+        trunk = lineage.trunk_of(life, work.project)
+        if trunk.remote and (local := trunk.local_head()):
+            here, there = (
+                commits.holds(work.project, h, str(work.base), work.tip) for h in (local, trunk.head())
+            )
+            return work if here and not there else None
+    return None
 
 
 def _finished_work_on(db: Connection, pending: list[Review], item_id: int | None) -> Work | None:

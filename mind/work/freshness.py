@@ -7,10 +7,12 @@ from mind.work import lineage
 from mind.work.accepting import UnfitError, try_merge
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
-from storage.tables.work import WORK, Work, waiting_work
+from storage.tables.work import WORK, Work, last_accepted, waiting_work
 from world.git import GitError, is_ancestor
 from world.workspaces import commits
 from world.workspaces.trunk import Trunk
+
+TWINS_TO_TRY = 10
 
 
 def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
@@ -21,9 +23,24 @@ def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
         begun_for = not trunk.name and work.started_on and trunk.commit_of(f"refs/heads/{work.started_on}")
         here = [begun_for] if begun_for else [trunk.local_head(), trunk.head()]
         heads = dict.fromkeys(filter(None, [*here, *elsewhere]))
-        return bool(work.changes) and any(
-            commits.holds(trunk.project, head, str(work.base), work.tip) for head in heads
-        )
+        if work.changes and any(commits.holds(trunk.project, h, str(work.base), work.tip) for h in heads):
+            return any(is_ancestor(trunk.project, work.tip, h) for h in heads) or not _is_a_twin(life, work)
+    return False
+
+
+def _is_a_twin(life: Life, work: Work) -> bool:
+    """Whether the project has the change because other work, which does not build on this, made it too."""
+    with life.database.lease() as db:
+        others = last_accepted(db, work.project, TWINS_TO_TRY)
+    project, base = str(work.project), str(work.base)
+    for other in others:
+        with suppress(GitError):  # Git may have pruned the commits of work that was squashed.
+            if (
+                not is_ancestor(project, work.tip, other.tip)
+                and commits.holds(project, other.tip, base, work.tip)
+                and not commits.holds(project, str(other.base), base, work.tip)
+            ):
+                return True
     return False
 
 

@@ -1,10 +1,11 @@
 """Reads back what became of waiting work outside: merged, closed or commented on."""
 
+import json
 from dataclasses import dataclass, field
 
 from mind.life import Life
 from mind.wording import counted, listed
-from mind.work import delivery, freshness, lineage, review, revising, verdicts, workspaces
+from mind.work import agenda, delivery, freshness, lineage, review, revising, verdicts, workspaces
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
@@ -121,8 +122,24 @@ def _decide(life: Life, work: Work, state: str) -> list[str]:
             said = [
                 f"Work {work.id} is accepted, as it was merged.{unpublished}",
                 review.accept_work(life, item, work),
+                *_carry_over_instructions(life, work),
             ]
     return list(filter(None, said))
+
+
+def _carry_over_instructions(life: Life, work: Work) -> list[str]:
+    """What the human asked for is still wanted when the work was merged before a session took it up."""
+    with life.database.lease() as db:
+        waiting = [r for r in remarks.on_work(db, work.id) if r.kind == "instruction" and not r.session]
+    texts = [
+        f"After the merged work {json.dumps(work.title)}: {r.text}"[: agenda.MAX_TEXT_CHARACTERS]
+        for r in waiting
+        if r.author == revising.YOU
+    ]
+    return [
+        f"It was merged before your revision, which is now agenda item {item.id}."
+        for item in (agenda.add(life, text, work.project, "high", None) for text in texts)
+    ]
 
 
 def _hear(life: Life, work: Work, comments: list[github.Comment]) -> list[str]:

@@ -72,6 +72,12 @@ def not_accepted(db: Connection) -> list[Work]:
     return WORK.select(db, "WHERE id IN (SELECT id FROM reviews WHERE status != 'accepted') ORDER BY id")
 
 
+def last_accepted(db: Connection, project: str | None, limit: int) -> list[Work]:
+    latest = """SELECT id FROM work JOIN reviews USING (id) WHERE status = 'accepted' AND project = ?
+                ORDER BY decided_at DESC LIMIT ?"""
+    return WORK.select(db, f"WHERE id IN ({latest})", project, limit)
+
+
 def count_waiting(db: Connection, project: str | None) -> int:
     sql = """SELECT count(*) FROM work JOIN reviews USING (id)
              WHERE status = 'pending' AND project IS NOT DISTINCT FROM ?"""

@@ -79,6 +79,36 @@ def test_a_remote_base_is_fetched_first_and_the_checkout_is_left_alone(origin, i
     assert hold_session(in_a_team(FIX)).base == theirs and git(project, "rev-parse", "HEAD") == mine
 
 
+@pytest.mark.parametrize("rest", ["of the same item", "of an item that comes after"])
+def test_the_rest_starts_from_accepted_work_that_is_not_pushed_yet(origin, in_a_team, project, rest):
+    life = in_a_team(FIX + "; echo Unfinished: more" * (rest == "of the same item"))
+    first = agenda.add(life, "Fix it", str(project), "high", None)
+    agenda.add(life, "Say more", str(project), "low", None, first.id)
+    hold_session(life)
+    review.accept(life, 1)
+    second = hold_session(in_a_team(MORE))
+    assert Path(second.folder, "app.txt").read_text() == "fixed\nmore\n"
+    assert sync(life) == Synced() and not list_view(life)[0].stale
+    review.accept(life, 2)
+    assert (project / "app.txt").read_text() == "fixed\nmore\n"
+
+
+def test_the_twin_of_accepted_work_can_be_rejected(working, project):
+    for title in ("One", "Two"):
+        hold_session(life := working(f"echo fixed > app.txt; echo Title: {title}"))
+    review.accept(life, 1)
+    sync(life)
+    review.reject(life, 2, "the same again")
+    assert statuses(life) == ["accepted", "rejected"] and (project / "app.txt").read_text() == "fixed\n"
+
+
+def test_a_revision_that_a_merge_overtakes_goes_on_the_agenda(published, github, in_a_team):
+    revise(published, 1, "Say more.")
+    github.squash_merge(1)
+    assert "now agenda item 1" in sync(published).news[1]
+    assert hold_session(in_a_team(MORE)).task == 'After the merged work "Fix the app": Say more.'
+
+
 def test_a_base_that_cannot_be_fetched_is_said_and_is_yellow_until_it_can(origin, in_a_team):
     away, life = origin.rename(origin.with_name("away")), in_a_team(FIX)
     assert hold_session(life).status == "done"

@@ -105,6 +105,16 @@ def test_a_question_with_no_diff_is_shown_whole_and_answered(working, project):
     assert statuses(life) == ["done"] and subjects(project)[0] == "Take the short one"
 
 
+def test_the_answer_to_a_message_may_ask_for_a_change(working):
+    life = working("echo Question: Shall I fix it?")
+    life.catalog.thoughts["chore"] = life.catalog.thoughts["chore"].model_copy(update={"produces": "message"})
+    hold_session(life)
+    assert "Change no files" in prompt_of(life, 1)
+    revise(life, 1, "Yes")
+    hold_session(life)
+    assert "Change no files" not in prompt_of(life, 1) and "`Title:`" in prompt_of(life, 1)
+
+
 def test_turning_down_a_question_costs_no_trust(working):
     life = working("echo Question: May I?")
     hold_session(life)
@@ -212,6 +222,8 @@ def test_rejected_work_never_comes_in_under_other_work(stacked, working, project
     with pytest.raises(IntrusiveError, match="turned down"):
         review.accept(stacked, 2, anyway=True)
     assert hold_session(working("true")).purpose == "refresh" and list_view(stacked)[0].builds_on == []
+    prompt = prompt_of(stacked, 2)
+    assert '"First", which your human rejected' in prompt and "Follow what they said:\nno" in prompt
     review.accept(stacked, 2)
     assert subjects(project) == ["Second", "Start"] and not (project / "one.txt").exists()
 
