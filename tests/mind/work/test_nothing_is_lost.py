@@ -9,6 +9,7 @@ from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from mind.work import review, workspaces
 from storage.errors import IntrusiveError
+from tests.support.commands import intrusive_json
 from tests.support.projects import commit_files, git, make_repository, write_files
 
 FIX = "echo fixed > app.txt"
@@ -251,10 +252,14 @@ def test_no_name_of_a_thought_makes_its_folder_pass_for_a_bench(working, home):
 @pytest.mark.parametrize("strategy", ["ours", "ort"])
 def test_work_that_merged_the_target_cannot_undo_it_unseen(working, project, clock, strategy):
     hold_session(working(FIX, **FAILING))
+    # It reaches main only afterwards, or the session would have caught up with it before the agent began.
+    git(project, "switch", "--create", "later")
     head = commit_files(project, {"notes.txt": "precious\n"})
+    git(project, "switch", "main")
     clock.advance(days=1)
-    life = working(f"git merge --strategy={strategy} --no-edit main; echo broken, but better > app.txt")
+    life = working(f"git merge --strategy={strategy} --no-edit later; echo broken, but better > app.txt")
     hold_session(life)
+    git(project, "merge", "--ff-only", "later")
     if strategy == "ours":
         with pytest.raises(IntrusiveError, match=r"would change notes\.txt in a way that its diff does not"):
             review.accept(life, 1, anyway=True)
@@ -262,3 +267,11 @@ def test_work_that_merged_the_target_cannot_undo_it_unseen(working, project, clo
         review.accept(life, 1)
     assert (git(project, "rev-parse", "HEAD") == head) == (strategy == "ours")
     assert (project / "notes.txt").read_text() == "precious\n"
+
+
+def test_what_work_undoes_by_merging_the_present_target_is_in_its_diff(working, project, clock):
+    hold_session(working(FIX, **FAILING))
+    commit_files(project, {"notes.txt": "precious\n"})
+    clock.advance(days=1)
+    hold_session(working("git merge --strategy=ours --no-edit main; echo better > app.txt"))
+    assert "-precious" in intrusive_json("review", "show", "1")["diff"]
