@@ -84,7 +84,7 @@ def list_items(
         rows = (
             [
                 str(i.id),
-                i.status,
+                f"{i.status}, after {i.after}" if i.after and i.status == "open" else i.status,
                 i.priority,
                 i.author,
                 os.path.basename(i.project or ""),

@@ -234,6 +234,12 @@ def test_restoring_what_it_builds_on_makes_it_whole_again(stacked):
     assert [item.stale for item in list_view(stacked)] == [None, None]
 
 
+def test_the_list_says_what_an_item_comes_after(working):
+    life = working("true")
+    agenda.add(life, "Second", None, "high", None, agenda.add(life, "First", None, "high", None).id)
+    assert "open, after 1" in intrusive("agenda", "list").stdout
+
+
 def test_an_item_waits_for_the_one_that_it_comes_after(working):
     life = working("true")
     ask_for(life, "Second", after=ask_for(life, "First"))
