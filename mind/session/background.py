@@ -9,7 +9,7 @@ from mind.work.revising import YOU
 from storage.db.database import Connection
 from storage.tables import remarks, sessions
 from storage.tables.remarks import Remark
-from storage.tables.reviews import REVIEWS
+from storage.tables.reviews import REVIEWS, Review
 from storage.tables.work import WORK, Work
 
 MOST_COMMENTS, COMMENT_CHARACTERS, MOST_EARLIER_TRIES = 10, 2000, 10
@@ -44,10 +44,13 @@ def background(db: Connection, sitting: Sitting) -> Iterator[str]:
     yield from _conversation(remarks.on_work(db, work.id), session.id)
 
 
+def _reason_to_follow(review: Review | None) -> str:
+    return f" Follow what they said:\n{review.reason}" if review and review.reason else ""
+
+
 def _rejected_foundations(db: Connection, work: Work) -> Iterator[str]:
     for under in lineage.foundations_of(db, work).rejected:
-        review = REVIEWS.get(db, under.id)
-        said = f" Follow what they said:\n{review.reason}" if review and review.reason else ""
+        said = _reason_to_follow(REVIEWS.get(db, under.id))
         yield (
             f"Your work was built on other work, {_data(under.title)}, which your human rejected. Its changes are "
             f"gone from this folder. Do not bring them back, and make your work stand without them.{said}"
@@ -62,7 +65,7 @@ def _earlier_tries(db: Connection, item: int, present: int | None) -> Iterator[s
             part = {"done": work.title, "left to do": work.unfinished}
             yield f"Your human accepted a part of this already. Go on from there. That part, {_AS_DATA}:\n{_data(part)}"
         elif review.status in ("rejected", "reverted"):
-            said = f" Follow what they said:\n{review.reason}" if review.reason else ""
+            said = _reason_to_follow(review)
             yield f"Your human rejected an earlier try at this, {_data(work.title)}, which is not in this folder.{said}"
 
 

@@ -1,6 +1,6 @@
 """Commits what a session left in its workspace, and describes it as a piece of work."""
 
-from mind.session.prompt import thought_of
+from mind.session.prompt import subjects_to_follow, thought_of
 from mind.session.reply import Reply, read_reply
 from mind.session.sitting import Sitting
 from mind.wording import listed
@@ -11,7 +11,6 @@ from storage.secrets.masking import mask_secrets
 from storage.tables.remarks import on_work
 from storage.tables.work import Work
 from world.git import GitError
-from world.workspaces import commits
 
 
 def gather_work(sitting: Sitting) -> Work:
@@ -63,10 +62,9 @@ def _title(sitting: Sitting) -> str:
     if known and known.changes and session.purpose == "revision":
         with life.database.lease() as db:
             task = next((r.text for r in on_work(db, known.id) if r.session == session.id), task)
-    subjects = (
-        commits.recent_subjects(session.project, session.base) if session.project and session.base else []
+    return mask_secrets(
+        titles.derived_from(task, thought_of(life, session).kind, subjects_to_follow(session))
     )
-    return mask_secrets(titles.derived_from(task, thought_of(life, session).kind, subjects))
 
 
 def _unfinished(sitting: Sitting, reply: Reply) -> str | None:

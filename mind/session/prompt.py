@@ -113,13 +113,15 @@ def _where_it_was_left(earlier: Session | None) -> str:
     )
 
 
+def subjects_to_follow(session: Session) -> list[str]:
+    return commits.recent_subjects(session.project, session.base) if session.project and session.base else []
+
+
 def about_the_reply(life: Life, session: Session) -> str:
     question = "If you need your human to decide something, end with a line that starts `Question:`."
     if thought_of(life, session).produces != "change" and not session.purpose:
         return ""
-    subjects = (
-        commits.recent_subjects(session.project, session.base) if session.project and session.base else []
-    )
+    subjects = subjects_to_follow(session)
     style = (
         f" Follow the style of the project's own, given as data: {json.dumps(subjects, ensure_ascii=False)}"
     )

@@ -116,19 +116,19 @@ def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
     """The latest tries in a row that came to nothing or were rejected, each with why."""
     tried = [s for s in sessions.on_agenda_item(db, item.id) if s.id > item.forgiven_through]
     verdicts = {review.id: review for review in REVIEWS.with_keys(db, [s.work for s in tried])}
-    setbacks: dict[object, tuple[Session, str]] = {}
+    setbacks, rejected = [], set[int]()
     for session in reversed(tried):
         review = verdicts.get(session.work or 0)
         if review and review.status in ("pending", "accepted"):
             break
         if review and review.status == "rejected":
-            setbacks.setdefault(
-                review.id, (session, f"you rejected it{f': {review.reason}' * bool(review.reason)}")
-            )
+            if review.id not in rejected:
+                setbacks.append((session, f"you rejected it{f': {review.reason}' * bool(review.reason)}"))
+            rejected.add(review.id)
         # An empty try no longer counts once a later one has brought work.
-        elif session.status in ("nothing", "blocked", "timed-out") and not verdicts.keys() & setbacks.keys():
-            setbacks[f"session {session.id}"] = session, session.reason
-    return list(setbacks.values())
+        elif session.status in ("nothing", "blocked", "timed-out") and not rejected:
+            setbacks.append((session, session.reason))
+    return setbacks
 
 
 def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
