@@ -90,7 +90,7 @@ def demo(
     only_for_the_human("demo")
     life = open_life()
     life.read_catalog()
-    with progress(f"Simulating {days} days, at about two a second"):
+    with progress(f"Simulating {days} days, at about one a second"):
         rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
     if as_json:
         for row in rows:
