@@ -3,7 +3,7 @@
 import math
 from datetime import datetime, timedelta
 
-from mind.day import influence
+from mind.day import influence, leads
 from mind.day.odds import Candidate
 from mind.life import Life
 from mind.limits import trust
@@ -62,7 +62,7 @@ def weigh_thoughts(
     return candidates
 
 
-def candidates_for(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
+def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
     """What might come to mind, before permission is considered."""
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
@@ -102,10 +102,11 @@ def withhold(candidates: list[Candidate], missing: dict[str, list[str]]) -> None
             candidate.weigh("trust", 0, f"it has to ask for {' and '.join(missing[candidate.id])}")
 
 
-def next_odds(life: Life, db: Connection, day: Day, slot: Slot) -> list[Candidate]:
-    """Each thought's real chance of being the one that runs."""
-    candidates = candidates_for(life, db, day, slot)
+def next_odds(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
+    """Each thought's real chance of being the one that runs, when it is that project's turn."""
+    candidates = candidates_for(life, db, day, slot, project)
     withhold(candidates, missing_permissions(life, db, day))
+    leads.weigh(life, db, candidates, slot, project)
     return candidates
 
 
@@ -114,6 +115,6 @@ def drawable(life: Life, db: Connection, day: Day, slot: Slot) -> list[str]:
     barred = ("project", "trust")
     return [
         candidate.id
-        for candidate in next_odds(life, db, day, slot)
+        for candidate in next_odds(life, db, day, slot, None)
         if candidate.base and not any(factor.name in barred for factor in candidate.factors)
     ]

@@ -6,6 +6,7 @@ from datetime import datetime
 from mind.day import mood
 from mind.day.odds import explained
 from mind.day.thoughts import next_odds
+from mind.day.turns import next_project
 from mind.life import Life
 from mind.reports.thoughts import SLOTS
 from storage.tables import memories
@@ -55,7 +56,10 @@ def suggest(life: Life) -> list[Suggestion]:
             if memory.successes > memory.failures and not memory.archived
         ]
         favourites = [
-            odds for slot in SLOTS for odds in explained(next_odds(life, db, day, slot))[:1] if odds["chance"]
+            odds
+            for slot in SLOTS
+            for odds in explained(next_odds(life, db, day, slot, next_project(life, db, slot)))[:1]
+            if odds["chance"]
         ]
     working.sort(key=lambda memory: memory.failures - memory.successes)
     return [

@@ -6,6 +6,7 @@ from mind.day import mood
 from mind.day.influence import weights_in
 from mind.day.odds import Odds, explained, read_odds
 from mind.day.thoughts import next_odds
+from mind.day.turns import next_project
 from mind.life import Life
 from storage.errors import IntrusiveError
 from storage.settings.config import Slot
@@ -27,6 +28,9 @@ class ThoughtView:
     effort: str
     needs: list[str]
     needs_project: bool
+    leads: list[str]
+    needs_lead: bool
+    target: str
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,10 @@ def why_view(life: Life, session_id: int | None = None) -> Why:
         drawn = draw_view(life, session_id)
         with life.database.lease() as db:
             day = mood.as_it_stands(life, db)
-            upcoming = {slot: read_odds(explained(next_odds(life, db, day, slot))) for slot in SLOTS}
+            upcoming = {
+                slot: read_odds(explained(next_odds(life, db, day, slot, next_project(life, db, slot))))
+                for slot in SLOTS
+            }
             shades = Shades(weights_in(life, db, "mood"), weights_in(life, db, "hour"))
     if session_id is not None and drawn is None:
         raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")

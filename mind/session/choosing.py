@@ -9,6 +9,7 @@ from typing import Literal
 from mind.day import mood
 from mind.day.odds import Candidate, draw, explained
 from mind.day.thoughts import candidates_for, missing_permissions, withhold
+from mind.day.turns import projects_in_turn
 from mind.life import Life
 from mind.limits import queue
 from mind.work import agenda, verdicts
@@ -46,10 +47,7 @@ class Choice:
 
 def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
     """Best first. What names no project is offered for each one, and they take turns."""
-    turns: list[str | None] = [*life.config.work.projects] or [None]
-    if len(turns) > 1:
-        last_use = sessions.last_use_of_projects(db)
-        turns.sort(key=lambda project: last_use.get(str(project), 0))
+    turns = projects_in_turn(life, db, session.slot)
     for choice in commitments(life, db, session):
         if choice.project or choice.earlier:
             yield choice
@@ -165,7 +163,7 @@ def _continue_from(db: Connection, session: Session, last: Session) -> None:
 
 def _draw(life: Life, db: Connection, session: Session) -> bool:
     day = mood.todays(life, db)
-    candidates = candidates_for(life, db, day, session.slot)
+    candidates = candidates_for(life, db, day, session.slot, session.project)
     missing = missing_permissions(life, db, day)
     if session.planned_at:
         _mind_the_queue(life, db, session, candidates)

@@ -12,6 +12,7 @@ from storage.files import merge_tables, read_toml
 from storage.home import Home
 from storage.settings.config import Permission, PresetName, Slot
 from storage.settings.validation import AnyCase, DailyHours, Model, Strict, did_you_mean, validate
+from storage.sightings import LeadKind
 
 Kind = Literal["build", "fix", "tidy", "explore", "reflect", "social", "play"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -70,6 +71,11 @@ class Thought(Strict):
     effort: Annotated[Literal["light", "standard", "heavy"], AnyCase] = "standard"
     needs: list[Annotated[Permission, AnyCase]] = []
     needs_project: bool = False
+    # The kinds of lead that it takes. With none to take it is not drawn, unless needs_lead is false.
+    leads: list[Annotated[LeadKind, AnyCase]] = []
+    needs_lead: bool = True
+    # With no lead, it is pointed at a file of this sort that has not been visited lately.
+    target: Annotated[Literal["code", "docs", "none"], AnyCase] = "none"
 
     @property
     def wants_empty_folder(self) -> bool:

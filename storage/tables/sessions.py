@@ -70,6 +70,9 @@ class Session:
     work: int | None = None
     # Why it went back to that work, unless simply to go on with it.
     purpose: Literal["revision", "refresh"] | None = None
+    # What its thought was pointed at: a lead, or else a file.
+    lead: int | None = None
+    target: str | None = None
 
     @property
     def is_failure(self) -> bool:

@@ -51,6 +51,8 @@ class Work:
     published: str | None = None
     url: str | None = None
     delivery_problem: str = ""
+    # Whether a survey of the tip no longer finds the lead that it was for. None if that cannot be told.
+    lead_is_gone: bool | None = None
 
     @property
     def own_commits(self) -> list[str]:

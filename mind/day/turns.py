@@ -1,0 +1,19 @@
+"""Whose turn it is, among the projects."""
+
+from mind.life import Life
+from storage.db.database import Connection
+from storage.settings.config import Slot
+from storage.tables import sessions
+
+
+def projects_in_turn(life: Life, db: Connection, slot: Slot) -> list[str | None]:
+    """The next comes first. With no project, that is None."""
+    turns: list[str | None] = [*life.config.work.projects] or [None]
+    if len(turns) > 1:
+        last_use = sessions.last_use_of_projects(db)
+        turns.sort(key=lambda project: last_use.get(str(project), 0))
+    return turns
+
+
+def next_project(life: Life, db: Connection, slot: Slot) -> str | None:
+    return projects_in_turn(life, db, slot)[0]

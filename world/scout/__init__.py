@@ -1,0 +1,1 @@
+"""Finds leads in a project, with no language model. Nothing here knows of the database."""
