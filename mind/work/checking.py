@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from mind.life import Life
-from mind.work.file_roles import programs_in, shapes_set_up
 from storage import check_results
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
@@ -15,6 +14,7 @@ from storage.secrets.masking import mask_secrets, masked_end
 from storage.settings.config import Project
 from world import sandbox
 from world.environments import without_our_credentials, without_secrets
+from world.file_roles import programs_in, shapes_set_up
 from world.git import git, git_paths, place_in, shared_git_folder
 from world.processes import Finished
 from world.tallies import tally

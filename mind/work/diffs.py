@@ -10,7 +10,7 @@ from itertools import groupby
 from unidiff.patch import Line, PatchSet
 
 from mind.wording import counted
-from mind.work.file_roles import (
+from world.file_roles import (
     has_test_name,
     is_document,
     is_run_by,

@@ -2,8 +2,8 @@
 
 import re
 
-from mind.work import file_roles
 from mind.work.diffs import values_singled_out
+from world import file_roles
 from world.git import git
 from world.workspaces import commits
 from world.workspaces.changes import FileChange

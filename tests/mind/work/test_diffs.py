@@ -3,8 +3,8 @@
 import pytest
 
 from mind.work.diffs import weakenings
-from mind.work.file_roles import is_test, shapes_check
 from tests.support.projects import commit_files, git
+from world.file_roles import is_test, shapes_check
 from world.workspaces.changes import changes_between
 
 PYTHON = "class T(Case):\n    def test_a(self):\n        x = f()\n        self.assertEqual(x, 1)\n"
