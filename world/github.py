@@ -1,14 +1,15 @@
-"""Pull requests on GitHub, through the user's own `gh` and its login."""
+"""Pull requests and issues on GitHub, through the user's own `gh` and its login."""
 
 import json
 import os
 import re
 import subprocess
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
+from urllib.parse import urlencode
 
 from storage.errors import IntrusiveError
 from storage.secrets.masking import masked_start
@@ -40,6 +41,10 @@ class _NotFound(ForgeError):
     """An answer, for some questions."""
 
 
+class _MayNotAsk(ForgeError):
+    """Only someone who can push may ask what others can do."""
+
+
 @dataclass(frozen=True)
 class Comment:
     key: str
@@ -53,6 +58,15 @@ class PullRequest:
     state: State
     comments: list[Comment]
     base: str
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    title: str
+    body: str
+    url: str
+    author_can_write: bool
 
 
 class _Remark(NamedTuple):
@@ -119,6 +133,39 @@ def update(url: str, base: str, body: str) -> None:
 def read(url: str, known: Container[str]) -> PullRequest:
     """Its state and, while it is open, the comments whose keys are not known, oldest first."""
     host, name, number = _parts(url)
+    can_write = _write_test(host, name)
+    with _reading(host):
+        found = json.loads(_gh(host, "pr", "view", url, "--json=state,baseRefName"))
+        state, base = _STATES[found["state"]], str(found["baseRefName"])
+        if state != "open":
+            return PullRequest(state, [], base)
+        remarks = [*_conversation(host, url), *_inline(host, name, number)]
+        new = sorted((remark for remark in remarks if remark.key not in known), key=lambda remark: remark.at)
+        comments = [
+            Comment(r.key, r.author or "ghost", r.text, can_write(r.author, r.association)) for r in new
+        ]
+        return PullRequest(state, comments, base)
+
+
+def open_issues(repository: str, label: str) -> list[Issue]:
+    host, _, name = repository.partition("/")
+    can_write = _write_test(host, name)
+    query = urlencode({"state": "open", "labels": label, "per_page": 100})
+    issues = {}
+    with _reading(host):
+        for item in _items_of_pages(_gh(host, "api", "--paginate", f"repos/{name}/issues?{query}")):
+            if "pull_request" not in item:
+                is_writers = can_write((item["user"] or {}).get("login", ""), item["author_association"])
+                # One that is filed meanwhile pushes another onto the next page as well.
+                number = int(item["number"])
+                issues[number] = Issue(
+                    number, item["title"], item["body"] or "", item["html_url"], is_writers
+                )
+    return list(issues.values())
+
+
+def _write_test(host: str, name: str) -> Callable[[str, str], bool]:
+    """Tells from a login and its association whether it can write to the repository. Each is asked about once."""
 
     @cache
     def permission(login: str) -> str | None:
@@ -128,25 +175,19 @@ def read(url: str, known: Container[str]) -> PullRequest:
             )
         except _NotFound:
             return None
+        except _MayNotAsk:
+            return "unknown"
 
-    def can_write(remark: _Remark) -> bool:
+    def can_write(login: str, association: str) -> bool:
         # A deleted account has no login, and a bot's has a mark that a person's cannot have.
-        if not re.fullmatch(r"[\w-]+", remark.author):
+        if not re.fullmatch(r"[\w-]+", login):
             return False
-        if remark.association == "OWNER":
+        if association == "OWNER":
             return True
-        granted = permission(remark.author)
-        return granted in ("admin", "maintain", "write") if granted else remark.association == "COLLABORATOR"
+        granted = permission(login)
+        return granted in ("admin", "maintain", "write") if granted else association == "COLLABORATOR"
 
-    with _reading(host):
-        found = json.loads(_gh(host, "pr", "view", url, "--json=state,baseRefName"))
-        state, base = _STATES[found["state"]], str(found["baseRefName"])
-        if state != "open":
-            return PullRequest(state, [], base)
-        remarks = [*_conversation(host, url), *_inline(host, name, number)]
-        new = sorted((remark for remark in remarks if remark.key not in known), key=lambda remark: remark.at)
-        comments = [Comment(r.key, r.author or "ghost", r.text, can_write(r)) for r in new]
-        return PullRequest(state, comments, base)
+    return can_write
 
 
 def _already_open(host: str, repository: str, head: str) -> str | None:
@@ -257,5 +298,7 @@ def _failure(host: str, exit_code: int, said: str) -> ForgeError:
         return ForgeError(f"{host} is down or cannot be reached. Try again later. gh said: {said}")
     if re.search(r"invalid character|unexpected end of JSON|cannot unmarshal|unexpected EOF", said):
         return _unreadable(host)
+    if "Must have push access" in said:
+        return _MayNotAsk(f"{host} refused. gh said: {said}")
     kind = _NotFound if re.search(r"HTTP 404|no pull requests found", said) else ForgeError
     return kind(f"{host} refused. gh said: {said or f'nothing, with exit code {exit_code}'}")

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from typing import Literal
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import ElementTree
 from junitparser import TestCase, TestSuite
@@ -59,14 +59,19 @@ def _tests_in(path: str, since_ns: int) -> list[tuple[str, Result]]:
         root = ElementTree.parse(path).getroot()
         if root.tag not in ("testsuite", "testsuites"):
             return []
-        # Node puts cases straight under <testsuites>, so the root is read as a suite in either case.
-        suite = TestSuite.fromelem(root)
-        return list(_tests_of(suite, [suite.name or ""] if root.tag == "testsuite" else []))
+        return [(name, result) for name, result, _ in tests_under(root)]
     except (OSError, ParseError, ValueError, LookupError, RecursionError):
         return []
 
 
-def _tests_of(suite: TestSuite, suites: list[str]) -> Iterator[tuple[str, Result]]:
+def tests_under(root: Element) -> Iterator[tuple[str, Result, Element]]:
+    """Each test's name, its result and its <testcase>."""
+    # Node puts cases straight under <testsuites>, so the root is read as a suite in either case.
+    suite = TestSuite.fromelem(root)
+    return _tests_of(suite, [suite.name or ""] if root.tag == "testsuite" else [])
+
+
+def _tests_of(suite: TestSuite, suites: list[str]) -> Iterator[tuple[str, Result, Element]]:
     for case in suite.iterchildren(TestCase):
         group = case.classname or ""
         # A class name usually repeats its suite's, or is the more stable of the two.
@@ -77,6 +82,6 @@ def _tests_of(suite: TestSuite, suites: list[str]) -> Iterator[tuple[str, Result
         is_expected = any(getattr(entry, "type", None) == "todo" for entry in case.result)
         has_failed = (case.is_failure or case.is_error) and not is_expected
         name = "::".join([*dict.fromkeys(parts), case.name or "(unnamed)"])
-        yield name, "failed" if has_failed else "skipped" if case.is_skipped else "passed"
+        yield name, "failed" if has_failed else "skipped" if case.is_skipped else "passed", case._elem
     for inner in suite.testsuites():
         yield from _tests_of(inner, [*suites, inner.name or ""])
