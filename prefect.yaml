@@ -41,10 +41,17 @@ deployments:
     entrypoint: flows.sessions.night_workshop
     work_pool: *work_pool
 
+  # Each ritual moves these three to just before the home's night.
+  - name: "{{ $INTRUSIVE_AGENT }}"
+    entrypoint: flows.scout.scout
+    work_pool: *work_pool
+    schedules:
+      - cron: "32 1 * * *"
+        timezone: UTC
+
   - name: "{{ $INTRUSIVE_AGENT }}"
     entrypoint: flows.consolidation.consolidation
     work_pool: *work_pool
-    # Each ritual moves this to just before the home's night.
     schedules:
       - cron: "2 2 * * *"
         timezone: UTC

@@ -23,6 +23,7 @@ _MODULES = (
     "review",
     "show",
     "agenda",
+    "leads",
     "memory",
     "agent",
     "guard",

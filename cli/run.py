@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from cli.common import Json, open_real_life
+from cli.leads import show_leads
 from cli.output import print_json, progress, respond, say
 from cli.render import show_adaptation, show_findings, show_mood, show_schedule, show_sessions
 from cli.stack import show_status
@@ -27,7 +28,7 @@ app = typer.Typer()
 @app.command()
 def run(
     flow: Annotated[
-        Literal["morning", "pop-in", "night", "consolidate", "evolve", "health"],
+        Literal["morning", "pop-in", "night", "scout", "consolidate", "evolve", "health"],
         typer.Argument(case_sensitive=False),
     ],
     as_json: Json = False,
@@ -37,6 +38,8 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if flow == "morning":
         _run_ritual(life, as_json)
+    elif flow == "scout":
+        _run_scout(life, as_json)
     elif flow == "consolidate":
         _run_consolidation(life, as_json)
     elif flow == "evolve":
@@ -61,6 +64,14 @@ def _run_ritual(life: "Life", as_json: bool) -> None:
         show_mood(mood)
         say()
         show_schedule(schedule)
+
+
+def _run_scout(life: "Life", as_json: bool) -> None:
+    with _prefect(life), progress("Surveying"):
+        from flows.scout import scout
+
+        _result(scout(return_state=True))
+    show_leads(life, None, everything=False, as_json=as_json)
 
 
 def _run_consolidation(life: "Life", as_json: bool) -> None:

@@ -14,6 +14,7 @@ from flows.consolidation import consolidation
 from flows.evolution import evolution
 from flows.health import health
 from flows.morning import morning_ritual
+from flows.scout import scout
 from flows.sessions import night_workshop, pop_in
 from mind.health import incidents
 from mind.health.checks import Check
@@ -27,7 +28,15 @@ from storage.locks import lock
 from storage.stack import beat
 from tasks.runs import LOCAL_DEPLOYMENT, Aligner, crash_abandoned_runs, cron_schedules
 
-FLOWS: list[Flow[..., Any]] = [morning_ritual, pop_in, night_workshop, consolidation, evolution, health]
+FLOWS: list[Flow[..., Any]] = [
+    morning_ritual,
+    pop_in,
+    night_workshop,
+    scout,
+    consolidation,
+    evolution,
+    health,
+]
 ALIGN_EVERY_SECONDS = 20
 PARALLEL_RUNS = 3
 

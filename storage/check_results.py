@@ -2,12 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from storage.files import write_atomically
 from storage.home import Home
+from storage.sightings import Sighting
 
 FOLDER = "checks"
 
@@ -26,6 +27,10 @@ class Checked:
     passes_unconfined: bool = False
     # How many tests passed and failed, where its output says so.
     tally: dict[str, int] = field(default_factory=dict)
+    # What its output and its reports showed. None if nobody looked.
+    sightings: list[Sighting] | None = None
+    # By entry of work.reports that it wrote, why that could not be read, or else nothing.
+    reports: dict[str, str] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -58,11 +63,13 @@ def _path(home: Home, key: object) -> Path:
 
 def read(home: Home, key: object) -> Checked | None:
     try:
-        return Checked(**json.loads(_path(home, key).read_bytes()))
+        checked = Checked(**(stored := json.loads(_path(home, key).read_bytes())))
+        seen = stored.get("sightings")
+        return replace(checked, sightings=seen and [Sighting(**sighting) for sighting in seen])
     except (FileNotFoundError, ValueError, TypeError):
         return None
 
 
 def write(home: Home, key: object, checked: Checked) -> None:
     home.folder(FOLDER)
-    write_atomically(_path(home, key), json.dumps(vars(checked)), durable=False)
+    write_atomically(_path(home, key), json.dumps(vars(checked), default=vars), durable=False)

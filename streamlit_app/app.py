@@ -11,12 +11,13 @@ from storage.home import Home
 from storage.secrets.masking import mask_secrets
 from streamlit_app import actions, palette
 from streamlit_app.markup import card, chip, muted, row, show, text
-from streamlit_app.screens import activity, amygdala, growth, health, memory, review, today
+from streamlit_app.screens import activity, amygdala, growth, health, leads, memory, review, today
 
 # Each with its icon, and how often it refreshes by itself. A page that takes input never does.
 PAGES = {
     "Today": (today.draw, "wb_twilight", "60s"),
     "Review": (review.draw, "rule", None),
+    "Leads": (leads.draw, "travel_explore", None),
     "Activity": (activity.draw, "timeline", None),
     "Amygdala": (amygdala.draw, "shield", None),
     "Memory": (memory.draw, "psychology", None),

@@ -9,6 +9,7 @@ from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.reports.day import mood_view, plan_view
 from mind.reports.evolution import CycleView
+from mind.reports.leads import leads_view
 from mind.wording import as_text
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
@@ -59,6 +60,12 @@ def publish_cycle(cycle: CycleView) -> None:
     title = f"Evolution: {adaptation.status}" if adaptation else "Evolution"
     text = "\n".join([*changes, *(finding.text for finding in cycle.findings)])
     create_markdown_artifact(f"# {title}\n\n{as_text(text)}", key="evolution")
+
+
+@task(name="Publish the leads", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)
+def publish_leads(life: Life) -> None:
+    text = "\n".join(line for project in leads_view(life) for line in (project.summary, *project.problems))
+    create_markdown_artifact(f"# Leads\n\n{as_text(text or 'work.projects is empty.')}", key="leads")
 
 
 @task(name="Publish the lights", cache_policy=NO_CACHE, retries=2, retry_delay_seconds=2)

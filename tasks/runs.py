@@ -1,7 +1,7 @@
 """Brings Prefect's scheduled runs in line with the plan in DuckDB."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -29,7 +29,7 @@ from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION
 LOCAL_DEPLOYMENT = "local"
 RITUAL_FLOW = "morning-ritual"
 CONSOLIDATION_FLOW, EVOLUTION_FLOW = CONSOLIDATION, EVOLUTION
-HEALTH_FLOW = "health"
+HEALTH_FLOW, SCOUT_FLOW = "health", "scout"
 SESSION_FLOWS: dict[Slot, str] = {"day": "pop-in", "night": "night-workshop"}
 RETRY_EVERY_SECONDS = 60
 FULL_ALIGN_EVERY_SECONDS = 120
@@ -41,6 +41,7 @@ def cron_schedules(schedule: ScheduleSettings) -> dict[str, CronSchedule]:
     night = datetime.combine(date(2000, 1, 2), schedule.night_start)
     times = {
         RITUAL_FLOW: schedule.morning,
+        SCOUT_FLOW: (night - timedelta(minutes=45)).time(),
         CONSOLIDATION_FLOW: (night - timedelta(minutes=15)).time(),
         EVOLUTION_FLOW: (night - timedelta(minutes=10)).time(),
     }
@@ -92,7 +93,9 @@ def _plan_to_follow(life: Life) -> Iterator[list[Planned]]:
 def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
     with get_client(sync_client=True) as client:
         for flow_name, wanted in cron_schedules(life.config.schedule).items():
-            _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
+            # A home that release 0.1.0 deployed has no scout. Its sessions make do with their own surveys.
+            with suppress(ObjectNotFound) if flow_name == SCOUT_FLOW else nullcontext():
+                _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
         _start_ritual_if_due(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
         for slot, flow_name in SESSION_FLOWS.items():
             deployment = client.read_deployment_by_name(f"{flow_name}/{deployment_name}")

@@ -1,5 +1,6 @@
 """Whose turn it is, among the projects."""
 
+from mind.day.leads import has_red_base
 from mind.life import Life
 from storage.db.database import Connection
 from storage.settings.config import Slot
@@ -7,11 +8,13 @@ from storage.tables import sessions
 
 
 def projects_in_turn(life: Life, db: Connection, slot: Slot) -> list[str | None]:
-    """The next comes first. With no project, that is None."""
+    """One with a red base, then the one that has waited longest. With no project, that is None."""
     turns: list[str | None] = [*life.config.work.projects] or [None]
     if len(turns) > 1:
         last_use = sessions.last_use_of_projects(db)
-        turns.sort(key=lambda project: last_use.get(str(project), 0))
+        turns.sort(
+            key=lambda project: (not has_red_base(life, db, slot, project), last_use.get(str(project), 0))
+        )
     return turns
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from mind.health.checks import Check
 from mind.life import Life
 from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
+from storage.db.database import Connection
 from storage.settings.config import Project
+from storage.tables.leads import NOT_RUN_YET, PROJECT, SURVEYS
 from world.git import GitError, head_of
 from world.hosts import host_named
 from world.workspaces.trunk import Trunk
@@ -60,3 +62,20 @@ def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check
             "mend that, or put it on the agenda",
         )
     return None
+
+
+def check_surveys(life: Life, db: Connection) -> Iterator[Check]:
+    """A source that the scout cannot read would otherwise pass for one with nothing in it."""
+    for survey in filter(None, (SURVEYS.get(db, path) for path in life.config.work.projects)):
+        # A project that cannot be read at all has a light of its own.
+        unread = [
+            f"{name}: {why}" for name, why in survey.unread.items() if name != PROJECT and why != NOT_RUN_YET
+        ]
+        if unread:
+            detail = f"the scout could not read {'; '.join(unread)}"
+            yield Check(
+                f"leads in {survey.project}",
+                "yellow",
+                detail,
+                "mend that, then run `intrusive leads --refresh`",
+            )

@@ -12,6 +12,7 @@ from mind.life import Life
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
 from mind.reports.history import SessionView, session_view
 from mind.reports.journal import how_it_fell_short, is_unfinished
+from mind.reports.leads import leads_view
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
 from mind.session.reply import read_reply
@@ -79,6 +80,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
             ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
             stories = _stories(db, recent)
+        leads = _news_of_leads(life)
     paid = [session for session in recent if session.dispatched]
     brief = Brief(
         agent=life.config.agent.name,
@@ -92,7 +94,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
         cost_usd=sum(session.cost_usd or 0 for session in paid),
         unknown_cost=sum(session.cost_usd is None for session in paid),
     )
-    return replace(brief, text=_as_text(brief, stories))
+    return replace(brief, text=_as_text(brief, stories, leads))
 
 
 def checks_on_record(life: Life) -> list[Check]:
@@ -116,12 +118,25 @@ def _stories(db: Connection, held: list[SessionView]) -> list[_Story]:
     return stories
 
 
+def _news_of_leads(life: Life) -> list[str]:
+    lines = []
+    for project in leads_view(life):
+        name, since = os.path.basename(project.path), life.now() - ONE_DAY
+        if new := [lead for lead in project.leads if lead.state == "open" and lead.found_at > since]:
+            first = shortened(new[0].text, NAME_CHARACTERS)
+            lines.append(f"{len(new):,} new in {name}, above all “{first}”: intrusive leads")
+        if strangers := [lead.id for lead in project.leads if lead.state == "unapproved"]:
+            issues = f"{counted(len(strangers), 'issue')} from outside the team"
+            lines.append(f"{issues} to approve in {name}: intrusive leads show {strangers[0]}")
+    return lines
+
+
 def _needs_attention(check: Check) -> bool:
     # Someone who runs everything by hand need not be told each morning that nothing is scheduled.
     return check.light == "red" or (check.light == "yellow" and check.part not in ("scheduler", "ritual"))
 
 
-def _as_text(view: Brief, stories: list[_Story]) -> str:
+def _as_text(view: Brief, stories: list[_Story], leads: list[str]) -> str:
     done = [story for story in stories if story.session.status == "done" and not story.is_message]
     undone = [story for story in stories if story.session.status not in ("done", "skipped")]
     messages = sorted((s for s in stories if s.is_message), key=lambda story: bool(story.session.rating))
@@ -137,6 +152,7 @@ def _as_text(view: Brief, stories: list[_Story]) -> str:
         *_section("Waiting for the agent", map(_with_the_agent, view.with_the_agent), "review list"),
         *_section("Done", map(_done, done), "history"),
         *_section("Not done", map(_not_done, undone), "history"),
+        *_section("Leads", leads),
         *_section("Skipped", _skips(view.sessions)),
         *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "guard log"),
     ]

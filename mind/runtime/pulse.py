@@ -35,7 +35,7 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
             mood.todays(life, db)
             upkeep.settle_plan(life, db)
             checks = [scheduler, *punctuality.check_what_was_due(life, db), *work.check_work(life, db)]
-            checks += [*hooks, *surroundings]
+            checks += [*projects.check_surveys(life, db), *hooks, *surroundings]
             incidents.follow(life, db, checks, are_all=True)
             in_doubt = upkeep.may_have_orphans(db)
     if in_doubt:

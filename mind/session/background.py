@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from mind.memory.forgotten import Forgotten
 from mind.session.sitting import Sitting
 from mind.work import lineage
 from mind.work.revising import YOU
@@ -21,7 +22,19 @@ def _data(value: object) -> str:
 
 
 def background(db: Connection, sitting: Sitting) -> Iterator[str]:
-    """Paragraphs for the prompt."""
+    """Paragraphs for the prompt. What the human asks of this very session is given whatever they have forgotten."""
+    yield from map(Forgotten.load(db).taken_from, _earlier_rounds(db, sitting))
+    for remark in remarks.on_work(db, sitting.known.id) if sitting.known else ():
+        if remark.kind == "instruction" and remark.session == sitting.session.id:
+            order = "has read the work, and gives you this instruction. Do it now, in this folder:"
+            yield f"{_who(remark)} {order}\n{remark.text}"
+
+
+def _who(remark: Remark) -> str:
+    return "Your human" if remark.author == YOU else f"{remark.author}, of your human's team,"
+
+
+def _earlier_rounds(db: Connection, sitting: Sitting) -> Iterator[str]:
     session, work = sitting.session, sitting.known
     if session.agenda_item:
         yield from _earlier_tries(db, session.agenda_item, session.work)
@@ -75,10 +88,7 @@ def _conversation(said: list[Remark], session: int) -> Iterator[str]:
         which = f"The last {len(quoted)} of {len(comments)} comments"
         yield f"People with no say in the project commented on this work. {which}, {_AS_DATA}:\n{_data(quoted)}"
     for remark in said:
-        who = "Your human" if remark.author == YOU else f"{remark.author}, of your human's team,"
         if remark.kind == "question":
             yield f"You asked: {_data(remark.text)}"
-        elif remark.kind == "instruction" and remark.session == session:
-            yield f"{who} has read the work, and gives you this instruction. Do it now, in this folder:\n{remark.text}"
-        elif remark.kind == "instruction":
-            yield f"{who} gave this instruction earlier, and it still holds:\n{remark.text}"
+        elif remark.kind == "instruction" and remark.session != session:
+            yield f"{_who(remark)} gave this instruction earlier, and it still holds:\n{remark.text}"

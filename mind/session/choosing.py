@@ -6,7 +6,7 @@ from datetime import timedelta
 from itertools import takewhile
 from typing import Literal
 
-from mind.day import mood
+from mind.day import leads, mood
 from mind.day.odds import Candidate, draw, explained
 from mind.day.thoughts import candidates_for, missing_permissions, withhold
 from mind.day.turns import projects_in_turn
@@ -16,6 +16,7 @@ from mind.work import agenda, verdicts
 from storage.db.database import Connection
 from storage.tables import remarks, reviews, sessions
 from storage.tables.agenda import AGENDA, AgendaItem
+from storage.tables.leads import of_agenda_item
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work, waiting_work
@@ -139,6 +140,7 @@ def take_up(life: Life, db: Connection, session: Session, choice: Choice) -> boo
         remarks.hand_to(db, session.work, session.id)
     if item := choice.item:
         session.thought, session.task, session.agenda_item = item.thought, item.text, item.id
+        session.lead = lead.id if (lead := of_agenda_item(db, item.id)) else None
     if request := choice.request:
         session.thought, session.request, request.settled = request.thought, request.id, True
         REVIEWS.save(db, request)
@@ -147,6 +149,10 @@ def take_up(life: Life, db: Connection, session: Session, choice: Choice) -> boo
     thought = life.catalog.thoughts.get(str(session.thought))
     if thought and thought.wants_empty_folder and not session.continues:
         session.project = None
+    if choice.earlier:
+        session.lead, session.target = choice.earlier.lead, choice.earlier.target
+    elif thought:
+        session.lead, session.target = leads.aim(life, db, thought, session.project)
     return True
 
 
@@ -167,6 +173,7 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     missing = missing_permissions(life, db, day)
     if session.planned_at:
         _mind_the_queue(life, db, session, candidates)
+    leads.weigh(life, db, candidates, session.slot, session.project)
     wish = draw(candidates, life.rng.random())
     withhold(candidates, missing)
     if wish and wish.id in missing:

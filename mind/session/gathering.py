@@ -7,6 +7,7 @@ from mind.wording import listed
 from mind.work import lineage, titles
 from mind.work.diffs import summarise, weakenings
 from mind.work.leaks import leaks_in
+from mind.work.twins import twins_of
 from storage.secrets.masking import mask_secrets
 from storage.tables.remarks import on_work
 from storage.tables.work import Work
@@ -45,6 +46,8 @@ def gather_work(sitting: Sitting) -> Work:
         work.warn("secret", text)
     for text in weakenings(changes, check):
         work.warn("weakened-tests", text)
+    for text in twins_of(life, work, changes):
+        work.warn("duplicate", text)
     for text in remarks:
         work.warn("left-out", text)
     if large := [change.path for change in changes if change.not_shown == "large"]:

@@ -13,6 +13,7 @@ from mind.session.sitting import Sitting
 from mind.session.steps.agent import build, repair, second_opinion
 from mind.session.steps.catching_up import catch_up
 from mind.session.steps.checks import baseline, check, prove, set_up
+from mind.session.steps.scouting import may_draw_a_lead, scout, survey
 from mind.session.steps.workspace import gather, prepare
 from mind.work.delivery import deliver_unasked
 from storage.errors import IntrusiveError
@@ -63,6 +64,8 @@ def steps_of(sitting: Sitting, take: Take) -> None:
     attempt(build)
     if sitting.is_sent_back:
         attempt(repair)
+    if sitting.session.lead and sitting.changes:
+        take(survey)
 
 
 def directly(name: str, seconds: float, action: Callable[[], Returned]) -> Returned:
@@ -80,6 +83,10 @@ def hold_session(
 ) -> Session | None:
     """None if the planned time is not ours to run. Whatever happens to a session that starts, it is closed."""
     with admission.turn(life) as has_turn:
+        if has_turn and may_draw_a_lead(life, slot, planned_at):
+            # For each project a set-up and a check, and the check again outside the sandbox.
+            limits = sum(3 * project.timeout_seconds for project in life.config.projects())
+            run("scout", OWN_SECONDS + limits, lambda: scout(life, slot, planned_at))
         session = run(
             "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_turn, flow_run)
         )

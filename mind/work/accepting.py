@@ -1,23 +1,28 @@
 """Brings accepted work into the user's checkout, but only once the merged result has been checked."""
 
-import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from mind.life import Life
 from mind.wording import listed
-from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, Checker, SetUpError, is_confined, known_result
+from mind.work.checking import (
+    NO_SANDBOX,
+    ONLY_UNCONFINED,
+    Checker,
+    SetUpError,
+    checker_for,
+    is_confined,
+    known_result,
+)
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
-from storage.home import SESSION_VARIABLE
 from storage.settings.config import Project
 from storage.tables.work import Staleness, Work
 from world.git import GitError, git, identity
-from world.processes import Finished, run_to_end, tree_mark
 from world.workspaces.bench import ConflictError
 from world.workspaces.trunk import Trunk
 
@@ -132,17 +137,6 @@ def _try(life: Life, merge: Merge, anyway: bool, progress: Progress, occasion: s
             checker.bench.remove()
 
 
-def checker_for(life: Life, project: Project, head: str, occasion: str) -> Checker:
-    def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
-        # As in a session, the commands that are only for the human refuse to run in the agent's code.
-        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(life.home, occasion)
-        return run_to_end(argv, mark=mark, cwd=folder, env=env, timeout_seconds=seconds)
-
-    # The same name each time, so that what a kill left is cleared by the next.
-    name = hashlib.sha256(os.fsencode(str(project.path))).hexdigest()[:8]
-    return Checker(life, project, head, f"{occasion}-{name}", run)
-
-
 def judge(
     life: Life, merge: Merge, project: Project, checker: Checker, anyway: bool, progress: Progress
 ) -> str:
@@ -160,7 +154,7 @@ def judge(
         merged = known_result(life, project, merge.after)
         if merged is None or not merged.passed:
             progress(f"Checking the merged result: {project.check}")
-            merged = checker.remember(merge.after, checker.check(merge.after))
+            merged = checker.remember(merge.after, checker.examine(merge.after))
         if merged.passed:
             unconfined = f" {NO_SANDBOX}." if project.sandbox and not is_confined(project) else ""
             return f"The check passes on the merged result.{unconfined}"

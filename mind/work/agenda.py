@@ -47,14 +47,18 @@ def add(
     after: int | None = None,
 ) -> AgendaItem:
     with life.database.lease() as db:
-        earlier = AGENDA.get(db, after) if after else None
-        if after and earlier is None:
+        if after and AGENDA.get(db, after) is None:
             raise IntrusiveError(
                 f"There is no agenda item {after} to come after. See `intrusive agenda list --all`."
             )
-        item = AgendaItem(AGENDA.next_id(db), _checked(text), "human", life.now(), "open", priority, project)
-        item.expires_at, item.after = life.now() + lasts if lasts else None, after
+        item = enter(life, db, text, project)
+        item.priority, item.expires_at, item.after = priority, life.now() + lasts if lasts else None, after
         return AGENDA.save(db, item)
+
+
+def enter(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem:
+    item = AgendaItem(AGENDA.next_id(db), _checked(text), "human", life.now(), "open", project=project)
+    return AGENDA.insert(db, item)
 
 
 def from_finding(life: Life, session_id: int, words: str = "") -> tuple[str, str | None]:

@@ -1,5 +1,6 @@
 """Runs a project's set-up and check. A commit is checked on a bench, so the result is true of that commit alone."""
 
+import hashlib
 import os
 import re
 import time
@@ -10,13 +11,14 @@ from mind.life import Life
 from storage import check_results
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
+from storage.home import SESSION_VARIABLE
 from storage.secrets.masking import mask_secrets, masked_end
 from storage.settings.config import Project
 from world import sandbox
 from world.environments import without_our_credentials, without_secrets
 from world.file_roles import programs_in, shapes_set_up
 from world.git import git, git_paths, place_in, shared_git_folder
-from world.processes import Finished
+from world.processes import Finished, run_to_end, tree_mark
 from world.tallies import tally
 from world.workspaces.bench import Bench
 
@@ -46,7 +48,8 @@ def known_result(life: Life, project: Project, commit: str) -> Checked | None:
 
 
 def _key(project: Project, commit: str) -> object:
-    return project.path, commit, project.setup, project.check, project.timeout_seconds, is_confined(project)
+    lines = project.setup, project.check, project.timeout_seconds
+    return project.path, commit, *lines, is_confined(project), project.reports
 
 
 def is_confined(project: Project) -> bool:
@@ -64,11 +67,14 @@ class Checker:
         self._life, self._project, self._trusted, self._run = life, project, trusted, run
         self.bench = Bench(project.path or "", life.home.path("work", f"bench-{bench_name}"))
         self._set_up_at: str | None = None
+        # When the last check began, and all that it printed.
+        self._last_run = 0, ""
 
     def baseline(self) -> Checked:
-        if known := known_result(self._life, self._project, self._trusted):
-            return known
-        checked = self.check(self._trusted)
+        known = known_result(self._life, self._project, self._trusted)
+        return known or self.keep_as_baseline(self.examine(self._trusted))
+
+    def keep_as_baseline(self, checked: Checked) -> Checked:
         if checked.result == "failed" and is_confined(self._project):
             unconfined = self._check_here(self.visit(self._trusted), self.bench.folder, is_confined=False)
             checked = replace(checked, passes_unconfined=unconfined.passed)
@@ -81,6 +87,13 @@ class Checker:
     def check(self, commit: str) -> Checked:
         checked = self.check_folder(self.visit(commit), self.bench.folder)
         return replace(checked, rewritten=self.bench.rewritten())
+
+    def examine(self, commit: str) -> Checked:
+        """As `check`, and also notes the leads in its output and its reports, which do not outlast the bench."""
+        from mind.work.check_leads import with_leads
+
+        checked, folder = self.check(commit), place_in(self.bench.folder, self.bench.project)
+        return with_leads(checked, self._project, commit, folder, *self._last_run)
 
     def check_folder(self, folder: str, root: str) -> Checked:
         return self._check_here(folder, root, is_confined=is_confined(self._project))
@@ -133,6 +146,7 @@ class Checker:
         # A file's time comes from a coarser clock than ours.
         started = time.time_ns() - 20_000_000
         finished = self._run_line(line, folder, without_secrets(), access)
+        self._last_run = started, finished.stdout
         named = [os.path.join(folder, path) for path in re.findall(r"""[^\s='"<>]+\.xml\b""", line)]
         tests = {
             mask_secrets(name): str(result) for name, result in tests_reported(root, named, started).items()
@@ -170,3 +184,20 @@ class Checker:
             raise IntrusiveError("it was ended by `pause`")
         # The shell's own errors are in its output, so these are the sandbox's.
         return replace(finished, stdout=finished.stdout + finished.stderr)
+
+
+def checker_for(
+    life: Life, project: Project, head: str, occasion: str, should_stop: Callable[[], bool] = lambda: False
+) -> Checker:
+    """For a check outside any session."""
+
+    def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
+        # As in a session, the commands that are only for the human refuse to run in the agent's code.
+        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(life.home, occasion)
+        return run_to_end(
+            argv, mark=mark, cwd=folder, env=env, timeout_seconds=seconds, should_stop=should_stop
+        )
+
+    # The same name each time, so that what a kill left is cleared by the next.
+    name = hashlib.sha256(os.fsencode(str(project.path))).hexdigest()[:8]
+    return Checker(life, project, head, f"{occasion}-{name}", run)

@@ -2,7 +2,8 @@
 
 from mind.life import Life
 from mind.work import verdicts
-from mind.work.accepting import Merge, Progress, carry_out, checker_for, judge
+from mind.work.accepting import Merge, Progress, carry_out, judge
+from mind.work.checking import checker_for
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.locks import lock

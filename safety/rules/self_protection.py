@@ -35,8 +35,9 @@ _SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intru
 _WORK_PER_PATH = 20
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, recover, review accept, review reject, review restore, "
-    "review revise, review revert, review publish, review sync, "
+    "review revise, review revert, review publish, review sync, thoughts unmute, "
     "guard install, guard uninstall, guard mark, guard warm, memory pin, memory forget, "
+    "leads dismiss, leads approve, leads agenda, "
     "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
 )
 
@@ -121,6 +122,8 @@ def _is_human_only(run: Run, options: Options, scene: Scene) -> bool:
     if options.begins("agenda", "add"):
         # In a session that we started, the command line knows by itself that an agent is calling.
         return not options.has("--by-agent") and not scene.mandate
+    if options.verb == "leads" and "--refresh" in options.given:
+        return True
     if options.begins("memory", "add"):
         return not options.given.keys().isdisjoint({"--pin", "--replaces"})
     return run.program == "wizard.sh" or any(

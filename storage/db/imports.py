@@ -1,11 +1,10 @@
 """What a home holds before an import, and the bulk writing of what the import adds."""
 
-import json
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from typing import Any
 
 import duckdb
@@ -63,21 +62,9 @@ def mark_imported(db: Connection, digests: list[str]) -> None:
     query(db, "INSERT INTO imported SELECT unnest(from_json(?, '[\"VARCHAR\"]'))", digests)
 
 
-def add_all(db: Connection, table: Table[Any], records: Sequence[Any]) -> None:
-    """In one statement. A row that has appeared under the same key in the meantime is kept."""
-    shape = {name: kind for name, kind, *_ in query(db, f"DESCRIBE {table.name}")}
-    rows = json.dumps([vars(record) for record in records], default=_as_stored)
-    sql = f"INSERT OR IGNORE INTO {table.name} SELECT one.* FROM (SELECT unnest(from_json(?, ?)) AS one)"
-    query(db, sql, rows, [shape])
-
-
-def _as_stored(value: date) -> str:
-    return (value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
-
-
 def add_numbered(db: Connection, table: Table[Any], records: Sequence[Any]) -> None:
     first = table.next_id(db)
-    add_all(db, table, [replace(record, id=number) for number, record in enumerate(records, first)])
+    table.add_all(db, [replace(record, id=number) for number, record in enumerate(records, first)])
 
 
 def add_sessions(db: Connection, sessions: Sequence[Session]) -> None:
@@ -87,4 +74,4 @@ def add_sessions(db: Connection, sessions: Sequence[Session]) -> None:
     in_order = sorted(sessions, key=lambda session: session.created_at)
     earlier = [session for session in in_order if last_at and session.created_at < last_at]
     add_numbered(db, SESSIONS, in_order[len(earlier) :])
-    add_all(db, SESSIONS, [replace(s, id=number) for number, s in enumerate(earlier, lowest - len(earlier))])
+    SESSIONS.add_all(db, [replace(s, id=number) for number, s in enumerate(earlier, lowest - len(earlier))])

@@ -22,6 +22,7 @@ from storage.tables.adaptations import Adaptation
 from storage.tables.agenda import AgendaItem
 from storage.tables.days import Planned
 from storage.tables.decisions import Decision
+from storage.tables.leads import Lead
 from storage.tables.memories import Memory
 from storage.tables.remarks import Remark
 from storage.tables.reviews import Review
@@ -38,6 +39,7 @@ _RECORDS = {
     "adaptations": Adaptation,
     "agenda": AgendaItem,
     "decisions": Decision,
+    "leads": Lead,
     "memories": Memory,
     "plan": Planned,
     "remarks": Remark,

@@ -1,8 +1,9 @@
 """Maps a dataclass to the table whose columns have the same names."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
 
 from storage.db.database import Connection
@@ -37,6 +38,10 @@ def _stored(value: object) -> object:
     return json.dumps(value) if isinstance(value, list | dict) else value
 
 
+def _time_as_text(value: date) -> str:
+    return (value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
+
+
 class Table(Generic[Record]):
     """The record's first field is its key. List and dict fields are stored as JSON."""
 
@@ -56,6 +61,13 @@ class Table(Generic[Record]):
             *(getattr(record, name) for name in self._names),
         )
         return record
+
+    def add_all(self, db: Connection, records: Sequence[Record]) -> None:
+        """In one statement. A row that has appeared under the same key in the meantime is kept."""
+        shape = {name: kind for name, kind, *_ in query(db, f"DESCRIBE {self.name}")}
+        rows = json.dumps([vars(record) for record in records], default=_time_as_text)
+        sql = f"INSERT OR IGNORE INTO {self.name} SELECT one.* FROM (SELECT unnest(from_json(?, ?)) AS one)"
+        query(db, sql, rows, [shape])
 
     def save(self, db: Connection, record: Record) -> Record:
         """INSERT OR REPLACE would take four times as long."""

@@ -12,13 +12,15 @@ CREATE TABLE leads (
     found_at TIMESTAMP NOT NULL,
     status TEXT NOT NULL,
     gone_at TIMESTAMP,
-    agenda_item INTEGER
+    agenda_item INTEGER,
+    forgiven_through INTEGER NOT NULL
 );
 
 CREATE TABLE surveys (
     project TEXT PRIMARY KEY,
     "at" TIMESTAMP NOT NULL,
     commit TEXT NOT NULL,
+    settings TEXT NOT NULL,
     unread JSON NOT NULL,
     targets JSON NOT NULL,
     left_out JSON NOT NULL
@@ -28,9 +30,9 @@ CREATE TABLE mutes (
     review INTEGER PRIMARY KEY,
     thought TEXT NOT NULL,
     project TEXT,
-    "at" TIMESTAMP NOT NULL
+    "at" TIMESTAMP NOT NULL,
+    reason TEXT NOT NULL
 );
 
 ALTER TABLE sessions ADD COLUMN lead INTEGER;
 ALTER TABLE sessions ADD COLUMN target TEXT;
-ALTER TABLE work ADD COLUMN lead_is_gone BOOLEAN;

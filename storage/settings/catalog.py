@@ -80,7 +80,11 @@ class Thought(Strict):
     @property
     def wants_empty_folder(self) -> bool:
         """One that does not say works in a project if there is one."""
-        return "needs_project" in self.model_fields_set and not self.needs_project
+        return "needs_project" in self.model_fields_set and not (self.needs_project or self.is_aimed)
+
+    @property
+    def is_aimed(self) -> bool:
+        return bool(self.leads) or self.target != "none"
 
     @property
     def slots(self) -> tuple[Slot, ...]:

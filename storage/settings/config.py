@@ -182,6 +182,15 @@ class ProjectSettings(Strict):
         True,
         description="Go on at night with unfinished, failed or stale work, unless you have decided on it.",
     )
+    reports: list[str] = Field(
+        [],
+        description="JUnit, Cobertura, LCOV or SARIF files for the scout to take leads from, as paths or patterns "
+        "from the project's folder.",
+    )
+    backlog: str = Field("", description="A Markdown file in the project whose open items are leads.")
+    issue_label: str = Field(
+        "", description="Open GitHub issues with this label are leads. They are read through `gh`."
+    )
 
 
 class ProjectOverride(ProjectSettings):

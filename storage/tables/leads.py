@@ -1,12 +1,16 @@
 """What the scout has found in each project, and how its last survey went."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from storage.db.database import Connection
-from storage.db.table import Table
+from storage.db.table import Table, query
 from storage.sightings import LeadKind
+
+# The sources that every project has. The others are the settings that point to them.
+PROJECT, BASE, FILES, CHECK, RERUNS = "project", "work.base", "files", "check", "reruns"
+NOT_RUN_YET = "it has not been run on this commit yet"
 
 
 @dataclass
@@ -28,10 +32,21 @@ class Lead:
     status: Literal["open", "unapproved", "dismissed"] = "open"
     gone_at: datetime | None = None
     agenda_item: int | None = None
+    # Sessions up to this one no longer keep it from being taken.
+    forgiven_through: int = 0
+
+    @property
+    def is_red_base(self) -> bool:
+        """A failure in a report from elsewhere may be an old one."""
+        return (self.kind, self.source) == ("failing-check", CHECK)
 
     @property
     def place(self) -> str:
         return f"{self.path}:{self.line}" if self.path and self.line else self.path
+
+    def as_data(self) -> dict[str, str]:
+        facts = {"kind": self.kind, "place": self.place, "text": self.text, "evidence": self.evidence}
+        return {name: value for name, value in facts.items() if value}
 
 
 @dataclass
@@ -39,12 +54,27 @@ class Survey:
     project: str
     at: datetime
     commit: str
+    # A digest of the project's settings at the time.
+    settings: str
     # By source, why it could not be read.
     unread: dict[str, str] = field(default_factory=dict)
     # Files of code and of docs for open-ended thoughts, the most often changed first.
     targets: dict[str, list[str]] = field(default_factory=dict)
     # By kind, how many weaker sightings found no room.
     left_out: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Try:
+    """A session on a lead, and the verdict on its work if it left any."""
+
+    lead: int
+    session: int
+    day: date
+    thought: str
+    status: str
+    work: int | None
+    verdict: str | None
 
 
 LEADS, SURVEYS = Table("leads", Lead), Table("surveys", Survey)
@@ -58,3 +88,33 @@ def of_project(db: Connection, project: str) -> list[Lead]:
 def present_in(db: Connection, project: str) -> list[Lead]:
     """Strongest first."""
     return LEADS.select(db, "WHERE project = ? AND gone_at IS NULL ORDER BY strength DESC, id", project)
+
+
+def of_agenda_item(db: Connection, item: int) -> Lead | None:
+    return LEADS.first(db, "WHERE agenda_item = ?", item)
+
+
+def replace_all(db: Connection, changed: list[Lead]) -> None:
+    """A first survey may find thousands, which one statement each would take seconds to write."""
+    if changed:
+        ids = [lead.id for lead in changed]
+        query(db, "DELETE FROM leads WHERE id IN (SELECT unnest(?::JSON::INTEGER[]))", ids)
+        LEADS.add_all(db, changed)
+
+
+def tries_in(db: Connection, project: str) -> dict[int, list[Try]]:
+    """By lead, oldest first."""
+    sql = """SELECT s.lead, s.id, s.day, s.thought, s.status, r.id, r.status
+             FROM sessions s LEFT JOIN reviews r ON r.id = s.work
+             WHERE s.project = ? AND s.lead IS NOT NULL AND s.status != 'skipped' ORDER BY s.id"""
+    tries: dict[int, list[Try]] = {}
+    for row in query(db, sql, project):
+        tries.setdefault(row[0], []).append(Try(*row))
+    return tries
+
+
+def last_visits(db: Connection, project: str) -> dict[str, date]:
+    """By file, the last day on which a session was pointed at it."""
+    sql = """SELECT target, max(day) FROM sessions
+             WHERE project = ? AND target IS NOT NULL AND status != 'skipped' GROUP BY target"""
+    return dict(query(db, sql, project))

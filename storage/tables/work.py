@@ -1,6 +1,7 @@
 """A change that is offered to the human, with the evidence for it. Its row in `reviews` holds the decision."""
 
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, Literal, TypedDict
 
 from storage.db.database import Connection, Database
@@ -51,8 +52,6 @@ class Work:
     published: str | None = None
     url: str | None = None
     delivery_problem: str = ""
-    # Whether a survey of the tip no longer finds the lead that it was for. None if that cannot be told.
-    lead_is_gone: bool | None = None
 
     @property
     def own_commits(self) -> list[str]:
@@ -78,6 +77,13 @@ def last_accepted(db: Connection, project: str | None, limit: int) -> list[Work]
     latest = """SELECT id FROM work JOIN reviews USING (id) WHERE status = 'accepted' AND project = ?
                 ORDER BY decided_at DESC LIMIT ?"""
     return WORK.select(db, f"WHERE id IN ({latest})", project, limit)
+
+
+def waiting_or_decided_since(db: Connection, project: str | None, moment: datetime) -> list[Work]:
+    ids = "SELECT id FROM reviews WHERE status = 'pending' OR (status != 'withdrawn' AND decided_at >= ?)"
+    return WORK.select(
+        db, f"WHERE project IS NOT DISTINCT FROM ? AND changes != '' AND id IN ({ids})", project, moment
+    )
 
 
 def count_waiting(db: Connection, project: str | None) -> int:

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from tests.support.commands import INTRUSIVE
 from world.loopback import claim_port
 
-PAGES = ["Today", "Review", "Activity", "Amygdala", "Memory", "Growth", "Health"]
+PAGES = ["Today", "Review", "Leads", "Activity", "Amygdala", "Memory", "Growth", "Health"]
 expect.set_options(timeout=60_000)
 
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from mind.limits import trust
 from mind.memory import context
+from mind.memory.forgotten import without_forgotten
 from mind.session import opinion
 from mind.session.background import background
+from mind.session.bearings import about_other_work, about_the_aim
 from mind.session.choosing import context_of
 from mind.session.guarded_run import run_under_guard
 from mind.session.incongruity import doubt_about
@@ -31,12 +33,14 @@ def build(sitting: Sitting, step: Step) -> None:
         remembered = context.for_session(life, db, session, related)
         gates = trust.gates(life, db, str(session.mood))
         earlier, request = context_of(db, session)
-        rounds = list(background(db, sitting))
+        if earlier:
+            earlier.summary = without_forgotten(db, earlier.summary, is_reply=True)
+        aim, rounds = about_the_aim(db, session), list(background(db, sitting))
     if request and not request.fingerprint:
         gates |= dict.fromkeys(request.permissions, "act")
     granted = trust.in_force(gates)
-    notes = [about_the_base(sitting.baseline), *remembered, nudge(life), doubt_about(life, session, task)]
-    notes += [about_the_reply(life, session), *rounds]
+    notes = [aim, about_the_base(sitting.baseline), about_other_work(life, session), *remembered]
+    notes += [nudge(life), doubt_about(life, session, task), about_the_reply(life, session), *rounds]
     brief = sitting.brief = Brief(
         compose(life, session, sitting.project, granted, earlier, None, notes), gates, granted
     )

@@ -39,7 +39,7 @@ def check(sitting: Sitting, step: Step) -> None:
         with workspace.authorship().rebuildable():
             checked = sitting.checker.check_folder(workspace.folder, workspace.folder)
     else:
-        checked = sitting.checker.check(work.tip)
+        checked = sitting.checker.examine(work.tip)
         if checked.passed:
             sitting.checker.remember(work.tip, checked)  # Once it is accepted, it is the next base.
     before, sitting.checked = sitting.baseline, checked

@@ -7,7 +7,7 @@ from typing import Any
 
 from mind.transfer.original.intake import Intake
 from storage.db.database import Connection, Database
-from storage.db.imports import add_all, add_numbered, add_sessions, mark_imported
+from storage.db.imports import add_numbered, add_sessions, mark_imported
 from storage.settings.draft import Draft
 from storage.tables import memories
 from storage.tables.agenda import AGENDA, AgendaItem
@@ -33,14 +33,14 @@ def save(intake: Intake, draft: Draft) -> None:
         memories.insert(db, records)
 
     writers: dict[str, Writer] = {
-        "days": lambda db, records: add_all(db, DAYS, records),
+        "days": DAYS.add_all,
         "sessions": add_sessions,
         "memories": add_memories,
         "trust levels": lambda db, records: add_numbered(db, TRUST_EVENTS, records),
         "log entries": lambda db, records: add_numbered(db, WAL, records),
         "agenda items": lambda db, records: _propose(db, records, intake.now),
-        "journal pages": lambda db, records: add_all(db, JOURNAL_PAGES, records),
-        "achievements": lambda db, records: add_all(db, AWARDS, records),
+        "journal pages": JOURNAL_PAGES.add_all,
+        "achievements": AWARDS.add_all,
     }
     entries = [(kind, *entry) for kind in intake.fresh for entry in _in_order(intake, kind)]
     for batch in _batches(entries):
@@ -72,6 +72,6 @@ def _batches(entries: list[tuple[str, str, Any]]) -> list[list[tuple[str, str, A
 
 def _propose(db: Connection, items: list[AgendaItem], now: datetime) -> None:
     items = [replace(item, id=number) for number, item in enumerate(items, AGENDA.next_id(db))]
-    add_all(db, AGENDA, items)
+    AGENDA.add_all(db, items)
     requests = [Review(0, "agenda", now, i.text[:200], thought=i.thought, detail=i.text) for i in items]
     add_numbered(db, REVIEWS, requests)

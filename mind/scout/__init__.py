@@ -1,0 +1,1 @@
+"""The scout: surveys each project for leads, so that a thought starts from evidence."""

@@ -1,0 +1,84 @@
+"""Reads each source of leads. One that cannot be read says why, and stops no other."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from mind.work.check_leads import files_matching
+from storage.errors import IntrusiveError
+from storage.files import read_text
+from storage.secrets.masking import mask_secrets
+from storage.settings.config import Project
+from storage.sightings import Sighting
+from world import github
+from world.git import git
+from world.scout import backlog, issues, links, reports, todos
+from world.scout.tree import Tree
+from world.workspaces.trunk import Trunk
+
+BACKLOG, ISSUES = "work.backlog", "work.issue_label"
+
+
+@dataclass
+class Readings:
+    """By source."""
+
+    seen: dict[str, list[Sighting]] = field(default_factory=dict)
+    unread: dict[str, str] = field(default_factory=dict)
+
+    def read(self, source: str, find: Callable[[], list[Sighting]]) -> None:
+        try:
+            self.seen[source] = [sighting.fit_to_keep() for sighting in find()]
+        except (IntrusiveError, OSError) as error:
+            self.unread[source] = mask_secrets(str(error))
+
+
+def in_files(tree: Tree) -> list[Sighting]:
+    return [*todos.find(tree), *links.find(tree)]
+
+
+def in_backlog(project: Project, commit: str) -> list[Sighting]:
+    """As it is in the commit. A file that git does not have is read where it lies."""
+    folder, path = str(project.path), Path(str(project.path), os.path.expanduser(project.backlog))
+    name = os.path.relpath(path, folder)
+    entry = "" if name.startswith("..") else git(folder, "ls-tree", commit, "--", f":(literal){name}")
+    if entry.startswith("100"):
+        return backlog.find(git(folder, "cat-file", "blob", entry.split()[2]).removeprefix("\ufeff"), name)
+    if not path.is_file():
+        raise IntrusiveError(f"{path} is not there")
+    return backlog.find(read_text(path), str(path) if name.startswith("..") else name)
+
+
+def in_issues(project: Project) -> list[Sighting]:
+    trunk = Trunk(str(project.path), project.base)
+    remote, _ = trunk.destination(None)
+    if not (repository := github.repository_of(git(trunk.project, "config", f"remote.{remote}.url"))):
+        raise IntrusiveError(f"the remote {remote} is not on GitHub")
+    return issues.find(repository, project.issue_label)
+
+
+def report_source(pattern: str) -> str:
+    return f"work.reports: {pattern}"
+
+
+def _in_reports(tree: Tree, folder: str, pattern: str) -> list[Sighting]:
+    if not (paths := files_matching(pattern, folder)):
+        raise IntrusiveError(f"the check writes no such file, and there is none in {folder}")
+    return [sighting for path in paths for sighting in reports.read(tree, path, folder)]
+
+
+def read_what_is_pointed_to(
+    readings: Readings, project: Project, tree: Tree, commit: str, written: dict[str, str]
+) -> None:
+    """`written` has the reports that came with the check, as in `Checked.reports`."""
+    if project.backlog:
+        readings.read(BACKLOG, partial(in_backlog, project, commit))
+    if project.issue_label:
+        readings.read(ISSUES, partial(in_issues, project))
+    for pattern in project.reports:
+        if pattern not in written:
+            readings.read(report_source(pattern), partial(_in_reports, tree, str(project.path), pattern))
+        elif written[pattern]:
+            readings.unread[report_source(pattern)] = written[pattern]

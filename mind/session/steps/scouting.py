@@ -1,0 +1,45 @@
+"""The scout's two parts in a session: fresh leads before the draw, and a second look after the work."""
+
+from datetime import datetime
+
+from mind.life import Life
+from mind.session.choosing import commitments
+from mind.session.records import new_session
+from mind.session.sitting import Sitting
+from storage.pause import read_pause
+from storage.settings.catalog import Thought
+from storage.settings.config import Slot
+from storage.tables.leads import LEADS
+from storage.tables.steps import Step
+
+
+def _aimed_thoughts(life: Life, slot: Slot) -> list[Thought]:
+    return [t for t in life.catalog.thoughts.values() if t.enabled and t.is_aimed and slot in t.slots]
+
+
+def may_draw_a_lead(life: Life, slot: Slot, planned_at: datetime | None) -> bool:
+    """A session that the human starts for an agenda item should not wait for a survey."""
+    if not (life.config.work.projects and _aimed_thoughts(life, slot)) or read_pause(life.home).reason:
+        return False
+    with life.database.lease() as db:
+        return bool(planned_at) or not any(commitments(life, db, new_session(life, db, slot)))
+
+
+def scout(life: Life, slot: Slot, planned_at: datetime | None) -> None:
+    from mind.scout.surveying import freshen  # With its parsers, which the scheduler does without.
+
+    kinds = {kind for thought in _aimed_thoughts(life, slot) for kind in thought.leads}
+    freshen(life, kinds, is_in_a_hurry=bool(planned_at) or slot == "day")
+
+
+def survey(sitting: Sitting, step: Step) -> None:
+    from mind.scout import afterwards
+
+    with sitting.life.database.lease() as db:
+        lead = LEADS.get(db, sitting.session.lead)
+    if lead:
+        work = sitting.gathered_work
+        step.output = afterwards.what_became_of(
+            lead, sitting.project, work, sitting.changes, sitting.baseline, sitting.checked
+        )
+        work.findings.insert(0, step.output)
