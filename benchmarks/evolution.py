@@ -1,4 +1,4 @@
-"""Whether evolution learns a human's hidden tastes, beside evolution off, and whether it invents patterns.
+"""Whether evolution learns a human's hidden tastes, from many verdicts or few, and whether it invents patterns.
 
 Usage: python -m benchmarks.evolution [SEEDS [PLOT.png]]
 """
@@ -23,6 +23,24 @@ from storage.home import Home
 PHASE_DAYS, SCORED_DAYS = 60, 15
 
 
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    # The tastes are reshuffled for the second.
+    phases: int
+    evolves: bool = True
+    has_tastes: bool = True
+    visit_every: int = 1
+
+
+ARMS = (
+    Arm("Evolution full", 2),
+    Arm("A visit every third day", 1, visit_every=3),
+    Arm("Equal tastes", 1, has_tastes=False),
+    Arm("Evolution off", 2, evolves=False),
+)
+
+
 @dataclass
 class Lived:
     # For each day, each pick's slot and score.
@@ -39,14 +57,16 @@ def score(chance: float, pool: list[float]) -> float:
     return (chance - fmean(pool)) / (best - fmean(pool) or 1)
 
 
-def live(seed: int, evolves: bool, has_tastes: bool) -> Lived:
+def live(arm: Arm, seed: int) -> Lived:
     rng, lived = Random(seed), Lived()
     with TemporaryDirectory() as folder:
         like = Life(Home(folder))
         thoughts = like.catalog.thoughts
-        tastes = any_tastes(thoughts, rng) if has_tastes else dict.fromkeys(thoughts, 0.5)
-        with scratch_simulation(like, seed, tastes, evolves=evolves) as simulation:
-            for day in range(1, (2 if has_tastes else 1) * PHASE_DAYS + 1):
+        tastes = any_tastes(thoughts, rng) if arm.has_tastes else dict.fromkeys(thoughts, 0.5)
+        with scratch_simulation(
+            like, seed, tastes, evolves=arm.evolves, visit_every=arm.visit_every
+        ) as simulation:
+            for day in range(1, arm.phases * PHASE_DAYS + 1):
                 if day == PHASE_DAYS + 1:
                     tastes |= zip(thoughts, rng.sample(list(tastes.values()), len(tastes)), strict=True)
                 rows = simulation.live_day()
@@ -88,25 +108,33 @@ def largest_share(run: Lived) -> float:
     return max(count / sizes[slot] for (slot, _), count in run.picks.items())
 
 
-def report(name: str, runs: list[Lived]) -> None:
-    print(f"{name}: {fmean(run.picks.total() for run in runs) / PHASE_DAYS:.1f} sessions a day")
-    for label, last in (("days 46-60", PHASE_DAYS), ("46-60 days after the reshuffle", 2 * PHASE_DAYS)):
-        each = [mean_score([run], last) for run in runs]
-        pools = ", ".join(f"{slot} {mean_score(runs, last, slot=slot):.2f}" for slot in ("day", "night"))
-        print(f"  {label}: {mean_score(runs, last):.2f} ({pools}; seeds {min(each):.2f} to {max(each):.2f})")
+def report(arm: Arm, runs: list[Lived]) -> None:
+    print(f"{arm.name}: {fmean(run.picks.total() for run in runs) / PHASE_DAYS:.1f} sessions a day")
+    labels = ("days 46-60", "46-60 days after the reshuffle")[: arm.phases * arm.has_tastes]
+    for phase, label in enumerate(labels, 1):
+        for slot in (None, "day", "night"):
+            each = [mean_score([run], phase * PHASE_DAYS, slot=slot) for run in runs]
+            mean = mean_score(runs, phase * PHASE_DAYS, slot=slot)
+            print(f"  {label}, {slot or 'all'}: {mean:.2f} (seeds {min(each):.2f} to {max(each):.2f})")
     print(f"  largest share of a pool: {max(map(largest_share, runs)):.0%}")
     print(f"  fewest moods in a run: {min(len(run.moods) for run in runs)}")
     print(
         f"  picks that the morning's mood leans to: {fmean(f for run in runs for f in run.in_character):.0%}"
     )
-    print(f"  runs that report a pattern or rut: {sum(run.reported for run in runs)} of {len(runs)}")
+    print(
+        f"  runs that report a pattern or rut: {sum(run.reported for run in runs)} of {len(runs)}", flush=True
+    )
 
 
-def plot(arms: dict[str, list[Lived]], path: str) -> None:
+def plot(arms: dict[Arm, list[Lived]], path: str) -> None:
     figure = Figure(figsize=(8, 3.6), layout="constrained")
-    axes, days = figure.subplots(), range(1, 2 * PHASE_DAYS + 1)
-    for name, runs in arms.items():
-        axes.plot(days, [mean_score(runs, day, days=3) for day in days], label=name)
+    axes = figure.subplots()
+    for arm, runs in arms.items():
+        if arm.has_tastes:
+            # Nothing can be learned of pop-ins that are never rated.
+            slot, days = None if arm.visit_every == 1 else "night", range(1, arm.phases * PHASE_DAYS + 1)
+            scores = [mean_score(runs, day, days=3, slot=slot) for day in days]
+            axes.plot(days, scores, label=arm.name + ", at night" * bool(slot))
     axes.axvline(PHASE_DAYS + 0.5, color="grey", linestyle=":", label="tastes reshuffled")
     axes.hlines([0.7, 0.6], [46, 106], [60, 120], color="black", linestyle="--", linewidth=1, label="targets")
     axes.set(xlabel="Day", ylabel="Score, as a three-day mean")
@@ -117,16 +145,10 @@ def plot(arms: dict[str, list[Lived]], path: str) -> None:
 if __name__ == "__main__":
     seeds = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 11)
     print(f"90 days take {seconds_to_live(90):.0f} s", flush=True)
+    arms = {}
     with multiprocessing.get_context("spawn").Pool() as pool:
-        arms = {
-            name: pool.starmap(live, [(seed, evolves, True) for seed in seeds])
-            for name, evolves in (("Evolution full", True), ("Evolution off", False))
-        }
-        indifferent = pool.starmap(live, [(seed, True, False) for seed in seeds])
-    for name, runs in arms.items():
-        report(name, runs)
-    print(
-        f"Equal tastes: {sum(run.reported for run in indifferent)} of {len(seeds)} runs report a pattern or rut"
-    )
+        for arm in ARMS:
+            arms[arm] = pool.starmap(live, [(arm, seed) for seed in seeds], chunksize=1)
+            report(arm, arms[arm])
     if sys.argv[2:]:
         plot(arms, sys.argv[2])

@@ -32,10 +32,15 @@ def show(as_json: Json = False) -> None:
         print_json(view)
         return
     say(f"Evolution is {view.mode}{', so these weights are not in use' * (view.mode == 'off')}.", "bold")
-    if view.weights:
-        rows = ([w.name, AREA_NAMES[w.area], f"×{w.weight:.2f}", w.evidence] for w in view.weights)
-        table(["", "", "Weight", "Evidence"], rows)
-    else:
+    for project in dict.fromkeys(weight.project for weight in view.weights):
+        if any(weight.project for weight in view.weights):
+            say(f"\nIn {project or 'every project'}", "bold")
+        there = (weight for weight in view.weights if weight.project == project)
+        table(
+            ["", "", "Weight", "Evidence"],
+            ([w.name, AREA_NAMES[w.area], f"×{w.weight:.2f}", w.evidence] for w in there),
+        )
+    if not view.weights:
         say("Nothing has been learned yet. It learns most from `intrusive review` and `intrusive rate`.")
     if view.proposal:
         say(f"A proposal is waiting: intrusive review show {view.proposal}", "yellow")

@@ -68,8 +68,11 @@ def show_odds(title: str, candidates: list["Odds"]) -> None:
 
 
 def _odds_row(odds: "Odds") -> list[Cell]:
+    # Beside a factor of zero, the others make no difference.
+    bars = [f"{factor.name}: {factor.note}" for factor in odds.factors if factor.multiplier == 0]
     factors = (f"×{factor.multiplier:.3g} {factor.name}: {factor.note}" for factor in odds.factors)
-    return [odds.id, f"{odds.chance:6.1%}", f"{odds.base:g}", "; ".join(factors)]
+    words = (f"Not drawn. {'; '.join(bars)}", "dim") if bars else "; ".join(factors)
+    return [odds.id, f"{odds.chance:6.1%}", f"{odds.base:g}", words]
 
 
 def show_adaptation(adaptation: "Adaptation") -> None:

@@ -100,6 +100,7 @@ def reject(
     item: Item,
     words: Annotated[list[str] | None, typer.Argument(metavar="[REASON]")] = None,
     reason: Annotated[str, typer.Option(help="The same as REASON.")] = "",
+    never: Annotated[bool, typer.Option("--never", help="Also mute its thought in that project.")] = False,
     as_json: Json = False,
 ) -> None:
     """Turn it down, and say why. It stays recoverable for 30 days."""
@@ -109,7 +110,7 @@ def reject(
     _report(
         item,
         "rejected",
-        review.reject(open_life(), item, " ".join([*(words or []), reason]).strip()),
+        review.reject(open_life(), item, " ".join([*(words or []), reason]).strip(), never=never),
         as_json,
     )
 
@@ -170,7 +171,7 @@ def sync(as_json: Json = False) -> None:
 
 @review.command()
 def restore(item: Item, as_json: Json = False) -> None:
-    """Put something that you rejected back in the queue."""
+    """Put something that you rejected back in the queue, and lift its mute."""
     from mind.work import review
 
     only_for_the_human("review restore")

@@ -1,12 +1,21 @@
-"""The commands that only show things."""
+"""The commands that show the mood, the plan, the past and the pool of thoughts."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import Json, Limit, open_life, open_settled_life, open_woken_life
-from cli.output import print_json, say, table
+from cli.common import (
+    Json,
+    Limit,
+    only_for_the_human,
+    open_life,
+    open_settled_life,
+    open_woken_life,
+    project_path,
+)
+from cli.output import print_json, respond, say, table
 from cli.render import show_mood, show_odds, show_schedule, show_sessions
 from mind.wording import dollars, shortened
 from storage.errors import IntrusiveError
@@ -77,6 +86,40 @@ def list_thoughts(as_json: Json = False) -> None:
         table(["Thought", "Slot", "Kind", "Produces", "Prompt"], cells)
 
 
+@thoughts.command()
+def muted(as_json: Json = False) -> None:
+    """The thoughts that you turned off with `review reject --never`."""
+    from mind.reports.thoughts import mutes_view
+
+    rows = mutes_view(open_life())
+    if as_json:
+        print_json(rows)
+    elif rows:
+        cells = (
+            [r.thought, r.project or "everywhere", f"{r.at:%d %b %Y}", str(r.review), r.reason] for r in rows
+        )
+        table(["Thought", "Where", "Since", "Item", "Reason"], cells)
+        say("To lift one: intrusive thoughts unmute THOUGHT", "dim")
+    else:
+        say("No thought is muted. `intrusive review reject ID --never` mutes one.")
+
+
+@thoughts.command()
+def unmute(
+    thought: str,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: wherever it is muted.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Let a muted thought be drawn again."""
+    from mind.work import muting
+
+    only_for_the_human("thoughts unmute")
+    outcome = muting.unmute(open_life(), thought.lower(), project_path(project))
+    respond(as_json, {"thought": thought.lower(), "outcome": outcome}, outcome)
+
+
 @app.command()
 def why(
     thought: Annotated[
@@ -86,12 +129,15 @@ def why(
         int | None,
         typer.Option(min=-(10**9), max=10**9, help="Show the odds that this session was drawn with."),
     ] = None,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the one whose turn is next.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Each thought's chance in the next draw, and every factor behind it."""
     from mind.reports.thoughts import why_view
 
-    view = why_view(open_woken_life(), session)
+    view = why_view(open_woken_life(), session, project_path(project))
     if thought:
         named = {
             slot: chosen
@@ -108,7 +154,10 @@ def why(
         show_odds(f"Session {session} drew {drawn.thought} from", drawn.candidates)
     else:
         for slot, candidates in view.next.items():
-            show_odds(f"The next {slot} thought, in a {view.mood} mood", candidates)
+            where = f" for {view.projects[slot]}" if view.projects[slot] else ""
+            show_odds(f"The next {slot} thought{where}, in a {view.mood} mood", candidates)
+        for hold in view.held_back:
+            say(f"Scheduled sessions hold back work of their own choice: {hold}.", "yellow")
         for learned, title in (
             (view.learned.moods, "the morning's mood"),
             (view.learned.hours, "the hours of pop-ins"),

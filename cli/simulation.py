@@ -35,13 +35,27 @@ def _read_tastes(life: "Life", path: Path | None) -> dict[str, float] | None:
 
 
 @app.command()
-def simulate(days: Days = 30, seed: Seed = 0, tastes: Tastes = None, as_json: Json = False) -> None:
+def simulate(
+    days: Days = 30,
+    seed: Seed = 0,
+    tastes: Tastes = None,
+    visit_every: Annotated[
+        int,
+        typer.Option(
+            metavar="DAYS",
+            min=0,
+            max=MOST_DAYS,
+            help="How often the human decides; 0 is never. Only at 1 are pop-ins rated.",
+        ),
+    ] = 1,
+    as_json: Json = False,
+) -> None:
     """Live some days in a scratch copy of this home, with a scripted agent and a simulated human."""
     from mind.simulation.living import scratch_simulation
 
     life = open_life()
     life.read_catalog()
-    with scratch_simulation(life, seed, _read_tastes(life, tastes)) as simulation:
+    with scratch_simulation(life, seed, _read_tastes(life, tastes), visit_every=visit_every) as simulation:
         lived = (row for _ in range(days) for row in simulation.live_day())
         if as_json:
             for row in lived:
@@ -50,9 +64,8 @@ def simulate(days: Days = 30, seed: Seed = 0, tastes: Tastes = None, as_json: Js
         with progress(f"Living {days} days"):
             rows = list(lived)
     say(f"Simulated: {len(rows)} sessions in {days} days. No agent ran, and nothing was spent.", "bold")
-    table(
-        ["Days", "Sessions", "Accepted", "Picked most"], map(_stretch, _in_stretches(rows, max(1, days // 6)))
-    )
+    headings = ["Days", "Sessions", "Accepted" if visit_every == 1 else "Would be accepted", "Picked most"]
+    table(headings, map(_stretch, _in_stretches(rows, max(1, days // 6))))
     show_findings(simulation.last_cycle.findings)
 
 

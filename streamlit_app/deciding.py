@@ -8,9 +8,11 @@ import streamlit as st
 
 from mind.life import Life
 from mind.reports.review import Item
+from mind.reports.thoughts import can_be_muted
 from mind.work import delivery, reverting, review, revising, syncing
 from mind.work.accepting import UnfitError
 from storage.errors import IntrusiveError
+from storage.home import Home
 from streamlit_app import actions
 
 _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agenda", "evolution": "Apply"}
@@ -33,22 +35,29 @@ def offer_revision(item: Item) -> None:
 
 def offer_decisions(item: Item, foundations: Sequence[Item]) -> None:
     """The page has shown the diffs of the `foundations`, which are accepted along with the item."""
-    number, reason_key = item.id, f"reason-{item.id}"
+    number, reason_key, never_key = item.id, f"reason-{item.id}", f"never-{item.id}"
     st.text_input(
         "Why not?",
         key=reason_key,
         placeholder="If you reject it, say why. It will remember.",
         label_visibility="collapsed",
     )
-    with st.container(horizontal=True):
+
+    def reject(life: Life) -> str:
+        reason = st.session_state.get(reason_key, "").strip()
+        return review.reject(life, number, reason, never=st.session_state.get(never_key, False))
+
+    with st.container(horizontal=True, vertical_alignment="center"):
         if item.kind != "work" or item.changes:
             _offer_acceptance(item, foundations)
-        _button(
-            "Reject",
-            f"reject-{number}",
-            lambda life: review.reject(life, number, st.session_state.get(reason_key, "").strip()),
-            icon="close",
-        )
+        _button("Reject", f"reject-{number}", reject, icon="close")
+        if can_be_muted(Life(Home.locate()), number):
+            where = "in this project" if item.project else "anywhere"
+            st.checkbox(
+                f"If I reject it, never draw this thought {where}",
+                key=never_key,
+                disabled=not actions.may_act(),
+            )
     if item.kind in ("work", "agenda") and not item.question:
         offer_revision(item)
     if item.project and item.changes:

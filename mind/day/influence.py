@@ -1,6 +1,6 @@
 """How learned weights enter the draws. Quick commands load this, so it does without polars."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 from mind.day.odds import Candidate
@@ -12,18 +12,20 @@ from storage.tables.days import moods_before
 
 EVIDENCE_WINDOW = timedelta(days=120)
 # However badly a thought has done, it keeps this much of its weight, and so gets another chance.
-FLOOR = 0.05
+FLOOR = 0.03
 MOST_OF_RECENT_DRAWS, RECENT_DRAWS = 7, 20
 # With fewer thoughts than this, some thought has to take a third of the picks.
 SMALLEST_POOL_THAT_RESTS = 4
+# For this long after a rejection, a thought weighs at most this share of the likeliest other one.
+REJECTION_STINGS_FOR, SHARE_OF_LIKELIEST = timedelta(days=7), 0.8
 MOOD_MISSED_AFTER_DAYS, MOOD_MEMORY_DAYS = 21, 49
 HOUR_BANDS = {"morning": range(4, 12), "afternoon": range(12, 17), "evening": [*range(17, 24), *range(4)]}
 BAND_OF_HOUR = {hour: band for band, hours in HOUR_BANDS.items() for hour in hours}
 
 
-def weights_in(life: Life, db: Connection, area: Area) -> dict[str, Learned]:
+def weights_in(life: Life, db: Connection, area: Area, project: str | None = None) -> dict[str, Learned]:
     adaptation = adaptations.in_force(db) if life.config.evolution.mode != "off" else None
-    return adaptation.weights.get(area, {}) if adaptation else {}
+    return adaptations.weights_for(adaptation.weights, area, project) if adaptation else {}
 
 
 def apply(candidates: list[Candidate], learned: dict[str, Learned]) -> None:
@@ -42,6 +44,18 @@ def rest_favourites(
             candidate.weigh(
                 "resting", FLOOR / entry["weight"], f"it had {draws} of the last {len(recent_draws)} draws"
             )
+
+
+def hold_back_rejected(
+    candidates: list[Candidate], rejected: Mapping[str, int], final_weights: Mapping[str, float]
+) -> None:
+    """A rejection tells at once, however much the mood likes the thought, and before evolution has run."""
+    rivals = (weight for name, weight in final_weights.items() if name not in rejected)
+    most = SHARE_OF_LIKELIEST * max(rivals, default=0)
+    for candidate in candidates:
+        if candidate.id in rejected and (weight := final_weights[candidate.id]) > most > 0:
+            note = f"you turned down work {rejected[candidate.id]}, so another thought comes first"
+            candidate.weigh("rejected", most / weight, note)
 
 
 def favour_forgotten_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:

@@ -7,10 +7,11 @@ from mind.day import influence, leads
 from mind.day.odds import Candidate
 from mind.life import Life
 from mind.limits import trust
+from mind.wording import shortened
 from storage.db.database import Connection
 from storage.settings.catalog import Catalog, Thought
 from storage.settings.config import Slot
-from storage.tables import sessions
+from storage.tables import mutes, results, sessions
 from storage.tables.days import Day
 from world.hosts import host_named
 
@@ -62,8 +63,9 @@ def weigh_thoughts(
     return candidates
 
 
-def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
-    """What might come to mind, before permission is considered."""
+def _before_learning(
+    life: Life, db: Connection, day: Day, slot: Slot, project: str | None
+) -> list[Candidate]:
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
     # A manual agent works wherever it already is, and a scripted one needs no project.
@@ -75,14 +77,31 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: st
         for candidate in candidates:
             if life.catalog.thoughts[candidate.id].needs_project:
                 candidate.weigh("project", 0, "work.projects is empty")
-    if learned := influence.weights_in(life, db, slot):
+    muted = mutes.in_project(db, project)
+    for candidate in candidates:
+        if mute := muted.get(candidate.id):
+            said = f" ({shortened(mute.reason, 80)})" if mute.reason else ""
+            candidate.weigh("muted", 0, f"you said never {mute.where}, on item {mute.review}{said}")
+    return candidates
+
+
+def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
+    """What might come to mind, before permission and leads are considered."""
+    candidates = _before_learning(life, db, day, slot, project)
+    if learned := influence.weights_in(life, db, slot, project):
         influence.apply(candidates, learned)
         # A thought that needs a permission may be withheld, so it cannot be counted on to stand in.
-        sure = [c for c in candidates if c.weight and not life.catalog.thoughts[c.id].needs]
-        if len(sure) >= influence.SMALLEST_POOL_THAT_RESTS:
-            influence.rest_favourites(
-                candidates, learned, sessions.recent_draws(db, slot, influence.RECENT_DRAWS)
-            )
+        sure = {c.id for c in candidates if c.weight and not life.catalog.thoughts[c.id].needs}
+        if len(sure - leads.lacking(life, db, slot, project)) >= influence.SMALLEST_POOL_THAT_RESTS:
+            draws = results.recent_draws(db, slot, project, influence.RECENT_DRAWS)
+            influence.rest_favourites(candidates, learned, draws)
+    if life.config.evolution.mode == "full":
+        rejected = results.rejections_since(db, project, life.now() - influence.REJECTION_STINGS_FOR)
+        if any(candidate.id in rejected for candidate in candidates):
+            # Leads are weighed later, and could put it back on top or take its rivals away.
+            trial = [Candidate(c.id, c.base, [*c.factors]) for c in candidates]
+            _finish(life, db, day, trial, slot, project)
+            influence.hold_back_rejected(candidates, rejected, {c.id: c.weight for c in trial})
     return candidates
 
 
@@ -102,19 +121,23 @@ def withhold(candidates: list[Candidate], missing: dict[str, list[str]]) -> None
             candidate.weigh("trust", 0, f"it has to ask for {' and '.join(missing[candidate.id])}")
 
 
+def _finish(
+    life: Life, db: Connection, day: Day, candidates: list[Candidate], slot: Slot, project: str | None
+) -> None:
+    withhold(candidates, missing_permissions(life, db, day))
+    leads.weigh(life, db, candidates, slot, project)
+
+
 def next_odds(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
     """Each thought's real chance of being the one that runs, when it is that project's turn."""
     candidates = candidates_for(life, db, day, slot, project)
-    withhold(candidates, missing_permissions(life, db, day))
-    leads.weigh(life, db, candidates, slot, project)
+    _finish(life, db, day, candidates, slot, project)
     return candidates
 
 
-def drawable(life: Life, db: Connection, day: Day, slot: Slot) -> list[str]:
-    """The thoughts that could run, in some mood."""
-    barred = ("project", "trust")
-    return [
-        candidate.id
-        for candidate in next_odds(life, db, day, slot, None)
-        if candidate.base and not any(factor.name in barred for factor in candidate.factors)
-    ]
+def drawable(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[str]:
+    """The thoughts that could run there, in some mood and given a lead."""
+    candidates = _before_learning(life, db, day, slot, project)
+    withhold(candidates, missing_permissions(life, db, day))
+    barred = ("project", "trust", "muted")
+    return [c.id for c in candidates if c.base and not any(factor.name in barred for factor in c.factors)]

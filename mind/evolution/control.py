@@ -24,13 +24,19 @@ AREA_NAMES: dict[Area, str] = {
 
 
 def describe(change: Change) -> str:
-    subject = f"{change['name']} ({AREA_NAMES[change['area']]})"
+    where = f" in {change['project']}" if "project" in change else ""
+    subject = f"{change['name']} ({AREA_NAMES[change['area']]}{where})"
     return f"{subject} ×{change['before']:.2f} → ×{change['after']:.2f}: {change['evidence']}"
 
 
-def held(life: Life, db: Connection) -> set[tuple[Area, str]]:
+def held(life: Life, db: Connection) -> set[tuple[Area, str | None, str]]:
+    """By area, project and name."""
     undone = adaptations.undone_since(db, life.now() - HELD_FOR)
-    return {(change["area"], change["name"]) for adaptation in undone for change in adaptation.changes}
+    return {
+        (change["area"], change.get("project"), change["name"])
+        for adaptation in undone
+        for change in adaptation.changes
+    }
 
 
 def submit(life: Life, db: Connection, changes: list[Change], weights: Weights) -> Adaptation | None:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field
 from datetime import timedelta
+from statistics import fmean
 
 import polars as pl
 
-from mind.day import mood
+from mind.day import leads, mood
 from mind.day.influence import EVIDENCE_WINDOW, HOUR_BANDS
 from mind.day.thoughts import drawable
 from mind.evolution import control, evidence, weights
@@ -14,14 +15,18 @@ from mind.evolution.findings import Finding, find
 from mind.life import Life
 from storage.db.database import Connection
 from storage.locks import lock
+from storage.settings.config import Slot
 from storage.tables import adaptations
-from storage.tables.adaptations import Adaptation, Change, Learned, Weights
+from storage.tables.adaptations import Adaptation, Area, Change, Learned, Weights, key_of, weights_for
 from storage.tables.heartbeats import EVOLUTION, FLOW_MARKS, FlowMark
 from storage.tables.results import results_since
 
 # A smaller step than this, as a ratio, is not worth a line in the record or the human's attention.
 SMALLEST_CHANGE = 1.15
 DUE_AFTER = timedelta(hours=26)
+_SLOTS: tuple[Slot, ...] = ("day", "night")
+# By area and project.
+Wanted = dict[tuple[Area, str | None], dict[str, Learned]]
 
 
 @dataclass(frozen=True)
@@ -40,20 +45,33 @@ def evolve(life: Life) -> Cycle:
     if life.config.evolution.mode == "off":
         return Cycle()
     weighed = current_evidence(life)
-    with life.database.lease() as db:
-        day = mood.todays(life, db)
-        day_pool, night_pool = (drawable(life, db, day, slot) for slot in ("day", "night"))
-    pop_ins = weighed.filter(slot="day")
-    wanted: Weights = {
-        "day": weights.thought_weights(pop_ins, day_pool),
-        "night": weights.thought_weights(weighed.filter(slot="night"), night_pool),
-        "mood": weights.shades(weighed, "woke_as", list(life.catalog.moods)),
-        "hour": weights.shades(pop_ins, "hour", list(HOUR_BANDS)),
+    projects: list[str | None] = [*life.config.work.projects] or [None]
+    wanted: Wanted = {
+        (slot, project): _thought_weights(life, weighed, slot, project)
+        for slot in _SLOTS
+        for project in projects
     }
+    wanted["mood", None] = weights.shades(weighed, "woke_as", list(life.catalog.moods))
+    wanted["hour", None] = weights.shades(weighed.filter(slot="day"), "hour", list(HOUR_BANDS))
     with lock(life.home, "review"), life.database.lease() as db:
         adaptation = control.submit(life, db, *_changed(life, db, wanted))
         FLOW_MARKS.save(db, FlowMark(EVOLUTION, life.now()))
     return Cycle(adaptation, find(weighed, life.catalog, life.today()))
+
+
+def _thought_weights(
+    life: Life, weighed: pl.DataFrame, slot: Slot, project: str | None
+) -> dict[str, Learned]:
+    with life.database.lease() as db:
+        pool = drawable(life, db, mood.todays(life, db), slot, project)
+        lacking = leads.lacking(life, db, slot, project)
+    seen = evidence.as_seen_from(weighed.filter(slot=slot), project)
+    kinds = {name: thought.kind for name, thought in life.catalog.thoughts.items()}
+    learned = weights.thought_weights(seen, pool, kinds)
+    if lacking:
+        # Favourites that wait for a lead would hold all the shares, and leave the rest level at the floor.
+        learned |= weights.thought_weights(seen, [name for name in pool if name not in lacking], kinds)
+    return learned
 
 
 def is_overdue(life: Life) -> bool:
@@ -65,25 +83,40 @@ def is_overdue(life: Life) -> bool:
     )
 
 
-def _changed(life: Life, db: Connection, wanted: Weights) -> tuple[list[Change], Weights]:
+def _changed(life: Life, db: Connection, wanted: Wanted) -> tuple[list[Change], Weights]:
     """The changes that are worth making, and every weight as it would be after them."""
     current, held = adaptations.in_force(db), control.held(life, db)
-    result: Weights = {area: dict(current.weights.get(area, {})) if current else {} for area in wanted}
+    result: Weights = {}
     changes = []
-    for area, entries in wanted.items():
-        is_thought = area in ("day", "night")
-        gone = [name for name in result[area] if is_thought and not life.catalog.is_enabled(name)]
+    for (area, project), entries in wanted.items():
+        kept = dict(weights_for(current.weights, area, project)) if current else {}
+        result[key_of(area, project)] = kept
+        gone = [name for name in kept if area in _SLOTS and not life.catalog.is_enabled(name)]
         for name, entry in (
             entries | dict.fromkeys(gone, Learned(weight=1, evidence="it is not enabled"))
         ).items():
-            before, after = result[area].get(name, {"weight": 1.0})["weight"], round(entry["weight"], 3)
-            if (area, name) in held:
+            before, after = kept.get(name, {"weight": 1.0})["weight"], round(entry["weight"], 3)
+            if {(area, project, name), (area, None, name)} & held:
                 continue
             if abs(math.log(after / before)) >= math.log(SMALLEST_CHANGE):
-                changes.append(
-                    Change(area=area, name=name, before=before, after=after, evidence=entry["evidence"])
-                )
-                result[area][name] = Learned(weight=after, evidence=entry["evidence"])
-            elif name in result[area]:
-                result[area][name] = Learned(weight=before, evidence=entry["evidence"])
+                change = Change(area=area, name=name, before=before, after=after, evidence=entry["evidence"])
+                if project:
+                    change["project"] = project
+                changes.append(change)
+                kept[name] = Learned(weight=after, evidence=entry["evidence"])
+            elif name in kept:
+                kept[name] = Learned(weight=before, evidence=entry["evidence"])
+    for slot in (slot for slot in _SLOTS if slot not in result):
+        result[slot] = _mean_of([result[key_of(slot, project)] for project in life.config.work.projects])
     return sorted(changes, key=lambda change: -abs(change["after"] - change["before"])), result
+
+
+def _mean_of(projects: list[dict[str, Learned]]) -> dict[str, Learned]:
+    """What a project that is added later starts from."""
+    return {
+        name: Learned(
+            weight=round(fmean(learned[name]["weight"] if name in learned else 1 for learned in projects), 3),
+            evidence="its mean weight in the other projects",
+        )
+        for name in sorted({name for learned in projects for name in learned})
+    }

@@ -12,6 +12,9 @@ HALF_LIFE_DAYS = 25
 # In units of one verdict by the human, which replaces the check, the outcome and the agent's own report.
 FAILURE, VETO, CHECK_PASSED, COSTLY, OWN_REPORT = 0.4, 0.3, 0.3, 0.2, 0.05
 COSTLY_FROM_MEANS = 2
+# All that other projects say of a thought is worth at most this many verdicts. That is halved once the project has
+# the second number of its own.
+MOST_BORROWED, HALF_BORROWED_AT = 2, 15
 
 _ACCEPTED, _REJECTED = (pl.col("verdict").eq_missing(word) for word in ("accepted", "rejected"))
 _UNJUDGED = ~(_ACCEPTED | _REJECTED)
@@ -59,6 +62,19 @@ def weighed(results: pl.DataFrame, today: date, timezone: str) -> pl.DataFrame:
             bad=fading * pl.sum_horizontal(pl.col(name) * -w for name, w in worth.items() if w < 0),
             hour=local_hour.replace_strict(BAND_OF_HOUR, return_dtype=pl.String),
         )
+    )
+
+
+def as_seen_from(evidence: pl.DataFrame, project: str | None) -> pl.DataFrame:
+    """Marks the sessions of other projects as `borrowed`, and discounts them. Those of no project count in full."""
+    if project is None:
+        return evidence.with_columns(borrowed=False)
+    amount = pl.col("good") + pl.col("bad")
+    borrowed, is_own = (pl.col("project") != project).fill_null(False), pl.col("project").eq_missing(project)
+    share = MOST_BORROWED / (MOST_BORROWED + (amount * borrowed).sum().over("thought"))
+    share *= HALF_BORROWED_AT / (HALF_BORROWED_AT + (amount * is_own).sum())
+    return evidence.with_columns(
+        pl.col("good", "bad") * pl.when(borrowed).then(share).otherwise(1), borrowed=borrowed
     )
 
 

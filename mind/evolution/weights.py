@@ -1,13 +1,13 @@
 """From evidence to weights.
 
 Each thought has a discounted Beta estimate of how often it pays off, and is ranked by that estimate plus some of its
-uncertainty, so that a little-tried thought gets the benefit of the doubt.
+uncertainty, so that a little-tried thought gets the benefit of the doubt. The estimate starts from how the other
+thoughts of its kind have done.
 """
 
 import math
-from collections.abc import Sequence
-from statistics import fmean
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,40 +16,83 @@ from mind.evolution.evidence import in_words, totals_by
 from storage.tables.adaptations import Learned
 
 PRIOR_SESSIONS = 2
+# A kind has to outweigh this many ordinary thoughts, since a taste for one thought may say nothing of its kin.
+KIND_PRIOR_THOUGHTS = 3
+# A thought that has had no turn moves with its kind, and no further than this, so that it gets one.
+UNTRIED_LIMITS, KIND_GAIN = (0.5, 1.5), 6
+KIND_WORTH_MENTIONING = 0.02
 OPTIMISM = 0.5
 # How strongly a better estimate is preferred, and the evidence in a pool at which half of that applies.
-SHARPNESS, HALF_SHARP_AT = 50, 50
+SHARPNESS, HALF_SHARP_AT = 50, 15
 LARGEST_SHARE = 1 / 3
 # Moods and hours are only shaded, so that every mood keeps its place.
 SHADE_LIMITS, SHADE_GAIN, SHADE_PRIOR_SESSIONS = (0.6, 1.5), 2, 20
 
 
-def thought_weights(evidence: pl.DataFrame, pool: Sequence[str]) -> dict[str, Learned]:
-    """They average about 1. A thought that has had no turn keeps its own weight."""
-    totals = totals_by(evidence.filter(pl.col("thought").is_in(pool)), "thought")
-    records = [(row["good"], row["good"] + row["bad"]) for row in totals.values() if row["good"] + row["bad"]]
-    if not records:
-        return {name: Learned(weight=1, evidence=in_words(totals.get(name))) for name in pool}
-    # Each thought counts once. If the human takes everything, an untried thought is then as promising as a proven one.
-    usual = (fmean(good / count for good, count in records) * len(records) + 0.5) / (len(records) + 1)
-    amount = sum(count for _, count in records)
-    sharpness = SHARPNESS * amount / (amount + HALF_SHARP_AT)
-    appeal = {name: math.exp(sharpness * _promise(totals.get(name), usual)) for name in pool}
-    shares = _shares(appeal, max(LARGEST_SHARE, 1.5 / len(pool)))
-    return {
-        name: Learned(
-            weight=FLOOR + (1 - FLOOR) * len(pool) * share if name in totals else 1,
-            evidence=in_words(totals.get(name)),
-        )
-        for name, share in shares.items()
+class Record(NamedTuple):
+    good: float = 0
+    amount: float = 0
+
+
+def thought_weights(
+    evidence: pl.DataFrame, pool: Sequence[str], kinds: Mapping[str, str]
+) -> dict[str, Learned]:
+    """They average about 1. `kinds` has every thought, since one that is out of the pool still speaks for its kin."""
+    evidence = evidence.filter(pl.col("thought").is_in([*kinds]))
+    records = {
+        name: Record(row["good"], row["good"] + row["bad"])
+        for name, row in totals_by(evidence, "thought").items()
     }
+    # If the human takes everything, an untried thought is as promising as a proven one.
+    usual = _typical(records.values(), 0.5, 1)
+    expected = {
+        name: _typical(
+            (record for kin, record in records.items() if kin != name and kinds[kin] == kinds[name]),
+            usual,
+            KIND_PRIOR_THOUGHTS,
+        )
+        for name in pool
+    }
+    amount = sum(record.amount for record in records.values())
+    sharpness = SHARPNESS * amount / (amount + HALF_SHARP_AT)
+    appeal = {
+        name: math.exp(sharpness * _promise(records.get(name, Record()), expected[name])) for name in pool
+    }
+    own, borrowed = (totals_by(evidence.filter(borrowed=flag), "thought") for flag in (False, True))
+    learned = {}
+    for name, share in _shares(appeal, max(LARGEST_SHARE, 1.5 / max(1, len(pool)))).items():
+        edge, words = expected[name] - usual, [in_words(own.get(name))]
+        if name in borrowed:
+            words = [f"here, {words[0]}", f"in other projects, {in_words(borrowed[name])}"]
+        if abs(edge) >= KIND_WORTH_MENTIONING:
+            words.append(f"other {kinds[name]} thoughts did {'well' if edge > 0 else 'badly'}")
+        weight = FLOOR + (1 - FLOOR) * len(pool) * share
+        if name not in records:
+            weight = _within(UNTRIED_LIMITS, math.exp(KIND_GAIN * edge))
+        elif name not in own:
+            # What other projects say must not keep it from ever being tried in this one.
+            weight = max(weight, UNTRIED_LIMITS[0] ** (1 + records[name].amount))
+        learned[name] = Learned(weight=weight, evidence="; ".join(words))
+    return learned
 
 
-def _promise(totals: dict[str, Any] | None, usual: float) -> float:
-    good, bad = (totals["good"], totals["bad"]) if totals else (0, 0)
-    count = good + bad + PRIOR_SESSIONS
-    estimate = (good + PRIOR_SESSIONS * usual) / count
+def _typical(records: Iterable[Record], prior: float, prior_thoughts: float) -> float:
+    """The mean rate of some thoughts. None counts more than once, however often it was drawn."""
+    good, count = prior * prior_thoughts, prior_thoughts
+    for record in records:
+        good += record.good / (record.amount + PRIOR_SESSIONS)
+        count += record.amount / (record.amount + PRIOR_SESSIONS)
+    return good / count
+
+
+def _promise(record: Record, expected: float) -> float:
+    count = record.amount + PRIOR_SESSIONS
+    estimate = (record.good + PRIOR_SESSIONS * expected) / count
     return estimate + OPTIMISM * math.sqrt(estimate * (1 - estimate) / (count + 1))
+
+
+def _within(limits: tuple[float, float], weight: float) -> float:
+    return min(max(weight, limits[0]), limits[1])
 
 
 def _shares(appeal: dict[str, float], largest: float) -> dict[str, float]:
@@ -70,6 +113,6 @@ def shades(evidence: pl.DataFrame, column: str, names: Sequence[str]) -> dict[st
     for name in names:
         row = totals.get(name)
         edge = row["surplus"] / (row["good"] + row["bad"] + SHADE_PRIOR_SESSIONS) if row else 0
-        weight = min(max(math.exp(SHADE_GAIN * edge), SHADE_LIMITS[0]), SHADE_LIMITS[1])
+        weight = _within(SHADE_LIMITS, math.exp(SHADE_GAIN * edge))
         learned[name] = Learned(weight=weight, evidence=in_words(row))
     return learned

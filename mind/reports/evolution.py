@@ -1,11 +1,12 @@
 """What evolution has learned and changed."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from mind.life import Life
+from storage.settings.config import Slot
 from storage.tables import adaptations
-from storage.tables.adaptations import Adaptation, Area
+from storage.tables.adaptations import Adaptation, Area, weights_for
 
 if TYPE_CHECKING:
     from mind.evolution.cycle import Cycle
@@ -25,6 +26,8 @@ class Weight:
     name: str
     weight: float
     evidence: str
+    # None for moods and hours, and where there is no project.
+    project: str | None
 
 
 @dataclass(frozen=True)
@@ -48,10 +51,15 @@ def evolution_view(life: Life) -> Evolution:
 
     with life.database.lease() as db:
         current, waiting = adaptations.in_force(db), adaptations.proposed(db)
+    projects: list[str | None] = [*life.config.work.projects] or [None]
     weights = [
-        Weight(area, name, **entry)
-        for area, entries in (current.weights if current else {}).items()
-        for name, entry in sorted(entries.items(), key=lambda pair: -pair[1]["weight"])
+        Weight(area, name, **entry, project=project)
+        for area in get_args(Area)
+        for project in (projects if area in get_args(Slot) else [None])
+        for name, entry in sorted(
+            weights_for(current.weights if current else {}, area, project).items(),
+            key=lambda pair: -pair[1]["weight"],
+        )
     ]
     findings = find(current_evidence(life), life.catalog, life.today())
     return Evolution(life.config.evolution.mode, weights, waiting.review if waiting else None, findings)

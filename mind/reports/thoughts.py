@@ -8,10 +8,13 @@ from mind.day.odds import Odds, explained, read_odds
 from mind.day.thoughts import next_odds
 from mind.day.turns import next_project
 from mind.life import Life
+from mind.limits import queue
+from mind.work import muting, verdicts
 from storage.errors import IntrusiveError
 from storage.settings.config import Slot
-from storage.tables import sessions
+from storage.tables import mutes, sessions
 from storage.tables.adaptations import Learned
+from storage.tables.mutes import Mute
 from storage.tables.sessions import SESSIONS
 
 SLOTS: tuple[Slot, ...] = ("day", "night")
@@ -53,6 +56,10 @@ class Why:
     next: dict[Slot, list[Odds]]
     drawn: Draw | None
     learned: Shades
+    # The project that each pool's odds are for.
+    projects: dict[Slot, str | None]
+    # Why scheduled sessions there draw no work for now, whatever its odds.
+    held_back: list[str]
 
 
 def thoughts_view(life: Life) -> list[ThoughtView]:
@@ -71,17 +78,35 @@ def draw_view(life: Life, session_id: int | None) -> Draw | None:
     return Draw(past.id, past.slot, past.thought, read_odds(past.odds)) if past and past.odds else None
 
 
-def why_view(life: Life, session_id: int | None = None) -> Why:
-    """The odds of the next draws, and those of an earlier one."""
+def why_view(life: Life, session_id: int | None = None, project: str | None = None) -> Why:
+    """The odds of the next draws, by default in the project whose turn it is, and those of an earlier one."""
+    if project and project not in life.config.work.projects:
+        known = ", ".join(life.config.work.projects) or "none"
+        raise IntrusiveError(
+            f"No thought is drawn for {project}. The projects in work.projects are: {known}."
+        )
     with life.database.kept_open():
         drawn = draw_view(life, session_id)
         with life.database.lease() as db:
             day = mood.as_it_stands(life, db)
+            projects = {slot: project or next_project(life, db, slot) for slot in SLOTS}
             upcoming = {
-                slot: read_odds(explained(next_odds(life, db, day, slot, next_project(life, db, slot))))
-                for slot in SLOTS
+                slot: read_odds(explained(next_odds(life, db, day, slot, projects[slot]))) for slot in SLOTS
             }
             shades = Shades(weights_in(life, db, "mood"), weights_in(life, db, "hour"))
+            places = dict.fromkeys([*projects.values(), None])
+            holds = [queue.why_held_back(life, db, life.config.project(place)) for place in places]
     if session_id is not None and drawn is None:
         raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")
-    return Why(day.current_mood, upcoming, drawn, shades)
+    return Why(day.current_mood, upcoming, drawn, shades, projects, [*filter(None, holds)])
+
+
+def mutes_view(life: Life) -> list[Mute]:
+    """Oldest first."""
+    with life.database.lease() as db:
+        return [*map(life.localised, mutes.every(db))]
+
+
+def can_be_muted(life: Life, item_id: int) -> bool:
+    with life.database.lease() as db:
+        return not muting.why_not(life, verdicts.find(db, item_id))

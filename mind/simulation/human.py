@@ -42,8 +42,9 @@ def read_tastes(path: Path, thoughts: Iterable[str]) -> dict[str, float]:
 
 
 class Human:
-    def __init__(self, life: Life, tastes: Mapping[str, float], rng: Random) -> None:
-        self.tastes = tastes
+    def __init__(self, life: Life, tastes: Mapping[str, float], rng: Random, visit_every: int = 1) -> None:
+        """They go through the review every so many days, or with 0 never."""
+        self.tastes, self._visit_every = tastes, visit_every
         self._life, self._rng = life, rng
         self._liked: set[int] = set()
 
@@ -56,11 +57,14 @@ class Human:
         return session in self._liked
 
     def hear_of(self, session: Session) -> None:
-        """Rates a message at once, and lifts a pause."""
-        if session.status == "done" and not session.changes:
+        """Lifts a pause. Only one who comes every day rates a message."""
+        if self._visit_every == 1 and session.status == "done" and not session.changes:
             review.rate(self._life, session.id, session.id in self._liked)
         if read_pause(self._life.home).reason:
             pausing.resume(self._life)
+
+    def visits_on(self, day_number: int) -> bool:
+        return self._visit_every > 0 and day_number % self._visit_every == 0
 
     def go_through_review(self) -> None:
         """Judges the work, and grants every request."""

@@ -67,13 +67,19 @@ def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
 
 class Simulation:
     def __init__(
-        self, home: Home, seed: int, tastes: Mapping[str, float] | None = None, first_day: date = FIRST_DAY
+        self,
+        home: Home,
+        seed: int,
+        tastes: Mapping[str, float] | None = None,
+        first_day: date = FIRST_DAY,
+        visit_every: int = 1,
     ) -> None:
         self.database = InMemoryDatabase(home)
         self.life = Life(home, lambda: self.now, Random(f"life {seed}"), self.database)
         thoughts = self.life.catalog.thoughts
         self.rng = Random(f"world {seed}")
-        self.human = Human(self.life, any_tastes(thoughts, self.rng) if tastes is None else tastes, self.rng)
+        tastes = any_tastes(thoughts, self.rng) if tastes is None else tastes
+        self.human = Human(self.life, tastes, self.rng, visit_every)
         self.day, self._day_number = first_day - ONE_DAY, 0
         self.now = ritual_time(first_day, self.life.config.schedule)
         self.last_cycle = Cycle()
@@ -82,7 +88,8 @@ class Simulation:
     def live_day(self, until: datetime | None = None) -> list[Lived]:
         """From one ritual to the next. Returns a row for each session."""
         self.begin_day()
-        self.human.go_through_review()
+        if self.human.visits_on(self._day_number):
+            self.human.go_through_review()
         workspaces.expire_rejected(self.life)
         self.last_cycle = evolve(self.life)
         return self.hold_sessions(until)
@@ -112,10 +119,15 @@ class Simulation:
 
 @contextmanager
 def scratch_simulation(
-    like: Life, seed: int, tastes: Mapping[str, float] | None = None, *, evolves: bool = True
+    like: Life,
+    seed: int,
+    tastes: Mapping[str, float] | None = None,
+    *,
+    evolves: bool = True,
+    visit_every: int = 1,
 ) -> Iterator[Simulation]:
     with TemporaryDirectory(prefix="intrusive-simulation-") as folder:
         furnish(
             home := Home(folder), like, _UNLIMITED | {"evolution": {"mode": "full" if evolves else "off"}}
         )
-        yield Simulation(home, seed, tastes)
+        yield Simulation(home, seed, tastes, visit_every=visit_every)

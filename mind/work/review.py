@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mind.life import Life
-from mind.work import freshness, lineage, verdicts, workspaces
+from mind.work import freshness, lineage, muting, verdicts, workspaces
 from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
 from mind.work.leaks import with_leaks
 from storage.errors import IntrusiveError
@@ -145,13 +145,16 @@ def _grant(life: Life, item: Review) -> str:
     return f"The next session that fits takes up {item.thought}, with that permission."
 
 
-def reject(life: Life, item_id: int, reason: str) -> str:
+def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str:
+    """With `never`, its thought is muted too."""
     with lock(life.home, "review"):
         with life.database.lease() as db:
             item, work = (
                 verdicts.decidable(db, item_id, "pending", or_unused_grant=True),
                 WORK.get(db, item_id),
             )
+        if never:
+            muting.require_mutable(life, item)
         if work and work.project and freshness.has_landed(life, work):
             accept_work(life, item, work)
             raise IntrusiveError(
@@ -160,10 +163,12 @@ def reject(life: Life, item_id: int, reason: str) -> str:
             )
         with life.database.lease() as db:
             verdicts.reject(life, db, item, reason)
+            muted = muting.mute(life, db, item, work) if never else ""
             on_top = [str(other.id) for other in lineage.built_on(db, item_id)]
         days = workspaces.RECOVERABLE_FOR.days
         said = [
             f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
+            muted,
             f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." * bool(on_top),
             f"Its pull request is left for you to close: {work.url}" if work and work.url else "",
             workspaces.release(life, item.folder),
@@ -187,7 +192,8 @@ def restore(life: Life, item_id: int) -> str:
                 f"Item {item_id} is part of later work in the same folder. Decide on that one."
             )
         verdicts.restore(life, db, item)
-    return f"Item {item_id} is back in the queue."
+        unmuted = muting.follow_restoring(db, item)
+    return f"Item {item_id} is back in the queue. {unmuted}".strip()
 
 
 def rate(life: Life, session_id: int, is_good: bool) -> Session:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from storage.db.database import Connection
 from storage.db.table import Table
@@ -22,9 +22,19 @@ class Change(TypedDict):
     before: float
     after: float
     evidence: str
+    project: NotRequired[str]
 
 
-Weights = dict[Area, dict[str, Learned]]
+# By `key_of`. Beside those of projects, a plain `day` or `night` serves a project that has none yet.
+Weights = dict[str, dict[str, Learned]]
+
+
+def key_of(area: Area, project: str | None) -> str:
+    return f"{area}:{project}" if project else area
+
+
+def weights_for(weights: Weights, area: Area, project: str | None) -> dict[str, Learned]:
+    return weights.get(key_of(area, project), weights.get(area, {}))
 
 
 @dataclass

@@ -11,11 +11,10 @@ from mind.evolution import control
 from mind.evolution.findings import Finding
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.evolution import Evolution
 from mind.reports.trust import Category, Trust
 from mind.wording import counted
-from storage.tables.adaptations import Adaptation, Area
-from streamlit_app import actions, charts, palette
+from storage.tables.adaptations import Adaptation
+from streamlit_app import actions, charts, odds, palette
 from streamlit_app.markup import (
     box,
     card,
@@ -31,7 +30,6 @@ from streamlit_app.markup import (
     text,
 )
 
-_AREAS: dict[Area, str] = {"night": "Night thoughts", "day": "Day thoughts", "mood": "Moods", "hour": "Hours"}
 _GATES = {
     "act": ("acts", palette.GREEN),
     "ask": ("asks first", palette.YELLOW),
@@ -41,7 +39,8 @@ _GATES = {
 
 def draw(life: Life) -> None:
     wake(life)
-    view = pages.growth(life)
+    chosen = st.session_state.get(odds.PROJECT_KEY)
+    view = pages.growth(life, chosen if chosen in life.config.work.projects else None)
     show_title("Growth", "Is it getting better?")
     left, right = st.columns(2, gap="medium")
     with left:
@@ -50,7 +49,8 @@ def draw(life: Life) -> None:
         _trust_history(life, view.trust_history, view.trust.categories)
     _trust(view.trust)
     _findings(view.evolution.findings)
-    _weights(life, view.evolution)
+    odds.draw(life, view.odds, view.evolution)
+    odds.draw_mutes(view.mutes)
     _adaptations(view.adaptations)
 
 
@@ -118,36 +118,6 @@ def _findings(findings: list[Finding]) -> None:
     show_section("Patterns and ruts", "" if findings else "Nothing stands out from chance yet.")
     colours = {"pattern": palette.BLUE, "rut": palette.YELLOW}
     show(*(card(text("words", finding.text), colour=colours[finding.kind]) for finding in findings))
-
-
-def _weights(life: Life, evolution: Evolution) -> None:
-    unused = ", so they are not in use" * (evolution.mode == "off")
-    show_section(
-        "Learned weights",
-        f"Each multiplies a chance in the next draw. Evolution is {evolution.mode}{unused}.",
-    )
-    if evolution.proposal:
-        show(card("A proposal to change them is waiting in Review.", colour=palette.YELLOW))
-    if not evolution.weights:
-        show_empty(
-            "Nothing has been learned yet",
-            "It learns from your verdicts each night, or now with:",
-            "intrusive run evolve",
-        )
-        return
-    areas = [area for area in _AREAS if any(entry.area == area for entry in evolution.weights)]
-    for area, tab in zip(areas, st.tabs([_AREAS[area] for area in areas]), strict=True):
-        entries = [entry for entry in evolution.weights if entry.area == area]
-        largest, rows = max(1.5, *(entry.weight for entry in entries)), []
-        for entry in entries:
-            mood = life.catalog.mood(entry.name) if area == "mood" else None
-            colour = mood.colour if mood else palette.GREEN if entry.weight > 1 else palette.ORANGE
-            name = row(
-                text("strong", mood.label if mood else entry.name), chip(f"×{entry.weight:.2f}", colour)
-            )
-            rows.append(card(name, meter(entry.weight / largest, colour), muted(entry.evidence.capitalize())))
-        with tab:
-            show(box("wide-grid", *rows))
 
 
 def _adaptations(adaptations: list[Adaptation]) -> None:

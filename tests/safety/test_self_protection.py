@@ -59,8 +59,12 @@ def test_the_humans_commands_are_blocked_and_those_that_only_look_pass(guard, pr
     assert rules("rate 3 good, evolution rollback, evolution --json rollback 2, dashboard --port 1") == {
         "guard.command"
     }
-    assert rules("demo, export out.zip, import old, service install, wizard") == {"guard.command"}
-    assert rules("evolution, evolution history, journal --days 3, achievements, status, simulate") == {None}
+    assert rules("demo, export out.zip, import old, service install, wizard, thoughts unmute x") == {
+        "guard.command"
+    }
+    assert rules(
+        "evolution, evolution history, journal --days 3, achievements, status, simulate, thoughts muted"
+    ) == {None}
 
 
 def test_whatever_the_command_line_keeps_for_the_human_is_blocked_too(guard):

@@ -75,7 +75,12 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
         tab.press("Accept", "Merged into main")
         assert (shop / "app.txt").read_text() == "fixed\n" and "Mended it." in git(shop, "log")
         page.get_by_placeholder("say why").fill("Too odd")
+        page.get_by_text("never draw this thought in this project").click()
+        tab.settle()
         tab.press("Reject", "Nothing is waiting")
+        tab.open("Growth").sees("You said never in")
+        tab.press("Unmute", "no longer muted")
+        tab.open("Review")
         assert [(i["status"], i["reason"]) for i in intrusive_json("review", "list", "--all")] == [
             ("accepted", ""),
             ("rejected", "Too odd"),

@@ -94,11 +94,11 @@ def test_old_evidence_fades(live):
     assert weight_of(life, DISLIKED) > 1 > weight_of(life, LIKED)
 
 
-def test_little_evidence_moves_little_and_an_untried_thought_keeps_its_weight(live):
+def test_little_evidence_moves_little_and_an_untried_thought_of_another_kind_keeps_its_weight(live):
     life = live()
     give_verdicts(life, 1)
     evolve(life)
-    assert 0.6 < weight_of(life, DISLIKED) < 1 < weight_of(life, LIKED) < 1.6
+    assert 0.25 < weight_of(life, DISLIKED) < 1 < weight_of(life, LIKED) < 2.5
     give_verdicts(life, 30)
     evolve(life)
     assert weight_of(life, "write-a-premortem") == 1 and weight_of(life, DISLIKED) >= influence.FLOOR

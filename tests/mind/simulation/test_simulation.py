@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from mind.evolution.cycle import current_evidence
 from mind.life import Life
 from mind.simulation import living
 from mind.simulation.human import read_tastes
@@ -51,6 +52,17 @@ def test_it_lives_this_homes_thoughts_and_schedule_and_learns_only_with_evolutio
     assert len(learning) == 14 * 8 and all(row.accepted == tastes[row.thought] for row in learning)
     assert sum(row.accepted for row in learning[-40:]) >= 20 > 14 >= sum(row.accepted for row in idle[-40:])
     assert max(Counter(row.thought for row in learning).values()) <= 0.35 * len(learning)
+
+
+@pytest.mark.parametrize(("visit_every", "days_judged"), [(0, set()), (3, {1, 2})])
+def test_a_human_who_comes_seldom_judges_only_then_and_rates_no_pop_in(live, visit_every, days_judged):
+    life = live(schedule__night_sessions=2, schedule__pop_ins="minimal")
+    with living.scratch_simulation(life, 1, visit_every=visit_every) as simulation:
+        rows = [row for _ in range(4) for row in simulation.live_day()]
+        evidence = current_evidence(simulation.life)
+    judged = evidence.filter(evidence["accepted"] | evidence["rejected"])
+    assert {(day - living.FIRST_DAY).days + 1 for day in judged["day"]} == days_judged
+    assert {row.slot for row in rows} == {"day", "night"} and "day" not in judged["slot"]
 
 
 @pytest.mark.parametrize(
