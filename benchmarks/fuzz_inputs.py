@@ -11,7 +11,7 @@ from safety.hosts import guarded_host
 from safety.shell.programs import all_models
 
 FLOOD_SHARE, FLOOD_BYTES = 0.002, (5_000, 60_000, 240_000)
-CASES = Path(__file__).parents[1] / "tests/safety/cases.txt"
+CASES = Path(__file__).parents[1] / "tests/safety/cases"
 
 SIGNS = [
     *"\n\t\r\0 '\"`\\(){}[]<>|&;$#!*?~=%@-/.,:\xa0é²٣💥\ud800\ue000\ue003\ufeff",
@@ -253,7 +253,9 @@ def decoded_text(text: str) -> str:
 
 class Samples:
     def __init__(self, paths: Sequence[Path] = ()) -> None:
-        lines = CASES.read_text(encoding="utf-8").splitlines()
+        lines = [
+            line for file in sorted(CASES.glob("*.txt")) for line in file.read_text("utf-8").splitlines()
+        ]
         self.commands = [
             [line.replace("⏎", "\n") for line in lines if line and not line.startswith(("#", "=="))]
         ]

@@ -19,6 +19,8 @@ class Origin(NamedTuple):
     argv: tuple[str, ...]
     cwd: str
     machine: Machine
+    # The file and line that hold the command, when it comes from a script on disk.
+    script: str = ""
 
 
 class Run(NamedTuple):
@@ -67,6 +69,15 @@ class Send(NamedTuple):
     text: str = ""
 
 
+class Request(NamedTuple):
+    """An HTTP request. `method` is in capitals."""
+
+    origin: Origin
+    method: str
+    url: str
+    body: str = ""
+
+
 class Query(NamedTuple):
     """`path` is the database's file, where it has one."""
 
@@ -110,6 +121,7 @@ Effect = (
     | Move
     | Read
     | Send
+    | Request
     | Query
     | DropDatabase
     | ReverseDiff

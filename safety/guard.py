@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.baseline import Baseline
-from safety.calls import WRAPPER_TOOL, ToolCall, follow
+from safety.calls import WRAPPER_TOOL, ToolCall
 from safety.effects import UnreadableError
+from safety.foresight import Foresight, foresee
 from safety.marks import without_marks
 from safety.places import LONGEST_PATH, Places
 from safety.policy import Policy, RuleFile
@@ -16,11 +17,10 @@ from safety.rules.autonomy import tool_findings
 from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
 from safety.scene import Scene
-from safety.shell.interpreter import Shell
 from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
 from storage.guard.mode import Mode
-from storage.home import HOME_VARIABLE, Home
+from storage.home import Home
 from storage.secrets.masking import mask_secrets
 
 # Marks a test call, which is always enforced and never logged.
@@ -84,31 +84,38 @@ def judge(
     policy: Policy,
     session: str = "",
     ask_senses: Callable[[], tuple[Verdict, float]] | None = None,
+    save: Callable[[Foresight], Iterable[Finding]] | None = None,
 ) -> Judgement:
-    """`session` is the id of a session that we started. The senses are asked only if no rule objects."""
+    """`session` is the id of a session that we started. The senses are asked only if no rule objects.
+
+    `save` keeps what the call may destroy, and objects to what it could not keep.
+    """
     mode, warnings = policy.mode()
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
     if session not in ("", PROBE_SESSION) and mandate is None:
         return Judgement(verdict_of(ENDED.found(), enforced=True))
     is_read_only = bool(mandate and mandate.read_only)
     enforced |= is_read_only
-    if not (mode.aegis_enabled or enforced):
-        verdict, score = ask_senses() if ask_senses else (Verdict(), None)
-        return Judgement(verdict._replace(warnings=warnings + verdict.warnings), novelty_score=score)
+    is_judged = mode.aegis_enabled or enforced
     if len(call.cwd) > LONGEST_PATH:
-        return Judgement(verdict_of(UNREADABLE.found("its working folder's path is too long"), enforced))
+        too_long = UNREADABLE.found("its working folder's path is too long")
+        return Judgement(verdict_of(too_long, enforced) if is_judged else Verdict())
     call = call._replace(cwd=without_marks(call.cwd))
     places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
     user, project = policy.user_rules(), policy.project_rules(places.project)
     baseline = (
         Baseline(home, call.host_session, places.project or call.cwd)
-        if call.host_session and not mandate
+        if call.host_session and is_judged and not mandate
         else None
     )
     if baseline:
         baseline.take_if_missing()
     scene = Scene(home, places, baseline, mandate)
-    findings = list(_findings(call, scene, user, project))
+    foresight = foresee(call, scene)
+    findings = list(_findings(foresight, user, project)) if is_judged else []
+    is_refused = enforced and any(is_read_only or finding.rule.level == "block" for finding in findings)
+    if save and not is_refused:
+        findings += [finding for finding in save(foresight) if is_judged and not user.excuses(finding)]
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
     if worst and is_read_only:  # No approval can lift it, so there is nothing to ask.
         worst = worst._replace(rule=worst.rule._replace(level="block"))
@@ -142,33 +149,31 @@ def _fingerprint(call: ToolCall) -> str:
 def verdict_of(finding: Finding, enforced: bool) -> Verdict:
     rule = finding.rule
     reason = f"{rule.reason}: {mask_secrets(finding.detail)}." if finding.detail else f"{rule.reason}."
+    if finding.origin and finding.origin.script:
+        reason += f" It comes from {finding.origin.script}."
     return Verdict(rule.level, enforced, "aegis", rule.id, reason, rule.safer)
 
 
-def _findings(call: ToolCall, scene: Scene, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
-    shell = Shell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
+def _findings(foresight: Foresight, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
+    call, scene, effects, fault = foresight
     # The user's exceptions do not reach these rules, which are what the step's role means.
     only_looking = scene.mandate if scene.mandate and scene.mandate.read_only else None
     if only_looking:
         yield from read_only.tool_findings(call.unwrapped[0])
     yield from tool_findings(call.tool, scene)
     try:
-        try:
-            follow(call, shell)
-        finally:
-            # What was understood before a limit is still judged, as it may deserve more than a question.
-            for effect in shell.trace.effects:
-                if only_looking:
-                    yield from read_only.findings_for(effect, only_looking, scene)
-                found = [
-                    *findings_for(effect, scene),
-                    *user.findings_for(effect),
-                    *project.findings_for(effect),
-                ]
-                yield from (finding for finding in found if not user.excuses(finding, effect))
-                scene.note(effect)
+        # What was understood before a limit is still judged, as it may deserve more than a question.
+        for effect in effects:
+            if only_looking:
+                yield from read_only.findings_for(effect, only_looking, scene)
+            found = [*findings_for(effect, scene), *user.findings_for(effect), *project.findings_for(effect)]
+            placed = (finding._replace(origin=effect.origin) for finding in found)
+            yield from (finding for finding in placed if not user.excuses(finding))
+            scene.note(effect)
     except Exception as error:  # A fault must not cost the findings that came before it.
-        yield unreadable(error)
+        fault = error
+    if fault:
+        yield unreadable(fault)
 
 
 def unreadable(error: Exception) -> Finding:

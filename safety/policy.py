@@ -45,9 +45,9 @@ class Exemption(NamedTuple):
     command: list[str]
     path: str
 
-    def covers(self, finding: Finding, effect: Effect) -> bool:
+    def covers(self, finding: Finding) -> bool:
         """Word for word, so that an exception cannot be stretched with one more argument."""
-        argv = effect.origin.argv
+        argv = finding.origin.argv if finding.origin else ()
         words = [program_name(argv[0]), *argv[1:]] if argv else []
         same_command = len(words) == len(self.command) and all(map(_matches, words, self.command))
         climbs = any(".." in word.split("/") and word not in self.command for word in words)
@@ -77,9 +77,9 @@ class RuleFile(NamedTuple):
     exemptions: tuple[Exemption, ...] = ()
     warnings: tuple[str, ...] = ()
 
-    def excuses(self, finding: Finding, effect: Effect) -> bool:
+    def excuses(self, finding: Finding) -> bool:
         is_off = any(fnmatchcase(finding.rule.id, pattern) for pattern in self.disabled)
-        return is_off or any(exemption.covers(finding, effect) for exemption in self.exemptions)
+        return is_off or any(exemption.covers(finding) for exemption in self.exemptions)
 
     def findings_for(self, effect: Effect) -> Iterator[Finding]:
         for entry in self.rules:

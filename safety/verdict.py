@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from safety.effects import Origin
 from safety.marks import readable
 
 Level = Literal["pass", "ask", "block"]
@@ -22,6 +23,8 @@ class Finding(NamedTuple):
     rule: Rule
     detail: str
     path: str
+    # The command that the rule objects to, if the objection is to one.
+    origin: Origin | None = None
 
 
 class Verdict(NamedTuple):

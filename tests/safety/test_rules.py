@@ -10,7 +10,8 @@ from safety.policy import BUILT_IN
 
 
 def read_cases():
-    for line in Path(__file__).with_name("cases.txt").read_text().splitlines():
+    files = sorted(Path(__file__).with_name("cases").glob("*.txt"))
+    for line in "\n".join(file.read_text() for file in files).splitlines():
         if line.startswith("== "):
             rule, flagged = line.split()[-1], not line.startswith("== not")
         elif line and not line.startswith("#"):
