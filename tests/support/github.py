@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
@@ -61,7 +61,7 @@ class GitHub:
         git(self.bare, "init", "--quiet", "--bare", "--initial-branch=main")
         self.instead_of = f"url.{self.bare}.insteadOf", self.remote_url
         self.pulls, self.requests, self.faults, self.people = [], [], {}, dict(PEOPLE)
-        self.has_drafts, self._remarks = True, 0
+        self.issues, self.has_drafts, self._remarks = [], True, 0
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
         # As gh's proxy it gets every request, and passes none on.
@@ -113,6 +113,20 @@ class GitHub:
             | {"author_association": node["authorAssociation"], "path": path, "original_line": line}
             | {"line": None if outdated else line}
         )
+
+    def file_issue(self, title, body="", by="owner", labels=("night",), **others):
+        """Returns its number. `others` are fields such as `state` and `pull_request`."""
+        number = len(self.issues) + 1
+        self.issues.append(
+            {"number": number, "title": title, "body": body or None, "state": "open"}
+            | {"user": by and {"login": by}, "author_association": self.people[by][0] if by else "NONE"}
+            | {
+                "labels": [{"name": name} for name in labels],
+                "html_url": f"http://{HOST}/{NAME}/issues/{number}",
+            }
+            | others
+        )
+        return number
 
     def merge(self, which, squash=False):
         """Returns the base's new commit."""
@@ -169,6 +183,16 @@ class GitHub:
         if found := re.fullmatch(rf"/repos/{NAME}/collaborators/([\w-]+)/permission", url.path):
             permission = self.people[found[1]][1]
             return (200, {"permission": permission}) if permission else NOT_FOUND
+        if url.path == f"/repos/{NAME}/issues":
+            asked = dict(parse_qsl(url.query))
+            wanted = set(asked["labels"].lower().split(","))
+            issues = [
+                issue
+                for issue in reversed(self.issues)
+                if issue["state"] == asked["state"]
+                and wanted <= {each["name"].lower() for each in issue["labels"]}
+            ]
+            return _rest_page(issues, url)
         found = re.fullmatch(rf"/repos/{NAME}/pulls/(\d+)(/comments)?", url.path)
         if not found or int(found[1]) > len(self.pulls):
             return NOT_FOUND
@@ -179,11 +203,7 @@ class GitHub:
                 return 422, {"message": refusal}
             pull.base, pull.body = changes["base"], changes["body"]
             return 200, {"html_url": pull.url}
-        asked = {name: int(values[0]) for name, values in parse_qs(url.query).items()}
-        size, page = min(asked.get("per_page", 30), PAGE), asked.get("page", 1)
-        following = f"http://api.{HOST}{url.path}?per_page={size}&page={page + 1}"
-        items = pull.inline[(page - 1) * size : page * size]
-        return (200, items, following) if page * size < len(pull.inline) else (200, items)
+        return _rest_page(pull.inline, url)
 
     def _graphql(self, query, variables):
         match re.search(r"\b(?:query|mutation) (\w+)", query)[1]:
@@ -223,6 +243,14 @@ class GitHub:
         if head not in branches or base not in branches:
             return f"{'Base' if head in branches else 'Head'} ref must be a branch"
         return "Title or body is too long" if len(title) > 256 or len(body) > 65536 else None
+
+
+def _rest_page(items, url):
+    asked = dict(parse_qsl(url.query))
+    size, page = min(int(asked.get("per_page", 30)), PAGE), int(asked.get("page", 1))
+    following = f"http://api.{HOST}{url.path}?{urlencode(asked | {'page': page + 1})}"
+    shown = items[(page - 1) * size : page * size]
+    return (200, shown, following) if page * size < len(items) else (200, shown)
 
 
 def _page(nodes, start):

@@ -14,7 +14,7 @@ _BOX = re.compile(r"\[(?P<tick>[^\]\w]?|[xXvV])\](?![(\[])\s*")
 _CLOSED_HEADING = re.compile(
     r"(?i)\W*(?:(?:recently|already) )?(?:done|completed?|finished|closed|shipped|released|fixed|resolved|implemented"
     r"|archived?|cancell?ed|dropped|rejected|won.?t (?:do|fix))(?: (?:items|tasks|work|(?:in|on|this|last) .*))?"
-    r"(?:\W*$|\s*[(\d:–—-])"
+    r"(?:\W*$|\s*[(\d:–—]|\s+-)"
 )
 _CLOSED_ITEM = re.compile(r"~~|<(?:s|del|strike)>|[✅✔✓☑]|\W?DONE\b|.*[(\[](?i:done)[)\]]\W*$")
 _FRONT_MATTER = re.compile(r"\A---\n(?=\w+:)(?:.*\n)*?---\n")

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_by_name, get_all_lexers
-from pygments.token import Comment, String
+from pygments.token import Comment, String, is_token_subtype
 
 # Some of Pygments' rules take quadratic time, in the length of a line or of a file.
 _LONGEST_LINE, _LONGEST_LEXED = 1000, 2**18
@@ -56,8 +56,8 @@ def _lexed(lexer: Lexer, text: str, until: int) -> Iterator[tuple[int, str]]:
     # A lexer may give one comment in pieces, and the offsets of an embedded language start again at 0.
     start = at = 0
     for _, kind, piece in lexer.get_tokens_unprocessed(text):
-        is_comment = kind in Comment and kind not in _NOT_COMMENTS
-        if not (is_comment or (kind in String.Doc and piece.startswith("/*"))):
+        is_comment = is_token_subtype(kind, Comment) and kind not in _NOT_COMMENTS
+        if not (is_comment or (kind is String.Doc and piece.startswith("/*"))):
             if start < at:
                 yield start, text[start:at]
             if at > until:

@@ -20,13 +20,21 @@ def from_junit(tree: Tree, root: Element, folder: str) -> list[Sighting]:
     runs: dict[str, list[tuple[Result, Element]]] = defaultdict(list)
     for name, result, case in tests_under(root):
         runs[without_folder(name, folder)].append((result, case))
-    sightings = []
+    sightings, has_reruns = [], any(map(_lists_reruns, root.iter("testsuite")))
     for name, attempts in runs.items():
         if failed := [case for result, case in attempts if result == "failed"]:
             sightings.append(_sighting(tree, "failing-check", name, failed[-1], folder))
         elif retried := [case for result, case in attempts if result == "passed" and _was_retried(case)]:
             sightings.append(_sighting(tree, "flaky-test", name, retried[0], folder))
+        elif has_reruns and len(attempts) > 1 and attempts[-1][0] == "passed":
+            sightings.append(_sighting(tree, "flaky-test", name, attempts[0][1], folder))
     return sightings
+
+
+def _lists_reruns(suite: Element) -> bool:
+    """pytest lists a failed attempt as if it had passed, and leaves it out of the count."""
+    count = suite.get("tests", "")
+    return suite.get("name") == "pytest" and count.isdecimal() and len(suite.findall("testcase")) > int(count)
 
 
 def _was_retried(case: Element) -> bool:

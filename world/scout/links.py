@@ -8,10 +8,9 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from storage.sightings import Sighting
-from world.file_roles import is_test
 from world.scout import references
 from world.scout.keys import key_of
-from world.scout.ownership import is_record
+from world.scout.ownership import is_current_doc
 from world.scout.references import Reference
 from world.scout.tree import Tree
 
@@ -51,7 +50,9 @@ _NOUNS = {
 
 def find(tree: Tree) -> list[Sighting]:
     judge = _Judge(tree)
-    paths = sorted(path for path in tree.own if _is_current_doc(path))
+    paths = sorted(
+        path for path in tree.own if path.lower().endswith((*_MARKDOWN, *_RST)) and is_current_doc(path)
+    )
     sightings: dict[str, Sighting] = {}
     for path, text in tree.own_texts(paths):
         lines = text.split("\n")
@@ -62,13 +63,6 @@ def find(tree: Tree) -> list[Sighting]:
             evidence = f"{fault}\n{lines[line - 1].strip()[:2000]}"
             sightings.setdefault(key, Sighting("broken-link", key, path, line, words, evidence, strength))
     return list(sightings.values())
-
-
-def _is_current_doc(path: str) -> bool:
-    """A template's links hold where it is used, and a test's are often broken on purpose."""
-    if not path.lower().endswith((*_MARKDOWN, *_RST)) or is_record(path) or is_test(path):
-        return False
-    return not re.search(r"(?i)(?:^|/|_)templates?[/.]|\{\{|(?:^|/)_(?:includes|partials|snippets)/", path)
 
 
 class _Judge:
@@ -123,7 +117,7 @@ class _Judge:
         # Pages are made from other sources, and assets are copied from elsewhere or served from another depth.
         if ending in _MARKDOWN:
             return any(self._tree.has(stem + page) for page in (*_PAGES, ".py"))
-        return bool(self._tree.ending_with(re.sub(r"^(?:\.\.?/)+", "", address).removesuffix("*")))
+        return bool(self._tree.ending_with(re.sub(r"^(?:\.\.?/)+", "", address)))
 
     def _fault_of_anchor(self, path: str, anchor: str) -> str | None:
         if _BUILT_IN_ANCHOR.match(anchor) or not path.lower().endswith(_MARKDOWN):

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from world.file_roles import is_test
+
 _FOREIGN_FOLDER = re.compile(
     r"(?i)(?:^|/)(?:[._]?vendor(?:s|ed)?|(?:third|3rd)[_-]?party|_?extern(?:als?)?|deps|node_modules|bower_components"
     r"|site-packages|\.?venv|\.yarn|pods|carthage|dist|[^/]*\.egg-info|_{0,2}generated_{0,2}|_build|_site|htmlcov"
@@ -22,6 +24,8 @@ _GENERATED = re.compile(
     r"|(?:(?:this|code|file|module|is|was|has|been|an?|note:|warning:) ){0,6}"
     r"(?:auto-?generated|automatically generated|generated (?:automatically|by|from|with))\b)"
 )
+# A script's name and version, as its makers stamp a release.
+_BANNER = re.compile(r"/\*[*!][\s*]{0,9}.{0,120}\bv?\d+\.\d+\.\d+")
 _HEAD_CHARACTERS, _MINIFIED_LINE = 1000, 300
 _CODE = re.compile(
     r"\.(?:py|pyx|[cm]?[jt]sx?|vue|svelte|rb|go|rs|java|kts?|scala|groovy|swift|[ch](?:pp|xx)?|cc|hh|cu|mm?|cs|fs|vb"
@@ -32,6 +36,7 @@ _RECORD = re.compile(
     r"(?i)(?:^|/)\.?(?:change(?:s|logs?|sets?)|history|news(?:fragments)?|release(?:s|[_ -]?notes?)|what-?s-?new"
     r"|licen[cs]es?|copying|authors|code[_-]of[_-]conduct|_posts|blog|adrs?|rfcs?|archived?|versioned_docs)(?:[./_-])"
 )
+_TEMPLATE = re.compile(r"(?i)(?:^|/|_)templates?[/.]|\{\{|(?:^|/)_(?:includes|partials|snippets)/")
 
 
 def is_foreign(path: str) -> bool:
@@ -49,17 +54,20 @@ def is_machine_made(path: str, text: str) -> bool:
         # Prose has long lines, and a doc often has one generated part, such as its contents.
         return bool(_GENERATED.search(text[:_HEAD_CHARACTERS].partition("\n")[0])) and "toc" not in text[:200]
     is_minified = len(text) > _MINIFIED_LINE * (text.count("\n") + 3)
-    return is_minified or bool(_GENERATED.search(text[:_HEAD_CHARACTERS]))
+    is_copied = path.count("/") > 1 and path.endswith((".js", ".css")) and bool(_BANNER.match(text))
+    return is_minified or is_copied or bool(_GENERATED.search(text[:_HEAD_CHARACTERS]))
 
 
 def is_code(path: str) -> bool:
-    return bool(_CODE.search(path))
+    """Source that runs, and is not a test."""
+    is_source = bool(_CODE.search(path)) and not path.endswith(".d.ts")
+    return is_source and not is_test(path) and not path.startswith("testing/")
 
 
 def is_doc(path: str) -> bool:
     return bool(_DOC.search(path))
 
 
-def is_record(path: str) -> bool:
-    """A doc that tells of the past, or whose words are fixed. It is not kept up with the code."""
-    return bool(_RECORD.search(path))
+def is_current_doc(path: str) -> bool:
+    """One that should keep up with the code. A record of the past, a template and a test's input need not."""
+    return is_doc(path) and not (_RECORD.search(path) or _TEMPLATE.search(path) or is_test(path))

@@ -34,10 +34,12 @@ def locate(tree: Tree, printed: str, folder: str, roots: Iterable[str] = ()) -> 
         return None
     spellings = [posixpath.join(_plain(root), _plain(printed)) for root in (*roots, "")]
     paths = [posixpath.normpath(without_folder(spelling, folder)) for spelling in spellings]
-    for path in paths:
+    for path in paths[:-1]:
         if path in tree.files:
             return path
-    return next(filter(None, (_by_its_end(tree, path) for path in paths)), None)
+    # Under another machine's root, the file that shares the longest end is the likeliest.
+    found = (path if path in tree.files else _by_its_end(tree, path) for path in paths)
+    return max(filter(None, found), key=lambda path: path.count("/"), default=None)
 
 
 def _by_its_end(tree: Tree, path: str) -> str | None:

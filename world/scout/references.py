@@ -62,7 +62,8 @@ def in_markdown(text: str, is_wanted: Callable[[int], bool]) -> Iterator[Referen
                 yield from _in_block(block, block.map[0] + 1)
     for label, definition in defined.get("references", {}).items():
         # Footnotes and `[//]: # (comments)` have the same shape.
-        if not label.startswith(("^", "//")) and re.search(r"[./#]\w", target := str(definition["href"])):
+        target = str(definition["href"])
+        if not label.startswith(("^", "//")) and re.search(r"[./#]\w|^[A-Z_-]{4,}$", target):
             yield Reference(definition["map"][0] + 1, "link", _INLINE.normalizeLinkText(target))
 
 

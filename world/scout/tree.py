@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from world.file_roles import is_test
 from world.git import git, git_paths, path_list
 from world.scout import ownership
 
@@ -43,7 +42,7 @@ class Tree:
 
     def targets(self) -> dict[str, list[str]]:
         """Own code and docs that are worth a visit, the most often changed first."""
-        docs = [path for path in self.own if ownership.is_doc(path) and not ownership.is_record(path)]
+        docs = filter(ownership.is_current_doc, self.own)
         return {"code": self._busiest(self.code), "docs": self._busiest(docs)}
 
     @cached_property
@@ -81,7 +80,7 @@ class Tree:
 
     @cached_property
     def code(self) -> set[str]:
-        return {path for path in self.own if ownership.is_code(path) and not is_test(path)}
+        return {path for path in self.own if ownership.is_code(path)}
 
     def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         """In the order given, with plain line ends. Binary and huge files are left out."""

@@ -1,0 +1,61 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from world.scout import backlog
+
+
+def texts(text):
+    return [sighting.text for sighting in backlog.find(text, "TODO.md")]
+
+
+def test_with_checkboxes_only_the_unticked_are_open():
+    text = """- A remark
+  - [ ] Under a remark
+- [ ] Round
+  the total
+  - [ ] A step
+- [X] Ticked
+  - [ ] Left over
+- [ ] ~~Dropped~~
+
+```
+- [ ] An example
+```
+<!-- - [ ] Hidden -->
+"""
+    assert texts(text) == ["Under a remark", "Round the total", "Left over"]
+    assert backlog.find(text, "TODO.md")[1].evidence.endswith("the total\n  - [ ] A step")
+
+
+def test_without_checkboxes_every_item_is_open_unless_it_is_done():
+    text = """---
+tags:
+- plans
+---
+# Plans
+1. [Tax](tax.md)
+   - A detail
+2. ~~Struck~~
+## ✅ DONE (2026)
+* Old
+### March
+* Older
+## Fixed-width output
++ Pad it
+"""
+    assert texts(text) == ["[Tax](tax.md)", "Pad it"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(["Tax", "Größe", "Round it"]), st.booleans()), max_size=6),
+    st.sampled_from(["-", "*", "1."]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_open_items_keep_their_keys_however_the_file_is_saved(items, bullet, end):
+    plain = "".join(f"- [{' x'[is_done]}] {words}\n" for words, is_done in items)
+    saved = "".join(f"{bullet} [{' X'[is_done]}]\xa0{words} {end}" for words, is_done in items)
+    keys = [sighting.key for sighting in backlog.find(plain, "TODO.md")]
+
+    assert texts(f"\ufeff{saved}") == [words for words, is_done in items if not is_done]
+    assert [sighting.key for sighting in backlog.find(f"# Plans{end}{saved}", "TODO.md")] == keys
+    assert len(set(keys)) == len(keys)
