@@ -29,7 +29,7 @@ def record_decision(
         "host_session": _stored(call.host_session),
         "session": int(session) if session.isdecimal() and len(session) < 10 else None,
         "tool": _stored(call.tool),
-        "subject": _stored(call.subject),
+        "subject": stored_subject(call),
         "cwd": _stored(call.cwd),
         "verdict": verdict.verdict,
         "enforced": verdict.enforced,
@@ -42,6 +42,11 @@ def record_decision(
         "novel": verdict.novel,
     }
     spool.append(home, record)
+
+
+def stored_subject(call: ToolCall) -> str:
+    """What the call is about, fit to be kept and shown."""
+    return _stored(call.subject)
 
 
 def _stored(text: str) -> str:
