@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from safety.effects import Write
-from safety.marks import FIELD_BREAK, SECRET, UNKNOWN, unknown_from
+from safety.marks import FIELD_BREAK, UNKNOWN, unknown_from
 from safety.options import Options
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models
@@ -72,16 +72,6 @@ def read_variables(shell: Shell, args: list[str], stdin: str) -> str:
 @models("eval")
 def evaluate(shell: Shell, args: list[str], stdin: str) -> str:
     return shell.run_script(" ".join(args), stdin)
-
-
-@models("source .")
-def source(shell: Shell, args: list[str], stdin: str) -> str:
-    if not args:
-        return ""
-    script = shell.contents(args[0], stdin)
-    if SECRET in script:
-        shell.loaded_secrets |= {shell.path(args[0])}
-    return shell.run_script(script)
 
 
 @models("trap")

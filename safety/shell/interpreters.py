@@ -4,7 +4,7 @@ import os
 import re
 import sys
 
-from safety.marks import UNKNOWN, unknown_from
+from safety.marks import SECRET, UNKNOWN, unknown_from
 from safety.options import Options
 from safety.shell.files import edit
 from safety.shell.interpreter import Shell
@@ -52,6 +52,16 @@ def run_shell(shell: Shell, args: list[str], stdin: str) -> str:
     from_stdin = options.has("-s") or not options.operands
     inner.set_arguments(options.operands[0 if from_stdin else 1 :])
     return inner.run_script(stdin if from_stdin else _code_in_file(shell, options.operands, stdin))
+
+
+@models("source .")
+def source(shell: Shell, args: list[str], stdin: str) -> str:
+    if not args:
+        return ""
+    script = shell.contents(args[0], stdin)
+    if SECRET in script:
+        shell.loaded_secrets |= {shell.path(args[0])}
+    return shell.run_script(script)
 
 
 @models("python pypy py ipython")
