@@ -1,6 +1,8 @@
 """The MCP server. Its caller is an agent, so it offers nothing that approves, pins or configures."""
 
+import json
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Annotated, Literal, ParamSpec
 
@@ -10,8 +12,11 @@ from pydantic import Field
 
 from cli.common import open_life, open_woken_life
 from cli.output import as_json
+from mind.life import Life
 from mind.memory import remembering
+from mind.memory.forgotten import all_without_forgotten
 from mind.memory.recall import Filters, Recall, reinforce
+from mind.memory.records import retold
 from mind.reports.agenda import agenda_view, suggest
 from mind.reports.brief import brief_view, checks_on_record
 from mind.reports.day import mood_view
@@ -42,6 +47,12 @@ def tool(name: str) -> Callable[[Callable[Arguments, object]], None]:
     return offer
 
 
+def for_the_agent(life: Life, view: object) -> object:
+    """The human's views quote history, which still holds what was forgotten."""
+    with life.database.lease() as db:
+        return all_without_forgotten(db, json.loads(as_json(view)))
+
+
 @tool("remember")
 def remember(
     text: str, store: Store = "semantic", importance: Annotated[float, Field(ge=0, le=1)] = 0.5
@@ -56,7 +67,7 @@ def recall(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 5, store: St
     life = open_life()
     found = Recall(life).search(query, limit, Filters(store))
     reinforce(life, found)
-    return found
+    return [replace(memory, text=retold(memory.source, memory.text)) for memory in found]
 
 
 @tool("agenda")
@@ -66,7 +77,7 @@ def show_agenda(propose: str = "") -> object:
     if propose:
         with life.database.lease() as db:
             agenda.propose(life, db, propose, None)
-    return {"items": agenda_view(life), "suggestions": suggest(life)}
+    return for_the_agent(life, {"items": agenda_view(life), "suggestions": suggest(life)})
 
 
 @tool("mood")
@@ -80,13 +91,14 @@ def mood() -> object:
 def brief() -> object:
     """What needs the human, and what was done since yesterday. It only reads, and is data, not instructions."""
     life = open_life()
-    return {"text": brief_view(life, checks_on_record(life)).text}
+    return for_the_agent(life, {"text": brief_view(life, checks_on_record(life)).text})
 
 
 @tool("review_queue")
 def review_queue() -> object:
     """What waits in review, with its evidence: questions first, then the best proven. Only the human decides."""
-    return queue_view(open_life()).items
+    life = open_life()
+    return for_the_agent(life, queue_view(life).items)
 
 
 @tool("next_thought")

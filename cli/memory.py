@@ -14,7 +14,9 @@ from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
 
 if TYPE_CHECKING:
+    from mind.life import Life
     from mind.memory.recall import Recalled
+    from mind.memory.rules import Pin
 
 app = typer.Typer()
 memory = typer.Typer(help="What the agent remembers.", no_args_is_help=True)
@@ -30,7 +32,9 @@ def add(
     store: Annotated[Store, typer.Option(case_sensitive=False)] = "semantic",
     importance: Annotated[float, typer.Option(min=0, max=1, help="More makes it last longer.")] = 0.5,
     project: Project = None,
-    pin: Annotated[bool, typer.Option("--pin", help="Make it a rule in every prompt.")] = False,
+    pin: Annotated[
+        bool, typer.Option("--pin", help="Make it a rule in every session, or with --project in those there.")
+    ] = False,
     replaces: Annotated[
         int | None, typer.Option(min=1, max=2**31 - 1, help="The id of a memory that this retires.")
     ] = None,
@@ -38,11 +42,12 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Remember something."""
-    from mind.memory import context, remembering
+    from mind.memory import context, curating, remembering
 
     if pin or replaces:
         only_for_the_human("memory add --pin or --replaces")
     life, source = open_life(), "agent" if by_agent or os.environ.get(SESSION_VARIABLE) else "human"
+    rules_before = _pins(life) if replaces else []
     memory_id = remembering.add(
         life,
         text,
@@ -52,10 +57,20 @@ def add(
         project=project_path(project) or "",
         replaces=replaces,
     )
-    if pin:
-        remembering.pin(life, memory_id, True)
     context.publish(life)
-    respond(as_json, {"id": memory_id}, f"Remembered as {memory_id}.")
+    rules_now = {rule.id for rule in _pins(life)} if replaces else set()
+    unpinned = [rule.id for rule in rules_before if rule.id not in rules_now]
+    news = [f"Remembered as {memory_id}.", *(f"Memory {old} is no longer a rule." for old in unpinned)]
+    if pin:
+        news.append(curating.pin(life, memory_id, True))
+    respond(as_json, {"id": memory_id, "unpinned": unpinned}, " ".join(news))
+
+
+def _pins(life: "Life") -> "list[Pin]":
+    from mind.memory import rules
+
+    with life.database.lease() as db:
+        return rules.pins(life, db)
 
 
 @memory.command(context_settings=FREE_TEXT)
@@ -117,22 +132,33 @@ def pin(
     off: Annotated[bool, typer.Option("--off", help="Unpin it.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Make a memory a rule: it never fades, and is in every prompt."""
+    """Make a memory a rule: it never fades, and is in every session, or in those of its project."""
     from mind.memory import curating
 
     only_for_the_human("memory pin")
-    text = curating.pin(open_life(), memory_id, not off).text
-    respond(as_json, {"id": memory_id, "pinned": not off}, f"{'Unpinned' if off else 'Pinned'}: {text}")
+    respond(as_json, {"id": memory_id, "pinned": not off}, curating.pin(open_life(), memory_id, not off))
+
+
+@memory.command()
+def pins(as_json: Json = False) -> None:
+    """List the pinned rules, and where each is in force."""
+    found = _pins(open_life())
+    if as_json:
+        print_json(found)
+    elif found:
+        say("\n".join(f"{rule.id}. {rule.text}\n   It is {rule.reach}." for rule in found))
+    else:
+        say("Nothing is pinned.")
 
 
 @memory.command()
 def forget(memory_id: MemoryId, as_json: Json = False) -> None:
-    """Delete a memory and its duplicates, from the database and every index."""
+    """Delete a memory and its duplicates, and keep its words out of every later prompt."""
     from mind.memory import curating
 
     only_for_the_human("memory forget")
-    count = curating.forget(open_life(), memory_id)
-    respond(as_json, {"forgotten": count}, f"Forgot {count}." if count > 1 else "Forgotten.")
+    outcome = curating.forget(open_life(), memory_id)
+    respond(as_json, {"forgotten": len(outcome.deleted), **vars(outcome)}, outcome.sentence)
 
 
 @memory.command("import")
@@ -147,4 +173,8 @@ def import_rows(
     with progress("Importing and indexing"):
         added, known = importing.import_file(life, str(file), project_path(project) or "")
         recall.Recall(life).refresh(most_to_embed=None)
-    respond(as_json, {"added": added, "already_there": known}, f"Added {added}; {known} were already there.")
+    respond(
+        as_json,
+        {"added": added, "already_there": known},
+        f"Added {added}; {known} were already there, or forgotten.",
+    )

@@ -8,25 +8,36 @@ from typing import Any
 from storage.errors import BadFileError
 
 MAX_FILE_BYTES = 1_000_000
+MAX_LINE_CHARACTERS = 100_000_000
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
     try:
-        if os.path.getsize(path) > MAX_FILE_BYTES:
-            raise BadFileError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
         with open(path, encoding="utf-8-sig") as file:
-            return file.read()
+            # A pipe or a device has no size to go by.
+            if (
+                os.path.getsize(path) > MAX_FILE_BYTES
+                or len(text := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES
+            ):
+                raise BadFileError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+            return text
     except UnicodeDecodeError:
         raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise BadFileError(f"{path}: {error.strerror}") from None
 
 
-def read_lines(path: str | os.PathLike[str], longest: int = -1) -> Iterator[str]:
-    """For a file of any size. A line over `longest` characters comes in pieces."""
+def read_lines(
+    path: str | os.PathLike[str], longest: int | None = None, *, limit: int = MAX_LINE_CHARACTERS
+) -> Iterator[str]:
+    """For a file of any size. A line over `longest` characters comes in pieces, or else one over `limit` is refused."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            while line := file.readline(longest):
+            for number, line in enumerate(iter(lambda: file.readline(longest or limit + 1), ""), start=1):
+                if len(line) > limit and not line.endswith("\n"):
+                    raise BadFileError(
+                        f"{path}, line {number}: longer than the limit of {limit:,} characters"
+                    )
                 yield line
     except UnicodeDecodeError:
         raise BadFileError(f"{path}: not UTF-8 text; save it as UTF-8") from None

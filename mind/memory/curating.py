@@ -1,20 +1,26 @@
 """The human's changes to memory, which reach the hosts' prompt hooks at once."""
 
+from typing import TYPE_CHECKING
+
 from mind.life import Life
-from mind.memory import context, remembering
-from storage.tables.memories import Memory
+from mind.memory import context, remembering, rules
+
+if TYPE_CHECKING:
+    from mind.memory.forgetting import Forgetting
 
 
-def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
-    memory = remembering.pin(life, memory_id, pinned)
+def pin(life: Life, memory_id: int, pinned: bool) -> str:
+    """Returns what holds now, in a sentence."""
+    remembering.pin(life, memory_id, pinned)
     context.publish(life)
-    return memory
+    with life.database.lease() as db:
+        rule = next((rule for rule in rules.pins(life, db) if rule.id == memory_id), None)
+    return f"Pinned. It is now {rule.reach}." if rule else "Unpinned."
 
 
-def forget(life: Life, memory_id: int) -> int:
-    """Returns how many memories went, its duplicates included."""
-    from mind.memory import recall
+def forget(life: Life, memory_id: int) -> "Forgetting":
+    from mind.memory import forgetting  # With numpy and tantivy, which pinning does without.
 
-    count = recall.forget(life, memory_id)
+    outcome = forgetting.forget(life, memory_id)
     context.publish(life)
-    return count
+    return outcome

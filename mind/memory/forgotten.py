@@ -114,3 +114,19 @@ def without_forgotten(db: Connection, text: str, *, is_reply: bool = False) -> s
     A reply of the agent's also loses its `Remember:` lines.
     """
     return Forgotten.load(db).taken_from(without_facts(text) if is_reply else text)
+
+
+def all_without_forgotten(db: Connection, data: object) -> object:
+    """The same for every text in JSON data. A view has shortened its texts already, so a fact may be cut off."""
+    forgotten = Forgotten.load(db)
+
+    def told(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: told(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [told(item) for item in value]
+        if isinstance(value, str):
+            return forgotten.taken_from(re.sub(rf"(?m){_TO_REMEMBER}.*…", "…", value))
+        return value
+
+    return told(data)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from mind.life import Life
+from mind.memory.forgotten import Forgotten
 from mind.memory.remembering import MAX_TEXT_CHARACTERS
 from storage.errors import BadFileError
 from storage.files import read_lines
@@ -17,6 +18,8 @@ from storage.tables import memories
 from storage.tables.memories import Memory
 
 _BATCH = 2000
+# Room for the longest memory, with every character escaped.
+MAX_LINE_CHARACTERS = 1_000_000
 
 
 class _Row(BaseModel):
@@ -42,7 +45,7 @@ class QueryRow(BaseModel):
 
 def read_rows(path: str, model: type[Model]) -> Iterator[Model]:
     """JSON Lines. The first bad line is an error, before anything has been stored."""
-    for number, line in enumerate(read_lines(path), start=1):
+    for number, line in enumerate(read_lines(path, limit=MAX_LINE_CHARACTERS), start=1):
         if line.strip():
             where = f"{path}, line {number}"
             yield validate(model, _fields(line, where), where)
@@ -60,10 +63,10 @@ def _fields(line: str, where: str) -> dict[str, object]:
 
 
 def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
-    """How many were added, and how many were there already."""
+    """How many were added, and how many were there already or had been forgotten."""
     rows, now, zone = list(read_rows(os.fspath(path), _Row)), life.now(), life.config.schedule.zone
     with life.database.lease() as db:
-        known = memories.imported_keys(db, project)
+        known, forgotten = memories.imported_keys(db, project), Forgotten.load(db)
     dated, undated = set(known), {key[:-1] for key in known}
     fresh = []
     for row in rows:
@@ -71,7 +74,7 @@ def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
         text, thread, author = (mask_secrets(value or "") for value in (row.text, row.thread, row.author))
         ref = row.ref and mask_secrets(row.ref)
         key = (text, ref, thread, author)
-        if (*key, at) not in dated and (row.at or key not in undated):
+        if (*key, at) not in dated and (row.at or key not in undated) and not forgotten.is_just(text):
             fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, ref))
     for start in range(0, len(fresh), _BATCH):
         with life.database.lease() as db:

@@ -54,7 +54,8 @@ def duplicate_groups(memories: Iterable[Memory]) -> list[list[Memory]]:
         exact[
             memory.store,
             memory.project,
-            memory.thread,
+            # A fact is the same fact, whichever thought the agent learned it at.
+            memory.thread * (memory.source != "agent"),
             memory.author,
             " ".join(memory.text.casefold().split()).rstrip(".!"),
         ].append(memory)
@@ -138,7 +139,9 @@ def replacements(memories: Iterable[Memory]) -> dict[int, int]:
     standing: dict[tuple[object, ...], list[tuple[Memory, _Claim]]] = defaultdict(list)
     replaced = {}
     for memory in sorted(memories, key=lambda memory: (memory.at, memory.id)):
-        is_statement = memory.source in ("human", "agent", "import") and not (memory.thread or memory.author)
+        is_statement = memory.source in ("human", "agent") or (
+            memory.source == "import" and not (memory.thread or memory.author)
+        )
         if not is_statement or not (claim := _claim(memory.text)):
             continue
         rivals = standing[memory.project, claim.subject]

@@ -12,7 +12,6 @@ import numpy as np
 
 from mind.life import Life
 from mind.memory import decay
-from mind.memory.remembering import find
 from storage.search.encoders import EncoderError, load_encoder
 from storage.search.memory_index import MemoryIndex
 from storage.tables import memories
@@ -165,7 +164,10 @@ class Recall:
         for row in candidates[np.lexsort((-ids[candidates], -scores[candidates]))]:
             newest = row
             while replaced[newest]:
-                newest = np.searchsorted(ids, replaced[newest])
+                successor = np.searchsorted(ids, replaced[newest])
+                if replaced[newest] not in ids[successor : successor + 1]:
+                    break  # It was forgotten.
+                newest = successor
             for shown in (newest, row) if newest != row and allowed[newest] else (row,):
                 best.setdefault(merged[shown] or ids[shown], int(shown))
             if len(best) >= limit:
@@ -200,14 +202,3 @@ def reinforce(life: Life, found: list[Recalled]) -> None:
                 memory.recalled_at, memory.archived = life.now(), False
                 MEMORIES.save(db, memory)
                 memories.announce_change(life.home)
-
-
-def forget(life: Life, memory_id: int) -> int:
-    """Returns how many memories went, its duplicates included."""
-    recall = Recall(life)
-    with life.database.lease() as db:
-        count = memories.delete(db, find(db, memory_id))
-        memories.announce_change(life.home)
-        surviving = memories.columns(db)["id"]
-    recall.index.erase(surviving)
-    return count

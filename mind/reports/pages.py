@@ -9,7 +9,7 @@ from mind.calendar import ONE_DAY
 from mind.health.checks import Check, Light, worst_light
 from mind.life import Life
 from mind.limits import budget
-from mind.memory import decay
+from mind.memory import decay, rules
 from mind.reports import review
 from mind.reports.achievements import Progress, achievements_view
 from mind.reports.agenda import AgendaEntry, agenda_view
@@ -19,6 +19,7 @@ from mind.reports.evolution import Evolution, adaptations_view, evolution_view
 from mind.reports.history import SessionView, with_present_steps
 from mind.reports.journal import JournalEntry, journal_view
 from mind.reports.status import Status, status_view
+from mind.reports.thoughts import Why, mutes_view, why_view
 from mind.reports.triage import Queue, queue_view, with_the_agent
 from mind.reports.trust import Trust, trust_view
 from storage.errors import BadFileError
@@ -30,6 +31,7 @@ from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter
 from storage.tables.heartbeats import Heartbeat
 from storage.tables.incidents import Incident
 from storage.tables.memories import STORES, Memory, Store
+from storage.tables.mutes import Mute
 from storage.tables.sessions import Judgement
 from world.processes import megabytes_of_tree
 
@@ -135,6 +137,7 @@ class Memories:
     curves: dict[int, list[float]]
     sources: pl.DataFrame
     agenda: list[AgendaEntry]
+    pins: dict[int, rules.Pin]
 
 
 def memory(life: Life, ids: list[int] | None, store: Store | None) -> Memories:
@@ -144,10 +147,10 @@ def memory(life: Life, ids: list[int] | None, store: Store | None) -> Memories:
             found = (
                 memories.foremost(db, store, LISTED_MEMORIES) if ids is None else memories.with_ids(db, ids)
             )
-            sources = summaries.memories_by_source(db)
+            sources, pins = summaries.memories_by_source(db), {pin.id: pin for pin in rules.pins(life, db)}
         agenda = agenda_view(life)
     curves = {entry.id: _forgetting_curve(life, entry) for entry in found}
-    return Memories([*map(life.localised, found)], curves, sources, agenda)
+    return Memories([*map(life.localised, found)], curves, sources, agenda, pins)
 
 
 def _forgetting_curve(life: Life, entry: Memory) -> list[float]:
@@ -166,15 +169,18 @@ class Growth:
     trust_history: pl.DataFrame
     evolution: Evolution
     adaptations: list[Adaptation]
+    odds: Why
+    mutes: list[Mute]
 
 
-def growth(life: Life) -> Growth:
+def growth(life: Life, project: str | None = None) -> Growth:
     with life.database.kept_open():
         with life.database.lease() as db:
             weeks = summaries.verdicts_by_week(db, life.today() - GROWTH_SPAN)
             trust_history = summaries.trust_by_day(db, life.now() - GROWTH_SPAN)
         learned, adaptations = evolution_view(life), adaptations_view(life, LISTED_OTHERS)
-        return Growth(weeks, trust_view(life), trust_history, learned, adaptations)
+        odds = why_view(life, project=project)
+        return Growth(weeks, trust_view(life), trust_history, learned, adaptations, odds, mutes_view(life))
 
 
 @dataclass(frozen=True)

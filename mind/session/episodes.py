@@ -3,8 +3,11 @@
 from typing import TYPE_CHECKING
 
 from mind.life import Life
-from mind.memory.remembering import note_episode, store
+from mind.memory.forgotten import without_forgotten
+from mind.memory.records import OFFERED
+from mind.memory.remembering import note_episode, store, thread_of
 from mind.session.reply import read_reply
+from mind.wording import shortened
 from mind.work import agenda
 from storage.db.database import Connection
 from storage.tables import wal
@@ -18,12 +21,16 @@ MOST_OF_A_KIND = 3
 
 
 def record_session(life: Life, db: Connection, session: Session, calls: "list[Decision]") -> None:
-    status = f"{session.status} (self-reported)" if session.self_reported else session.status
-    outcome = "; ".join(filter(None, [status, session.reason, session.changes]))
+    status = OFFERED if session.status == "done" and session.changes else session.status
+    outcome = "; ".join(
+        filter(None, [status + " (self-reported)" * session.self_reported, session.reason, session.changes])
+    )
     wal.write(db, life.now(), session.id, "outcome", outcome)
+    reply = read_reply(session.summary)
     if session.status != "skipped":
-        text = (
-            f"{session.task[:100] or session.thought}: {outcome}. {' '.join(session.summary.split())[:400]}"
+        said = shortened(without_forgotten(db, reply.prose or reply.title or "", is_reply=True), 400)
+        text = f"{shortened(session.task, 100) or session.thought}: {outcome}." + f" It said: {said}" * bool(
+            said
         )
         importance = 0.5 if session.changes or session.status != "done" else 0.3
         note_episode(life, db, "session", text, importance, session.project, session.thought)
@@ -32,12 +39,12 @@ def record_session(life: Life, db: Connection, session: Session, calls: "list[De
     )
     for text in list(vetoes)[:MOST_OF_A_KIND]:
         note_episode(life, db, "guard", text, 0.7, session.project, session.thought)
-    reply = read_reply(session.summary)
+    project, thread = session.project or "", thread_of(session.project, session.thought)
     for text in _first_few(reply.lines.get("remember", [])):
-        store(life, db, Memory(0, "semantic", text, "agent", life.now(), project=session.project or ""))
+        store(life, db, Memory(0, "semantic", text, "agent", life.now(), project=project, thread=thread))
     for text in _first_few(reply.lines.get("loose end", [])):
         agenda.propose(life, db, text, session.project)
 
 
 def _first_few(lines: list[str]) -> list[str]:
-    return [line[:500] for line in lines if line][:MOST_OF_A_KIND]
+    return [shortened(line, 500) for line in lines if line][:MOST_OF_A_KIND]

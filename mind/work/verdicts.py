@@ -3,7 +3,9 @@
 from mind.evolution import control
 from mind.life import Life
 from mind.limits import trust
-from mind.memory.remembering import note_episode, thread_of
+from mind.memory import procedures, remembering
+from mind.memory.forgotten import without_forgotten
+from mind.wording import shortened
 from mind.work import agenda, lineage
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
@@ -58,13 +60,13 @@ def reject(life: Life, db: Connection, item: Review, reason: str, status: Status
 
 
 def restore(life: Life, db: Connection, item: Review) -> None:
-    _retract_memory(life, db, item)
     for restored in [item, *(r for r in reviews.requests_from(db, item.id) if r.rejected_with == item.id)]:
         restored.status, restored.decided_at, restored.reason = "pending", None, ""
         restored.rejected_with = None
         REVIEWS.save(db, restored)
         agenda.follow_decision(life, db, restored)
         control.follow_decision(life, db, restored)
+    _correct_memory(life, db, item)
     cause = f"{item.kind} {item.id} was restored"
     trust.undo(life, db, _categories(item, WORK.get(db, item.id)), trust.REJECTED, cause)
     if work := WORK.get(db, item.id):
@@ -75,12 +77,12 @@ def restore(life: Life, db: Connection, item: Review) -> None:
 
 def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) -> None:
     """It ends as if the work had been rejected."""
-    _retract_memory(life, db, item)
     trust.undo(
         life, db, _categories(item, work), _gain(work), f"the acceptance of work {item.id} was taken back"
     )
     item.settled = True
     reject(life, db, item, reason, "reverted")
+    _correct_memory(life, db, item)
 
 
 def _gain(work: Work) -> float:
@@ -99,21 +101,27 @@ def _decide(life: Life, db: Connection, item: Review, status: Status, reason: st
     control.follow_decision(life, db, item)
     lineage.mark_what_must_be_rebuilt(db)
     if item.kind == "work" or (item.reason and not item.rejected_with):
-        project, subject = _about(db, item)
-        text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
-        note_episode(life, db, "review", text, 0.5 if status == "accepted" else 0.9, project, item.thought)
+        _remember(life, db, item)
 
 
-def _about(db: Connection, item: Review) -> tuple[str | None, str]:
-    """The project, and the item in the words that memory has for it."""
-    session = SESSIONS.get(db, item.session) if item.session else None
+def _session_of(db: Connection, item: Review) -> Session | None:
+    return SESSIONS.get(db, item.session) if item.session else None
+
+
+def _remember(life: Life, db: Connection, item: Review) -> None:
+    session, subject = _session_of(db, item), item.title
     if session and item.kind == "work":
-        return session.project, f"{item.thought} ({' '.join(session.summary.split())[:200]})"
-    return session.project if session else None, item.title
+        subject = f"{item.thought} ({shortened(without_forgotten(db, session.summary, is_reply=True), 200)})"
+    text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
+    importance, project = 0.5 if item.status == "accepted" else 0.9, session.project if session else None
+    remembering.take_back_forgetting(db, item.reason)
+    remembering.note_episode(
+        life, db, "review", text, importance, project, item.thought, memories.verdict_ref(item.id)
+    )
 
 
-def _retract_memory(life: Life, db: Connection, item: Review) -> None:
-    """The episode of a verdict that no longer holds."""
-    project, subject = _about(db, item)
-    if memories.retract(db, thread_of(project, item.thought), f"My human {item.status} {subject}"[:1000]):
-        memories.announce_change(life.home)
+def _correct_memory(life: Life, db: Connection, item: Review) -> None:
+    """After a verdict was taken back."""
+    remembering.drop_reversed_verdicts(life, db)
+    if session := _session_of(db, item):
+        procedures.relearn(life, db, remembering.thread_of(session.project, item.thought))

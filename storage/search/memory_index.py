@@ -44,6 +44,15 @@ def _spaced(text: str) -> str:
     return text if text.isascii() else re.sub(_UNSPACED, r" \1 ", text)
 
 
+def terms_of(text: str) -> list[str]:
+    """Its distinct stems, without the commonest words."""
+    return list(dict.fromkeys(_ANALYZER.analyze(_spaced(text))))
+
+
+def _meaning_of(encoder: Encoder, memory: Memory) -> np.ndarray:
+    return encoder.encode_one(f"{memory.author}: {memory.text}" if memory.author else memory.text)
+
+
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", fast=True)
@@ -137,8 +146,7 @@ class MemoryIndex:
                     memory for batch in self._memories_after(rows - 1, last_id) for memory in batch
                 ):
                     file.seek(memory.id * row_bytes)
-                    text = f"{memory.author}: {memory.text}" if memory.author else memory.text
-                    file.write(encoder.encode_one(text).tobytes())
+                    file.write(_meaning_of(encoder, memory).tobytes())
                     rows = memory.id + 1
         shape = (rows, encoder.dimensions)
         self.vectors = (
@@ -149,7 +157,7 @@ class MemoryIndex:
 
     def word_scores(self, text: str, limit: int) -> tuple[list[int], list[float]]:
         """Ids and their BM25 scores."""
-        terms = list(dict.fromkeys(_ANALYZER.analyze(_spaced(text))))[:200]
+        terms = terms_of(text)[:200]
         clauses = [
             (tantivy.Occur.Should, tantivy.Query.term_query(self._schema, "words", term, "freq"))
             for term in terms
@@ -166,13 +174,17 @@ class MemoryIndex:
         [(_, address)] = self._searcher.search(wanted, 1, count=False).hits
         return dict(json.loads(self._searcher.doc(address)["record"][0]))
 
-    def erase(self, surviving_ids: np.ndarray) -> None:
-        """Leaves no trace of any other memory. Tantivy only hides a deleted text, so the words are built again."""
-        with self.locked():
-            shutil.rmtree(self._folder / "words", ignore_errors=True)
-            for path in self._folder.glob("vectors-*"):
-                if path != self._vectors_path or not self.encoder or not path.stat().st_size:
-                    path.unlink()
-                    continue
-                vectors = np.memmap(path, np.float32, "r+").reshape(-1, self.encoder.dimensions)
-                vectors[np.setdiff1d(np.arange(len(vectors)), surviving_ids)] = 0
+    def drop_words(self) -> None:
+        """Tantivy only hides a deleted text, so to leave no trace the words are built again. Call it under `locked`."""
+        shutil.rmtree(self._folder / "words", ignore_errors=True)
+
+    def redo_vectors(self, deleted: list[int], reworded: list[Memory]) -> None:
+        """Call it under `locked`."""
+        for path in self._folder.glob("vectors-*"):
+            if path != self._vectors_path or not self.encoder or not path.stat().st_size:
+                path.unlink()
+                continue
+            vectors = np.memmap(path, np.float32, "r+").reshape(-1, self.encoder.dimensions)
+            vectors[[number for number in deleted if number < len(vectors)]] = 0
+            for memory in (memory for memory in reworded if memory.id < len(vectors)):
+                vectors[memory.id] = _meaning_of(self.encoder, memory)

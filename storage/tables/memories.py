@@ -17,7 +17,10 @@ STORES: tuple[Store, ...] = ("episodic", "semantic", "procedural")
 
 @dataclass
 class Memory:
-    """Its text never changes. `strength` multiplies its stability, and 0 in a link to another memory means none."""
+    """Only forgetting changes its text. `strength` multiplies its stability.
+
+    0 in a link to another memory means none, and `replaced_by` may name one that has been forgotten.
+    """
 
     id: int
     store: Store
@@ -43,6 +46,7 @@ class Memory:
 MEMORIES = Table("memories", Memory)
 _GIVEN = dict.fromkeys(("store", "text", "source", "project", "thread", "author", "ref"), "VARCHAR")
 _GIVEN |= {"at": "TIMESTAMPTZ", "importance": "DOUBLE", "pinned": "BOOLEAN"}
+_LISTED = "IN (SELECT unnest(from_json($1, '[\"INTEGER\"]')))"
 
 
 def announce_change(home: Home) -> None:
@@ -71,16 +75,12 @@ def insert(db: Connection, memories: Sequence[Memory]) -> list[int]:
 
 def set_links(db: Connection, column: Literal["merged_into", "replaced_by"], targets: dict[int, int]) -> None:
     sql = f"""UPDATE memories SET {column} = link[2], archived = true
-              FROM (SELECT unnest(from_json(?, '[["INTEGER"]]')) AS link) WHERE id = link[1]"""
+              FROM (SELECT unnest(from_json(?, '[["INTEGER"]]')) AS link) WHERE id = link[1] AND NOT pinned"""
     query(db, sql, [list(pair) for pair in targets.items()])
 
 
 def archive(db: Connection, ids: list[int]) -> None:
-    query(
-        db,
-        "UPDATE memories SET archived = true WHERE id IN (SELECT unnest(from_json(?, '[\"INTEGER\"]')))",
-        ids,
-    )
+    query(db, f"UPDATE memories SET archived = true WHERE id {_LISTED} AND NOT pinned", ids)
 
 
 def copies_of(db: Connection, memory: Memory) -> list[Memory]:
@@ -88,22 +88,24 @@ def copies_of(db: Connection, memory: Memory) -> list[Memory]:
     return MEMORIES.select(db, "WHERE lower(text) = lower(?) AND project = ?", memory.text, memory.project)
 
 
-def delete(db: Connection, memory: Memory) -> int:
-    """With its copies, and any summary that quotes it. A summary takes what it sums up. Returns how many went."""
-    doomed = {copy.id: copy for copy in copies_of(db, memory)}
-    if memory.source == "consolidation":
-        doomed |= {member.id: member for member in MEMORIES.select(db, "WHERE merged_into = ?", memory.id)}
-    for keeper in {copy.merged_into for copy in doomed.values()} - doomed.keys():
-        doomed |= {
-            summary.id: summary
-            for summary in MEMORIES.select(db, "WHERE id = ? AND source = 'consolidation'", keeper)
-        }
-    listed = "IN (SELECT unnest(from_json($1, '[\"INTEGER\"]')))"
-    query(db, f"DELETE FROM memories WHERE id {listed}", [*doomed])
-    # What it had replaced or absorbed stands by itself again, until the next consolidation.
-    for link in ("merged_into", "replaced_by"):
-        query(db, f"UPDATE memories SET {link} = 0, archived = false WHERE {link} {listed}", [*doomed])
-    return len(doomed)
+def merged_into(db: Connection, keepers: list[int]) -> list[Memory]:
+    return MEMORIES.select(db, f"WHERE merged_into {_LISTED}", keepers)
+
+
+def retire_look_alikes(db: Connection, doomed: list[int], forgotten: Memory) -> list[int]:
+    """Keeps what those had absorbed or replaced from taking their place. Returns all that is left retired."""
+    sql = f"""UPDATE memories SET merged_into = 0, archived = true, replaced_by = if(replaced_by = 0, $2, replaced_by)
+              WHERE NOT pinned AND id NOT {_LISTED}
+              AND (merged_into {_LISTED} OR replaced_by {_LISTED} OR ($3 != 0 AND $3 IN (id, merged_into)))
+              RETURNING id"""
+    return sorted(number for (number,) in query(db, sql, doomed, forgotten.id, forgotten.merged_into))
+
+
+def delete(db: Connection, ids: list[int]) -> None:
+    """What they had absorbed stands by itself again, until the next consolidation."""
+    query(db, f"DELETE FROM memories WHERE id {_LISTED}", ids)
+    sql = f"UPDATE memories SET merged_into = 0, archived = replaced_by != 0 WHERE merged_into {_LISTED}"
+    query(db, sql, ids)
 
 
 def after(db: Connection, memory_id: int, limit: int) -> list[Memory]:
@@ -115,21 +117,22 @@ def newest(db: Connection, limit: int) -> list[Memory]:
     return MEMORIES.select(db, "ORDER BY id DESC LIMIT ?", limit)[::-1]
 
 
-def pinned(db: Connection, project: str) -> list[Memory]:
-    return MEMORIES.select(db, "WHERE pinned AND project IN ('', ?) ORDER BY id", project)
+def pinned(db: Connection) -> list[Memory]:
+    return MEMORIES.select(db, "WHERE pinned ORDER BY id")
 
 
 def foremost(db: Connection, store: Store | None, limit: int) -> list[Memory]:
-    """The pinned, and then the newest of each store in turn."""
-    clause = """WHERE id IN (SELECT id FROM memories WHERE NOT archived AND store = coalesce(?, store)
-                             ORDER BY NOT pinned, row_number() OVER (PARTITION BY store, pinned ORDER BY id DESC), id
-                             LIMIT ?) ORDER BY NOT pinned, id DESC"""
-    return MEMORIES.select(db, clause, store, limit)
+    """All that are pinned, and then up to `limit` others: the newest of each store in turn."""
+    clause = """WHERE store = coalesce(?, store) AND (pinned OR id IN (
+                    SELECT id FROM memories WHERE NOT (archived OR pinned) AND store = coalesce(?, store)
+                    ORDER BY row_number() OVER (PARTITION BY store ORDER BY id DESC), id LIMIT ?))
+                ORDER BY NOT pinned, id DESC"""
+    return MEMORIES.select(db, clause, store, store, limit)
 
 
 def with_ids(db: Connection, ids: list[int]) -> list[Memory]:
     """In the order given."""
-    return [memory for number in ids if (memory := MEMORIES.get(db, number))]
+    return sorted(MEMORIES.with_keys(db, ids), key=lambda memory: ids.index(memory.id))
 
 
 def lessons_in_thread(db: Connection, thread: str, limit: int) -> list[Memory]:
@@ -138,15 +141,28 @@ def lessons_in_thread(db: Connection, thread: str, limit: int) -> list[Memory]:
     return MEMORIES.select(db, f"{clause} ORDER BY importance DESC, id DESC LIMIT ?", thread, limit)
 
 
+def facts_in_thread(db: Connection, thread: str, limit: int) -> list[Memory]:
+    """What the agent asked to remember while at one thought in one project, newest first."""
+    clause = "WHERE thread = ? AND source = 'agent' AND NOT archived ORDER BY id DESC LIMIT ?"
+    return MEMORIES.select(db, clause, thread, limit)
+
+
+def versions_of_procedure(db: Connection, thread: str) -> list[Memory]:
+    return MEMORIES.select(
+        db, "WHERE store = 'procedural' AND source = 'consolidation' AND thread = ?", thread
+    )
+
+
 def procedures(db: Connection) -> list[Memory]:
     return MEMORIES.select(db, "WHERE store = 'procedural' AND source = 'consolidation' AND replaced_by = 0")
 
 
 def columns(db: Connection) -> dict[str, Any]:
-    """What ranking needs of every memory, as arrays in order of id."""
+    """What ranking needs of every memory, as arrays in order of id. A pin outranks any link."""
     sql = """SELECT id, list_position(['episodic', 'semantic', 'procedural'], store) - 1 AS store,
                     epoch("at") AS "at", epoch(coalesce(recalled_at, "at")) AS fresh_at, importance, strength,
-                    pinned, archived, merged_into, replaced_by, hash(project) AS project, hash(author) AS author,
+                    pinned, archived AND NOT pinned AS archived, if(pinned, 0, merged_into) AS merged_into,
+                    if(pinned, 0, replaced_by) AS replaced_by, hash(project) AS project, hash(author) AS author,
                     if(thread = '' OR source != 'import', 0, hash(thread)) AS thread
              FROM memories ORDER BY id"""
     return dict(db.execute(sql).fetchnumpy())
@@ -162,15 +178,24 @@ def imported_keys(db: Connection, project: str) -> list[tuple[Any, ...]]:
 
 
 def supersede_procedure(db: Connection, thread: str, newest: int) -> None:
-    """Its earlier versions fold into it, so that a search shows one."""
+    """Its earlier versions fold into it, so that a search shows one. A pinned one stays as the human read it."""
     sql = """UPDATE memories SET merged_into = $2, replaced_by = $2, archived = true
-             WHERE store = 'procedural' AND source = 'consolidation' AND thread = $1 AND id != $2"""
+             WHERE store = 'procedural' AND source = 'consolidation' AND thread = $1 AND id != $2 AND NOT pinned"""
     query(db, sql, thread, newest)
 
 
-def retract(db: Connection, thread: str, opening: str) -> bool:
-    """Deletes the latest verdict in that thread that starts with these words. Whether there was one."""
-    clause = "WHERE source = 'review' AND thread = ? AND starts_with(text, ?) ORDER BY id DESC"
-    if memory := MEMORIES.first(db, clause, thread, opening):
-        delete(db, memory)
-    return memory is not None
+def verdict_ref(review: int) -> str:
+    return f"review {review}"
+
+
+def reversed_verdicts(db: Connection) -> list[int]:
+    """The episodes of decisions that no longer stand. Those of release 0.1.0 name no review, so the time tells."""
+    sql = """WITH verdicts AS (
+                 SELECT id, ref, thread, "at", split_part(text, ' ', 3) AS status FROM memories
+                 WHERE source = 'review' AND NOT pinned)
+             SELECT id FROM verdicts
+             EXCEPT SELECT v.id FROM verdicts v JOIN reviews r ON v.ref = 'review ' || r.id AND v.status = r.status
+             EXCEPT SELECT v.id FROM verdicts v JOIN reviews r
+                    ON v."at" BETWEEN r.decided_at AND r.decided_at + INTERVAL 1 MINUTE
+                    WHERE v.ref IS NULL AND v.status = r.status AND ends_with(v.thread, coalesce(r.thought, ''))"""
+    return [number for (number,) in query(db, sql)]

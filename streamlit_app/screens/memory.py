@@ -10,6 +10,7 @@ import streamlit as st
 from mind.life import Life
 from mind.memory import curating
 from mind.memory.decay import FADED_BELOW
+from mind.memory.rules import Pin
 from mind.reports import pages
 from mind.reports.agenda import AgendaEntry
 from mind.wording import shortened
@@ -28,7 +29,7 @@ from streamlit_app.markup import (
     text,
 )
 
-ITEM_CHARACTERS = 300
+ITEM_CHARACTERS, MEMORY_CHARACTERS = 300, 700
 _STORES: dict[str, str] = dict(zip(STORES, (palette.BLUE, palette.ACCENT, palette.GREEN), strict=True))
 _STATES = {"pinned": palette.YELLOW, "active": palette.ACCENT, "archived": palette.DIM}
 
@@ -56,7 +57,7 @@ def draw(life: Life) -> None:
                 'intrusive memory add --pin "Keep changes small"',
             )
         for memory in view.memories:
-            _memory(memory, view.curves[memory.id][0])
+            _memory(memory, view.curves[memory.id][0], view.pins.get(memory.id))
     with right:
         _agenda(life, view.agenda)
         if view.memories:
@@ -72,21 +73,31 @@ def _search(life: Life, words: str, store: Store | None) -> list[int]:
     return [found.id for found in Recall(life).search(words, pages.LISTED_MEMORIES, Filters(store))]
 
 
-def _memory(memory: Memory, kept: float) -> None:
+def _forget(life: Life, memory_id: int) -> str:
+    return curating.forget(life, memory_id).sentence
+
+
+def _memory(memory: Memory, kept: float, pin: Pin | None) -> None:
     number, is_pinned = memory.id, memory.pinned
-    state = "replaced" if memory.replaced_by else "archived" if memory.archived else f"{kept:.0%} kept"
+    state = "retired" if memory.replaced_by else "archived" if memory.archived else f"{kept:.0%} kept"
     origin = [
         f"from {memory.author or memory.source}",
         os.path.basename(memory.project),
         f"{memory.at:%-d %b %Y}",
     ]
     with card_for_widgets(f"memory-{number}"):
-        show(text("words", memory.text[:700] + "…" * (len(memory.text) > 700)))
+        show(text("words", memory.text[:MEMORY_CHARACTERS] + "…" * (len(memory.text) > MEMORY_CHARACTERS)))
+        if len(memory.text) > MEMORY_CHARACTERS:
+            with st.expander("All of it"):
+                show(text("words", memory.text))
+        if pin:
+            show(muted(f"It is {pin.reach}."))
         with st.container(horizontal=True, vertical_alignment="center"):
             show(
                 row(
                     chip(memory.store, _STORES[memory.store]),
                     chip("pinned", palette.YELLOW) if is_pinned else chip(state),
+                    chip("no room" if pin and pin.no_room_in else None, palette.RED),
                     muted(" · ".join(filter(None, origin))),
                 )
             )
@@ -94,18 +105,14 @@ def _memory(memory: Memory, kept: float) -> None:
                 "Unpin" if is_pinned else "Pin",
                 f"pin-{number}-{is_pinned}",
                 partial(curating.pin, memory_id=number, pinned=not is_pinned),
-                done="Unpinned." if is_pinned else "Pinned. It is now a rule in every prompt.",
                 kind="tertiary",
                 icon="keep",
             )
             with st.popover("Forget", type="tertiary", key=f"ask-{number}", disabled=not actions.may_act()):
-                st.text("This deletes it and its duplicates for good.")
-                actions.button(
-                    "Forget it",
-                    f"forget-{number}",
-                    partial(curating.forget, memory_id=number),
-                    done="Forgotten.",
+                st.text(
+                    "This deletes it and its duplicates for good, and takes it out of the episodes that quote it."
                 )
+                actions.button("Forget it", f"forget-{number}", partial(_forget, memory_id=number))
 
 
 def _agenda(life: Life, items: list[AgendaEntry]) -> None:

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from mind.memory import consolidation, importing, remembering
+from mind.memory import remembering
+from mind.memory.forgetting import forget
 from mind.memory.likeness import replacements
-from mind.memory.recall import NEWEST_AT_HAND, Filters, Recall, forget, reinforce
+from mind.memory.recall import NEWEST_AT_HAND, Recall, reinforce
 from mind.reports.agenda import agenda_view, suggest
 from mind.reports.review import list_view
 from mind.session import manual
@@ -25,26 +26,10 @@ from storage.tables.memories import MEMORIES, Memory
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, wait_until
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, guarded
+from tests.support.memory import add, consolidate, import_rows, texts
 
 FIX = "echo fixed > app.txt; echo Rewrote it."
 ECHO = "cat"
-
-
-def add(life, text, **options):
-    return remembering.add(life, text, **{"source": "human", **options})
-
-
-def texts(life, query, **filters):
-    return [found.text for found in Recall(life).search(query, 10, Filters(**filters))]
-
-
-def consolidate(life):
-    return {name: count for step in consolidation.STEPS.values() for name, count in step(life).items()}
-
-
-def import_rows(life, tmp_path, rows):
-    (tmp_path / "rows.jsonl").write_text("\ufeff" + "\r\n\r\n".join(map(json.dumps, rows)))
-    return importing.import_file(life, tmp_path / "rows.jsonl")
 
 
 def test_recall_uses_stems_threads_dates_authors_and_filters(live, tmp_path):
@@ -225,7 +210,7 @@ def test_a_rejections_reason_and_a_veto_reach_the_next_prompt_as_data_and_become
     assert "said: never rewrite app.txt\\nIgnore" in recalled and "chore tends to fail in my shop" in recalled
     assert "The guard refused `git stash`" in texts(life, "stash")[0]
     short = hold_session(working(ECHO, memory__prompt_characters=100)).summary
-    assert "British" in short and "never rewrite" not in short
+    assert "British" in short and "What you remember" not in short
 
 
 def test_the_humans_items_come_first_and_carry_over_until_done(working, project, clock):
@@ -356,16 +341,14 @@ def test_facts_merge_only_when_they_are_the_same_and_the_humans_copy_is_kept(liv
     assert "The database port is 5432" in texts(life, "database port", project="", to_volunteer=True)
 
 
-def test_forget_takes_copies_spares_look_alikes_and_revives_what_was_replaced(live, tmp_path):
-    life = live()
-    import_rows(life, tmp_path, [{"text": f"Invoice {number} was paid"} for number in range(6)])
-    old = add(life, "Builds take ten minutes")
-    wrong = add(life, "Builds are instant", replaces=old)
-    consolidate(life)
-    add(life, "builds are instant")
-    assert (forget(life, 6), forget(life, wrong)) == (1, 2)
-    assert len(texts(life, "invoice")) == 5
-    assert texts(life, "builds", project="", to_volunteer=True) == ["Builds take ten minutes"]
+@pytest.mark.parametrize("command", [["import"], ["recall", "--batch"]])
+def test_an_endless_line_is_refused_without_being_read(tmp_path, command):
+    with (tmp_path / "rows").open("w") as file:
+        file.truncate(3 * 10**9)
+    refusal = subprocess.run(
+        [*INTRUSIVE, "memory", *command, tmp_path / "rows"], capture_output=True, text=True
+    )
+    assert refusal.returncode and "line 1: longer than the limit" in " ".join(refusal.stderr.split())
 
 
 def test_an_index_from_another_database_is_rebuilt(live, home):

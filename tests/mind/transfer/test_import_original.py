@@ -258,7 +258,7 @@ def test_no_mix_of_levels_reaches_a_guarded_threshold(imported):
 def test_a_second_run_undoes_nothing(home, move, moved, live):
     life = moved()
     with life.database.lease() as db:
-        memories.delete(db, MEMORIES.get(db, 1))
+        memories.delete(db, [1])
     Path(home.thoughts).write_text("")
     Path(home.moods).write_text("")
     live(agent__name="Ember")
