@@ -86,7 +86,9 @@ class Forgotten:
         return bool(runs) and any(runs.issuperset(trace.runs) for trace in self._traces.values())
 
     def taken_from(self, text: str) -> str:
-        return _with_gaps(text, ((start, end) for _, start, end in self._quotations(text)))
+        left = _with_gaps(text, ((start, end) for _, start, end in self._quotations(text)))
+        # An episode may have been forgotten when it had a gap already, so it matches only once that is made again.
+        return left if left == text else self.taken_from(left)
 
 
 def without_cut_quotation(text: str, passage: Sequence[str]) -> str:

@@ -15,6 +15,7 @@ from mind.work import review
 from storage.db import dump
 from storage.errors import IntrusiveError
 from storage.tables import wal
+from storage.tables.sessions import SESSIONS
 from tests.support.commands import intrusive
 from tests.support.memory import add, consolidate, import_rows, only, prompt_for, stored, texts
 
@@ -46,6 +47,7 @@ def everything_told(life, project):
         ),
         (f"{LONG} 5432", f"{LONG[4:]} 54", "[forgotten] 54"),
         ("数据库很慢", "我发现数据库很慢了", "我发现[forgotten]了"),
+        ("Forgotten", "Remember: forgotten", "Remember: [forgotten]"),
         ("...", "Well... yes", None),
     ],
 )
@@ -150,3 +152,25 @@ def test_other_statements_are_spared_and_the_humans_that_say_it_are_named(live):
     assert [memory.text for memory in stored(life)] == [f"{LONG} 6543", "Never use tabs here"]
     with life.database.lease() as db:
         assert "nightly" not in str(list(dump.json_rows(db, "forgotten")))
+
+
+def test_an_episode_that_already_has_a_gap_is_forgotten_too(working, project):
+    life = working(saying(f"Polished the kumquat. {FACT}. Then dusted the quince.", f"Remember: {FACT}"))
+    for item in (1, 2):
+        hold_session(life)
+        review.accept(life, item)
+    for source in ("agent", "session"):
+        curating.forget(life, stored(life, f"source = '{source}'")[0].id)
+    consolidate(life)
+    told = everything_told(life, project)
+    with life.database.lease() as db:
+        told += without_forgotten(db, SESSIONS.get(db, 1).summary, is_reply=True)
+    assert "tends to work" in told and "kumquat" not in told and "quince" not in told
+
+
+def test_a_fact_leaves_the_list_of_waiting_work(working):
+    life = working(saying(f"Title: Tidy up, since {FACT}", f"Remember: {FACT}"))
+    hold_session(life)
+    curating.forget(life, only(life, "source = 'agent'").id)
+    prompt = hold_session(working("cat")).summary
+    assert "Tidy up" in prompt and "zanzibar" not in prompt
