@@ -20,7 +20,7 @@ class Opinion(NamedTuple):
 
 
 def request(task: str, summary: str, work: Work, changes: list[FileChange]) -> str:
-    from world.secret_scan import without_secrets
+    from storage.secrets.scanning import without_secrets
 
     diffs, not_shown, room = [], [], MAX_DIFF_CHARACTERS
     for change in sorted(changes, key=lambda change: len(change.diff)):

@@ -9,6 +9,7 @@ from mind.reports import pages
 from mind.reports.history import SessionView
 from mind.reports.review import Item, ItemInFull, StepView, why_not_shown
 from mind.wording import counted, shortened
+from storage.secrets.scanning import without_secrets
 from streamlit_app import deciding, palette
 from streamlit_app.markup import (
     Html,
@@ -25,7 +26,6 @@ from streamlit_app.markup import (
     text,
 )
 from streamlit_app.pieces import decision_lines, evidence_chips, mood_chip
-from world.secret_scan import without_secrets
 from world.workspaces.changes import FileChange
 
 FILES_AT_FIRST, LINES_WITHOUT_SCROLLING = 40, 150

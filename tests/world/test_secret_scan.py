@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from storage.secrets.scanning import matches, quick_matches, without_secrets
 from world import secret_scan
 from world.git import GitError, git, identity
 from world.secret_scan import (
@@ -13,7 +14,6 @@ from world.secret_scan import (
     Leak,
     leaks_in_commits,
     leaks_in_files,
-    without_secrets,
 )
 
 
@@ -43,6 +43,9 @@ SECRETS = [
     ('{{"clientSecret": "{}"}}', noise(30)),
     ("SECRET_KEY = '{}'", f"{noise(25)}(%){noise(22)}"),
     ("AWS_SECRET_ACCESS_KEY={}", noise(40)),
+    ("use('{}')", f"whsec_{noise(32)}"),
+    ("https://discord.com/api/webhooks/{}", f"{noise(18, string.digits)}/{noise(68)}"),
+    ('{{"Authorization": "Bearer {}"}}', noise(40)),
 ]
 
 
@@ -54,6 +57,8 @@ def test_finds_a_secret_once_and_masks_only_its_value(tmp_path, line, value):
     assert (leak.path, leak.line, leak.commit, leak.is_in_tip) == ("README.md", 2, None, True)
     assert value not in repr(leak)
     assert without_secrets(text) == text.replace(value, "[masked]")
+    data = text.encode(errors="surrogateescape")
+    assert [match.spans for match in quick_matches(data)] == [match.spans for match in matches(data)]
 
 
 @pytest.mark.parametrize(
@@ -77,6 +82,7 @@ def test_finds_a_secret_once_and_masks_only_its_value(tmp_path, line, value):
 def test_leaves_ordinary_code_alone(line):
     # The real token makes sure that the rules run.
     assert without_secrets(f"{line}\n\n{TOKEN}\n") == f"{line}\n\n[masked]\n"
+    assert quick_matches(line.encode()) == []
 
 
 @pytest.mark.parametrize("form", ["{}\n", "+{}\r\n", "-  {}\n", "{}\\n", '+  "{}\\n" +\n'])
