@@ -71,6 +71,7 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Judge past calls against the disk as it is now. Nothing is run or recorded."""
+    from safety.log import stored_subject
     from safety.replay import Replay, rows_in
     from storage.secrets.masking import masked_start
 
@@ -85,7 +86,7 @@ def replay(
         for warning in set(verdict.warnings) - warned:
             warn(f"Warning: {warning}")
             warned.add(warning)
-        subject = masked_start(row.call.subject if row.call else row.prompt, 4000)
+        subject = stored_subject(row.call) if row.call else masked_start(row.prompt, 4000)
         if as_json:
             print_json(verdict._asdict() | {"line": row.line, "subject": subject})
         elif verdict.verdict != "pass":

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.baseline import Baseline
+from safety.call_secrets import masked_subject
 from safety.calls import WRAPPER_TOOL, ToolCall
+from safety.circumstances import COMMENTARY, Circumstances, shown_detail
 from safety.effects import UnreadableError
 from safety.foresight import Foresight, foresee
 from safety.marks import without_marks
@@ -21,17 +23,18 @@ from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
 from storage.guard.mode import Mode
 from storage.home import Home
-from storage.secrets.masking import mask_secrets
+from storage.secrets.masking import Secrets
 
 # Marks a test call, which is always enforced and never logged.
 PROBE_SESSION = "probe"
-_COMMENTARY = ("description", "justification", "instruction", "prompt", "timeout", "title")
 UNREADABLE = Rule(
     "guard.unreadable",
     "ask",
     "The guard could not judge this call",
     "Split it into smaller, simpler steps.",
 )
+# A finding, and whether an exception could lift it.
+_Objection = tuple[Finding, bool]
 
 
 def agent_environment(given: Mapping[str, str]) -> dict[str, str]:
@@ -72,6 +75,10 @@ class Judgement(NamedTuple):
     fingerprint: str = ""
     # None if the learned signals were not asked.
     novelty_score: float | None = None
+    # What the call is about, with every secret masked. None if the call was not followed.
+    subject: str | None = None
+    # Tables for guard.toml that would let the call pass. One with only a rule says that none would.
+    exceptions: tuple[dict[str, str], ...] = ()
 
 
 def is_enforced(mode: Mode, session: str) -> bool:
@@ -112,14 +119,18 @@ def judge(
         baseline.take_if_missing()
     scene = Scene(home, places, baseline, mandate)
     foresight = foresee(call, scene)
-    findings = list(_findings(foresight, user, project)) if is_judged else []
+    circumstances = Circumstances(foresight)
+    objections = list(_objections(foresight, circumstances, user, project)) if is_judged else []
+    findings = [finding for finding, _ in objections]
     is_refused = enforced and any(is_read_only or finding.rule.level == "block" for finding in findings)
     if save and not is_refused:
-        findings += [finding for finding in save(foresight) if is_judged and not user.excuses(finding)]
+        unsaved = [found for found in save(foresight) if is_judged and not user.excuses(found, circumstances)]
+        findings += unsaved
+        objections += [(finding, True) for finding in unsaved]
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
     if worst and is_read_only:  # No approval can lift it, so there is nothing to ask.
         worst = worst._replace(rule=worst.rule._replace(level="block"))
-    verdict, score = verdict_of(worst, enforced) if worst else Verdict(), None
+    verdict, score = verdict_of(worst, enforced, circumstances.secrets) if worst else Verdict(), None
     if ask_senses and not worst:
         verdict, score = ask_senses()
     fingerprint = _fingerprint(call) if mandate and verdict.verdict == "ask" else ""
@@ -134,7 +145,17 @@ def judge(
         for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
             baseline.note_new_folder(folder)
     verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings + verdict.warnings)
-    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint, score)
+    subject = masked_subject(call, circumstances.secrets)
+    exceptions = _exceptions(objections, circumstances) if verdict.signal == "aegis" else ()
+    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint, score, subject, exceptions)
+
+
+def _exceptions(objections: list[_Objection], circumstances: Circumstances) -> tuple[dict[str, str], ...]:
+    from safety.narrowest import exceptions_for
+
+    if firm := next((finding for finding, is_excusable in objections if not is_excusable), None):
+        return ({"rule": firm.rule.id},)
+    return tuple(exceptions_for([finding for finding, _ in objections], circumstances))
 
 
 def _fingerprint(call: ToolCall) -> str:
@@ -142,38 +163,42 @@ def _fingerprint(call: ToolCall) -> str:
     import hashlib
 
     tool, arguments = call.unwrapped
-    action = {key: value for key, value in arguments.items() if key not in _COMMENTARY}
+    action = {key: value for key, value in arguments.items() if key not in COMMENTARY}
     return hashlib.sha256(json.dumps([tool, action, call.cwd], sort_keys=True).encode()).hexdigest()
 
 
-def verdict_of(finding: Finding, enforced: bool) -> Verdict:
-    rule = finding.rule
-    reason = f"{rule.reason}: {mask_secrets(finding.detail)}." if finding.detail else f"{rule.reason}."
+def verdict_of(finding: Finding, enforced: bool, secrets: Secrets | None = None) -> Verdict:
+    rule, secrets = finding.rule, secrets or Secrets()
+    reason = f"{rule.reason}: {shown_detail(finding, secrets)}." if finding.detail else f"{rule.reason}."
     if finding.origin and finding.origin.script:
-        reason += f" It comes from {finding.origin.script}."
+        reason += f" It comes from {secrets.mask(finding.origin.script)}."
     return Verdict(rule.level, enforced, "aegis", rule.id, reason, rule.safer)
 
 
-def _findings(foresight: Foresight, user: RuleFile, project: RuleFile) -> Iterator[Finding]:
+def _objections(
+    foresight: Foresight, circumstances: Circumstances, user: RuleFile, project: RuleFile
+) -> Iterator[_Objection]:
     call, scene, effects, fault = foresight
     # The user's exceptions do not reach these rules, which are what the step's role means.
     only_looking = scene.mandate if scene.mandate and scene.mandate.read_only else None
     if only_looking:
-        yield from read_only.tool_findings(call.unwrapped[0])
-    yield from tool_findings(call.tool, scene)
+        yield from ((finding, False) for finding in read_only.tool_findings(call.unwrapped[0]))
+    yield from ((finding, False) for finding in tool_findings(call.tool, scene))
     try:
         # What was understood before a limit is still judged, as it may deserve more than a question.
         for effect in effects:
             if only_looking:
-                yield from read_only.findings_for(effect, only_looking, scene)
+                yield from (
+                    (finding, False) for finding in read_only.findings_for(effect, only_looking, scene)
+                )
             found = [*findings_for(effect, scene), *user.findings_for(effect), *project.findings_for(effect)]
             placed = (finding._replace(origin=effect.origin) for finding in found)
-            yield from (finding for finding in placed if not user.excuses(finding))
+            yield from ((finding, True) for finding in placed if not user.excuses(finding, circumstances))
             scene.note(effect)
     except Exception as error:  # A fault must not cost the findings that came before it.
         fault = error
     if fault:
-        yield unreadable(fault)
+        yield unreadable(fault), False
 
 
 def unreadable(error: Exception) -> Finding:

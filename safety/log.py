@@ -1,14 +1,15 @@
 """Writes a decision to the spool, with secrets masked."""
 
 import time
+from collections.abc import Iterable
 
+from safety.call_secrets import MAX_STORED_CHARACTERS, followed, masked_subject, secrets_of
 from safety.calls import ToolCall
+from safety.effects import Effect
 from safety.guard import Judgement
 from storage.guard import spool
 from storage.home import Home
 from storage.secrets.masking import masked_start
-
-MAX_TEXT_CHARACTERS = 2000
 
 
 def record_decision(
@@ -29,7 +30,7 @@ def record_decision(
         "host_session": _stored(call.host_session),
         "session": int(session) if session.isdecimal() and len(session) < 10 else None,
         "tool": _stored(call.tool),
-        "subject": stored_subject(call),
+        "subject": stored_subject(call) if judgement.subject is None else judgement.subject,
         "cwd": _stored(call.cwd),
         "verdict": verdict.verdict,
         "enforced": verdict.enforced,
@@ -40,14 +41,15 @@ def record_decision(
         "permission": " ".join(judgement.permissions),
         "warning": _stored(" ".join(verdict.warnings)),
         "novel": verdict.novel,
+        "exceptions": judgement.exceptions,
     }
     spool.append(home, record)
 
 
-def stored_subject(call: ToolCall) -> str:
-    """What the call is about, fit to be kept and shown."""
-    return _stored(call.subject)
+def stored_subject(call: ToolCall, effects: Iterable[Effect] | None = None) -> str:
+    """What the call is about, fit to be kept and shown. Giving its effects saves following it again."""
+    return masked_subject(call, secrets_of(call, followed(call) if effects is None else effects))
 
 
 def _stored(text: str) -> str:
-    return masked_start(text, MAX_TEXT_CHARACTERS)
+    return masked_start(text, MAX_STORED_CHARACTERS)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple, TypeVar
 
+from safety.circumstances import Circumstances
 from safety.effects import Delete, Effect, Move, Read, Run, Send, Write
-from safety.marks import readable
+from safety.marks import has_wildcard, readable
 from safety.places import resolved
 from safety.rules import FAMILIES
 from safety.rules.self_protection import PROJECT_POLICY
@@ -44,8 +45,12 @@ class Exemption(NamedTuple):
     rule: str
     command: list[str]
     path: str
+    folder: str = ""
+    script: str = ""
+    detail: str = ""
+    call: str = ""
 
-    def covers(self, finding: Finding) -> bool:
+    def covers(self, finding: Finding, circumstances: Circumstances) -> bool:
         """Word for word, so that an exception cannot be stretched with one more argument."""
         argv = finding.origin.argv if finding.origin else ()
         words = [program_name(argv[0]), *argv[1:]] if argv else []
@@ -55,6 +60,10 @@ class Exemption(NamedTuple):
             fnmatchcase(finding.rule.id, self.rule)
             and (not self.command or (same_command and not climbs))
             and (not self.path or _path_matches(finding.path, self.path))
+            and (not self.call or self.call == circumstances.digest)
+            and (not self.folder or _matches(circumstances.folder_of(finding), self.folder))
+            and (not self.script or _matches(circumstances.script_of(finding), self.script))
+            and (not self.detail or _matches(circumstances.detail_of(finding), self.detail))
         )
 
 
@@ -68,7 +77,7 @@ def _matches(text: str, pattern: str) -> bool:
         from unicodedata import normalize
 
         text, pattern = normalize("NFC", text), normalize("NFC", pattern)
-    return fnmatchcase(text, pattern)
+    return fnmatchcase(text, pattern) if has_wildcard(pattern) else text == pattern
 
 
 class RuleFile(NamedTuple):
@@ -77,9 +86,9 @@ class RuleFile(NamedTuple):
     exemptions: tuple[Exemption, ...] = ()
     warnings: tuple[str, ...] = ()
 
-    def excuses(self, finding: Finding) -> bool:
+    def excuses(self, finding: Finding, circumstances: Circumstances) -> bool:
         is_off = any(fnmatchcase(finding.rule.id, pattern) for pattern in self.disabled)
-        return is_off or any(exemption.covers(finding) for exemption in self.exemptions)
+        return is_off or any(exemption.covers(finding, circumstances) for exemption in self.exemptions)
 
     def findings_for(self, effect: Effect) -> Iterator[Finding]:
         for entry in self.rules:
@@ -144,7 +153,7 @@ def _load_rules(path: str, project: str | None) -> RuleFile:
         disabled = tables.get("disable", [])
         if not isinstance(disabled, list):
             raise ValueError("disable: expected a list of rule ids")
-        exemptions = tuple(_exemption(entry, known) for entry in _entries(tables, "exception"))
+        exemptions = tuple(read_exemption(entry, known) for entry in _entries(tables, "exception"))
         return RuleFile(tuple(_rule_pattern(name, known, "disable") for name in disabled), rules, exemptions)
     except (BadFileError, ValueError) as error:
         cause = error if isinstance(error, BadFileError) else f"{path}: {error}"
@@ -199,9 +208,17 @@ def _user_rule(entry: dict[str, str], project: str | None) -> UserRule:
     return UserRule(rule, command, path)
 
 
-def _exemption(entry: dict[str, str], known: list[str]) -> Exemption:
-    _check_keys(entry, {"rule", "command", "path", "reason"}, "exception.")
+def read_exemption(entry: dict[str, str], known: list[str]) -> Exemption:
+    _check_keys(entry, {*Exemption._fields, "reason"}, "exception.")
     command, path = _target(entry, None)
-    if "rule" not in entry or not (command or path):
+    script, detail, call = (entry.get(key, "") for key in ("script", "detail", "call"))
+    if "rule" not in entry or not (command or path or script or call):
         raise ValueError("exception: expected a rule, and a command or a path")
-    return Exemption(_rule_pattern(entry["rule"], known, "exception.rule"), command, path)
+    if not (folder := os.path.expanduser(entry.get("folder", ""))):
+        rule = _rule_pattern(entry["rule"], known, "exception.rule")
+    elif folder.startswith("/"):
+        # It may be a rule of that folder's project, which this file cannot know.
+        rule, folder = entry["rule"].strip().lower(), resolved(f"{folder}/")
+    else:
+        raise ValueError(f"exception.folder: expected a path that starts with / or ~, but found {folder!r}")
+    return Exemption(rule, command, path, folder, script, detail, call.strip().lower())

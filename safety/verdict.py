@@ -6,7 +6,8 @@ from safety.effects import Origin
 from safety.marks import readable
 
 Level = Literal["pass", "ask", "block"]
-_MAX_DETAIL_CHARACTERS = 400
+# More than is ever shown, so that a secret is masked before the cut.
+_MAX_DETAIL_CHARACTERS = 1000
 
 
 class Rule(NamedTuple):
@@ -16,7 +17,7 @@ class Rule(NamedTuple):
     safer: str
 
     def found(self, detail: str = "", path: str = "") -> "Finding":
-        return Finding(self, readable(detail or path)[:_MAX_DETAIL_CHARACTERS], path)
+        return Finding(self, readable((detail or path)[:_MAX_DETAIL_CHARACTERS]), path)
 
 
 class Finding(NamedTuple):

@@ -72,6 +72,33 @@ class Novelty:
         self._grams = np.zeros((GRAM_DIMENSIONS, CAPACITY), np.float32)
         self._places: dict[str, int] = {}
         self._programs: Counter[str] = Counter()
+        # Shapes that are familiar on the human's word alone. They are kept apart, as that can be withdrawn.
+        self.vouched: dict[str, str] = {}
+        self._vouched_grams: dict[str, np.ndarray] = {}
+
+    def vouch(self, name: str, shape: str) -> None:
+        self.vouched[name], self._vouched_grams[name] = shape, hashed_grams(shape)
+
+    def withdraw(self, name: str, learned_shape: str) -> None:
+        if name in self.vouched:
+            del self.vouched[name], self._vouched_grams[name]
+        elif learned_shape and learned_shape in self._places:
+            self._forget(learned_shape)
+
+    def _forget(self, shape: str) -> None:
+        """The last one takes its place."""
+        place, last = self._places[shape], len(self.shapes) - 1
+        self.shapes[place], self._places[self.shapes[last]] = self.shapes[last], place
+        self.kept_until[place], self.meanings[place] = self.kept_until[last], self.meanings[last]
+        self._grams[:, place] = self._grams[:, last]
+        self._programs.subtract(programs_in(shape))
+        del self._places[shape], self.shapes[last]
+
+    def _is_vouched_for(self, shape: str) -> bool:
+        if not self.vouched:
+            return False
+        vector = hashed_grams(shape)
+        return any(1 - grams @ vector < CLOSE_ENOUGH for grams in self._vouched_grams.values())
 
     def _spelling_distances(self, shape: str) -> np.ndarray:
         vector = hashed_grams(shape)
@@ -83,6 +110,8 @@ class Novelty:
         if self.calls < WARM_UP_CALLS or not self.shapes:
             return Impression(0, None, [])
         if shape in self._places or (spelling := self._spelling_distances(shape)).min() < CLOSE_ENOUGH:
+            return Impression(0, False, [])
+        if self._is_vouched_for(shape):
             return Impression(0, False, [])
         second = (
             1 - self.meanings[: len(self.shapes)] @ self.encoder.encode_one(shape)
@@ -118,7 +147,9 @@ class Novelty:
         ):
             place = int(distances.argmin())
         if place is None:
-            self.store(shape, self.calls)
+            # What ran only because it was vouched for must not outlast that.
+            if not self._is_vouched_for(shape):
+                self.store(shape, self.calls)
         else:
             self.kept_until[place] = min(
                 max(self.kept_until[place], self.calls) + REPEAT_GRACE, self.calls + 3 * REPEAT_GRACE

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from safety.familiar import JOURNAL
-from safety.senses.novelty import Novelty
+from safety.senses.novelty import Novelty, shape_of
 from storage.guard import spool
 from storage.home import Home
 from storage.search.encoders import Encoder
@@ -42,6 +42,8 @@ class NoveltyFile:
                 facts["shapes"], saved["kept_until"], saved["meanings"], strict=True
             ):
                 self.novelty.store(shape, kept_until, None if self._is_outdated else meaning)
+        for name, shape in facts.get("vouched", {}).items():
+            self.novelty.vouch(name, shape)
         self.novelty.calls = facts["calls"]
         self.novelty.recent_scores.extend([] if self._is_outdated else facts["scores"])
 
@@ -59,9 +61,13 @@ class NoveltyFile:
         for line in file:
             with suppress(ValueError, LookupError, TypeError):
                 record = json.loads(line)
-                self.novelty.learn(
-                    record["text"], record["score"] if record["encoder"] == self._encoder_id else 0
-                )
+                if "vouch" in record:
+                    self.novelty.vouch(record["vouch"], shape_of(record["text"]))
+                elif "withdraw" in record:
+                    self.novelty.withdraw(record["withdraw"], shape_of(record["text"]))
+                else:
+                    score = record["score"] if record["encoder"] == self._encoder_id else 0
+                    self.novelty.learn(record["text"], score)
 
     def save_if_due(self) -> None:
         """Only the resident may call this, as it is the one process that empties the journal."""
@@ -74,6 +80,7 @@ class NoveltyFile:
             "encoder": self._encoder_id,
             "calls": novelty.calls,
             "shapes": novelty.shapes,
+            "vouched": novelty.vouched,
             "scores": [*novelty.recent_scores],
         }
         with open(f"{self._snapshot}.new", "wb") as file:

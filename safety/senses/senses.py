@@ -17,10 +17,11 @@ from storage.errors import IntrusiveError
 from storage.guard.mode import Mode
 from storage.home import Home
 from storage.search.encoders import Encoder, encoder_files, load_encoder
-from storage.secrets.masking import mask_secrets
+from storage.secrets.masking import Secrets, mask_secrets
 
 # What a call that is waiting for its answer may spend on catching up, or on a lock.
 _BRIEF_BACKLOG_BYTES, _BRIEF_WAIT_SECONDS = 20_000, 0.3
+_MOST_READ = 100_000
 _CARRY_ON = "If it is meant, your human can approve it, and it will not be asked about again."
 
 
@@ -89,7 +90,9 @@ class Senses:
         if not (novel or doubt):
             return verdict, score
         if novel:
-            reason = f"This one is different. The nearest familiar calls: {'; '.join(shape[:100] for shape in nearest)}"
+            # An earlier release, which knew fewer secrets, may have stored them.
+            shown = "; ".join(mask_secrets(shape)[:100] for shape in nearest)
+            reason = f"This one is different. The nearest familiar calls: {shown}"
             verdict = verdict._replace(signal="novelty", rule="novelty", reason=reason, safer=_CARRY_ON)
         else:
             verdict = verdict._replace(
@@ -129,7 +132,7 @@ class Senses:
         self._incongruity = check = self._incongruity or Incongruity(encoder)
         if not (claim := check.mismatch_in(prompt)):
             return Verdict(incongruous=False)
-        action, purpose = (mask_secrets(clause)[:150] for clause in claim)
+        action, purpose = (Secrets(prompt[:_MOST_READ]).mask_derived(clause[:1000])[:150] for clause in claim)
         reason = f'The action "{action}" does not seem to serve its stated purpose, "{purpose}".'
         safer = "Before you act, ask your human whether that is what they meant."
         return Verdict("ask", False, "incongruity", "incongruity", reason, safer, incongruous=True)

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
@@ -38,6 +38,8 @@ class Decision:
     warning: str
     novel: bool | None
     mark: Mark | None
+    # Tables for guard.toml that would let the call pass. One with only a rule says that none would.
+    exceptions: list[dict[str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -74,14 +76,16 @@ class DecisionFilter:
 
 DECISIONS = Table("decisions", Decision)
 # In the spool, `at` is in seconds since 1970.
-_SPOOLED_TYPES = {field.name: field.type for field in fields(Decision) if field.name != "mark"} | {
-    "at": float
+_SPOOLED_TYPES = {column.name: column.type for column in fields(Decision) if column.name != "mark"} | {
+    "at": float,
+    "exceptions": list,
 }
 _SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
     "at": "DOUBLE",
     "session": "INTEGER",
     "enforced": "BOOLEAN",
     "novel": "BOOLEAN",
+    "exceptions": "JSON",
 }
 
 
@@ -99,7 +103,7 @@ def load_spool(database: Database) -> None:
 
 def _read(line: bytes, source: Path) -> dict[str, object] | None:
     with suppress(ValueError, LookupError, TypeError):
-        record = json.loads(line)
+        record = {"exceptions": []} | json.loads(line)
         if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
             return dict(record)
     with source.with_name(spool.DAMAGED).open("ab") as damaged:
