@@ -28,6 +28,7 @@ _MODULES = (
     "agent",
     "guard",
     "senses",
+    "undo",
     "growth",
     "simulation",
     "export",

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from safety.git import NoAnswerError, answer_or_empty, status
-from safety.places import is_within, repository_of
+from safety.places import is_within, repository_of, with_folders
 from storage.files import write_atomically
 from storage.home import Home
 
@@ -79,8 +79,7 @@ class Baseline:
             return True
         if self._snapshot["dirty"] is None or not is_within(path, self._project):
             return False
-        parts = path.split("/")
-        return not any("/".join(parts[:depth]) in self._dirty for depth in range(2, len(parts) + 1))
+        return self._dirty.isdisjoint(with_folders(path))
 
     def refs(self, repository: str) -> dict[str, str]:
         """The branches and tags at the start, if this is the repository that was looked at."""

@@ -8,6 +8,7 @@ from safety import dialects, shim
 from safety.calls import ToolCall
 from safety.effects import LimitError, UnreadableError
 from safety.familiar import remember, text_of_call
+from safety.foresight import Foresight
 from safety.guard import (
     PROBE_SESSION,
     Judgement,
@@ -19,9 +20,12 @@ from safety.guard import (
 )
 from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
 from safety.hosts.contract import GuardedHost
-from safety.log import record_decision
+from safety.log import record_decision, stored_subject
 from safety.policy import Policy
-from safety.verdict import Verdict, combined
+from safety.undo.keeper import Keeper
+from safety.undo.saving import Heading
+from safety.verdict import Finding, Verdict, combined
+from storage.errors import IntrusiveError
 from storage.guard.mode import Mode, saved_mode
 from storage.home import CONTEXT_FILE, NUDGE_FILE, SESSION_VARIABLE, Home
 
@@ -61,8 +65,9 @@ class Reply(NamedTuple):
 
 
 class Hook:
-    def __init__(self, home: Home, senses: "Senses | None" = None) -> None:
+    def __init__(self, home: Home, senses: "Senses | None" = None, keeper: Keeper | None = None) -> None:
         self._home, self._policy, self._senses = home, Policy(home), senses
+        self._keeper = keeper or Keeper(home)
         self._published: Mode | None = None
 
     def respond(self, message: bytes) -> bytes:
@@ -71,7 +76,8 @@ class Hook:
             reply.afterwards()
         return reply.encoded()
 
-    def reply_to(self, message: bytes) -> Reply:
+    def reply_to(self, message: bytes, still_working: Callable[[], None] = lambda: None) -> Reply:
+        """`still_working` is called often while files are being saved."""
         request = Request(*shim.unpack_request(message))
         is_advisory = request.host.endswith(shim.ADVISORY)
         request = request._replace(host=request.host.removesuffix(shim.ADVISORY))
@@ -83,7 +89,13 @@ class Hook:
             is_advisory |= moment != "before tool"
             if moment == "prompt":
                 return self._on_prompt(request, document)
-            return self._on_tool(request, document, has_run=moment == "after tool") if moment else Reply()
+            if moment is None:
+                return Reply()
+            environment = agent_environment(request.variables)
+            call = dialects.read_call(request.dialect, document, request.cwd, environment)
+            if moment == "after tool":
+                return self._after_tool(call)
+            return self._before_tool(request, call, bool(document.get("canAsk", True)), still_working)
         except Exception as error:  # Whatever went wrong, the host must get an answer that fits the mode.
             finding = unreadable(error)
             if is_advisory:
@@ -91,25 +103,35 @@ class Hook:
             verdict = verdict_of(finding, is_enforced(self._policy.mode()[0], request.session))
             return self._answer(request, None, Judgement(verdict), human_present=not request.session)
 
-    def _on_tool(self, request: Request, document: dict[str, Any], has_run: bool) -> Reply:
-        call = dialects.read_call(
-            request.dialect, document, request.cwd, agent_environment(request.variables)
-        )
-        senses, (mode, _) = self._senses, self._policy.mode()
-        if has_run:
-            return Reply(afterwards=lambda: senses.note_that_it_ran(_familiar_text(call)) if senses else None)
-        is_probe = request.session == PROBE_SESSION
-        ask_senses = (
-            (lambda: self._ask_senses(call, mode)) if mode.enforces_learned and not is_probe else None
-        )
-        judgement = judge(call, self._home, self._policy, request.session, ask_senses)
-        human_present = not request.session and bool(document.get("canAsk", True))
-        reply = self._answer(request, call, judgement, human_present)
-        return (
-            reply
-            if is_probe
-            else reply._replace(afterwards=lambda: self._learn(request, call, judgement, mode))
-        )
+    def _before_tool(
+        self, request: Request, call: ToolCall, can_ask: bool, still_working: Callable[[], None]
+    ) -> Reply:
+        if request.session == PROBE_SESSION:
+            judgement = judge(call, self._home, self._policy, request.session)
+            return self._answer(request, call, judgement, human_present=False)
+        mode, saver = self._policy.mode()[0], self._keeper.saver(still_working)
+        ask_senses = (lambda: self._ask_senses(call, mode)) if mode.enforces_learned else None
+
+        def save(foresight: Foresight) -> list[Finding]:
+            return saver.save(foresight, lambda: Heading(stored_subject(call), request.decision_id))
+
+        judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
+        verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
+        judgement = judgement._replace(verdict=verdict)
+
+        def afterwards() -> None:
+            self._learn(request, call, judgement, mode)
+            self._keeper.tidy_after(saver)
+
+        reply = self._answer(request, call, judgement, human_present=can_ask and not request.session)
+        return reply._replace(afterwards=afterwards)
+
+    def _after_tool(self, call: ToolCall) -> Reply:
+        senses = self._senses
+        # Before the answer, so that the next change cannot pass for this call's.
+        with suppress(OSError, IntrusiveError):
+            self._keeper.note_that_it_ran(call)
+        return Reply(afterwards=lambda: senses.note_that_it_ran(_familiar_text(call)) if senses else None)
 
     def _ask_senses(self, call: ToolCall, mode: Mode) -> tuple[Verdict, float]:
         return self._senses.judge_call(_familiar_text(call), mode) if self._senses else (Verdict(), 0)

@@ -69,6 +69,12 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder if folder.endswith("/") else f"{folder}/")
 
 
+def with_folders(path: str) -> list[str]:
+    """The folders that hold a path, from the outermost below the root, and then the path."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(2, len(parts) + 1)]
+
+
 def is_cache(path: str) -> bool:
     parts = (part.strip("*") for part in path.split("/"))
     return any(part in _CACHES or part.endswith(_CACHE_ENDINGS) for part in parts) or bool(
@@ -112,6 +118,11 @@ class Places:
                     return folder
         return None
 
+    def working_root(self, cwd: str) -> str | None:
+        """The repository around a folder, or else the folder, unless that would be a home or all of /tmp."""
+        roots = filter(None, (repository_of(cwd), cwd))
+        return next((root for root in roots if root not in self._temp and not self._fixed_vital(root)), None)
+
     def region(self, path: str, machine: Machine = "local") -> Region:
         if machine == "local":
             return self._region_among(path, self.project)
@@ -127,6 +138,9 @@ class Places:
         roots += [(root, "temp") for root in self._temp]
         holding = [(root, region) for root, region in roots if is_within(path, root)]
         return max(holding, key=lambda entry: len(entry[0]))[1] if holding else "outside"
+
+    def is_system(self, path: str) -> bool:
+        return path != self.home and (path == "/" or bool(re.fullmatch(_SYSTEM, path.lower())))
 
     def is_temp_root(self, path: str) -> bool:
         return path in self._temp

@@ -11,7 +11,9 @@ from contextlib import chdir, suppress
 from safety.guard import Guard
 from safety.hook import MAX_PAYLOAD_BYTES, Hook
 from safety.hosts import COMMON_DIALECT
-from safety.shim import SOCKET_NAME, pack_request
+from safety.shim import RESIDENT_WAIT_SECONDS, SOCKET_NAME, pack_request
+from safety.undo.keeper import Keeper
+from safety.undo.watching import Watchers
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
@@ -28,7 +30,7 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
     from safety.senses.senses import Senses
 
     senses = Senses(home)
-    hook = Hook(home, senses)
+    hook = Hook(home, senses, Keeper(home, Watchers()))
 
     class Handler(socketserver.StreamRequestHandler):
         timeout = _IDLE_CLIENT_SECONDS
@@ -36,12 +38,21 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
         def handle(self) -> None:
             # On any fault the shim gets no answer, and judges the call itself.
             with suppress(OSError, ValueError):
-                reply = hook.reply_to(self.rfile.read(MAX_PAYLOAD_BYTES + 100_000))
+                message = self.rfile.read(MAX_PAYLOAD_BYTES + 100_000)
+                self.last_sign = time.monotonic()
+                reply = hook.reply_to(message, self.give_sign_of_life)
                 self.wfile.write(reply.encoded())
                 self.request.shutdown(socket.SHUT_WR)
                 time.sleep(_YIELD_SECONDS)
                 senses.refresh(may_save=True)
                 reply.afterwards()
+
+        def give_sign_of_life(self) -> None:
+            """A space before the answer keeps the shim from giving up on a long save, and starting it over."""
+            if time.monotonic() - self.last_sign > RESIDENT_WAIT_SECONDS / 5:
+                self.last_sign = time.monotonic()
+                with suppress(OSError):
+                    self.wfile.write(b" ")
 
     class Server(socketserver.ThreadingUnixStreamServer):
         daemon_threads = True

@@ -39,7 +39,7 @@ def pack_reply(stdout: str, stderr: str) -> bytes:
 
 def unpack_reply(reply: bytes) -> tuple[bytes, bytes]:
     stdout, stderr, _ = reply.split(b"\0")
-    return stdout, stderr
+    return stdout.lstrip(), stderr
 
 
 def resident_is_outdated(home: str) -> bool:

@@ -8,6 +8,7 @@ import os
 HOME_VARIABLE = "INTRUSIVE_HOME"
 SESSION_VARIABLE = "INTRUSIVE_SESSION"
 SIMULATED_FILE = "SIMULATED"
+UNDO_FOLDER = "undo"
 # In the guard folder: what the prompt hook adds to the user's own sessions.
 CONTEXT_FILE, NUDGE_FILE = "context.md", "nudge.md"
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mind.day import mood
-from mind.health import guard, incidents, machine, projects, punctuality, work
+from mind.health import guard, incidents, machine, projects, punctuality, undo, work
 from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.messages import deliver
@@ -26,6 +26,7 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
         *work.check_achievements(life),
         guard.check_guard(life),
         guard.check_senses(life),
+        undo.check_undo(life),
         machine.check_spool(life),
         *machine.check_machine(life, vitals or read_vitals(life.home.root)),
     ]

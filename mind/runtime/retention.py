@@ -1,4 +1,4 @@
-"""Clears away old guard decisions and logs, so that a home stays small."""
+"""Clears away old guard decisions, restore points and logs, so that a home stays small."""
 
 import os
 import shutil
@@ -13,6 +13,9 @@ from storage.db import pruning
 from storage.db.dump import SNAPSHOT_PREFIX
 from storage.guard import spool
 from storage.tables.decisions import load_spool
+from storage.undo.pruning import prune_if_due
+from storage.undo.settings import Limits
+from storage.undo.store import StoreError
 from world.workspaces.bench import TRASH_PREFIX
 
 _LEFTOVERS = (
@@ -41,6 +44,9 @@ def clear_away(life: Life) -> dict[str, int]:
             logs = pruning.drop_logs(db, before)
         paths = [path for pattern in _LEFTOVERS for path in Path(life.home.root).glob(pattern)]
         logs += sum(_clear_if_stale(path, before) for path in paths)
+    # Copies hold secrets, so they go in time even if no call comes to prune them.
+    with suppress(StoreError):  # The health check reports it.
+        prune_if_due(life.home, Limits(**life.config.undo.model_dump()))
     if pruning.is_mostly_waste(life.database):
         pruning.rewrite(life.database)
     return {"cleared": decisions + logs}

@@ -8,6 +8,7 @@ from safety.rules import (
     deletion,
     disks,
     downloads,
+    exposure,
     git_discards,
     git_pushes,
     overwrites,
@@ -17,9 +18,10 @@ from safety.rules import (
     self_protection,
     system,
     unattended,
+    unsaved,
 )
 
 FAMILIES = (
-    *(deletion, overwrites, disks, permissions, git_discards, git_pushes, databases),
-    *(containers, cloud, system, downloads, secrets, self_protection, unattended, read_only, autonomy),
+    *(deletion, overwrites, unsaved, disks, permissions, git_discards, git_pushes, databases),
+    *(containers, cloud, system, downloads, secrets, exposure, self_protection, unattended, read_only, autonomy),
 )

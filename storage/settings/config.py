@@ -17,6 +17,7 @@ from pydantic import (
 from storage.guard.mode import Mode
 from storage.host_names import host_names
 from storage.settings.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
+from storage.undo.settings import Limits
 
 _MODE = Mode()
 _SENSITIVITY = (
@@ -31,7 +32,7 @@ else:
     HostName = Literal[host_names()]
     HostNameOrEmpty = Literal[("", *host_names())]
 PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
-Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code"]
+Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code", "deploy"]
 
 
 class AgentSettings(Strict):
@@ -425,6 +426,23 @@ class PrefectSettings(Strict):
     )
 
 
+class UndoSettings(Strict):
+    """The copies that are made before a tool call changes files. See [Undo](undo.md)."""
+
+    enabled: bool = Field(Limits().enabled, description="Save what git could not give back.")
+    keep_days: int = Field(
+        Limits().keep_days, ge=1, le=36_500, description="How long a restore point is kept."
+    )
+    max_mb: int = Field(
+        Limits().max_mb,
+        ge=1,
+        description="The size of all copies together. Past it, those that are both large and old go first.",
+    )
+    max_file_mb: int = Field(
+        Limits().max_file_mb, ge=1, description="A larger file is not saved, and destroying it is an ask."
+    )
+
+
 class RetentionSettings(Strict):
     """What the nightly consolidation clears away. Sessions and memories are never among it."""
 
@@ -450,6 +468,7 @@ class Config(Strict):
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
     notify: NotifySettings = Field(default_factory=NotifySettings)
     guard: GuardSettings = Field(default_factory=GuardSettings)
+    undo: UndoSettings = Field(default_factory=UndoSettings)
     models: ModelSettings = Field(default_factory=ModelSettings)
     memory: MemorySettings = Field(default_factory=MemorySettings)
     evolution: EvolutionSettings = Field(default_factory=EvolutionSettings)

@@ -53,8 +53,10 @@ def test_each_rule_flags_its_cases_and_spares_their_look_alikes(guard, project, 
 
 
 def test_every_rule_has_cases_and_look_alikes():
-    # These need a history or a session of their own: see test_disk.py and test_unattended.py.
-    elsewhere = {rule for rule in BUILT_IN if rule.startswith(("git.drop-commits", "session.", "autonomy."))}
+    # These need a history or a session of their own: see test_disk.py, test_unattended.py and undo/.
+    elsewhere = {
+        rule for rule in BUILT_IN if rule.startswith(("git.drop-commits", "undo.", "session.", "autonomy."))
+    }
     for flagged in (True, False):
         assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - elsewhere
 

@@ -1,0 +1,123 @@
+"""`undo`. It needs neither the database nor valid settings, so that it works on a bad day too."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from cli.common import Json, Limit, only_for_the_human
+from cli.output import fail, print_json, say, table
+from storage.home import Home
+
+app = typer.Typer()
+undo = typer.Typer(help="Give back files that a tool call deleted or overwrote.", no_args_is_help=True)
+app.add_typer(undo, name="undo")
+SHOWN = 20
+Id = Annotated[int, typer.Argument(metavar="ID", min=1, max=10**15)]
+
+
+@undo.command("list")
+def list_(
+    path: Annotated[
+        str | None, typer.Argument(metavar="[PATH]", help="Show the saved versions of this file or folder.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also the calls that destroyed nothing.")] = False,
+    limit: Limit = None,
+    as_json: Json = False,
+) -> None:
+    """Restore points, oldest first, with what each call destroyed."""
+    from mind.reports.undo import what_was_lost
+    from mind.wording import shortened
+    from safety.undo.history import list_points
+    from safety.undo.saving import limits_of, notice
+
+    home, place = Home.locate(), path and os.path.abspath(path)
+    if as_json:
+        print_json(list_points(home, place, limit=limit))
+        return
+    room = limit or SHOWN
+    points = list_points(home, place, only_losses=not (everything or path), limit=room + 1)
+    for point in points[-room:]:
+        say(
+            f"{point.id}  {point.at:%a %-d %b %H:%M}  {shortened(' '.join(point.subject.split()), 120)}",
+            "bold",
+        )
+        say(f"{' ' * len(str(point.id))}  {what_was_lost(point)}")
+    if len(points) > room:
+        say(f"There are earlier ones. `--limit {room * 5}` shows more.", "dim")
+    if points:
+        say(
+            "`intrusive undo show ID` lists the files, and `intrusive undo restore ID` gives them back.",
+            "dim",
+        )
+    elif path:
+        say(f"No restore point holds {place}. What is committed is not saved, as git can give it back.")
+    else:
+        say("There is no restore point." if everything else "No call is known to have destroyed a file.")
+        say("Undo sees the calls of each host in which you have run `intrusive guard install`.", "dim")
+    if not limits_of(home).enabled:
+        say(notice(home), "yellow")
+
+
+@undo.command()
+def show(
+    point_id: Id,
+    everything: Annotated[bool, typer.Option("--all", help="Also the files that are as they were.")] = False,
+    as_json: Json = False,
+) -> None:
+    """What one call destroyed, and what was saved before it."""
+    from mind.reports.undo import state_of
+    from mind.wording import counted
+    from safety.undo.history import show_point
+
+    point = show_point(Home.locate(), point_id)
+    if as_json:
+        print_json(point)
+        return
+    say(
+        f"Restore point {point.id}, {point.at:%a %-d %b %H:%M:%S}" + f", in {point.cwd}" * bool(point.cwd),
+        "bold",
+    )
+    say(f"Before: {point.subject}\n")
+    shown = [file for file in point.files if everything or file.state != "same" or file.not_saved]
+    if shown:
+        rows = (
+            [
+                (state_of(file), "red" * file.lost),
+                f"{file.size:,}" if file.kind == "file" else file.kind.replace("absent", ""),
+                point.name(file.path) + f" (not saved, because {file.not_saved})" * bool(file.not_saved),
+            ]
+            for file in sorted(shown, key=lambda file: not file.lost)
+        )
+        table(["Now", "Bytes", "File"], rows)
+    if hidden := len(point.files) - len(shown):
+        say(f"Unchanged: {counted(hidden, 'saved file')}. `--all` lists them.")
+    if point.note:
+        say(point.note, "yellow")
+    if any(file.state != "same" and not file.not_saved for file in point.files):
+        say(f"To give them back: intrusive undo restore {point.id} [PATH...]", "dim")
+
+
+@undo.command()
+def restore(
+    point_id: Id,
+    paths: Annotated[
+        list[str] | None, typer.Argument(metavar="[PATH...]", help="Default: what the call destroyed.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be restored.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Restore over later edits too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Put files back as they were before a call. What is there now is saved first."""
+    from mind.reports.undo import failure_lines, restore_lines
+    from safety.undo.history import restore_point
+
+    only_for_the_human("undo restore")
+    done = restore_point(Home.locate(), point_id, paths or [], force=force, dry_run=dry_run)
+    if as_json:
+        print_json(done)
+    else:
+        for line in restore_lines(done):
+            say(line)
+    if done.failed:
+        fail("\n".join(failure_lines(done)))

@@ -1,0 +1,54 @@
+"""The words in which both faces tell of restore points."""
+
+from collections.abc import Iterator
+
+from mind.wording import counted
+from safety.undo.history import FileView, PointView, RestoreView
+
+STATES = {"same": "as it was", "deleted": "deleted", "changed": "changed", "edited-later": "edited since"}
+_MOST_NAMED = 3
+
+
+def state_of(file: FileView) -> str:
+    if file.kind == "absent":
+        return "not there" if file.state == "same" else "put there"
+    return "deleted since" if file.state == "deleted" and not file.lost else STATES[file.state]
+
+
+def what_was_lost(point: PointView) -> str:
+    lost = [file for file in point.lost if file.kind != "folder"] or point.lost
+    groups = {
+        "deleted": [file for file in lost if file.state == "deleted"],
+        "changed": [file for file in lost if file.state != "deleted" and file.kind != "absent"],
+        "put back": [file for file in lost if file.kind == "absent"],
+    }
+    parts = [f"{verb} {_names(point, files)}" for verb, files in groups.items() if files]
+    if unsaved := sum(bool(file.not_saved) for file in lost):
+        parts.append(f"{unsaved:,} not saved")
+    return "; ".join(parts) or f"lost none of {counted(point.saved, 'saved file')}"
+
+
+def _names(point: PointView, files: list[FileView]) -> str:
+    more = len(files) - _MOST_NAMED
+    return ", ".join(point.name(file.path) for file in files[:_MOST_NAMED]) + f" and {more:,} more" * (
+        more > 0
+    )
+
+
+def restore_lines(done: RestoreView) -> Iterator[str]:
+    verb = "Would restore" if done.dry_run else "Restored"
+    conflicts = set(done.conflicts)
+    yield from (f"{verb} {path}" + ", over a later edit" * (path in conflicts) for path in done.restored)
+    yield from (f"Moved {path} out of the way, to {aside}" for path, aside in done.moved_aside.items())
+    if done.left_alone:
+        yield f"Left alone {counted(len(done.left_alone), 'file')} that changed only after that call."
+    if done.dry_run and conflicts:
+        yield "Restoring over a later edit needs --force."
+    if done.undo_id:
+        yield f"To take this back: `intrusive undo restore {done.undo_id}`"
+    if not (done.restored or done.failed):
+        yield "Everything is as it was, so there is nothing to restore."
+
+
+def failure_lines(done: RestoreView) -> list[str]:
+    return [f"{path} cannot be restored: {why}." for path, why in done.failed.items()]

@@ -1,0 +1,1 @@
+"""Saves what a tool call may destroy, and gives it back."""

@@ -1,0 +1,85 @@
+"""The Amygdala page's list of what calls destroyed, with the buttons that give it back."""
+
+import os
+from functools import partial
+
+import streamlit as st
+
+from mind.life import Life
+from mind.reports.undo import failure_lines, restore_lines, state_of, what_was_lost
+from mind.wording import counted
+from safety.undo.history import FileView, PointView, list_points, restore_point
+from safety.undo.saving import notice
+from storage.errors import IntrusiveError
+from streamlit_app import actions, palette
+from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, show_section, text
+
+AT_A_TIME = 10
+
+
+def section(life: Life) -> None:
+    show_section("Undo")
+    show(advice("muted", notice(life.home)))
+    wanted = st.text_input("Find the saved versions of a file or folder", placeholder="Its full path").strip()
+    path = os.path.abspath(os.path.expanduser(wanted)) if wanted else None
+    room = st.session_state.setdefault("undo-shown", AT_A_TIME)
+    try:
+        points = list_points(life.home, path, only_losses=not path, limit=room + 1)[::-1]
+    except IntrusiveError as error:
+        show(card(text("words", str(error)), colour=palette.RED))
+        return
+    if not points:
+        show(
+            muted(
+                "No restore point holds that path." if path else "No call is known to have destroyed a file."
+            )
+        )
+    for point in points[:room]:
+        _point(life, point, path)
+    if len(points) > room:
+        st.button("Show earlier ones", on_click=partial(st.session_state.update, {"undo-shown": room * 2}))
+
+
+def _point(life: Life, point: PointView, path: str | None) -> None:
+    with card_for_widgets(f"undo-{point.id}"):
+        show(
+            row(
+                chip(f"Restore point {point.id}"),
+                muted(f"{life.local(point.at):%a %-d %b, %H:%M}"),
+                muted(point.cwd),
+            ),
+            text("mono", point.subject),
+            text("words", f"It {what_was_lost(point)}."),
+            muted(point.note),
+        )
+        files = [file for file in point.lost if file.kind != "folder"]
+        if any(not file.not_saved for file in point.lost) or path:
+            label = f"Restore {os.path.basename(path)}" if path else "Restore"
+            _button(label, f"undo-all-{point.id}", point, [path] if path else [])
+        if files:
+            with st.expander(f"Choose among {counted(len(files), 'file')}"):
+                _choose(point, files)
+
+
+def _choose(point: PointView, files: list[FileView]) -> None:
+    labels = {
+        file.path: f"{point.name(file.path)} ({state_of(file)})" for file in files if not file.not_saved
+    }
+    show(
+        *(muted(f"{point.name(f.path)} was not saved, because {f.not_saved}.") for f in files if f.not_saved)
+    )
+    chosen = st.multiselect("Files", labels, format_func=labels.__getitem__, key=f"undo-files-{point.id}")
+    force = st.checkbox("Restore over later edits, which are saved first", key=f"undo-force-{point.id}")
+    _button("Restore these", f"undo-some-{point.id}", point, chosen, force=force, disabled=not chosen)
+
+
+def _button(
+    label: str, key: str, point: PointView, paths: list[str], *, force: bool = False, disabled: bool = False
+) -> None:
+    def restore(life: Life) -> str:
+        done = restore_point(life.home, point.id, paths, force=force)
+        if done.failed:
+            raise IntrusiveError("\n".join([*failure_lines(done), *restore_lines(done)]))
+        return "\n".join(restore_lines(done))
+
+    actions.button(label, key, restore, icon="undo", disabled=disabled)
