@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from mind.work.check_leads import files_matching
-from storage.errors import IntrusiveError
-from storage.files import read_text
+from storage.errors import BadFileError, IntrusiveError
+from storage.files import MAX_FILE_BYTES, read_text
 from storage.secrets.masking import mask_secrets
 from storage.settings.config import Project
 from storage.sightings import Sighting
@@ -45,10 +45,20 @@ def in_backlog(project: Project, commit: str) -> list[Sighting]:
     name = os.path.relpath(path, folder)
     entry = "" if name.startswith("..") else git(folder, "ls-tree", commit, "--", f":(literal){name}")
     if entry.startswith("100"):
-        return backlog.find(git(folder, "cat-file", "blob", entry.split()[2]).removeprefix("\ufeff"), name)
+        return backlog.find(_committed_text(folder, entry.split()[2], name), name)
     if not path.is_file():
         raise IntrusiveError(f"{path} is not there")
     return backlog.find(read_text(path), str(path) if name.startswith("..") else name)
+
+
+def _committed_text(folder: str, content_id: str, name: str) -> str:
+    """Refuses what `read_text` would, so that a file which cannot be read is not taken for an empty list."""
+    if int(git(folder, "cat-file", "-s", content_id)) > MAX_FILE_BYTES:
+        raise BadFileError(f"{name}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+    try:
+        return os.fsencode(git(folder, "cat-file", "blob", content_id)).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadFileError(f"{name}: not UTF-8 text; save it as UTF-8") from None
 
 
 def in_issues(project: Project) -> list[Sighting]:

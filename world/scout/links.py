@@ -39,6 +39,10 @@ _FILLED_IN = re.compile(
     r"(?m)^:::+ [\w.]+\.\w|--8<--|\{[%!]|\{\{[#<%]"
     r"|\{(?:include|eval-rst|auto\w+)\}|^import .* from|@include"
 )
+_FENCED = re.compile(r"(?ms)^```(?!\{).*?(?:^```|\Z)")
+_INCLUDED = re.compile(
+    r"(?:include|readfile|import|--8<--)[^\n]{0,80}?[\s\"'=][./]*+([\w./-]{1,200}\.mdx?)\b(?!\))"
+)
 _BUILT_IN_ANCHOR = re.compile(r"(?i)(?:|top|readme|L\d+.*|[/!:].*|fn.*|(?:toc|(?:table-of-)?contents))$")
 _NOUNS = {
     "link": "Broken link to",
@@ -95,7 +99,9 @@ class _Judge:
         address = unquote(address.partition("?")[0])
         path = _joined(doc, address) if address else doc
         if self._tree.has(path):
-            return self._fault_of_anchor(path, unquote(anchor))
+            fault = self._fault_of_anchor(path, unquote(anchor))
+            # A piece of a page may point at a heading in another piece.
+            return None if fault and is_built and not address and doc in self._pieces else fault
         if self._is_beyond_telling(path) or self._is_made_by_a_site(reference, address, path, is_built):
             return None
         return self._absence(path)
@@ -107,6 +113,9 @@ class _Judge:
             if any(self._tree.has(stem + page) for page in _PAGES):
                 return True
             if reference.form == "page":
+                # Sphinx reads a file outside its folder only where a page includes it, and looks from there.
+                if not is_built and any(self._tree.ending_with(address + page) for page in _PAGES):
+                    return True
                 return address.startswith("/") or not self._tree.has(posixpath.dirname(path) or ".")
             if is_built or ending:
                 return is_built or not self._tree.has(posixpath.dirname(path) or ".")
@@ -124,9 +133,8 @@ class _Judge:
             return None
         if path not in self._anchors:
             text = self._texts.get(path)
-            self._anchors[path] = (
-                None if text is None or _FILLED_IN.search(text) else references.anchors_in(text)
-            )
+            is_unknown = text is None or _FILLED_IN.search(_FENCED.sub("", text))
+            self._anchors[path] = None if is_unknown else references.anchors_in(text or "")
         offered, anchor = self._anchors[path], anchor.removeprefix("user-content-")
         # A repeated heading gets a number.
         spellings = {references.folded(anchor), references.folded(re.sub(r"[-_]\d{1,2}$", "", anchor))}
@@ -196,6 +204,12 @@ class _Judge:
     def _texts(self) -> dict[str, str]:
         """Read together, since a process for each doc would take longer than all the rest."""
         return dict(self._tree.texts(path for path in self._tree.own if path.lower().endswith(_MARKDOWN)))
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        """The docs that another doc includes."""
+        names = {name for text in self._texts.values() for name in _INCLUDED.findall(text)}
+        return {path for name in names for path in self._tree.ending_with(name)}
 
     @cached_property
     def _folder_tails(self) -> set[str]:

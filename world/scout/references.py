@@ -23,7 +23,7 @@ _IN_MARKDOWN = re.compile(
 _IN_RST = re.compile(
     r"^\s*+\.\. (?:\|[^|]{1,100}\| )?(?:image|figure):: +(?P<image>\S+)"
     r"|^\s*+\.\. (?:(?:literal)?include::|_[^:]{1,200}:) +(?P<link>\S*[^\s_])$"
-    r"|:doc:`(?:[^`<]{0,200}<)?(?P<page>[^`<>]{1,500})>?`"
+    r"|(?:(?<!\w)|(?<=:std)(?<!\w:std)):doc:`(?:[^`<]{0,200}<)?(?P<page>[^`<>]{1,500})>?`"
     r"|:download:`(?:[^`<]{0,200}<)?(?P<download>[^`<>]{1,500})>?`"
     rf"|(?:``|:file:`)(?P<path>{_PATH})`|``[^`]{{1,500}}``|<(?P<embedded>[^\s<>`]{{1,500}})(?<!_)>`_"
 )
@@ -101,7 +101,9 @@ def in_rst(text: str) -> Iterator[Reference]:
         if indent == len(line) or (literal_indent is not None and indent > literal_indent):
             continue
         literal_indent = indent if _RST_LITERAL.match(line.strip()) else None
-        if literal_indent is not None and line.startswith("..", indent):
+        # A directive that opens an example points at nothing, and nor does plain prose.
+        is_directive = line.startswith("..", indent)
+        if (is_directive and literal_indent is not None) or not (is_directive or "`" in line):
             continue
         for found in _IN_RST.finditer(line[:_LONGEST_BLOCK].rstrip()):
             if name := found.lastgroup:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 from storage.sightings import Sighting
@@ -131,9 +132,11 @@ def _warnings(output: str) -> Iterator[_Warning]:
 
 def _continuation(lines: list[str], index: int) -> list[str]:
     """The lines that show the warning's source."""
-    following = []
-    for line in lines[index + 1 : index + 1 + FOLLOWING_LINES]:
-        if not re.match(r"\s+\S|\d+ +\|", line) or re.search(r"(?i)warning:", line):
+    following, near = [], lines[index + 1 : index + 1 + FOLLOWING_LINES]
+    for line, below in zip_longest(near, near[1:], fillvalue=""):
+        # Source that is not indented is known by the caret under it.
+        is_source = re.match(r"\s+\S|\d+ +\||\^", line) or below.lstrip(" \t~").startswith("^")
+        if not is_source or re.search(r"(?i)warning:", line):
             break
         following.append(line)
     return following

@@ -1,6 +1,13 @@
+from types import SimpleNamespace
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mind.scout.sources import in_backlog
+from storage.errors import BadFileError
+from storage.files import MAX_FILE_BYTES
+from tests.support.projects import make_repository
 from world.scout import backlog
 
 
@@ -44,6 +51,17 @@ tags:
 + Pad it
 """
     assert texts(text) == ["[Tax](tax.md)", "Pad it"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "blanks", "cause"),
+    [("utf-16", 1, "not UTF-8"), ("latin-1", 1, "not UTF-8"), ("utf-8", MAX_FILE_BYTES, "larger than")],
+)
+def test_a_committed_backlog_that_cannot_be_read_is_refused(tmp_path, encoding, blanks, cause):
+    (tmp_path / "TODO.md").write_text("- [ ] Größe" + "\n" * blanks, encoding)
+    project = SimpleNamespace(path=make_repository(tmp_path, {}), backlog="TODO.md")
+    with pytest.raises(BadFileError, match=f"^TODO.md: {cause}"):
+        in_backlog(project, "HEAD")
 
 
 @given(

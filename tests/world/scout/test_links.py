@@ -101,6 +101,18 @@ Like so::
     }
 
 
+def test_what_is_settled_on_another_page_or_site_is_no_lead(tree_of):
+    files = {
+        "docs/conf.py": "1\n",
+        "CONTRIBUTING.rst": ":doc:`rules` :external+numpy:doc:`user` :doc:`gone`\n",
+        "docs/dev/rules.rst": "Rules\n",
+        "docs/install.md": '## Editions\n{% include "parts/linux.md" %}\n',
+        "docs/parts/linux.md": "[a](#editions)\n",
+        "docs/use.md": "[a](#gone)\n\n```js\nimport shop from 'shop'\n```\n",
+    }
+    assert broken(tree_of(files)) == {("CONTRIBUTING.rst", 1, "gone"), ("docs/use.md", 1, "#gone")}
+
+
 def test_a_link_keeps_its_key_and_counts_once(tree_of):
     [before] = links.find(tree_of({"README.md": "[a](gone.md)\n"}))
     [after] = links.find(tree_of({"README.md": "# Shop\n\n[b](gone.md) and [c](gone.md)\n"}))

@@ -43,6 +43,11 @@ def test_each_tools_warning_is_found_with_its_place(tree, output, path):
     assert "stale" in found.text and BENCH not in found.evidence and "\x1b" not in found.evidence
 
 
+def test_the_evidence_has_the_source_line_even_if_it_is_not_indented(tree):
+    shown = "src/a.java:1: warning: [serial] no id\nclass A {}\n^"
+    assert [each.evidence for each in warnings.find(tree, f"{shown}\n1 warning", BENCH)] == [shown]
+
+
 def test_talk_of_warnings_is_none(tree):
     output = """gcc -Wall -Werror -Wno-deprecated -c src/a.c
 tests/test_a.py::test_warning_is_shown PASSED
