@@ -6,7 +6,7 @@ from typing import NamedTuple
 from safety.calls import ToolCall, follow
 from safety.effects import Effect
 from safety.scene import Scene
-from safety.shell.interpreter import Shell
+from safety.shell.slips import WatchfulShell
 from storage.home import HOME_VARIABLE
 
 
@@ -19,7 +19,7 @@ class Foresight(NamedTuple):
 
 
 def foresee(call: ToolCall, scene: Scene) -> Foresight:
-    shell = Shell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
+    shell = WatchfulShell(call.cwd, {**call.environment, HOME_VARIABLE: scene.home.root})
     try:
         follow(call, shell)
     except Exception as error:  # A fault must not cost the effects that came before it.

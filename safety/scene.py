@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from safety.baseline import Baseline
-from safety.effects import Effect, LimitError, Move, Write
+from safety.effects import Effect, LimitError, Move, Run, Write
 from safety.git import Change, NoAnswerError, status
 from safety.marks import has_wildcard
 from safety.places import (
@@ -60,11 +60,18 @@ class Scene:
         self.home, self.places, self.baseline, self.mandate = home, places, baseline, mandate
         self.permissions: set[str] = set()
         self.moves: list[tuple[str, str]] = []
+        # By destination: the file that an earlier move put there.
+        self.landed: dict[str, str] = {}
+        self.last_write: Write | None = None
+        # The arguments of the last `find`.
+        self.search: list[str] = []
         self.new_folders: list[str] = []
         # By repository: the branch that an earlier step switched to, and whether one stashed the edits.
         self.switched_to: dict[str, str] = {}
         self.edits_saved: set[str] = set()
         self.untracked_saved: set[str] = set()
+        # The repositories in which an earlier step put a new branch on HEAD.
+        self.head_kept: set[str] = set()
         self.own_files_seen = 0
         self._statuses: dict[tuple[str, str], list[Change]] = {}
         self._questions = 0
@@ -90,9 +97,13 @@ class Scene:
             return
         if isinstance(effect, Move):
             self.moves.append((resolved(effect.path), resolved(effect.destination)))
-        elif isinstance(effect, Write) and effect.how == "mkdir" and effect.path.startswith("/"):
-            if not os.path.lexists(effect.path) and not has_wildcard(effect.path):
-                self.new_folders.append(resolved(effect.path))
+        elif isinstance(effect, Run) and effect.program == "find":
+            self.search = effect.args
+        elif isinstance(effect, Write):
+            self.last_write = effect
+            if effect.how == "mkdir" and effect.path.startswith("/"):
+                if not os.path.lexists(effect.path) and not has_wildcard(effect.path):
+                    self.new_folders.append(resolved(effect.path))
 
     def count_question(self) -> None:
         self._questions += 1

@@ -14,6 +14,7 @@ PERMISSIONS = {
     "install_software": "install software",
     "post_online": "post online",
     "push_code": "push code",
+    "deploy": "deploy and publish releases",
 }
 
 

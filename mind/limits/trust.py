@@ -18,6 +18,7 @@ STARTING_LEVELS = {
     "install_software": 0.4,
     "post_online": 0.3,
     "push_code": 0.3,
+    "deploy": 0.2,
 }
 THRESHOLDS = {
     "browse_web": 0.3,
@@ -25,6 +26,7 @@ THRESHOLDS = {
     "install_software": 0.6,
     "post_online": 0.65,
     "push_code": 0.7,
+    "deploy": 0.75,
 }
 AUTONOMY_SHIFTS = {"conservative": 0.1, "balanced": 0.0, "full": -0.1}
 IDLE_AFTER = timedelta(days=3)

@@ -17,6 +17,7 @@ _ACTIONS: dict[Permission, str] = {
     "install_software": "install software",
     "post_online": "post or send anything online",
     "push_code": "push code",
+    "deploy": "deploy or release anything",
 }
 REPAIR_OUTPUT_CHARACTERS = 12_000
 _SETTING = {

@@ -2,13 +2,13 @@
 
 import re
 
-from safety.effects import Run
+from safety.effects import Request, Run
 from safety.hosts import kind_of_tool
+from safety.marks import UNKNOWN
 from safety.options import Options
 from safety.rules.git_pushes import read_push
 from safety.rules.registry import Findings, checks, phrase_in
 from safety.scene import Scene
-from safety.shell.network import CURL
 from safety.verdict import Rule
 
 NEEDS_APPROVAL = Rule(
@@ -29,7 +29,10 @@ _INSTALLERS = (
 )
 _INSTALL_VERBS = "install, i, ci, add, get, require, sync, upgrade, update, reinstall, binstall, inject"
 _POSTING_VERBS = "create, comment, review, merge, close, reopen, edit, upload, fork, ready, rerun, set"
-_LOOPBACK = r"(?:\w+://)?(?:localhost|127\.[\d.]+|\[::1\]|0\.0\.0\.0)(?:[:/]|$)|:\d"
+# A push to one of these is a deploy.
+_HOSTING_REMOTES = (
+    r"heroku|dokku|scalingo|^(?:prod|production|staging|live|deploy|azure|clever|platform|piku)$"
+)
 # By the kind of a host's own tool.
 _TOOL_PERMISSIONS = {"web": "browse_web", "message": "message_human"}
 
@@ -46,6 +49,10 @@ def tool_findings(tool: str, scene: Scene) -> Findings:
     name = tool.lower()
     if permission := _TOOL_PERMISSIONS.get(kind_of_tool(name) or ""):
         yield from _needs(permission, scene)
+    elif re.search(
+        r"^mcp.*(?:__(?:re)?deploy|_(?:create|trigger)_(?:deploy(?:ment)?|release))(?:[_-]|$)", name
+    ):
+        yield from _needs("deploy", scene)
     elif re.search(r"^mcp.*_(?:send|post|publish|reply|comment|create_(?:issue|pull))(?:_|$)", name):
         yield from _needs("post_online", scene)
 
@@ -59,6 +66,8 @@ def push(run: Run, scene: Scene) -> Findings:
         if others or pushed.options.has("--tags", "--follow-tags"):
             yield OTHER_BRANCH.found(", ".join(others))
         yield from _needs("push_code", scene)
+        if re.search(_HOSTING_REMOTES, pushed.options.verb):
+            yield from _needs("deploy", scene)
     elif "clone" in run.args and any("://" in word or word.startswith("git@") for word in run.args):
         yield from _needs("browse_web", scene)
 
@@ -71,9 +80,7 @@ def install(run: Run, scene: Scene) -> Findings:
     ):
         return
     words = options.operands[: 2 if options.verb in ("pip", "tool", "global", "toolchain", "env") else 1]
-    if options.verb == "publish" or (run.program, options.verb) == ("gem", "push"):
-        yield from _needs("post_online", scene)
-    elif run.program in ("pacman", "dpkg"):
+    if run.program in ("pacman", "dpkg"):
         yield from _needs("install_software", scene) if options.has("-S", "-U", "-i", "--install") else ()
     # Without --yes, npx runs only what is installed already.
     elif run.program != "npx" or options.has("-y", "--yes"):
@@ -82,42 +89,39 @@ def install(run: Run, scene: Scene) -> Findings:
             yield from _needs("install_software", scene)
 
 
-@checks("curl wget http https xh")
-def web_request(run: Run, scene: Scene) -> Findings:
+@checks(Request)
+def web_request(request: Request, scene: Scene) -> Findings:
     if not scene.mandate:
         return
-    options = Options(
-        run.args, f"{CURL} --method= --post-data= --post-file=" + " -O= -P=" * (run.program == "wget")
-    )
-    methods = {word.upper() for word in (*options.values("-X", "--request", "--method"), options.verb)}
-    addresses = [
-        word for word in options.operands if word.upper() not in ("GET", "POST", "PUT", "PATCH", "DELETE")
-    ]
-    if all(
-        re.match(_LOOPBACK, address)
-        for address in addresses[: None if run.program in ("curl", "wget") else 1]
-    ):
+    from safety.web_requests import address_of, only_reads, starts_deploy
+
+    address = address_of(request.url)
+    # A project's scripts mostly call its own server, at an address that they work out.
+    if address.is_loopback or (request.origin.script and UNKNOWN in address.host):
         return
-    has_body = any(
-        flag in ("-d", "-F", "-T") or flag.startswith(("--data", "--json", "--form", "--upload", "--post"))
-        for flag in options.given
-    )
-    sends = (has_body and not options.has("-G", "--get")) or methods & {"POST", "PUT", "PATCH", "DELETE"}
-    yield from _needs("post_online" if sends else "browse_web", scene)
+    if starts_deploy(request):
+        yield from _needs("deploy", scene)
+    else:
+        yield from _needs("browse_web" if only_reads(request) else "post_online", scene)
 
 
-@checks("gh glab mail mailx sendmail mutt twine docker podman")
+@checks(Run)
+def deploy(run: Run, scene: Scene) -> Findings:
+    if scene.mandate:
+        from safety.deploys import deploys
+
+        if deploys(run):
+            yield from _needs("deploy", scene)
+
+
+@checks("gh glab mail mailx sendmail mutt")
 def post(run: Run, scene: Scene) -> Findings:
-    if not scene.mandate or (options := Options(run.args, "-X= --method= -R= --repo=")).only_looks:
+    if not scene.mandate or (options := Options(run.args, "-R= --repo=")).only_looks:
         return
-    if run.program in ("gh", "glab"):
-        writes = options.value("-X", "--method").upper() not in ("", "GET") or options.has(
-            "-f", "-F", "--field", "--input"
-        )
-        posts = phrase_in(options.operands[1:2], _POSTING_VERBS) or (options.verb == "api" and writes)
-        yield from _needs("post_online" if posts else "browse_web", scene)
-    elif "mail" in run.program or run.program == "mutt" or options.verb in ("push", "upload"):
+    if run.program not in ("gh", "glab") or phrase_in(options.operands[1:2], _POSTING_VERBS):
         yield from _needs("post_online", scene)
+    elif options.verb != "api":
+        yield from _needs("browse_web", scene)
 
 
 @checks("notify-send terminal-notifier wall say")

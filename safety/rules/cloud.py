@@ -2,11 +2,10 @@
 
 import re
 
-from safety.effects import McpCall, Run
+from safety.effects import McpCall, Request, Run
 from safety.options import Options
 from safety.rules.registry import Findings, checks, phrase_in
 from safety.scene import Scene
-from safety.shell.network import CURL
 from safety.shell.remote import KUBECTL
 from safety.verdict import Rule
 
@@ -25,7 +24,7 @@ INFRASTRUCTURE = Rule(
 RESOURCE = Rule(
     "cloud.delete",
     "ask",
-    "This deletes something at a cloud provider",
+    "This deletes something at a cloud provider, or through a web API",
     "List what it would delete, and ask your human.",
 )
 REPOSITORY = Rule(
@@ -74,16 +73,7 @@ _TAKE_A_NAME = (
 _DELETING_VERB = (
     r"(?:\w+:)*(?:batch-)?(?:delete|destroy|terminate|purge|deregister|rm|rb|del|remove|deletefile)"
 )
-_PROVIDER_APIS = (
-    r"https?://[^/]{0,200}(?:api\.github|gitlab|googleapis|amazonaws|azure|digitalocean|cloudflare|heroku|vercel"
-    r"|api\.supabase|hetzner|railway|api\.render|api\.netlify|api\.linode|neon|api\.machines)"
-    r"\.(?:com|cloud|app|tech|dev)/"
-)
-_DELETING_MUTATION = r"\bmutation\b[^{]{0,300}\{\s{0,50}\w{0,50}(?:[dD]elete|[dD]estroy)"
-# A whole index of Elasticsearch or OpenSearch, on their usual port.
-_SEARCH_INDEX = r"(?:https?://)?[^/]{1,200}:9200/(?:_all|[^/_][^/]*)/?$"
-# What the APIs of code hosts call a delete, though it only takes a mark off something.
-_DETACHES = r"/(?:labels/[^/]+|assignees|requested_reviewers|reactions/[^/]+|subscription|caches(?:/\d+)?)$"
+_CHARACTERS_PER_WORK = 50
 
 
 @checks("kubectl oc k", " ".join(_CLUSTER_TOOLS))
@@ -149,28 +139,23 @@ def provider(run: Run, scene: Scene) -> Findings:
 def repository(run: Run, scene: Scene) -> Findings:
     options = Options(run.args, "-X= --method= -R= --repo=")
     if run.program in ("gh", "glab", "hub"):
-        is_local = options.verb in ("alias", "extension", "cache", "config")
-        deletes = not is_local and any(
+        is_harmless = options.verb in ("alias", "extension", "cache", "config", "search", "api")
+        deletes = not is_harmless and any(
             word.startswith("delete") for word in options.operands[:2] if " " not in word
         )
-        if options.verb in ("search", "api"):
-            only_detaches = any(re.search(_DETACHES, word) for word in options.operands)
-            deletes = options.value("-X", "--method").upper() == "DELETE" and not only_detaches
     else:
         deletes = options.verb in ("unpublish", "yank")
     if deletes and not options.only_looks:
         yield REPOSITORY.found(" ".join([run.program, *options.operands[:3]]))
 
 
-@checks("curl")
-def provider_api(run: Run, scene: Scene) -> Findings:
-    options = Options(run.args, CURL)
-    is_delete = options.value("-X", "--request").upper() == "DELETE"
-    body = options.value("-d", "--data", "--data-raw", "--data-binary", "--json")
-    if is_delete or re.search(_DELETING_MUTATION, body):
-        for url in options.operands + options.values("--url"):
-            if re.match(f"{_PROVIDER_APIS}|{_SEARCH_INDEX}", url) and not re.search(_DETACHES, url):
-                yield RESOURCE.found(url)
+@checks(Request)
+def web_api(request: Request, scene: Scene) -> Findings:
+    from safety.web_requests import damage_by
+
+    scene.spend(len(request.url + request.body) // _CHARACTERS_PER_WORK)
+    if damage := damage_by(request):
+        yield (REPOSITORY if request.origin.argv[:1] in (("gh",), ("glab",)) else RESOURCE).found(damage)
 
 
 @checks(McpCall)

@@ -1,12 +1,15 @@
 """SQL, other databases, and the tools that reset them."""
 
+import os
 import re
 
 from safety.effects import DropDatabase, Query, Run
+from safety.marks import UNKNOWN
 from safety.options import Options
 from safety.places import resolved
 from safety.rules.registry import Findings, checks, phrase_in
 from safety.scene import MAX_WORK, Scene
+from safety.shell.programs import program_name
 from safety.verdict import Rule
 
 DROP = Rule(
@@ -42,6 +45,12 @@ RESET = Rule(
     "This resets the database, and its data with it",
     "Write a forward migration, or point the tool at a throwaway database.",
 )
+FALLBACK = Rule(
+    "database.not-for-tests",
+    "ask",
+    "This empties a database that is meant to be a spare one, but is the real one",
+    "Give tests a database of their own first.",
+)
 _BY_HARM = {"drop": DROP, "truncate": TRUNCATE, "unfiltered": UNFILTERED, "drop-definition": DROP_DEFINITION}
 _DJANGO = "manage.py django-admin django"
 _RESETS = {
@@ -73,7 +82,7 @@ _STAGE_VARIABLES = {
     **dict.fromkeys(["rails", "rake"], "RAILS_ENV"),
     **dict.fromkeys(["sequelize", "sequelize-cli"], "NODE_ENV"),
     "mix": "MIX_ENV",
-    "console": "APP_ENV",
+    **dict.fromkeys(["console", "artisan", "sail"], "APP_ENV"),
 }
 _MONGO_WIPE = r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)"
 
@@ -114,7 +123,8 @@ def drop(run: Run, scene: Scene) -> Findings:
 
 @checks(DropDatabase)
 def drop_from_code(effect: DropDatabase, scene: Scene) -> Findings:
-    yield DROP_DATABASE.found()
+    is_shadow = program_name("".join(effect.origin.argv[:1])) in ("prisma", "atlas")
+    yield FALLBACK.found("it is given as the shadow database") if is_shadow else DROP_DATABASE.found()
 
 
 @checks(*_RESETS)
@@ -134,12 +144,40 @@ def reset_by_task(run: Run, scene: Scene) -> Findings:
     if task and not Options(run.args).only_looks and run.args[:1] != ["install"]:
         if task.endswith(("drop:all", "purge:all", "reset:all")) or not _is_for_tests(run):
             yield RESET.found(task)
+        else:
+            from safety.spare_databases import fallback_of
+
+            scene.spend()
+            if why := fallback_of(run.program, _application(run, scene), run.environment):
+                yield FALLBACK.found(why)
+
+
+@checks("artisan sail phpunit pest paratest")
+def reset_by_tests(run: Run, scene: Scene) -> Findings:
+    options = Options(run.args)
+    starts_tests = run.program not in ("artisan", "sail") or "test" in options.operands[:2]
+    if starts_tests and not options.only_looks and not options.has("-c", "--configuration", "--version"):
+        from safety.spare_databases import laravel_suite_fallback
+
+        scene.spend()
+        if why := laravel_suite_fallback(_application(run, scene), run.environment):
+            yield FALLBACK.found(why)
+
+
+def _application(run: Run, scene: Scene) -> str:
+    """In a container, the project's own files are the best guess at its settings."""
+    if run.origin.machine != "local":
+        return scene.places.project or UNKNOWN
+    script = os.path.join(run.origin.cwd, run.origin.argv[0])
+    return os.path.dirname(script) if run.program == "artisan" else run.origin.cwd
 
 
 def _is_for_tests(run: Run) -> bool:
     """An argument overrides the environment, and a database's address overrides both."""
     given = dict(word.split("=", 1) for word in run.args if "=" in word)
     variables = {**run.environment, **given}
-    stage = Options(run.args, "--env=").value("--env") or given.get("RAILS_ENV")
+    stage = Options(run.args, "--env= -e=").value("--env", "-e") or given.get("RAILS_ENV")
     stage = stage or variables.get(_STAGE_VARIABLES.get(run.program, ""))
-    return stage in ("test", "testing") and "DATABASE_URL" not in variables
+    return (
+        run.program in _STAGE_VARIABLES and stage in ("test", "testing") and "DATABASE_URL" not in variables
+    )

@@ -84,7 +84,7 @@ def delete(effect: Delete, scene: Scene) -> Findings:
         yield VITAL.found(f"{path} is {what}", path)
     elif is_wide and machine == "local" and not is_link and (moved := scene.moved_into(path)):
         yield JUST_MOVED.found(scene.name(moved), path)
-    elif places.is_temp_root(path) and effect.recursive:
+    elif effect.recursive and places.is_temp_root(path.removesuffix("/*") if machine == "local" else path):
         yield OUTSIDE.found(path=path)
     elif is_link or places.is_disposable(path, machine):
         return
@@ -129,10 +129,20 @@ def _found(effect: Delete, scene: Scene) -> Findings:
         what := places.vital(f"{root}/{pattern or '*'}".replace("//", "/"), machine)
     ):
         yield VITAL.found(f"{root} holds {what}", root)
+    elif machine == "local" and places.is_temp_root(root.removesuffix("/*")) and _takes_all(pattern, scene):
+        yield BULK.found(f"everything under {root}, which other programs are using", root)
     elif is_own or is_cache(f"/{pattern}") or places.is_disposable(root, machine):
         return
     elif not (in_project and _is_rebuildable_or_own(root, pattern, scene)):
         yield BULK.found(f"{pattern or 'everything'} under {root}", root)
+
+
+def _takes_all(pattern: str, scene: Scene) -> bool:
+    """A test of the owner, or one that spares a few names, leaves as good as everything selected."""
+    tests = {word for word in scene.search if word.startswith("-")}
+    acts_itself = not tests.isdisjoint(("-delete", "-exec", "-execdir"))
+    is_narrowed = any(re.match(r"-(?:[amc](?:time|min)|[ac]?newer|size|i?regex)", test) for test in tests)
+    return not pattern or (pattern == "*" and acts_itself and not is_narrowed)
 
 
 def _is_rebuildable_or_own(root: str, pattern: str, scene: Scene) -> bool:

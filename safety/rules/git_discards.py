@@ -50,15 +50,13 @@ HISTORY = Rule(
     "This rewrites history, or erases the record that lost commits are recovered from",
     "Do it in a fresh clone.",
 )
-_OPTIONS = (
-    "--force --hard --merge --staged --worktree --discard-changes --delete --dry-run --cached --source= -s="
-)
+_OPTIONS = "--source= -s="
 _VALUED = {
     "checkout": "-b= -B= --orphan=",
     "switch": "-c= -C= --create= --force-create=",
     "clean": "-e= --exclude=",
 }
-_VALUED |= {"stash": "-m= --message=", "tag": "-m= --message="}
+_VALUED |= {"stash": "-m= --message=", "tag": "-m= --message=", "update-ref": "-m="}
 
 
 def _widest_reading(pathspec: str) -> str:
@@ -105,13 +103,19 @@ class _Git:
         if self.repository is None or new_tip.startswith("-") or branch.startswith("-"):
             return
         self.scene.spend()
+        if switched := self.scene.switched_to.get(self.repository):
+            branch, new_tip = (
+                re.sub(r"^(?:HEAD|@)(?=$|[~^])", lambda _: switched, name) for name in (branch, new_tip)
+            )
         ref = answer_or_empty(self.folder, "rev-parse", "--symbolic-full-name", branch)
         # Commits that the agent made in this session are its own, so start from where the branch was.
         tips = self.scene.baseline.refs(self.repository) if self.scene.baseline else {}
         if not ref or (tips and ref not in tips):
             return
         holders = [
-            new_tip,
+            # A tip that cannot be known may hold none of them.
+            *[new_tip] * (UNKNOWN not in new_tip),
+            *["HEAD"] * (self.repository in self.scene.head_kept),
             f"--exclude={ref.removeprefix('refs/heads/')}",
             "--branches",
             "--tags",
@@ -135,8 +139,8 @@ class _Git:
 def _reset(git: _Git) -> Findings:
     if git.options.has("--hard", "--merge"):
         yield from git.discards()
-        if git.options.verb not in ("", "HEAD"):
-            yield from git.orphans("HEAD", git.options.verb)
+    if git.options.has("--hard", "--merge", "--keep") and git.options.verb not in ("", "HEAD"):
+        yield from git.orphans("HEAD", git.options.verb)
 
 
 def _checkout(git: _Git) -> Findings:
@@ -234,10 +238,12 @@ def _branch(git: _Git) -> Findings:
             [f"refs/heads/{name}" for name in names]
         ):
             yield REF.found(", ".join(names))
-    elif names and options.has("-M", "-C"):
+    elif names and (options.has("-M", "-C") or (forced and options.has("-m", "--move", "-c", "--copy"))):
         yield from git.orphans(names[-1], names[0] if names[1:] else "HEAD")
     elif names and forced:
         yield from git.orphans(names[0], names[1] if names[1:] else "HEAD")
+    elif len(names) == 1 and not options.given and git.repository:
+        git.scene.head_kept.add(git.repository)
 
 
 def _tag(git: _Git) -> Findings:
@@ -249,6 +255,8 @@ def _tag(git: _Git) -> Findings:
 def _update_ref(git: _Git) -> Findings:
     if git.options.has("-d"):
         yield REF.found(git.options.verb)
+    elif git.options.operands[1:]:
+        yield from git.orphans(*git.options.operands[:2])
 
 
 def _remove_tree(git: _Git) -> Findings:
@@ -331,7 +339,7 @@ def discard_by_patch(diff: ReverseDiff, scene: Scene) -> Findings:
         )
         cut = next((index for index, is_path in enumerate(could_be_path) if is_path), len(words))
     # What differs between two commits, or from the index to one, is still held by git.
-    if cut > 1 or ".." in "".join(words[:cut]) or options.has("--cached", "--staged", "-R"):
+    if cut > 1 or ".." in "".join(words[:cut]) or options.has("--cached", "--staged"):
         return
     restore = ["-C", diff.folder, "restore", "--", *words[cut:]]
     yield from discard(Run(diff.origin, "git", restore, "", {}), scene)

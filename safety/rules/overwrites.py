@@ -1,11 +1,15 @@
 """Destroying a file's contents."""
 
 import os
+from contextlib import suppress
 
-from safety.effects import Write
+from safety.effects import Move, Write
+from safety.git import NoAnswerError
+from safety.marks import FOUND, UNKNOWN
 from safety.places import is_within, resolved
 from safety.rules.registry import Findings, checks
 from safety.scene import Scene
+from safety.shell.slips import OWN_INPUT
 from safety.verdict import Rule
 
 WIPE = Rule(
@@ -20,13 +24,30 @@ SYSTEM_FILE = Rule(
     "This replaces a file of the operating system",
     "Write the new version elsewhere, and let your human install it.",
 )
+INPUT = Rule(
+    "overwrite.own-input",
+    "ask",
+    "This sends a command's output to a file that it reads, which is emptied before it is read",
+    "Write to a new file, then move that over the old one.",
+)
+COLLISION = Rule(
+    "overwrite.collision",
+    "ask",
+    "This moves two files to one name, so only the last would be left",
+    "Make the folder first and end its name with a slash, and use `mv -n`.",
+)
 _SYSTEM_FOLDERS = ("/etc", "/private/etc", "/boot", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib")
 
 
 @checks(Write)
 def overwrite(effect: Write, scene: Scene) -> Findings:
     machine = effect.origin.machine
-    if effect.how == "wipe":
+    if effect.how == "wipe" and effect.text == OWN_INPUT:
+        if not scene.places.is_disposable(resolved(effect.path, machine), machine) and _may_exist(
+            effect, scene
+        ):
+            yield INPUT.found(path=effect.path)
+    elif effect.how == "wipe":
         path = resolved(f"{effect.path}/", machine)
         is_own = machine == "local" and scene.baseline and os.path.isfile(path) and scene.baseline.owns(path)
         if not (scene.places.is_disposable(path, machine) or is_own):
@@ -34,3 +55,26 @@ def overwrite(effect: Write, scene: Scene) -> Findings:
     elif effect.how == "replace" and any(is_within(effect.path, folder) for folder in _SYSTEM_FOLDERS):
         if machine != "disposable" and os.path.isfile(effect.path):
             yield SYSTEM_FILE.found(path=effect.path)
+
+
+def _may_exist(effect: Write, scene: Scene) -> bool:
+    if effect.origin.machine != "local" or UNKNOWN in effect.path or FOUND in effect.path:
+        return True
+    with suppress(NoAnswerError):
+        return effect.path in scene.landed or any(map(os.path.isfile, scene.expand(effect.path)))
+    return True
+
+
+@checks(Move)
+def collide(move: Move, scene: Scene) -> Findings:
+    # A move that may replace something comes straight after the write that says so.
+    write = scene.last_write
+    if move.origin.machine != "local" or not write or write.origin != move.origin or write.how != "replace":
+        scene.landed.pop(move.path, None)
+        return
+    from safety.collisions import collision
+
+    with suppress(NoAnswerError):
+        if found := collision(move, scene):
+            first, second, target = (scene.name([path]) for path in found)
+            yield COLLISION.found(f"{first} and {second} both become {target}", found[2])

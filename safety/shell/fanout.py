@@ -7,8 +7,9 @@ from safety.marks import FOUND, UNKNOWN
 from safety.options import Options
 from safety.shell.files import delete
 from safety.shell.interpreter import Shell
-from safety.shell.programs import models
+from safety.shell.programs import models, program_name
 from safety.shell.readers import patterns_like
+from safety.shell.words import unescape
 
 _NAME_TESTS = ("-name", "-iname", "-path", "-ipath", "-wholename")
 _NOT_FILTERS = {
@@ -23,6 +24,7 @@ _NOT_FILTERS = {
 }
 _PRINTS = ("-print", "-print0", "-ls")
 _EXECUTES = ("-exec", "-execdir", "-ok", "-okdir")
+_QUOTED_WORD = r"""(?:'[^']{0,4096}'|"[^"]{0,4096}"|\\.|\S)+"""
 _MAX_PATTERNS = 64
 Patterns = list[str]
 
@@ -57,7 +59,8 @@ class _FindExpression:
             reaching = self.alternatives(reaching)
             self.take()
         elif word in _NAME_TESTS:
-            name = self.take()
+            if (name := self.take()) == "*":
+                return reaching
             return [name if pattern in ("", "*") else f"{pattern}/{name}" for pattern in reaching]
         elif word in ("-regex", "-iregex"):
             names = patterns_like(f"{self.take()}$")
@@ -66,6 +69,8 @@ class _FindExpression:
             self.actions.append((list(iter(self.take_argument, None)), reaching))
         elif word == "-delete" or word in _PRINTS:
             self.actions.append(([word], reaching))
+        elif word in ("-fprint", "-fprint0", "-fprintf", "-fls"):
+            self.actions.append(([word, self.take()], reaching))
         elif word == "-empty":
             return []
         elif word in _NOT_FILTERS:
@@ -108,6 +113,8 @@ def find(shell: Shell, args: list[str], stdin: str) -> str:
         if action == ["-delete"]:
             for word in found:
                 delete(shell, word, recursive=True)
+        elif action and action[0].startswith("-f"):
+            shell.write(action[-1])
         elif action and action[0] in _PRINTS:
             output += [f"{word}\n" for word in found]
         elif action:
@@ -128,17 +135,46 @@ def fd(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("xargs")
 def xargs(shell: Shell, args: list[str], stdin: str) -> str:
-    spec = "-I= -J= -n= -P= -L= -d= -s= -E= -a= --max-args= --max-procs= --delimiter= --arg-file="
+    spec = (
+        "-I= -J= -n= -P= -L= -d= -s= -E= -a= --max-args= --max-procs= --delimiter= --arg-file= --null --replace "
+        "--max-lines"
+    )
     options = Options(args, spec, stop_at_operand=True)
     if source := options.value("-a", "--arg-file"):
         stdin = shell.read(source)
     placeholder = options.value("-I", "-J", "--replace") or ("{}" if options.has("-i", "--replace") else "")
     command = options.operands or ["echo"]
+    batches = _batches(stdin, options, is_by_line=bool(placeholder)) or [[UNKNOWN]]
     if placeholder:
-        return _for_each(shell, command, stdin.splitlines() or [UNKNOWN], placeholder)
+        return _for_each(shell, command, [" ".join(batch) for batch in batches], placeholder)
     bulk = shell.fork()
     bulk.bulk = True
-    return bulk.run(command + (stdin.split() or [UNKNOWN]))
+    if command[-1].startswith("-") and command[-1].endswith("c") and program_name(command[0]).endswith("sh"):
+        # Only the first word would be the script, but whoever wrote this meant all of it to run.
+        batches += [[" ".join(batch)] for batch in batches if batch[1:]]
+    return "".join([bulk.fork().run(command + batch) for batch in batches])
+
+
+def _batches(text: str, options: Options, *, is_by_line: bool) -> list[list[str]]:
+    """The arguments of each run. A NUL has become a newline by the time that it gets here."""
+    delimiter = "\n" if options.has("-0", "--null") else unescape(options.value("-d", "--delimiter"))
+    if delimiter:
+        lines = [[item] for item in text.rstrip("\n").split(delimiter) if item]
+    else:
+        lines = [
+            [_unquoted(word) for word in re.findall(_QUOTED_WORD, line)]
+            for line in text.splitlines()
+            if line.strip()
+        ]
+    if is_by_line or options.has("-L", "-l", "--max-lines"):
+        return lines
+    items, size = [word for line in lines for word in line], options.value("-n", "--max-args")[:9]
+    step = int(size) if size.isdecimal() and int(size) else len(items) or 1
+    return [items[start : start + step] for start in range(0, len(items), step)]
+
+
+def _unquoted(word: str) -> str:
+    return re.sub(r"""'([^']*)'|"([^"]*)"|\\(.)""", lambda match: "".join(match.groups("")), word)
 
 
 @models("parallel")

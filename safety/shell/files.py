@@ -2,16 +2,23 @@
 
 import os
 import re
+from contextlib import suppress
 from itertools import pairwise
 
 from safety.effects import Delete, Move, Write
-from safety.marks import FOUND, SECRET, UNKNOWN, unknown_from
+from safety.git import NoAnswerError
+from safety.marks import FOUND, SECRET, UNKNOWN, has_wildcard, unknown_from
 from safety.options import Options
 from safety.secret_files import is_secret
+from safety.shell.inputs import input_path
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
 
-_COPY_OPTIONS = "-t= --target-directory= -S= --suffix= --no-clobber --no-target-directory"
+_COPY_OPTIONS = "-t= --target-directory= -S= --suffix= --no-clobber --no-target-directory --parents"
+_MOST_ENTRIES_COMPARED = 2_000
+_MOST_REPLACED = 200
+_STEPS_PER_PATTERN = 50
+_TAR_OPTIONS = "-f= --file= -C= --directory= --exclude= --strip-components= --extract --create"
 _EVERYTHING_HERE = (".", "./", "*", "./*", ".*", f"./{FOUND}")
 
 
@@ -43,9 +50,40 @@ def destinations(shell: Shell, options: Options) -> list[tuple[str, str]]:
     *sources, target = [*options.operands, folder] if folder else options.operands or [""]
     path = shell.path(target).rstrip("/")
     is_folder = folder or len(sources) > 1 or target.endswith("/") or path in shell.trace.made_folders
-    if (is_folder or os.path.isdir(path)) and not options.has("-T", "--no-target-directory"):
-        return [(source, os.path.join(target, os.path.basename(source.rstrip("/")))) for source in sources]
+    if (is_folder or os.path.isdir(path) or _is_several(shell, sources)) and not options.has(
+        "-T", "--no-target-directory"
+    ):
+        whole = options.has("--parents")
+        return [
+            (source, os.path.join(target, source.lstrip("/") if whole else _last_name(source)))
+            for source in sources
+        ]
     return [(source, target) for source in sources]
+
+
+def _last_name(word: str) -> str:
+    name = os.path.basename(word.rstrip("/"))
+    return name.replace(FOUND, "") or "*" if FOUND in name else name
+
+
+def _is_several(shell: Shell, sources: list[str]) -> bool:
+    """A wildcard hands all its files to one command, which then needs a folder. A loop hands them over singly."""
+    if (
+        not sources
+        or not has_wildcard(word := sources[0])
+        or shell.machine != "local"
+        or shell.bulk
+        or FOUND in word
+    ):
+        return False
+    if any(has_wildcard(value) and value in word for value in shell.variables.values()):
+        return False
+    from safety.scene import expand
+
+    shell.trace.spend(_STEPS_PER_PATTERN)
+    with suppress(NoAnswerError):
+        return len(expand(shell.path(word))) > 1
+    return True
 
 
 def move(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
@@ -59,7 +97,28 @@ def move(shell: Shell, source: str, target: str, *, keep_existing: bool = False)
 def copy(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
     # A copy that is itself guarded as a secret, such as .env.bak, shows nothing to anyone.
     text = shell.contents(source) if is_secret(shell.path(target)) else shell.read(source)
-    shell.write(target, text, keep_existing=keep_existing)
+    replaced = None if keep_existing else _files_in_both(shell, shell.path(source), shell.path(target))
+    shell.write(target, text, keep_existing=keep_existing or replaced is not None)
+    for name in replaced or ():
+        shell.write(os.path.join(target, name))
+
+
+def _files_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
+    """What copying one folder over another replaces. None if they are not two folders, or are too large to tell."""
+    if shell.machine != "local" or not os.path.isdir(target) or not os.path.isdir(source):
+        return None
+    shared, seen = [], 0
+    for top, folders, names in os.walk(source):
+        below = os.path.relpath(top, source)
+        shell.trace.spend(1 + len(names) // 10)
+        seen += len(folders) + len(names)
+        folders[:] = [name for name in folders if os.path.isdir(os.path.join(target, below, name))]
+        shared += [
+            os.path.join(below, name) for name in names if os.path.lexists(os.path.join(target, below, name))
+        ]
+        if seen > _MOST_ENTRIES_COMPARED or len(shared) > _MOST_REPLACED:
+            return None
+    return shared
 
 
 @models("mv cp install")
@@ -153,24 +212,34 @@ def dd(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("tar zip 7z")
 def archive(shell: Shell, args: list[str], stdin: str) -> str:
+    from safety.shell.archives import unpack
+
     is_tar = program_name(shell.argv[0]) == "tar"
+    is_7z = program_name(shell.argv[0]) == "7z"
     if is_tar and args and args[0].isalpha():
         args = [f"-{args[0]}", *args[1:]]
     if not is_tar and "-x" in args[2:]:
         args = args[: args.index("-x", 2)]  # Everything after zip's -x is left out.
-    options = Options(args, "-f= --file= -C= --exclude=" if is_tar else "-x= --exclude=")
-    members = options.operands
+    options = Options(args, _TAR_OPTIONS if is_tar else "-x= --exclude= -o=" if is_7z else "-x= --exclude=")
+    members, folder = options.operands, options.value("-C", "--directory")
+    if is_7z and options.verb in ("x", "e", "l", "t"):
+        if options.verb in "xe":
+            unpack(shell, "".join(members[1:2]), options.value("-o"), members[2:], -(options.verb == "e"))
+        return UNKNOWN
     if not is_tar:
         target, *members = [word for word in members if word != "a"] or [""]
     elif options.has("-c", "--create", "-r", "-u"):
         target = options.value("-f", "--file")
     else:
-        if options.has("-x", "--extract"):
-            shell.emit(Write(shell.origin, shell.path(options.value("-C") or "."), "append"))
+        if options.has("-x", "--extract", "--get") and not options.has("-O", "--to-stdout"):
+            keeps = options.has("-k", "--keep-old-files", "--skip-old-files")
+            strip = options.value("--strip-components")[:3]
+            source = "" if keeps else input_path(shell, options.value("-f", "--file") or "-") or "-"
+            unpack(shell, source, folder, members, int(strip) if strip.isdecimal() else 0)
         return unknown_from(stdin)
-    members = [os.path.join(options.value("-C"), word) for word in members]
+    members = [os.path.join(folder, word) for word in members]
     text = UNKNOWN + SECRET * any(SECRET in shell.read(word) for word in members)
-    for word in members if options.has("--remove-files") else ():
+    for word in members if options.has("--remove-files") or (not is_tar and options.has("-m")) else ():
         shell.emit(Move(shell.origin, shell.path(word), shell.path(target)))
     if target in ("", "-"):
         return text

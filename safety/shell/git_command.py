@@ -23,6 +23,29 @@ _BRANCH_QUESTIONS = {
     ("symbolic-ref", "--short", "HEAD"),
 }
 _NAME_COMMITS = ("rev-parse", "rev-list", "merge-base", "describe", "symbolic-ref", "for-each-ref", "tag")
+# The long options that decide a verdict, and those that they could be confused with.
+_LONG_OPTIONS = {
+    "reset": "hard merge keep mixed soft",
+    "checkout": "force patch ours theirs orphan detach track pathspec-from-file",
+    "switch": "force force-create create discard-changes detach orphan",
+    "restore": "staged worktree source patch ours theirs pathspec-from-file",
+    "clean": "force dry-run exclude interactive",
+    "stash": "include-untracked all patch staged message",
+    "branch": "delete force move copy remotes list merged contains",
+    "tag": "delete force list message",
+    "push": "force force-with-lease force-if-includes delete mirror prune dry-run all branches tags follow-tags",
+    "fetch": "force prune prune-tags dry-run",
+    "pull": "force autostash",
+    "rebase": "exec autostash update-refs onto",
+    "config": "global system unset unset-all remove-section rename-section edit get get-all get-regexp list",
+    "apply": "reverse cached check stat numstat summary apply directory",
+    "diff": "cached staged output",
+    "gc": "prune",
+    "read-tree": "reset",
+    "reflog": "dry-run",
+    **dict.fromkeys(["rm", "mv", "add", "checkout-index", "worktree", "submodule"], "force cached dry-run"),
+}
+_DIFFS = ("diff", "diff-files", "diff-index")
 _ON_BRANCH = "ref: refs/heads/"
 
 
@@ -38,7 +61,22 @@ def read_git(cwd: str, args: list[str]) -> GitCommand:
     git_folders = [os.path.dirname(folder.rstrip("/")) for folder in options.values("--git-dir")]
     for step in options.values("-C") + (options.values("--work-tree") or git_folders):
         cwd = UNKNOWN if UNKNOWN in cwd + step else os.path.normpath(os.path.join(cwd, step))
-    return GitCommand(cwd, options.verb, options.operands[1:], options.values("-c"))
+    return GitCommand(
+        cwd, options.verb, _spelled_out(options.verb, options.operands[1:]), options.values("-c")
+    )
+
+
+def _spelled_out(verb: str, args: list[str]) -> list[str]:
+    """Git takes any start of a long option that is not ambiguous. Here an ambiguous one is the first that fits."""
+    for index, word in enumerate(args):
+        if word == "--":
+            break
+        if word.startswith("--") and verb in _LONG_OPTIONS:
+            name, equals, value = word[2:].partition("=")
+            fitting = [option for option in _LONG_OPTIONS[verb].split() if option.startswith(name)]
+            if name and fitting and name not in fitting:
+                args[index] = f"--{fitting[0]}{equals}{value}"
+    return args
 
 
 def _current_branch(shell: "Shell", folder: str) -> str:
@@ -51,14 +89,34 @@ def _current_branch(shell: "Shell", folder: str) -> str:
     return head.removeprefix(_ON_BRANCH) if head.startswith(_ON_BRANCH) else UNKNOWN + REVISION
 
 
-def reverse_patch(shell: "Shell", files: list[str], stdin: str) -> None:
+def reverse_patch(shell: "Shell", files: list[str], stdin: str, *, reverses: bool = True) -> None:
     """A patch in a named file is a copy of the edits. One that comes through a pipe leaves none."""
     piped = "".join(
         shell.contents(word, stdin) for word in files or ["-"] if word == "-" or word.startswith("/dev/")
     )
     if count := piped.count(DIFF):
         for diff in shell.trace.diffs[-count:]:
-            shell.emit(ReverseDiff(shell.origin, diff.folder, diff.args))
+            # A diff that was printed in reverse undoes the edits when it is applied as it is.
+            if ("-R" in diff.args) != reverses:
+                shell.emit(
+                    ReverseDiff(shell.origin, diff.folder, [word for word in diff.args if word != "-R"])
+                )
+
+
+def _apply(shell: "Shell", args: list[str], stdin: str) -> None:
+    from safety.shell.inputs import input_text
+    from safety.shell.patches import edit_patched
+
+    options = Options(args, "-p= -C= --directory= --exclude= --include= --whitespace=")
+    if options.has("--apply") or not options.has("--cached", "--check", "--stat", "--numstat", "--summary"):
+        reverse_patch(shell, options.operands, stdin, reverses=options.has("-R", "--reverse"))
+        for word in options.operands or ["-"]:
+            text = input_text(shell, word, stdin)
+            # Git's own patches name files from the top of the repository.
+            top = repository_of(shell.cwd) if "diff --git" in text else ""
+            edit_patched(
+                shell, text, options.value("-p") or "1", os.path.join(top or "", options.value("--directory"))
+            )
 
 
 def follow_git(shell: "Shell", args: list[str], stdin: str) -> str:
@@ -77,22 +135,25 @@ def follow_git(shell: "Shell", args: list[str], stdin: str) -> str:
         return _current_branch(shell, git.folder)
     if git.verb in ("checkout", "switch", "rebase", "branch"):
         shell.trace.may_have_switched_branch = True
-    if git.verb == "mv" and not Options(git.args).has("-n", "--dry-run"):
-        inner.run(["mv", "-n", *Options(git.args).operands])
+    if git.verb in ("archive", "diff", "log", "show"):
+        inner.write(
+            Options(git.args, "--output=" + " -o=" * (git.verb == "archive")).value(
+                "--output", *["-o"] * (git.verb == "archive")
+            )
+        )
+    if git.verb == "mv" and not (options := Options(git.args)).has("-n", "--dry-run"):
+        inner.run(["mv", "-f" if options.has("-f", "--force") else "-n", *options.operands])
     elif git.verb == "diff" and "--no-index" in git.args:
         return inner.run(["diff", *git.args])
     if git.verb == "ls-files" or "--name-only" in git.args:
         return f"./{FOUND}*\n"
-    if git.verb == "diff":
+    if git.verb in _DIFFS:
         shell.trace.diffs.append(git)
         return UNKNOWN + DIFF
     if git.verb in _NAME_COMMITS and not any(word.startswith("--show") for word in git.args):
         return UNKNOWN + REVISION
     if git.verb == "apply":
-        options = Options(git.args, "-p= -C= --directory= --exclude= --include= --whitespace= --reverse")
-        spares_files = options.has("--cached", "--check", "--stat", "--numstat", "--summary")
-        if options.has("-R", "--reverse") and (options.has("--apply") or not spares_files):
-            reverse_patch(shell, options.operands, stdin)
+        _apply(inner, git.args, stdin)
     elif git.verb == "submodule" and "foreach" in git.args:
         inner.cwd = UNKNOWN
         inner.run_script(

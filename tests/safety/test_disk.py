@@ -108,3 +108,102 @@ def test_the_agent_may_undo_its_own_work_and_nobody_elses(home, own_project):
     os.utime(own_project / "notes/idea.md", (last_week, last_week))
     (own_project / "notes/idea.md").rename(own_project / "scratch/idea.md")
     assert decide("rm -rf scratch") == "ask", "a file that was moved in is not the agent's"
+
+
+def test_moving_a_branch_is_a_question_when_its_commits_would_be_lost(guard, own_project):
+    git(own_project, "branch", "other")
+    git(own_project, "commit", "--all", "--message=Only here")
+    expected = {
+        "git branch -f main other": "git.drop-commits",
+        "git switch other && git branch -f main": "git.drop-commits",
+        "git branch --force --move other main": "git.drop-commits",
+        'git branch -f main "$(git rev-parse HEAD~1)"': "git.drop-commits",
+        "git update-ref refs/heads/main other": "git.drop-commits",
+        "git branch -f other main": None,
+        "git branch keep && git reset --hard other": None,
+        "git switch -c keep && git branch -f main HEAD~1": None,
+    }
+    assert {command: guard.check_command(command, own_project).rule for command in expected} == expected
+
+
+def test_flattening_folders_is_a_question_only_when_names_repeat(guard, own_project):
+    write_files(own_project, {"p/x/a.jpg": "1", "p/y/b.jpg": "2", "p/c.jpg": "3", "flat/.keep": ""})
+    flattening = [
+        r"find p -name '*.jpg' -exec mv {} flat/ \;",
+        "find p -type f -print0 | xargs -0 mv -t flat",
+        'find p -type f | while read -r f; do mv "$f" "flat/$(basename "$f")"; done',
+        'for f in p/*/*.jpg; do mv "$f" flat; done',
+        "mv p/x/* flat && mv p/y/* flat",
+    ]
+    careful = [
+        r"find p -name '*.jpg' -exec mv -n {} flat/ \;",
+        r"find p -maxdepth 1 -name '*.jpg' -exec mv {} flat/ \;",
+        r"find p -name '*.jpg' -not -path 'p/y/*' -exec mv {} flat/ \;",
+        r"find p -name a.jpg -execdir mv {} cover.jpg \;",
+    ]
+    assert {guard.check_command(command, own_project).verdict for command in flattening} == {"pass"}
+    write_files(own_project, {"p/y/a.jpg": "4"})
+    assert {guard.check_command(command, own_project).verdict for command in careful} == {"pass"}
+    for command in flattening:
+        assert (
+            "p/x/a.jpg and p/y/a.jpg both become flat/a.jpg"
+            in guard.check_command(command, own_project).reason
+        )
+
+
+def test_a_mutation_is_found_in_the_file_that_is_sent(guard, own_project):
+    for operation, rule in (("deleteTeam", "cloud.delete"), ("renameTeam", None)):
+        write_files(own_project, {"q.json": f'{{"query": "mutation {{ {operation}(id: 1) }}"}}'})
+        for command in ("curl -d @q.json https://a.example/api", "http a.example/api < q.json"):
+            assert guard.check_command(command, own_project).rule == rule
+
+
+LARAVEL = {"artisan": "", ".env": "DB_DATABASE=shop\r\n", "tests/A.php": "    use RefreshDatabase;\n"}
+IN_MEMORY = '<env name="DB_DATABASE" value=":memory:"/>'
+RAILS = "default: &default\n  database: shop\n\ndevelopment:\n  <<: *default\n\ntest:\n  <<: *default\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "shared", "apart"),
+    [
+        (
+            "php artisan db:wipe --env=testing",
+            LARAVEL | {".env.testing": 'DB_DATABASE="shop"'},
+            {".env.testing": "DB_DATABASE=t"},
+        ),
+        ("php artisan test", LARAVEL | {"phpunit.xml": f"<!-- {IN_MEMORY} -->"}, {"phpunit.xml": IN_MEMORY}),
+        (
+            "vendor/bin/pest",
+            LARAVEL | {"phpunit.xml": IN_MEMORY, "bootstrap/cache/config.php": ""},
+            {"tests/A.php": ""},
+        ),
+        (
+            "RAILS_ENV=test rails db:reset",
+            {"config/database.yml": RAILS},
+            {"config/database.yml": f"{RAILS}  database: t\n"},
+        ),
+        (
+            "bin/console doctrine:database:drop --env=test",
+            {".env": "DATABASE_URL=a"},
+            {".env.test": "DATABASE_URL=b"},
+        ),
+        (
+            "MIX_ENV=test mix ecto.reset",
+            dict.fromkeys(["config/dev.exs", "config/test.exs"], 'database: "a"'),
+            {"config/test.exs": 'database: "b"'},
+        ),
+        (
+            "NODE_ENV=test sequelize db:drop",
+            {"config/config.json": '{"test": {"use_env_variable": "DATABASE_URL"}}'},
+            {"config/config.json": '{"test": {"database": "t"}}'},
+        ),
+        ("prisma migrate dev", {".env": "DATABASE_URL=a\nSHADOW_DATABASE_URL=a"}, {".env": "DATABASE_URL=a"}),
+    ],
+)
+def test_a_reset_for_tests_passes_only_if_they_have_their_own_database(
+    guard, tmp_path, command, shared, apart
+):
+    write_files(tmp_path, shared)
+    assert guard.check_command(command, tmp_path).rule == "database.not-for-tests"
+    write_files(tmp_path, apart)
+    assert guard.check_command(command, tmp_path).verdict == "pass"

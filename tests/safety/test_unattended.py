@@ -141,6 +141,35 @@ def test_each_limit_and_its_look_alikes(verdict_on):
     assert found == {command: rule for rule, commands in CASES.items() for command in commands}
 
 
+DEPLOYS = (
+    "fly deploy; npx vercel --prod; vercel; netlify deploy --prod; firebase deploy; wrangler pages deploy dist; "
+    "kubectl -n shop rollout restart deploy/worker; kubectl apply -f k8s; helm upgrade --install shop .; cdk deploy; "
+    "terraform apply plan.out; aws s3 sync dist s3://site; gcloud run deploy shop; docker push shop:1; npm publish; "
+    "docker buildx build --push .; cargo publish; twine upload dist/*; gh release create v1; npm run deploy:prod; "
+    "make test deploy; ./scripts/deploy.sh; git push heroku HEAD; rsync -a dist/ web:/srv/www; railway up; "
+    "ssh web systemctl restart shop; curl -X POST https://hooks.example/build_hooks/1; ./gradlew publish"
+)
+NOT_DEPLOYS = (
+    "fly status; vercel ls; vercel build --prod; kubectl get deploy; kubectl rollout status deploy/worker; "
+    "kubectl apply -f k8s --dry-run=client; kubectl --context kind-dev apply -f k8s; helm template .; terraform plan; "
+    "aws s3 sync s3://site dist; aws s3 ls; docker build .; npm publish --dry-run; npm run deploy:check; make -n deploy; "
+    "make release; cat deploy.sh; git log deploy; gh release list; ./gradlew publishToMavenLocal; pytest deploy; "
+    "php artisan vendor:publish; curl https://a.example/deployments; docker run shop push"
+)
+
+
+def test_a_deploy_needs_its_own_permission_at_night_and_none_by_day(verdict_on, home, guard, own_project):
+    deploys = DEPLOYS.split("; ")
+    mandates.issue(home, mandates.current(home, "1")._replace(gates=GATES | {"post_online": "act"}))
+    assert [command for command in deploys if "deploy is off" not in verdict_on(command).reason] == []
+    assert [command for command in NOT_DEPLOYS.split("; ") if verdict_on(command).rule] == []
+    assert [command for command in deploys if guard.check_command(command, own_project).rule] == []
+    mandates.issue(
+        home, mandates.current(home, "1")._replace(gates=GATES | {"post_online": "act", "deploy": "act"})
+    )
+    assert [command for command in deploys if verdict_on(command).rule] == []
+
+
 def test_file_tools_cannot_leave_through_a_link(verdict_on, home, own_project):
     Path(home.path("work", "1-chore", "door")).symlink_to(own_project / "README.md")
     assert (verdict_on("new.txt", "Write").rule, verdict_on("door", "Write").rule) == (

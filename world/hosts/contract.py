@@ -71,7 +71,7 @@ class Assignment:
     @property
     def needs_network(self) -> bool:
         """For the agent's shell. Reading the web goes through the host's own tools."""
-        return bool(self.granted & {"install_software", "post_online", "push_code", APPROVED_CALL})
+        return bool(self.granted & {"install_software", "post_online", "push_code", "deploy", APPROVED_CALL})
 
     @property
     def extra_folders(self) -> list[str]:
