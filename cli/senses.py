@@ -1,4 +1,4 @@
-"""The commands of the learned signals: `models fetch`, and `guard warm`, `mark` and `report`."""
+"""The commands that teach the guard: `models fetch`, and `guard warm`, `mark`, `allow` and `report`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -13,6 +13,7 @@ from mind.wording import shortened
 app = typer.Typer()
 models = typer.Typer(help="The sentence encoder.", no_args_is_help=True)
 app.add_typer(models, name="models")
+DecisionId = Annotated[str, typer.Argument(metavar="ID", help="As `guard log` shows it.")]
 _NEXT_STEPS = {
     "aegis": ("AEGIS", "intrusive config set guard.observe_only false"),
     "learned": ("the learned signals", "intrusive config set guard.phase 2, with observe_only off"),
@@ -51,20 +52,42 @@ def warm(
 
 @guard.command()
 def mark(
-    decision: Annotated[str, typer.Argument(metavar="ID", help="As `guard log` shows it.")],
-    opinion: Annotated[Literal["right", "wrong"], typer.Argument(case_sensitive=False)],
+    decision: DecisionId,
+    opinion: Annotated[Literal["right", "wrong", "clear"], typer.Argument(case_sensitive=False)],
     as_json: Json = False,
 ) -> None:
-    """Say whether a decision was right. A novelty ask that is marked wrong becomes familiar at once."""
-    from mind.runtime import guard_feedback
+    """Say whether a decision was right, or clear its mark. A novelty ask that is marked wrong becomes familiar."""
+    from mind.runtime import false_alarms, guard_feedback
 
     only_for_the_human("guard mark")
-    marked = guard_feedback.mark(open_life(), decision, opinion)
+    marked = guard_feedback.mark(life := open_life(), decision, None if opinion == "clear" else opinion)
+    done = f"Marked {opinion}" if marked.mark else "Cleared the mark"
+    advice = false_alarms.advice(life, marked)
     respond(
         as_json,
-        {"id": marked.id, "mark": opinion},
-        f"Marked {opinion}: {marked.verdict} on {shortened(marked.subject or marked.reason, 80)}",
+        {"id": marked.id, "mark": marked.mark, "advice": advice},
+        f"{done}: {marked.verdict} on {shortened(marked.subject or marked.reason, 80)}\n{advice}".rstrip(),
     )
+
+
+@guard.command()
+def allow(
+    decision: DecisionId,
+    remove: Annotated[bool, typer.Option("--remove", help="Take it back.")] = False,
+    as_json: Json = False,
+) -> None:
+    """End a false alarm: write the narrowest exception that lets this call pass."""
+    from mind.runtime import false_alarms
+    from safety.exception_file import as_toml
+
+    only_for_the_human("guard allow")
+    allowance = (false_alarms.take_back if remove else false_alarms.allow)(open_life(), decision)
+    if as_json:
+        print_json(allowance)
+        return
+    if allowance.exceptions and (allowance.allowed or allowance.changed):
+        print(as_toml(allowance.exceptions))
+    say(allowance.news)
 
 
 @guard.command()

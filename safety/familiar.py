@@ -20,7 +20,7 @@ def text_of_call(tool: str, subject: str) -> str:
     if kind_of_tool(tool) != "shell":
         return masked_start(f"{tool} {subject}", _LONGEST_TEXT)
     call = ToolCall(tool, {"command": subject}, "/", {})
-    is_indirect = "$" in subject or "xargs" in subject
+    is_indirect = any(sign in subject for sign in ("$", "xargs", "\\", "'\""))
     return secrets_of(call, followed(call) if is_indirect else ()).mask(subject, _LONGEST_TEXT)
 
 

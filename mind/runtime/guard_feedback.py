@@ -7,7 +7,7 @@ from pathlib import Path
 from mind.life import Life
 from mind.reports.alarms import GuardReport, report_view
 from mind.session.nudge import nudge
-from safety.familiar import remember, text_of_call
+from safety.familiar import text_of_call, vouch, withdraw
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import NUDGE_FILE
@@ -17,18 +17,29 @@ from storage.tables.decisions import DECISIONS, Decision, Mark
 STATUS_FILE = "status.json"
 
 
-def mark(life: Life, id_start: str, opinion: Mark) -> Decision:
+def find(life: Life, id_start: str) -> Decision:
     decisions.load_spool(life.database)
     with life.database.lease() as db:
-        found = decisions.with_id_starting(db, id_start.lower())
-        if len(found) != 1:
-            problem = "More than one decision's id starts" if found else "No decision's id starts"
-            raise IntrusiveError(f"{problem} with {id_start}. `intrusive guard log` shows the ids.")
-        [decision] = found
-        decision.mark = opinion
-        DECISIONS.save(db, decision)
-    if (decision.signal, opinion) == ("novelty", "wrong"):
-        remember(life.home, text_of_call(decision.tool, decision.subject))
+        found = decisions.with_id_starting(db, start) if (start := id_start.strip().lower()) else []
+    if len(found) != 1:
+        problem = "More than one decision's id starts" if found else "No decision's id starts"
+        raise IntrusiveError(f"{problem} with {id_start}. `intrusive guard log` shows the ids.")
+    return found[0]
+
+
+def mark(life: Life, id_start: str, opinion: Mark | None) -> Decision:
+    """None clears the mark. Everything but familiarity is worked out from the marks as they stand."""
+    decision = find(life, id_start)
+    if decision.signal == "novelty":
+        text = text_of_call(decision.tool, decision.subject)
+        if opinion == "wrong":
+            vouch(life.home, decision.id, text)
+        elif decision.mark == "wrong":
+            # A call that was let through is familiar because it ran.
+            withdraw(life.home, decision.id, text if decision.enforced else "")
+    decision.mark = opinion
+    with life.database.lease() as db:
+        DECISIONS.update(db, decision, ["mark"])
     publish(life)
     return decision
 

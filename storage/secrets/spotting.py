@@ -48,7 +48,7 @@ _OPTIONS = {
 }
 _OPTIONS_OF = {program: option for programs, option in _OPTIONS.items() for program in programs.split()}
 _READS_A_SECRET = (
-    r"sudo(?: {1,3}-\w{1,9}){0,4}? {1,3}(?:-[A-Za-z]{0,5}S|--stdin)|--(?:password|token)-stdin|--with-token"
+    r"sudo(?: {1,3}-(?:[ugp] \S{1,40}|[\w=-]{1,40})){0,4}? {1,3}(?:-[A-Za-z]{0,5}S|--stdin)|--(?:password|token)-stdin|--with-token"
     r"|--passphrase-fd|\b(?:ch)?passwd\b(?<!/passwd)|\bsecrets? (?:put|set|create)\b|\benv add\b"
 )
 _READER_HINTS = ("sudo", "-stdin", "-token", "pass", "secret", "env add")
@@ -218,13 +218,19 @@ class _Search:
         sense = sense_of(name)
         end = self._end_of(r"""(?:[^\s"'\\,;]|[,;](?![\s"']|$))*+""", start)
         word, after = self._text[start : min(end, start + 200)], self._text[end : end + 8]
-        if re.match(r"[A-Za-z_.]+[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[({\[/&*]", word) and end - start < 200:
+        if (
+            re.match(r"[A-Za-z_][\w.]*[(\[<]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|[({\[/&*]", word)
+            and end - start < 200
+        ):
             return (end, True) if re.search(r"\d\D+\d", word) or word[0] == "/" else (start, False)
         if sense == "doubtful" or separator == ":":
             return end, True
         is_first = re.search(r"""(?:^|\n|\\n|["'{])[ \t]*(?:- )?$""", before)
         if re.match(r"""[ \t]*(?:$|[\r\n"'#>|}]|\\n)""", after):
-            is_setting = sense == "password" or (is_first and (":" in separator or not name.isalpha()))
+            is_password, is_yaml = sense == "password", ":" in separator
+            is_setting = (is_password and is_yaml) or (
+                is_first and (is_password or is_yaml or not name.isalpha())
+            )
             return end, not (is_setting or len(word) >= 12 or re.search(r"\d", word))
         if is_first and sense == "password" and separator == ": " and name.islower() and after[:1] == " ":
             if could_be_secret(word):

@@ -10,7 +10,8 @@ import streamlit as st
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.alarms import GuardReport, Readiness, RuleReport
-from mind.runtime import guard_feedback
+from mind.runtime import false_alarms, guard_feedback
+from safety import exception_file
 from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter, Mark, load_spool
 from streamlit_app import actions, charts, palette
 from streamlit_app.markup import (
@@ -63,8 +64,9 @@ def draw(life: Life) -> None:
         _summary(life, view.report, view.days)
     if not view.decisions:
         show_empty("No decision matches", "Choose All to see the calls that passed.")
+    written = exception_file.written(life.home)
     for call in view.decisions:
-        _decision(call)
+        _decision(call, false_alarms.is_allowed(call, written))
 
 
 def _filters() -> DecisionFilter:
@@ -190,20 +192,47 @@ def _readiness(life: Life, readiness: dict[str, Readiness]) -> None:
     show(box("halves", *cards))
 
 
-def _decision(call: Decision) -> None:
+def _decision(call: Decision, is_allowed: bool) -> None:
     with card_for_widgets(call.id):
         lines, buttons = st.columns([4, 1], vertical_alignment="center")
         with lines:
             show(decision_lines(call))
+            if is_allowed and call.exceptions:
+                show(text("mono", exception_file.as_toml(call.exceptions)))
         with buttons, st.container(horizontal=True):
+            button = partial(actions.button, kind="tertiary")
             for opinion, icon in zip(get_args(Mark), ("check", "close"), strict=True):
-                mark = partial(guard_feedback.mark, id_start=call.id, opinion=opinion)
-                actions.button(
+                mark = partial(_mark, id_start=call.id, opinion=opinion)
+                button(
                     opinion.capitalize(),
                     f"{opinion}-{call.id}",
                     mark,
-                    done=f"Marked {opinion}.",
-                    kind="tertiary",
                     icon=icon,
                     disabled=call.mark == opinion,
                 )
+            if call.mark:
+                button(
+                    "Clear mark",
+                    f"clear-{call.id}",
+                    partial(_mark, id_start=call.id, opinion=None),
+                    icon="undo",
+                )
+            if is_allowed and call.exceptions:
+                button(
+                    "Take back",
+                    f"back-{call.id}",
+                    lambda life: false_alarms.take_back(life, call.id).news,
+                    icon="lock",
+                )
+            elif not is_allowed and not false_alarms.obstacle(call):
+                button(
+                    "Allow",
+                    f"allow-{call.id}",
+                    lambda life: false_alarms.allow(life, call.id).news,
+                    icon="lock_open",
+                )
+
+
+def _mark(life: Life, id_start: str, opinion: Mark | None) -> str:
+    next_step = false_alarms.advice(life, guard_feedback.mark(life, id_start, opinion))
+    return f"{f'Marked {opinion}' if opinion else 'Cleared the mark'}. {next_step}".rstrip()

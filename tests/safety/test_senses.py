@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mind.health.guard import check_senses
 from mind.reports import alarms
+from mind.runtime import false_alarms
 from mind.runtime.guard_feedback import mark
 from mind.session.sequence import hold_session
 from safety.familiar import remember
@@ -124,6 +125,35 @@ def test_a_refused_call_stays_novel_through_retries_until_the_human_approves(hom
     else:
         intrusive("guard", "mark", guard_log_of(live(), 1, flagged_only=True)[0].id[:8], "wrong")
     assert ask(STRANGE) == {}
+
+
+@pytest.mark.parametrize("later", [None, "right"])
+def test_the_familiarity_that_a_mark_gave_goes_with_it(home, live, call, monkeypatch, later):
+    monkeypatch.setattr(novelty_file, "SNAPSHOT_AFTER_BYTES", 100)
+    ask, life = call(senses := senses_of(home, **PHASE_2)), live()
+    ask(STRANGE)
+    name = false_alarms.allow(life, guard_log_of(life, 1)[0].id).id
+    assert [ask(STRANGE), ask(STRANGE)] == [{}, {}]
+    senses.refresh(may_save=True)
+    ask = call(senses_of(home, **PHASE_2))
+    assert ask(STRANGE) == {}
+    mark(life, name, later)
+    assert decision_in(ask(STRANGE)) == "ask"
+
+
+def test_what_the_first_release_learned_from_a_mark_can_be_forgotten():
+    sense = Novelty(None)
+    for command in [STRANGE, *ROUTINE]:
+        sense.learn(command)
+    sense.withdraw("unknown", novelty.shape_of(STRANGE))
+    assert sense.judge(STRANGE) == warmed().judge(STRANGE) and not sense.judge(ROUTINE[-1]).novel
+
+
+def test_novelty_does_not_take_over_from_a_rule_that_was_allowed(home, live, call):
+    ask, life = call(senses_of(home, **PHASE_2)), live()
+    assert decision_in(ask("terraform destroy -auto-approve")) == "ask"
+    false_alarms.allow(life, guard_log_of(life, 1)[0].id)
+    assert ask("terraform destroy -auto-approve") == {}
 
 
 def test_a_call_that_a_rule_flags_is_never_learned(home, call):

@@ -1,0 +1,152 @@
+"""Ends a false alarm with the narrowest exception, and takes that back."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from mind.life import Life
+from mind.runtime import guard_feedback
+from safety import exception_file
+from safety.call_secrets import MAX_STORED_CHARACTERS
+from safety.calls import ToolCall
+from safety.familiar import text_of_call, vouch, withdraw
+from safety.guard import agent_environment, judge
+from safety.hosts import kind_of_tool
+from safety.narrowest import Table
+from safety.policy import Policy
+from storage.errors import IntrusiveError
+from storage.tables.decisions import DECISIONS, Decision
+
+_GUARDS_ITSELF = (
+    "This rule keeps an agent from changing the guard, so it is not lifted with one command. "
+    "Make the change yourself, or write the exception in guard.toml by hand."
+)
+_READ_ONLY = "No exception lifts the limits of a step that may only read."
+# By rule: why `allow` writes nothing, and what would help.
+_OTHER_REMEDIES = {
+    "guard.files": _GUARDS_ITSELF,
+    "guard.command": _GUARDS_ITSELF,
+    "guard.unreadable": "No exception covers a call that could not be judged. It has to be split into simpler steps.",
+    "session.ended": "No exception covers a call from a session that is over.",
+    "session.read-only": _READ_ONLY,
+    "session.read-only-unknown": _READ_ONLY,
+    "autonomy.approval": (
+        "This is a matter of permission and trust, not of an exception. "
+        "Accept the request in `intrusive review`, or see `intrusive trust`."
+    ),
+    "incongruity": "Incongruity never stops anything, so there is nothing to allow.",
+    "prudence": "The retired ensemble has no exceptions. `intrusive config set guard.legacy_ensemble false` ends it.",
+}
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """`exceptions` is empty for novelty, which needs only to know the call."""
+
+    id: str
+    allowed: bool
+    changed: bool
+    file: str
+    exceptions: list[Table]
+    take_back: str
+
+    @property
+    def news(self) -> str:
+        if not self.allowed:
+            if not self.changed:
+                return "Nothing was allowed for this decision, or it has been edited by hand since."
+            return f"Removed from {self.file}." if self.exceptions else "The call is no longer vouched for."
+        way_back = f"To take it back: `{self.take_back}`"
+        if not self.exceptions:
+            return f"The call is familiar, so novelty will not ask about it. {way_back}"
+        return (
+            f"{'Written to' if self.changed else 'Already in'} {self.file}, so this call passes. {way_back}"
+        )
+
+
+def obstacle(decision: Decision) -> str:
+    """Why it cannot be allowed, if so."""
+    if decision.verdict == "pass":
+        return "That call passed, so there is nothing to allow."
+    for rule in (decision.rule, *(table["rule"] for table in decision.exceptions)):
+        if rule in _OTHER_REMEDIES:
+            return _OTHER_REMEDIES[rule]
+    return next(
+        (f"No exception lifts {table['rule']}." for table in decision.exceptions if len(table) == 1), ""
+    )
+
+
+def is_allowed(decision: Decision, written: list[Table]) -> bool:
+    if decision.signal == "novelty":
+        return decision.mark == "wrong"
+    return bool(decision.exceptions) and all(table in written for table in decision.exceptions)
+
+
+def advice(life: Life, decision: Decision) -> str:
+    """What follows from a decision's mark, and what the mark alone does not do."""
+    short = decision.id[:8]
+    if decision.signal == "novelty":
+        return "The call is now familiar, so novelty will not ask about it." * (decision.mark == "wrong")
+    if is_allowed(decision, exception_file.written(life.home)):
+        return f"Its exception stays until `intrusive guard allow {short} --remove`."
+    if decision.mark != "wrong" or decision.verdict == "pass":
+        return ""
+    return (
+        obstacle(decision)
+        or f"A mark does not change the rule. To end this alarm: `intrusive guard allow {short}`"
+    )
+
+
+def allow(life: Life, id_start: str) -> Allowance:
+    decision = guard_feedback.find(life, id_start)
+    if decision.signal == "aegis" and not decision.exceptions and not obstacle(decision):
+        decision.exceptions = _judged_again(life, decision)
+        with life.database.lease() as db:
+            DECISIONS.update(db, decision, ["exceptions"])
+    if reason := obstacle(decision):
+        raise IntrusiveError(reason)
+    if decision.signal == "novelty":
+        guard_feedback.mark(life, decision.id, "wrong")
+        return _allowance(life, decision, allowed=True, changed=decision.mark != "wrong")
+    new = exception_file.add(life.home, decision.exceptions, f"Allowed from decision {decision.id[:8]}")
+    if new:
+        # Or else novelty, which never learns what a rule flags, would ask in the rule's place.
+        vouch(life.home, _voucher(decision), text_of_call(decision.tool, decision.subject))
+    return _allowance(life, decision, allowed=True, changed=bool(new))
+
+
+def take_back(life: Life, id_start: str) -> Allowance:
+    decision = guard_feedback.find(life, id_start)
+    if decision.signal == "novelty":
+        if changed := decision.mark == "wrong":
+            guard_feedback.mark(life, decision.id, None)
+    elif changed := bool(exception_file.remove(life.home, decision.exceptions)):
+        withdraw(life.home, _voucher(decision))
+    return _allowance(life, decision, allowed=False, changed=changed)
+
+
+def _voucher(decision: Decision) -> str:
+    return f"exception {decision.id}"
+
+
+def _allowance(life: Life, decision: Decision, *, allowed: bool, changed: bool) -> Allowance:
+    way_back = f"intrusive guard allow {decision.id[:8]} --remove"
+    return Allowance(decision.id, allowed, changed, life.home.guard_rules, decision.exceptions, way_back)
+
+
+def _judged_again(life: Life, decision: Decision) -> list[Table]:
+    """Release 0.1.0 logged only what a call was about, so the call is rebuilt from that."""
+    kind, subject = kind_of_tool(decision.tool), decision.subject
+    later = "If the alarm is raised again, allow that decision."
+    if kind not in ("shell", "read", "write", "edit", "patch") or len(subject) >= MAX_STORED_CHARACTERS:
+        raise IntrusiveError(f"The log has too little of this call to write an exception for it. {later}")
+    if kind == "patch":
+        subject = re.sub(r" ?(\w+ File: )", r"\n*** \1", subject)
+    arguments = {"command" if kind in ("shell", "patch") else "file_path": subject}
+    call = ToolCall(decision.tool, arguments, decision.cwd, agent_environment(os.environ))
+    tables = list(judge(call, life.home, Policy(life.home)).exceptions)
+    if all(table["rule"] != decision.rule for table in tables):
+        raise IntrusiveError(
+            f"The log has too little of this call, and {decision.rule} does not object to it as things are now. {later}"
+        )
+    return tables
