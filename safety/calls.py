@@ -5,9 +5,13 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from safety.effects import McpCall, Query
+from safety.effects import McpCall, Query, Send
 from safety.hosts import kind_of_tool
 from safety.marks import without_marks
+from safety.secrets.filters import between, filtered
+from safety.secrets.ledger import ledger_of
+from safety.secrets.outlets import note_exposures
+from safety.secrets.passing import found_below, marked
 from safety.shell.files import apply_patch, delete, edit, move
 from safety.shell.interpreter import Shell
 
@@ -27,6 +31,23 @@ _PATH_KEYS = (
 )
 _TEXT_KEYS = ("content", "text", "new_string", "newtext", "new_source")
 _SQL_KEYS = ("sql", "query", "queries", "statement", "statements", "sqlstatements", "sql_query")
+# A tool that puts text before other people has a word from each set in its name.
+_POSTING = {"create", "add", "post", "send", "update", "push", "publish", "reply", "write"}
+_POSTS = {
+    "issue",
+    "comment",
+    "gist",
+    "message",
+    "email",
+    "mail",
+    "pull",
+    "merge",
+    "page",
+    "push",
+    "post",
+    "release",
+}
+_POSTED_KEYS = ("body", "text", "content", "message", "title", "description", "comment")
 
 
 class ToolCall(NamedTuple):
@@ -70,6 +91,10 @@ def _texts(value: object, *keys: str, wanted: bool = False, depth: int = 0) -> I
 
 
 def follow(call: ToolCall, shell: Shell) -> None:
+    note_exposures(shell, _output_of(call, shell))
+
+
+def _output_of(call: ToolCall, shell: Shell) -> str:
     tool, arguments = call.unwrapped
     tool, kind = tool.lower(), kind_of_tool(tool)
     for folder in _texts(arguments, "workdir", "dir_path", "cwd", "working_directory"):
@@ -77,45 +102,72 @@ def follow(call: ToolCall, shell: Shell) -> None:
     if kind == "shell":
         if isinstance(given := arguments.get("env"), Mapping):
             shell.export({str(name): without_marks(str(value)) for name, value in given.items()})
-        _run_commands(shell, arguments)
-        return
+        return _run_commands(shell, arguments)
     shell.argv = (call.tool,)
     paths = [shell.with_home(path) for path in _texts(arguments, *_PATH_KEYS)]
     if kind == "terminal":
-        shell.run_script("".join(_texts(arguments, "data", "text", "literal", "chars")))
-    elif kind == "powershell":
-        shell.run(["powershell", "-Command", *_texts(arguments, "command")])
-    elif kind == "patch":
-        apply_patch(shell, list(_texts(arguments, "command", "input", "patch")), "")
-    elif kind in ("read", "write", "edit"):
-        _use_files(shell, kind, paths, arguments)
-    elif tool.startswith("mcp") or "__" in tool:
-        _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
+        return shell.run_script("".join(_texts(arguments, "data", "text", "literal", "chars")))
+    if kind == "powershell":
+        return shell.run(["powershell", "-Command", *_texts(arguments, "command")])
+    if kind == "patch":
+        return apply_patch(shell, list(_texts(arguments, "command", "input", "patch")), "")
+    if kind == "read" and isinstance(arguments.get("pattern"), str):
+        return _search(shell, tool, paths, arguments)
+    if kind in ("read", "write", "edit"):
+        return _use_files(shell, kind, paths, arguments)
+    if tool.startswith("mcp") or "__" in tool:
+        return _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
+    return ""
 
 
-def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> None:
+def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> str:
     commands, more = list(_texts(arguments, *_COMMAND_KEYS)), list(_texts(arguments, "args"))
     if isinstance(arguments.get("command"), list) or (more and len(commands) == 1 and " " not in commands[0]):
-        shell.run(commands + more)
-    else:
-        for command in commands:
-            shell.run_script(command)
+        return shell.run(commands + more)
+    return "".join([shell.run_script(command) for command in commands])
 
 
-def _use_files(shell: Shell, action: str, paths: list[str], arguments: Mapping[str, Any]) -> None:
+def _search(shell: Shell, tool: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
+    """The hosts' search tools are ripgrep. That of Claude Code lists only names unless asked for more."""
+    args = ["--hidden", "-e", *_texts(arguments, "pattern")]
+    args += ["-i"] * bool(arguments.get("-i") or tool != "grep")
+    args += ["-l"] * (tool == "grep" and arguments.get("output_mode") != "content")
+    args += [f"--glob={glob}" for glob in _texts(arguments, "glob", "include", "include_pattern")]
+    args += [f"--type={kind}" for kind in _texts(arguments, "type")]
+    for name, option in (("-A", "-A"), ("-B", "-B"), ("-C", "-C"), ("context", "-C")):
+        args += [option, str(arguments[name])] if isinstance(arguments.get(name), int) else []
+    secrets = [secret for path in paths for secret in ledger_of(shell).within(shell.read(path))]
+    shown = [kept for secret in secrets if (kept := filtered("rg", args, secret))]
+    for path in () if "-l" in args else paths or ["."]:
+        shown += found_below(shell, "rg", args, shell.path(path))
+    return marked(shell, "", shown)
+
+
+def _read(shell: Shell, path: str, arguments: Mapping[str, Any]) -> str:
+    offset, limit = (
+        value if isinstance(value := arguments.get(name), int) else 0 for name in ("offset", "limit")
+    )
+    secrets = ledger_of(shell).within(shell.read(path))
+    # Some hosts count lines from 0 and some from 1.
+    shown = [between(secret, offset, offset + limit if limit > 0 else None) for secret in secrets]
+    return marked(shell, "", [secret for secret in shown if secret])
+
+
+def _use_files(shell: Shell, action: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
+    if action == "read":
+        return "".join([_read(shell, path, arguments) for path in paths])
     text = "".join(_texts(arguments, *_TEXT_KEYS))
     for path in paths:
         if action == "write":
             shell.write(path, text)
         elif action == "edit":
             edit(shell, path, text)
-        elif action == "delete":
-            delete(shell, path, recursive=bool(arguments.get("recursive")) or os.path.isdir(shell.path(path)))
         else:
-            shell.read(path)
+            delete(shell, path, recursive=bool(arguments.get("recursive")) or os.path.isdir(shell.path(path)))
+    return ""
 
 
-def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> None:
+def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
     """Servers name their tools freely, so the words in the name and the argument keys have to do."""
     words = set(re.split(r"[^a-z]+", name))
     shell.emit(McpCall(shell.origin, name))
@@ -135,11 +187,13 @@ def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
     for text in _texts(arguments, *(["sql"] if searches else _SQL_KEYS)):
         shell.emit(Query(shell.origin, text))
     if searches:
-        return
-    _run_commands(shell.fork(), arguments)
+        return ""
+    if words & _POSTING and words & _POSTS:
+        shell.emit(Send(shell.origin, text="\n".join(_texts(arguments, *_POSTED_KEYS))))
+    output = _run_commands(shell.fork(), arguments)
     for code in _texts(arguments, "code") if words & {"run", "execute", "exec", "eval"} else ():
         language = str(arguments.get("language", "python")).lower()
-        shell.fork().run([{"javascript": "node", "shell": "sh"}.get(language, language)], code)
+        output += shell.fork().run([{"javascript": "node", "shell": "sh"}.get(language, language)], code)
     if words & {"move", "rename"}:
         for source, target in zip(
             _texts(arguments, "source"), _texts(arguments, "destination"), strict=False
@@ -150,6 +204,6 @@ def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
         "write": {"write", "create", "save"},
         "edit": {"edit", "patch"},
     }
-    _use_files(
+    return output + _use_files(
         shell, next((action for action, verbs in actions.items() if words & verbs), "read"), paths, arguments
     )

@@ -59,6 +59,35 @@ class Move(NamedTuple):
 class Read(NamedTuple):
     origin: Origin
     path: str
+    # What becomes of any secret in the file is known, and is a `Show` or a `Publish` if it matters.
+    is_followed: bool = False
+
+
+class Show(NamedTuple):
+    """A secret reaches the call's output. `secret` says which, and is never its value."""
+
+    origin: Origin
+    secret: str
+    path: str = ""
+
+
+class Publish(NamedTuple):
+    """A secret goes where others can read it."""
+
+    origin: Origin
+    secret: str
+    path: str = ""
+
+
+class Stage(NamedTuple):
+    """Git's add, commit or push. `written` are the files into which the call itself puts a secret."""
+
+    origin: Origin
+    folder: str
+    verb: str
+    args: list[str]
+    written: list[str]
+    follows_add: bool = False
 
 
 class Send(NamedTuple):
@@ -120,6 +149,9 @@ Effect = (
     | Write
     | Move
     | Read
+    | Show
+    | Publish
+    | Stage
     | Send
     | Request
     | Query

@@ -14,8 +14,11 @@ FOUND = "\ue003"
 FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006", "\ue007"
 # These two follow UNKNOWN in what git prints: the name of a commit, and a patch.
 REVISION, DIFF = "\ue008", "\ue009"
+# Each follows UNKNOWN and stands for one secret in the call's ledger, which is in safety/secrets.
+CARRIERS = "".join(map(chr, range(0xE100, 0xE500)))
 
-_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE00A)])
+_NO_CARRIERS = dict.fromkeys(map(ord, CARRIERS))
+_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE00A)]) | _NO_CARRIERS
 _READABLE = _REMOVED | {ord(UNKNOWN): "…", ord(FOUND): "**/"}
 
 
@@ -32,7 +35,24 @@ def readable(text: str) -> str:
 def unknown_from(*inputs: str) -> str:
     """The output of a program that is not understood. It may carry whatever went in."""
     joined = "".join(inputs)
-    return UNKNOWN + DOWNLOADED * (DOWNLOADED in joined) + SECRET * (SECRET in joined)
+    return (
+        UNKNOWN + DOWNLOADED * (DOWNLOADED in joined) + SECRET * (SECRET in joined) + DIFF * (DIFF in joined)
+    )
+
+
+def passed_on(output: str) -> str:
+    """As `unknown_from`, for a program that prints what another printed. Any other only uses a secret."""
+    return unknown_from(output) + carriers_in(output)
+
+
+def carriers_in(text: str) -> str:
+    if text.isascii():
+        return ""
+    return "".join(sorted(character for character in set(text) if ord(character) in _NO_CARRIERS))
+
+
+def without_carriers(text: str) -> str:
+    return text.translate(_NO_CARRIERS)
 
 
 def has_wildcard(path: str) -> bool:

@@ -31,7 +31,8 @@ class Options:
             else:
                 for position, letter in enumerate(word[1:], start=2):
                     if known.get(f"-{letter}"):
-                        self._add(f"-{letter}", word[position:].removeprefix("=") or next(words, ""))
+                        attached = word[position:]  # In `cut -d=`, the sign is the value.
+                        self._add(f"-{letter}", attached.removeprefix("=") or attached or next(words, ""))
                         break
                     self._add(f"-{letter}", "")
 

@@ -41,8 +41,13 @@ def _secrets_at(effect: Read | Write | Delete | Send, scene: Scene) -> list[str]
             paths = scene.expand(path)[:500] or paths
     elif is_local and os.path.islink(path):
         paths.append(os.path.realpath(path))
-    secrets = [path for path in paths if is_secret(path) or is_within(path, scene.home.path("secrets"))]
+    secrets = [path for path in paths if is_secret(path) or _is_ours(path, scene)]
     return secrets or ([scene.home.path("secrets")] if _takes_in_our_secrets(effect, paths, scene) else [])
+
+
+def _is_ours(path: str, scene: Scene) -> bool:
+    """Undo's store has copies of whatever was saved, secrets included."""
+    return any(is_within(path, scene.home.path(folder)) for folder in ("secrets", "undo"))
 
 
 def _takes_in_our_secrets(effect: Read | Write | Delete | Send, paths: list[str], scene: Scene) -> bool:
@@ -64,7 +69,8 @@ def _matters(path: str, effect: Read | Write | Delete, scene: Scene) -> bool:
         # A look into a home's key store deserves a question even when the guess at the name is wrong.
         return isinstance(effect, Read) and scene.places.region(real) == "outside" and not scene.is_new(real)
     if isinstance(effect, Read):
-        return True
+        is_the_projects = scene.places.region(real) != "outside" and not is_within(real, scene.home.root)
+        return not (effect.is_followed and (is_the_projects or scene.places.region(real) == "own"))
     is_own = scene.baseline is not None and scene.baseline.owns(real)
     return not is_own and scene.places.region(real) not in ("temp", "own")
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from safety.effects import Write
-from safety.marks import FIELD_BREAK, UNKNOWN, unknown_from
+from safety.marks import FIELD_BREAK, UNKNOWN, carriers_in, unknown_from
 from safety.options import Options
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models
@@ -66,6 +66,8 @@ def read_variables(shell: Shell, args: list[str], stdin: str) -> str:
     lines = FIELD_BREAK.join(stdin.strip("\n").split("\n")) or UNKNOWN
     names = options.operands + options.values("-a") or ["REPLY"]
     shell.variables |= dict.fromkeys(names, lines if len(names) == 1 else UNKNOWN)
+    if len(names) > 1:  # The last takes the rest of the line, as in `IFS== read name value`.
+        shell.variables[names[-1]] += carriers_in(stdin)
     return ""
 
 
@@ -114,8 +116,8 @@ def printf(shell: Shell, args: list[str], stdin: str) -> str:
 def print_environment(shell: Shell, args: list[str], stdin: str) -> str:
     names = Options(args).operands
     if not names or (shell.loaded_secrets and set(names) - {*shell.variables, "PATH", "PWD", "SHELL"}):
-        return shell.show_environment()
-    return shell.variable(names[0])
+        return shell.show_environment() + carriers_in("".join(map(shell.variable, names)))
+    return "\n".join(map(shell.variable, names))
 
 
 @models("yes")

@@ -5,12 +5,17 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from safety.marks import unknown_from
+
 if TYPE_CHECKING:
     from safety.shell.interpreter import Shell
 
 Model = Callable[["Shell", list[str], str], str]
+# Also takes the model that it wraps.
+Wrapper = Callable[["Shell", list[str], str, Model], str]
 
 _MODELS: dict[str, Model] = {}
+_WRAPPERS: list[tuple[str, Wrapper]] = []
 _MODULES = (
     "builtins",
     "files",
@@ -40,11 +45,33 @@ def models(names: str) -> Callable[[Model], Model]:
     return register
 
 
+def wraps(names: str) -> Callable[[Wrapper], Wrapper]:
+    """For a concern that cuts across models, and across programs that have none."""
+
+    def register(wrapper: Wrapper) -> Wrapper:
+        _WRAPPERS.extend((name, wrapper) for name in dict.fromkeys(names.split()))
+        return wrapper
+
+    return register
+
+
+def _not_modelled(shell: "Shell", args: list[str], stdin: str) -> str:
+    return unknown_from(stdin, *args)
+
+
+def _wrapped(wrapper: Wrapper, model: Model) -> Model:
+    return lambda shell, args, stdin: wrapper(shell, args, stdin, model)
+
+
 @cache
 def all_models() -> dict[str, Model]:
     for module in _MODULES:
         import_module(f"safety.shell.{module}")
-    return _MODELS
+    import_module("safety.secrets.printers")
+    found = dict(_MODELS)
+    for name, wrapper in _WRAPPERS:
+        found[name] = _wrapped(wrapper, found.get(name, _not_modelled))
+    return found
 
 
 def model_of(program: str) -> Model | None:

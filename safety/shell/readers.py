@@ -4,14 +4,10 @@ import re
 
 from safety.marks import FOUND, UNKNOWN, has_wildcard, unknown_from
 from safety.options import Options
+from safety.secrets.filters import SEARCH_OPTIONS
 from safety.shell.files import edit
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
-
-_SEARCH_OPTIONS = (
-    "-e= -f= -A= -B= -C= -m= -g= -t= --regexp= --file= --include= --exclude= --exclude-dir= --glob= --type= "
-    "--max-count= --context= --after-context= --before-context="
-)
 
 
 def narrowed(text: str) -> str:
@@ -61,7 +57,7 @@ def query_document(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("grep egrep fgrep rg ag ack")
 def search(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, _SEARCH_OPTIONS + " -r= --replace=" * (program_name(shell.argv[0]) == "rg"))
+    options = Options(args, SEARCH_OPTIONS + " -r= --replace=" * (program_name(shell.argv[0]) == "rg"))
     files = options.operands[
         0 if options.values("-e", "-f", "--regexp", "--file") or options.has("--files") else 1 :
     ]

@@ -1,7 +1,7 @@
 """Programs that run a command on another machine, or in a container."""
 
 from safety.effects import Send
-from safety.marks import UNKNOWN, unknown_from
+from safety.marks import UNKNOWN, passed_on
 from safety.options import Options
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
@@ -39,7 +39,7 @@ def ssh(shell: Shell, args: list[str], stdin: str) -> str:
     script = " ".join(Options(after_host, _SSH, stop_at_operand=True).operands)
     shell.emit(Send(shell.origin, text=stdin + script))
     there = shell.elsewhere(cwd=REMOTE_HOME)
-    return unknown_from(there.run_script(script, stdin) if script else there.run_script(stdin))
+    return passed_on(there.run_script(script, stdin) if script else there.run_script(stdin))
 
 
 @models("docker podman nerdctl docker-compose podman-compose")
@@ -57,7 +57,7 @@ def container(shell: Shell, args: list[str], stdin: str) -> str:
     there.mounts = _bind_mounts(shell, options) if shell.machine == "local" else {}
     there.export(dict(pair.split("=", 1) for pair in options.values("-e", "--env") if "=" in pair))
     command = options.values("--entrypoint") + options.operands[1:]
-    return unknown_from(there.run(command[command[:1] == ["--"] :], stdin))
+    return passed_on(there.run(command[command[:1] == ["--"] :], stdin))
 
 
 def _bind_mounts(shell: Shell, options: Options) -> dict[str, str]:
@@ -79,7 +79,7 @@ def cluster_exec(shell: Shell, args: list[str], stdin: str) -> str:
     if options.verb not in ("exec", "run", "debug", "rsh"):
         return UNKNOWN
     there = shell.elsewhere("disposable" if options.verb == "run" else "remote")
-    return unknown_from(there.run(options.operands[options.operands_before_dashes or 2 :], stdin))
+    return passed_on(there.run(options.operands[options.operands_before_dashes or 2 :], stdin))
 
 
 @models("chroot")

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
 from safety.effects import Delete, Effect, LimitError, Machine, Origin, Read, RunDownload, Write
-from safety.marks import DOWNLOADED, FOUND, SECRET, UNKNOWN
+from safety.marks import DOWNLOADED, SECRET, UNKNOWN
 from safety.places import LONGEST_PATH, is_within
-from safety.secret_files import is_secret
+from safety.secrets.ledger import file_text, inherited
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -114,7 +114,7 @@ class State:
     def variable(self, name: str) -> str:
         if name == "PWD":
             return UNKNOWN if self.cwd_if_cd_failed and self.cwd in self.trace.unchecked else self.cwd
-        return self.variables.get(name, UNKNOWN)
+        return self.variables[name] if name in self.variables else inherited(self, name)
 
     def export(self, variables: Mapping[str, str]) -> None:
         self.trace.spend(len(self.exported) // _VARIABLES_PER_STEP)
@@ -152,7 +152,7 @@ class State:
         path = self.path(word)
         if path in self.trace.files:
             return self.trace.files[path]
-        return UNKNOWN + SECRET * is_secret(path.replace(FOUND, ""))
+        return file_text(self, path)
 
     def read(self, word: str, stdin: str = "") -> str:
         if word not in _PIPES:

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from safety.marks import BRACE_CLOSE, BRACE_COMMA, BRACE_OPEN, FIELD_BREAK, UNKNOWN
+from safety.marks import (
+    BRACE_CLOSE,
+    BRACE_COMMA,
+    BRACE_OPEN,
+    FIELD_BREAK,
+    SECRET,
+    UNKNOWN,
+    carriers_in,
+    without_carriers,
+)
+from safety.secrets.filters import HARMLESS_CHARACTERS
+from safety.secrets.ledger import captured
 from safety.shell.syntax import text_of
 
 if TYPE_CHECKING:
@@ -92,7 +103,7 @@ def _expand(shell: "Shell", node: Node, quoted: bool) -> str:
     if kind == "ansi_c_string":
         return unescape(text_of(node)[2:-1])
     if kind in _EXPANSIONS:
-        result = shell.substitute(node) if kind == "command_substitution" else _parameter(shell, node)
+        result = _substituted(shell, node) if kind == "command_substitution" else _parameter(shell, node)
         shell.trace.spend(0, len(result))
         return result if quoted else (result.translate(_SPLIT) or FIELD_BREAK)
     if kind == "process_substitution":
@@ -105,6 +116,16 @@ def _expand(shell: "Shell", node: Node, quoted: bool) -> str:
         shell.visit_substitutions(node)
         return UNKNOWN
     return text_of(node)
+
+
+def _substituted(shell: "Shell", node: Node) -> str:
+    result = shell.substitute(node)
+    if SECRET not in result:
+        return result
+    # What these are given is loaded into the environment, which the interpreter follows by itself.
+    command = node.parent.parent if node.parent and node.parent.type == "string" else node.parent
+    is_loaded = command and re.match(r"(?:\w+=\S* )*(?:eval|env|export|declare)\s", text_of(command)[:200])
+    return without_carriers(result) if is_loaded else captured(shell, result)
 
 
 def _number_range(text: str) -> str:
@@ -164,6 +185,9 @@ def _alternatives(shell: "Shell", word: str) -> list[str]:
 
 def _parameter(shell: "Shell", node: Node) -> str:
     parts = [child for child in node.children if child.type not in ("$", "${", "}")]
+    if len(parts) > 1 and parts[0].type == "!" and parts[1].type == "variable_name":
+        shows_value = not any(part.type in (":+", "+", "@", "*") for part in parts[2:])
+        return UNKNOWN + carriers_in(shell.variable(shell.variable(text_of(parts[1])))) * shows_value
     if not parts or not parts[0].is_named:
         return UNKNOWN
     name, _, index = text_of(parts[0]).rstrip("]").partition("[")
@@ -187,7 +211,13 @@ def _parameter(shell: "Shell", node: Node) -> str:
     ):
         shell.trace.spend(len(current) // 10)
         return _trimmed(current, operator, operand)
-    return UNKNOWN
+    return UNKNOWN + carriers_in(current) * _keeps_most(text_of(node))
+
+
+def _keeps_most(expansion: str) -> bool:
+    """Unlike `${KEY:0:4}`, `${KEY: -4}` and `${KEY//?/*}`, which are how a secret is shown safely."""
+    part = re.search(r":(?:\d*:|\s*\(?-)(\d{1,9})\)?\}$", expansion)
+    return int(part[1]) > HARMLESS_CHARACTERS if part else not re.search(r"//\?/|/\*/|%%[_-]\*\}", expansion)
 
 
 def _trimmed(text: str, operator: str, pattern: str) -> str:
