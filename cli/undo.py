@@ -1,13 +1,16 @@
 """`undo`. It needs neither the database nor valid settings, so that it works on a bad day too."""
 
 import os
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cli.common import Json, Limit, only_for_the_human
-from cli.output import fail, print_json, say, table
+from cli.output import Cell, fail, print_json, say, table
 from storage.home import Home
+
+if TYPE_CHECKING:
+    from safety.undo.history import FileView, PointView
 
 app = typer.Typer()
 undo = typer.Typer(help="Give back files that a tool call deleted or overwrote.", no_args_is_help=True)
@@ -66,7 +69,6 @@ def show(
     as_json: Json = False,
 ) -> None:
     """What one call destroyed, and what was saved before it."""
-    from mind.reports.undo import state_of
     from mind.wording import counted
     from safety.undo.history import show_point
 
@@ -81,21 +83,24 @@ def show(
     say(f"Before: {point.subject}\n")
     shown = [file for file in point.files if everything or file.state != "same" or file.not_saved]
     if shown:
-        rows = (
-            [
-                (state_of(file), "red" * file.lost),
-                f"{file.size:,}" if file.kind == "file" else file.kind.replace("absent", ""),
-                point.name(file.path) + f" (not saved, because {file.not_saved})" * bool(file.not_saved),
-            ]
-            for file in sorted(shown, key=lambda file: not file.lost)
-        )
-        table(["Now", "Bytes", "File"], rows)
+        lost_first = sorted(shown, key=lambda file: not file.lost)
+        table(["Now", "Bytes", "File"], (_cells(point, file) for file in lost_first))
     if hidden := len(point.files) - len(shown):
         say(f"Unchanged: {counted(hidden, 'saved file')}. `--all` lists them.")
     if point.note:
         say(point.note, "yellow")
     if any(file.state != "same" and not file.not_saved for file in point.files):
         say(f"To give them back: intrusive undo restore {point.id} [PATH...]", "dim")
+
+
+def _cells(point: "PointView", file: "FileView") -> list[Cell]:
+    from mind.reports.undo import state_of
+
+    return [
+        (state_of(file), "red" * file.lost),
+        f"{file.size:,}" if file.kind == "file" else file.kind.replace("absent", ""),
+        point.name(file.path) + f" (not saved, because {file.not_saved})" * bool(file.not_saved),
+    ]
 
 
 @undo.command()

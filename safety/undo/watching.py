@@ -29,7 +29,9 @@ class Watchers:
         if sys.platform != "linux":
             return Listing.of_project(root)
         with self._lock:
-            watcher = self._by_project[root] = self._by_project.pop(root, None) or _Watcher(root)
+            # Put last, as the one that was used most lately.
+            watcher = self._by_project.pop(root) if root in self._by_project else _Watcher(root)
+            self._by_project[root] = watcher
         return watcher.listing()
 
     def catch_up(self) -> None:
@@ -124,7 +126,8 @@ class _Watcher:
 
         changes = flags.CREATE | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB | flags.DELETE
         moves = flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
-        folders, pending = {}, [self._root]
+        folders: dict[int, str] = {}
+        pending = [self._root]
         while pending and self._inotify:
             if len(folders) > _MOST_FOLDERS:
                 raise OSError("too many folders to watch")
