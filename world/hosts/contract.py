@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from storage.errors import IntrusiveError
 from storage.home import Home
@@ -23,6 +23,25 @@ class HostError(IntrusiveError):
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """The provider would not serve the run. It is read from the host's own fields, never from what a tool printed."""
+
+    kind: Literal["usage-limit", "rate-limit", "overloaded", "no-credits", "login"]
+    # In seconds since 1970, where the host says when to try again.
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Window:
+    """How much of one of a subscription's allowances is used, by anyone on that account."""
+
+    name: Literal["five-hour", "weekly"]
+    # From 0 to 1.
+    used: float
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True)
 class Report:
     """What the host says of one run. None is unknown, which is not the same as zero."""
 
@@ -36,6 +55,15 @@ class Report:
     reached_cap: bool = False
     # The host's name for the conversation, if a later run can go on with it.
     conversation: str = ""
+    refusal: Refusal | None = None
+    # Every reading that the host gave during the run, oldest first.
+    quota: tuple[Window, ...] = ()
+    # What could not be read, such as a malformed cost line.
+    warnings: tuple[str, ...] = ()
+
+
+# Is given, every second or so, the whole lines that the host has printed since. Returns the run's use so far.
+Meter = Callable[[str], Report]
 
 
 @dataclass(frozen=True)
@@ -104,6 +132,8 @@ class Driver:
 
     launch: Callable[[Assignment], Launch]
     read_report: Callable[[Assignment, str], Report]
+    # None for a host that shows its use only when it ends.
+    start_meter: Callable[[Assignment], Meter] | None = None
 
 
 @dataclass(frozen=True)
@@ -123,6 +153,9 @@ class Host:
     takes_cost_limit: bool = False
     # We put the guard into its runs, so a tool call that the guard did not see is a fault.
     is_always_guarded: bool = True
+    # What the user does when its login has expired.
+    sign_in: str = ""
+    reports_quota: bool = False
 
     @property
     def starts_agent(self) -> bool:
