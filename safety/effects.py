@@ -80,14 +80,19 @@ class Publish(NamedTuple):
 
 
 class Stage(NamedTuple):
-    """Git's add, commit or push. `written` are the files into which the call itself puts a secret."""
+    """Git's add, commit or push, with what the call's earlier steps do to the files that it takes."""
 
     origin: Origin
     folder: str
     verb: str
     args: list[str]
-    written: list[str]
+    # The files that they put a secret into.
+    written: tuple[str, ...] = ()
+    # Patterns for the files that they rewrite, unstage or tell git to ignore.
+    spared: tuple[str, ...] = ()
     follows_add: bool = False
+    # Whether they edit or remove a .gitignore.
+    may_unignore: bool = False
 
 
 class Send(NamedTuple):

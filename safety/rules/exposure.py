@@ -74,7 +74,7 @@ def make_public(run: Run, scene: Scene) -> Findings:
         yield MAKE_PUBLIC.found()
     elif options.begins("repo", "create") and options.has("--push") and run.origin.machine == "local":
         folder = os.path.join(run.origin.cwd, options.value("--source", "-s"))
-        yield from commit(Stage(run.origin, os.path.normpath(folder), "push", [], []), scene)
+        yield from commit(Stage(run.origin, os.path.normpath(folder), "push", []), scene)
 
 
 @checks(Stage)
@@ -93,8 +93,20 @@ def commit(stage: Stage, scene: Scene) -> Findings:
         else:
             found = _added(stage, options, repository, scene)
         for path, line in found:
+            if stage.verb != "push" and _is_spared(path, stage, options):
+                continue
             yield COMMIT.found(_short(path, scene) + f", line {line}" * bool(line), path)
             return
+
+
+def _is_spared(path: str, stage: Stage, options: Options) -> bool:
+    # What the call has written since, or adds by force, is taken after all.
+    patterns = [
+        p
+        for p in stage.spared
+        if (p[0] == "*" and not options.has("-f")) or (p[0] != "*" and path not in stage.written)
+    ]
+    return any(fnmatchcase(f"{path}/", f"{pattern.rstrip('/')}/*") for pattern in patterns)
 
 
 def _added(stage: Stage, options: Options, repository: str, scene: Scene) -> Iterator[tuple[str, int]]:
@@ -115,7 +127,10 @@ def _added(stage: Stage, options: Options, repository: str, scene: Scene) -> Ite
     if all(os.path.isfile(path) for path in places) and not (forced or any(_live_files(places))):
         return
     scene.count_question()
-    listing = ["--untracked-files=no" if only_tracked else "--untracked-files=all", *["--ignored"] * forced]
+    listing = [
+        "--untracked-files=no" if only_tracked else "--untracked-files=all",
+    ]
+    listing += ["--ignored"] if forced else ["--ignored=matching"] * stage.may_unignore
     changes = status(repository, stage.folder, pathspecs, *listing)
     yield from (
         (path, 0) for code, path in changes if code == "!!" and is_secret(path) and not is_fixture(path)

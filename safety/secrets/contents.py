@@ -28,7 +28,7 @@ _NO_SECRET_NAME = (
     r"|^(?:next|expo|nuxt)_public_"
 )
 _ASSIGNMENT = (
-    r"""[\s{,-]*(?:export )?["']?([\w.:/-]+?)["']?\s*(?:=|:(?!\w))\s*(["']?)(.*?)\2,?(?:\s+#.*)?\s*"""
+    r"""[\s{,-]*+(?:export )?["']?([\w.:/-]{1,100}?)["']?\s*(?:=|:(?!\w))\s*(["']?)(.*?)\2,?(?:\s+#.*)?\s*"""
 )
 _PLACEHOLDER = (
     r"(?i)example|sample|placeholder|change.?(?:me|this|it)|your|dummy|fake|test|todo|replace|redacted|insert|secret"

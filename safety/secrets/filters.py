@@ -68,7 +68,7 @@ def _rewritten(secret: Carried, change: Callable[[str], str]) -> Carried | None:
     for line in secret.lines or (Line(0, f"NAME={STAND_IN}", (STAND_IN,)), Line(0, f"NAME: {STAND_IN}")):
         if line.values and len(line.text) > _LONGEST_LINE:
             raise _UnclearError
-        text = change(line.text[:_LONGEST_LINE])
+        text = change(line.text) if line.values else line.text
         lines.append(Line(line.number, text, tuple(value for value in line.values if _shows(text, value))))
     left = _with(secret, lines)
     return left if secret.lines else left and secret

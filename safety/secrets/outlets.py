@@ -4,14 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import takewhile
 
-from safety.effects import Effect, Origin, Publish, Run, Send, Show, Stage, Write
+from safety.effects import Delete, Effect, Origin, Publish, Run, Send, Show, Stage, Write
 from safety.marks import UNKNOWN, carriers_in, without_marks
 from safety.options import Options
 from safety.places import repository_of
 from safety.secret_files import is_secret
 from safety.secrets.contents import MAX_FILE_BYTES, files_below, is_fixture, live_lines
 from safety.secrets.ledger import Carried, ledger_of, secrets_in
+from safety.shell.git_command import read_git
 from safety.shell.interpreter import Shell
 from safety.shell.programs import program_name
 
@@ -26,7 +28,8 @@ _NOTICE_BOARDS = (
     r"|discord\S*/webhooks|/(?:gists|snippets|issues?|comments|pulls)\b"
 )
 _IN_AN_ADDRESS_OR_HEADER = (
-    r"(?i)(?:\w://[^\s\"']*|(?:authorization|x-[\w-]+|private-token)[\"']?: ?[\"']?(?:\w+ )?)$"
+    r"(?i)(?:\w://(?:[^\s\"']*(?:[/:]|/bot|[?&][\w-]+=))?"
+    r"|(?:authorization|x-[\w-]+|private-token)[\"']?: ?[\"']?(?:\w+ )?)$"
 )
 _IN_A_LOGIN_FIELD = (
     r"""(?i)(?:key|token|secret|pass\w*|pwd|auth\w*|credentials?|assertion)\\?["']?\s*[=:]+\s*\\?["']?$"""
@@ -35,6 +38,8 @@ _IN_A_LOGIN_FIELD = (
 _PRIVATE_CHANNELS = ("ssh", "mosh", "autossh")
 _FORGES = ("gh", "glab", "hub", "tea")
 _PASTERS = ("pastebinit", "gist", "wgetpaste", "fpaste", "haste", "ffsend")
+_COPIERS = ("cp", "mv", "ln", "rsync")
+_PUBLISHERS = {*_FORGES, *_PASTERS, *_COPIERS, "git", "npm", "pnpm", "yarn"}
 _FORGE_TEXTS = ("issue", "pr", "mr", "release", "gist", "snippet", "discussion", "api")
 
 
@@ -69,17 +74,31 @@ def _held(shell: Shell, origin: Origin, text: str, path: str = "") -> list[Publi
 def _published(shell: Shell, effect: Effect) -> Iterator[Publish | Stage]:
     if isinstance(effect, Send):
         yield from _sent(shell, effect)
-    elif isinstance(effect, Write) and effect.text and re.search(_SERVED, effect.path):
-        inside = effect.path.removeprefix(repository_of(os.path.dirname(effect.path)) or effect.origin.cwd)
-        if re.search(_SERVED, inside) and not is_fixture(effect.path):
-            yield from _held(shell, effect.origin, effect.text, effect.path)
-    elif isinstance(effect, Run) and effect.origin.machine == "local":
-        there = (
-            shell.fork() if effect.program in (*_FORGES, "git", "npm", "pnpm", "yarn", *_PASTERS) else None
-        )
-        if there:
-            there.cwd, there.argv = effect.origin.cwd, effect.origin.argv
-            yield from _published_by(there, effect)
+    elif isinstance(effect, Write) and effect.text and _is_served(effect.path, effect.origin):
+        yield from _held(shell, effect.origin, effect.text, effect.path)
+    elif isinstance(effect, Run) and effect.origin.machine == "local" and effect.program in _PUBLISHERS:
+        there = shell.fork()
+        there.cwd, there.argv = effect.origin.cwd, effect.origin.argv
+        yield from _published_by(there, effect)
+
+
+def _is_served(path: str, origin: Origin) -> bool:
+    if not re.search(_SERVED, path):
+        return False
+    inside = path.removeprefix(repository_of(os.path.dirname(path)) or origin.cwd)
+    return bool(re.search(_SERVED, inside)) and not is_fixture(path)
+
+
+def _linked_or_copied(shell: Shell, run: Run) -> list[str]:
+    """The files behind a link, or in a folder, that lands in a served folder. A plain copy is a `Write`."""
+    *sources, target = Options(run.args).operands or [""]
+    if not _is_served(f"{shell.path(target).rstrip('/')}/", run.origin) or "exclude" in "".join(run.args):
+        return []
+    if run.program == "ln":
+        folder = target if os.path.isdir(shell.path(target)) else os.path.dirname(target)
+        sources = [os.path.join(folder, word) for word in sources]
+    paths = [shell.path(word).rstrip("/") for word in sources[:10]]
+    return paths * (run.program == "ln") + [path for folder in paths for path in files_below(folder)]
 
 
 def _published_by(shell: Shell, run: Run) -> Iterator[Publish | Stage]:
@@ -90,6 +109,8 @@ def _published_by(shell: Shell, run: Run) -> Iterator[Publish | Stage]:
         yield from _staged(shell, run)
     elif options.only_looks:
         return
+    elif run.program in _COPIERS:
+        yield from _in_files(shell, run.origin, _linked_or_copied(shell, run))
     elif run.program in _PASTERS or (run.program in _FORGES and options.verb in _FORGE_TEXTS):
         if options.verb == "api" and "secrets" in "".join(options.operands[1:2]):
             return
@@ -173,16 +194,30 @@ def _sent(shell: Shell, send: Send) -> list[Publish]:
 
 
 def _staged(shell: Shell, run: Run) -> Iterator[Publish | Stage]:
-    from safety.shell.git_command import read_git
-
     git = read_git(run.origin.cwd, run.args)
     if git.verb in ("commit", "tag", "notes"):
         yield from _held(shell, run.origin, "\n".join([*git.args, run.stdin]))
     if git.verb in ("add", "stage", "commit", "push") and UNKNOWN not in git.folder:
-        written = [path for path, text in shell.trace.files.items() if _held(shell, run.origin, text, path)]
-        adds = (
-            e
-            for e in shell.trace.effects
-            if isinstance(e, Run) and e.program == "git" and "add" in e.args[:3]
-        )
-        yield Stage(run.origin, git.folder, git.verb, git.args, written, follows_add=any(adds))
+        yield _after_earlier_steps(shell, run, Stage(run.origin, git.folder, git.verb, git.args))
+
+
+def _after_earlier_steps(shell: Shell, run: Run, stage: Stage) -> Stage:
+    written, spared = [], []
+    shell.trace.spend(len(shell.trace.effects) // 10)
+    for effect in takewhile(lambda effect: effect is not run, shell.trace.effects):
+        if isinstance(effect, Run) and effect.program == "git":
+            git = read_git(effect.origin.cwd, effect.args)
+            if git.verb == "add":
+                stage = stage._replace(follows_add=True)
+            elif git.verb in ("rm", "reset", "restore"):
+                spared += [os.path.join(git.folder, word) for word in Options(git.args).operands]
+        elif isinstance(effect, Write | Delete) and effect.path.endswith("/.gitignore"):
+            if isinstance(effect, Delete) or effect.how == "edit":
+                stage = stage._replace(may_unignore=True)
+            else:
+                spared += [f"*/{pattern.strip('/')}" for pattern in effect.text.split()[:200]]
+        elif isinstance(effect, Write) and _held(shell, run.origin, effect.text, effect.path):
+            written.append(effect.path)
+        elif isinstance(effect, Delete) or (isinstance(effect, Write) and effect.how == "replace"):
+            spared += [effect.path] * (isinstance(effect, Delete) or UNKNOWN not in effect.text)
+    return stage._replace(written=tuple(written), spared=tuple(spared))

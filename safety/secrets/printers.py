@@ -2,6 +2,7 @@
 
 import re
 
+from safety.git import answer_or_empty
 from safety.marks import carriers_in
 from safety.options import Options
 from safety.secrets.contents import Line, is_secret_name, lines_in_file, regular_file
@@ -65,7 +66,7 @@ _PRINTS_SECRET = {
     "supabase": r"projects api-keys",
     "stripe": r"config --list",
     "doctl": r"auth token|databases (?:connection|user get)|registry docker-config|kubeconfig show",
-    "terraform tofu terragrunt": r"output.* (?:-raw NAME|-json NAME|-json$)|state pull",
+    "terraform tofu terragrunt": r"output.* (?:-raw NAME|-json NAME|-json$)|state pull|show.* -json",
     "pulumi": r"--show-secrets|config get NAME",
     "npm pnpm yarn": r"config get NAME|token create",
     "sops": r"-d|--decrypt|decrypt",
@@ -89,6 +90,8 @@ _PRINTS_VARIABLES = {
     "chamber": r"^(?:env|export)",
     "dotenvx": r"^get(?: -|$)",
     "az": r"appsettings list",
+    "aws": r"lambda get-function(?:-configuration)? (?!.*--query (?!\S*Environment))",
+    "helm": r"get (?:values|all)\b",
     "docker podman": r"inspect.*\.Config\.Env\S*",
     "systemctl": r"show-environment",
     "direnv": r"^(?:export|dump)",
@@ -177,6 +180,10 @@ def print_from_git(shell: Shell, args: list[str], stdin: str, model: Model) -> s
         words = [word.partition(":")[2] for word in options.operands if ":" in word]
     elif git.verb in ("blame", "grep"):
         words = options.operands[git.verb == "grep" :]
+    elif git.verb == "diff" and not options.has(
+        "--stat", "--name-only", "--name-status", "--quiet", "--numstat"
+    ):
+        words = options.operands
     elif (git.verb == "remote" and (options.has("-v") or options.verb == "get-url")) or (
         git.verb == "config" and options.has("-l", "--list")
     ):
@@ -184,7 +191,12 @@ def print_from_git(shell: Shell, args: list[str], stdin: str, model: Model) -> s
     if shell.machine != "local" or not words:
         return output
     secrets = secrets_in(shell, [inner.path(word) for word in words[:50]])
-    if git.verb == "grep":
+    if git.verb == "diff" and secrets:
+        shell.trace.spend(500)
+        staged = ["--cached"] * options.has("--cached", "--staged")
+        patch = answer_or_empty(git.folder, "diff", "--no-ext-diff", "--no-textconv", *staged, *words)
+        secrets = [s for s in secrets if any(value in patch for line in s.lines for value in line.values)]
+    elif git.verb == "grep":
         secrets = [kept for secret in secrets if (kept := filtered("grep", git.args, secret))]
     return marked(shell, output, [secret for secret in secrets if secret.is_live])
 

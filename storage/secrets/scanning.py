@@ -39,6 +39,9 @@ _OWN_RULES = {
     r"([\w+/=.~!@#$%^&*-]{12,})(?:[\s\"'`,;\\]|$)",
     # Brackets can be part of a value only between quotes.
     "secret string": rf"(?i)(?:{_SECRET_NAME})[\"']?[ \t]*[:=][ \t]*[\"']([\w+=!@#$%^&*()-]{{40,}})[\"']",
+    # As in `<password>…<`, `define('DB_PASSWORD', '…')`, and JSON within a string.
+    "secret field": rf"(?i)(?:{_SECRET_NAME})(?:>|[\"'], ?[\"']|(?:\\\")? ?[:=] ?\\\"|\" value=\")"
+    r"([\w+/=.~!@#$%^&*-]{12,})[<\"'\\]",
     "authorization": r"\b(?:Bearer|Basic) ([\w.~+/=-]{20,})",
 }
 # A line that a rule matches holds one of its hints, in lower case.
@@ -48,6 +51,7 @@ _HINTS = {
     IN_URL: (b"://",),
     _ASSIGNED: _NAME_HINTS,
     "secret string": _NAME_HINTS,
+    "secret field": _NAME_HINTS,
     "authorization": (b"bearer ", b"basic "),
 }
 # This rule runs from any mention of a heading to the next, and so can swallow the start of a real key.
@@ -151,7 +155,9 @@ def _confirmed(text: str, found: Iterable[tuple[str, int, int]]) -> list[Match]:
         else:
             spans = [line.span() for line in re.compile(r"[^\r\n]+").finditer(text, start, end)]
         values = [text[a:b] for a, b in spans]
-        if any(map(_looks_random, values)) and not (kind == _ASSIGNED and re.fullmatch(_UUID, values[0])):
+        if any(map(_looks_random, values)) and not (
+            kind in (_ASSIGNED, "secret field") and re.fullmatch(_UUID, values[0])
+        ):
             ranked.append((spans[0][0], ranks.get(kind, 0), Match(kind, spans)))
     merged: list[Match] = []
     for start, _, match in sorted(ranked):

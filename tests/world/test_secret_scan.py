@@ -43,6 +43,8 @@ SECRETS = [
     ('{{"clientSecret": "{}"}}', noise(30)),
     ("SECRET_KEY = '{}'", f"{noise(25)}(%){noise(22)}"),
     ("AWS_SECRET_ACCESS_KEY={}", noise(40)),
+    ("<password>{}</password>", noise(16)),
+    ("define('DB_PASSWORD', '{}');", noise(16)),
     ("use('{}')", f"whsec_{noise(32)}"),
     ("https://discord.com/api/webhooks/{}", f"{noise(18, string.digits)}/{noise(68)}"),
     ('{{"Authorization": "Bearer {}"}}', noise(40)),
