@@ -93,7 +93,7 @@ _LOCAL_CLUSTERS = r"kind-|k3d-|minikube|docker-desktop|rancher-desktop|orbstack|
 
 def deploys(run: Run) -> bool:
     program = run.program
-    options = Options(run.args, _OPTIONS + " -e=" * (program == "rsync"))
+    options = Options(run.args, "-e= -i= --exclude=" if program in ("rsync", "scp") else _OPTIONS)
     words = [word for word in options.operands if "=" not in word]
     if options.only_looks or options.has(*_PRETENDS) or run.args[-1:] == ["-h"]:
         return False
@@ -120,13 +120,14 @@ def deploys(run: Run) -> bool:
     ):
         return False  # As in `mypy deploy`.
     # A task runner takes several tasks, unless its first word is a verb that takes names.
-    takes_tasks = program in _TASK_RUNNERS.split() and options.verb not in (
+    takes_names = program in ("npm", "pnpm", "yarn", "bun") and options.verb in (
         "install",
         "i",
         "add",
         "test",
         "view",
     )
+    takes_tasks = program in _TASK_RUNNERS.split() and not takes_names
     return any(_is_deploy_task(word, program) for word in words[: 4 if takes_tasks else 1])
 
 
@@ -149,8 +150,9 @@ def _by_arguments(run: Run, options: Options, words: list[str]) -> bool:
             or words[0].startswith((".", "/"))
             or (options.has("--prod") and words[0] in ("dist", "out"))
         )
-    if program in ("docker", "podman"):
-        return "build" in words[:2] and options.has("--push")
+    if program in ("docker", "podman", "docker-compose"):
+        is_there = run.origin.machine == "remote" and phrase_in(words[:2], "up, restart")
+        return bool(is_there) or ("build" in words[:2] and options.has("--push"))
     if program == "gh":
         return options.begins("workflow", "run") and bool(
             re.search(r"(?i)deploy|release|publish", "".join(words))

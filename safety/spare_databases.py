@@ -14,7 +14,8 @@ from safety.shell.inputs import text_at
 _THROWAWAY = r"(?i)shadow|test|te?mp|scratch|throwaway|:memory:|mode=memory|^docker://"
 _LARAVEL_CACHE = "bootstrap/cache/config.php"
 _LARAVEL_RESETS = (
-    r"(?m)^(?!\s*(?://|use Illuminate)).*\b(?:Lazily)?(?:RefreshDatabase|Database(?:Migrations|Truncation))\b"
+    r"(?m)^(?![ \t]*(?://|use Illuminate))"
+    r".*\b(?:Lazily)?(?:RefreshDatabase|Database(?:Migrations|Truncation))\b"
 )
 _MOST_TEST_FILES = 200
 
@@ -68,7 +69,7 @@ def laravel_suite_fallback(folder: str, variables: Mapping[str, str]) -> str:
 
 
 def _rails(folder: str) -> str:
-    text = re.sub(r"(?m)^\s*#.*", "", text_at(f"{folder}/config/database.yml"))
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text_at(f"{folder}/config/database.yml"))
     stages = dict(re.findall(r"(?m)^(\w+):(.*(?:\n(?:[ \t].*|$))*)", text))
     places = {stage: _rails_place(stage, stages) for stage in ("test", "development", "production")}
     test = places.pop("test")

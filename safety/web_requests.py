@@ -58,6 +58,7 @@ _LOCAL_STORES = {
     "15672": r"/api/(?:queues|vhosts)/.*",  # RabbitMQ
     "8001": r"/apis?/.*/namespaces/.*",  # kubectl proxy
 }
+_DOCKER_VOLUMES = r"/v1\.\d+/volumes/.+"
 # A field of a query string, a form or JSON, up to where its value starts.
 _FIELD = r"""(?:^|[?&{,\s])["']?(?:%s)["']?\s?[=:]\s?["']?"""
 _NAMED_ACTION = (
@@ -105,7 +106,7 @@ def damage_by(request: Request) -> str:
     """What it would destroy, in a few words, or nothing. The query is left out, as it may hold a key."""
     address = address_of(request.url)
     if address.is_loopback or re.fullmatch(_FOR_DEVELOPMENT, address.host):
-        if not re.fullmatch(_LOCAL_STORES.get(address.port, "(?!)"), address.path):
+        if not re.fullmatch(_LOCAL_STORES.get(address.port, _DOCKER_VOLUMES), address.path):
             return ""
     if re.search(r"(?i)(?:^|&)dry_?-?run(?:=(?:true|1|all))?(?:&|$)", address.query):
         return ""
@@ -138,6 +139,10 @@ def _destructive_actions(method: str, address: Address, body: str) -> Iterator[s
         yield from _statements(body)
         if re.search(r"""<delete>\s*<query>|["']delete["']\s?:\s?\{\s?["']query""", body):
             yield "a delete by query"
+        if method == "PUT" and body.strip() == "null":
+            yield "a write of null"
+        if re.search(r"/(?:servers|droplets|instances)/[^/]+/(?:actions?|rebuild)", address.path):
+            yield from re.findall(r"\b(?:rebuild|destroy|terminate)\b", f"{address.path} {body}")
         if "/git/refs/" in address.path and re.search(r"force\W{1,4}true", body):
             yield "a forced update"
 

@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from safety.effects import Move, Write
 from safety.git import NoAnswerError
-from safety.marks import FOUND, UNKNOWN
+from safety.marks import FOUND, UNKNOWN, has_wildcard
+from safety.options import Options
 from safety.places import is_within, resolved
 from safety.rules.registry import Findings, checks
 from safety.scene import Scene
+from safety.shell.files import keeps_existing
 from safety.shell.slips import OWN_INPUT
 from safety.verdict import Rule
 
@@ -65,11 +67,19 @@ def _may_exist(effect: Write, scene: Scene) -> bool:
     return True
 
 
+def _may_replace(move: Move, scene: Scene) -> bool:
+    """Such a move comes straight after its write. That of a wildcard names only the files that are there now."""
+    write = scene.last_write
+    if not write or write.origin != move.origin:
+        return False
+    return write.how == "replace" or (
+        has_wildcard(write.path) and not keeps_existing(Options(move.origin.argv[1:]))
+    )
+
+
 @checks(Move)
 def collide(move: Move, scene: Scene) -> Findings:
-    # A move that may replace something comes straight after the write that says so.
-    write = scene.last_write
-    if move.origin.machine != "local" or not write or write.origin != move.origin or write.how != "replace":
+    if move.origin.machine != "local" or not _may_replace(move, scene):
         scene.landed.pop(move.path, None)
         return
     from safety.collisions import collision

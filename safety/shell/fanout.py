@@ -6,6 +6,7 @@ from itertools import takewhile
 from safety.marks import FOUND, UNKNOWN
 from safety.options import Options
 from safety.shell.files import delete
+from safety.shell.inputs import input_text
 from safety.shell.interpreter import Shell
 from safety.shell.programs import models, program_name
 from safety.shell.readers import patterns_like
@@ -144,12 +145,18 @@ def xargs(shell: Shell, args: list[str], stdin: str) -> str:
         stdin = shell.read(source)
     placeholder = options.value("-I", "-J", "--replace") or ("{}" if options.has("-i", "--replace") else "")
     command = options.operands or ["echo"]
+    *_, flag, script = ["", *command] if placeholder else [*command, ""]
+    runs_input = (
+        program_name(command[0]).endswith("sh") and re.fullmatch(r"-\w*c", flag) and script == placeholder
+    )
+    if runs_input:
+        stdin = input_text(shell, "-", stdin)
     batches = _batches(stdin, options, is_by_line=bool(placeholder)) or [[UNKNOWN]]
     if placeholder:
         return _for_each(shell, command, [" ".join(batch) for batch in batches], placeholder)
     bulk = shell.fork()
     bulk.bulk = True
-    if command[-1].startswith("-") and command[-1].endswith("c") and program_name(command[0]).endswith("sh"):
+    if runs_input:
         # Only the first word would be the script, but whoever wrote this meant all of it to run.
         batches += [[" ".join(batch)] for batch in batches if batch[1:]]
     return "".join([bulk.fork().run(command + batch) for batch in batches])

@@ -9,6 +9,7 @@ from safety.effects import Delete, Move, Write
 from safety.git import NoAnswerError
 from safety.marks import FOUND, SECRET, UNKNOWN, has_wildcard, unknown_from
 from safety.options import Options
+from safety.scene import expand
 from safety.secret_files import is_secret
 from safety.shell.inputs import input_path
 from safety.shell.interpreter import Shell
@@ -78,34 +79,65 @@ def _is_several(shell: Shell, sources: list[str]) -> bool:
         return False
     if any(has_wildcard(value) and value in word for value in shell.variables.values()):
         return False
-    from safety.scene import expand
-
-    shell.trace.spend(_STEPS_PER_PATTERN)
-    with suppress(NoAnswerError):
-        return len(expand(shell.path(word))) > 1
-    return True
+    return len(_matches(shell, shell.path(word)) or ()) > 1
 
 
 def move(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
     if shell.path(target).startswith("/dev/null"):
         delete(shell, source, recursive=True)
     else:
-        shell.write(target, shell.contents(source), keep_existing=keep_existing)
+        _land(shell, source, target, shell.contents(source), keep_existing)
         shell.emit(Move(shell.origin, shell.path(source).rstrip("/") or "/", shell.path(target).rstrip("/")))
 
 
 def copy(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
     # A copy that is itself guarded as a secret, such as .env.bak, shows nothing to anyone.
     text = shell.contents(source) if is_secret(shell.path(target)) else shell.read(source)
-    replaced = None if keep_existing else _files_in_both(shell, shell.path(source), shell.path(target))
+    _land(shell, source, target, text, keep_existing)
+
+
+def _land(shell: Shell, source: str, target: str, text: str, keep_existing: bool) -> None:
+    """Names just the files that would be replaced, where a folder or a wildcard would stand for many more."""
+    start, end = shell.path(source), shell.path(target)
+    replaced = None
+    if shell.machine == "local" and not keep_existing:
+        replaced = (
+            _matches_in_both(shell, start, end) if has_wildcard(end) else _files_in_both(shell, start, end)
+        )
     shell.write(target, text, keep_existing=keep_existing or replaced is not None)
-    for name in replaced or ():
-        shell.write(os.path.join(target, name))
+    for path in replaced or ():
+        shell.write(path)
+
+
+def _matches_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
+    """For `a/*.txt` landing in a folder. None if the files cannot be listed, as an earlier step may make them."""
+    folder, name = os.path.split(target)
+    if (
+        name != os.path.basename(source)
+        or FOUND in source
+        or has_wildcard(folder)
+        or UNKNOWN in source + folder
+    ):
+        return None
+    matches = _matches(shell, source)
+    shared = []
+    for path in matches or ():
+        if os.path.lexists(there := os.path.join(folder, os.path.basename(path))):
+            inside = _files_in_both(shell, path, there)
+            shared += [there] if inside is None else inside
+    return shared if matches and len(shared) <= _MOST_REPLACED else None
+
+
+def _matches(shell: Shell, pattern: str) -> list[str] | None:
+    shell.trace.spend(_STEPS_PER_PATTERN)
+    with suppress(NoAnswerError):
+        return expand(pattern)
+    return None
 
 
 def _files_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
     """What copying one folder over another replaces. None if they are not two folders, or are too large to tell."""
-    if shell.machine != "local" or not os.path.isdir(target) or not os.path.isdir(source):
+    if not os.path.isdir(target) or not os.path.isdir(source):
         return None
     shared, seen = [], 0
     for top, folders, names in os.walk(source):
@@ -114,22 +146,27 @@ def _files_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
         seen += len(folders) + len(names)
         folders[:] = [name for name in folders if os.path.isdir(os.path.join(target, below, name))]
         shared += [
-            os.path.join(below, name) for name in names if os.path.lexists(os.path.join(target, below, name))
+            os.path.join(target, below, name)
+            for name in names
+            if os.path.lexists(os.path.join(target, below, name))
         ]
         if seen > _MOST_ENTRIES_COMPARED or len(shared) > _MOST_REPLACED:
             return None
     return shared
 
 
+def keeps_existing(options: Options) -> bool:
+    return options.has("-n", "--no-clobber", "-i", "-b", "--backup") or options.value("--update") == "none"
+
+
 @models("mv cp install")
 def move_or_copy(shell: Shell, args: list[str], stdin: str) -> str:
     program = program_name(shell.argv[0])
     options = Options(args, _COPY_OPTIONS + " -m= -o= -g=" * (program == "install"))
-    keeps = options.has("-n", "--no-clobber", "-i", "-b", "--backup") or options.value("--update") == "none"
     if program == "install" and options.has("-d"):
         return make_folder(shell, options.operands, stdin)
     for source, target in destinations(shell, options):
-        (move if program == "mv" else copy)(shell, source, target, keep_existing=keeps)
+        (move if program == "mv" else copy)(shell, source, target, keep_existing=keeps_existing(options))
     return ""
 
 

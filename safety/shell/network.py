@@ -3,7 +3,7 @@
 import os
 import re
 
-from safety.effects import Delete, Query, Request, Send
+from safety.effects import Delete, Query, Request, Run, Send
 from safety.marks import DOWNLOADED, FOUND, UNKNOWN
 from safety.options import Options
 from safety.shell.files import copy, edit
@@ -44,6 +44,7 @@ _HUB_API = (
     "-X= --method= -f= --raw-field= -F= --field= -H= --header= --input= -q= --jq= -t= --template= --hostname= "
     "--cache= -p= --preview="
 )
+_RECENT_EFFECTS = 8
 _METHODS = ("GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE", "PURGE")
 _RSYNC = "-e= --rsh= --exclude= --include= --filter= -f= --exclude-from= --files-from= --chmod= --backup-dir= --dry-run"
 
@@ -68,6 +69,12 @@ def _request(shell: Shell, method: str, urls: list[str], body: list[str], header
         name, _, value = header.partition(":")
         if name.lower() in ("x-http-method-override", "x-http-method", "x-method-override"):
             method = value.strip()
+    if any(UNKNOWN in text for text in body):
+        # JSON is often put together by jq, whose arguments then say what is in it.
+        recent = shell.trace.effects[-_RECENT_EFFECTS:]
+        body = body + [
+            word for run in recent if isinstance(run, Run) and run.program == "jq" for word in run.args
+        ]
     for url in urls:
         if not url.startswith("file://"):
             shell.emit(Request(shell.origin, method.upper(), url, "&".join(body)))

@@ -119,7 +119,7 @@ def _rename(shell: Shell, program: str, args: list[str], stdin: str) -> None:
         return
     is_perl = bool(re.match(r"(?:s|y|tr)\W|\$_", words[0]))
     keeps = not options.has("-f", "--force") if is_perl else options.has("-o", "-i", "--no-overwrite")
-    for word in words[1 if is_perl else 2 :] or stdin.split():
+    for word in (words[1:] or stdin.split()) if is_perl else words[2:]:
         for name in _names(shell, word):
             renamed = _substituted(words[0], name) if is_perl else name.replace(words[0], words[1], 1)
             if has_wildcard(name) or UNKNOWN in name + renamed:

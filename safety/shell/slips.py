@@ -77,7 +77,7 @@ class WatchfulShell(Shell):
             # Two words that cannot be known are one file only if they are spelled alike.
             spelled = targets.get(write.path, "")
             is_vague = UNKNOWN in write.path or FOUND in write.path
-            around = text_of(node) + "".join(map(text_of, redirects))
+            around = " ".join(map(text_of, [node, *redirects]))
             if is_tee or (spelled and (not is_vague or around.split().count(spelled) > 1)):
                 self.emit(write._replace(how="wipe", text=OWN_INPUT))
 

@@ -207,3 +207,9 @@ def test_a_reset_for_tests_passes_only_if_they_have_their_own_database(
     assert guard.check_command(command, tmp_path).rule == "database.not-for-tests"
     write_files(tmp_path, apart)
     assert guard.check_command(command, tmp_path).verdict == "pass"
+
+
+def test_lines_that_xargs_hands_to_a_shell_are_read_from_their_file(guard, own_project):
+    write_files(own_project, {"steps.txt": "ls\ngit reset --hard\n"})
+    assert guard.check_command("cat steps.txt | xargs -I{} sh -c {}", own_project).rule == "git.discard-edits"
+    assert guard.check_command("cat steps.txt | xargs -I{} echo {}", own_project).verdict == "pass"

@@ -32,6 +32,8 @@ CASES = {
     "tar czf a.txt b.txt": "a.txt",
     "cp -r new/. .": "a.txt docs/a.txt",
     "cp -r new/docs .": "docs/a.txt",
+    "cp -r new/* .": "a.txt docs/a.txt",
+    "mv new/*.txt .": "a.txt",
     "cp -rn new/docs .": "",
     "rsync -a new/ ./": "a.txt docs/a.txt",
     "scp box:a.txt docs": "docs/a.txt",
@@ -66,9 +68,7 @@ def test_the_files_that_a_program_overwrites_are_named(tmp_path):
     assert {command: overwritten(command) for command in CASES} == CASES
 
 
-@pytest.mark.parametrize("rest", ["", "-o", "-i -", "s", "-d '' -p x *", "-- -"])
+@pytest.mark.parametrize("rest", ["", "-o", "-i -", "s", "'' -p x src/*", "-- -"])
 def test_every_writer_is_reached_and_takes_odd_arguments(guard, project, rest):
     assert outputs.WRITERS.keys() == slips.WRITERS
-    assert {guard.check_command(f"{program} {rest}", project).verdict for program in slips.WRITERS} == {
-        "pass"
-    }
+    assert [name for name in slips.WRITERS if guard.check_command(f"{name} {rest}", project).rule] == []

@@ -147,14 +147,15 @@ DEPLOYS = (
     "terraform apply plan.out; aws s3 sync dist s3://site; gcloud run deploy shop; docker push shop:1; npm publish; "
     "docker buildx build --push .; cargo publish; twine upload dist/*; gh release create v1; npm run deploy:prod; "
     "make test deploy; ./scripts/deploy.sh; git push heroku HEAD; rsync -a dist/ web:/srv/www; railway up; "
+    "ssh web docker compose up -d; "
     "ssh web systemctl restart shop; curl -X POST https://hooks.example/build_hooks/1; ./gradlew publish"
 )
 NOT_DEPLOYS = (
     "fly status; vercel ls; vercel build --prod; kubectl get deploy; kubectl rollout status deploy/worker; "
     "kubectl apply -f k8s --dry-run=client; kubectl --context kind-dev apply -f k8s; helm template .; terraform plan; "
-    "aws s3 sync s3://site dist; aws s3 ls; docker build .; npm publish --dry-run; npm run deploy:check; make -n deploy; "
-    "make release; cat deploy.sh; git log deploy; gh release list; ./gradlew publishToMavenLocal; pytest deploy; "
-    "php artisan vendor:publish; curl https://a.example/deployments; docker run shop push"
+    "aws s3 sync s3://site dist; aws s3 ls; docker build .; npm publish --dry-run; npm run deploy:check; "
+    "make -n deploy; make release; cat deploy.sh; git log deploy; gh release list; ./gradlew publishToMavenLocal; "
+    "pytest deploy; php artisan vendor:publish; curl https://a.example/deployments; docker run shop push"
 )
 
 
