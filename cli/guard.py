@@ -108,6 +108,7 @@ def install(
     """Register the guard for your own sessions on a host. Your other settings are kept."""
     from safety.hosts import guarded_host
     from safety.installing import install
+    from safety.undo.saving import limits_of, notice
     from storage.guard.mode import read_mode
 
     home = open_life().home
@@ -119,7 +120,7 @@ def install(
     only_for_the_human("guard install")
     changed, path = install.install(host, home), install.settings_path(host)
     if as_json:
-        print_json({"host": host, "changed": changed, "settings": str(path)})
+        print_json({"host": host, "changed": changed, "settings": str(path), "undo": limits_of(home).enabled})
         return
     say(
         f"{'Installed' if changed else 'Already installed'} in {path}. It applies once the host restarts.",
@@ -128,6 +129,7 @@ def install(
     if not enforces:
         say("It only observes: `intrusive guard log` shows what it would have stopped.")
         say("To enforce: intrusive config set guard.observe_only false")
+    say(notice(home))
 
 
 @guard.command()

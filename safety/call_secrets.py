@@ -42,9 +42,9 @@ def masked_subject(call: ToolCall, secrets: Secrets) -> str:
     return f"{text[: MAX_STORED_CHARACTERS - 1]}…" if is_cut else text
 
 
-def _settings(arguments: Mapping[str, object], depth: int = 0) -> Iterator[str]:
+def _settings(arguments: object, depth: int = 0) -> Iterator[str]:
     """A tool may take a password or a token as an argument of its own."""
-    for name, value in arguments.items():
+    for name, value in arguments.items() if isinstance(arguments, Mapping) else ():
         if isinstance(value, Mapping) and depth < 3:
             yield from _settings(value, depth + 1)
         elif isinstance(value, str) and len(value) < _LONGEST_WORD and " " not in value:

@@ -44,8 +44,11 @@ class Circumstances:
         if kind_of_tool(tool) == "shell":
             parts = ["", self.call.subject, json.dumps(arguments.get("env") or {}, default=str)]
         else:
-            action = {key: value for key, value in arguments.items() if key not in COMMENTARY}
-            parts = [tool, json.dumps(action, sort_keys=True, ensure_ascii=False, default=str)]
+            action = {str(key): value for key, value in arguments.items() if key not in COMMENTARY}
+            parts = [
+                tool,
+                json.dumps(dict(sorted(action.items())), skipkeys=True, ensure_ascii=False, default=str),
+            ]
         masked = [self.secrets.mask(part[:_LONGEST_MASKED]) + part[_LONGEST_MASKED:] for part in parts]
         return hashlib.sha256(json.dumps(masked).encode()).hexdigest()[:16]
 

@@ -19,6 +19,7 @@ from safety.rules.autonomy import tool_findings
 from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
 from safety.scene import Scene
+from safety.undo.saving import Saver
 from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
 from storage.guard.mode import Mode
@@ -64,7 +65,7 @@ class Guard:
     ) -> Verdict:
         """Judges a call to any host's tool, by the name and arguments that the host gives it."""
         call = ToolCall(tool, arguments, os.path.abspath(cwd), agent_environment(os.environ))
-        return judge(call, self._home, self._policy).verdict
+        return judge(call, self._home, self._policy, save=Saver(self._home).objections).verdict
 
 
 class Judgement(NamedTuple):

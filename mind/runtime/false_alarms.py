@@ -14,6 +14,7 @@ from safety.guard import agent_environment, judge
 from safety.hosts import kind_of_tool
 from safety.narrowest import Table
 from safety.policy import Policy
+from safety.undo.saving import Saver
 from storage.errors import IntrusiveError
 from storage.tables.decisions import DECISIONS, Decision
 
@@ -144,7 +145,7 @@ def _judged_again(life: Life, decision: Decision) -> list[Table]:
         subject = re.sub(r" ?(\w+ File: )", r"\n*** \1", subject)
     arguments = {"command" if kind in ("shell", "patch") else "file_path": subject}
     call = ToolCall(decision.tool, arguments, decision.cwd, agent_environment(os.environ))
-    tables = list(judge(call, life.home, Policy(life.home)).exceptions)
+    tables = list(judge(call, life.home, Policy(life.home), save=Saver(life.home).objections).exceptions)
     if all(table["rule"] != decision.rule for table in tables):
         raise IntrusiveError(
             f"The log has too little of this call, and {decision.rule} does not object to it as things are now. {later}"

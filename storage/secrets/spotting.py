@@ -48,7 +48,8 @@ _OPTIONS = {
 }
 _OPTIONS_OF = {program: option for programs, option in _OPTIONS.items() for program in programs.split()}
 _READS_A_SECRET = (
-    r"sudo(?: {1,3}-(?:[ugp] \S{1,40}|[\w=-]{1,40})){0,4}? {1,3}(?:-[A-Za-z]{0,5}S|--stdin)|--(?:password|token)-stdin|--with-token"
+    r"sudo(?: {1,3}-(?:[ugp] \S{1,40}|[\w=-]{1,40})){0,4}? {1,3}(?:-[A-Za-z]{0,5}S|--stdin)"
+    r"|--(?:password|token)-stdin|--with-token"
     r"|--passphrase-fd|\b(?:ch)?passwd\b(?<!/passwd)|\bsecrets? (?:put|set|create)\b|\benv add\b"
 )
 _READER_HINTS = ("sudo", "-stdin", "-token", "pass", "secret", "env add")

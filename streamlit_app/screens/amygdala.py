@@ -13,7 +13,7 @@ from mind.reports.alarms import GuardReport, Readiness, RuleReport
 from mind.runtime import false_alarms, guard_feedback
 from safety import exception_file
 from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter, Mark, load_spool
-from streamlit_app import actions, charts, palette
+from streamlit_app import actions, charts, palette, undo
 from streamlit_app.markup import (
     advice,
     box,
@@ -67,6 +67,7 @@ def draw(life: Life) -> None:
     written = exception_file.written(life.home)
     for call in view.decisions:
         _decision(call, false_alarms.is_allowed(call, written))
+    undo.section(life)
 
 
 def _filters() -> DecisionFilter:

@@ -7,8 +7,13 @@ import pytest
 from mind.runtime import false_alarms
 from safety import exception_file
 from safety.calls import ToolCall
+from safety.circumstances import Circumstances
+from safety.effects import Origin
+from safety.foresight import Foresight
 from safety.guard import agent_environment, judge
-from safety.policy import Policy
+from safety.narrowest import exceptions_for
+from safety.policy import Policy, read_exemption
+from safety.verdict import Rule
 from storage.errors import IntrusiveError
 from storage.guard import spool
 from tests.support.commands import intrusive, intrusive_json
@@ -17,12 +22,15 @@ from tests.support.hooks import ask_hook, payload
 from tests.support.projects import write_files
 
 SECRET = "Zq7" + "x9K2" * 4
+RULE = Rule("sql.drop", "block", "This drops a table", "Ask.")
 TABLE = {"rule": "cloud.resource", "command": "vercel remove shop", "folder": "/srv"}
 USERS_FILES = [
     "",
     "# mine\ndisable = []  # none yet\n",
-    '\ufeff[[Exception]]\r\nRule = "delete.*"\r\npath = "a.db"\r\n\r\n# rules\r\n[[rule]]\r\nid = "x"\r\npath = "y"\r\n',
-    '[[exception]]\nrule = "delete.*"\npath = "a"\n[[rule]]\nid = "x"\npath = "y"\n[[exception]]\nrule = "x"\npath = "z"\n',
+    '\ufeff[[Exception]]\r\nRule = "delete.*"\r\npath = "a.db"\r\n\r\n# rules\r\n'
+    '[[rule]]\r\nid = "x"\r\npath = "y"\r\n',
+    '[[exception]]\nrule = "delete.*"\npath = "a"\n[[rule]]\nid = "x"\npath = "y"\n'
+    '[[exception]]\nrule = "x"\npath = "z"\n',
     'exception = [{rule = "delete.*", path = "a.db"}]  # short\n',
 ]
 
@@ -84,6 +92,21 @@ def test_an_exception_holds_for_its_command_in_its_folder_with_any_token(home, p
     allow_directly(home, f"vercel remove shop --token {SECRET}", project)
     assert judged(home, "ls; vercel remove shop --token another1 | tail", project).verdict.verdict == "pass"
     assert judged(home, f"vercel remove shop --token {SECRET}", project.parent).verdict.verdict == "ask"
+
+
+def test_an_exception_for_a_script_covers_no_other_and_outlives_a_change_of_line(project):
+    def case(script, detail="DROP TABLE a"):
+        call = ToolCall("Bash", {"command": "./reset.sh"}, str(project), {})
+        origin = Origin(("psql", "-f", "reset.sql"), str(project), "local", script)
+        return RULE.found(detail)._replace(origin=origin), Circumstances(Foresight(call, None, []))
+
+    finding, circumstances = case("reset.sql:3")
+    [table] = exceptions_for([finding], circumstances)
+    covers = read_exemption(table, []).covers
+    assert covers(*case("reset.sql:9"))
+    assert not any(
+        covers(*other) for other in (case(""), case("b.sql:3"), case("reset.sql:3", "DROP TABLE b"))
+    )
 
 
 @pytest.mark.parametrize("owner", ["home", "project"])

@@ -172,6 +172,9 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.press("Work now", "is starting")
         tab.open("Amygdala").press("Wrong", "marked wrong")
         assert intrusive_json("guard", "log")[0]["mark"] == "wrong"
+        tab.press("Allow", "so this call passes")
+        tab.press("Take back", "Removed from")
+        tab.press("Clear mark", "Cleared the mark")
         page.get_by_placeholder("Command, rule or host").fill("no such command")
         page.keyboard.press("Enter")
         tab.sees("No decision matches")
