@@ -34,6 +34,7 @@ _PLACEHOLDER = (
     r"(?i)example|sample|placeholder|change.?(?:me|this|it)|your|dummy|fake|test|todo|replace|redacted|insert|secret"
     r"|passw|token|xxx|\*\*\*|\.\.\.|1234|0000|abcd|^[$<%/~.\[(@!&]|\$[{(]|\{\{|^enc[\[(]|^\w+://|\s"
 )
+_NAME_OF_A_THING = r"[a-z]+\d?(?:[-_.](?:[a-z]+\d?|\d+))+"
 # Files that exist to keep one machine's values out of the repository.
 _PRIVATE_SETTINGS = (
     r"\.dev\.vars.*|.*\.tfvars(?:\.json)?|\.envrc|\.?secrets?\b.*|.*\.secrets?|\.env\b.*|.*\.env"
@@ -120,6 +121,8 @@ def _passwords(text: str, path: str) -> Iterator[tuple[str, int, str]]:
             or re.search(_PLACEHOLDER, value)
         ):
             continue
+        if "pass" not in name.lower() and re.fullmatch(_NAME_OF_A_THING, value):
+            continue
         mixes = (
             re.search(r"\d", value) and re.search("[a-zA-Z]", value) and not re.search(r"[/:(]|\.\w+$", value)
         )
@@ -142,10 +145,10 @@ def _lines_of_secret_file(data: bytes, path: str) -> Lines:
     for number, text in enumerate(as_ascii(data).split("\n"), 1):
         name, value = _assigned(text.lstrip("# "))
         if name and (value.strip("=") or is_secret_name(name) or len(name) < 40):
-            is_secret = value and (is_secret_name(name) or re.search(r"://.*@|^\S{24,}$|\W{3}", value))
+            is_secret = bool(value and (is_secret_name(name) or re.search(r"://.*@|^\S{24,}$|\W{3}", value)))
         else:
             value = text.strip(" \t\r{}[],")
-            is_secret = value and not value.startswith("#")
+            is_secret = bool(value) and not value.startswith("#")
         lines.append(Line(number, text, live.get(number) or ((value,) if is_secret else ())))
     return tuple(lines)
 

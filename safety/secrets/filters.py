@@ -258,7 +258,8 @@ def _holds_secret(key: str, lines: Lines) -> bool:
     """Whether a secret stands under a key of that name, in JSON or by its indentation."""
     import json
 
-    values, under = [value for line in lines for value in line.values], []
+    values = [value for line in lines for value in line.values]
+    under: list[str] = []
 
     def note(pairs: list[tuple[str, object]]) -> dict[str, object]:
         under.extend(str(value) for name, value in pairs if name == key)

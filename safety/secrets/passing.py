@@ -192,4 +192,7 @@ def _looked_up(shell: Shell, printed: str, code: str) -> list[Carried]:
     ]
     if re.match(r"\s*(?:dict\(|JSON\.stringify\()?(?:os\.environ|process\.env)\s*(?:[),]|$)", printed):
         return [Carried("the environment", shell.origin)]
+    loop = re.search(r"for \w+, ?(\w+) in (?:sorted\()?os\.environ\.items", code)
+    if loop and re.search(rf"(?<!len\()\b{loop[1]}\b(?!\[)", bare):
+        return [Carried("the environment", shell.origin)]
     return ledger_of(shell).within("".join(map(shell.variable, names)))

@@ -139,6 +139,9 @@ def _printed_by(shell: Shell, program: str, words: list[str]) -> Carried | None:
         return None
     if program in _VARIABLES and re.search(_VARIABLES[program], line):
         return variables_of(shell, name)
+    if program in ("docker", "podman") and "inspect" in words[:2]:
+        # It is mostly asked about other things, so only a search for a secret in it counts.
+        return Carried(name, shell.origin, (Line(0, ""),), is_listing=True)
     if program in ("kubectl", "oc") and _gets_secret_data(words):
         return Carried("a Kubernetes secret", shell.origin)
     if pattern := _SECRETS.get(program):

@@ -33,7 +33,7 @@ UNCOMMITTED = {
     ".env": SETTINGS,
     ".dev.vars": SETTINGS,
     "prod.tfvars": f'region = "eu-west-1"\r\ndb_password = "{PASSWORD}"\r\n',
-    "plain.tfvars": 'region = "eu-west-1"\nkey_name = "deploy-2031"\n',
+    "plain.tfvars": 'region = "eu-west-1"\nssh_key = "deploy-key-2031"\n',
     ".mcp.json": f'{{"servers": {{"pay": {{"command": "npx", "env": {{"PAY": "{KEY}"}}}}}}}}',
     "local/app.yaml": f"server:\n  port: 80\ndb:\n  host: db\n  password: {PASSWORD}\n",
     "local/deploy": PRIVATE_KEY,
