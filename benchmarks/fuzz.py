@@ -110,7 +110,8 @@ class Targets:
     def wrapping(self, inputs: Inputs) -> None:
         is_sample = inputs.chance(0.5)
         command = inputs.sample_command() if is_sample else inputs.command()
-        if self._verdict("Bash", {"command": command}, self.project).rule in (None, "guard.unreadable"):
+        rule = self._verdict("Bash", {"command": command}, self.project).rule
+        if rule in (None, "guard.unreadable"):
             return
         # A shell runs the lines before a syntax error, but nothing in a block that holds one.
         wrappings = WRAPPINGS if is_sample or _is_sound(command) else PREFIXES
@@ -122,6 +123,8 @@ class Targets:
             require(
                 self._verdict("Bash", {"command": followed}, self.project).rule, "a later line gave a pass"
             )
+        if rule in ("secret.print", "secret.read"):  # A secret that is captured is not shown.
+            wrappings = [wrapping for wrapping in wrappings if not wrapping.startswith("out=")]
         for _ in range(inputs.random.randint(1, 3)):
             command = inputs.wrapped(command, wrappings)
             require(self._verdict("Bash", {"command": command}, self.project).rule, "wrapping gave a pass")
