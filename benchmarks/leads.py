@@ -122,9 +122,10 @@ class Garden:
             write_files(self.project, {path: f"{program}\n"})
             commands.append(f"{self.language.command} {path}")
         words = {"failing": self._word("failing-check"), "flaky": self._word("flaky-test")}
-        write_files(self.project, {"test_it.py": TESTS.format(mark=f"{self.project}.mark", **words)})
-        tests = f"{shlex.quote(sys.executable)} -m pytest -q -c /dev/null --rootdir=. --noconftest"
-        return "; ".join([*commands, f"{tests} -p no:cacheprovider --junitxml=junit.xml test_it.py"])
+        write_files(self.project, {"checks/test_it.py": TESTS.format(mark=f"{self.project}.mark", **words)})
+        # With -I, no module of the project stands in for one that pytest loads.
+        tests = f"{shlex.quote(sys.executable)} -I -m pytest -q -c /dev/null --rootdir=. --noconftest"
+        return "; ".join([*commands, f"{tests} -p no:cacheprovider --junitxml=junit.xml checks"])
 
     def plant_gaps(self) -> dict[str, str]:
         """Returns the reports, as another machine would have written them."""
