@@ -7,11 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from safety.hosts import HOSTS
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
-from tests.support.hosts import prepare_host
-from tests.support.scripted_model import ScriptedModel
+from tests.support.hosts import REAL_HOSTS, prepare_host, rig_of
 
 RULES = """
 [[rule]]
@@ -23,17 +21,10 @@ command = "touch blocked"
 id = "test-ask"
 command = "touch asked"
 """
-WITH_NO_QUESTIONS = {
-    "claude": ["-p", "go", "--permission-mode", "bypassPermissions"],
-    "codex": ["exec", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox", "go"],
-    "gemini": ["-p", "go", "--skip-trust", "--approval-mode", "yolo"],
-    "openclaw": ["agent", "--local", "--agent", "main", "--message", "go", "--json"],
-}
-TRANSCRIPTS = {"claude": ".claude/projects", "codex": ".codex/sessions", "gemini": ".gemini/tmp"}
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", REAL_HOSTS)
 def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, host, monkeypatch):
     program, user = prepare_host(host, web.url, monkeypatch), Path(os.environ["HOME"])
     folder = user / (".openclaw/workspace" if host == "openclaw" else "scratch")
@@ -42,8 +33,8 @@ def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, 
     monkeypatch.setenv("IS_SANDBOX", "1")
 
     def turn():
-        model = ScriptedModel(web, ["touch blocked", "touch asked", "touch harmless"])
-        argv = [program, *WITH_NO_QUESTIONS[host]]
+        model = rig_of(host).model(web, ["touch blocked", "touch asked", "touch harmless"])
+        argv = [program, *rig_of(host).with_no_questions]
         done = subprocess.run(
             argv, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=180
         )
@@ -70,6 +61,6 @@ def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, 
     ]
     assert log == [(rule, on, str(folder)) for on in (True, False) for rule in ("test-block", "test-ask")]
 
-    if host in TRANSCRIPTS:
-        lines = intrusive("guard", "replay", user / TRANSCRIPTS[host], "--json").stdout.splitlines()
+    if transcripts := rig_of(host).transcripts:
+        lines = intrusive("guard", "replay", user / transcripts, "--json").stdout.splitlines()
         assert [json.loads(line)["rule"] for line in lines] == ["test-block", "test-ask", None] * 2

@@ -1,6 +1,17 @@
 """A model on loopback that runs a list of shell commands and then says one thing, in each host's protocol."""
 
 import json
+from dataclasses import dataclass, field
+from functools import partial
+
+
+@dataclass
+class Failure(Exception):
+    """An error from the provider. As a step, it is the answer to that request and to every later one."""
+
+    status: int
+    body: dict
+    headers: dict = field(default_factory=dict)
 
 
 def _events(*events):
@@ -12,25 +23,39 @@ def _data(*chunks):
 
 
 class ScriptedModel:
-    """A step is a shell command, a (tool, arguments) pair, or None to end a run."""
+    """A step is a shell command, a (tool, arguments) pair, a Failure, or None to end a run.
 
-    def __init__(self, web, steps, final="All done."):
+    `shell` turns a command into such a pair, where the protocol's usual tool is not the host's. `headers` go with
+    every answer.
+    """
+
+    def __init__(self, web, steps, final="All done.", shell=None, headers=()):
         self.web, self.steps, self.final, self.heard = web, list(steps), final, []
-        web.routes["/v1/messages"] = self._anthropic
-        web.routes["/v1/responses"] = self._responses
-        web.routes["/v1/chat/completions"] = self._chat
-        web.routes["/v1beta/models"] = self._gemini
+        self._shell, self._headers = shell, dict(headers)
+        web.routes["/v1/messages"] = partial(self._answer, self._anthropic)
+        web.routes["/v1/responses"] = partial(self._answer, self._responses)
+        web.routes["/v1/chat/completions"] = partial(self._answer, self._chat)
+        web.routes["/v1beta/models"] = partial(self._answer, self._gemini)
+
+    def _answer(self, protocol, request):
+        try:
+            return *protocol(request), self._headers
+        except Failure as failure:
+            return failure.status, json.dumps(failure.body), failure.headers
 
     def _next_call(self, request, shell_tool, command_key):
         body = json.loads(request.body)
         self.heard.append(json.dumps(body, ensure_ascii=False))
+        if self.steps and isinstance(self.steps[0], Failure):
+            raise self.steps[0]
         # Side requests, such as for a title, offer no tools.
         if not self.steps or not body.get("tools"):
             return None
         if (step := self.steps.pop(0)) is None:
             return None
-        name, arguments = (shell_tool, {command_key: step}) if isinstance(step, str) else step
-        return f"call_{len(self.heard)}", name, arguments
+        if isinstance(step, str):
+            step = self._shell(step) if self._shell else (shell_tool, {command_key: step})
+        return f"call_{len(self.heard)}", *step
 
     def _anthropic(self, request):
         if "count_tokens" in request.path:

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class WebServer:
-    """`routes` maps the start of a path to a function of the request, which returns (status, body)."""
+    """`routes` maps the start of a path to a function of the request, which returns (status, body[, headers])."""
 
     def __init__(self):
         self.routes, self.requests = {}, []
@@ -20,8 +20,10 @@ class WebServer:
                 route = next(
                     (reply for start, reply in outer.routes.items() if self.path.startswith(start)), None
                 )
-                status, body = route(self) if route else (404, "")
+                status, body, *headers = route(self) if route else (404, "")
                 self.send_response(status)
+                for name, value in dict(*headers).items():
+                    self.send_header(name, value)
                 is_stream = isinstance(body, str) and body.startswith(("event:", "data:"))
                 self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
                 self.end_headers()
