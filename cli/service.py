@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -44,8 +45,10 @@ def install(
         say(f"{'Wrote' if changed else 'Already written:'} {ours.path}", "bold")
         _show_steps("To start it, now and from now on:", steps)
         _show_steps("To read its output:", [ours.log_command])
+        if copied := service.settings_copied():
+            say(f"It keeps this shell's {', '.join(copied)}.")
         say(f"No key is copied into it. If your agent needs an API key, put NAME='value' in {keys}")
-    _warn_of_obstacles(life)
+    _warn_of_obstacles(life, ours)
 
 
 @commands.command()
@@ -74,9 +77,9 @@ def _show_steps(heading: str, steps: list[str]) -> None:
     say("\n  ".join([heading, *steps]))
 
 
-def _warn_of_obstacles(life: "Life") -> None:
+def _warn_of_obstacles(life: "Life", ours: "Service") -> None:
     from storage.stack import running_stack
-    from world import service
+    from world import power, service
     from world.hosts import host_named
 
     if names := service.keys_left_behind():
@@ -87,5 +90,14 @@ def _warn_of_obstacles(life: "Life") -> None:
     is_looked_up = host_named(life.config.agent.host).starts_agent and program and os.sep not in program
     if is_looked_up and not shutil.which(program, path=service.search_path()):
         warn(f"{program} is not on this PATH, which the service keeps. Once it is, run this command again.")
+    for place in service.places_denied(ours, [*life.config.work.projects, life.home.root, sys.prefix]):
+        warn(
+            f"macOS keeps a service out of {place}. Move it to a folder such as ~/code, or give "
+            f"{os.path.realpath(sys.executable)} Full Disk Access in System Settings."
+        )
+    if life.config.schedule.keep_awake and ours.manager == service.SystemdUnit.manager:
+        warn(
+            f"systemd may not let a service hold off sleep. If `intrusive status` says so, {power.HOW_TO_ALLOW}."
+        )
     if running_stack(life.home):
         warn("`up` is running. If that is not the service, stop it first with `intrusive down`.")

@@ -1,4 +1,4 @@
-"""Telling the human. A message is stored first, and is tried until it has been sent."""
+"""Telling the human. A message is stored first, and is tried until it has been sent or refused for good."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -12,7 +12,7 @@ from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from storage.tables.outbox import OUTBOX, Message, drop_message, unsent, was_queued
-from world.channels import SendError, destinations, kind_of, pieces, send
+from world.channels import RefusedError, SendError, destinations, kind_of, pieces, recipient, send
 
 BRIEF_TOPIC = "brief"
 FIRST_RETRY = timedelta(minutes=1)
@@ -38,7 +38,8 @@ def deliver(life: Life) -> None:
             waiting = unsent(db)
         for message in waiting:
             is_held = is_quiet(life.now(), life.config.schedule) and not message.topic.startswith(BRIEF_TOPIC)
-            if message.channel in channels and not is_held:
+            is_refused = message.refused_by == recipient(message.channel, life.config.notify)
+            if message.channel in channels and not (is_held or is_refused):
                 if message.not_before > life.now() or not _try(life, message):
                     channels.remove(message.channel)
 
@@ -63,14 +64,18 @@ def _readdress(life: Life, db: Connection, channels: set[str]) -> None:
 
 
 def _try(life: Life, message: Message) -> bool:
-    message.attempts += 1
+    """Whether the next message on its channel may go."""
+    message.attempts, message.refused_by = message.attempts + 1, ""
     try:
         send(message.channel, message.text, life.config.notify, life.home)
         message.sent_at, message.error = life.now(), ""
+    except RefusedError as error:
+        message.error, message.not_before = mask_secrets(str(error)), life.now()
+        message.refused_by = recipient(message.channel, life.config.notify)
     except IntrusiveError as error:
         asked = timedelta(seconds=min(error.wait_seconds, 86400) if isinstance(error, SendError) else 0)
         backoff = min(FIRST_RETRY * 2 ** min(message.attempts - 1, 10), SLOWEST_RETRY)
         message.error, message.not_before = mask_secrets(str(error)), life.now() + max(asked, backoff)
     with life.database.lease() as db:
         OUTBOX.save(db, message)
-    return message.sent_at is not None
+    return bool(message.sent_at or message.refused_by)

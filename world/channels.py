@@ -26,6 +26,14 @@ class SendError(IntrusiveError):
         self.wait_seconds = wait_seconds
 
 
+class RefusedError(SendError):
+    """Sending the same message to the same recipient again would be refused too."""
+
+
+def recipient(channel: str, settings: NotifySettings) -> str:
+    return f"{channel} {settings.telegram_chat_id}" if channel == "telegram" else channel
+
+
 def enabled_channels(settings: NotifySettings) -> list[str]:
     return [name for name in ("telegram", "desktop", "command", APPRISE) if getattr(settings, name)]
 
@@ -95,6 +103,10 @@ def _desktop_command(text: str) -> list[str]:
 def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
     import httpx
 
+    from world.proxies import REQUEST_FAULTS, proxy_problem
+
+    if problem := proxy_problem():
+        raise SendError(problem)
     token = TELEGRAM_TOKEN.read(home)
     if not token or not settings.telegram_chat_id:
         raise SendError(
@@ -105,7 +117,8 @@ def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
     body = {"chat_id": settings.telegram_chat_id, "text": text, "link_preview_options": {"is_disabled": True}}
     try:
         url = f"{settings.telegram_url.rstrip('/')}/bot{token}/sendMessage"
-        reply = httpx.post(url, json=body, timeout=SEND_LIMIT_SECONDS).json()
+        response = httpx.post(url, json=body, timeout=SEND_LIMIT_SECONDS)
+        reply = response.json()
         if reply.get("ok"):
             return
         hints = reply.get("parameters") or {}
@@ -114,9 +127,10 @@ def _send_telegram(text: str, settings: NotifySettings, home: Home) -> None:
             if "migrate_to_chat_id" in hints
             else ""
         )
-        error = SendError(
+        # Any other status is about the bot or the moment, and holds for the next message too.
+        error = (RefusedError if response.status_code == httpx.codes.BAD_REQUEST else SendError)(
             f"{reply.get('description')}{moved}".replace(token, "…"), float(hints.get("retry_after", 0))
         )
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, AttributeError, TypeError) as fault:
+    except (*REQUEST_FAULTS, ValueError, AttributeError, TypeError) as fault:
         error = SendError(f"no usable answer from Telegram ({type(fault).__name__})")
     raise error

@@ -53,9 +53,9 @@ def keep(lifeline: int, mark: str, argv: list[str]) -> int:
     # Only now, since a keeper waits for weeks and these would double its memory.
     import psutil
 
-    from world.processes import end_tree
+    from world.processes import end_tree, in_session
 
-    end_tree(mark, also=lambda: psutil.Process().children(recursive=True))
+    end_tree(mark, also=lambda: [*psutil.Process().children(recursive=True), *in_session(os.getpid())])
     return own_exit_code
 
 

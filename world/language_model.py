@@ -5,6 +5,7 @@ import httpx
 from storage.home import Home
 from storage.secrets.given import LANGUAGE_MODEL_KEY
 from storage.settings.config import LanguageModelSettings
+from world.proxies import REQUEST_FAULTS
 
 _INSTRUCTION = (
     "These notes describe something that keeps happening. State it in one plain sentence, adding nothing. "
@@ -30,6 +31,6 @@ def one_sentence(notes: list[str], settings: LanguageModelSettings, home: Home) 
             timeout=60,
         )
         sentence = " ".join(reply.json()["choices"][0]["message"]["content"].split())
-    except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+    except (*REQUEST_FAULTS, ValueError, LookupError, TypeError, AttributeError):
         return None
     return sentence if 0 < len(sentence) <= MAX_ANSWER_CHARACTERS else None

@@ -39,9 +39,14 @@ def read_topics(body: bytes, now: datetime) -> tuple[list[Topic], str]:
     titles = list(dict.fromkeys(entry["title"] for entry in feed.entries if entry.get("title")))
     if not titles:
         raise SourceError("the feed is empty")
-    dates = [
-        calendar.timegm(entry["published_parsed"]) for entry in feed.entries if entry.get("published_parsed")
-    ]
+    # An Atom entry has to say when it was updated, and need not say when it was published.
+    stamps = (
+        entry.get(key)
+        for entry in feed.entries
+        for key in ("published_parsed", "updated_parsed")
+        if key in entry
+    )
+    dates = [calendar.timegm(stamp) for stamp in stamps if stamp]
     age = timedelta(seconds=now.timestamp() - max(dates, default=now.timestamp()))
     remark = f"its newest item is {age.days} days old" if age > STALE_AFTER else ""
     return [topic for title in titles[:HEADLINES_PER_FEED] if (topic := topic_of(title))], remark

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, Home
 from storage.locks import lock
 from storage.secrets.own import own_secret
@@ -11,6 +12,7 @@ from storage.settings.config import PrefectSettings
 from world.import_path import harmless_python_path
 from world.loopback import LOOPBACK, address, answers, claim_port, wait_for
 from world.processes import python_module
+from world.proxies import proxy_problem
 from world.supervisor import Part
 
 LOGIN_FILE = "prefect-login"
@@ -29,6 +31,8 @@ _QUIET_SERVICES = {
 
 def environment(home: Home, port: int) -> dict[str, str]:
     """Ours alone: the user's own Prefect settings could point at Prefect Cloud."""
+    if problem := proxy_problem():  # Prefect's client would fail on it, even for loopback.
+        raise IntrusiveError(f"{problem}.")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     direct = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), LOOPBACK]))
     return inherited | {

@@ -56,6 +56,15 @@ def _marked(mark: str) -> list[psutil.Process]:
     ]
 
 
+def in_session(leader: int) -> list[psutil.Process]:
+    """Every process group that a keeper's program started. macOS hides the mark of a system program such as sh."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(OSError):
+            found += [process] * (os.getsid(process.pid) == leader)
+    return found
+
+
 def _is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE
@@ -104,8 +113,10 @@ class Tree:
         self._lifeline.close()
         self.wait(3 * GRACE_SECONDS)
         self._keeper.kill()
-        end_tree(self._mark)
-        return self._keeper.wait()
+        exit_code, leader = self._keeper.wait(), self._keeper.pid
+        # The keeper's number is given out again only once its session is empty.
+        end_tree(self._mark, also=lambda: [] if psutil.pid_exists(leader) else in_session(leader))
+        return exit_code
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ import plistlib
 import re
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
 from safety.hosts import guarded_hosts
 from safety.installing.lasting_paths import lasting_python
+from safety.places import is_within
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import HOME_VARIABLE, Home
@@ -21,6 +23,14 @@ _KEYS_FILE = "service.env"
 _KEYS_HEADER = (
     "# Read by sh when the service starts. One NAME='value' a line, such as your agent's API key.\n"
 )
+_CLOUD_PREFIXES = ("AWS", "AZURE", "CLOUD_ML", "VERTEX")
+_NETWORK = r"(?i:(?:https?|all|no)_proxy)|SSL_CERT_(?:FILE|DIR)|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE"
+_PLAIN_SETTING = (
+    rf"{_NETWORK}|\w+_(?:BASE_URL|ENDPOINT(?:_URL)?|REGION|LOCATION|PROFILE|PROJECT(?:_ID)?|RESOURCE|MODEL|OFFLINE"
+    r"|USE_[A-Z]+|SKIP_[A-Z]+_AUTH)"
+)
+_KEY = r"\w+_(?:KEY|TOKEN|SECRET|CREDENTIALS|HEADERS)(?:_\w+)?"
+_PRIVATE_ON_MACOS = ("Documents", "Desktop", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 # launchd has no EnvironmentFile, and systemd refuses a program whose path holds a quote. A shell serves both.
 _LAUNCHER = f'keys="${HOME_VARIABLE}/secrets/{_KEYS_FILE}"; set -a; [ ! -f "$keys" ] || . "$keys"; exec "$@"'
 
@@ -145,11 +155,36 @@ def keys_path(home: Home) -> str:
     return home.path("secrets", _KEYS_FILE)
 
 
+def settings_copied() -> dict[str, str]:
+    """This shell's variables that say where a host finds its model, and hold no credential."""
+    return {
+        name: value
+        for name, value in _host_variables().items()
+        if re.fullmatch(_PLAIN_SETTING, name) and not re.search(r"[@?]|[\w-]{32}", value)
+    }
+
+
 def keys_left_behind() -> list[str]:
-    """The names of keys that this shell has, and that the service will not inherit."""
-    prefixes = "|".join(["INTRUSIVE", *(prefix for host in guarded_hosts() for prefix in host.key_prefixes)])
-    key_name = rf"(?:{prefixes})_\w*(?:KEY|TOKEN)"
-    return sorted(name for name, value in os.environ.items() if value and re.fullmatch(key_name, name))
+    """The names of this shell's variables that a host may need, and that the service will not inherit."""
+    matters = (name for name in _host_variables() if re.fullmatch(f"{_PLAIN_SETTING}|{_KEY}", name))
+    return sorted(set(matters) - settings_copied().keys())
+
+
+def _host_variables() -> dict[str, str]:
+    prefixes = [*_CLOUD_PREFIXES, *(prefix for host in guarded_hosts() for prefix in host.key_prefixes)]
+    pattern = rf"(?:INTRUSIVE|{'|'.join(prefixes)})_\w+|{_NETWORK}"
+    return {
+        name: value for name, value in sorted(os.environ.items()) if value and re.fullmatch(pattern, name)
+    }
+
+
+def places_denied(service: Service, places: Iterable[str]) -> list[str]:
+    """macOS lets a terminal into these folders once the user has agreed, and silently denies a launchd agent."""
+    guarded = [str(Path.home().resolve() / name) for name in _PRIVATE_ON_MACOS] + ["/Volumes"]
+    is_launchd = service.manager == LaunchdAgent.manager
+    return [
+        p for p in places if is_launchd and any(is_within(os.path.realpath(p), folder) for folder in guarded)
+    ]
 
 
 def search_path() -> str:
@@ -173,7 +208,7 @@ def _environment(home: Home) -> dict[str, str]:
     variables = {HOME_VARIABLE: home.root, "INTRUSIVE_SERVICE": "1", "PATH": search_path()}
     # Only what is listed is copied, so no key can be.
     copied = ["LANG", *(name for host in guarded_hosts() for name in host.location_variables)]
-    variables |= {name: os.environ[name] for name in copied if os.environ.get(name)}
+    variables |= {name: os.environ[name] for name in copied if os.environ.get(name)} | settings_copied()
     return {name: _plain_text(name, value) for name, value in variables.items()}
 
 

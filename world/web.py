@@ -5,6 +5,7 @@ import asyncio
 import httpx
 
 from storage.errors import IntrusiveError
+from world.proxies import REQUEST_FAULTS, proxy_problem
 
 DEADLINE_SECONDS = 10.0
 MAX_REPLY_BYTES = 3_000_000
@@ -19,12 +20,14 @@ class SourceUnreachableError(SourceError):
 
 
 def download(url: str, deadline_seconds: float = DEADLINE_SECONDS) -> bytes:
+    if problem := proxy_problem():
+        raise SourceError(problem)
     try:
         # httpx's own timeout is per read, so a server that drips bytes would never trip it.
         return asyncio.run(asyncio.wait_for(_read(url), deadline_seconds))
     except TimeoutError:
         raise SourceError(f"no full reply within {deadline_seconds:g} s") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except REQUEST_FAULTS as error:
         raise SourceUnreachableError(f"could not be reached ({type(error).__name__})") from None
 
 

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
@@ -137,10 +138,22 @@ def check_work(life: Life, db: Connection) -> Iterator[Check]:
     for work in (work for work in waiting_work(db) if work.delivery_problem):
         fix = "mend the cause, then run `intrusive review sync`"
         yield Check(f"delivery of work {work.id}", "yellow", work.delivery_problem, fix)
-    stuck = {kind_of(message.channel): message for message in unsent(db) if message.error}
+    # A refused message is news for a day.
+    failed = [
+        m
+        for m in unsent(db)
+        if m.error and not (m.refused_by and life.now() - m.not_before > timedelta(days=1))
+    ]
+    stuck = {kind_of(message.channel): message for message in failed}
     for channel in stuck.keys() & set(enabled_channels(life.config.notify)):
-        detail = f"a message is waiting to be tried again: {stuck[channel].error}"
-        yield Check(channel, "yellow", detail, "check the notify settings")
+        state = (
+            "was refused, and has been set aside"
+            if stuck[channel].refused_by
+            else "is waiting to be tried again"
+        )
+        yield Check(
+            channel, "yellow", f"a message {state}: {stuck[channel].error}", "check the notify settings"
+        )
     for item in live_items(db, life.now()):
         if item.project and not os.path.isdir(item.project):
             detail = f"it is for {item.project}, which is not there"

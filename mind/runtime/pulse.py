@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from mind.day import mood
-from mind.health import guard, incidents, machine, projects, punctuality, undo, work
+from mind.health import guard, incidents, machine, projects, punctuality, sleep, undo, work
 from mind.health.checks import Check, worst_light
 from mind.life import Life
 from mind.messages import deliver
@@ -27,6 +27,7 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
         guard.check_guard(life),
         guard.check_senses(life),
         undo.check_undo(life),
+        *sleep.check_keep_awake(life),
         machine.check_spool(life),
         *machine.check_machine(life, vitals or read_vitals(life.home.root)),
     ]

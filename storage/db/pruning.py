@@ -29,7 +29,10 @@ def drop_decisions(db: Connection, before: datetime, vetoes_count_from: date) ->
 
 
 def drop_logs(db: Connection, before: datetime) -> int:
-    statements = ("DELETE FROM outbox WHERE sent_at < ?", 'DELETE FROM heartbeats WHERE "at" < ?')
+    statements = (
+        "DELETE FROM outbox WHERE if(refused_by = '', sent_at, not_before) < ?",
+        'DELETE FROM heartbeats WHERE "at" < ?',
+    )
     return sum(query(db, sql, before)[0][0] for sql in statements)
 
 

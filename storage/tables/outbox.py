@@ -20,6 +20,7 @@ class Message:
     attempts: int = 0
     error: str = ""
     sent_at: datetime | None = None
+    refused_by: str = ""
 
 
 OUTBOX = Table("outbox", Message)

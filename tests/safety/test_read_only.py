@@ -50,6 +50,8 @@ CASES = {
             "ls | xargs rm",
             'echo x > "$TARGET"',
             "touch ~/a",
+            "sed -i s/a/b/ src/app.py",
+            "mv src /tmp/src",
         ),
         *("git add -A", "git commit -m x", "git checkout -- .", "git stash", "git branch other", "git fetch"),
         *(
@@ -75,7 +77,6 @@ CASES = {
             'bash -c "$LINE"',
         ),
         *(
-            "sed -i s/a/b/ src/app.py",
             "sed -n 'w copy' README.md",
             "sort -o a a",
             "uniq a b",
@@ -92,7 +93,6 @@ CASES = {
             "timeout 5 make",
             "PATH=. cat a",
             "export PATH=.; cat a",
-            "mv src /tmp/src",
         ),
         ("mcp__files__tidy", {}),
         ("tool_call", {"id": "files__tidy", "args": {}}),

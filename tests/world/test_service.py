@@ -125,6 +125,30 @@ def test_install_says_where_keys_go_and_what_the_service_will_not_find(home):
     assert "ANTHROPIC_API_KEY" in done.stderr and "no-such-agent is not on this PATH" in done.stderr
 
 
+def test_the_way_to_the_model_is_kept_or_named_and_never_dropped_silently(home, monkeypatch):
+    kept = {
+        "ANTHROPIC_BASE_URL": "https://gateway.example",
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "AWS_REGION": "eu-west-1",
+    }
+    kept |= {"https_proxy": "http://proxy.example:3128", "NO_PROXY": "localhost"}
+    private = {"ALL_PROXY": "socks5://me:made-up@proxy.example", "AWS_SECRET_ACCESS_KEY": "made-up"}
+    private |= {"ANTHROPIC_CUSTOM_HEADERS": "X-Key: made-up", "AWS_BEARER_TOKEN_BEDROCK": "made-up"}
+    for name, value in (kept | private).items():
+        monkeypatch.setenv(name, value)
+    text = service.service_for(home, "darwin").text()
+    assert (
+        kept.items() < plistlib.loads(text.encode())["EnvironmentVariables"].items() and "made-up" not in text
+    )
+    assert service.keys_left_behind() == sorted(private)
+
+
+def test_only_launchd_is_denied_the_documents_folder(home):
+    places = [str(Path.home() / name) for name in ("Documents/shop", "code/shop", "Documents-old")]
+    assert service.places_denied(service.service_for(home, "darwin"), places) == places[:1]
+    assert not service.places_denied(service.service_for(home, "linux"), places)
+
+
 @pytest.mark.parametrize("command", ["install", "uninstall"])
 def test_an_agent_cannot_change_the_service(command):
     done = intrusive("service", command, env={"INTRUSIVE_SESSION": "1"}, check=False)

@@ -87,3 +87,13 @@ def test_an_enormous_reply_is_refused_and_errors_hide_the_address(web):
         download(web.serve("/big", "x" * 4_000_000))
     with pytest.raises(SourceError, match=r"^answered with status 404$"):
         download(f"{web.url}/feed?key=private")
+
+
+def test_an_atom_feed_is_as_old_as_its_latest_update():
+    entry = "<entry><title>Election day</title><updated>2026-06-01T00:00:00Z</updated></entry>"
+    feed = f'<feed xmlns="http://www.w3.org/2005/Atom">{entry}</feed>'
+    assert read_topics(feed.encode(), NOW) == (["politics"], "its newest item is 9 days old")
+    revised = feed.replace("06-01", "06-10").replace(
+        "</entry>", "<published>2020-01-01T00:00:00Z</published></entry>"
+    )
+    assert read_topics(revised.encode(), NOW) == (["politics"], "")

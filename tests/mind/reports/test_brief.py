@@ -249,6 +249,21 @@ def test_an_unsent_message_is_kept_and_retried_when_telegram_says(live, telegram
         assert texts(web) == expected
 
 
+def test_a_message_that_telegram_refuses_blocks_no_other_and_waits_for_another_chat(
+    live, telegram, web, clock
+):
+    life, refusal = live(**telegram), json.dumps({"ok": False, "description": "Bad Request: chat not found"})
+    web.serve(f"/bot{TOKEN}/sendMessage", refusal, 400)
+    say(life, "first", "one")
+    assert "set aside: Bad Request" in str(status_of(life))
+    web.serve(f"/bot{TOKEN}/sendMessage", '{"ok": true}')
+    clock.advance(hours=2)
+    say(life, "second", "two")
+    assert texts(web) == ["first", "second"]
+    messages.deliver(life := live(notify__telegram_chat_id=7))
+    assert texts(web) == ["first", "second", "first"] and "set aside" not in str(status_of(life))
+
+
 def test_a_desktop_notification_gets_the_text_as_one_inert_argument(live, clock, tmp_path, monkeypatch):
     clock.advance(hours=5)
     for program in ("notify-send", "osascript"):
