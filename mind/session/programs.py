@@ -42,7 +42,7 @@ class RealPrograms:
         driver = host_named(assignment.agent.host).driver
         if driver is None:
             raise IntrusiveError(f"the {assignment.agent.host} host starts no agent")
-        self._read_report = driver.read_report
+        self._read_report = driver.report
         return driver.launch(assignment)
 
     def run_agent(self, session: Session, assignment: Assignment, launch: Launch) -> tuple[Finished, Report]:
@@ -53,7 +53,7 @@ class RealPrograms:
         for path in litter:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
-        return finished, self._read_report(assignment, finished.stdout)
+        return finished, self._read_report(assignment, finished.stdout, finished.stderr, finished.exit_code)
 
     def run_line(
         self,

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from storage.errors import IntrusiveError
@@ -73,6 +73,7 @@ class Assignment:
     agent: AgentSettings
     home: Home
     session: int
+    # Infinite on a subscription.
     cap_usd: float
     # The permissions that are in force: earned, or approved for this session.
     granted: frozenset[str] = frozenset()
@@ -134,6 +135,39 @@ class Driver:
     read_report: Callable[[Assignment, str], Report]
     # None for a host that shows its use only when it ends.
     start_meter: Callable[[Assignment], Meter] | None = None
+    # For a host that tells of errors outside stdout. Amends the report, given stderr and the exit code.
+    read_errors: Callable[[Report, str, int], Report] | None = None
+
+    def report(self, assignment: Assignment, stdout: str, stderr: str = "", exit_code: int = 0) -> Report:
+        """All that is known of a run that has ended, however it ended."""
+        report = self.read_report(assignment, stdout)
+        if self.read_errors:
+            report = self.read_errors(report, stderr, exit_code)
+        if self.start_meter and report.error and not (report.input_tokens or report.output_tokens):
+            shown = self.start_meter(assignment)(stdout)
+            report = replace(
+                report,
+                input_tokens=shown.input_tokens,
+                output_tokens=shown.output_tokens,
+                cost_usd=report.cost_usd or shown.cost_usd,
+            )
+        has_worked = report.used_tools or report.input_tokens or report.output_tokens or report.cost_usd
+        if report.refusal and not has_worked:
+            return replace(report, input_tokens=0, output_tokens=0, cost_usd=0.0)
+        return report
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the manual says of a host, in Markdown."""
+
+    tools: str = ""
+    sandbox: str = "None"
+    reports: str = "Tokens"
+    resumes_with: str = ""
+    for_an_opinion: str = ""
+    # What carries a thought's effort, and its values for `light` and `heavy`.
+    effort: tuple[str, str, str] = ("Nothing", "", "")
 
 
 @dataclass(frozen=True)
@@ -156,6 +190,10 @@ class Host:
     # What the user does when its login has expired.
     sign_in: str = ""
     reports_quota: bool = False
+    # Whether its sandbox keeps the shell off the network while no permission needs it.
+    closes_network: bool = False
+    # For the tables in docs/hosts.md.
+    facts: Facts = Facts()
 
     @property
     def starts_agent(self) -> bool:

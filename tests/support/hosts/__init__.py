@@ -20,9 +20,9 @@ def rig_of(host):
     return import_module(f"{__name__}.{host}").RIG
 
 
-def report_of(host, stdout, resumes=()):
+def report_of(host, stdout, resumes=(), stderr="", exit_code=0):
     assignment = Assignment("", "/", AgentSettings(), Home("/nowhere"), 1, 1, resumes=resumes)
-    return host_named(host).driver.read_report(assignment, stdout)
+    return host_named(host).driver.report(assignment, stdout, stderr, exit_code)
 
 
 def prepare_host(host, url, monkeypatch):
