@@ -27,7 +27,7 @@ from tests.support.browser import PAGES, Tab, serving
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.histories import past
 from tests.support.homes import configure
-from tests.support.hooks import guarded
+from tests.support.hooks import ask_hook, guarded, payload
 from tests.support.projects import commit_files, git
 from world import dashboard
 from world.loopback import address, answers, claim_port
@@ -172,9 +172,10 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.press("Work now", "is starting")
         tab.open("Amygdala").press("Wrong", "marked wrong")
         assert intrusive_json("guard", "log")[0]["mark"] == "wrong"
+        ask_hook(home, payload("claude", "docker volume rm scratch", shop))
+        tab.press("Clear mark", "Cleared the mark")
         tab.press("Allow", "so this call passes")
         tab.press("Take back", "Removed from")
-        tab.press("Clear mark", "Cleared the mark")
         page.get_by_placeholder("Command, rule or host").fill("no such command")
         page.keyboard.press("Enter")
         tab.sees("No decision matches")
