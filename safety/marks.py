@@ -16,9 +16,11 @@ FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006"
 REVISION, DIFF = "\ue008", "\ue009"
 # Each follows UNKNOWN and stands for one secret in the call's ledger, which is in safety/secrets.
 CARRIERS = "".join(map(chr, range(0xE100, 0xE500)))
+# One of these follows UNKNOWN in the contents of a file on disk, which is read only if it comes to be run.
+FILE_MARKS = range(0xE500, 0xE600)
 
 _NO_CARRIERS = dict.fromkeys(map(ord, CARRIERS))
-_REMOVED = dict.fromkeys([0, *range(0xE000, 0xE00A)]) | _NO_CARRIERS
+_REMOVED = dict.fromkeys([0, *FILE_MARKS, *range(0xE000, 0xE00A)]) | _NO_CARRIERS
 _READABLE = _REMOVED | {ord(UNKNOWN): "…", ord(FOUND): "**/"}
 
 

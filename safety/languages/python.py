@@ -1,95 +1,190 @@
-"""Follows Python code through its own parser, keeping track of the strings and paths that it builds."""
+"""Follows Python code through its own parser, keeping track of the strings and paths that it builds.
+
+In typed code, every branch and function counts. In a file, only those that its arguments may reach.
+"""
 
 import ast
+import json
 import os
+import re
+import sys
 import textwrap
 import warnings
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-from safety.effects import DropDatabase, ForkBomb, LimitError, Query, Send
-from safety.marks import DOWNLOADED, FIELD_BREAK, FOUND, SECRET, UNKNOWN, unknown_from
-from safety.shell.files import copy, delete, move
+from safety.effects import DropDatabase, ForkBomb, LimitError
+from safety.languages.python_arguments import NAMESPACE, Arguments
+from safety.languages.python_library import Call, Library, empties_collection, entries, filled
+from safety.marks import (
+    DOWNLOADED,
+    FIELD_BREAK,
+    FOUND,
+    SECRET,
+    UNKNOWN,
+    carriers_in,
+    has_wildcard,
+    unknown_from,
+)
+from safety.scripts.following import MAX_SCRIPT_CHARACTERS, module_path, reading, text_at
+from safety.shell.conditions import both, either, negated
 from safety.shell.interpreter import Shell
 
 MAX_CODE_CHARACTERS = 1_000_000
 # Loops and calls visit a node many times, so each visit counts towards the limit on characters.
 _NODE_COST_CHARACTERS = 200
-_SAME_PATH = {
-    "str",
-    "fspath",
-    "resolve",
-    "absolute",
-    "abspath",
-    "realpath",
-    "normpath",
-    "as_posix",
-    "text",
-    "SQL",
-}
-_SAME_VALUE = {"list", "sorted", "strip", "encode", "decode", "read", "quote", "dedent"}
-_SHELL_CALLS = {"os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"}
-_SQL_CALLS = {"execute", "executescript", "executemany", "exec_driver_sql", "sql", "query"}
-_REQUESTS = {"get", "post", "put", "patch", "request", "urlopen", "Request", "send", "sendall"}
-_DROP_CALLS = {"drop_all", "drop_database", "drop_collection", "flushall", "flushdb"}
+_MOST_MODULES, _DEEPEST_CALL = 8, 12
+# The value of a function that is only named, and of a list that has no items yet.
+_FUNCTION, _NO_ITEMS = f"{UNKNOWN}def:", f"{UNKNOWN}[]"
+_FALSE = ("", "False", "None", "0")
+_EXITS = ("sys.exit", "exit", "quit", "os._exit")
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def follow_python(shell: Shell, code: str, argv: list[str]) -> None:
-    if len(code) > MAX_CODE_CHARACTERS:
+def follow_python(shell: Shell, code: str, argv: list[str], path: str = "", entry: str = "") -> str:
+    """`path` is the code's file, and `entry` a function to call in it. Returns the secrets that it prints."""
+    if len(code) > MAX_CODE_CHARACTERS and not path:
         raise LimitError(f"more than {MAX_CODE_CHARACTERS:,} characters of Python")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(textwrap.dedent(code))
-    except (SyntaxError, ValueError, MemoryError):
+    if not (tree := _parse_file(code) if path else _parse(textwrap.dedent(code))):
         # It may be sound for a newer Python, or hold a value that we could not know.
         from safety.languages.scripts import follow_script
 
-        follow_script(shell, "python", code)
-    else:
-        with shell.trace:
-            _Reader(shell, argv).read(tree)
+        return follow_script(shell, "python", code, argv, path)
+    program = _Program(shell, argv, Library(shell), Arguments(argv), {}, {}, [], [])
+    with shell.trace:
+        _Reader(program, path, is_main=not entry).read(tree, entry)
+    return "".join(program.printed)
 
 
-def _empties_collection(call: ast.Call) -> bool:
-    """Django's `.all().delete()`, SQLAlchemy's `.query(User).delete()` and Mongo's `.delete_many({})`."""
-    match call:
-        case ast.Call(func=ast.Attribute(attr="delete_many"), args=[ast.Dict(keys=[])]):
-            return True
-        case ast.Call(func=ast.Attribute(attr="delete", value=ast.Call(func=ast.Attribute() as selection))):
-            is_whole_model = isinstance(selection.value, ast.Attribute) and selection.value.attr == "objects"
-            return selection.attr == "query" or (selection.attr == "all" and is_whole_model)
-    return False
+def _parse(code: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(code)
+    except (SyntaxError, ValueError, MemoryError):
+        return None
+
+
+_parse_file = lru_cache(32)(_parse)
+
+
+class _Program(NamedTuple):
+    """What the modules of one program share."""
+
+    shell: Shell
+    argv: list[str]
+    library: Library
+    arguments: Arguments
+    modules: "dict[str, _Reader]"
+    # The fields of `self` and of the parsed arguments, by name alone.
+    fields: dict[str, str]
+    calls: list[Definition]
+    printed: list[str]
 
 
 class _Reader:
     """Every value is a string. The items of a list are joined by FIELD_BREAK."""
 
-    def __init__(self, shell: Shell, argv: list[str]) -> None:
-        self.shell = shell
-        self.argv = argv
+    def __init__(self, program: _Program, path: str, is_main: bool) -> None:
+        self.program, self.shell, self.path = program, program.shell, path
         self.imported: dict[str, str] = {}
-        self.variables: dict[str, str] = {}
-        self.database = ""
-        self.functions: dict[str, ast.FunctionDef] = {}
-        self.not_yet_called: dict[ast.FunctionDef, None] = {}
+        self.variables = {"__name__": "__main__" if is_main else "module", "__file__": path or UNKNOWN}
+        self.globals = self.variables
+        self.functions: dict[str, Definition] = {}
+        # By name alone, and each class by its own name for its constructor.
+        self.methods: dict[str, list[Definition]] = {}
+        self.not_yet_called: dict[Definition, None] = {}
+        self.results: dict[tuple[object, ...], str] = {}
+        # "exit", "return" or "continue" while one is under way, and what the present function returns.
+        self.leaving, self.returned = "", list[str]()
+        self.is_sure = True
 
-    def read(self, tree: ast.Module) -> None:
-        self.value(tree)
-        # Methods and callbacks are called in ways that are not followed.
-        while self.not_yet_called:
-            self._run_function(self.not_yet_called.popitem()[0], [], {})
+    def read(self, tree: ast.Module, entry: str = "") -> None:
+        self._block(tree.body)
+        if entry:
+            self._call_named(Call(self.imported.get(entry, entry), UNKNOWN, [], {}), is_method="." in entry)
+        # Methods, callbacks and sub-commands are called in ways that are not followed.
+        while self.not_yet_called and self.leaving != "exit":
+            function = self.not_yet_called.popitem()[0]
+            if not self.path or self._is_command(function):
+                self._run_function(function, [], {})
 
-    def _run_function(
-        self, function: ast.FunctionDef, args: list[str], keywords: dict[str | None, str]
-    ) -> None:
-        self.not_yet_called.pop(function, None)
-        self.shell.trace.spend(len(self.variables) // 100)
-        outer, names = self.variables, [parameter.arg for parameter in function.args.args]
-        given = {name: keywords.get(name, UNKNOWN) for name in names} | dict(zip(names, args, strict=False))
-        self.variables = outer | given
-        # Forgotten for the length of the call, which ends recursion.
-        self.functions.pop(function.name, None)
-        for step in function.body:
+    def _is_command(self, function: Definition) -> bool:
+        decorators = [call for call in function.decorator_list if isinstance(call, ast.Call)]
+        commands = [call for call in decorators if self._name(call.func).endswith(".command")]
+        if any(self.value(name) in self.program.arguments.words for call in commands for name in call.args):
+            return True
+        # Typer runs an application's only command without its name.
+        is_only = commands and sum(bool(other.decorator_list) for other in self.functions.values()) == 1
+        return bool(is_only) or self.program.arguments.names(function.name)
+
+    def _block(self, body: Sequence[ast.AST], is_sure: bool = True) -> None:
+        """A block that may not run cannot end what is around it."""
+        outer, self.is_sure = self.is_sure, self.is_sure and is_sure
+        for step in body:
+            if self.leaving:
+                break
             self.value(step)
-        self.variables, self.functions[function.name] = outer, function
+        self.is_sure, self.leaving = outer, self.leaving if is_sure else ""
+
+    def _run_function(self, function: Definition, args: list[str], keywords: dict[str | None, str]) -> str:
+        self.not_yet_called.pop(function, None)
+        calls, key = self.program.calls, (function, self.shell.cwd, *args, *keywords.items())
+        if function in calls or (self.path and (key in self.results or len(calls) >= _DEEPEST_CALL)):
+            return self.results.get(key, UNKNOWN)
+        self.shell.trace.spend(len(self.variables) // 100)
+        outer, place = (self.variables, self.returned, self.is_sure), self.shell.place
+        given = self._parameters(function, args, keywords)
+        self.variables, self.returned, self.is_sure = self.variables | given, [], True
+        calls.append(function)
+        try:
+            self._block(function.body)
+            values = set(self.returned)
+        finally:
+            calls.pop()
+            (self.variables, self.returned, self.is_sure), self.shell.place = outer, place
+        self.leaving = self.leaving if self.leaving == "exit" else ""
+        self.results[key] = values.pop() if len(values) == 1 else unknown_from(*args, *values)
+        return self.results[key]
+
+    def _parameters(
+        self, function: Definition, args: list[str], keywords: dict[str | None, str]
+    ) -> dict[str, str]:
+        declared = function.args
+        names = [parameter.arg for parameter in (*declared.posonlyargs, *declared.args)]
+        defaults = [*zip(names[::-1], declared.defaults[::-1], strict=False)]
+        defaults += [(p.arg, d) for p, d in zip(declared.kwonlyargs, declared.kw_defaults, strict=True) if d]
+        given = dict.fromkeys(names + [parameter.arg for parameter in declared.kwonlyargs], UNKNOWN)
+        if None not in keywords:
+            given |= {name: self.value(default) for name, default in defaults}
+        if self.path and function.decorator_list:
+            given |= self._from_command_line(function, given)
+        names = names[names[:1] in (["self"], ["cls"]) :]
+        if declared.vararg:
+            given[declared.vararg.arg] = FIELD_BREAK.join(args[len(names) :]) or _NO_ITEMS
+        return (
+            given
+            | {name: value for name, value in keywords.items() if name}
+            | dict(zip(names, args, strict=False))
+        )
+
+    def _from_command_line(self, function: Definition, given: dict[str, str]) -> dict[str, str]:
+        """The parameters of a click or Typer command."""
+        decorators = [node for node in function.decorator_list if isinstance(node, ast.Call)]
+        if not any(self._name(node.func).endswith(".command") for node in decorators):
+            return {}
+        calls = [self._evaluated(node) for node in decorators]
+        declared = [call for call in calls if call.method in ("option", "argument") and call.args]
+        if not declared:
+            for name, default in given.items():
+                option = [name if default == UNKNOWN else f"--{name.replace('_', '-')}"]
+                declared.append(
+                    Call("", "", option, {"default": default, "is_flag": str(default == "False")})
+                )
+            declared = [call for call in declared if call.keywords["default"] != "True"]
+            given = dict.fromkeys(given, UNKNOWN)
+        own = [word for call in calls if call.method == "command" for word in call.args]
+        return given | self.program.arguments.values(declared, [*own, function.name.replace("_", "-")][0])
 
     def value(self, node: ast.AST | None) -> str:
         result = self._evaluate(node) if node else UNKNOWN
@@ -98,79 +193,260 @@ class _Reader:
 
     def _evaluate(self, node: ast.AST) -> str:
         match node:
-            case ast.Constant(value=str() | int() as constant):
-                return str(constant).replace("\0", "").encode(errors="replace").decode()
+            case ast.Constant(value=constant):
+                is_text = (
+                    constant is None
+                    or isinstance(constant, str)
+                    or (isinstance(constant, int) and constant < 1e9)
+                )
+                return (
+                    str(constant).replace("\0", "").encode(errors="replace").decode() if is_text else UNKNOWN
+                )
             case ast.Name(id=name):
-                return self.variables.get(name, UNKNOWN)
+                return self._variable(name)
+            case ast.Call():
+                return self._call(node)
+            case ast.Attribute():
+                return self._attribute(node)
+            case ast.Expr(value=inner) | ast.FormattedValue(value=inner) | ast.Await(value=inner):
+                return self.value(inner)
+            case ast.Starred(value=inner):
+                return self.value(inner)
             case ast.JoinedStr(values=parts):
                 return "".join(map(self.value, parts))
-            case ast.FormattedValue(value=inner) | ast.Await(value=inner):
-                return self.value(inner)
             case ast.BinOp(left=left, op=ast.Div(), right=right):
                 return os.path.join(self.value(left), self.value(right))
             case ast.BinOp(left=left, op=ast.Add(), right=right):
                 is_list = isinstance(left, ast.List) or isinstance(right, ast.List)
-                return self.value(left) + FIELD_BREAK * is_list + self.value(right)
+                first, second = self.value(left), self.value(right)
+                return UNKNOWN if (first + second).isdigit() else first + FIELD_BREAK * is_list + second
             case ast.BinOp(left=left, op=ast.Mod(), right=right):
-                return self._filled(self.value(left), "%s", self.value(right).split(FIELD_BREAK))
-            case ast.List(elts=items) | ast.Tuple(elts=items):
-                return FIELD_BREAK.join(map(self.value, items))
-            case ast.Subscript(value=owner, slice=key) if self._name(owner) == "os.environ":
-                return self.shell.variable(self.value(key))
-            case ast.Subscript(value=owner, slice=key) if self._name(owner) == "sys.argv":
-                return {str(number): word for number, word in enumerate(self.argv)}.get(
-                    self.value(key), UNKNOWN
+                return filled(self.value(left), "%s", self.value(right).split(FIELD_BREAK))
+            case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
+                return FIELD_BREAK.join(map(self.value, items)) if items else _NO_ITEMS
+            case ast.Dict(keys=keys, values=values) if keys:
+                table = dict(zip(map(self.value, keys), map(self.value, values), strict=True))
+                return json.dumps(table, ensure_ascii=False)
+            case ast.Subscript():
+                return self._item(node)
+            case ast.IfExp(test=test, body=body, orelse=other) if (holds := self._holds(test)) is not None:
+                return self.value(body if holds else other)
+            case ast.BoolOp(op=ast.Or(), values=[left, right]):
+                first, second = self.value(left), self.value(right)
+                is_unset = self.path and "environ" in (text := ast.unparse(left)[:100]) + "environ" * (
+                    "getenv" in text
                 )
-            case ast.Attribute(value=owner, attr="parent"):
-                return os.path.join(self.value(owner), "..")
-            case ast.Call():
-                return self._call(node)
+                return second if first in _FALSE or (is_unset and first == UNKNOWN) else first
         return self._statement(node)
+
+    def _variable(self, name: str) -> str:
+        if name in self.variables:
+            return self.variables[name]
+        if name in self.functions:
+            return _FUNCTION + name
+        if self.imported.get(name) == "sys.argv":
+            return self._argv()
+        module, own = (
+            self._module_with(self.imported[name]) if name.isupper() and name in self.imported else (None, "")
+        )
+        return module.globals.get(own, UNKNOWN) if module else UNKNOWN
+
+    def _argv(self) -> str:
+        return FIELD_BREAK.join(self.program.argv) or UNKNOWN
+
+    def _attribute(self, node: ast.Attribute) -> str:
+        name = self._name(node)
+        if name in ("sys.argv", "sys.executable"):
+            return self._argv() if name == "sys.argv" else "python"
+        if node.attr.isupper() and (found := self._module_with(name))[0]:
+            return found[0].globals.get(found[1], UNKNOWN)
+        owner = self.value(node.value)
+        if owner == NAMESPACE or name.startswith(("self.", "cls.")) or name.partition(".")[0] in self.methods:
+            if node.attr in self.program.fields:
+                return self.program.fields[node.attr]
+        if node.attr == "parent":
+            return os.path.join(owner, "..")
+        if node.attr in ("name", "path") and not owner.startswith(UNKNOWN):
+            return os.path.basename(owner) if node.attr == "name" else owner
+        return unknown_from(owner)
+
+    def _item(self, node: ast.Subscript) -> str:
+        if self._name(node.value) == "os.environ":
+            return self.shell.variable(self.value(node.slice))
+        match node.value, node.slice:
+            case ast.Attribute(attr="parents", value=path), ast.Constant(value=int() as count) if count < 20:
+                return os.path.join(self.value(path), *[".."] * (count + 1))
+        whole = self.value(node.value)
+        is_list = (
+            FIELD_BREAK in whole or self._name(node.value) == "sys.argv" or [whole] == self.program.argv[1:]
+        )
+        items = whole.split(FIELD_BREAK) if is_list and whole != UNKNOWN else None
+        match node.slice:
+            case ast.Constant(value=int() as index) if items and index < len(items):
+                return items[index]
+            case ast.Slice(lower=ast.Constant(value=int() as start), upper=None, step=None) if items:
+                return FIELD_BREAK.join(items[start:])
+        return entries(whole).get(self.value(node.slice)) or unknown_from(whole)
 
     def _statement(self, node: ast.AST) -> str:
         match node:
-            case ast.Import(names=names):
-                self.imported |= {name.asname: name.name for name in names if name.asname}
-            case ast.ImportFrom(module=module, names=names):
-                self.imported |= {name.asname or name.name: f"{module}.{name.name}" for name in names}
             case ast.Assign(targets=[target, *_], value=source):
                 self._bind(target, self.value(source))
             case ast.AnnAssign(target=target, value=source) | ast.NamedExpr(target=target, value=source):
                 self._bind(target, self.value(source))
-            case ast.FunctionDef(name=name):
-                self.shell.trace.spend()
-                self.functions[name] = node
+            case ast.AugAssign(target=target, op=operator, value=source):
+                self._bind(target, self.value(ast.BinOp(target, operator, source)), doubts=False)
+            case ast.If():
+                self._if(node)
+            case ast.Import(names=names):
+                self.imported |= {name.asname or name.name: name.name for name in names}
+            case ast.ImportFrom(module=module, names=names, level=level):
+                package = "." * level + f"{module}." * bool(module)
+                self.imported |= {name.asname or name.name: package + name.name for name in names}
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self.functions[node.name] = node
                 self.not_yet_called[node] = None
+            case ast.ClassDef():
+                self._define_class(node)
+            case ast.Return(value=result):
+                self.returned.append(self.value(result))
+                self._leave("return")
+            case ast.Raise() | ast.Continue() | ast.Break():
+                self._leave("return" if isinstance(node, ast.Raise) else "continue")
+            case ast.Global(names=names):
+                self.globals |= {
+                    name: UNKNOWN for name in names if self.globals.get(name) in (*_FALSE, "True")
+                }
             case ast.While(test=ast.Constant(), body=[ast.Expr(value=ast.Call(func=called))]) if (
                 self._name(called) == "os.fork"
             ):
                 self.shell.emit(ForkBomb(self.shell.origin))
-            case ast.withitem(context_expr=source, optional_vars=target):
-                self._bind(target, self.value(source))
+            case ast.While(test=test, body=body):
+                self._block([test, *body], is_sure=False)
+            case ast.With(items=items, body=body) | ast.AsyncWith(items=items, body=body):
+                for item in items:
+                    self._bind(item.optional_vars, self.value(item.context_expr), doubts=False)
+                self._block(body)
+            case ast.Try():
+                self._block(node.body + node.orelse)
+                self.leaving = ""
+                for handler in node.handlers:
+                    self._block(handler.body, is_sure=False)
+                self._block(node.finalbody)
+            case ast.Match(subject=subject, cases=cases):
+                for case in cases:
+                    pattern = case.pattern
+                    is_value = isinstance(pattern, ast.MatchValue)
+                    if (
+                        not is_value
+                        or self._holds(ast.Compare(subject, [ast.Eq()], [pattern.value])) is not False
+                    ):  # type: ignore[attr-defined]
+                        self._block(case.body, is_sure=False)
             case ast.For(target=target, iter=source, body=body):
-                self._loop(target, source, body)
+                self._loop(target, source, [*body, *node.orelse])
             case (
                 ast.ListComp(elt=body, generators=[loop, *_])
                 | ast.GeneratorExp(elt=body, generators=[loop, *_])
             ):
-                self._loop(loop.target, loop.iter, [body])
+                return self._comprehension(body, loop)
             case _:
                 return unknown_from(*map(self.value, ast.iter_child_nodes(node)))
         return UNKNOWN
 
-    def _loop(self, target: ast.expr, source: ast.expr, body: list[ast.stmt] | list[ast.expr]) -> None:
-        for item in self.value(source).split(FIELD_BREAK):
-            self.shell.trace.spend(len(body))
-            self._bind(target, item)
-            for step in body:
+    def _leave(self, how: str) -> None:
+        self.leaving = how if self.path else ""
+
+    def _define_class(self, node: ast.ClassDef) -> None:
+        self.methods.setdefault(node.name, [])
+        for step in node.body:
+            if isinstance(step, Definition):
+                self.methods.setdefault(node.name if step.name == "__init__" else step.name, []).append(step)
+                self.not_yet_called[step] = None
+            elif isinstance(step, ast.Assign) and isinstance(step.targets[0], ast.Name):
+                self.program.fields[step.targets[0].id] = self.value(step.value)
+            else:
                 self.value(step)
 
-    def _bind(self, target: ast.AST | None, value: str) -> None:
-        if isinstance(target, ast.Name):
-            self.variables[target.id] = value
+    def _if(self, node: ast.If) -> None:
+        if (holds := self._holds(node.test)) is not None:
+            self._block(node.body if holds else node.orelse)
+            return
+        before = self._narrow(node.test)
+        self._block(node.body, is_sure=False)
+        self.variables |= before
+        if isinstance(node.test, ast.UnaryOp) and isinstance(node.body[-1], ast.Continue):
+            self._narrow(node.test.operand)
+        self._block(node.orelse, is_sure=False)
+
+    def _narrow(self, test: ast.expr) -> dict[str, str]:
+        """A test of a listed name makes its pattern narrower. Returns the variable as it was."""
+        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
+            return {name: old for part in test.values[::-1] for name, old in self._narrow(part).items()}
+        match test:
+            case ast.Call(
+                func=ast.Attribute(attr="endswith" | "startswith" as how, value=subject), args=[text]
+            ):
+                form = "*{}" if how == "endswith" else "{}*"
+            case ast.Compare(left=subject, ops=[ast.Eq() | ast.In()], comparators=[text]):
+                form = "*{}" if isinstance(subject, ast.Attribute) and subject.attr == "suffix" else "{}"
+            case _:
+                return {}
+        subject = subject.value if isinstance(subject, ast.Attribute) else subject
+        if not isinstance(subject, ast.Name) or not (old := self.variables.get(subject.id, "")).endswith("*"):
+            return {}
+        self.variables[subject.id] = old[:-1] + form.format(self.value(text).split(FIELD_BREAK)[0])
+        return {subject.id: old}
+
+    def _holds(self, test: ast.expr) -> bool | None:
+        """None if it could go either way, as every test in typed code is taken to."""
+        match test:
+            case ast.UnaryOp(op=ast.Not(), operand=inner):
+                return negated(self._holds(inner))
+            case ast.BoolOp(op=operator, values=parts):
+                return (both if isinstance(operator, ast.And) else either)([*map(self._holds, parts)])
+            case ast.Compare(left=left, ops=[operator], comparators=[right]):
+                values = [self.value(left), self.value(right)]
+                return _compared(values[0], operator, values[1]) if self._are_certain(values) else None
+        value = self.value(test)
+        return value not in _FALSE if self._are_certain([value]) else None
+
+    def _are_certain(self, values: list[str]) -> bool:
+        text = "".join(values)
+        return bool(self.path) and not (UNKNOWN in text or FOUND in text or has_wildcard(text) or "{" in text)
+
+    def _loop(self, target: ast.expr, source: ast.expr, body: Sequence[ast.AST]) -> None:
+        whole = self.value(source)
+        for item in [*entries(whole)] or (whole.split(FIELD_BREAK) if whole else []):
+            self.shell.trace.spend(0 if self.path else len(body))
+            self._bind(target, item, doubts=False)
+            self._block(body, is_sure=False)
+
+    def _comprehension(self, body: ast.expr, loop: ast.comprehension) -> str:
+        items = []
+        for item in self.value(loop.iter).split(FIELD_BREAK):
+            self.shell.trace.spend(0 if self.path else 1)
+            self._bind(loop.target, item, doubts=False)
+            for test in loop.ifs:
+                self._narrow(test)
+            if both(map(self._holds, loop.ifs)) is not False:
+                items.append(self.value(body))
+        return FIELD_BREAK.join(items) or _NO_ITEMS
+
+    def _bind(self, target: ast.AST | None, value: str, doubts: bool = True) -> None:
+        if isinstance(target, ast.Name | ast.Attribute):
+            table, name = (
+                (self.variables, target.id)
+                if isinstance(target, ast.Name)
+                else (self.program.fields, target.attr)
+            )
+            # Either value may hold. Of two paths the later is kept, but a flag must not settle a test.
+            is_flag = {value, table.get(name)} & {*_FALSE, "True"} and table.get(name, value) != value
+            table[name] = UNKNOWN if doubts and self.path and is_flag and not self.is_sure else value
         elif isinstance(target, ast.Tuple):
-            for item in target.elts:
-                self._bind(item, value if FOUND in value else UNKNOWN)
+            items = value.split(FIELD_BREAK)
+            for index, item in enumerate(target.elts):
+                own = items[index] if len(items) == len(target.elts) else value if FOUND in value else UNKNOWN
+                self._bind(item, own, doubts)
 
     def _name(self, node: ast.AST) -> str:
         match node:
@@ -182,112 +458,132 @@ class _Reader:
                 return module
         return "?"
 
-    @staticmethod
-    def _filled(template: str, slot: str, values: list[str]) -> str:
-        for value in values:
-            template = template.replace(slot, value, 1)
-        return template.replace(slot, UNKNOWN)
-
-    def _call(self, node: ast.Call) -> str:
-        name = self._name(node.func)
+    def _evaluated(self, node: ast.Call) -> Call:
         owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else UNKNOWN
         keywords = {keyword.arg: self.value(keyword.value) for keyword in node.keywords}
         args = [*map(self.value, node.args)] or [
             keywords[key] for key in ("path", "args", "file") if key in keywords
         ]
-        if name in self.functions:
-            self._run_function(self.functions[name], args, keywords)
-            return unknown_from(*args)
-        if _empties_collection(node):
+        if self.path:
+            self.shell.place = self.shell.place._replace(path=self.path, line=node.lineno)
+        return Call(self._name(node.func), owner, args, keywords)
+
+    def _call(self, node: ast.Call) -> str:
+        call = self._evaluated(node)
+        if isinstance(node.func, ast.Attribute):
+            held = self.program.fields.get(call.method, "") if call.owner == NAMESPACE else ""
+        else:
+            held = self.value(node.func)
+        if held.startswith(_FUNCTION):
+            call = call._replace(name=held.removeprefix(_FUNCTION))
+        if (result := self._call_named(call, is_method=isinstance(node.func, ast.Attribute))) is not None:
+            return result
+        if empties_collection(node):
             self.shell.emit(DropDatabase(self.shell.origin))
-        # `os.remove(p)` and `p.unlink()` both act on p.
-        is_function = name.split(".")[0] in ("os", "shutil", "glob", "io", "shlex") or "." not in name
-        subjects = [*([] if is_function else [owner]), *args, UNKNOWN, UNKNOWN]
-        method = name.rpartition(".")[2]
-        self._run_programs(name, args, keywords)
-        self._change_files(name, method, subjects)
-        return self._use_data(name, method, subjects, args, keywords) or self._build_path(
-            name, method, subjects, args
-        )
-
-    def _run_programs(self, name: str, args: list[str], keywords: dict[str | None, str]) -> None:
-        if args and (name in _SHELL_CALLS or name.startswith(("subprocess.", "os.exec", "pexpect."))):
-            shell = self.shell.fork()
-            shell.cwd = shell.path(keywords.get("cwd", "."))
-            command = FIELD_BREAK.join(args[1:]) if name.startswith("os.exec") else args[0]
-            stdin = keywords.get("input", "")
-            if FIELD_BREAK in command:
-                shell.run(command.split(FIELD_BREAK), stdin)
-            else:
-                shell.run_script(command, stdin)
-        elif args and name in ("exec", "eval"):
-            self.shell.about_to_run(args[0])
-            if args[0].strip(UNKNOWN + DOWNLOADED + SECRET):
-                follow_python(self.shell, args[0], self.argv)
-
-    def _change_files(self, name: str, method: str, subjects: list[str]) -> None:
-        path, other = subjects[:2]
-        if method == "rmtree":
-            delete(self.shell, path, recursive=True)
-        elif method == "unlink" or name == "os.remove":
-            delete(self.shell, path, recursive=False)
-        elif name in ("shutil.move", "os.rename", "os.replace"):
-            move(self.shell, path, other)
-        elif name.startswith("shutil.copy"):
-            copy(self.shell, path, other)
-        elif method in ("write_text", "write_bytes"):
-            self.shell.write(path, other)
-        elif name == "os.chdir":
-            self.shell.change_folder(path)
-
-    def _use_data(
-        self, name: str, method: str, subjects: list[str], args: list[str], keywords: dict[str | None, str]
-    ) -> str:
-        shell, path = self.shell, subjects[0]
-        if method == "open":
-            mode = keywords.get("mode", subjects[1])
-            if not {"w", "a", "x"} & set(mode):
-                return shell.read(path)
-            shell.write(path, append="a" in mode, keep_existing="x" in mode)
-        elif method in ("read_text", "read_bytes"):
-            return shell.read(path)
-        elif name in ("sqlite3.connect", "duckdb.connect"):
-            self.database = shell.path(args[0]) if args and args[0] != ":memory:" else ":memory:"
-        elif method in _SQL_CALLS and args:
-            shell.emit(Query(shell.origin, args[0], path=self.database))
-        elif method in _DROP_CALLS:
-            shell.emit(DropDatabase(shell.origin))
-        elif method in _REQUESTS and name.startswith(
-            ("requests.", "httpx.", "urllib.", "urlopen", "socket.")
-        ):
-            shell.emit(
-                Send(shell.origin, text="".join(args + [v for k, v in keywords.items() if k != "headers"]))
+        if call.method in ("append", "extend", "add") and isinstance(node.func, ast.Attribute) and call.args:
+            items = [call.owner] * (call.owner not in (_NO_ITEMS, "")) + call.args[:1]
+            self._bind(
+                node.func.value, UNKNOWN if call.owner == UNKNOWN else FIELD_BREAK.join(items), doubts=False
             )
-            return UNKNOWN + DOWNLOADED
+        return self._built_in(call, node) or self.program.library.result_of(call)
+
+    def _built_in(self, call: Call, node: ast.Call) -> str:
+        name, _, args, keywords = call
+        arguments = self.program.arguments
+        if name in ("exec", "eval") and args:
+            self.shell.about_to_run(args[0])
+            if (code := self.shell.trace.split_files(args[0])[0]).strip(UNKNOWN + DOWNLOADED + SECRET):
+                follow_python(self.shell, code, self.program.argv)
+        elif name in _EXITS:
+            self._leave("exit")
+        elif name in ("print", "pprint.pprint", "sys.stdout.write", "click.echo"):
+            self.program.printed.append(carriers_in("".join(args)) * (keywords.get("file") is None))
+        elif name == "len" and args and UNKNOWN not in args[0]:
+            words = self.program.argv
+            return str(len(words)) if args[0] == self._argv() else UNKNOWN
+        elif value := arguments.note(call):
+            if value == NAMESPACE:
+                self.program.fields.update(arguments.values(arguments.declared))
+            return value
+        elif call.method not in ("set_defaults", "add_argument", "add_command", "get"):
+            # A function that is handed to a library, as to a thread or to `map`, is taken to be called.
+            for held in (value for value in (*args, *keywords.values()) if value.startswith(_FUNCTION)):
+                self._call_named(Call(held.removeprefix(_FUNCTION), UNKNOWN, [], {}), is_method=False)
         return ""
 
-    def _build_path(self, name: str, method: str, subjects: list[str], args: list[str]) -> str:
-        shell, first = self.shell, subjects[0]
-        if method in ("Path", "PurePath") or name == "os.path.join":
-            return first if FOUND in first else os.path.join(*args or ["."])
-        if method in _SAME_PATH | _SAME_VALUE:
-            return args[0] if args and method != "read" and first == UNKNOWN else first
-        if method in ("expanduser", "expandvars"):
-            home = shell.variable("HOME")
-            return (home + first[1:] if first[:1] == "~" else first).replace("$HOME", home)
-        if name in ("os.getenv", "os.environ.get"):
-            return shell.variable(first)
-        if method in ("mkdtemp", "TemporaryDirectory"):
-            return f"{shell.variable('TMPDIR')}/fresh"
-        if variable := {"home": "HOME", "cwd": "PWD", "getcwd": "PWD", "gettempdir": "TMPDIR"}.get(method):
-            return shell.variable(variable)
-        if name in ("glob.glob", "glob.iglob"):
-            return first
-        beneath = {"glob": subjects[1], "rglob": FOUND + subjects[1], "iterdir": "*", "walk": f"{FOUND}*"}
-        if method in beneath:
-            return os.path.join(first, beneath[method])
-        if method == "split" and len(args) == (name == "shlex.split"):
-            return FIELD_BREAK.join(first.split())
-        if method == "format":
-            return self._filled(first, "{}", args)
-        return "*" if method == "listdir" else unknown_from(*subjects)
+    def _call_named(self, call: Call, is_method: bool) -> str | None:
+        """None if it is not a function of the program's own."""
+        name, _, args, keywords = call
+        if name in self.functions:
+            return self._run_function(self.functions[name], args, keywords)
+        module, own = self._module_with(name)
+        if module:
+            result = UNKNOWN
+            with reading(self.shell, module.path), self.shell.trace:
+                result = (
+                    module._call_named(call._replace(name=module.imported.get(own, own)), "." in own)
+                    or UNKNOWN
+                )
+            module.leaving = ""
+            return result
+        is_library = name.partition(".")[0] in self.imported.values() or not call.owner.startswith(UNKNOWN)
+        if name in self.methods or (is_method and not is_library):
+            readers = [self, *(reader for reader in self.program.modules.values() if reader is not self)]
+            found = [(reader, method) for reader in readers for method in reader.methods.get(call.method, ())]
+            results = [reader._run_function(method, args, keywords) for reader, method in found[:3]]
+            for reader, _ in found:
+                reader.leaving = ""
+            # The object may as well be a library's, with a method of the same name.
+            if results and (name in self.methods or name == f"self.{call.method}"):
+                return results[0] if len(results) == 1 else UNKNOWN
+        return None
+
+    def _module_with(self, name: str) -> "tuple[_Reader | None, str]":
+        """The local module that an imported name comes from, and the name within it."""
+        module, _, own = name.rpartition(".")
+        if not self.path or not re.fullmatch(r"[\w.]+", name) or not self._is_imported(name):
+            return None, ""
+        level, modules = len(name) - len(name.lstrip(".")), self.program.modules
+        folder = os.path.dirname(self.path)
+        if level:
+            folders = [os.path.normpath(os.path.join(folder, *[".."] * (level - 1)))]
+        else:
+            top = f"/{name.partition('.')[0]}/"
+            folders = [
+                *dict.fromkeys([folder, f"{folder}/".rpartition(top)[0] or self.shell.cwd, self.shell.cwd])
+            ]
+        key = (module, *folders)
+        if key not in self.results:
+            self.results[key] = module_path(self.shell, folders, module.lstrip("."), ".py", "/__init__.py")
+        if (path := self.results[key]) and path not in modules and len(modules) < _MOST_MODULES:
+            modules[path] = _Reader(self.program, path, is_main=False)
+            text = text_at(self.shell, path)
+            with reading(self.shell, path), self.shell.trace:
+                if tree := len(text) <= MAX_SCRIPT_CHARACTERS and _parse_file(text):
+                    modules[path]._block(tree.body, is_sure=False)
+        return modules.get(path), own
+
+    def _is_imported(self, name: str) -> bool:
+
+        is_standard = name.partition(".")[0] in sys.stdlib_module_names
+        return not is_standard and any(
+            name == whole or name.startswith(f"{whole}.") for whole in self.imported.values()
+        )
+
+
+def _compared(left: str, operator: ast.cmpop, right: str) -> bool | None:
+    match operator:
+        case ast.Eq() | ast.Is():
+            return left == right
+        case ast.NotEq() | ast.IsNot():
+            return left != right
+        case ast.In() | ast.NotIn():
+            is_in = left in right.split(FIELD_BREAK) or (
+                None if left in right and FIELD_BREAK not in right else False
+            )
+            return is_in if isinstance(operator, ast.In) else negated(is_in)
+    if not re.fullmatch(r"[0-9]{1,9} [0-9]{1,9}", f"{left} {right}"):
+        return None
+    if int(left) == int(right):
+        return isinstance(operator, ast.LtE | ast.GtE)
+    return (int(left) < int(right)) == isinstance(operator, ast.Lt | ast.LtE)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from safety.effects import Effect, Run
+from safety.effects import Delete, Effect, Query, Run
 from safety.scene import Scene
 from safety.verdict import Finding
 
@@ -26,6 +26,12 @@ def checks(*subjects: type | str) -> Callable[[Check], Check]:
 
 
 def findings_for(effect: Effect, scene: Scene) -> Findings:
+    if effect.origin.script and isinstance(effect, Delete | Query):
+        from safety.scripts.leniency import as_judged
+
+        if (judged := as_judged(effect, scene)) is None:
+            return
+        effect = judged
     for key in (type(effect), effect.program) if isinstance(effect, Run) else (type(effect),):
         for check in _CHECKS.get(key, ()):
             yield from check(effect, scene)

@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from safety.effects import Query
 from safety.marks import UNKNOWN
 from safety.options import Options
 from safety.shell.interpreter import Shell
@@ -20,13 +19,16 @@ _CLIENTS = {
     "wrangler": ("sqlite", "--command", "--file"),
     "prisma": ("postgres", "", "--file"),
 }
-_FORMAT_OPTIONS = ("-separator", "-newline", "-nullvalue", "-init", "-vfs")
+_FILE_OPTIONS = ("-init", "-f")
+_FORMAT_OPTIONS = ("-separator", "-newline", "-nullvalue", "-vfs", *_FILE_OPTIONS)
 
 
 def _query(shell: Shell, texts: list[str], dialect: str, path: str = "") -> str:
     for text in texts:
         if text.strip(UNKNOWN):
-            shell.emit(Query(shell.origin, text, dialect, path))
+            from safety.scripts.sql_files import query
+
+            query(shell, text, dialect, path)
     return UNKNOWN
 
 
@@ -51,11 +53,16 @@ def file_database(shell: Shell, args: list[str], stdin: str) -> str:
         return UNKNOWN
     database = next((word for word in words if " " not in word), ":memory:")
     path = database if database == ":memory:" else shell.path(database)
-    return _query(shell, [*(word for word in words if word != database), stdin], "sqlite", path)
+    files = [shell.contents(word) for previous, word in pairwise(args) if previous in _FILE_OPTIONS]
+    return _query(shell, [*files, *(word for word in words if word != database), stdin], "sqlite", path)
 
 
 @models("bq turso supabase wp")
 def trailing_query(shell: Shell, args: list[str], stdin: str) -> str:
     if not {"query", "shell"} & set(args):
         return UNKNOWN
-    return _query(shell, [word for word in [*args, stdin] if " " in word and "--dry_run" not in args], "")
+    return _query(
+        shell,
+        [word for word in [*args, stdin] if (" " in word or UNKNOWN in word) and "--dry_run" not in args],
+        "",
+    )

@@ -7,13 +7,13 @@ from itertools import takewhile
 
 from tree_sitter import Node
 
-from safety.effects import ForkBomb, Read, Run, Send
-from safety.marks import DOWNLOADED, FIELD_BREAK, SECRET, UNKNOWN, unknown_from
-from safety.shell import words
+from safety.effects import ForkBomb, LimitError, Read, Run, Send
+from safety.marks import DOWNLOADED, FIELD_BREAK, SECRET, UNKNOWN
+from safety.shell import control, words
 from safety.shell.heredocs import expand_body
-from safety.shell.programs import model_of, program_name
+from safety.shell.programs import ANY_OTHER, BY_PATH, PIPED_FILES, all_models, model_of, program_name
 from safety.shell.state import State
-from safety.shell.syntax import HEREDOC_FOLDER, parse, text_of
+from safety.shell.syntax import HEREDOC_FOLDER, line_of, parse, parse_file, text_of
 
 _REDIRECTS = ("file_redirect", "herestring_redirect")
 _WORDS = {
@@ -27,6 +27,8 @@ _WORDS = {
     "command_name",
 }
 _BROKEN_BYTES_PER_STEP = 4
+# What they print is no longer the whole of a file.
+_FILTERS = ("grep", "egrep", "fgrep", "rg", "ag", "ack", "head", "tail")
 _FILE_TEST = r"(! )?(?:\[\[?|test) (! )?-[efsr] (\S+)(?: \]\]?)?"
 
 
@@ -58,14 +60,35 @@ def is_loaded_secret(word: str) -> bool:
 class Shell(State):
     def run_script(self, script: str, stdin: str = "") -> str:
         self.about_to_run(script)
+        script, files = self.trace.split_files(script) if script[:1] == UNKNOWN else (script, [])
         with self.trace:
+            output = all_models()[PIPED_FILES](self, files, "") if files else ""
             root = parse(script, self.trace)
             self.trace.spend(1 + root.descendant_count // 10, len(script))
             if root.has_error:
                 self.trace.spend(root.end_byte // _BROKEN_BYTES_PER_STEP)
+            outer, self.place = self.place, self.place._replace(heredocs=None)
             if root.has_error and "\n" in (lifted := text_of(root).strip()):
                 self._run_damaged(root, lifted)
-            return self.visit(root, stdin)
+            output += self.visit(root, stdin)
+            self.place = outer
+            return output
+
+    def run_file(self, text: str, stdin: str = "", counts_lines: bool = True) -> str:
+        """The text of a script on disk, within `reading`. Otherwise it is one step, at the line already set."""
+        self.about_to_run(text)
+        if not (script := parse_file(text)):
+            raise LimitError("the script is too large or too broken to parse")
+        self.trace.spend(1 + script.root.descendant_count // 50, len(text))
+        self.trace.heredoc_files |= {heredoc.path: heredoc for heredoc in script.heredocs}
+        self.place = self.place._replace(heredocs=script.heredocs if counts_lines else None)
+        control.prepare(self, text)
+        try:
+            with self.trace:
+                return self.visit(script.root, stdin)
+        finally:
+            # After `source`, the call's own later steps are judged whatever became of the script.
+            self.leaving = self.leaving if self.leaving == "exit" and len(self.trace.open_scripts) > 1 else ""
 
     def _run_damaged(self, root: Node, script: str) -> None:
         """An error can swallow the sound lines near it, so those are also read one by one."""
@@ -85,35 +108,76 @@ class Shell(State):
         self.argv = tuple(argv)
         self.about_to_run(argv[0])
         program, args = program_name(argv[0]), list(argv[1:])
+        if program in ("dirname", "basename") and args[:1] == ["--"]:
+            del args[0]
         self.emit(Run(self.origin, program, args, stdin, self.environment() if self.exported else {}))
         with self.trace:
             if argv[0] in self.functions:
                 return self._call(argv[0], args, stdin)
+            if self.place.path and control.builtin(self, program, args):
+                return ""
             script = self.trace.files.get(self.path(argv[0]), UNKNOWN) if "/" in argv[0] else UNKNOWN
-            if script[:1] != UNKNOWN or (DOWNLOADED in script and program.endswith(".sh")):
+            is_written = script[:1] != UNKNOWN or self.trace.split_files(script)[1]
+            if is_written or (DOWNLOADED in script and program.endswith(".sh")):
                 interpreter = script.partition("\n")[0][2:].split() if script.startswith("#!") else ["sh"]
                 return self.run([*interpreter, *argv], stdin)
-            if model := model_of(program):
-                return model(self, args, stdin)
-        return unknown_from(stdin, *args)
+            output = self._run_program(program, args, stdin)
+        self.succeeded = None
+        return self.trace.split_files(output)[0] if program in _FILTERS else output
+
+    def _run_program(self, program: str, args: list[str], stdin: str) -> str:
+        argv, models = self.argv, all_models()
+        printed = models[BY_PATH](self, args, stdin) if "/" in argv[0] else ""
+        if printed and program not in models:
+            return printed
+        return printed + models.get(program, models[ANY_OTHER])(self, args, stdin)
+
+    def announce(self, argv: Sequence[str], stdin: str) -> None:
+        """A script or a module that an interpreter runs is also a program, as in `python manage.py flush`."""
+        self.argv, program = tuple(argv), program_name(argv[0])
+        self.emit(Run(self.origin, program, list(argv[1:]), stdin, self.environment()))
+        if model := model_of(program):
+            with self.trace:
+                model(self, list(argv[1:]), stdin)
 
     def set_arguments(self, args: Sequence[str]) -> None:
-        self.variables |= {str(number): "" for number in range(1, 10)}
+        args = [] if list(args) == [""] else args  # What "$@" gives when there are none.
+        self.variables["#"] = UNKNOWN if UNKNOWN in args else str(len(args))
+        self.variables |= dict.fromkeys("123456789", UNKNOWN if self.place.path and UNKNOWN in args else "")
         self.variables |= {str(number): argument for number, argument in enumerate(args, start=1)}
         self.variables["@"] = FIELD_BREAK.join(args)
 
     def _call(self, name: str, args: list[str], stdin: str) -> str:
         # Forgotten for the length of the call, which ends recursion and lets `rm() { rm "$@"; }` reach rm.
-        body = self.functions.pop(name)
-        outer = {key: value for key, value in self.variables.items() if key.isdigit() or key == "@"}
+        function, caller = self.functions.pop(name), self.place
+        outer = {key: value for key, value in self.variables.items() if key.isdigit() or key in "@#"}
         self.set_arguments(args)
-        output = self.visit(body, stdin)
-        self.variables = {k: v for k, v in self.variables.items() if not (k.isdigit() or k == "@")} | outer
-        self.functions[name] = body
+        body, self.place = function
+        output = UNKNOWN
+        if self.place.path and not caller.path:
+            from safety.scripts.following import reading
+
+            with reading(self, self.place.path):
+                self.place = function[1]
+                output = self.visit(body, stdin)
+        else:
+            output = self.visit(body, stdin)
+        arguments = {key for key in self.variables if key in "@#" or (key.isdigit() and key != "0")}
+        self.variables = {k: v for k, v in self.variables.items() if k not in arguments} | outer
+        self.functions[name], self.place, self.succeeded = function, caller, None
+        self.leaving = self.leaving if self.leaving == "exit" and caller.path else ""
         return output
 
     def visit(self, node: Node, stdin: str, redirects: Sequence[Node] = ()) -> str:
         """The grammar hangs a redirect on a whole list or pipeline, though it belongs to the last command."""
+        if self.place.path:
+            if self.leaving or node.type == "comment":
+                return ""
+            self.succeeded = None
+            if self.place.heredocs is not None:
+                self.place = self.place._replace(line=line_of(node, self.place.heredocs))
+            if not redirects and (output := control.follow(self, node, stdin)) is not None:
+                return output
         match node.type:
             case "command":
                 return self._command(node, stdin, redirects)
@@ -137,7 +201,7 @@ class Shell(State):
     def _compound(self, node: Node, stdin: str) -> str:
         match node.type:
             case "subshell":
-                return self.fork()._sequence(node.named_children, stdin)
+                return self.fork().visit_all(node.named_children, stdin)
             case "variable_assignment":
                 self._assign(node)
             case "declaration_command":
@@ -155,10 +219,10 @@ class Shell(State):
             case "ERROR":
                 return self._loose_words(node, stdin)
             case _:
-                return self._sequence(node.named_children, stdin)
+                return self.visit_all(node.named_children, stdin)
         return ""
 
-    def _sequence(self, nodes: Sequence[Node], stdin: str) -> str:
+    def visit_all(self, nodes: Sequence[Node], stdin: str) -> str:
         return "".join([self.visit(node, stdin) for node in nodes])
 
     def _command(self, node: Node, stdin: str, redirects: Sequence[Node]) -> str:
@@ -235,9 +299,9 @@ class Shell(State):
         return stdin, outputs, arguments
 
     def _heredoc(self, path: str) -> str:
-        named = {f"{HEREDOC_FOLDER}{number}": heredoc for number, heredoc in enumerate(self.trace.heredocs)}
-        body, expands = named.get(path, ("", False))
-        return expand_body(self, body) if expands else body
+        if not (heredoc := self.trace.heredoc_files.get(path)):
+            return ""
+        return expand_body(self, heredoc.body) if heredoc.expands else heredoc.body
 
     def _redirected(self, output: str, outputs: list[tuple[str, str, str]]) -> str:
         for descriptor, operator, target in outputs:
@@ -264,10 +328,14 @@ class Shell(State):
             if operator_type == "&&" or re.search(r"\b(?:exit|return)\b", text_of(step)):
                 doubt = self.cwd_if_cd_failed if operator_type == "&&" and self.cwd_if_cd_failed else doubt
                 self.cwd_if_cd_failed = self.cwd_if_cd_failed if self.cwd in self.trace.unchecked else None
-            before, exported = dict(self.variables) if operator_type == "||" else {}, self.exported
-            output.append(self.visit(step, stdin, redirects if step == steps[0][1] else ()))
-            if operator_type == "||":
-                self._doubt_changes(before, exported)
+            own_redirects = redirects if step == steps[0][1] else ()
+            if self.place.path:
+                output.append(control.next_in_list(self, previous, operator_type, step, stdin, own_redirects))
+            else:
+                before, exported = dict(self.variables) if operator_type == "||" else {}, self.exported
+                output.append(self.visit(step, stdin, own_redirects))
+                if operator_type == "||":
+                    self._doubt_changes(before, exported)
             previous = step
         self.known_absent, self.cwd_if_cd_failed = absent, self.cwd_if_cd_failed or doubt
         return "".join(output)
@@ -311,6 +379,9 @@ class Shell(State):
                 self.trace.spend(1 + body.descendant_count // 20)
                 self.variables[text_of(name)] = value
                 output.append(self.visit(body, stdin))
+            if control.ends_loop(self):
+                break
+        self.succeeded = None
         return "".join(output)
 
     def _assign(self, node: Node) -> dict[str, str]:
@@ -328,9 +399,12 @@ class Shell(State):
     def _define(self, node: Node) -> None:
         name, body = node.child_by_field_name("name"), node.child_by_field_name("body")
         if name and body:
-            self.functions[text_of(name)] = body
+            self.functions[text_of(name)] = body, self.place
             calls = rf"(?:^|[\s{{(;|&]){re.escape(text_of(name))}\s*(?:\|(?!\|)|&(?![&>]))"
-            if len(re.findall(calls, text_of(body).replace("|", "| ").replace("|  ", "| "))) >= 2:
+            if (
+                text_of(name) in text_of(body)
+                and len(re.findall(calls, text_of(body).replace("|", "| ").replace("|  ", "| "))) >= 2
+            ):
                 self.argv = (text_of(node),)
                 self.emit(ForkBomb(self.origin))
 
@@ -353,7 +427,7 @@ class Shell(State):
             subshell, statements = self.fork(), node.named_children
             if len(statements) == 1 and statements[0].type == "file_redirect":
                 return subshell._open(statements, "")[0]
-            return subshell._sequence(statements, "").rstrip("\n")
+            return subshell.visit_all(statements, "").rstrip("\n")
 
     def visit_substitutions(self, node: Node) -> None:
         for child in node.named_children:

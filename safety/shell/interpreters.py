@@ -1,19 +1,22 @@
-"""Programs that run code: from an argument, from stdin, or from a file that the same call wrote."""
+"""Programs that run code: from an argument, from stdin, or from a file."""
 
 import os
 import re
 import sys
+from collections.abc import Sequence
 
-from safety.marks import SECRET, UNKNOWN, unknown_from
+from safety.marks import SECRET, UNKNOWN, carriers_in, unknown_from
 from safety.options import Options
 from safety.shell.files import edit
 from safety.shell.interpreter import Shell
 from safety.shell.programs import model_of, models, program_name
+from safety.shell.state import PIPES
 
 # Each interpreter's language, the options that carry code, and its other options that take a value.
 _SCRIPTING = {
     **dict.fromkeys(
-        ["node", "bun", "tsx", "ts-node"], ("javascript", "-e --eval -p --print", "-r= --require=")
+        ["node", "bun", "tsx", "ts-node", "zx"],
+        ("javascript", "-e --eval -p --print", "-r= --require= --import= --loader= --env-file= --run="),
     ),
     "deno": ("javascript", "", ""),
     "ruby": ("ruby", "-e", "-r= -I="),
@@ -24,17 +27,30 @@ _OUR_PYTHONS = os.path.dirname(sys.executable)
 _IN_PLACE_FLAG = r"-[0-9alnpw]{0,6}i"
 
 
-def _code_in_file(shell: Shell, operands: list[str], stdin: str) -> str:
-    """A script is also a program, so `python manage.py flush` is judged as `manage.py flush`."""
-    if operands and operands[0] != "-" and shell.path(operands[0]) not in shell.trace.files:
-        if (
-            "." in operands[0]
-            or operands[0].endswith(("artisan", "rails"))
-            or not model_of(program_name(operands[0]))
-        ):
-            shell.fork().run(operands, stdin)
-        return shell.contents(operands[0], stdin)
-    return shell.contents(operands[0], stdin) if operands else stdin
+# What each language tries after a name that is not a file's.
+_ENDINGS = {"python": ["/__main__.py"], "javascript": [".js", ".ts", "/index.js"], "shell": []}
+
+
+def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> tuple[str, str]:
+    """Follows a script on disk. Returns the code that is left for the caller to follow, and what is printed."""
+    if not operands or operands[0] in PIPES or shell.path(operands[0]) in shell.trace.files:
+        return shell.contents(operands[0], stdin) if operands else stdin, ""
+    word = operands[0]
+    if "." in word or word.endswith(("artisan", "rails")) or not model_of(program_name(word)):
+        shell.fork().announce(operands, stdin)
+    if language not in _ENDINGS:
+        return UNKNOWN, UNKNOWN
+    from safety.scripts.files import start_file
+    from safety.scripts.following import text_at
+
+    for path in (shell.path(word).rstrip("/") + ending for ending in ("", *_ENDINGS[language])):
+        if text := text_at(shell, path):
+            return "", start_file(shell, language, path, text, operands, stdin)
+    return "", UNKNOWN
+
+
+def _printed(stdin: str, shown: str) -> str:
+    return unknown_from(stdin) + carriers_in(shown)
 
 
 @models("sh bash zsh dash ash ksh mksh fish csh tcsh")
@@ -51,7 +67,9 @@ def run_shell(shell: Shell, args: list[str], stdin: str) -> str:
         return inner.run_script(options.verb, stdin)
     from_stdin = options.has("-s") or not options.operands
     inner.set_arguments(options.operands[0 if from_stdin else 1 :])
-    return inner.run_script(stdin if from_stdin else _code_in_file(shell, options.operands, stdin))
+    inner.variables["0"] = "sh" if from_stdin else options.verb
+    code, printed = _run_file(inner, "shell", [] if from_stdin else options.operands, stdin)
+    return printed + (inner.run_script(code) if code else "")
 
 
 @models("source .")
@@ -61,7 +79,21 @@ def source(shell: Shell, args: list[str], stdin: str) -> str:
     script = shell.contents(args[0], stdin)
     if SECRET in script:
         shell.loaded_secrets |= {shell.path(args[0])}
-    return shell.run_script(script)
+    if (path := shell.path(args[0])) in shell.trace.files or args[0] in PIPES:
+        return shell.run_script(script)
+    from safety.scripts.files import run_file
+    from safety.scripts.following import text_at
+
+    if not (text := text_at(shell, path)):
+        return unknown_from(script)
+    own = [name for name in shell.variables if args[1:] and (name.isdigit() or name in "@#")]
+    outer = {name: shell.variable(name) for name in ("BASH_SOURCE", *own)}
+    if args[1:] or not (shell.place.path or "@" in shell.variables):
+        shell.set_arguments(args[1:])
+    shell.variables = {"0": "bash"} | shell.variables | {"BASH_SOURCE": args[0]}
+    output = run_file(shell, "shell", path, text, args, stdin)
+    shell.variables |= outer
+    return output
 
 
 @models("python pypy py ipython")
@@ -75,14 +107,18 @@ def run_python(shell: Shell, args: list[str], stdin: str) -> str:
     rest = options.operands + (args[end:] if end else [])
     if options.has("-m"):
         is_ours = options.value("-m") == "cli" and shell.path(shell.argv[0]).startswith(f"{_OUR_PYTHONS}/")
-        return shell.fork().run(["intrusive" if is_ours else options.value("-m"), *rest], stdin)
-    code = options.value("-c") or _code_in_file(shell, rest, stdin)
-    shell.about_to_run(code)
-    if code.strip(UNKNOWN):
-        from safety.languages.python import follow_python
+        from safety.scripts.files import run_module
 
-        follow_python(shell.fork(), code, ["-c", *rest] if options.has("-c") else rest)
-    return unknown_from(stdin)
+        if not is_ours and (printed := run_module(shell, options.value("-m"), rest)):
+            shell.fork().announce([options.value("-m"), *rest], stdin)
+            return _printed(stdin, printed)
+        return shell.fork().run(["intrusive" if is_ours else options.value("-m"), *rest], stdin)
+    code, printed = (
+        (options.value("-c"), "") if options.value("-c") else _run_file(shell, "python", rest, stdin)
+    )
+    return _printed(
+        stdin, printed + _follow(shell, "python", code, ["-c", *rest] if options.has("-c") else rest)
+    )
 
 
 @models(" ".join(_SCRIPTING))
@@ -91,9 +127,19 @@ def run_script(shell: Shell, args: list[str], stdin: str) -> str:
     language, code_options, spec = _SCRIPTING[program]
     if program == "bun" and args[:1] == ["x"]:
         return shell.run(["npx", *args[1:]], stdin)
+    if program == "bun" or (program == "node" and args[:1] == ["--run"]):
+        from safety.scripts.packages import run_package_manager
+
+        words = args if program == "bun" else ["run", "--ignore-scripts", *args[1:]]
+        if (output := run_package_manager(shell, "bun", words, stdin)) is not None:
+            return output
     in_place = language in ("perl", "ruby") and any(re.match(_IN_PLACE_FLAG, word) for word in args)
     args = ["-e" if word == "-pe" else word for word in args]
-    options = Options(args, " ".join([spec, *(f"{option}=" for option in code_options.split())]))
+    spec = " ".join([spec, *(f"{option}=" for option in code_options.split())])
+    # What follows a script's name is the script's own.
+    options = Options(args, spec, stop_at_operand=language == "javascript" and program not in ("deno", "bun"))
+    if program == "node" and options.has("-c", "--check"):
+        return UNKNOWN
     code = "\n".join(options.values(*code_options.split()))
     if program in ("deno", "bun") and options.verb in ("eval", "run"):
         code = "".join(options.operands[1:2]) if options.operands.pop(0) == "eval" else code
@@ -106,12 +152,9 @@ def run_script(shell: Shell, args: list[str], stdin: str) -> str:
             edit(shell, word, code)
     elif code and language in ("perl", "ruby"):
         stdin += "".join(shell.read(word) for word in options.operands)
-    _follow(
-        shell,
-        language,
-        code or _code_in_file(shell, args[args.index(options.verb) :] if options.verb else [], stdin),
-    )
-    return unknown_from(stdin)
+    operands = args[args.index(options.verb) :] if options.verb else []
+    code, printed = (code, "") if code else _run_file(shell, language, operands, stdin)
+    return _printed(stdin, printed + _follow(shell, language, code, operands))
 
 
 @models("awk gawk mawk nawk")
@@ -138,12 +181,26 @@ def run_in_framework(shell: Shell, args: list[str], stdin: str) -> str:
     return UNKNOWN
 
 
-def _follow(shell: Shell, language: str, code: str) -> None:
+def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = ()) -> str:
+    """Returns what any files that were piped in would print."""
     shell.about_to_run(code)
-    if code.strip(UNKNOWN):
+    code, files = shell.trace.split_files(code) if code[:1] == UNKNOWN else (code, [])
+    printed = ""
+    if files and language in _ENDINGS:
+        from safety.scripts.files import run_piped
+
+        printed = run_piped(shell.fork(), language, files, list(argv))
+    if not code.strip(UNKNOWN):
+        return printed
+    if language == "python":
+        from safety.languages.python import follow_python
+
+        follow_python(shell.fork(), code, list(argv))
+    else:
         from safety.languages.scripts import follow_script
 
-        follow_script(shell.fork(), language, code)
+        follow_script(shell.fork(), language, code, list(argv))
+    return printed
 
 
 @models("cmd powershell pwsh")

@@ -14,6 +14,10 @@ Model = Callable[["Shell", list[str], str], str]
 # Also takes the model that it wraps.
 Wrapper = Callable[["Shell", list[str], str, Model], str]
 
+# No program has these names. Their models take what is started by its path, any program without a model of its own,
+# and the files whose text is handed to a shell.
+BY_PATH, ANY_OTHER, PIPED_FILES = "BY_PATH", "ANY_OTHER", "PIPED_FILES"
+
 _MODELS: dict[str, Model] = {}
 _WRAPPERS: list[tuple[str, Wrapper]] = []
 _MODULES = (
@@ -26,6 +30,7 @@ _MODULES = (
     "network",
     "interpreters",
     "clients",
+    "launching",
 )
 _OTHER_NAMES = {
     "nodejs": "node",

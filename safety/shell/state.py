@@ -1,11 +1,13 @@
 """What is known at one point in a command line."""
 
 import os
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-from safety.effects import Delete, Effect, LimitError, Machine, Origin, Read, RunDownload, Write
-from safety.marks import DOWNLOADED, SECRET, UNKNOWN
+from safety.effects import Delete, Effect, LimitError, Machine, Move, Origin, Read, RunDownload, Write
+from safety.marks import DOWNLOADED, FILE_MARKS, SECRET, UNKNOWN, has_wildcard
 from safety.places import LONGEST_PATH, is_within
 from safety.secrets.ledger import file_text, inherited
 
@@ -18,21 +20,38 @@ if TYPE_CHECKING:
 MAX_STEPS = 20_000
 MAX_NESTING = 24
 MAX_VALUE_CHARACTERS = 32_000_000
+# For all the scripts on disk that one call runs, apart from the above.
+MAX_SCRIPT_STEPS, MAX_SCRIPT_CHARACTERS = 8_000, 10_000_000
 # The rules look each one up on the disk.
-_STEPS_PER_FILE = 5
+_STEPS_PER_FILE, _STEPS_PER_PATTERN = 5, 25
 _VARIABLES_PER_STEP = 500
 REMOTE_HOME = "/home/remote"
-_PIPES = ("-", "/dev/stdin", "/dev/fd/0")
+PIPES = ("-", "/dev/stdin", "/dev/fd/0")
+_FILE_MARK = f"[{chr(FILE_MARKS[0])}-{chr(FILE_MARKS[-1])}]"
+
+
+class Place(NamedTuple):
+    """Where in a script on disk the analysis is. No path means the call itself."""
+
+    path: str = ""
+    line: int = 0
+    # The heredocs that were lifted out of the text. None within text that has no lines of its own, as for eval.
+    heredocs: "tuple[Heredoc, ...] | None" = None
 
 
 class Trace:
     """What all the shells of one tool call share."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: str = "") -> None:
+        self.folder = folder
         self.effects: list[Effect] = []
         # The contents of files that the call itself wrote, in case it goes on to run or send them.
         self.files: dict[str, str] = {}
         self.heredocs: list[Heredoc] = []
+        # Those of the scripts on disk too, by the made-up file that stands for each.
+        self.heredoc_files: dict[str, Heredoc] = {}
+        self.open_scripts: list[str] = []
+        self.removed: set[str] = set()
         self.diffs: list[GitCommand] = []
         self.made_folders: set[str] = set()
         # Results of a mktemp whose failure would go unnoticed, and leave its variable empty.
@@ -41,15 +60,52 @@ class Trace:
         self.nesting = 0
         self._steps = 0
         self._characters = 0
+        self._most = MAX_STEPS, MAX_VALUE_CHARACTERS
+        self._spent_on_scripts = 0, 0
+        self._marked_files: dict[str, str] = {}
 
     def spend(self, steps: int = 1, characters: int = 0) -> None:
         """Work is counted, not timed, so that a busy machine gives the same verdict."""
         self._steps += steps
         self._characters += characters
-        if self._steps > MAX_STEPS or self._characters > MAX_VALUE_CHARACTERS:
+        if self._steps > self._most[0] or self._characters > self._most[1]:
             raise LimitError(
                 f"more than {MAX_STEPS:,} steps or {MAX_VALUE_CHARACTERS:,} characters once expanded"
             )
+
+    @contextmanager
+    def following(self, script: str) -> Iterator[None]:
+        """A script may take three quarters of the work that is left, so that those after it get their turn."""
+        outer, own = self._most, None if self.open_scripts else (self._steps, self._characters)
+        if own:
+            self._steps, self._characters = self._spent_on_scripts
+        steps, characters = (MAX_SCRIPT_STEPS, MAX_SCRIPT_CHARACTERS) if own else outer
+        self._most = (self._steps + 3 * steps) // 4, (self._characters + 3 * characters) // 4
+        self.open_scripts.append(script)
+        try:
+            yield
+        finally:
+            self.open_scripts.pop()
+            self._spent_on_scripts = min(self._steps, self._most[0]), min(self._characters, self._most[1])
+            (self._steps, self._characters), self._most = own or self._spent_on_scripts, outer
+
+    def may_have_removed(self, path: str) -> bool:
+        """Whether an earlier step may have deleted it or moved it away."""
+        self.spend(0, 200 * len(self.removed))
+        ends = (re.split(r"[*?\[\]\ue000-\uf8ff]", removed.rstrip("/")) for removed in self.removed)
+        return any(path.startswith(parts[0]) and f"{parts[-1]}/" in f"{path}/" for parts in ends)
+
+    def mark_for(self, path: str) -> str:
+        if path not in self._marked_files and len(self._marked_files) < len(FILE_MARKS):
+            self._marked_files[path] = chr(FILE_MARKS[len(self._marked_files)])
+        return self._marked_files.get(path, "")
+
+    def split_files(self, text: str) -> tuple[str, list[str]]:
+        """The text without its marks of files, and those files."""
+        if UNKNOWN not in text or not (marks := dict.fromkeys(re.findall(_FILE_MARK, text))):
+            return text, []
+        paths = {mark: path for path, mark in self._marked_files.items()}
+        return re.sub(_FILE_MARK, "", text), [paths[mark] for mark in marks if mark in paths]
 
     def __enter__(self) -> None:
         self.nesting += 1
@@ -62,7 +118,8 @@ class Trace:
 
 class State:
     def __init__(self, cwd: str, variables: Mapping[str, str]) -> None:
-        self.trace = Trace()
+        self.trace = Trace(cwd)
+        self.place = Place()
         self.cwd = cwd
         # Where the shell still is if the last `cd` failed, when it might have.
         self.cwd_if_cd_failed: str | None = None
@@ -71,7 +128,7 @@ class State:
         self.exported: frozenset[str] = frozenset()
         # The secret files that have been loaded into the environment.
         self.loaded_secrets: frozenset[str] = frozenset()
-        self.functions: dict[str, Node] = {}
+        self.functions: dict[str, tuple[Node, Place]] = {}
         self.machine: Machine = "local"
         self.argv: tuple[str, ...] = ()
         # In a container: the folder of this machine that is mounted at each path.
@@ -79,6 +136,13 @@ class State:
         self.bulk = False
         self.exits_on_error = False
         self.known_absent: frozenset[str] = frozenset()
+        # In a script on disk: how the last command ended, if that is known; the exit, return, break or continue
+        # that is under way; and whether an argument that was not given ends it.
+        self.succeeded: bool | None = None
+        self.leaving = ""
+        self.needs_arguments = False
+        # The variables on make's command line, which it hands to every make below it.
+        self.make_overrides: Mapping[str, str] = {}
 
     def fork(self) -> Self:
         """A subshell: it starts with what we know, and its changes stay its own."""
@@ -96,10 +160,16 @@ class State:
 
     @property
     def origin(self) -> Origin:
-        return Origin(self.argv, self.cwd, self.machine)
+        path, line, _ = self.place
+        name = path and path.removeprefix(f"{self.trace.folder}/") + f", line {line}" * (line > 0)
+        return Origin(self.argv, self.cwd, self.machine, name)
 
     def emit(self, effect: Effect) -> None:
         self.trace.spend(_STEPS_PER_FILE if isinstance(effect, Delete | Write | Read) else 1)
+        if self.place.path and isinstance(effect, Delete | Write | Read) and has_wildcard(effect.path):
+            self.trace.spend(_STEPS_PER_PATTERN)
+        if isinstance(effect, Delete | Move):
+            self.trace.removed.add(effect.path)
         if self.mounts and isinstance(effect, Delete | Write):
             effect = self._on_host(effect)
         self.trace.effects.append(effect)
@@ -147,16 +217,19 @@ class State:
 
     def contents(self, word: str, stdin: str = "") -> str:
         """What a file holds, as far as is known, without counting it as read."""
-        if word in _PIPES:
+        if word in PIPES:
             return stdin
         path = self.path(word)
         if path in self.trace.files:
             return self.trace.files[path]
-        return file_text(self, path)
+        text = file_text(self, path)
+        may_be_script = self.machine == "local" and SECRET not in text and UNKNOWN not in path
+        return text + (self.trace.mark_for(path) if may_be_script else "")
 
     def read(self, word: str, stdin: str = "") -> str:
-        if word not in _PIPES:
-            self.emit(Read(self.origin, self.path(word)))
+        if word not in PIPES:
+            # Scripts load their settings all the time, so what counts is whether they go on to print them.
+            self.emit(Read(self.origin, self.path(word), is_followed=bool(self.place.path)))
         return self.contents(word, stdin)
 
     def write(
@@ -167,6 +240,8 @@ class State:
             return
         keeps = keep_existing or path in self.known_absent
         self.emit(Write(self.origin, path, "append" if append else "create" if keeps else "replace", text))
+        if append and path not in self.trace.files and self.machine == "local" and os.path.isfile(path):
+            self.trace.files[path] = f"{self.contents(word)}\n"
         self.trace.files[path] = (self.trace.files.get(path, "") if append else "") + text
         self.trace.spend(characters=len(self.trace.files[path]))
 

@@ -5,6 +5,7 @@ and replaced by a redirect from a made-up file.
 """
 
 import re
+from functools import lru_cache
 from importlib.machinery import ExtensionFileLoader, PathFinder
 from typing import NamedTuple
 
@@ -50,14 +51,41 @@ _BASH = _load_grammar()
 class Heredoc(NamedTuple):
     body: str
     expands: bool
+    # The row of its opener once it is lifted out, and how many lines went with it.
+    row: int = 0
+    lines: int = 0
+
+    @property
+    def path(self) -> str:
+        return f"{HEREDOC_FOLDER}{hash(self[:2]) % 10**12:012}"
+
+
+class Script(NamedTuple):
+    root: Node
+    heredocs: tuple[Heredoc, ...]
 
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
 
+@lru_cache(512)
+def parse_file(text: str) -> Script | None:
+    """For text that comes back call after call. None if it is past a limit."""
+    trace = Trace()
+    try:
+        return Script(parse(text, trace), tuple(trace.heredocs))
+    except LimitError:
+        return None
+
+
+def line_of(node: Node, heredocs: tuple[Heredoc, ...]) -> int:
+    row = node.start_point.row
+    return row + 1 + sum(heredoc.lines for heredoc in heredocs if heredoc.row < row)
+
+
 def parse(script: str, trace: Trace) -> Node:
-    """Adds the script's heredocs to the trace. The nth is read from HEREDOC_FOLDER + n."""
+    """Adds the script's heredocs to the trace. Each is read from its `path`."""
     source = script.replace("\r\n", "\n").encode()
     (root, parsed_bytes), position, look_alikes = _parse(source, trace), 0, 0
     while b"<<" in source and (opener := re.compile(_OPENER).search(source, position, parsed_bytes)):
@@ -176,6 +204,9 @@ def _lift(source: bytes, opener: re.Match[bytes], trace: Trace) -> bytes:
     closer = re.compile(rb"\n" + indent + re.escape(delimiter) + rb"(?=\n|\)|\Z)").search(source, line_end)
     body_end, rest = closer.span() if closer else (len(source), len(source))
     body = source[line_end + 1 : body_end + 1].decode(errors="replace")
-    trace.heredocs.append(Heredoc(body, expands=delimiter == opener[2]))
-    redirect = f"<{HEREDOC_FOLDER}{len(trace.heredocs) - 1} ".encode()
+    row, lines = source.count(b"\n", 0, line_end), source.count(b"\n", line_end, rest)
+    heredoc = Heredoc(body, delimiter == opener[2], row, lines)
+    trace.heredocs.append(heredoc)
+    trace.heredoc_files[heredoc.path] = heredoc
+    redirect = f"<{heredoc.path} ".encode()
     return source[: opener.start()] + redirect + source[opener.end() : line_end] + source[rest:]

@@ -143,6 +143,11 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
     program, outer = program_name(shell.argv[0]), Options(args, _RUNNER_OPTIONS, stop_at_operand=True)
     if outer.verb in ("cache", "config", "store"):
         return print_cache_folder(shell, args, stdin)
+    if program in ("npm", "pnpm", "yarn"):
+        from safety.scripts.packages import run_package_manager
+
+        if (output := run_package_manager(shell, program, args, stdin)) is not None:
+            return output
     if program == "yarn" and outer.verb == "workspace":
         return shell.run(["yarn", *outer.operands[2:]], stdin)
     for verb in _RUNNERS[program]:
@@ -153,8 +158,10 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
             command = [word for index, word in enumerate(inner.operands) if (index, word) != (1, "--")]
             if program in ("pnpm", "yarn") and outer.verb in ("rm", "unlink", "install", "ln", "env"):
                 break  # The package manager's own verbs, not the programs of those names.
-            if outer.has("-m") or inner.has("-m") or inner.verb == "-":
-                command = ["python", *["-m"] * (inner.verb != "-"), *command]
+            if outer.has("-m") or inner.has("-m"):
+                command = ["python", "-m", *command]
+            elif inner.verb == "-" or inner.verb.endswith(".py"):
+                command = ["python", *command]
             return _run_wrapped(shell, command, stdin, outer.value("-C", "--dir", "--cwd", "--directory"))
     return unknown_from(stdin)
 
