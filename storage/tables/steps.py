@@ -1,8 +1,8 @@
 """Each thing that a session did. A row is written before its step begins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from storage.db.database import Connection
 from storage.db.table import Table, query
@@ -28,6 +28,13 @@ class Step:
     cost_usd: float | None = 0.0
     input_tokens: int | None = None
     output_tokens: int | None = None
+    # It ran on a subscription, so its cost is a list price that nobody pays.
+    notional: bool = False
+    # The kind of refusal that the provider ended it with, and when that host is worth trying again.
+    refusal: str | None = None
+    retry_at: datetime | None = None
+    # The last reading of each of the subscription's windows: name, used, and resets_at in seconds since 1970.
+    quota: list[dict[str, Any]] = field(default_factory=list)
 
 
 STEPS = Table("steps", Step, written_once=("session", "name", "started_at"))
