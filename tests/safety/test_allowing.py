@@ -109,6 +109,20 @@ def test_an_exception_for_a_script_covers_no_other_and_outlives_a_change_of_line
     )
 
 
+def test_what_a_script_does_is_allowed_there_alone(home, own_project):
+    script = "vercel remove shop --token $1\n"
+    write_files(own_project, {"a.sh": script, "b.sh": script})
+    assert SECRET not in json.dumps(judged(home, f"sh a.sh {SECRET}", own_project))
+    allow_directly(home, f"sh a.sh {SECRET}", own_project)
+    write_files(own_project, {"a.sh": f"\n\n{script}"})
+    commands = ["sh a.sh abc1", "sh b.sh abc1", "vercel remove shop --token abc1"]
+    assert [judged(home, command, own_project).verdict.verdict for command in commands] == [
+        "pass",
+        "ask",
+        "ask",
+    ]
+
+
 @pytest.mark.parametrize("owner", ["home", "project"])
 def test_a_users_own_rule_can_be_allowed(home, own_project, owner):
     rule = '[[rule]]\nid = "no-publishing"\nverdict = "block"\ncommand = "npm publish"\n'
