@@ -75,8 +75,6 @@ class Session:
     target: str | None = None
     # It ran on a subscription, so its cost is a list price that nobody pays, and it has no cap in dollars.
     notional: bool = False
-    # For its runs that report no price or, on a subscription, no quota.
-    cap_tokens: int | None = None
 
     @property
     def is_failure(self) -> bool:

@@ -1,5 +1,4 @@
 ALTER TABLE sessions ADD COLUMN notional BOOLEAN DEFAULT false;
-ALTER TABLE sessions ADD COLUMN cap_tokens BIGINT;
 
 ALTER TABLE steps ADD COLUMN notional BOOLEAN DEFAULT false;
 ALTER TABLE steps ADD COLUMN refusal TEXT;
