@@ -23,7 +23,11 @@ from storage.home import Home
 GRACE_SECONDS = 5
 MAX_OUTPUT_BYTES = 2_000_000
 _MAX_WRITTEN_BYTES = 100 * MAX_OUTPUT_BYTES
+FOLLOW_SECONDS = 1
 Stream = IO[bytes] | int
+Ending = Literal["exited", "timed-out", "stopped", "flooded", "capped"]
+# Is given the lines that are new, and whether the program still runs. Returns whether to end it.
+Follower = Callable[[str, bool], bool]
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
@@ -121,11 +125,44 @@ class Tree:
 
 @dataclass(frozen=True)
 class Finished:
-    ending: Literal["exited", "timed-out", "stopped", "flooded"]
+    ending: Ending
     exit_code: int
     stdout: str
     stderr: str
     seconds: float
+    # The start of stdout was dropped.
+    is_cut: bool = False
+
+
+class _Feed:
+    """Hands a growing file to a follower in whole lines, so that it sees what is too long to keep."""
+
+    def __init__(self, file: IO[bytes], follower: Follower) -> None:
+        self._file, self._follower = file, follower
+        self._read, self._begun, self._due = 0, b"", time.monotonic() + FOLLOW_SECONDS
+
+    def asks_to_end(self) -> bool:
+        if time.monotonic() < self._due:
+            return False
+        self._due = time.monotonic() + FOLLOW_SECONDS
+        return self._pass_on(is_running=True)
+
+    def finish(self) -> None:
+        self._pass_on(is_running=False)
+        if self._begun:
+            self._follower(f"{self._begun.decode(errors='replace')}\n", False)
+
+    def _pass_on(self, *, is_running: bool) -> bool:
+        """Even with nothing new, as a follower may have other sources."""
+        size = _size(self._file)
+        while True:
+            # The program writes at the file's own position, which must not move.
+            chunk = os.pread(self._file.fileno(), MAX_OUTPUT_BYTES, self._read)
+            self._read += len(chunk)
+            lines, newline, self._begun = (self._begun + chunk).rpartition(b"\n")
+            should_end = self._follower((lines + newline).decode(errors="replace"), is_running)
+            if should_end or not chunk or self._read >= size:
+                return should_end
 
 
 def run_to_end(
@@ -137,6 +174,7 @@ def run_to_end(
     timeout_seconds: float,
     stdin: str = "",
     should_stop: Callable[[], bool] = lambda: False,
+    follower: Follower | None = None,
 ) -> Finished:
     """Keeps the end of each output. Files stand in for pipes, which a stray child could hold open."""
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
@@ -144,7 +182,8 @@ def run_to_end(
         given.seek(0)
         started = time.monotonic()
         tree = Tree(argv, mark=mark, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
-        ending: Literal["exited", "timed-out", "stopped", "flooded"] = "exited"
+        ending: Ending = "exited"
+        feed = _Feed(out, follower) if follower else None
         try:
             while ending == "exited" and tree.exit_code() is None:
                 if time.monotonic() - started > timeout_seconds:
@@ -153,11 +192,16 @@ def run_to_end(
                     ending = "stopped"
                 elif _size(out) + _size(err) > _MAX_WRITTEN_BYTES:
                     ending = "flooded"
+                elif feed and feed.asks_to_end() and tree.exit_code() is None:
+                    ending = "capped"
                 else:
                     tree.wait(0.05)
         finally:
             exit_code = tree.end()
-        return Finished(ending, exit_code, _tail(out), _tail(err), time.monotonic() - started)
+        seconds = time.monotonic() - started
+        if feed:
+            feed.finish()
+        return Finished(ending, exit_code, _tail(out), _tail(err), seconds, _size(out) > MAX_OUTPUT_BYTES)
 
 
 def _size(file: IO[bytes]) -> int:

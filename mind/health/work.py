@@ -9,7 +9,7 @@ from datetime import timedelta
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
-from mind.limits import budget, pausing, queue
+from mind.limits import budget, pausing, queue, refusals
 from storage.db.database import Connection
 from storage.errors import BadFileError
 from storage.pause import read_pause
@@ -19,6 +19,7 @@ from storage.stack import last_beat
 from storage.tables import sessions
 from storage.tables.agenda import live_items
 from storage.tables.outbox import unsent
+from storage.tables.sessions import TURNED_AWAY
 from storage.tables.work import waiting_work
 from world.channels import enabled_channels, kind_of
 from world.hosts import host_named
@@ -34,11 +35,26 @@ def check_agents(life: Life, db: Connection) -> Iterator[Check]:
         yield replace(_check_agent(life, db, agent), part=f"agent{which}")
         if host_named(agent.host).starts_agent:
             yield replace(_check_session_guard(life, db, agent.host), part=f"session guard{which}")
+    for host in life.config.hosts():
+        if host not in (agent.host for agent in agents):
+            part = f"reviewer ({host})"
+            yield replace(_check_account(life, db, host) or Check(part, "green", host), part=part)
+
+
+def _check_account(life: Life, db: Connection, host: str) -> Check | None:
+    """Its words name no session, so that the next day's try is the same incident."""
+    last = refusals.last_refusal(life, db, host)
+    if last and last.refusal in refusals.NEED_THE_HUMAN:
+        detail = f"{host} is stopped: {refusals.WORDS[last.refusal]}"
+        return Check("agent", "red", detail, refusals.remedy(host, last.refusal))
+    return None
 
 
 def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     if not host_named(agent.host).starts_agent:
         return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
+    if account := _check_account(life, db, agent.host):
+        return account
     if failed := pausing.failures_in_a_row(life, db, None):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
         return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
@@ -55,9 +71,13 @@ def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     if sum(limited) == RATE_LIMITS_BEFORE_RED:
         detail = f"the last {len(limited)} sessions were turned away by a rate limit"
         return Check("agent", "red", detail, "check your quota with the provider")
-    if recent and (recent[0].is_failure or limited[0]):
+    if (refused := refusals.standing_refusal(life, db, agent.host)) and refused.retry_at:
+        detail = f"{agent.host}: {refusals.WORDS[str(refused.refusal)]}"
+        return Check("agent", "yellow", detail, f"wait until {life.local(refused.retry_at):%a %H:%M}")
+    if recent and recent[0].is_failure:
         detail = f"{agent.host}: session {recent[0].id} {recent[0].status}: {recent[0].reason}"
         return Check("agent", "yellow", detail, "mend the cause, and try it with `intrusive run night`")
+    recent = [session for session in recent if session.cause not in TURNED_AWAY]
     if len(recent) >= FRUITLESS_BEFORE_YELLOW and all(
         s.status != "done" for s in recent[:FRUITLESS_BEFORE_YELLOW]
     ):

@@ -1,9 +1,11 @@
 """Whether there is room for one more session, and how much it may cost."""
 
+import math
 from dataclasses import dataclass
 
 from mind.calendar import ritual_time
 from mind.life import Life
+from mind.limits import quota
 from storage.db.database import Connection
 from storage.settings.config import BudgetSettings
 from storage.tables.days import pending_plan
@@ -16,7 +18,8 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Allowance:
-    cap_usd: float = 0
+    # None on a subscription.
+    cap_usd: float | None = 0
     refusal: str = ""
 
 
@@ -29,20 +32,28 @@ def spent(life: Life, db: Connection) -> tuple[Spend, Spend]:
 
 
 def allowance(
-    budget: BudgetSettings, day: Spend, month: Spend, *, takes_limit: bool, night_sessions_to_spare: int
+    budget: BudgetSettings,
+    day: Spend,
+    month: Spend,
+    *,
+    takes_limit: bool,
+    has_quota: bool,
+    night_sessions_to_spare: int,
 ) -> Allowance:
     cap = min(budget.usd_per_session, budget.usd_per_day, budget.usd_per_month)
     needed = max(min(cap, SMALLEST_USEFUL_USD) if takes_limit else cap, 2 * _ROUNDING)
     sessions_left, usd_left = budget.sessions_per_day - day.sessions, budget.usd_per_day - day.counted_usd
-    month_left = budget.usd_per_month - month.counted_usd
+    month_left, tokens = budget.usd_per_month - month.counted_usd, 0 if has_quota else day.unpriced_tokens
+    if budget.is_subscription:
+        usd_left = month_left = math.inf
     limits = {
         f"{day.sessions} of budget.sessions_per_day = {budget.sessions_per_day}": sessions_left < 1,
         f"${day.counted_usd:.2f} of budget.usd_per_day = {budget.usd_per_day:g}": usd_left + _ROUNDING
         < needed,
         f"${month.counted_usd:.2f} of budget.usd_per_month = {budget.usd_per_month:g}": month_left + _ROUNDING
         < needed,
-        f"{day.unpriced_tokens:,} of budget.tokens_per_day = {budget.tokens_per_day:,}": (
-            day.unpriced_tokens > 0 and day.unpriced_tokens >= budget.tokens_per_day
+        f"{tokens:,} of budget.tokens_per_day = {budget.tokens_per_day:,}": (
+            tokens > 0 and tokens >= budget.tokens_per_day
         ),
     }
     if reached := [limit for limit, is_reached in limits.items() if is_reached]:
@@ -50,15 +61,18 @@ def allowance(
     # The night keeps what it has planned, up to half of the day's budget.
     kept_sessions = min(night_sessions_to_spare, (budget.sessions_per_day + 1) // 2)
     usd_left -= min(night_sessions_to_spare * cap, budget.usd_per_day / 2)
-    tokens_kept = night_sessions_to_spare and day.unpriced_tokens > budget.tokens_per_day / 2
+    tokens_kept = night_sessions_to_spare and tokens > budget.tokens_per_day / 2
     if sessions_left - kept_sessions < 1 or usd_left + _ROUNDING < needed or tokens_kept:
         return Allowance(refusal="the rest of today's budget is kept for the night")
-    return Allowance(min(cap, usd_left, month_left))
+    return Allowance(None if budget.is_subscription else min(cap, usd_left, month_left))
 
 
 def allowance_for(life: Life, db: Connection, host: str, *, is_scheduled_pop_in: bool) -> Allowance:
     night = [entry for entry in pending_plan(db) if entry.slot == "night"] if is_scheduled_pop_in else []
-    takes_limit = host_named(host).takes_cost_limit
     return allowance(
-        life.config.budget, *spent(life, db), takes_limit=takes_limit, night_sessions_to_spare=len(night)
+        life.config.budget,
+        *spent(life, db),
+        takes_limit=host_named(host).takes_cost_limit,
+        has_quota=bool(quota.on_record(life, db, host)),
+        night_sessions_to_spare=len(night),
     )

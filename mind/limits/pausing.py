@@ -1,4 +1,4 @@
-"""What stops dispatch: the human, three failures in a row, or a rate limit."""
+"""What stops dispatch: the human, or three failures in a row."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -18,7 +18,6 @@ from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session
 
 FAILURES_BEFORE_PAUSE = 3
-RATE_LIMIT_WAIT = timedelta(minutes=45)
 
 
 def pause(home: Home, reason: str) -> None:
@@ -59,14 +58,6 @@ def why_stopped(life: Life, db: Connection, project: Project) -> str:
         if tried == [mask_secrets(project.setup)]:
             return f"its set-up failed, and is tried again tomorrow. Session {run[0].id}: {run[0].reason}"
     return ""
-
-
-def rate_limited_until(life: Life, db: Connection, host: str) -> datetime | None:
-    last = sessions.last_on_host(db, host)
-    until = (
-        last.ended_at + RATE_LIMIT_WAIT if last and last.ended_at and last.cause == "rate-limited" else None
-    )
-    return until if until and until > life.now() else None
 
 
 def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from filelock import Timeout
 
 from mind.calendar import is_quiet
 from mind.life import Life
-from mind.limits import budget, hardware, pausing, queue
+from mind.limits import budget, hardware, holds, pausing, queue
+from mind.limits.holds import Obstacle
 from mind.session.choosing import Choice, choices, take_up
 from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
@@ -20,18 +20,10 @@ from storage.locks import lock
 from storage.pause import read_pause
 from storage.settings.config import Project, Slot
 from storage.tables.days import PLAN
-from storage.tables.sessions import SESSIONS, Cause, Session, was_held
+from storage.tables.sessions import SESSIONS, Session, was_held
 from world.hosts import host_named
 
 STRAIN_WAIT = timedelta(minutes=45)
-
-
-@dataclass(frozen=True)
-class Obstacle:
-    cause: Cause
-    reason: str
-    # When it is worth trying again.
-    until: datetime | None = None
 
 
 @contextmanager
@@ -66,7 +58,7 @@ def admit(
         session.flow_run, session.tags = flow_run, ["catch-up"] if planned and lateness(life, planned) else []
         choice = _obstacle(life, session, has_turn) or _first_possible(life, db, session)
         if isinstance(choice, Obstacle):
-            deferral = pausing.defer(life, db, session, choice.until) if choice.until else ""
+            deferral = pausing.defer(life, db, session, choice.until) if choice.until and planned else ""
             return skip(life, db, session, choice.cause, choice.reason + deferral)
         if not take_up(life, db, session, choice):
             session.project, session.cap_usd = None, None
@@ -77,6 +69,7 @@ def admit(
             if obstacle := _take_room(life, db, session, life.config.project(None)):
                 return skip(life, db, session, obstacle.cause, obstacle.reason)
         session.dispatched = host_named(session.host).starts_agent
+        session.notional = session.dispatched and life.config.budget.is_subscription
         return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
 
@@ -137,13 +130,13 @@ def _take_room(life: Life, db: Connection, session: Session, project: Project) -
     return None
 
 
-def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle:
-    """What the session may cost."""
+def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle | None:
+    """What the session may cost. None on a subscription."""
     host, is_scheduled = project.agent.host, session.planned_at is not None
     if stop := pausing.why_stopped(life, db, project):
         return Obstacle("stopped", f"work in {project.path} is paused: {stop}")
-    if is_scheduled and (until := pausing.rate_limited_until(life, db, host)):
-        return Obstacle("rate-limited", "the host is rate-limited", until)
+    if hold := holds.on_host(life, db, host, is_scheduled=is_scheduled):
+        return hold
     allowance = budget.allowance_for(
         life, db, host, is_scheduled_pop_in=is_scheduled and session.slot == "day"
     )

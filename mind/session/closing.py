@@ -17,11 +17,12 @@ from mind.work import agenda, lineage, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.guard import mandates
+from storage.secrets.masking import mask_secrets
 from storage.tables import decisions, remarks, steps
 from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
 from storage.tables.reviews import REVIEWS
-from storage.tables.sessions import Session
+from storage.tables.sessions import TURNED_AWAY, Session
 from world.git import is_ancestor
 from world.workspaces.worktree import Worktree
 
@@ -51,7 +52,7 @@ def _undo_a_failed_catching_up(sitting: Sitting) -> None:
     known, session, workspace = sitting.known, sitting.session, sitting.workspace if sitting.work else None
     if not (known and sitting.must_catch_up and isinstance(workspace, Worktree)):
         return
-    never_worked = session.duration_seconds is None or sitting.outcome.cause == "rate-limited"
+    never_worked = session.duration_seconds is None or sitting.outcome.cause in TURNED_AWAY
     # A kill may have come after the branch was moved back, and before that was recorded.
     is_half_undone = not is_ancestor(workspace.project, workspace.base, workspace.tip())
     if sitting.unmended or (session.base != known.base and (never_worked or is_half_undone)):
@@ -68,7 +69,9 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     # What a reviewer tried is no request of the agent's, and costs it no trust.
     reviewers = {call.id for run in sitting.runs if run.role == "opinion" for call in run.calls}
     calls = [call for call in decisions.of_session(db, session.id) if call.id not in reviewers]
+    unread = [*dict.fromkeys(mask_secrets(text) for run in sitting.runs for text in run.report.warnings)]
     if work:
+        work.findings += unread
         opinion.add_to_evidence(work, sitting.opinions)
         if status == "interrupted":
             work.findings.append("Its session was cut short, so the work and its evidence may be incomplete.")
@@ -80,8 +83,11 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     if status == "nothing" and session.warnings:
         session.reason += f" that counts. {session.warnings[0]}"
     session.energy, session.vibe = feeling_after(status, bool(session.changes))
-    if session.cause == "rate-limited" and session.planned_at:
-        session.reason += pausing.defer(life, db, session, life.now() + pausing.RATE_LIMIT_WAIT)
+    is_sound = not session.warnings
+    session.warnings = [*session.warnings, *unread]
+    if until := sitting.retry_at:
+        session.reason += f"; it waits until {life.local(until):%a %H:%M}"
+        session.reason += pausing.defer(life, db, session, until) if session.planned_at else ""
     if status == "interrupted":
         steps.interrupt(db, session.id, life.now())
     close(life, db, session, status)
@@ -90,7 +96,7 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     _return_unused_grant(db, session)
     if session.agenda_item:
         agenda.park_if_stuck(life, db, session.agenda_item)
-    _move_trust(life, db, session, calls)
+    _move_trust(life, db, session, calls, is_sound=is_sound)
     _stop_if_unsafe(life, db, sitting)
     is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
     if is_for_the_human and trust.gates(life, db, str(session.mood))["message_human"] == "act":
@@ -108,13 +114,15 @@ def _return_unused_grant(db: Connection, session: Session) -> None:
         REVIEWS.save(db, request)
 
 
-def _move_trust(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
+def _move_trust(
+    life: Life, db: Connection, session: Session, calls: list[Decision], *, is_sound: bool
+) -> None:
     if blocks := [call for call in calls if call.verdict == "block"]:
         categories = [trust.WORK, *(name for call in blocks for name in call.permission.split())]
         trust.move(
             life, db, categories, trust.BLOCKED, f"session {session.id} was blocked by {blocks[0].rule}"
         )
-    elif (session.status, session.check_result) == ("done", "passed") and not session.warnings:
+    elif (session.status, session.check_result) == ("done", "passed") and is_sound:
         trust.move(life, db, [trust.WORK], trust.CHECK_PASSED, f"session {session.id} passed its check")
 
 
@@ -126,5 +134,6 @@ def _stop_if_unsafe(life: Life, db: Connection, sitting: Sitting) -> None:
         # In a project, such a run stops only that project.
         if failed := pausing.failures_in_a_row(life, db, None):
             pausing.pause(life.home, f"{len(failed)} sessions failed in a row")
-    if sitting.slipped_the_guard or session.is_failure or session.status == "skipped" or open_incidents(db):
+    was_refused = any(run.report.refusal for run in sitting.runs)
+    if sitting.slipped_the_guard or session.is_failure or was_refused or open_incidents(db):
         incidents.follow(life, db, [*check_agents(life, db), *check_stops(life, db)])

@@ -2,7 +2,10 @@
 
 import math
 import time
+from dataclasses import replace
 
+from mind.limits import quota, refusals
+from mind.session.caps import COST_CAP, Watch
 from mind.session.outcomes import AgentRun
 from mind.session.prompt import thought_of
 from mind.session.sitting import Brief, Sitting
@@ -13,12 +16,15 @@ from storage.tables import decisions
 from storage.tables.decisions import Decision
 from storage.tables.steps import Role, Step
 from world.hosts import host_named
-from world.hosts.contract import Assignment
+from world.hosts.contract import Assignment, Host, Refusal, Report
+from world.processes import Finished
 from world.workspaces.worktree import Worktree
 
 MAX_SUMMARY_CHARACTERS = 20_000
 # A laptop may sleep in mid-session, and the timeout does not count that time.
 MANDATE_SLACK_SECONDS = 12 * 3600
+# How a `command` reports a rate limit.
+TRY_LATER_EXIT = 75
 
 
 def run_under_guard(sitting: Sitting, step: Step, brief: Brief) -> AgentRun:
@@ -43,21 +49,27 @@ def run_under_guard(sitting: Sitting, step: Step, brief: Brief) -> AgentRun:
     expires_at = time.time() + assignment.agent.timeout_seconds + MANDATE_SLACK_SECONDS
     root, is_read_only = brief.root or workspace.folder, assignment.is_read_only
     mandate = mandates.Mandate(session.id, root, session.branch, kept, brief.gates, expires_at, is_read_only)
+    step.notional = session.notional
     step.host, step.prompt = assignment.agent.host, mask_secrets(brief.prompt)
+    host = host_named(assignment.agent.host)
+    watch = Watch(life, host, sitting.usd_left, sitting.tokens_left)
     mandates.issue(life.home, mandate, brief.approved_call)
     try:
         launch = sitting.programs.launch(assignment)
         if not is_read_only:
             workspace.begin()
-            sitting.tip_at_start = sitting.tip_at_start or workspace.tip()
+            sitting.tip_before_run = workspace.tip()
+            sitting.tip_at_start = sitting.tip_at_start or sitting.tip_before_run
             sitting.forget_evidence()
         step.cost_usd = None  # From here on it costs money, whether or not we learn how much.
         sitting.save(step)
-        finished, report = sitting.programs.run_agent(session, assignment, launch)
+        finished, report = sitting.programs.run_agent(session, assignment, launch, watch)
     finally:
         mandates.withdraw(life.home, session.id)
-    step.output, step.cost_usd = _kept_of(report.message), report.cost_usd
-    step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
+    if host.runs_users_command and (finished.ending, finished.exit_code) == ("exited", TRY_LATER_EXIT):
+        report = replace(report, refusal=report.refusal or Refusal("rate-limit"))
+    step.output = _kept_of(report.message)
+    _note_use(sitting, step, host, finished, report)
     session.duration_seconds = (session.duration_seconds or 0) + finished.seconds
     calls = _new_calls(sitting)
     _note_guarding(sitting, assignment, saw_calls=bool(calls), used_tools=report.used_tools)
@@ -69,10 +81,26 @@ def run_under_guard(sitting: Sitting, step: Step, brief: Brief) -> AgentRun:
         calls,
         produces="change" if brief.approved_call else thought.produces,
         approved_call=brief.approved_call,
+        cap=COST_CAP if report.reached_cap else watch.reached if finished.ending == "capped" else None,
     )
     sitting.runs.append(run)
     step.result = run.result
+    if assignment.is_read_only:
+        sitting.charge_for_refusal(changed=False)
     return run
+
+
+def _note_use(sitting: Sitting, step: Step, host: Host, finished: Finished, report: Report) -> None:
+    life = sitting.life
+    step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
+    step.quota = quota.as_stored(report.quota)
+    # Of a run that was cut off, a figure is only a floor. One below the cap stays unknown, which counts as the cap.
+    is_a_floor = finished.ending != "exited" and not (report.refusal or step.notional)
+    step.cost_usd = None if is_a_floor and (report.cost_usd or 0) < sitting.usd_left else report.cost_usd
+    if report.refusal:
+        with life.database.lease() as db:
+            step.retry_at = refusals.retry_time(life, db, host.name, report.refusal, report)
+        step.refusal = report.refusal.kind
 
 
 def _kept_of(message: str) -> str:
@@ -84,8 +112,7 @@ def _kept_of(message: str) -> str:
 
 
 def _agent_for(sitting: Sitting, role: Role) -> AgentSettings:
-    agent = sitting.project.reviewer if role == "opinion" else sitting.project.agent
-    return agent.with_changes({"timeout_seconds": math.ceil(sitting.agent_seconds_left)})
+    return sitting.agent_for(role).with_changes({"timeout_seconds": math.ceil(sitting.agent_seconds_left)})
 
 
 def _new_calls(sitting: Sitting) -> list[Decision]:

@@ -1,21 +1,16 @@
 """A session's outcome, from evidence alone."""
 
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mind.limits import refusals
+from mind.session.caps import Cap, tokens_of
 from storage.secrets.masking import masked_end, masked_start
 from storage.tables.decisions import Decision
-from storage.tables.sessions import Cause, Status
+from storage.tables.sessions import TURNED_AWAY, Cause, Status
 from storage.tables.steps import Result, Role
 from world.hosts.contract import Report
 from world.processes import Finished
-
-_RATE_LIMIT = (
-    r"(?i)rate.?limit(?:ed|_error|s)?\b|too many requests|usage limit|hit your limit|overloaded_error"
-)
-_RATE_LIMIT += r"|resource.exhausted|(?:error|status|code|http)\W{0,3}429\b"
-_TRY_LATER_EXIT = 75
 
 
 class Outcome(NamedTuple):
@@ -34,28 +29,36 @@ class AgentRun:
     calls: list[Decision]
     produces: str
     approved_call: str
+    # What ended it, or at which it stopped by itself.
+    cap: Cap | None = None
 
     @property
-    def hit_rate_limit(self) -> bool:
-        finished, report = self.finished, self.report
-        if finished.ending != "exited" or not (finished.exit_code or report.error):
-            return False
-        # What the agent said plays no part: it may have been working on a rate limiter.
-        complaint = f"{report.error} {finished.stderr[-1000:]}"
-        return finished.exit_code == _TRY_LATER_EXIT or bool(re.search(_RATE_LIMIT, complaint))
+    def is_turned_away(self) -> bool:
+        return bool(self.fault and self.fault.cause in TURNED_AWAY)
+
+    @property
+    def shows_use(self) -> bool:
+        report = self.report
+        return bool(self.calls or report.used_tools or report.cost_usd or tokens_of(report))
 
     @property
     def fault(self) -> Outcome | None:
         """How it ended, unless that was cleanly."""
         finished, report = self.finished, self.report
-        if finished.ending == "timed-out":
-            return Outcome("timed-out", "agent", "the agent ran past agent.timeout_seconds, and was ended")
         if finished.ending == "stopped":
             return Outcome("interrupted", "paused", "it was ended by `pause`")
+        if refusal := report.refusal:
+            cause: Cause = "account" if refusal.kind in refusals.NEED_THE_HUMAN else "rate-limited"
+            return Outcome("interrupted", cause, refusals.WORDS[refusal.kind])
+        if finished.ending == "timed-out":
+            return Outcome("timed-out", "agent", "the agent ran past agent.timeout_seconds, and was ended")
         if finished.ending == "flooded":
             return Outcome("failed", "agent", "the agent printed without end, and was ended")
-        if self.hit_rate_limit:
-            return Outcome("interrupted", "rate-limited", "the host hit a rate limit")
+        if self.cap and finished.ending == "capped":
+            reason = f"it reached {self.cap.words}, and was ended"
+            if self.cap.kind == "cost":
+                return Outcome("failed", "agent", reason)
+            return Outcome("interrupted", "quota" if self.cap.kind == "quota" else "budget", reason)
         if finished.exit_code != 0 or report.error:
             causes = [
                 f"exit {finished.exit_code}",
@@ -67,11 +70,9 @@ class AgentRun:
 
     @property
     def limit_reached(self) -> str:
-        return (
-            "the time limit"
-            if self.finished.ending == "timed-out"
-            else "the cost cap" * self.report.reached_cap
-        )
+        if self.report.refusal:
+            return ""
+        return "the time limit" if self.finished.ending == "timed-out" else self.cap.words if self.cap else ""
 
     @property
     def result(self) -> Result:
@@ -84,16 +85,16 @@ def observe(run: AgentRun, *, changed: bool) -> Outcome:
     made_approved_call = any(
         call.fingerprint == run.approved_call != "" and call.verdict == "pass" for call in run.calls
     )
-    delivered, refusals = changed or made_approved_call, sum(call.enforced for call in run.calls)
+    delivered, vetoes = changed or made_approved_call, sum(call.enforced for call in run.calls)
     if changed and (limit := run.limit_reached):
         return Outcome(
             "done", "unfinished", f"it reached {limit} with progress made, so the work is unfinished"
         )
     if fault := run.fault:
-        return fault._replace(status="skipped") if run.hit_rate_limit and not delivered else fault
+        return fault._replace(status="skipped") if run.is_turned_away and not delivered else fault
     if delivered if run.produces == "change" else run.report.message.strip():
         return Outcome("done")
     lack = "changed no file" if run.produces == "change" else "said nothing"
-    if refusals:
-        return Outcome("blocked", None, f"the guard refused {refusals} of its calls, and the agent {lack}")
+    if vetoes:
+        return Outcome("blocked", None, f"the guard refused {vetoes} of its calls, and the agent {lack}")
     return Outcome("nothing", None, f"the agent {lack}")

@@ -1,9 +1,10 @@
 """The programs that a session starts: the agent, and the project's own shell lines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from mind.session.metering import Metering
 from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE, Home
 from storage.pause import read_pause
@@ -12,7 +13,7 @@ from world.environments import without_our_credentials
 from world.git import identity
 from world.hosts import host_named
 from world.hosts.contract import Assignment, Launch, Report
-from world.processes import Finished, run_to_end, tree_mark
+from world.processes import Finished, Follower, run_to_end, tree_mark
 
 
 class Programs(Protocol):
@@ -22,8 +23,9 @@ class Programs(Protocol):
         """Raises if the agent cannot be started, or cannot be guarded. Nothing is spent yet."""
 
     def run_agent(
-        self, session: Session, assignment: Assignment, launch: Launch
-    ) -> tuple[Finished, Report]: ...
+        self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
+    ) -> tuple[Finished, Report]:
+        """`should_end` is shown the run's use so far, if its host has a meter."""
 
     def run_line(
         self, session: Session, argv: Sequence[str], folder: str, env: Mapping[str, str], seconds: float
@@ -43,17 +45,25 @@ class RealPrograms:
         if driver is None:
             raise IntrusiveError(f"the {assignment.agent.host} host starts no agent")
         self._read_report = driver.report
+        self._start_meter = driver.start_meter
         return driver.launch(assignment)
 
-    def run_agent(self, session: Session, assignment: Assignment, launch: Launch) -> tuple[Finished, Report]:
+    def run_agent(
+        self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
+    ) -> tuple[Finished, Report]:
         agent, folder = assignment.agent, assignment.folder
         env = without_our_credentials() | identity(agent.name) | launch.env
         litter = [path for name in launch.litter if not (path := Path(folder, name)).exists()]
-        finished = self.run_line(session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin)
+        metering = Metering(self._start_meter(assignment), should_end) if self._start_meter else None
+        follower = metering.follow if metering else None
+        finished = self.run_line(
+            session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin, follower
+        )
         for path in litter:
             if path.is_file() and path.stat().st_size == 0:
                 path.unlink()
-        return finished, self._read_report(assignment, finished.stdout, finished.stderr, finished.exit_code)
+        report = self._read_report(assignment, finished.stdout, finished.stderr, finished.exit_code)
+        return finished, metering.completed(report, finished) if metering else report
 
     def run_line(
         self,
@@ -63,6 +73,7 @@ class RealPrograms:
         env: Mapping[str, str],
         seconds: float,
         stdin: str = "",
+        follower: Follower | None = None,
     ) -> Finished:
         return run_to_end(
             argv,
@@ -72,4 +83,5 @@ class RealPrograms:
             stdin=stdin,
             timeout_seconds=seconds,
             should_stop=lambda: bool(read_pause(self._home).reason),
+            follower=follower,
         )

@@ -1,12 +1,16 @@
 """A session while it runs: what its steps share, and the record that each of them leaves."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, partial
 
 from mind.life import Life
+from mind.limits import quota
 from mind.limits.budget import SMALLEST_USEFUL_USD
+from mind.session.caps import is_bound_by_tokens, tokens_of
 from mind.session.opinion import Opinion
 from mind.session.outcomes import AgentRun, Outcome
 from mind.session.programs import Programs
@@ -18,9 +22,11 @@ from storage.errors import IntrusiveError
 from storage.guard.mandates import Gate
 from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
+from storage.settings.config import AgentSettings
 from storage.tables.sessions import SESSIONS, Cause, Session
-from storage.tables.steps import STEPS, Result, Step
+from storage.tables.steps import STEPS, Result, Role, Step
 from storage.tables.work import WORK, Work
+from world.hosts import host_named
 from world.hosts.contract import Report
 from world.workspaces.changes import FileChange
 
@@ -48,7 +54,8 @@ class Sitting:
         # What catching up with a moved base did, and the commit of this session that later changes join.
         self.is_caught_up, self.conflicts, self.own_commit = False, list[str](), ""
         self.baseline: Checked | None = None
-        self.tip_at_start = ""
+        # Before the first run that may change the work, and before the latest.
+        self.tip_at_start = self.tip_before_run = ""
         # What the reviewer should know of how the session began.
         self.notes: list[str] = []
         self.changes_at_start: list[FileChange] = []
@@ -109,13 +116,53 @@ class Sitting:
 
     @property
     def usd_left(self) -> float:
+        if self.session.notional:
+            return math.inf
         return (self.session.cap_usd or 0) - sum(run.report.cost_usd or 0 for run in self.runs)
 
     @property
-    def can_run_agent(self) -> bool:
-        return self.agent_seconds_left >= 1 and self.usd_left >= min(
-            SMALLEST_USEFUL_USD, (self.session.cap_usd or 0) / 2
+    def tokens_left(self) -> int:
+        used = sum(
+            tokens_of(run.report)
+            for run in self.runs
+            if is_bound_by_tokens(self.life, host_named(self.agent_for(run.role).host), run.report)
         )
+        return self.life.config.budget.session_tokens - used
+
+    def agent_for(self, role: Role) -> AgentSettings:
+        return self.project.reviewer if role == "opinion" else self.project.agent
+
+    @property
+    def can_run_agent(self) -> bool:
+        smallest_usd = min(SMALLEST_USEFUL_USD, (self.session.cap_usd or 0) / 2)
+        return self.agent_seconds_left >= 1 and self.usd_left >= smallest_usd and self.tokens_left > 0
+
+    @property
+    def full_quota(self) -> quota.Quota | None:
+        """Of the host that does the work, by what this session's runs have read."""
+        host = self.project.agent.host
+        runs = (run for run in self.runs if self.agent_for(run.role).host == host)
+        return quota.reached(
+            quota.of_readings(self.life, host, (w for run in runs for w in run.report.quota))
+        )
+
+    @property
+    def _last_run_step(self) -> Step | None:
+        return next((step for step in reversed(self._steps) if step.host), None)
+
+    @property
+    def retry_at(self) -> datetime | None:
+        """When a session that was turned away is worth holding again, unless that is up to the human."""
+        if self.outcome.cause == "rate-limited" and self._last_run_step:
+            return self._last_run_step.retry_at
+        return self.full_quota.resets_at if self.outcome.cause == "quota" and self.full_quota else None
+
+    def charge_for_refusal(self, *, changed: bool) -> None:
+        """A refused run that reports no use has cost nothing, unless the files show that it was at work."""
+        run, step = self.runs[-1], self._last_run_step
+        if step and run.report.refusal and not run.shows_use:
+            step.cost_usd = None if changed else 0.0
+            self.save(step)
 
     @property
     def needs_baseline(self) -> bool:
@@ -155,7 +202,8 @@ class Sitting:
 
     @property
     def is_sent_back(self) -> bool:
-        return [opinion.verdict for opinion in self.opinions] == ["revise"] and self.can_run_agent
+        verdicts = [opinion.verdict for opinion in self.opinions]
+        return verdicts == ["revise"] and self.can_run_agent and not self.full_quota
 
     def record(self, name: str, take: Callable[["Sitting", Step], None]) -> Step:
         """Takes one step. Its row is there before it begins, so that a kill leaves a trace."""

@@ -31,7 +31,9 @@ class ScriptedPrograms:
     def launch(self, assignment: Assignment) -> Launch:
         return Launch([])
 
-    def run_agent(self, session: Session, assignment: Assignment, launch: Launch) -> tuple[Finished, Report]:
+    def run_agent(
+        self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
+    ) -> tuple[Finished, Report]:
         rng, thought = self._rng, thought_of(self._life, session)
         self._mishap = 1 if self._human.will_like(session) else rng.random()
         lines, subject = script()[thought.kind], any_subject(rng)

@@ -244,13 +244,50 @@ class Project(ProjectSettings):
 
 
 class BudgetSettings(Strict):
-    """Checked before each session starts. A session of unknown cost counts as usd_per_session."""
+    """What sessions may use. One of unknown cost counts as usd_per_session."""
 
+    plan: Annotated[Literal["api", "subscription"], AnyCase] = Field(
+        "api",
+        description="How you pay, on every host. On a subscription the dollar limits stop nothing, and the two "
+        "shares take their place.",
+    )
     sessions_per_day: int = Field(12, ge=0, description="From one ritual to the next.")
-    usd_per_session: float = Field(0.75, gt=0, description="Passed to hosts that take a limit.")
+    usd_per_session: float = Field(
+        0.75,
+        gt=0,
+        description="A session is ended here, if its host takes a limit or shows its cost as it runs.",
+    )
     usd_per_day: float = Field(9.0, ge=0, description="From one ritual to the next.")
     usd_per_month: float = Field(200.0, ge=0, description="In a calendar month.")
-    tokens_per_day: int = Field(10_000_000, ge=0, description="For sessions whose host reports no price.")
+    tokens_per_session: int = Field(
+        10_000_000,
+        ge=1,
+        description="A session is ended here, if its host shows tokens but no price or, on a subscription, no "
+        "quota. Cached input counts, and is most of it.",
+    )
+    tokens_per_day: int = Field(
+        10_000_000,
+        ge=0,
+        description="For sessions whose host reports no price or, on a subscription, no quota.",
+    )
+    quota_share: float = Field(
+        0.6,
+        gt=0,
+        le=1,
+        description="On a subscription, it works only while less than this share of the five-hour and weekly "
+        "windows is used, by you and it together.",
+    )
+    morning_share: float = Field(
+        0.25, gt=0, le=1, description="The same, for the five-hour window that you will wake into."
+    )
+
+    @property
+    def is_subscription(self) -> bool:
+        return self.plan == "subscription"
+
+    @property
+    def session_tokens(self) -> int:
+        return min(self.tokens_per_session, self.tokens_per_day or self.tokens_per_session)
 
 
 class NotifySettings(Strict):
@@ -502,3 +539,9 @@ class Config(Strict):
         named = [self.project(override.path) for override in self.work.overrides]
         agents = (project.agent for project in [*self.projects(), *named])
         return list({(agent.host, agent.program): agent for agent in agents}.values())
+
+    def hosts(self) -> list[str]:
+        """Those that do the work, and then those that only give a second opinion."""
+        projects = [*self.projects(), *(self.project(override.path) for override in self.work.overrides)]
+        reviewers = (project.reviewer for project in projects if project.second_opinion)
+        return list(dict.fromkeys(agent.host for agent in (*self.agents(), *reviewers)))

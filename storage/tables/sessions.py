@@ -14,8 +14,10 @@ Status = Literal[
 # Why a session was not done. `reason` says it in words, and nothing is decided by those.
 Cause = Literal[
     "overdue", "paused", "busy", "quiet-hours", "rate-limited", "strained", "budget", "no-thought", "expired",
-    "killed", "stopped", "project", "agent", "check", "queue", "unfinished",
+    "killed", "stopped", "project", "agent", "check", "queue", "unfinished", "account", "quota",
 ]  # fmt: skip
+# The provider or the quota stood in the way, which says nothing about the work or the agent.
+TURNED_AWAY: tuple[Cause, ...] = ("rate-limited", "account", "quota")
 
 
 @dataclass
@@ -97,6 +99,7 @@ class ThoughtTotals:
     unknown_cost: int
     accepted: int
     rejected: int
+    on_subscription: int
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,7 @@ class Spend:
     sessions: int
     unknown_cost: int
     counted_usd: float
+    # Of the runs that reported no price or, on a subscription, no quota.
     unpriced_tokens: int
 
 
@@ -180,9 +184,9 @@ def count_by_status(db: Connection) -> dict[str, int]:
 
 def totals_by_thought(db: Connection) -> list[ThoughtTotals]:
     sql = """SELECT thought, count(*), count(*) FILTER (status = 'done'), count(*) FILTER (self_reported),
-                    coalesce(sum(duration_seconds), 0), coalesce(sum(cost_usd), 0),
-                    count(*) FILTER (cost_usd IS NULL), count(*) FILTER (verdict = 'accepted'),
-                    count(*) FILTER (verdict = 'rejected')
+                    coalesce(sum(duration_seconds), 0), coalesce(sum(cost_usd) FILTER (NOT notional), 0),
+                    count(*) FILTER (cost_usd IS NULL AND NOT notional), count(*) FILTER (verdict = 'accepted'),
+                    count(*) FILTER (verdict = 'rejected'), count(*) FILTER (notional)
              FROM judged_sessions WHERE thought IS NOT NULL AND status NOT IN ('waiting', 'running', 'skipped')
              GROUP BY thought ORDER BY 2 DESC, 1"""
     return [ThoughtTotals(*row) for row in query(db, sql)]
@@ -239,20 +243,27 @@ def projects_used_after(db: Connection, session: int) -> list[str]:
     return [project for (project,) in query(db, sql, session)]
 
 
-def last_on_host(db: Connection, host: str) -> Session | None:
-    return SESSIONS.first(db, "WHERE dispatched AND host = ? AND status != 'running' ORDER BY id DESC", host)
-
-
 def last_use_of_projects(db: Connection) -> dict[str, int]:
     return dict(query(db, "SELECT project, max(id) FROM sessions WHERE project IS NOT NULL GROUP BY 1"))
 
 
 def spend_since(db: Connection, moment: datetime) -> Spend:
-    """By the time that sessions started, so that a catch-up session counts on the day that pays for it."""
-    sql = """SELECT count(*), count(*) FILTER (cost_usd IS NULL),
-                    coalesce(sum(coalesce(cost_usd, cap_usd)), 0),
-                    coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)) FILTER (cost_usd IS NULL), 0)
-             FROM sessions WHERE dispatched AND started_at >= ?"""
+    """By the time that sessions started, so that a catch-up session counts on the day that pays for it.
+
+    One that was turned away before it used anything is no session. One of unknown cost counts as its cap, or as what
+    is known of its steps if that is more.
+    """
+    sql = """SELECT count(*) FILTER (status != 'skipped' OR cost_usd IS DISTINCT FROM 0 OR tokens > 0),
+                    count(*) FILTER (cost_usd IS NULL AND NOT notional),
+                    coalesce(sum(coalesce(cost_usd, greatest(cap_usd, known_usd))) FILTER (NOT notional), 0),
+                    coalesce(sum(unpriced), 0)
+             FROM sessions LEFT JOIN (
+                 SELECT session, sum(cost_usd) AS known_usd, sum(used) AS tokens,
+                        sum(used) FILTER (if(notional, quota::TEXT = '[]', cost_usd IS NULL)) AS unpriced
+                 FROM (SELECT *, coalesce(input_tokens, 0) + coalesce(output_tokens, 0) AS used FROM steps)
+                 WHERE started_at >= $1 AND role IS NOT NULL GROUP BY session
+             ) ON session = id
+             WHERE dispatched AND started_at >= $1"""
     return Spend(*query(db, sql, moment)[0])
 
 

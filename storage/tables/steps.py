@@ -1,5 +1,6 @@
 """Each thing that a session did. A row is written before its step begins."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -42,6 +43,20 @@ STEPS = Table("steps", Step, written_once=("session", "name", "started_at"))
 
 def of_session(db: Connection, session: int) -> list[Step]:
     return STEPS.select(db, "WHERE session = ? ORDER BY id", session)
+
+
+def last_on_host(db: Connection, host: str, limit: int) -> list[Step]:
+    """Runs of an agent that are over, newest first."""
+    return STEPS.select(db, "WHERE host = ? AND result != 'running' ORDER BY id DESC LIMIT ?", host, limit)
+
+
+def with_quota(
+    db: Connection, host: str, since: datetime, after_session: int
+) -> list[tuple[list[dict[str, Any]], datetime]]:
+    """Each run's readings and when it ended, oldest first."""
+    sql = """SELECT quota, ended_at FROM steps
+             WHERE host = ? AND ended_at > ? AND session > ? AND quota::TEXT != '[]' ORDER BY id"""
+    return [(json.loads(quota), at) for quota, at in query(db, sql, host, since, after_session)]
 
 
 def present_steps(db: Connection) -> dict[int, str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mind.limits import trust
+from mind.limits import holds, trust
 from mind.memory import context
 from mind.memory.forgotten import without_forgotten
 from mind.session import opinion
@@ -83,6 +83,10 @@ def second_opinion(sitting: Sitting, step: Step) -> None:
 def _ask_reviewer(sitting: Sitting, step: Step) -> opinion.Opinion:
     if not sitting.can_run_agent:
         raise IntrusiveError("the session's cap or time was used up.")
+    with sitting.life.database.lease() as db:
+        hold = holds.on_host(sitting.life, db, sitting.project.reviewer.host, is_scheduled=True)
+    if hold:
+        raise IntrusiveError(f"{hold.reason}.")
     work, task = sitting.gathered_work, thought_of(sitting.life, sitting.session).prompt
     brief = Brief(
         opinion.request(task, sitting.session.summary, work, sitting.changes), WITHHELD, granted=set()

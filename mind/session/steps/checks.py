@@ -58,6 +58,10 @@ def check(sitting: Sitting, step: Step) -> None:
         reason = f"{sitting.outcome.reason}, and does not pass the check yet"
         status: Status = "timed-out" if sitting.runs[-1].finished.ending == "timed-out" else "interrupted"
         sitting.outcome = Outcome(status, "unfinished", reason)
+    elif sitting.outcome.status == "done" and work.check == "failed" and (full := sitting.full_quota):
+        reason = f"it does not pass the check yet, and the repair waits: {full.reason}"
+        sitting.outcome = Outcome("interrupted", "unfinished", reason)
+        work.unfinished = work.unfinished or "It does not pass the check, and no quota was left for a repair."
     elif sitting.outcome.status == "done" and work.check == "failed":
         ending = "timed out" if checked.result == "timed-out" else f"failed (exit {checked.exit_code})"
         sitting.outcome = Outcome("failed", "check", f"the check {ending}")

@@ -6,6 +6,7 @@ from mind.session.sitting import Sitting
 from mind.wording import listed
 from mind.work import workspaces
 from mind.work.lineage import trunk_of
+from storage.tables.sessions import TURNED_AWAY
 from storage.tables.steps import Step
 from world.git import GitError
 
@@ -34,8 +35,11 @@ def gather(sitting: Sitting, step: Step) -> None:
     has_changed = bool(sitting.changes) and (
         sitting.changes != sitting.changes_at_start or sitting.is_caught_up
     )
+    if run.is_turned_away:  # Catching up with the base is no progress of the agent's.
+        has_changed = has_changed and work.tip != sitting.tip_at_start
+    sitting.charge_for_refusal(changed=work.tip != sitting.tip_before_run)
     sitting.outcome = observe(run, changed=has_changed)
-    if sitting.unmended and sitting.outcome.cause not in ("paused", "rate-limited"):
+    if sitting.unmended and not (run.is_turned_away or sitting.outcome.cause == "paused"):
         sitting.outcome = Outcome(
             "failed", "agent", f"it left conflict markers in {listed(sitting.unmended)}"
         )
@@ -43,6 +47,8 @@ def gather(sitting: Sitting, step: Step) -> None:
         work.unfinished = (
             work.unfinished or "Its session reached its limit before the agent said that it was done."
         )
+    elif has_changed and sitting.outcome.cause in TURNED_AWAY:
+        work.unfinished = work.unfinished or f"Its session was cut short: {sitting.outcome.reason}."
     elif sitting.outcome.status == "nothing" and work.question:
         sitting.outcome = Outcome("nothing", None, "it has a question for you")
     if has_changed and work.tip != sitting.tip_at_start:

@@ -111,7 +111,7 @@ def test_three_failures_in_a_row_pause_and_tell_the_human_once(live, tmp_path, c
 
 
 def test_a_rate_limit_defers_and_is_no_failure(live, clock):
-    limited = ["sh", "-c", "echo 'API Error: 429 rate_limit_error' >&2; exit 1"]
+    limited = ["sh", "-c", "exit 75"]
     life = live(
         agent__host="command", agent__command=limited, schedule__pop_ins="off", schedule__night_sessions=1
     )

@@ -83,7 +83,7 @@ class RandomAgent(RealPrograms):
         super().__init__(model.life.home)
         self.model, self.kill = model, kill
 
-    def run_agent(self, session, assignment, launch):
+    def run_agent(self, session, assignment, launch, should_end):
         agent, rng = self.model.writer("agent", assignment.folder), self.model.rng
         self.model.tally["agent finds markers"] += bool(agent.files_with_markers())
         if rng.random() < 0.7:

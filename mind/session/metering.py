@@ -1,0 +1,38 @@
+"""Follows a host's output while it runs, and adds what was seen there to its last report."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from world.hosts.contract import Figure, Meter, Report
+from world.processes import Finished
+
+
+class Metering:
+    def __init__(self, meter: Meter, should_end: Callable[[Report], bool]) -> None:
+        self._meter, self._should_end = meter, should_end
+        self._so_far = Report()
+
+    def follow(self, lines: str, is_running: bool) -> bool:
+        self._so_far = self._meter(lines)
+        return is_running and self._should_end(self._so_far)
+
+    def completed(self, report: Report, finished: Finished) -> Report:
+        """A run that was ended prints no totals, and of a long one's output only the end was kept."""
+        seen, was_ended = self._so_far, finished.ending != "exited"
+
+        def figure(last: Figure | None, metered: Figure | None) -> Figure | None:
+            if last is None or metered is None:
+                return metered if last is None else last
+            return max(last, metered) if was_ended or finished.is_cut else last
+
+        return replace(
+            report,
+            input_tokens=figure(report.input_tokens, seen.input_tokens),
+            output_tokens=figure(report.output_tokens, seen.output_tokens),
+            cost_usd=figure(report.cost_usd, seen.cost_usd),
+            used_tools=report.used_tools or (seen.used_tools and finished.is_cut),
+            conversation=report.conversation or seen.conversation,
+            refusal=report.refusal or (seen.refusal if was_ended else None),
+            quota=(*seen.quota, *report.quota),
+            warnings=tuple(dict.fromkeys((*seen.warnings, *report.warnings))),
+        )
