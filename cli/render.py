@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cli.output import Cell, coloured, say, table
-from mind.wording import SLOT_NAMES, dollars, shortened
+from mind.wording import SLOT_NAMES, cost_of, shortened
 
 if TYPE_CHECKING:
     from mind.day.odds import Odds
@@ -51,12 +51,17 @@ def show_sessions(sessions: list["SessionView"]) -> None:
 def _session_row(session: "SessionView") -> list[Cell]:
     remarks = ["(self-reported)" * session.self_reported, session.reason and f"({session.reason})"]
     remarks += [f"(step: {session.step})"] if session.step else []
+    remarks += (
+        []
+        if session.work
+        else [f"({warning})" for warning in session.warnings if warning not in session.reason]
+    )
     return [
         str(session.id),
         f"{session.planned_at or session.created_at:%d %b %H:%M}",
         shortened(session.thought or SLOT_NAMES[session.slot], 26),
         coloured(session.status),
-        dollars(session.cost_usd) if session.dispatched and session.started_at else "",
+        cost_of(session, "unknown") if session.dispatched and session.started_at else "",
         shortened(" ".join([*remarks, session.summary])),
     ]
 

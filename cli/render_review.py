@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from cli.output import COLOURS, Cell, coloured, say, table
 from mind.session.reply import read_reply
-from mind.wording import dollars, shortened
+from mind.wording import cost_of, dollars, shortened
 
 if TYPE_CHECKING:
     from mind.reports.review import Item, ItemInFull
@@ -124,7 +124,8 @@ def _show_files(item: "ItemInFull") -> None:
 
 def _show_sessions(item: "ItemInFull") -> None:
     for session in item.sessions:
-        facts = [session.status, session.reason, f"cost {dollars(session.cost_usd)}"]
+        cost = cost_of(session) if session.notional else f"cost {dollars(session.cost_usd)}"
+        facts = [session.status, session.reason, cost]
         say(f"\nSession {session.id}: {'; '.join(filter(None, facts))}", COLOURS[session.status])
         say(f"  In {session.folder}")
         if item.kind != "work" or session is not item.sessions[-1]:

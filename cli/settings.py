@@ -12,6 +12,7 @@ from storage.home import Home
 
 if TYPE_CHECKING:
     from storage.settings.config import Config
+    from world.hosts.contract import Host
 
 app = typer.Typer()
 config = typer.Typer(help="Read and change settings.", no_args_is_help=True)
@@ -114,26 +115,17 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
 
 def unattended_notice(settings: "Config") -> list[str]:
     """What naming a host commits the user to, a paragraph each."""
-    from mind.wording import counted, dollars
     from world.hosts import host_named
 
-    host, limits, guard = host_named(settings.agent.host), settings.budget, settings.guard.mode
+    host, guard = host_named(settings.agent.host), settings.guard.mode
     if not host.starts_agent:
         return []
-    each, minutes = dollars(limits.usd_per_session), settings.agent.timeout_seconds / 60
     agent = "your command" if host.runs_users_command else host.name
+    allowed, overrun = (_use_allowed if settings.budget.is_subscription else _cost_allowed)(settings, host)
     allowance = (
-        f"While `intrusive up` runs, {agent} is started unattended, on your account. The budget allows "
-        f"{counted(limits.sessions_per_day, 'session')} and {dollars(limits.usd_per_day)} a day, and "
-        f"{dollars(limits.usd_per_month)} a month."
+        f"While `intrusive up` runs, {agent} is started unattended, on your account. "
+        f"The budget allows {allowed}."
     )
-    if host.takes_cost_limit:
-        overrun = f"It stops a session at {each}, and may overshoot by one request."
-    else:
-        overrun = (
-            f"The real bill can be higher: nothing stops a running session for its cost, only the limit of "
-            f"{minutes:.3g} minutes. A session that reports no price counts as {each}."
-        )
     if not host.is_always_guarded:
         guarding = "Those sessions are unguarded unless the command calls the shim in $INTRUSIVE_GUARD."
     elif guard.enforce_unattended or guard.enforces_aegis:
@@ -141,6 +133,51 @@ def unattended_notice(settings: "Config") -> list[str]:
     else:
         guarding = "The guard's rules are NOT enforced in those sessions: guard.enforce_unattended is off."
     return [allowance, overrun, guarding, *without_effect(settings)]
+
+
+def _cost_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
+    from mind.wording import counted, dollars, tokens
+
+    limits = settings.budget
+    each = dollars(limits.usd_per_session)
+    allowed = (
+        f"{counted(limits.sessions_per_day, 'session')} and {dollars(limits.usd_per_day)} a day, and "
+        f"{dollars(limits.usd_per_month)} a month"
+    )
+    if host.takes_cost_limit:
+        return allowed, f"It stops a session at {each}, and may overshoot by one request."
+    stop = (
+        f"a running session is ended at {each} only if it shows a price, and otherwise at "
+        f"{tokens(limits.session_tokens)} or"
+        if host.has_meter
+        else "nothing stops a running session for its cost, only"
+    )
+    return allowed, (
+        f"The real bill can be higher: {stop} the limit of {settings.agent.timeout_seconds / 60:.3g} minutes. "
+        f"A session that reports no price counts as {each}."
+    )
+
+
+def _use_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
+    from mind.wording import counted, tokens
+
+    limits = settings.budget
+    by_tokens = f"{tokens(limits.tokens_per_day)} a day" + (
+        f", and {tokens(limits.session_tokens)} a session"
+        if host.has_meter
+        else ", counted after each session"
+    )
+    bound = (
+        f"It works while less than {limits.quota_share:.0%} of your five-hour and weekly windows is used, and less "
+        f"than {min(limits.morning_share, limits.quota_share):.0%} of the one that you wake into. With no reading "
+        f"of those, it keeps to {by_tokens}."
+        if host.reports_quota
+        else f"This host reports no quota, so it keeps to {by_tokens}."
+    )
+    return (
+        f"{counted(limits.sessions_per_day, 'session')} a day",
+        f"{bound} No dollar limit applies on any host, so none may be billed by the token.",
+    )
 
 
 def without_effect(settings: "Config") -> list[str]:

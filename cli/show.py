@@ -178,7 +178,10 @@ def stats(as_json: Json = False) -> None:
     if as_json:
         return print_json(view)
     unknown = f", and {view.unknown_cost} of unknown cost" if view.unknown_cost else ""
-    say(f"{view.sessions} sessions; {dollars(view.cost_usd)} reported{unknown}", "bold")
+    has_bill = view.cost_usd or view.unknown_cost or not view.on_subscription
+    facts = [f"{view.sessions} sessions", f"{dollars(view.cost_usd)} reported{unknown}" * bool(has_bill)]
+    facts.append(f"{view.on_subscription} on a subscription" * bool(view.on_subscription))
+    say("; ".join(filter(None, facts)), "bold")
     for title, counts in (("Outcomes", view.statuses), ("Moods", view.moods)):
         say(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items()) or 'none yet'}")
     rows = [
@@ -187,13 +190,18 @@ def stats(as_json: Json = False) -> None:
             *map(str, (row.sessions, row.done, row.self_reported)),
             _acceptance(row),
             f"{row.seconds / 60:.0f}",
-            dollars(row.usd_per_session),
-            dollars(row.cost_usd if row.unknown_cost < row.sessions else None),
+            *_costs(row),
         ]
         for row in view.thoughts
     ]
     headings = ["Thought", "Sessions", "Done", "Self-reported", "Accepted", "Minutes", "Cost each", "Cost"]
     return table(headings, rows) if rows else None
+
+
+def _costs(row: "ThoughtStats") -> list[str]:
+    if row.on_subscription == row.sessions:
+        return ["", ""]
+    return [dollars(row.usd_per_session), dollars(None if row.usd_per_session is None else row.cost_usd)]
 
 
 def _acceptance(row: "ThoughtStats") -> str:

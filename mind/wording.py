@@ -2,8 +2,13 @@
 
 import re
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from storage.secrets.masking import without_escapes
+
+if TYPE_CHECKING:
+    from storage.tables.sessions import Session
+    from storage.tables.steps import Step
 
 SLOT_NAMES = {"day": "pop-in", "night": "night session"}
 
@@ -49,3 +54,18 @@ def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
     return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:.2f}"
+
+
+def tokens(number: int) -> str:
+    return f"{number / 1e6:.1f} million tokens" if number >= 1_000_000 else counted(number, "token")
+
+
+def tokens_used(*runs: "Session | Step") -> int:
+    return sum((run.input_tokens or 0) + (run.output_tokens or 0) for run in runs)
+
+
+def cost_of(run: "Session | Step", unknown: str = "cost unknown") -> str:
+    """On a subscription its dollars are no bill, so its tokens are shown instead."""
+    if run.notional:
+        return tokens(tokens_used(run)) if tokens_used(run) else "on the subscription"
+    return unknown if run.cost_usd is None else dollars(run.cost_usd)

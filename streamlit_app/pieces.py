@@ -3,7 +3,7 @@
 from mind.health.checks import Check
 from mind.life import Life
 from mind.reports.history import SessionView
-from mind.wording import dollars
+from mind.wording import cost_of
 from storage.tables.decisions import Decision
 from streamlit_app import palette
 from streamlit_app.markup import Html, advice, card, chip, muted, row, stack, text
@@ -23,9 +23,7 @@ def evidence_chips(session: SessionView) -> list[Html | None]:
         chip(f"check {check}", palette.WORDS[check])
         if check
         else chip("no check" * (bool(session.changes) and session.has_result)),
-        chip(dollars(session.cost_usd).replace("unknown", "cost unknown"))
-        if session.dispatched and session.status != "running"
-        else None,
+        chip(cost_of(session)) if session.dispatched and session.status != "running" else None,
         chip("unguarded" * session.is_unguarded, palette.YELLOW),
     ]
 

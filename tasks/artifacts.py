@@ -38,7 +38,7 @@ def publish_session(session: Session) -> None:
         "Seconds": session.duration_seconds and round(session.duration_seconds),
         "Tokens in": session.input_tokens,
         "Tokens out": session.output_tokens,
-        "Cost in USD": session.cost_usd,
+        "Cost in USD": "none, on a subscription" if session.notional else session.cost_usd,
     }
     lines = [f"# Session {session.id}: {session.thought or 'no thought'}", "", "| | |", "|---|---|"]
     lines += [f"| {name} | {'unknown' if value is None else value} |" for name, value in facts.items()]

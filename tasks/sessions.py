@@ -9,7 +9,7 @@ from prefect.client.schemas.objects import State
 from prefect.states import Completed, Failed
 
 from mind.session.sequence import Returned
-from mind.wording import dollars
+from mind.wording import cost_of
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
@@ -55,6 +55,6 @@ def _state_after(returned: object) -> State[Any]:
         )
     if not isinstance(returned, Step):
         return Completed()
-    cost = f", on {returned.host}, at a cost of {dollars(returned.cost_usd)}" if returned.role else ""
+    cost = f", on {returned.host}, {cost_of(returned)}" if returned.role else ""
     log.info("%s%s.\n%s", returned.result.capitalize(), cost, returned.output)
     return (Completed if returned.result in ("done", "passed") else Failed)(name=returned.result.capitalize())

@@ -8,6 +8,7 @@ from cli.wizard.terminal import tell
 from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
+from storage.settings.config import BudgetSettings
 from world.git import head_of
 from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host
@@ -16,6 +17,12 @@ OPINION_COST = (
     "That takes one or two more agent runs for each change, and any revision, "
     "paid from the same session's cap and timeout."
 )
+_PLANS = {
+    "api": "By the token, with an API key, on any of its hosts",
+    "subscription": "By subscription, on all of them",
+}
+# Tokens that are not billed can be spent more freely. A limit of the user's own is left alone.
+_USUAL_TOKENS = {"api": BudgetSettings().tokens_per_day, "subscription": 60_000_000}
 _SAME_HOST = "same"
 _GUARD_MODES = {
     "observe": "Log what it would have stopped",
@@ -95,11 +102,36 @@ def opinion(ask: Interview) -> None:
 
 
 def budget(ask: Interview) -> None:
-    ask.text("budget.usd_per_day", "Its budget for a day, in US dollars?", _amount)
-    if not ask.is_brief:
+    before = ask.draft.config.budget
+    ask.choice("budget.plan", "How do you pay for it?", _PLANS)
+    plan = ask.draft.config.budget.plan
+    if plan != before.plan and before.tokens_per_day == _USUAL_TOKENS[before.plan]:
+        ask.draft.set({"budget.tokens_per_day": _USUAL_TOKENS[plan]})
+    if plan == "api":
+        ask.text("budget.usd_per_day", "Its budget for a day, in US dollars?", _amount)
+    if ask.is_brief:
+        return
+    if plan == "api":
         ask.text("budget.usd_per_month", "For a month?", _amount)
         ask.text("budget.usd_per_session", "For one session?", _amount)
-        ask.text("budget.sessions_per_day", "How many sessions a day, at most?")
+    elif any(host_named(name).reports_quota for name in ask.draft.config.hosts()):
+        ask.text("budget.quota_share", "Up to what share of your quota may it work?", _share)
+        ask.text("budget.morning_share", "And of the five-hour window that you wake into?", _share)
+    else:
+        ask.text("budget.tokens_per_day", "How many tokens a day, cached input included?", _count)
+    ask.text("budget.sessions_per_day", "How many sessions a day, at most?")
+
+
+def _share(typed: str) -> str:
+    """As 0.6 or 60%."""
+    try:
+        return str(float(typed[:-1]) / 100) if typed.endswith("%") else typed
+    except ValueError:
+        raise IntrusiveError("Give a share such as 0.6 or 60%.") from None
+
+
+def _count(typed: str) -> str:
+    return typed.replace(",", "")
 
 
 def _amount(typed: str) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from mind.calendar import ONE_DAY
+from mind.health.budget import check_budget
 from mind.health.checks import Check
 from mind.life import Life
-from mind.limits import budget, pausing, queue, refusals
+from mind.limits import pausing, queue, refusals
 from storage.db.database import Connection
 from storage.errors import BadFileError
 from storage.pause import read_pause
@@ -111,23 +111,6 @@ def _check_session_guard(life: Life, db: Connection, host: str) -> Check:
     )
 
 
-def _check_budget(life: Life, db: Connection, host: str) -> Check:
-    if refusal := budget.allowance_for(life, db, host, is_scheduled_pop_in=False).refusal:
-        return Check("budget", "yellow", refusal, "wait for it to renew, or raise it")
-    for session in sessions.since_day(db, life.today() - ONE_DAY):
-        if session.cap_usd and (session.cost_usd or 0) > 1.5 * session.cap_usd:
-            detail = f"session {session.id} cost ${session.cost_usd:.2f}, far over its cap"
-            return Check(
-                "budget", "yellow", detail, "lower agent.timeout_seconds, or set a limit with your provider"
-            )
-    (day, month), limits = budget.spent(life, db), life.config.budget
-    unknown = f" ({day.unknown_cost} of unknown cost, counted at the cap)" if day.unknown_cost else ""
-    today = f"{day.sessions} of {limits.sessions_per_day} sessions"
-    today += f" and ${day.counted_usd:.2f} of ${limits.usd_per_day:g}"
-    this_month = f"${month.counted_usd:.2f} of ${limits.usd_per_month:g} this month"
-    return Check("budget", "green", f"{today} today{unknown}; {this_month}")
-
-
 def check_stops(life: Life, db: Connection) -> Iterator[Check]:
     for path in sessions.projects_used_after(db, read_pause(life.home).forgiven_through):
         is_in_use = path in life.config.work.projects or any(
@@ -142,8 +125,7 @@ def check_stops(life: Life, db: Connection) -> Iterator[Check]:
 def check_work(life: Life, db: Connection) -> Iterator[Check]:
     yield from check_agents(life, db)
     yield from check_stops(life, db)
-    if paid := [agent.host for agent in life.config.agents() if host_named(agent.host).starts_agent]:
-        yield _check_budget(life, db, paid[0])
+    yield from check_budget(life, db)
     if reason := read_pause(life.home).reason:
         yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
     for project in life.config.projects():

@@ -72,6 +72,15 @@ def reached(quotas: list[Quota]) -> Quota | None:
     return max((quota for quota in quotas if quota.is_reached), key=lambda q: q.resets_at, default=None)
 
 
+def in_words(life: Life, quotas: list[Quota]) -> str:
+    """One host's."""
+    windows = (
+        f"{one.used:.0%} of the {one.window} window, until {life.local(one.resets_at):%a %H:%M}"
+        for one in quotas
+    )
+    return f"{'; '.join(windows)} (read {life.local(max(one.read_at for one in quotas)):%a %H:%M})"
+
+
 def _current(life: Life, host: str, readings: list[tuple[Window, datetime]]) -> list[Quota]:
     """The readings come oldest first."""
     budget, now = life.config.budget, life.now()

@@ -9,14 +9,17 @@ from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.health.work import check_work
 from mind.life import Life
+from mind.limits import quota
+from mind.limits.quota import Quota
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
 from mind.reports.history import SessionView, session_view
 from mind.reports.journal import how_it_fell_short, is_unfinished
 from mind.reports.leads import leads_view
+from mind.reports.quota import quota_view
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
 from mind.session.reply import read_reply
-from mind.wording import as_clause, counted, shortened
+from mind.wording import as_clause, cost_of, counted, shortened
 from storage.db.database import Connection
 from storage.secrets.masking import without_escapes
 from storage.tables import decisions, incidents, sessions, steps
@@ -45,8 +48,11 @@ class Brief:
     to_decide: list[Item]
     with_the_agent: list[Item]
     attention: list[str]
+    # Sessions on a subscription count in neither.
     cost_usd: float
     unknown_cost: int
+    plan: str
+    quota: list[Quota]
     text: str = ""
 
 
@@ -79,9 +85,9 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
                 session_view(life, s) for s in since_yesterday if s.status not in ("waiting", "running")
             ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
-            stories = _stories(db, recent)
+            stories, quotas = _stories(db, recent), quota_view(life, db)
         leads = _news_of_leads(life)
-    paid = [session for session in recent if session.dispatched]
+    paid = [session for session in recent if session.dispatched and not session.notional]
     brief = Brief(
         agent=life.config.agent.name,
         mood=mood,
@@ -93,8 +99,10 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
         attention=[str(check) for check in checks if _needs_attention(check)],
         cost_usd=sum(session.cost_usd or 0 for session in paid),
         unknown_cost=sum(session.cost_usd is None for session in paid),
+        plan=life.config.budget.plan,
+        quota=quotas,
     )
-    return replace(brief, text=_as_text(brief, stories, leads))
+    return replace(brief, text=_as_text(brief, stories, leads, _use_of_quota(life, quotas)))
 
 
 def checks_on_record(life: Life) -> list[Check]:
@@ -131,18 +139,26 @@ def _news_of_leads(life: Life) -> list[str]:
     return lines
 
 
+def _use_of_quota(life: Life, quotas: list[Quota]) -> list[str]:
+    return [
+        f"Quota on {host}: {quota.in_words(life, [one for one in quotas if one.host == host])}."
+        for host in dict.fromkeys(one.host for one in quotas)
+    ]
+
+
 def _needs_attention(check: Check) -> bool:
     # Someone who runs everything by hand need not be told each morning that nothing is scheduled.
     return check.light == "red" or (check.light == "yellow" and check.part not in ("scheduler", "ritual"))
 
 
-def _as_text(view: Brief, stories: list[_Story], leads: list[str]) -> str:
+def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[str]) -> str:
     done = [story for story in stories if story.session.status == "done" and not story.is_message]
     undone = [story for story in stories if story.session.status not in ("done", "skipped")]
     messages = sorted((s for s in stories if s.is_message), key=lambda story: bool(story.session.rating))
     waiting = {item.id for item in (*view.to_decide, *view.with_the_agent)}
     lines = [
         *_heading(view),
+        *quotas,
         *_section("Questions for you", (_decision(i, waiting) for i in view.to_decide if i.question)),
         *_section(
             "To decide", (_decision(i, waiting) for i in view.to_decide if not i.question), "review list"
@@ -168,10 +184,12 @@ def _heading(view: Brief) -> list[str]:
     )
     done = sum(session.status == "done" for session in held)
     unknown = f", plus {view.unknown_cost} of unknown cost" if view.unknown_cost else ""
+    has_bill = view.plan == "api" or view.cost_usd or view.unknown_cost
+    cost = f"${view.cost_usd:.2f}{unknown}" if has_bill else "on the subscription"
     return [
         f"{mood.emoji} {view.agent} is {mood.name} on {mood.day:%A %d %B}. {mood.flavour}".strip(),
         f"Ahead: {f'pop-ins at {pop_ins}' if pop_ins else 'no pop-ins'}; {tonight}.",
-        f"Since yesterday: {done} of {len(held)} sessions done, ${view.cost_usd:.2f}{unknown}."
+        f"Since yesterday: {done} of {len(held)} sessions done, {cost}."
         if held
         else "No session has run since yesterday.",
     ]
@@ -257,10 +275,15 @@ def _evidence(story: _Story) -> str:
     if session.self_reported:
         return "self-reported" + ", went badly" * (session.vibe < 0)
     check = f"check {session.check_result}" if session.check_result else "no check" * bool(session.changes)
-    cost = "cost unknown" if session.cost_usd is None else f"${session.cost_usd:.2f}"
     # Those of a piece of work stand where it is decided on.
     warnings = [] if story.verdict else [w for w in session.warnings if w not in session.reason]
-    facts = [session.changes, check, cost, "unguarded" * session.is_unguarded, *map(as_clause, warnings)]
+    facts = [
+        session.changes,
+        check,
+        cost_of(session),
+        "unguarded" * session.is_unguarded,
+        *map(as_clause, warnings),
+    ]
     return "; ".join(filter(None, facts))
 
 

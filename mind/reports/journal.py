@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from mind.calendar import day_of
 from mind.life import Life
 from mind.session.reply import read_reply
-from mind.wording import as_clause, counted, shortened
+from mind.wording import as_clause, counted, shortened, tokens, tokens_used
 from storage.tables import remarks, sessions
 from storage.tables.awards import AWARDS
 from storage.tables.days import Day, days_between
@@ -137,8 +137,11 @@ def _entry(
     closing = [f"{counted(len(results), 'session')}: {tally}." if results else "No session ran."]
     if skipped := [session for session in held if session.status == "skipped"]:
         closing.append(f"{len(skipped)} skipped (the last: {shortened(skipped[-1].reason, 120)}).")
-    if paid := [session.cost_usd for session in held if session.dispatched and session.has_result]:
+    ran = [session for session in held if session.dispatched and session.has_result]
+    if paid := [session.cost_usd for session in ran if not session.notional]:
         closing.append(_cost(paid))
+    if used := tokens_used(*(session for session in ran if session.notional)):
+        closing.append(f"It used {tokens(used)} of the subscription.")
     closing += [f"Earned: {', '.join(earned)}."] * bool(earned)
     moods = [life.catalog.mood(name).label for name in (day.mood, day.drifted_to) if name] if day else []
     if life.config.journal.style == "bullets":

@@ -32,7 +32,7 @@ from storage.tables.heartbeats import Heartbeat
 from storage.tables.incidents import Incident
 from storage.tables.memories import STORES, Memory, Store
 from storage.tables.mutes import Mute
-from storage.tables.sessions import Judgement
+from storage.tables.sessions import Judgement, Spend
 from world.processes import megabytes_of_tree
 
 LISTED_SESSIONS, LISTED_DECISIONS, LISTED_MEMORIES, LISTED_OTHERS = 300, 12, 9, 6
@@ -49,6 +49,7 @@ class Today:
     plan: Plan
     sessions: list[SessionView]
     judgements: dict[int, Judgement]
+    spent_today: Spend
     usd_this_month: float
     waiting: int
 
@@ -60,9 +61,9 @@ def today(life: Life, checks: list[Check]) -> Today:
         with life.database.lease() as db:
             recent = with_present_steps(life, db, sessions.between(db, day - ONE_DAY, day))
             judgements = sessions.judgements_on(db, day - ONE_DAY, day)
-            _, month = budget.spent(life, db)
+            so_far, month = budget.spent(life, db)
             waiting = len(reviews.pending(db)) - len(with_the_agent(life, db))
-    return Today(status, mood, plan, recent, judgements, month.counted_usd, waiting)
+    return Today(status, mood, plan, recent, judgements, so_far, month.counted_usd, waiting)
 
 
 @dataclass(frozen=True)

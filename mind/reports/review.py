@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
-from mind.wording import dollars, duration
+from mind.wording import cost_of, duration
 from mind.work import workspaces
 from mind.work.leaks import with_leaks
 from mind.work.lineage import trunk_of
@@ -102,7 +102,7 @@ class StepView(Step):
 
     @property
     def cost(self) -> str:
-        return dollars(self.cost_usd) if self.role and self.ended_at else ""
+        return cost_of(self, "unknown") if self.role and self.ended_at else ""
 
 
 @dataclass(frozen=True)

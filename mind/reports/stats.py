@@ -20,6 +20,8 @@ class Stats:
     sessions: int
     cost_usd: float
     unknown_cost: int
+    # These count in neither of the two above.
+    on_subscription: int
     statuses: dict[str, int]
     moods: dict[str, int]
     thoughts: list[ThoughtStats]
@@ -33,6 +35,7 @@ def stats_view(life: Life) -> Stats:
         sessions=sum(by_status.values()),
         cost_usd=sum(totals.cost_usd for totals in by_thought),
         unknown_cost=sum(totals.unknown_cost for totals in by_thought),
+        on_subscription=sum(totals.on_subscription for totals in by_thought),
         statuses=by_status,
         moods=dict(moods.most_common()),
         thoughts=[*map(_with_rates, by_thought)],
@@ -40,7 +43,8 @@ def stats_view(life: Life) -> Stats:
 
 
 def _with_rates(totals: ThoughtTotals) -> ThoughtStats:
-    judged, priced = totals.accepted + totals.rejected, totals.sessions - totals.unknown_cost
+    judged = totals.accepted + totals.rejected
+    priced = totals.sessions - totals.unknown_cost - totals.on_subscription
     return ThoughtStats(
         **vars(totals),
         acceptance_rate=totals.accepted / judged if judged else None,

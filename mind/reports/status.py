@@ -1,10 +1,12 @@
 """The light, and what comes next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mind.health.checks import Check, Light, worst_light
 from mind.life import Life
+from mind.limits.quota import Quota
 from mind.reports.day import PlannedSession, mood_view, plan_view
+from mind.reports.quota import quota_view
 from storage.pause import read_pause
 from storage.stack import running_stack
 from storage.tables.incidents import Incident, open_incidents
@@ -25,6 +27,7 @@ class Status:
     host: str
     mood: str | None
     next: PlannedSession | None
+    quota: list[Quota] = field(default_factory=list)
 
 
 def status_view(life: Life, checks: list[Check]) -> Status:
@@ -32,12 +35,13 @@ def status_view(life: Life, checks: list[Check]) -> Status:
     with life.database.kept_open():
         mood, plan = mood_view(life), plan_view(life)
         with life.database.lease() as db:
-            unresolved = open_incidents(db)
+            unresolved, quota = open_incidents(db), quota_view(life, db)
     return replace(
         status_without_records(life, checks),
         incidents=[*map(life.localised, unresolved)],
         mood=mood.id,
         next=next(iter(plan.ahead), None),
+        quota=quota,
     )
 
 

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
     """`assumed_usd` is what sessions of unknown cost are counted at."""
-    sql = """SELECT day, result, count(*) AS sessions, coalesce(sum(cost_usd), 0) AS usd,
+    sql = """SELECT day, result, count(*) AS sessions, coalesce(sum(cost_usd) FILTER (NOT notional), 0) AS usd,
+                     coalesce(sum(coalesce(input_tokens, 0) + coalesce(output_tokens, 0)), 0)::BIGINT AS tokens,
                      coalesce(sum(cap_usd) FILTER (dispatched AND cost_usd IS NULL), 0) AS assumed_usd
               FROM judged_sessions WHERE day >= ? GROUP BY ALL ORDER BY ALL"""
     return frame(db, sql, since)
@@ -21,7 +22,8 @@ def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
 def session_list(db: Connection, since: date, limit: int) -> "pl.DataFrame":
     """Newest first."""
     sql = """SELECT id, coalesce(started_at, planned_at, created_at) AS "at", slot, mood, thought, result,
-                     cost_usd, left(if(status = 'done', summary, reason), 300) AS note, flow_run
+                     if(notional, NULL, cost_usd) AS cost_usd,
+                     left(if(status = 'done', summary, reason), 300) AS note, flow_run
               FROM judged_sessions WHERE day >= ? ORDER BY id DESC LIMIT ?"""
     return frame(db, sql, since, limit)
 

@@ -48,7 +48,7 @@ def draw(life: Life) -> None:
     if view.by_day.is_empty():
         show_empty("No session in these days", "To hold one now:", "intrusive run night")
     else:
-        _totals(view.by_day)
+        _totals(life, view.by_day)
     _moods(life, view.moods)
     if not view.by_day.is_empty():
         _charts(life, view.by_day)
@@ -61,7 +61,7 @@ def draw(life: Life) -> None:
         _achievements(view.achievements)
 
 
-def _totals(by_day: pl.DataFrame) -> None:
+def _totals(life: Life, by_day: pl.DataFrame) -> None:
     counts = Counter(dict(by_day.group_by("result").agg(pl.col("sessions").sum()).rows()))
     spent = by_day["usd"].sum()
     assumed = by_day["assumed_usd"].sum()
@@ -74,7 +74,9 @@ def _totals(by_day: pl.DataFrame) -> None:
             f"of {judged:,} with a verdict",
         ),
         figure("Not done", f"{counts['not done']:,}", "failed, or came to nothing"),
-        figure(
+        figure("Tokens", f"{by_day['tokens'].sum():,}", "as reported, on the subscription")
+        if life.config.budget.is_subscription
+        else figure(
             "Spent",
             dollars(float(spent)),
             f"and ${assumed:.2f} assumed for unknown costs" if assumed else "as reported",
@@ -121,6 +123,8 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
         )
         charts.draw(bars, "Sessions by day and result")
     with right:
+        if life.config.budget.is_subscription:
+            return _tokens_chart(by_day)
         limit = life.config.budget.usd_per_day
         show_section("Spend", f"By day, against the budget of ${limit:g}")
         spend = by_day.group_by("day").agg(reported=pl.col("usd").sum(), assumed=pl.col("assumed_usd").sum())
@@ -138,6 +142,21 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
             )
         )
         charts.draw(bars + charts.rule(limit), "Spend by day")
+    return None
+
+
+def _tokens_chart(by_day: pl.DataFrame) -> None:
+    show_section("Tokens", "By day, cached input included")
+    bars = (
+        alt.Chart(by_day.group_by("day").agg(pl.col("tokens").sum()))
+        .mark_bar(color=palette.ACCENT)
+        .encode(
+            x=charts.day_axis(),
+            y=alt.Y("tokens:Q", title=None, axis=alt.Axis(format="~s")),
+            tooltip=[charts.day_tip(), alt.Tooltip("tokens:Q", format=",")],
+        )
+    )
+    charts.draw(bars, "Tokens by day")
 
 
 def _sessions(life: Life, view: pages.Activity) -> None:

@@ -15,7 +15,7 @@ from mind.reports.history import SessionView
 from mind.runtime.pulse import watch
 from mind.runtime.run_now import start_session_now
 from mind.session.reply import read_reply
-from mind.wording import SLOT_NAMES, counted, dollars, shortened
+from mind.wording import SLOT_NAMES, counted, dollars, shortened, tokens
 from mind.work import agenda, review
 from storage.tables.sessions import Judgement
 from streamlit_app import actions, charts, palette
@@ -47,6 +47,7 @@ def draw(life: Life) -> None:
     night = [session for session in view.sessions if session.slot == "night"]
     _hero(life, view)
     _figures(life, view, _last_night(night))
+    _quota(view)
     _controls(life, view)
     if problems := [check for check in view.status.checks if check.light != "green" and check.fix]:
         show(box("halves", *map(check_card, sorted(problems, key=lambda check: check.light))))
@@ -82,11 +83,6 @@ def _hero(life: Life, view: pages.Today) -> None:
 
 
 def _figures(life: Life, view: pages.Today, night: list[SessionView]) -> None:
-    paid = [
-        session.cost_usd for session in view.sessions if session.dispatched and session.status != "running"
-    ]
-    unknown = f"plus {paid.count(None)} of unknown cost" if None in paid else None
-    month, limit = view.usd_this_month, life.config.budget.usd_per_month
     results = Counter(view.judgements[session.id].result for session in night)
     done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view.status.next
     remarks = [
@@ -103,13 +99,7 @@ def _figures(life: Life, view: pages.Today, night: list[SessionView]) -> None:
         )
         if night
         else figure("Last night", "—", "no session ran"),
-        figure(
-            "Since yesterday",
-            dollars(sum(filter(None, paid))),
-            unknown,
-            f"{dollars(month)} of ${limit:g} this month",
-            meter(month / limit if limit else 1),
-        ),
+        _use(life, view) if life.config.budget.is_subscription else _bill(life, view),
         figure(
             "To decide",
             str(view.waiting),
@@ -128,6 +118,44 @@ def _figures(life: Life, view: pages.Today, night: list[SessionView]) -> None:
             "the ritual" + ", if it is running" * (not will_fire),
         ),
     )
+
+
+def _bill(life: Life, view: pages.Today) -> Html:
+    paid = [s.cost_usd for s in view.sessions if s.dispatched and not s.notional and s.status != "running"]
+    month, limit = view.usd_this_month, life.config.budget.usd_per_month
+    return figure(
+        "Since yesterday",
+        dollars(sum(filter(None, paid))),
+        f"plus {paid.count(None)} of unknown cost" if None in paid else None,
+        f"{dollars(month)} of ${limit:g} this month",
+        meter(month / limit if limit else 1),
+    )
+
+
+def _use(life: Life, view: pages.Today) -> Html:
+    budget, held, used = life.config.budget, view.spent_today.sessions, view.spent_today.unpriced_tokens
+    shares = [held / max(1, budget.sessions_per_day), used / max(1, budget.tokens_per_day)]
+    return figure(
+        "Sessions today",
+        f"{held} of {budget.sessions_per_day}",
+        f"and {used:,} of {tokens(budget.tokens_per_day)}" if used else "on the subscription",
+        meter(max(shares)),
+    )
+
+
+def _quota(view: pages.Today) -> None:
+    figures = [
+        figure(
+            f"{host_named(one.host).title}, {one.window} window",
+            f"{one.used:.0%}",
+            f"used at {one.read_at:%a %H:%M}, and resets {one.resets_at:%a %H:%M}",
+            f"It stops at {one.limit:.0%}" + ", as you wake into this one" * one.is_kept_for_the_morning,
+            meter(one.used, palette.YELLOW if one.is_reached else palette.ACCENT),
+        )
+        for one in view.status.quota
+    ]
+    if figures:
+        show_figures(*figures)
 
 
 def _controls(life: Life, view: pages.Today) -> None:

@@ -37,6 +37,7 @@ def test_an_archetype_is_picked_from_menus(home, project):
     wizard.press("git project", f"{project}\r")
     wizard.press("work pass", "\r")
     wizard.press("second opinion?", "\r")
+    wizard.press("By subscription", "\r")
     wizard.press("US dollars", "$4\r")
     wizard.child.expect_exact("Save this")
     assert not os.path.exists(home.root)
