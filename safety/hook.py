@@ -18,7 +18,7 @@ from safety.guard import (
     unreadable,
     verdict_of,
 )
-from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
+from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host, kind_of_tool
 from safety.hosts.contract import GuardedHost
 from safety.log import record_decision, stored_subject
 from safety.policy import Policy
@@ -113,7 +113,9 @@ class Hook:
         ask_senses = (lambda: self._ask_senses(call, mode)) if mode.enforces_learned else None
 
         def save(foresight: Foresight) -> list[Finding]:
-            return saver.save(foresight, lambda: Heading(stored_subject(call), request.decision_id))
+            return saver.save(
+                foresight, lambda: Heading(stored_subject(call, foresight.effects), request.decision_id)
+            )
 
         judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
         verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
@@ -216,4 +218,6 @@ def respond_once(home: str, message: bytes) -> bytes:
 
 
 def _familiar_text(call: ToolCall) -> str:
-    return text_of_call(call.tool, call.subject)
+    """A command is masked from its own words. Another tool's secret may stand in any of its arguments."""
+    is_command = kind_of_tool(call.tool) == "shell"
+    return text_of_call(call.tool, call.subject if is_command else stored_subject(call))
