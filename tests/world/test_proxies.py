@@ -1,5 +1,6 @@
 import socketserver
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -16,10 +17,13 @@ def socks():
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
+            # Closing the server waits for this, and a client that was refused may leave its end open.
+            self.request.settimeout(2)
             for answer in self.server.answers:
                 self.request.recv(65536)
                 self.request.sendall(answer)
-            self.request.recv(65536)
+            with suppress(OSError):
+                self.request.recv(65536)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
         page = b'HTTP/1.1 200 OK\r\nContent-Length: 12\r\n\r\n{"ok": true}'
