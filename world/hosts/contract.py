@@ -199,6 +199,10 @@ class Host:
     def starts_agent(self) -> bool:
         return self.driver is not None
 
+    @property
+    def has_meter(self) -> bool:
+        return bool(self.driver and self.driver.start_meter)
+
 
 def amount(value: object) -> float | None:
     """A figure that a host reported, if it is a believable one."""
