@@ -1,0 +1,36 @@
+"""What narrows a long list: words, a project and a span of time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+
+class Where(NamedTuple):
+    """A condition in SQL, with its values."""
+
+    sql: str = "true"
+    values: tuple[object, ...] = ()
+
+    def also(self, sql: str, *values: object) -> "Where":
+        return Where(f"{self.sql} AND ({sql})", (*self.values, *values))
+
+
+@dataclass(frozen=True)
+class Search:
+    words: str = ""
+    project: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def where(self, *, texts: str, time: str, in_project: str = "project = ?") -> Where:
+        """Given the SQL for a row's texts and time, and a condition in which each `?` is the project."""
+        where = Where()
+        for word in self.words.lower().split():
+            where = where.also(f"contains(lower(concat_ws(' ', {texts})), ?)", word)
+        if self.project:
+            where = where.also(in_project, *[self.project] * in_project.count("?"))
+        if self.since:
+            where = where.also(f"{time} >= ?", self.since)
+        if self.until:
+            where = where.also(f"{time} < ?", self.until)
+        return where

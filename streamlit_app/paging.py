@@ -1,0 +1,94 @@
+"""Long lists: what narrows them, and their pages. Both are kept in the address."""
+
+from datetime import date, datetime, time
+from typing import Protocol, TypeVar
+
+import streamlit as st
+
+from mind.calendar import ONE_DAY
+from mind.life import Life
+from storage.db.search import Search
+from streamlit_app.markup import muted, show
+
+Row = TypeVar("Row")
+PAGE_KEY = "page"
+
+
+class Rows(Protocol[Row]):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> list[Row]: ...
+
+
+def page_of(key: str, total: int, size: int) -> slice:
+    """Draws the pager, if there is more than one page."""
+    if total <= size:
+        return slice(0, size)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        number = st.pagination(-(-total // size), max_visible_pages=5, key=key, bind="query-params")
+        rows = slice((number - 1) * size, min(total, number * size))
+        show(muted(f"{rows.start + 1:,} to {rows.stop:,} of {total:,}"))
+    return rows
+
+
+def paged(rows: Rows[Row], size: int, key: str = PAGE_KEY) -> list[Row]:
+    return rows[page_of(key, len(rows), size)]
+
+
+def to_first_page() -> None:
+    """For a filter that changes."""
+    if PAGE_KEY in st.session_state:
+        st.session_state[PAGE_KEY] = 1
+
+
+def choice(label: str, options: list[str], key: str, width: int = 170) -> str | None:
+    return st.selectbox(
+        label,
+        options,
+        None,
+        key=key,
+        placeholder=f"Any {label.lower()}",
+        label_visibility="collapsed",
+        width=width,
+        on_change=to_first_page,
+        bind="query-params",
+    )
+
+
+def dates(life: Life) -> tuple[date, ...]:
+    """None, the first, or the first and the last."""
+    return st.date_input(
+        "Dates",
+        (),
+        min_value=date(2000, 1, 1),
+        max_value=life.local(life.now()).date(),
+        key="dates",
+        format="YYYY-MM-DD",
+        label_visibility="collapsed",
+        width=270,
+        on_change=to_first_page,
+        bind="query-params",
+    )
+
+
+def search(life: Life, placeholder: str) -> Search:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        words = st.text_input(
+            "Search",
+            key="search",
+            placeholder=placeholder,
+            icon=":material/search:",
+            label_visibility="collapsed",
+            max_chars=500,
+            on_change=to_first_page,
+            bind="query-params",
+        )
+        projects = life.config.work.projects
+        project = choice("Project", projects, "project", 230) if projects else None
+        days = dates(life)
+
+    def start_of(day: date) -> datetime:
+        return datetime.combine(day, time(), life.config.schedule.zone)
+
+    since, until = (start_of(days[0]), start_of(days[-1] + ONE_DAY)) if days else (None, None)
+    return Search(words.strip(), project, since, until)
