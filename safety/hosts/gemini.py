@@ -11,6 +11,11 @@ from storage.home import Home
 _SETTINGS = ".gemini/settings.json"
 
 
+def sessions_home(home: Home) -> str:
+    """What it has for ~/.gemini in the sessions that we start."""
+    return home.path("hosts", "gemini", ".gemini")
+
+
 class Gemini(CommandHookHost):
     tool_event, prompt_event = "BeforeTool", "BeforeAgent"
     shows_warnings = True

@@ -1,23 +1,17 @@
 """Codex CLI, headless. The guard is given, and trusted, on its command line alone."""
 
 import json
+import os
+from dataclasses import replace
 
 from safety.hosts.codex import HOST as GUARDED
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
 from safety.json_fields import as_error, as_object, as_text, json_objects
+from safety.places import is_within
 from storage.settings.config_file import inline
-from world.hosts.contract import (
-    NO_GUARD,
-    Assignment,
-    Driver,
-    Host,
-    HostError,
-    Launch,
-    Report,
-    beyond,
-    conversation_name,
-    token_count,
-)
+from world.git import git
+from world.hosts.codex_rollout import Rollout
+from world.hosts.contract import NO_GUARD, Assignment, Driver, Facts, Host, HostError, Launch, Report
 from world.hosts.guard_trial import require_working_shim
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
@@ -43,10 +37,18 @@ def launch(assignment: Assignment) -> Launch:
     argv = [*codex, "exec", "--json", "--skip-git-repo-check"]
     for_work = "workspace-write" if agent.sandbox else "danger-full-access"
     argv += ["--sandbox", "read-only" if assignment.is_read_only else for_work]
-    argv += [word for folder in assignment.extra_folders for word in ("--add-dir", folder)]
+    argv += [word for folder in _writable_folders(assignment) for word in ("--add-dir", folder)]
     argv += ["--model", agent.model] if agent.model else []
     argv += ["resume", assignment.conversation] if assignment.conversation else []
     return Launch([*argv, "-"], assignment.prompt)
+
+
+def _writable_folders(assignment: Assignment) -> list[str]:
+    """Its sandbox keeps a worktree's own git folder read-only, even inside a writable one, unless it is named."""
+    if not (shared := assignment.extra_folders):
+        return []
+    own = os.path.realpath(git(assignment.folder, "rev-parse", "--absolute-git-dir"))
+    return [*shared, own] if is_within(own, os.path.realpath(shared[0])) else shared
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:
@@ -59,18 +61,31 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         for event in events
         if event.get("type") == "turn.failed"
     ]
-    threads = (event.get("thread_id") for event in events if event.get("type") == "thread.started")
-    # The usage covers the whole thread.
-    inputs = token_count(*(usage.get("input_tokens") for usage in usages))
-    outputs = token_count(*(usage.get("output_tokens") for usage in usages))
-    return Report(
+    rollout = Rollout(assignment)
+    shown = rollout(stdout)
+    return replace(
+        rollout.share_of(usages[-1]) if usages else shown,
         message="".join(messages[-1:]),
         error="; ".join(failures) or ("" if usages else "Codex did not complete its turn"),
-        input_tokens=beyond(inputs, (run.input_tokens for run in assignment.resumes)),
-        output_tokens=beyond(outputs, (run.output_tokens for run in assignment.resumes)),
-        conversation=conversation_name(next(threads, None)),
         used_tools=any(item.get("type") in _TOOL_ITEMS for item in items),
+        refusal=rollout.refusal(failures[-1]) if failures else None,
     )
 
 
-HOST = Host("codex", "Codex", Driver(launch, read_report), has_sandbox=True, takes_effort=True)
+HOST = Host(
+    "codex",
+    "Codex",
+    Driver(launch, read_report, start_meter=Rollout),
+    has_sandbox=True,
+    takes_effort=True,
+    sign_in="run `codex login`",
+    reports_quota=True,
+    closes_network=True,
+    facts=Facts(
+        tools="Its usual ones, with no approvals",
+        sandbox="`workspace-write`",
+        resumes_with="`exec resume`",
+        for_an_opinion="Its sandbox is `read-only`, whatever `agent.sandbox` says",
+        effort=("`model_reasoning_effort`", "`low`", "`high`"),
+    ),
+)

@@ -1,16 +1,31 @@
 """Any program: the prompt arrives on stdin, and what it prints is its message."""
 
 import os
+import re
 import shlex
 import shutil
 
 from safety.hosts import COMMON_DIALECT
 from safety.installing.lasting_paths import shim_argv
 from safety.json_fields import as_text, json_objects
-from world.hosts.contract import Assignment, Driver, Host, HostError, Launch, Report, amount, token_count
+from world.hosts.contract import (
+    Assignment,
+    Driver,
+    Facts,
+    Host,
+    HostError,
+    Launch,
+    Report,
+    amount,
+    token_count,
+)
 
 _MESSAGE_KEYS = ("summary", "result")
-_REPORT_KEYS = {*_MESSAGE_KEYS, "cost_usd", "total_cost_usd", "input_tokens", "output_tokens"}
+_FIGURE_KEYS = ("cost_usd", "total_cost_usd", "input_tokens", "output_tokens")
+_REPORT_KEYS = {*_MESSAGE_KEYS, *_FIGURE_KEYS}
+_COST_LINE = re.compile(rf"(?m)^[ \t]*\{{.*\b(?:{'|'.join(_FIGURE_KEYS)})\b")
+# A subscription has no cap, but scripts pass this on to programs that take only a plain number.
+_NO_CAP_USD = 10_000
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -26,7 +41,7 @@ def launch(assignment: Assignment) -> Launch:
         "INTRUSIVE_MODEL": assignment.agent.model,
         "INTRUSIVE_ROLE": assignment.role,
         "INTRUSIVE_EFFORT": assignment.effort,
-        "INTRUSIVE_MAX_USD": f"{assignment.cap_usd:g}",
+        "INTRUSIVE_MAX_USD": f"{min(assignment.cap_usd, _NO_CAP_USD):g}",
         "INTRUSIVE_GUARD": shlex.join(shim_argv(COMMON_DIALECT, assignment.home)),
     }
     return Launch([path, *arguments], assignment.prompt, env)
@@ -35,7 +50,8 @@ def launch(assignment: Assignment) -> Launch:
 def read_report(assignment: Assignment, stdout: str) -> Report:
     reports = [found for found in json_objects(stdout) if found.keys() & _REPORT_KEYS]
     if not reports or not stdout.rstrip().endswith("}"):
-        return Report(stdout.strip())
+        unread = "The command's cost line was not read: it must be valid JSON, and end the output."
+        return Report(stdout.strip(), warnings=(unread,) if _COST_LINE.search(stdout) else ())
     report = reports[-1]
     printed_before = f"\n{stdout}".rpartition("\n{")[0]
     message = next((report[key] or "" for key in _MESSAGE_KEYS if key in report), printed_before)
@@ -44,6 +60,11 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
         input_tokens=token_count(report.get("input_tokens")),
         output_tokens=token_count(report.get("output_tokens")),
         cost_usd=amount(report.get("cost_usd", report.get("total_cost_usd"))),
+        warnings=tuple(
+            f"The command's {key} was not read: it must be a number, and not negative."
+            for key in _FIGURE_KEYS
+            if report.get(key) is not None and amount(report[key]) is None
+        ),
     )
 
 
@@ -55,4 +76,11 @@ HOST = Host(
     runs_users_command=True,
     takes_effort=True,
     is_always_guarded=False,
+    facts=Facts(
+        tools="Whatever it has",
+        reports="What it chooses",
+        resumes_with="Nothing: each run starts afresh",
+        for_an_opinion="It is told the role, and only the guard can hold it to that",
+        effort=("`INTRUSIVE_EFFORT`, which may also be `standard`", "`light`", "`heavy`"),
+    ),
 )

@@ -7,18 +7,11 @@ with a copy of the user's settings and links to their login.
 from pathlib import Path
 
 from safety.hosts.gemini import HOST as GUARDED
+from safety.hosts.gemini import sessions_home
 from safety.installing.settings import read_settings, write_settings
-from safety.json_fields import as_error, as_object, as_text, json_objects
 from storage.files import merge_tables
-from world.hosts.contract import (
-    Assignment,
-    Driver,
-    Host,
-    Launch,
-    Report,
-    conversation_name,
-    token_count,
-)
+from world.hosts.contract import Assignment, Driver, Facts, Host, Launch
+from world.hosts.gemini_output import Transcript, read_errors, read_report
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
 from world.sandbox import can_sandbox
 
@@ -37,7 +30,8 @@ def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
     require_working_shim(GUARDED.name, assignment.home)
     require_hooks_on(GUARDED.name, assignment.folder)
-    own, theirs = Path(assignment.home.folder("hosts", "gemini", ".gemini")), Path(GUARDED.settings_path())
+    own, theirs = Path(sessions_home(assignment.home)), Path(GUARDED.settings_path())
+    assignment.home.folder(*own.relative_to(assignment.home.root).parts)
     for name in _LOGIN_FILES:
         (own / name).unlink(missing_ok=True)
         if theirs.with_name(name).exists():
@@ -71,7 +65,7 @@ def launch(assignment: Assignment) -> Launch:
     argv = [
         program,
         "--output-format",
-        "json",
+        "stream-json",
         "--skip-trust",
         "--approval-mode",
         "default" if assignment.is_read_only else "yolo",
@@ -95,22 +89,18 @@ def _thinking_overrides(assignment: Assignment) -> list[dict[str, object]]:
     ]
 
 
-def read_report(assignment: Assignment, stdout: str) -> Report:
-    results = [found for found in json_objects(stdout) if found.keys() & {"response", "error"}]
-    if not results:
-        return Report(error="Gemini CLI printed no result")
-    result, stats = results[-1], as_object(results[-1].get("stats"))
-    tokens = [as_object(as_object(model).get("tokens")) for model in as_object(stats.get("models")).values()]
-    return Report(
-        message=as_text(result.get("response")),
-        error=as_error(result.get("error")),
-        input_tokens=token_count(*(used.get("prompt") for used in tokens)),
-        output_tokens=token_count(
-            *(used.get(kind) for used in tokens for kind in ("candidates", "thoughts"))
-        ),
-        used_tools=bool(as_object(stats.get("tools")).get("totalSuccess")),
-        conversation=conversation_name(result.get("session_id")),
-    )
-
-
-HOST = Host("gemini", "Gemini CLI", Driver(launch, read_report), has_sandbox=True, takes_effort=True)
+HOST = Host(
+    "gemini",
+    "Gemini CLI",
+    Driver(launch, read_report, start_meter=Transcript, read_errors=read_errors),
+    has_sandbox=True,
+    takes_effort=True,
+    sign_in="run `gemini` and enter `/auth`, or renew GEMINI_API_KEY",
+    facts=Facts(
+        tools="Its usual ones; no MCP servers or extensions",
+        sandbox="Its tool sandbox; on Linux it needs bubblewrap",
+        resumes_with="`--resume`",
+        for_an_opinion="It has no shell, writing or plan tools, and nothing is approved",
+        effort=("`thinkingLevel` for Gemini 3, `thinkingBudget` for 2.5", "`LOW`, 1,024", "`HIGH`, 24,576"),
+    ),
+)

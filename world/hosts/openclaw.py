@@ -5,7 +5,9 @@ and their agents alone. `agent exec` is not used, because it runs no plugin hook
 """
 
 import subprocess
+import time
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 from safety.hosts.openclaw import HOST as GUARDED
@@ -18,6 +20,7 @@ from world.hosts.contract import (
     NO_GUARD,
     Assignment,
     Driver,
+    Facts,
     Host,
     HostError,
     Launch,
@@ -26,9 +29,9 @@ from world.hosts.contract import (
     conversation_name,
     token_count,
 )
+from world.hosts.error_texts import refusal_in
 from world.hosts.guard_trial import require_working_shim
-
-AGENT = "intrusive"
+from world.hosts.openclaw_transcript import AGENT, INPUTS, Transcript, note_run
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -85,6 +88,7 @@ def launch(assignment: Assignment) -> Launch:
     }
     if not _loads_plugin(program, env):
         raise HostError(f"{NO_GUARD}: OpenClaw does not enable the plugin. Check its `plugins` settings.")
+    note_run(state, conversation, time.time())
     return Launch([*argv, *(["--model", agent.model] if agent.model else [])], env=env)
 
 
@@ -104,23 +108,47 @@ def _loads_plugin(program: str, env: dict[str, str]) -> bool:
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:
-    results = [found for found in json_objects(stdout) if isinstance(found.get("meta"), dict)]
+    printed = json_objects(stdout)
+    results = [found for found in printed if isinstance(found.get("meta"), dict) or found.get("ok") is False]
     if not results:
         return Report(error="OpenClaw printed no result")
-    meta = results[-1]["meta"]
-    texts = [as_text(payload.get("text")) for payload in as_objects(results[-1].get("payloads"))]
+    result, meta = results[-1], as_object(results[-1].get("meta"))
+    texts = [as_text(payload.get("text")) for payload in as_objects(result.get("payloads"))]
     run = as_object(meta.get("agentMeta"))
     usage = as_object(run.get("usage"))
-    return Report(
+    error = as_error(meta.get("error") or result.get("error")) or ("" if meta else "OpenClaw failed")
+    report = Report(
         message="".join(texts[-1:]),
-        error=as_error(meta.get("error")) or ("the turn was aborted" if meta.get("aborted") else ""),
-        input_tokens=token_count(*map(usage.get, ("input", "cacheRead", "cacheWrite"))),
+        error=error or ("the turn was aborted" if meta.get("aborted") else ""),
+        input_tokens=token_count(*map(usage.get, INPUTS)),
         output_tokens=token_count(usage.get("output")),
         # For a model whose prices it does not know, it reports 0.
         cost_usd=amount(run.get("costUsd")) or None,
         used_tools=bool(as_object(meta.get("toolSummary")).get("calls")),
         conversation=conversation_name(run.get("sessionId")),
     )
+    if not error:
+        return report
+    transcript = Transcript(assignment)
+    return replace(
+        report,
+        conversation=transcript().conversation or report.conversation,
+        refusal=refusal_in(transcript.failure) or refusal_in(error),
+    )
 
 
-HOST = Host("openclaw", "OpenClaw", Driver(launch, read_report), takes_effort=True)
+HOST = Host(
+    "openclaw",
+    "OpenClaw",
+    Driver(launch, read_report, start_meter=Transcript),
+    takes_effort=True,
+    sign_in="renew the key in your OpenClaw config, or sign in again as docs/hosts.md shows",
+    facts=Facts(
+        tools="Shell, and files in the workspace",
+        sandbox="None, unless your OpenClaw config has one",
+        reports="Tokens, and dollars if it knows the prices",
+        resumes_with="The same session key",
+        for_an_opinion="It has only `read`",
+        effort=("The agent's `thinkingDefault`", "`low`", "`high`"),
+    ),
+)
