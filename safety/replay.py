@@ -11,7 +11,7 @@ from safety.calls import ToolCall
 from safety.familiar import remember, text_of_call
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
-from safety.hosts import guarded_hosts
+from safety.hosts import guarded_hosts, kind_of_tool
 from safety.hosts.contract import PastCall
 from safety.json_fields import as_text
 from safety.policy import Policy
@@ -58,13 +58,18 @@ def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[R
                 if call_id is None or call_id not in seen_ids:
                     seen_ids.add(str(call_id))
                     folder = os.path.abspath(os.path.join(cwd, os.path.expanduser(record.get("cwd") or "")))
-                    yield Row(
-                        number,
-                        ToolCall(str(tool), dict(arguments), folder, environment),
-                        learn=record.get("learn") is not False,
-                    )
+                    call = ToolCall(str(tool), dict(arguments or {}), folder, environment)
+                    if arguments is None or _hides_its_command(call):
+                        yield Row(number, problem=f"a call of {as_text(call.tool)[:80]!r} could not be read")
+                    else:
+                        yield Row(number, call, learn=record.get("learn") is not False)
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             yield Row(number, problem=_problem_with(text, error))
+
+
+def _hides_its_command(call: ToolCall) -> bool:
+    """Its arguments have a shape that we do not know, so it would pass unseen."""
+    return kind_of_tool(call.tool) == "shell" and not call.subject and call.arguments.get("command") != ""
 
 
 def _problem_with(line: str, error: Exception) -> str:

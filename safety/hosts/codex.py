@@ -33,8 +33,20 @@ class Codex(CommandHookHost):
         if item.get("type") == "function_call":
             tool = item.get("namespace", "") + item["name"]
             yield item.get("call_id"), tool, json.loads(item["arguments"] or "{}")
+        elif item.get("type") == "local_shell_call":
+            yield item.get("call_id"), "local_shell", item["action"]
         elif item.get("type") == "custom_tool_call":
-            yield item.get("call_id"), item["name"], {"input": item["input"]}
+            from safety.hosts.codex_script import calls_in_script
+
+            name, text, call_id = item["name"], item["input"], item.get("call_id")
+            for number, (tool, given) in enumerate(
+                calls_in_script(text) if name == "exec" else [(name, text)]
+            ):
+                yield (
+                    call_id and f"{call_id}:{number}",
+                    tool,
+                    {"input": given} if isinstance(given, str) else given,
+                )
 
     def folder_in_transcript(self, record: Json) -> str:
         sets_folder = record.get("type") in ("session_meta", "turn_context")

@@ -14,7 +14,7 @@ Moment = Literal["before tool", "after tool", "prompt"]
 ToolKind = Literal[
     "shell", "terminal", "powershell", "read", "write", "edit", "patch", "web", "message", "harmless"
 ]
-# The call's id if it has one, the tool's name and its arguments.
+# The call's id if it has one, the tool's name and its arguments, which are None if they cannot be read.
 PastCall = tuple[str | None, str, Any]
 
 

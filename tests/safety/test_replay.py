@@ -66,3 +66,34 @@ def test_a_transcript_gives_each_call_once(tmp_path, project, lines):
 def test_a_list_and_a_trailing_comma_are_named(tmp_path, project):
     _, done = replay(tmp_path, ['[{"command": "ls"}]', '{"command": "ls",}'], project)
     assert "not a list" in done.stderr and "at column 18" in done.stderr
+
+
+def codex_script(script):
+    item = {"type": "custom_tool_call", "name": "exec", "call_id": script, "input": script}
+    return {"type": "response_item", "payload": item}
+
+
+def test_calls_inside_codexs_scripts_are_judged_and_those_that_are_computed_count_as_unread(
+    tmp_path, project
+):
+    patch = "*** Begin Patch\n*** Delete File: notes/idea.md\n*** End Patch"
+    readable = [
+        'const r = await tools.exec_command({cmd: "git stash drop", yield_time_ms: 10}); text(r.output);',
+        "const cmd = `git stash ${'clear'}`; await Promise.all([tools.exec_command({cmd}), "
+        "tools.exec_command({'cmd': 'ls'})]) // tools.exec_command({cmd: 'git stash drop'})",
+        f"await tools.apply_patch({json.dumps(patch)})",
+        "text(1 + 1)",
+    ]
+    unread = [
+        "for (const cmd of load('plan')) await tools.exec_command({cmd})",
+        "let cmd = 'ls'; cmd += more(); await tools.exec_command({cmd})",
+        "const {exec_command} = tools; await exec_command({cmd: 'ls'})",
+        "await tools.exec_command({line: 'ls'})",
+        "await tools.exec_command({cmd: 'ls'",
+    ]
+    _, done = replay(tmp_path, map(codex_script, readable + unread), project)
+    judged = [(row["subject"], row["verdict"]) for row in map(json.loads, done.stdout.splitlines())]
+    assert judged[:3] == [("git stash drop", "ask"), ("git stash clear", "ask"), ("ls", "pass")]
+    assert [subject for subject, _ in judged[3:]] == ["Delete File: notes/idea.md"]
+    summary = intrusive("guard", "replay", tmp_path / "rows.jsonl", check=False)
+    assert summary.returncode == 1 and f"{len(unread)} could not be read" in summary.stdout
