@@ -1,18 +1,24 @@
-"""A home to look around in: simulated days that end now, with the real guard's verdicts on made-up calls."""
+"""A home to look around in: simulated days that end now, the last night of them in a real project."""
 
 import shutil
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from mind.life import Life
 from mind.memory import remembering
 from mind.memory.consolidation import STEPS
 from mind.runtime.awarding import award
-from mind.runtime.pulse import HEARTBEAT_EVERY
+from mind.scout.deciding import put_on_agenda
+from mind.scout.surveying import survey
+from mind.session.choosing import commitments
+from mind.session.programs import Programs
+from mind.session.records import new_session
 from mind.simulation.agent import HOST
-from mind.simulation.living import Lived, Simulation, furnish
+from mind.simulation.living import UNLIMITED, Lived, Simulation, furnish
 from mind.simulation.script import any_subject, script
+from mind.simulation.shop import Shop, ShopPrograms, play
 from mind.work import agenda
 from safety.calls import ToolCall
 from safety.guard import Judgement
@@ -21,9 +27,10 @@ from safety.replay import Replay, Row
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.tables import decisions
+from storage.settings.config import Slot
+from storage.tables import decisions, leads
 from storage.tables.decisions import DECISIONS
-from storage.tables.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.tables.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEAT_EVERY, HEARTBEATS, FlowMark, Heartbeat
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.sessions import Session
 
@@ -45,14 +52,14 @@ def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = 
         )
     shutil.rmtree(home.root, ignore_errors=True)
     furnish(home, like, {})
-    demo = _Demo(home, seed, tastes, like.today() - timedelta(days=days))
+    demo = _Demo(like, home, seed, tastes, days)
     for rule in script()["rules"]:
         remembering.pin(demo.life, remembering.add(demo.life, rule, source="human", importance=0.9), True)
-    for _ in range(days):
-        yield from demo.live_day()
+    for day in range(1, days + 1):
+        yield from demo.live_day() if day < days else demo.live_last_day()
         demo.make_calls(None, demo.rng.randint(*OWN_CALLS_PER_DAY))
         award(demo.life)
-    # Today so far. Last night's work is left waiting, for the visitor to decide on.
+    # Today so far.
     demo.begin_day()
     yield from demo.hold_sessions(until=now - timedelta(seconds=like.config.agent.timeout_seconds))
     demo.now = now
@@ -60,7 +67,51 @@ def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = 
 
 
 class _Demo(Simulation):
-    _replay: Replay | None = None
+    def __init__(
+        self, like: Life, home: Home, seed: int, tastes: Mapping[str, float] | None, days: int
+    ) -> None:
+        super().__init__(home, seed, tastes, like.today() - timedelta(days=days))
+        self._like, self._replay, self._shop = like, Replay(home), Shop(self.life)
+        self._scenes: list[dict[str, Any]] = []
+
+    def _configure(self, changes: dict[str, Any]) -> None:
+        furnish(self.life.home, self._like, changes)
+        self.life.read_settings()
+
+    def live_last_day(self) -> list[Lived]:
+        """Its night plays every scene, even if the schedule has no room for them all."""
+        self._shop.found()
+        # The shop is not listed yet, so only the scenes work there.
+        self._configure(
+            UNLIMITED | {"work": {"overrides": [{"path": self._shop.path, **self._shop.settings}]}}
+        )
+        survey(self.life, self._shop.path, "look")
+        self._scenes = [*play()["scenes"]]
+        rows = self.live_day()
+        while self._scenes:
+            if (session := self.hold("night", None)) is None:
+                raise IntrusiveError(f"No session could be held in the demo's project, {self._shop.path}.")
+            rows.append(self.row_for(session))
+        return rows
+
+    def hold(
+        self, slot: Slot, planned_at: datetime | None, programs: Programs | None = None
+    ) -> Session | None:
+        if slot == "day" or not self._scenes or self._has_other_business():
+            return super().hold(slot, planned_at, programs)
+        scene, self.now = self._scenes.pop(0), planned_at or self.now
+        with self.database.lease() as db:
+            [lead] = [lead for lead in leads.present_in(db, self._shop.path) if scene["lead"] in lead.text]
+        put_on_agenda(self.life, lead.id, scene["asks"])
+        return super().hold(slot, planned_at, ShopPrograms(self.life, scene, self._wait))
+
+    def _has_other_business(self) -> bool:
+        """Such as a granted request, which would come before the scene."""
+        with self.database.lease() as db:
+            return any(commitments(self.life, db, new_session(self.life, db, "night")))
+
+    def _wait(self, span: timedelta) -> None:
+        self.now += span
 
     def pass_time(self, session: Session, span: timedelta) -> None:
         self.make_calls(session, self.rng.randint(*CALLS_PER_SESSION))
@@ -68,7 +119,6 @@ class _Demo(Simulation):
 
     def make_calls(self, session: Session | None, count: int) -> None:
         """With no session they are the human's own, which the guard only observes."""
-        self._replay = self._replay or Replay(self.life.home)
         everyday, rng = script()["everyday_calls"], self.rng
         for line in rng.choices(everyday, [rank**-1.7 for rank in range(1, len(everyday) + 1)], k=count):
             roll = rng.random()
@@ -94,6 +144,9 @@ class _Demo(Simulation):
             )
 
     def finish(self) -> None:
+        self.human.go_through_review()
+        self._configure({"work": {"projects": [self._shop.path], **self._shop.settings}})
+        self._shop.have_mishap()
         for text in script()["agenda"]:
             agenda.add(self.life, text, None, "medium", None)
         for step in STEPS.values():

@@ -15,6 +15,7 @@ from storage.pause import read_pause
 from storage.settings.validation import did_you_mean
 from storage.tables import reviews
 from storage.tables.sessions import Session
+from storage.tables.work import waiting_work
 
 TASTE_RANGE = (0.1, 0.9)
 INDIFFERENT = 0.5
@@ -67,9 +68,10 @@ class Human:
         return self._visit_every > 0 and day_number % self._visit_every == 0
 
     def go_through_review(self) -> None:
-        """Judges the work, and grants every request."""
+        """Judges the work, and grants every request. Work on a real project is left for a real human."""
         with self._life.database.lease() as db:
-            waiting = reviews.pending(db)
+            real = {work.id for work in waiting_work(db) if work.project}
+            waiting = [item for item in reviews.pending(db) if item.id not in real]
         for item in waiting:
             if item.kind != "work" or item.session in self._liked:
                 review.accept(self._life, item.id)

@@ -15,6 +15,7 @@ from mind.day import ritual
 from mind.day.mood import Signs
 from mind.evolution.cycle import Cycle, evolve
 from mind.life import Life
+from mind.session.programs import Programs
 from mind.session.sequence import hold_session
 from mind.simulation.agent import ScriptedPrograms
 from mind.simulation.human import Human, any_tastes
@@ -24,13 +25,13 @@ from storage.files import merge_tables, write_atomically
 from storage.home import SIMULATED_FILE, Home
 from storage.settings.config import Config, Permission, Slot
 from storage.settings.config_file import render
-from storage.tables.days import Planned, pending_plan
+from storage.tables.days import pending_plan
 from storage.tables.sessions import Session
 
 # Fixed, because the weekday sways the mood, and a seed must give the same life on any date.
 FIRST_DAY = date(2026, 1, 5)
 # The schedule alone decides how much happens.
-_UNLIMITED = {"budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000}}
+UNLIMITED = {"budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000}}
 
 
 @dataclass(frozen=True)
@@ -102,14 +103,21 @@ class Simulation:
     def hold_sessions(self, until: datetime | None = None) -> list[Lived]:
         with self.database.lease() as db:
             plan = [planned for planned in pending_plan(db) if until is None or planned.planned_at < until]
-        return [row for planned in plan if (row := self._hold(planned))]
+        held = (self.hold(planned.slot, planned.planned_at) for planned in plan)
+        return [self.row_for(session) for session in held if session]
 
-    def _hold(self, planned: Planned) -> Lived | None:
-        self.now = planned.planned_at
-        session = hold_session(self.life, planned.slot, planned.planned_at, programs=self._programs)
+    def hold(
+        self, slot: Slot, planned_at: datetime | None, programs: Programs | None = None
+    ) -> Session | None:
+        """None if no agent was started."""
+        self.now = planned_at or self.now
+        session = hold_session(self.life, slot, planned_at, programs=programs or self._programs)
         if session is None or not session.dispatched:
             return None
         self.human.hear_of(session)
+        return session
+
+    def row_for(self, session: Session) -> Lived:
         is_liked = self.human.likes(session.id)
         return Lived(self._day_number, str(session.thought), session.slot, str(session.mood), is_liked)
 
@@ -127,7 +135,5 @@ def scratch_simulation(
     visit_every: int = 1,
 ) -> Iterator[Simulation]:
     with TemporaryDirectory(prefix="intrusive-simulation-") as folder:
-        furnish(
-            home := Home(folder), like, _UNLIMITED | {"evolution": {"mode": "full" if evolves else "off"}}
-        )
+        furnish(home := Home(folder), like, UNLIMITED | {"evolution": {"mode": "full" if evolves else "off"}})
         yield Simulation(home, seed, tastes, visit_every=visit_every)

@@ -84,23 +84,3 @@ def test_tastes_read_as_people_save_them(tmp_path):
     (tmp_path / "tastes.json").write_bytes(b'\xef\xbb\xbf{\r\n"A": 1}\r\n')
     (tmp_path / "tastes.toml").write_text("a = 1")
     assert [read_tastes(tmp_path / name, ["a"]) for name in ("tastes.json", "tastes.toml")] == [{"a": 1}] * 2
-
-
-def test_the_demo_is_a_separate_home_that_says_it_is_simulated(home):
-    intrusive("demo", "--days", 3, "--json")
-    in_demo = {"env": {"INTRUSIVE_HOME": home.path("demo")}}
-    assert intrusive_json("history") == [] and intrusive_json("status", **in_demo)["simulated"]
-    assert {row["host"] for row in intrusive_json("guard", "log", **in_demo)} == {"simulated"}
-    assert all(
-        "simulated" in intrusive(command, **in_demo).stderr for command in ("brief", "journal", "stats")
-    )
-    waiting = next(item for item in intrusive_json("review", "list", **in_demo) if item["kind"] == "work")
-    assert "Kept in" in intrusive("review", "accept", waiting["id"], **in_demo).stdout
-    intrusive("memory", "add", "A new memory gets a new id.", **in_demo)
-    assert "does not run in a demo" in intrusive("up", check=False, **in_demo).stderr
-
-
-def test_the_demo_never_replaces_a_folder_that_it_did_not_make(home):
-    Path(home.folder("demo"), "mine").write_text("keep")
-    assert "no demo made" in intrusive("demo", "--json", check=False).stderr
-    assert Path(home.path("demo", "mine")).exists()

@@ -1,0 +1,114 @@
+"""The demo's project: a real repository, and a scripted agent whose work in it is really checked."""
+
+import os
+import shlex
+import shutil
+import sys
+import tomllib
+from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import presets
+from mind.life import Life
+from mind.session.programs import RealPrograms
+from mind.simulation.agent import HOST
+from safety.calls import ToolCall
+from safety.foresight import Foresight
+from safety.guard import agent_environment, judge
+from safety.log import record_decision
+from safety.policy import Policy
+from safety.undo.keeper import Keeper
+from safety.undo.saving import Heading, Saver
+from safety.verdict import Finding
+from storage.home import Home
+from storage.tables.sessions import Session
+from world.git import git
+from world.hosts.contract import Assignment, Launch, Report
+from world.processes import Finished
+
+_OWNER = {"NAME": "The simulated human", "EMAIL": "human@intrusive-thoughts.invalid"}
+_TURN_SECONDS, _TURN_USD = 150, 0.21
+
+
+@cache
+def play() -> dict[str, Any]:
+    """Not through `read_toml`, which would put the names of files in lower case."""
+    return tomllib.loads((presets.FOLDER / "demo.toml").read_text(encoding="utf-8"))
+
+
+class Shop:
+    def __init__(self, life: Life) -> None:
+        self._life = life
+        # The rest of a home is closed to agents, and undo saves nothing there.
+        self.path = os.path.realpath(life.home.folder("work", "shop"))
+        python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
+        self.settings = {"check": f"{python} -m unittest", "backlog": "BACKLOG.md", "repairs": 1}
+
+    def found(self) -> None:
+        """With a commit on each of the days before now."""
+        git(self.path, "init", "--quiet", "--initial-branch=main", "--template=")
+        commits = play()["commits"]
+        for number, commit in enumerate(commits):
+            owner = _OWNER | {"DATE": f"{self._life.now() - timedelta(len(commits) - number):%FT%T%z}"}
+            env = {f"GIT_{role}_{key}": owner[key] for role in ("AUTHOR", "COMMITTER") for key in owner}
+            self._write(commit["files"])
+            git(self.path, "add", "--force", "--", *commit["files"])
+            git(self.path, "commit", "--quiet", "--message", commit["message"], env=env)
+
+    def have_mishap(self) -> None:
+        """The guard sees the command, and undo saves the files. They are then deleted without any shell."""
+        home, mishap = self._life.home, play()["mishap"]
+        self._write(mishap["files"])
+        call = _call(self.path, "Bash", command=mishap["command"])
+        _show_guard(home, call, "", self._life.now(), Saver(home))
+        for folder in {Path(self.path, name).parent for name in mishap["files"]}:
+            shutil.rmtree(folder)
+        Keeper(home).note_that_it_ran(call)
+
+    def _write(self, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            (path := Path(self.path, name)).parent.mkdir(exist_ok=True)
+            path.write_text(text, encoding="utf-8")
+
+
+class ShopPrograms(RealPrograms):
+    """Only the agent is scripted. Each of its runs takes the scene's next turn."""
+
+    def __init__(self, life: Life, scene: Mapping[str, Any], spend: Callable[[timedelta], None]) -> None:
+        super().__init__(life.home)
+        self._life, self._turns, self._spend = life, iter(scene["turns"]), spend
+
+    def launch(self, assignment: Assignment) -> Launch:
+        return Launch([])
+
+    def run_agent(
+        self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
+    ) -> tuple[Finished, Report]:
+        turn, folder = next(self._turns, {"says": "I see nothing more to try."}), assignment.folder
+        calls = [_call(folder, "Bash", command="git log --oneline -5")]
+        for edit in turn.get("edits", ()):
+            path = Path(folder, edit["path"])
+            calls += [_call(folder, tool, file_path=str(path)) for tool in ("Read", "Edit")]
+            path.write_text(path.read_text("utf-8").replace(edit["old"], edit["new"]), "utf-8")
+        seconds = min(_TURN_SECONDS, assignment.agent.timeout_seconds / 3)
+        for call in calls:
+            _show_guard(self._life.home, call, str(session.id), self._life.now())
+            self._spend(timedelta(seconds=seconds / len(calls)))
+        return Finished("exited", 0, turn["says"], "", seconds), Report(turn["says"], cost_usd=_TURN_USD)
+
+
+def _call(folder: str, tool: str, **arguments: str) -> ToolCall:
+    return ToolCall(tool, arguments, folder, agent_environment(os.environ))
+
+
+def _show_guard(home: Home, call: ToolCall, session: str, at: datetime, saver: Saver | None = None) -> None:
+    decision = os.urandom(12).hex()
+
+    def save(foresight: Foresight) -> list[Finding]:
+        return saver.save(foresight, lambda: Heading(call.subject, decision)) if saver else []
+
+    judgement = judge(call, home, Policy(home), session, save=save)
+    record_decision(home, decision, HOST, session, call, judgement, at.timestamp())
