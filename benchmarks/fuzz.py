@@ -1,6 +1,6 @@
-"""Fuzzes the shell analysis, and the readers of hook payloads, transcripts and hosts' results.
+"""Fuzzes the shell analysis, and the readers of scripts, hook payloads, transcripts and hosts' results.
 
-Usage: python -m benchmarks.fuzz [SECONDS] [SAMPLE ...] [--seed N] [--only CASE]
+Usage: python -m benchmarks.fuzz [SECONDS] [SAMPLE ...] [--seed N] [--only CASE] [--target NAME]
 
 A sample is a .jsonl file with rows of {command}, or a folder of .json payloads and results. Each case depends only on
 its number, the seed and the samples, so `--only` repeats it. Commands are only ever text handed to the guard.
@@ -25,6 +25,7 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 from benchmarks.fuzz_inputs import PREFIXES, WRAPPINGS, Inputs, Samples, decoded_text, encoded_text
+from benchmarks.fuzz_scripts import script_case
 from safety import Guard, Verdict
 from safety.effects import UnreadableError
 from safety.guard import agent_environment, unreadable
@@ -129,6 +130,17 @@ class Targets:
             command = inputs.wrapped(command, wrappings)
             require(self._verdict("Bash", {"command": command}, self.project).rule, "wrapping gave a pass")
 
+    def script(self, inputs: Inputs) -> None:
+        """A damaged script of any kind may be flagged, but is never too much for the guard."""
+        name, text, command = script_case(inputs)
+        (path := Path(self.project, name)).write_bytes(encoded_text(text))
+        try:
+            rule = self._verdict("Bash", {"command": command}, self.project).rule
+        finally:
+            self.given = command, text
+            path.unlink()
+        require(rule != "guard.unreadable", "a script was refused")
+
     def payload(self, inputs: Inputs) -> None:
         host, session = inputs.pick(HOSTS), inputs.pick(["", "", "", "probe", "7", "7", "8"])
         variables = {b"INTRUSIVE_SESSION": session.encode(), b"HOME": bytes(self.user), b"USER": b"user"}
@@ -205,11 +217,11 @@ def scratch_targets() -> Iterator[Targets]:
         yield Targets(Path(scratch).resolve())
 
 
-TURNS = ("shell", "wrapping", "payload", "shell", "wrapping", "payload", "transcript", "result")
+TURNS = ("shell", "wrapping", "payload", "shell", "wrapping", "payload", "transcript", "result", "script")
 
 
-def try_case(targets: Targets, samples: Samples, seed: int, case: int) -> Finished:
-    target, fault, targets.longest_seconds = TURNS[case % len(TURNS)], "", 0
+def try_case(targets: Targets, samples: Samples, seed: int, case: int, target: str = "") -> Finished:
+    target, fault, targets.longest_seconds = target or TURNS[case % len(TURNS)], "", 0
     try:
         getattr(targets, target)(Inputs(Random(f"{seed} {case}"), samples))
     except Fault as error:
@@ -227,6 +239,9 @@ def main() -> None:
     parser.add_argument(
         "--only", type=int, metavar="CASE", help="repeat one case, and print its input in full"
     )
+    parser.add_argument(
+        "--target", choices=sorted(set(TURNS)), default="", help="try only this kind of input"
+    )
     options = parser.parse_args()
     samples, tried, faults, slowest = Samples(options.samples), Counter[str](), Counter[str](), 0.0
     faulthandler.enable()
@@ -237,7 +252,7 @@ def main() -> None:
         for case in range(sys.maxsize) if options.only is None else [options.only]:
             os.pwrite(note.fileno(), b"%d" % case, 0)
             signal.setitimer(signal.ITIMER_PROF, HUNG_SECONDS)
-            target, seconds, fault, given = try_case(targets, samples, options.seed, case)
+            target, seconds, fault, given = try_case(targets, samples, options.seed, case, options.target)
             tried[target] += 1
             slowest = max(slowest, seconds)
             if fault := fault or ("slow" if seconds > SLOW_SECONDS else ""):

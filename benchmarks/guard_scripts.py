@@ -63,9 +63,7 @@ def judge_project(project: Path, guard: Guard, milliseconds: list[float]) -> tup
             milliseconds.append(1000 * (time.thread_time() - started))
         if verdict.verdict != "pass":
             flagged += 1
-            print(
-                f"  {verdict.verdict:5} {verdict.rule:20} {command}: {verdict.reason.partition(': ')[2] or verdict.reason}"
-            )
+            print(f"  {verdict.rule:20} {command}: {verdict.reason.split(': ', 1)[-1]!r:.200}")
     print(f"{project.name}: {flagged} of {len(commands)}")
     return flagged, len(commands)
 

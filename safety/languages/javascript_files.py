@@ -14,6 +14,8 @@ from safety.shell.interpreter import Shell
 
 _KEYWORDS = ("if", "for", "while", "switch", "catch", "with", "function", "async", "return", "constructor")
 _TOKEN_COST_CHARACTERS, _DEEPEST_CALL, _MOST_MODULES, _LONGEST_TYPE = 50, 10, 6, 20
+_LONGEST_EXPRESSION = 200
+_ROUTES = ("get", "post", "put", "patch", "delete", "all", "use")
 _LOCAL_IMPORT = r"""(?:\bfrom|\brequire\(|\bimport\(?)\s*["'](\.\.?/[^"'\n]{1,200})["']"""
 # A file with none of these does nothing that the reader would list.
 _WORTH_READING = (
@@ -25,7 +27,7 @@ _WORTH_READING = (
 
 class Function(NamedTuple):
     parameters: list[str]
-    # The indexes of its braces.
+    # The index of the first token of its body, and of the one after the last.
     start: int
     end: int
 
@@ -59,7 +61,7 @@ def _outline(code: str) -> Outline:
 
 
 def _declared_at(source: Source, index: int) -> Function | None:
-    """`name(...) {`, or `name =` or `name:` before a function with braces."""
+    """`name(...) {`, or `name =` or `name:` before a function."""
     at = index + 1
     if is_assigned := source.text(at) in ("=", ":"):
         at += 1 + (source.text(at + 1) == "async")
@@ -73,10 +75,21 @@ def _declared_at(source: Source, index: int) -> Function | None:
     if source.text(after) == ":":  # TypeScript's type of the result.
         ends = (n for n in range(after, after + _LONGEST_TYPE) if source.text(n) in ("{", "=", "\n", ";"))
         after = next(ends, after)
-    after += 2 * (is_assigned and source.text(after) + source.text(after + 1) == "=>")
-    if source.text(after) != "{" or after not in source.closers:
-        return None
-    return Function([tokens[0][1] for tokens in split(inside) if tokens], after, source.closers[after])
+    is_arrow = is_assigned and source.text(after) + source.text(after + 1) == "=>"
+    after, parameters = after + 2 * is_arrow, [tokens[0][1] for tokens in split(inside) if tokens]
+    if source.text(after) == "{" and after in source.closers:
+        return Function(parameters, after + 1, source.closers[after])
+    after = source.after_breaks(after)
+    return Function(parameters, after, _end_of(source, after, ",")) if is_arrow else None
+
+
+def _end_of(source: Source, index: int, *enders: str) -> int:
+    """Where the expression that starts here ends."""
+    for _ in range(_LONGEST_EXPRESSION):
+        if source.text(index) in ("", ";", "\n", "}", ")", *enders):
+            break
+        index = source.closers.get(index, index) + 1
+    return index
 
 
 def follow_file(shell: Shell, code: str, argv: list[str], path: str) -> str:
@@ -131,7 +144,7 @@ class _FileReader(TokenReader):
         outer, self.depth = self.variables, self.depth + 1
         self.variables = outer | dict(zip(function.parameters, [*args, *[UNKNOWN] * 100], strict=False))
         try:
-            self._walk(function.start + 1, function.end)
+            self._walk(function.start, function.end)
         finally:
             self.variables, self.depth = outer, self.depth - 1
 
@@ -163,6 +176,8 @@ class _FileReader(TokenReader):
             ):
                 if index >= nested_until and source.text(index - 3) not in ("|", "&", ">"):
                     end, leaves = min(end, self._statement_end(index)), True
+            elif source.text(index - 1) == "." and self._is_for_later(index):
+                index = source.closers.get(index + 1, index)
             else:
                 self._use(index, kind, text)
             index += 1
@@ -173,7 +188,7 @@ class _FileReader(TokenReader):
         is_called = source.text(index + 1) == "("
         owners = [reader for reader in (self, *self.modules.values()) if text in reader.outline.functions]
         is_passed = not is_called and source.text(index - 1) in ("(", ",") and source.text(index + 1) == ")"
-        if owners and (is_called or is_passed) and self._is_chosen(index):
+        if owners and (is_called or is_passed):
             args = [self.value(tokens) for tokens in self.arguments(index + 2)] if is_called else []
             # `['a', 'b'].forEach(remove)` calls it with each.
             for given in [[item] for item in self.items_before(index)] if is_passed else [args]:
@@ -183,20 +198,22 @@ class _FileReader(TokenReader):
         if not (owners and source.text(index - 1) != "."):
             self.step(index, kind, text)
 
-    def _is_chosen(self, index: int) -> bool:
-        """Not so for the action of a commander sub-command that was not given."""
-        if self.source.text(index - 2) != "action":
-            return True
+    def _is_for_later(self, index: int) -> bool:
+        """A server's route, or the action of a commander sub-command that was not given."""
+        source, method = self.source, self.source.text(index)
+        if method in _ROUTES and source.text(index - 2) not in self.clients:
+            return source.text(index + 2)[1:2] == "/" and source.text(index + 3) == ","
+        if method != "action":
+            return False
         starts = [at for at in range(max(0, index - 150), index) if self.source.text(at) == "command"]
-        return not starts or self.source.text(starts[-1] + 2)[1:-1].partition(" ")[0] in self.argv
+        return bool(starts) and source.text(starts[-1] + 2)[1:-1].partition(" ")[0] not in self.argv
 
     def _statement_end(self, index: int) -> int:
         """The index just after the block or the statement that starts here."""
         source = self.source
         if source.text(index) == "{":
             return source.closers.get(index, index) + 1
-        while source.text(index) not in ("", ";", "\n", "}"):
-            index = source.closers.get(index, index) + 1
+        index = _end_of(source, index)
         return index + (source.text(index) == ";")
 
     def _if(self, index: int) -> tuple[int, bool]:

@@ -187,7 +187,10 @@ class _Reader:
         return given | self.program.arguments.values(declared, [*own, function.name.replace("_", "-")][0])
 
     def value(self, node: ast.AST | None) -> str:
-        result = self._evaluate(node) if node else UNKNOWN
+        if isinstance(node, ast.stmt):
+            result = self._statement(node)
+        else:
+            result = self._evaluate(node) if node and node._fields else UNKNOWN
         self.shell.trace.spend(0, len(result) + _NODE_COST_CHARACTERS)
         return result
 
@@ -208,9 +211,7 @@ class _Reader:
                 return self._call(node)
             case ast.Attribute():
                 return self._attribute(node)
-            case ast.Expr(value=inner) | ast.FormattedValue(value=inner) | ast.Await(value=inner):
-                return self.value(inner)
-            case ast.Starred(value=inner):
+            case ast.FormattedValue(value=inner) | ast.Await(value=inner) | ast.Starred(value=inner):
                 return self.value(inner)
             case ast.JoinedStr(values=parts):
                 return "".join(map(self.value, parts))
@@ -286,10 +287,12 @@ class _Reader:
                 return items[index]
             case ast.Slice(lower=ast.Constant(value=int() as start), upper=None, step=None) if items:
                 return FIELD_BREAK.join(items[start:])
-        return entries(whole).get(self.value(node.slice)) or unknown_from(whole)
+        return entries(whole).get(self.value(node.slice)) or self.program.library.derived(whole)
 
     def _statement(self, node: ast.AST) -> str:
         match node:
+            case ast.Expr(value=inner):
+                self.value(inner)
             case ast.Assign(targets=[target, *_], value=source):
                 self._bind(target, self.value(source))
             case ast.AnnAssign(target=target, value=source) | ast.NamedExpr(target=target, value=source):
@@ -350,7 +353,7 @@ class _Reader:
             ):
                 return self._comprehension(body, loop)
             case _:
-                return unknown_from(*map(self.value, ast.iter_child_nodes(node)))
+                return self.program.library.derived(*map(self.value, ast.iter_child_nodes(node)))
         return UNKNOWN
 
     def _leave(self, how: str) -> None:

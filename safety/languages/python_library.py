@@ -20,6 +20,7 @@ _SAME_VALUE = {
     *("list", "sorted", "tuple", "set", "reversed", "strip", "encode", "decode", "read", "quote", "dedent"),
     *("dumps", "urlencode", "closing", "tqdm"),
 }
+_OF_THE_OWNER = ("read", "encode", "decode", "strip", "rstrip")
 _MODULES = (
     "os",
     "shutil",
@@ -210,7 +211,9 @@ class Library:
         shell, name, method, args = self.shell, call.name, call.method, call.args
         first, second = call.subjects[:2]
         if method in ("Path", "PurePath") or name == "os.path.join":
-            return first if FOUND in first else os.path.join(*args or ["."])
+            # A walk gives a folder and a name that each stand for the whole path.
+            found = [part for part in args if FOUND in part]
+            return found[-1] if found else os.path.join(*args or ["."])
         if method == "joinpath":
             return os.path.join(first, *args)
         if name in ("os.path.abspath", "os.path.realpath"):
@@ -242,7 +245,7 @@ class Library:
     def _build_text(self, call: Call) -> str:
         name, method, args, first = call.name, call.method, call.args, call.subjects[0]
         if method in _SAME_VALUE:
-            return args[0] if args and method != "read" and first == UNKNOWN else first
+            return args[0] if args and method not in _OF_THE_OWNER and first == UNKNOWN else first
         if name in ("os.getenv", "os.environ.get"):
             # As in the shell, a script that has a default is taken to use it.
             takes_default = args[1:] and self.shell.place.path and first not in self.shell.variables
@@ -259,4 +262,9 @@ class Library:
         if method in ("get", "values", "keys") and (table := entries(first)):
             whole = FIELD_BREAK.join(table.values() if method == "values" else table)
             return table.get("".join(args[:1]), UNKNOWN) if method == "get" else whole
-        return unknown_from(*call.subjects)
+        return self.derived(*call.subjects)
+
+    def derived(self, *inputs: str) -> str:
+        """In a file, what is worked out from a download is data, such as a version, and no longer code."""
+        value = unknown_from(*inputs)
+        return value.replace(DOWNLOADED, "") if self.shell.place.path else value

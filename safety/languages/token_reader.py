@@ -75,6 +75,9 @@ class TokenReader:
         if kind == "name" and self._text(index + 1) == "=" and self._text(index + 2) not in ("=", ">", "~"):
             self._locate(index)
             self.assign(text, self.arguments(index + 2, parenthesised=False)[0])
+        elif text in ("const", "let") and self._text(index + 2) == ":":  # With TypeScript's type.
+            typed = self.arguments(index + 3, parenthesised=False)[0]
+            self.assign(self._text(index + 1), (cut(typed, "=") or ([], []))[1])
         elif kind == "name" and self._text(index + 1) == "of":
             self.variables[text] = self.value(self.arguments(index + 2)[0])
         elif text in ("forEach", "map") and self._text(index + 1) == "(":

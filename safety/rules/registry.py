@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from safety.effects import Delete, Effect, Query, Run
+from safety.effects import Effect, Run
 from safety.scene import Scene
 from safety.verdict import Finding
 
@@ -26,7 +26,7 @@ def checks(*subjects: type | str) -> Callable[[Check], Check]:
 
 
 def findings_for(effect: Effect, scene: Scene) -> Findings:
-    if effect.origin.script and isinstance(effect, Delete | Query):
+    if effect.origin.script:
         from safety.scripts.leniency import as_judged
 
         if (judged := as_judged(effect, scene)) is None:

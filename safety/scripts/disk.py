@@ -4,13 +4,16 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
-from safety.marks import UNKNOWN, without_marks
+from safety.git import NoAnswerError
+from safety.marks import UNKNOWN, has_wildcard, without_marks
 from safety.places import LONGEST_PATH
+from safety.scene import expand
 
 MAX_FILE_BYTES = 2_000_000
-_FIRST_BYTES = 1024
+_FIRST_BYTES, _MOST_MATCHES = 1024, 50
 # Installed tools are known by their names, and the kernel's files may change when they are read.
 _NOT_THE_USERS = (
     r"^/(?:(?:usr/(?:local/)?)?(?:s?bin|lib\w*|share)|etc|nix|opt/homebrew|proc|sys|dev(?!/shm))/"
@@ -54,6 +57,16 @@ def _decoded(data: bytes) -> str:
     encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
     text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
     return without_marks(text.replace("\r\n", "\n"))
+
+
+def files_matching(patterns: list[str]) -> list[str]:
+    """A loop over `*.sql` is followed once, with the pattern for its variable."""
+    paths = []
+    for pattern in patterns:
+        with suppress(NoAnswerError):
+            is_pattern = has_wildcard(pattern) and UNKNOWN not in pattern
+            paths += sorted(expand(pattern))[:_MOST_MATCHES] if is_pattern else [pattern]
+    return paths
 
 
 def folders_upwards(folder: str) -> Iterator[str]:

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from safety.marks import UNKNOWN, passed_on
-from safety.scripts.disk import text_on_disk
+from safety.marks import UNKNOWN, has_wildcard, passed_on
+from safety.scripts.disk import files_matching, text_on_disk
 from safety.scripts.following import follow_file, module_path, nearest, text_at
 from safety.shell.programs import program_name
 from safety.shell.state import Place
@@ -58,7 +58,9 @@ def language_of(text: str) -> str:
 
 def run_directly(shell: "Shell", argv: list[str], stdin: str) -> str | None:
     """None if it is not a script of the user's."""
-    text = text_at(shell, path := shell.path(argv[0]))
+    if (paths := files_matching([path := shell.path(argv[0])])) != [path] and has_wildcard(path):
+        return "".join([run_directly(shell, [match, *argv[1:]], stdin) or "" for match in paths]) or None
+    text = text_at(shell, path)
     # With no first line to say so, only a shell script would start.
     is_shell = text.startswith("#!") or os.path.splitext(path)[1] in ("", ".sh", ".bash")
     if text and is_shell and (language := language_of(text)):
@@ -68,7 +70,9 @@ def run_directly(shell: "Shell", argv: list[str], stdin: str) -> str | None:
 
 def run_piped(shell: "Shell", language: str, paths: list[str], argv: list[str]) -> str:
     """Files whose text was handed over, perhaps to another machine."""
-    return "".join([run_file(shell, language, path, text_on_disk(path), argv) for path in paths])
+    return "".join(
+        [run_file(shell, language, path, text_on_disk(path), argv) for path in files_matching(paths)]
+    )
 
 
 def run_module(shell: "Shell", module: str, args: list[str]) -> str:

@@ -7,7 +7,7 @@ outright. Where that can be narrowed to a question for the disk, it is. Undo sti
 import os
 import re
 
-from safety.effects import Delete, Effect, Query
+from safety.effects import Delete, Effect, Query, Run
 from safety.git import NoAnswerError, status
 from safety.marks import FOUND, UNKNOWN, has_wildcard
 from safety.places import is_within, repository_of
@@ -25,6 +25,7 @@ _OUTPUT_IF_IGNORED = (
     r"|\.(?:log|out|c|cpp|h|js|css|html|tgz|info|lcov)$"
 )
 _SYSTEM_FOLDER = r"/(?:s?bin|boot|etc|home|lib\d*|opt|usr|var|Users)/?$"
+_DISCARDS = {"checkout", "reset", "restore", "clean"}
 _MARKS = rf"{UNKNOWN}[{UNKNOWN}-\uf8ff]*"
 
 
@@ -36,6 +37,11 @@ def as_judged(effect: Effect, scene: Scene) -> Effect | None:
         # A schema starts by dropping its tables, which costs a new database nothing.
         is_new = effect.path[:1] == "/" and UNKNOWN not in effect.path and not os.path.exists(effect.path)
         return None if is_new else effect
+    if isinstance(effect, Run) and effect.program == "git" and not _DISCARDS.isdisjoint(effect.args[:2]):
+        # A clone that the script has only just made holds nobody's work.
+        folder = effect.origin.cwd
+        is_fresh = "-C" not in effect.args and not os.path.exists(folder) and scene.is_new(folder)
+        return None if is_fresh else effect
     if not isinstance(effect, Delete) or not (project := scene.places.project):
         return effect
     path = _narrowed(effect.path, project)

@@ -30,6 +30,8 @@ _RUNS_NOTHING = (
     "-h",
 )
 _NAMES = ("GNUmakefile", "makefile", "Makefile")
+# Most of a build. Such a command only talks or compiles, and is not worth parsing.
+_ONLY_BUILDS = r"(?:echo|printf|g?cc|[cg]\+\+|clang(?:\+\+)?|ar|ranlib) [^;&|<>`$]*"
 _MOST_KEPT = 32
 _KEPT: dict[object, Makefile] = {}
 
@@ -152,7 +154,8 @@ class _Build:
         ]
         best = min(fitting, key=lambda rule: len(rule.stem), default=None)
         if not best:
-            return rules
+            is_missing = not rules and self.changed_at[target] == float("inf")
+            return self.makefile.rules.get(".DEFAULT", []) if is_missing else rules
         # A source that a pattern names is taken as it is, so that patterns cannot chain without end.
         for word in best.prerequisites:
             if word not in self.makefile.rules and word not in self.changed_at:
@@ -177,7 +180,7 @@ class _Build:
         ]
         if ".ONESHELL" in makefile.rules and steps:
             steps = [steps[0]._replace(text="\n".join(step.text for step in steps))]
-        self.output += [run_step(shell, *step) for step in steps]
+        self.output += [run_step(shell, *step) for step in steps if not re.fullmatch(_ONLY_BUILDS, step.text)]
 
     def _filled(self, text: str) -> str:
         """With what each `$(shell ...)` would print."""

@@ -42,6 +42,7 @@ class Package(NamedTuple):
     scripts: dict[str, tuple[int, str]]
     workspaces: list[str]
     variables: dict[str, str]
+    programs: dict[str, str]
 
 
 @lru_cache(128)
@@ -72,7 +73,16 @@ def _read(text: str) -> Package:
     variables |= {
         f"npm_package_config_{key}": value for key, value in strings(document.get("config")).items()
     }
-    return Package(own.get("name", ""), scripts, workspaces, variables)
+    name = own.get("name", "")
+    programs = {name.rpartition("/")[2]: own["bin"]} if "bin" in own else strings(document.get("bin"))
+    return Package(name, scripts, workspaces, variables, programs)
+
+
+def own_program(shell: "Shell", name: str) -> str:
+    """The file of a program that the project's package.json declares, or else the name as it is."""
+    path, text = nearest(shell, shell.cwd, "package.json")
+    file = _read(text).programs.get(name)
+    return os.path.join(os.path.dirname(path), file) if file else name
 
 
 def _as_text(value: str) -> str:

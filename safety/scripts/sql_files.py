@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from safety.effects import Query
 from safety.marks import UNKNOWN
-from safety.scripts.disk import text_on_disk
+from safety.scripts.disk import files_matching, text_on_disk
 from safety.scripts.following import reading
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def query(shell: "Shell", text: str, dialect: str = "", database: str = "") -> N
     if text.strip(f"{UNKNOWN}\n"):
         shell.emit(Query(shell.origin, text, dialect, database))
         _include(shell, text, shell.cwd, dialect, database)
-    for path in paths:
+    for path in files_matching(paths):
         _query_file(shell, path, dialect, database)
 
 
@@ -52,6 +52,7 @@ def _query_file(shell: "Shell", path: str, dialect: str, database: str) -> None:
     if path in shell.trace.open_scripts:
         return
     with reading(shell, path):
+        shell.trace.spend()
         for line, statement in _worth_judging(text_on_disk(path), dialect == "mysql"):
             shell.trace.spend(len(statement) // _CHARACTERS_PER_STEP)
             shell.place = shell.place._replace(line=line)

@@ -37,13 +37,13 @@ def both(outcomes: Iterable[bool | None]) -> bool | None:
 
 def is_certain(value: str) -> bool:
     """A wildcard or a list stands for many values in turn."""
-    return value.isascii() and " " not in value and not has_wildcard(value)
+    return value.isascii() and " " not in value and "{" not in value and not has_wildcard(value)
 
 
 def matches(value: str, pattern: str) -> bool | None:
     if pattern == "*":
         return True
-    if not (is_certain(value) and pattern.isascii()) or "(" in pattern or "[:" in pattern:
+    if not (is_certain(value) and pattern.isascii()) or re.search(r"[({]|\[:", pattern):
         return None
     return fnmatchcase(value, pattern) if len(value + pattern) <= _LONGEST_PATTERN else None
 

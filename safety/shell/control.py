@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from safety.marks import FIELD_BREAK, UNKNOWN
+from safety.marks import BRACE_CLOSE, BRACE_COMMA, BRACE_OPEN, FIELD_BREAK, UNKNOWN, carriers_in
 from safety.shell import conditions, words
 from safety.shell.syntax import text_of
 
 if TYPE_CHECKING:
     from safety.shell.interpreter import Shell
 
-_MOST_ROUNDS = 20
+_MOST_ROUNDS, _MOST_CHOICES = 20, 3
 # Whether it is taken, if it is reached, and its statements.
 Branch = tuple[Callable[[], bool | None], Sequence[Node]]
 
@@ -170,7 +170,7 @@ def merge(shell: "Shell", ends: list["Shell"]) -> None:
     variables: dict[str, str] = {}
     for end in living:
         changed = end.variables.items() - variables.items()
-        variables |= {name: UNKNOWN if name in variables else value for name, value in changed}
+        variables |= {name: _either(variables.get(name, value), value) for name, value in changed}
         shell.functions |= end.functions
         shell.loaded_secrets |= end.loaded_secrets
     shell.variables, shell.exported = variables, frozenset.intersection(*(end.exported for end in living))
@@ -178,6 +178,24 @@ def merge(shell: "Shell", ends: list["Shell"]) -> None:
     if moved:
         shell.cwd, shell.cwd_if_cd_failed = moved.cwd, moved.cwd_if_cd_failed
     shell.leaving, shell.succeeded = leavings.pop() if len(leavings) == 1 else "", None
+
+
+def _either(first: str, second: str) -> str:
+    """Two plain words become `{first,second}`, so that a command is judged with both."""
+    choices = first.strip(BRACE_OPEN + BRACE_CLOSE).split(BRACE_COMMA)
+    if first == second or second in choices:
+        return first
+    if len(choices) >= _MOST_CHOICES or not all(
+        re.fullmatch(r"[A-Za-z0-9_./-]+", w) for w in [*choices, second]
+    ):
+        return UNKNOWN + carriers_in(first + second)
+    return BRACE_OPEN + BRACE_COMMA.join([*choices, second]) + BRACE_CLOSE
+
+
+def with_choices(value: str) -> str:
+    """Expansion spells the braces out, and an assignment has to keep them."""
+    marked = str.maketrans("{,}", BRACE_OPEN + BRACE_COMMA + BRACE_CLOSE)
+    return re.sub(r"\{[\w./-]+(?:,[\w./-]+)+\}", lambda group: group[0].translate(marked), value)
 
 
 def perhaps(shell: "Shell", follow_step: Callable[["Shell"], str]) -> str:

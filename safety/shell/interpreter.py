@@ -130,7 +130,12 @@ class Shell(State):
         printed = models[BY_PATH](self, args, stdin) if "/" in argv[0] else ""
         if printed and program not in models:
             return printed
-        return printed + models.get(program, models[ANY_OTHER])(self, args, stdin)
+        try:
+            return printed + models.get(program, models[ANY_OTHER])(self, args, stdin)
+        except OSError:  # Scripts look at places such as /proc/1, where the guard may not.
+            if not self.place.path:
+                raise
+            return UNKNOWN
 
     def announce(self, argv: Sequence[str], stdin: str) -> None:
         """A script or a module that an interpreter runs is also a program, as in `python manage.py flush`."""
@@ -391,6 +396,8 @@ class Shell(State):
         if index or any(child.type == "+=" for child in node.children):
             is_item = index or (value_node and value_node.type == "array")
             value = self.variable(name) + (FIELD_BREAK if is_item else "") + value
+        if self.place.path and "{" in value and "$" in text_of(node):
+            value = control.with_choices(value)
         self.variables[name] = value
         if "mktemp" in text_of(node) and not (self.exits_on_error or _decides_next_step(node)):
             self.trace.unchecked.add(value)

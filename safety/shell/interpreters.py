@@ -40,9 +40,15 @@ def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> t
         shell.fork().announce(operands, stdin)
     if language not in _ENDINGS:
         return UNKNOWN, UNKNOWN
+    from safety.scripts.disk import files_matching
     from safety.scripts.files import start_file
     from safety.scripts.following import text_at
 
+    if (paths := files_matching([shell.path(word)])) != [shell.path(word)]:
+        runs = (
+            start_file(shell, language, path, text_at(shell, path), [path, *operands[1:]]) for path in paths
+        )
+        return "", "".join(runs) or UNKNOWN
     for path in (shell.path(word).rstrip("/") + ending for ending in ("", *_ENDINGS[language])):
         if text := text_at(shell, path):
             return "", start_file(shell, language, path, text, operands, stdin)

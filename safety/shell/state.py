@@ -21,7 +21,7 @@ MAX_STEPS = 20_000
 MAX_NESTING = 24
 MAX_VALUE_CHARACTERS = 32_000_000
 # For all the scripts on disk that one call runs, apart from the above.
-MAX_SCRIPT_STEPS, MAX_SCRIPT_CHARACTERS = 8_000, 10_000_000
+MAX_SCRIPT_STEPS, MAX_SCRIPT_CHARACTERS = 5_000, 8_000_000
 # The rules look each one up on the disk.
 _STEPS_PER_FILE, _STEPS_PER_PATTERN = 5, 25
 _VARIABLES_PER_STEP = 500
@@ -51,7 +51,8 @@ class Trace:
         # Those of the scripts on disk too, by the made-up file that stands for each.
         self.heredoc_files: dict[str, Heredoc] = {}
         self.open_scripts: list[str] = []
-        self.removed: set[str] = set()
+        # How each path that is deleted or moved starts and ends, around any wildcards.
+        self.removed: set[tuple[str, str]] = set()
         self.diffs: list[GitCommand] = []
         self.made_folders: set[str] = set()
         # Results of a mktemp whose failure would go unnoticed, and leave its variable empty.
@@ -91,9 +92,8 @@ class Trace:
 
     def may_have_removed(self, path: str) -> bool:
         """Whether an earlier step may have deleted it or moved it away."""
-        self.spend(0, 200 * len(self.removed))
-        ends = (re.split(r"[*?\[\]\ue000-\uf8ff]", removed.rstrip("/")) for removed in self.removed)
-        return any(path.startswith(parts[0]) and f"{parts[-1]}/" in f"{path}/" for parts in ends)
+        self.spend(0, 20 * len(self.removed))
+        return any(path.startswith(start) and end in f"{path}/" for start, end in self.removed)
 
     def mark_for(self, path: str) -> str:
         if path not in self._marked_files and len(self._marked_files) < len(FILE_MARKS):
@@ -169,7 +169,8 @@ class State:
         if self.place.path and isinstance(effect, Delete | Write | Read) and has_wildcard(effect.path):
             self.trace.spend(_STEPS_PER_PATTERN)
         if isinstance(effect, Delete | Move):
-            self.trace.removed.add(effect.path)
+            parts = re.split(r"[*?\[\]\ue000-\uf8ff]", effect.path.rstrip("/"))
+            self.trace.removed.add((parts[0], f"{parts[-1]}/"))
         if self.mounts and isinstance(effect, Delete | Write):
             effect = self._on_host(effect)
         self.trace.effects.append(effect)

@@ -162,6 +162,10 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
                 command = ["python", "-m", *command]
             elif inner.verb == "-" or inner.verb.endswith(".py"):
                 command = ["python", *command]
+            elif command and program in ("npx", "bunx", "npm"):
+                from safety.scripts.packages import own_program
+
+                command[0] = own_program(shell, command[0])
             return _run_wrapped(shell, command, stdin, outer.value("-C", "--dir", "--cwd", "--directory"))
     return unknown_from(stdin)
 

@@ -22,7 +22,7 @@ def test_a_short_run_finds_nothing():
 @pytest.mark.parametrize(
     ("place", "stand_in", "fault"),
     [
-        ("safety.guard.follow", lambda call, shell: 1 / 0, "ZeroDivisionError"),
+        ("safety.foresight.follow", lambda call, shell: 1 / 0, "ZeroDivisionError"),
         ("safety.dialects.read_call", lambda *_: {}["tool"], "KeyError"),
         ("safety.dialects.answer", lambda *_, **__: '{"decision": "allow"}', "would not understand"),
         ("safety.guard.verdict_of", lambda *_: Verdict("ask"), "a malformed verdict"),

@@ -154,7 +154,7 @@ FILES = {
         demo="node .",
         every="run-s clean do*",
         add=VOLUMES,
-    ).replace('"name"', '"workspaces": ["apps/*"], "name"'),
+    ).replace('"name"', '"workspaces": ["apps/*"], "bin": {"shopjs": "cli.ts"}, "name"'),
     "apps/api/package.json": '{"name": "@shop/api", "scripts": {"test": "rm -rf ../../data"}}',
     "apps/web/package.json": '{"name": "web", "scripts": {"test": "vitest", "postinstall": "sh ../../reset.sh"}}',
     "Makefile": MAKEFILE,
@@ -164,6 +164,10 @@ FILES = {
     "db/all.sql": "\\set ON_ERROR_STOP on\n\\ir drop.sql\n",
     "db/safe.sql": "-- DROP TABLE a;\nINSERT INTO notes VALUES ('; DROP TABLE b');\nDELETE FROM a WHERE id = 1;\n"
     "CREATE TEMP TABLE t (a int);\nDROP TABLE t;\nCOPY a FROM stdin;\nDROP TABLE c;\n\\.\n",
+    "system.sh": 'if [ "$(uname)" = Linux ]; then A=$1; else A=dist; fi\nB=$PWD/$A\nrm -rf "$B"\n',
+    "cli.ts": "#!/usr/bin/env tsx\nconst state: string = 'data'\nconst sh = c => execSync(c) // child_process\n"
+    "program.command('serve').action(() => app.post('/reset', () => sh('git reset --hard')))\n"
+    "program.command('purge').action(() => sh(`rm -rf ${state}`))\n",
     "big.sh": "echo step\n" * 20_000,
     "big_wipe.sh": "echo step\n" * 20_000 + "rm -rf data\n",
     "busy.sh": "for a in 1 2 3 4 5 6 7 8; do " * 9 + "x" + "; done" * 9 + "\n",
@@ -223,6 +227,10 @@ CASES = [
     ("cat db/drop.sql | docker exec -i db psql", "db/drop.sql, line 4", "cat db/drop.sql | wc"),
     ("sqlite3 data/db.sqlite '.read db/drop.sql'", "db/drop.sql, line 4", "sqlite3 new.db < db/drop.sql"),
     ("mysql -e 'source db/drop.sql'", "db/drop.sql, line 4", "psql -f db/missing.sql"),
+    ("sh system.sh data", "system.sh, line 3", "sh system.sh build"),
+    ("npx shopjs purge", "cli.ts, line 3", "npx shopjs serve"),
+    ('for f in db/d*.sql; do psql -f "$f"; done', "db/drop.sql, line 4", "cat db/s*.sql | psql"),
+    ('for f in cl*.sh; do sh "$f"; done', "clean.sh, line 2", 'for f in ./ti*.sh; do "$f"; done'),
     ("bash big_wipe.sh", "big_wipe.sh, line 20001", "bash big.sh"),
     ("sh busy.sh; sh busy.sh; sh clean.sh", "clean.sh, line 2", "sh busy.sh; " * 30),
     ("psql -f db/big_drop.sql", "db/big_drop.sql, line 5001", "psql -f db/big.sql"),
