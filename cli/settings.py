@@ -88,10 +88,10 @@ def set_setting(
     stored = set_value(home, key, value)
     follow_up(home, [key.lower()])
     respond(as_json, {"key": key.lower(), "value": stored}, mask_secrets(f"{key.lower()} = {inline(stored)}"))
-    if key.lower() in ("agent.host", "agent.sandbox"):
+    if key.lower() in ("agent.host", "agent.sandbox", "budget.plan"):
         with suppress(BadFileError):  # Another key may still be waiting to be mended.
             settings = open_life().config
-            notice = unattended_notice if key.lower() == "agent.host" else without_effect
+            notice = without_effect if key.lower() == "agent.sandbox" else unattended_notice
             if paragraphs := notice(settings):
                 warn("\n".join(paragraphs))
 

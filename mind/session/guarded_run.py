@@ -95,7 +95,8 @@ def _note_use(sitting: Sitting, step: Step, host: Host, finished: Finished, repo
     step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
     step.quota = quota.as_stored(report.quota)
     # Of a run that was cut off, a figure is only a floor. One below the cap stays unknown, which counts as the cap.
-    is_a_floor = finished.ending != "exited" and not (report.refusal or step.notional)
+    ended_at_refusal = report.refusal and finished.ending == "capped"
+    is_a_floor = finished.ending != "exited" and not (ended_at_refusal or step.notional)
     step.cost_usd = None if is_a_floor and (report.cost_usd or 0) < sitting.usd_left else report.cost_usd
     if report.refusal:
         with life.database.lease() as db:

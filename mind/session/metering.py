@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from mind.session.caps import tokens_of
 from world.hosts.contract import Figure, Meter, Report
 from world.processes import Finished
 
@@ -19,6 +20,13 @@ class Metering:
     def completed(self, report: Report, finished: Finished) -> Report:
         """A run that was ended prints no totals, and of a long one's output only the end was kept."""
         seen, was_ended = self._so_far, finished.ending != "exited"
+        if (
+            report.refusal
+            and not (report.cost_usd or tokens_of(report))
+            and (seen.cost_usd or tokens_of(seen))
+        ):
+            # Its zeros are those of the refused request, and say nothing of the ones before.
+            report = replace(report, input_tokens=None, output_tokens=None, cost_usd=None)
 
         def figure(last: Figure | None, metered: Figure | None) -> Figure | None:
             if last is None or metered is None:

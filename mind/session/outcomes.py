@@ -37,9 +37,8 @@ class AgentRun:
         return bool(self.fault and self.fault.cause in TURNED_AWAY)
 
     @property
-    def shows_use(self) -> bool:
-        report = self.report
-        return bool(self.calls or report.used_tools or report.cost_usd or tokens_of(report))
+    def reports_use(self) -> bool:
+        return bool(self.report.cost_usd or tokens_of(self.report))
 
     @property
     def fault(self) -> Outcome | None:

@@ -158,10 +158,10 @@ class Sitting:
         return self.full_quota.resets_at if self.outcome.cause == "quota" and self.full_quota else None
 
     def charge_for_refusal(self, *, changed: bool) -> None:
-        """A refused run that reports no use has cost nothing, unless the files show that it was at work."""
+        """A refused run that reports no use has cost nothing, unless its calls or files show it at work."""
         run, step = self.runs[-1], self._last_run_step
-        if step and run.report.refusal and not run.shows_use:
-            step.cost_usd = None if changed else 0.0
+        if step and run.report.refusal and not run.reports_use:
+            step.cost_usd = None if changed or run.calls or run.report.used_tools else 0.0
             self.save(step)
 
     @property
