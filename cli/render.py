@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from cli.output import Cell, coloured, say, table
 from mind.wording import SLOT_NAMES, cost_of, shortened
+from mind.work.reply import read_reply
 
 if TYPE_CHECKING:
     from mind.day.odds import Odds
@@ -62,7 +63,7 @@ def _session_row(session: "SessionView") -> list[Cell]:
         shortened(session.thought or SLOT_NAMES[session.slot], 26),
         coloured(session.status),
         cost_of(session, "unknown") if session.dispatched and session.started_at else "",
-        shortened(" ".join([*remarks, session.summary])),
+        shortened(" ".join([*remarks, read_reply(session.summary).as_message])),
     ]
 
 

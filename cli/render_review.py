@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from cli.output import COLOURS, Cell, coloured, say, table
-from mind.session.reply import read_reply
+from mind.work.reply import read_reply
 from mind.wording import cost_of, dollars, shortened
 
 if TYPE_CHECKING:
@@ -129,7 +129,7 @@ def _show_sessions(item: "ItemInFull") -> None:
         say(f"\nSession {session.id}: {'; '.join(filter(None, facts))}", COLOURS[session.status])
         say(f"  In {session.folder}")
         if item.kind != "work" or session is not item.sessions[-1]:
-            say(f"  The agent says: {session.summary or '(nothing)'}")
+            say(f"  The agent says: {read_reply(session.summary).as_message or '(nothing)'}")
         if steps := item.steps_of(session):
             rows = ([f"  {step.name}", coloured(step.result), step.took, step.cost] for step in steps)
             table(["  Step", "Result", "Took", "Cost"], rows)

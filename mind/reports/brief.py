@@ -18,7 +18,7 @@ from mind.reports.leads import leads_view
 from mind.reports.quota import quota_view
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
-from mind.session.reply import read_reply
+from mind.work.reply import read_reply
 from mind.wording import as_clause, cost_of, counted, shortened
 from storage.db.database import Connection
 from storage.secrets.masking import without_escapes
@@ -264,7 +264,7 @@ def _message(story: _Story) -> str:
     rating = session.rating and f"you rated it {'good' if session.rating == 'accepted' else 'bad'}"
     return _lines(
         f"{story.name} ({'; '.join(filter(None, [_evidence(story), rating]))})",
-        _quoted(session.summary),
+        _quoted(read_reply(session.summary).as_message),
         None if rating else f"Worth having? intrusive rate {session.id} good, or bad",
         session.summary.strip() and f"To have it acted on: intrusive agenda add --from {session.id}",
     )

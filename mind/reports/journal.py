@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from mind.calendar import day_of
 from mind.life import Life
-from mind.session.reply import read_reply
 from mind.wording import as_clause, counted, shortened, tokens, tokens_used
+from mind.work.reply import read_reply
 from storage.tables import remarks, sessions
 from storage.tables.awards import AWARDS
 from storage.tables.days import Day, days_between

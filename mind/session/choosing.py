@@ -83,7 +83,9 @@ def _waiting_work(life: Life, db: Connection, session: Session) -> Iterator[Choi
         worked = [earlier for earlier in sessions.on_work(db, work.id) if earlier.status != "skipped"]
         if not worked or not is_still_wanted(life, db, last := worked[-1]):
             continue
-        if work.stale and _may_refresh(worked, session):
+        # Bringing it up to date again would only meet the conflict that it has asked about.
+        asked_about_a_conflict = work.question and last.purpose and last.status == "nothing"
+        if work.stale and not asked_about_a_conflict and _may_refresh(worked, session):
             yield Choice(last.project, earlier=last, purpose="refresh")
         elif not (work.stale or work.question) and _may_go_on(work, worked, session):
             yield Choice(last.project, earlier=last)

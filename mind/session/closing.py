@@ -14,6 +14,7 @@ from mind.session.gathering import gather_work
 from mind.session.records import close
 from mind.session.sitting import Sitting
 from mind.work import agenda, lineage, workspaces
+from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.guard import mandates
@@ -98,10 +99,10 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
         agenda.park_if_stuck(life, db, session.agenda_item)
     _move_trust(life, db, session, calls, is_sound=is_sound)
     _stop_if_unsafe(life, db, sitting)
-    is_for_the_human = (status, session.slot) == ("done", "day") and session.summary
-    if is_for_the_human and trust.gates(life, db, str(session.mood))["message_human"] == "act":
+    message = read_reply(session.summary).as_message if (status, session.slot) == ("done", "day") else ""
+    if message and trust.gates(life, db, str(session.mood))["message_human"] == "act":
         mood = life.catalog.mood(str(session.mood))
-        tell(life, db, f"session {session.id}", f"{mood.emoji} {life.config.agent.name}: {session.summary}")
+        tell(life, db, f"session {session.id}", f"{mood.emoji} {life.config.agent.name}: {message}")
 
 
 def _return_unused_grant(db: Connection, session: Session) -> None:

@@ -6,9 +6,9 @@ from mind.life import Life
 from mind.memory.forgotten import without_forgotten
 from mind.memory.records import OFFERED
 from mind.memory.remembering import note_episode, store, thread_of
-from mind.session.reply import read_reply
 from mind.wording import shortened
 from mind.work import agenda
+from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.tables import wal
 from storage.tables.memories import Memory

@@ -6,6 +6,7 @@ from mind.life import Life
 from mind.wording import as_text
 from mind.work import lineage, verdicts
 from mind.work.leaks import with_leaks
+from mind.work.reply import read_reply
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
@@ -121,7 +122,7 @@ def _body(life: Life, work: Work) -> str:
         "Warnings": "\n".join(f"{warning['kind']}: {warning['text']}" for warning in work.warnings),
         "Unfinished": work.unfinished,
         "Question": work.question,
-        "The agent says": session.summary if session else "",
+        "The agent says": read_reply(session.summary).prose if session else "",
     }
     parts = [f"### {heading}\n\n{as_text(text)}" for heading, text in sections.items() if text]
     closing = (

@@ -14,7 +14,7 @@ from mind.reports.day import Plan
 from mind.reports.history import SessionView
 from mind.runtime.pulse import watch
 from mind.runtime.run_now import start_session_now
-from mind.session.reply import read_reply
+from mind.work.reply import read_reply
 from mind.wording import SLOT_NAMES, counted, dollars, shortened, tokens
 from mind.work import agenda, review
 from storage.tables.sessions import Judgement

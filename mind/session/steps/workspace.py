@@ -4,11 +4,13 @@ from mind.session.gathering import gather_work
 from mind.session.outcomes import Outcome, observe
 from mind.session.sitting import Sitting
 from mind.wording import listed
-from mind.work import workspaces
+from mind.work import agenda, workspaces
 from mind.work.lineage import trunk_of
 from storage.tables.sessions import TURNED_AWAY
 from storage.tables.steps import Step
 from world.git import GitError
+
+_HAS_A_QUESTION = Outcome("nothing", None, "it has a question for you")
 
 
 def prepare(sitting: Sitting, step: Step) -> None:
@@ -20,6 +22,8 @@ def prepare(sitting: Sitting, step: Step) -> None:
             sitting.notes.append(
                 f"{sitting.project.base} could not be fetched, so it may be out of date: {error}"
             )
+        if session.agenda_item and not session.base:
+            session.base = agenda.unpushed_tip(sitting.life, session.agenda_item, session.project)
     workspaces.assign(sitting.life, session)
     workspace = sitting.workspace
     workspace.open()
@@ -39,7 +43,9 @@ def gather(sitting: Sitting, step: Step) -> None:
         has_changed = has_changed and work.tip != sitting.tip_at_start
     sitting.charge_for_refusal(changed=work.tip != sitting.tip_before_run)
     sitting.outcome = observe(run, changed=has_changed)
-    if sitting.unmended and not (run.is_turned_away or sitting.outcome.cause == "paused"):
+    if sitting.unmended and work.question and not run.fault:
+        sitting.outcome = _HAS_A_QUESTION
+    elif sitting.unmended and not (run.is_turned_away or sitting.outcome.cause == "paused"):
         sitting.outcome = Outcome(
             "failed", "agent", f"it left conflict markers in {listed(sitting.unmended)}"
         )
@@ -50,7 +56,7 @@ def gather(sitting: Sitting, step: Step) -> None:
     elif has_changed and sitting.outcome.cause in TURNED_AWAY:
         work.unfinished = work.unfinished or f"Its session was cut short: {sitting.outcome.reason}."
     elif sitting.outcome.status == "nothing" and work.question:
-        sitting.outcome = Outcome("nothing", None, "it has a question for you")
+        sitting.outcome = _HAS_A_QUESTION
     if has_changed and work.tip != sitting.tip_at_start:
         sitting.own_commit = work.tip
     step.output = "\n".join(

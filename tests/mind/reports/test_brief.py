@@ -83,6 +83,17 @@ def test_pop_ins_are_whole_and_only_those_that_are_shown_are_to_be_rated(live):
     assert "and 22 more: intrusive history --json" in text
 
 
+def test_a_pop_in_reaches_the_human_without_its_labels(working, home, clock, tmp_path):
+    only_thought(home, "message")
+    clock.advance(hours=5)
+    reply, told = "echo Title: On moss; echo It is soft.; echo Remember: moss", tmp_path / "told"
+    hold_session(life := working(reply, notify__command=["sh", "-c", f"cat >> {told}"]), "day")
+    for text in (told.read_text(), brief_of(life).text):
+        assert (
+            "On moss" in text and "It is soft." in text and "Title:" not in text and "Remember:" not in text
+        )
+
+
 def test_questions_come_first_and_whole_then_the_best_evidence_and_not_what_waits_for_the_agent(
     working, project
 ):
@@ -150,6 +161,9 @@ def test_a_finding_becomes_an_item_in_its_project_and_stays_data(working, home, 
     found = hold_session(life, "day")
     assert "intrusive agenda add --from 1" in brief_of(life).text
     assert intrusive_json("agenda", "add", "--from", 1, *words)["project"] == found.project == str(project)
+    assert agenda.add(life, *agenda.from_finding(life, 1, *words), "medium", None).id == 1, (
+        "not a second item"
+    )
     hold_session(working("touch x", work__projects=[str(other), str(project)]))
     item = show_view(life, 1)
     asked = words[0] if words else "Follow up on the finding of session 1."

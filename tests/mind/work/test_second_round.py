@@ -11,9 +11,9 @@ from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.reports.trust import trust_view
 from mind.runtime import upkeep
-from mind.session.reply import read_reply
 from mind.session.sequence import hold_session
 from mind.work import agenda, freshness, review, titles
+from mind.work.reply import read_reply
 from mind.work.reverting import revert
 from mind.work.revising import revise
 from mind.work.syncing import sync
@@ -282,6 +282,17 @@ def test_work_whose_conflict_is_not_mended_stays_as_it_was_and_is_not_tried_for_
         "conflict",
     )
     assert git(after.project, "rev-parse", after.branch) == before.tip
+
+
+def test_a_question_about_a_conflict_is_no_failure_and_waits_for_its_answer(in_conflict, working, clock):
+    life = working("echo Question: Yours or mine?")
+    session, item = hold_session(life), show_view(life, 1)
+    assert not session.is_failure and (item.question, item.stale) == ("Yours or mine?", "conflict")
+    assert "<<<<<<<" not in item.diff
+    clock.advance(days=1)
+    assert hold_session(working("true")).work is None
+    revise(life, 1, "Both.")
+    assert hold_session(working("grep -q '^<<<<<<<' app.txt && echo both > app.txt")).status == "done"
 
 
 def test_work_that_fails_on_the_moved_base_goes_back_with_the_output(working, project):

@@ -32,6 +32,13 @@ class Reply:
         asked = [text for text in self.lines.get("question", ()) if not re.fullmatch(_NOTHING, text)]
         return "\n\n".join(dict.fromkeys(asked)) or None
 
+    @property
+    def as_message(self) -> str:
+        """For the human to read. What it wants remembered or proposed has gone to memory and to review."""
+        left = self.says("unfinished")
+        parts = [self.says("title"), self.prose, left and f"Still to do: {left}", self.question]
+        return "\n\n".join(filter(None, parts))
+
 
 def read_reply(text: str) -> Reply:
     """A question runs to the next label, what is unfinished to the end of its paragraph, and the rest for one line."""
