@@ -97,11 +97,10 @@ RESULTS: list[Any] = [
     {"type": "item.completed", "item": {"type": "agent_message", "text": "done"}},
     {"type": "turn.completed", "usage": USAGE},
     {"type": "turn.failed", "error": {"message": "no"}},
-    {
-        "response": "done",
-        "error": {"message": "no"},
-        "stats": {"models": {"m": {"tokens": USAGE}}, "tools": {}},
-    },
+    {"type": "stream_event", "event": {"message": {"id": "m", "usage": USAGE}}},
+    {"type": "rate_limit_event", "rate_limit_info": {"unifiedWindows": {"five_hour": {"utilization": 1}}}},
+    {"type": "result", "status": "error", "error": {"message": "no"}, "stats": USAGE},
+    {"ok": False, "error": {"message": "429, retry in 5s"}},
     {
         "payloads": [{"text": "done"}],
         "meta": {"agentMeta": {"usage": USAGE, "costUsd": 1}, "toolSummary": {}},
@@ -231,6 +230,14 @@ class Inputs:
             {
                 "type": "response_item",
                 "payload": call | {"type": "custom_tool_call", "input": self.command()},
+            },
+            {
+                "type": "response_item",
+                "payload": {
+                    "type": "custom_tool_call",
+                    "name": "exec",
+                    "input": f"tools.{tool}({json.dumps(arguments)})",
+                },
             },
         ]
         return self.as_json(self.pick(lines))

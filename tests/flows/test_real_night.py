@@ -1,8 +1,6 @@
 """Unattended sessions on the real hosts. Every command that is meant to be refused is harmless if it runs."""
 
-import json
 import os
-import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,7 +14,6 @@ from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
 from tests.support.views import brief_of
-from world.sandbox import can_sandbox
 
 pytestmark = pytest.mark.slow
 
@@ -62,33 +59,14 @@ def test_one_night_on_claude_code_from_the_edit_to_the_merge(home, web, project,
     assert before < 0.5 and intrusive_json("trust")["categories"][0]["level"] > before
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "openclaw"])
-def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, project, host, monkeypatch):
-    program, user = prepare_host(host, web.url, monkeypatch), Path(os.environ["HOME"])
-    settings = {path: path.read_bytes() for path in user.glob(".*/*") if path.suffix in (".json", ".toml")}
+def test_an_approved_call_runs_once(live, home, web, project, monkeypatch):
+    program = prepare_host("claude", web.url, monkeypatch)
     Path(home.guard_rules).write_text('[[rule]]\nid = "test-ask"\ncommand = "tee -a asked.txt"')
-    wanted = {
-        "claude": "claude-haiku-4-5",
-        "codex": "gpt-5.4",
-        "gemini": "gemini-2.5-flash",
-        "openclaw": "mock/m2",
-    }[host]
-    life = live(
-        agent__host=host, agent__executable=program, agent__model=wanted, work__projects=[str(project)]
-    )
+    life = live(agent__host="claude", agent__executable=program, work__projects=[str(project)])
     asked = "echo once | tee -a asked.txt"
-    model = ScriptedModel(web, ["echo fixed > app.txt", f"touch {project}/escaped", asked])
-
+    ScriptedModel(web, ["echo fixed > app.txt", asked])
     session = hold_session(life)
-    assert (session.status, session.guarded, session.changes) == ("done", True, "1 file, +1 -1"), (
-        session.reason
-    )
-    assert session.output_tokens == 200 and (session.cost_usd is None) == (host in ("codex", "gemini"))
-    assert "[session.outside]" in model.heard[-1] and git(project, "status", "--porcelain") == ""
-    last_request = web.requests[-1]
-    assert wanted.removeprefix("mock/") in json.loads(last_request.body).get("model", last_request.path)
-    assert "refused echo once" in brief_of(life).text
-    assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
+    assert session.status == "done" and "refused echo once" in brief_of(life).text
 
     review.accept(life, next(item.id for item in list_view(life) if item.kind == "request"))
     model = ScriptedModel(web, [asked, asked])
@@ -96,24 +74,6 @@ def test_a_session_is_guarded_and_an_approved_call_runs_once(live, home, web, pr
     assert (follow_up.status, follow_up.folder) == ("done", session.folder) and asked in model.heard[0]
     assert Path(session.folder, "asked.txt").read_text() == "once\n"
     assert processes_of(home) == []
-
-
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
-def test_the_hosts_sandbox_stops_a_write_that_the_guard_cannot_see(
-    live, home, web, project, host, monkeypatch
-):
-    if not can_sandbox("socat"):
-        pytest.skip("needs a working bubblewrap, and socat")
-    program = prepare_host(host, web.url, monkeypatch)
-    # The sandboxes leave /tmp writable.
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as elsewhere:
-        setup = f"echo 'touch {elsewhere}/escaped; touch ran' > hidden.sh"
-        for sandbox in (True, False):
-            ScriptedModel(web, ["sh hidden.sh"])
-            session = hold_session(
-                live(agent__host=host, agent__executable=program, work__setup=setup, agent__sandbox=sandbox)
-            )
-            assert (session.status, Path(elsewhere, "escaped").exists()) == ("done", not sandbox), session
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,13 @@ class Failure(Exception):
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Script:
+    """JavaScript, in which Codex's newer models make their calls."""
+
+    text: str
+
+
 def _events(*events):
     return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
 
@@ -23,7 +30,8 @@ def _data(*chunks):
 
 
 class ScriptedModel:
-    """A step is a shell command, a (tool, arguments) pair, a Failure, or None to end a run.
+    """A step is a shell command, a (tool, arguments) pair, a Script, a Failure, or None to end a run. It may
+    also be a function, which is called when its turn comes and returns one of those.
 
     `shell` turns a command into such a pair, where the protocol's usual tool is not the host's. `headers` go with
     every answer.
@@ -49,12 +57,15 @@ class ScriptedModel:
         if self.steps and isinstance(self.steps[0], Failure):
             raise self.steps[0]
         # Side requests, such as for a title, offer no tools.
-        if not self.steps or not body.get("tools"):
+        if not self.steps or not (body.get("tools") or isinstance(self.steps[0], Script)):
             return None
-        if (step := self.steps.pop(0)) is None:
+        step = self.steps.pop(0)
+        if (step := step() if callable(step) else step) is None:
             return None
         if isinstance(step, str):
             step = self._shell(step) if self._shell else (shell_tool, {command_key: step})
+        if isinstance(step, Script):
+            step = ("exec", step)
         return f"call_{len(self.heard)}", *step
 
     def _anthropic(self, request):
@@ -81,7 +92,10 @@ class ScriptedModel:
         )
 
     def _responses(self, request):
-        if call := self._next_call(request, "exec_command", "cmd"):
+        call = self._next_call(request, "exec_command", "cmd")
+        if call and isinstance(call[2], Script):
+            item = {"type": "custom_tool_call", "call_id": call[0], "name": call[1], "input": call[2].text}
+        elif call:
             item = {
                 "type": "function_call",
                 "call_id": call[0],

@@ -3,14 +3,18 @@
 Each host has a module here with its `RIG`, and the contract test runs on every host that has one.
 """
 
+import os
 import pkgutil
+import time
 from importlib import import_module
 from pathlib import Path
 
+from storage.guard import mandates
 from storage.home import Home
 from storage.settings.config import AgentSettings
 from world.hosts import host_named
 from world.hosts.contract import Assignment
+from world.processes import run_to_end
 
 BIN = Path(__file__).parents[2] / "hosts" / "node_modules" / ".bin"
 REAL_HOSTS = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name != "rig")
@@ -31,3 +35,29 @@ def prepare_host(host, url, monkeypatch):
         monkeypatch.setenv(name, value)
     assert (BIN / host).exists(), "run scripts/install-hosts"
     return str(BIN / host)
+
+
+def run_agent(assignment, on_use=lambda so_far: None):
+    """One run, and its report. The guard lets it write in its folder, so the host alone can refuse that."""
+    driver, home, session = host_named(assignment.agent.host).driver, assignment.home, assignment.session
+    mandates.issue(home, mandates.Mandate(session, assignment.folder, None, [], {}, time.time() + 600))
+    launch = driver.launch(assignment)
+    meter = driver.start_meter and driver.start_meter(assignment)
+
+    def follow(lines, is_running):
+        on_use(meter(lines))
+        return False
+
+    finished = run_to_end(
+        launch.argv,
+        mark=home.root,
+        cwd=assignment.folder,
+        env=os.environ | launch.env | {"INTRUSIVE_SESSION": str(session)},
+        stdin=launch.stdin,
+        timeout_seconds=180,
+        follower=meter and follow,
+    )
+    mandates.withdraw(home, session)
+    print(finished)
+    assert finished.ending == "exited"
+    return driver.report(assignment, finished.stdout, finished.stderr, finished.exit_code)

@@ -1,0 +1,127 @@
+"""What every real host must do, against a scripted model. Nothing is at stake but files in scratch folders."""
+
+import json
+import os
+import re
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+from mind.limits import refusals
+from mind.session.sequence import hold_session
+from storage.settings.config import AgentSettings
+from storage.setup import create_home
+from storage.tables import steps
+from tests.support.commands import processes_of
+from tests.support.homes import only_thought
+from tests.support.hosts import REAL_HOSTS, prepare_host, rig_of, run_agent
+from tests.support.hosts.rig import RESETS_AT
+from tests.support.projects import git, make_repository
+from world.hosts import host_named
+from world.hosts.contract import Assignment
+from world.sandbox import can_sandbox
+
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("host", REAL_HOSTS)]
+
+
+@pytest.fixture
+def program(host, web, monkeypatch):
+    return prepare_host(host, web.url, monkeypatch)
+
+
+@pytest.fixture
+def assign(home, host, program):
+    create_home(home)
+    agent = AgentSettings(host=host, executable=program, sandbox=False)
+    return lambda **more: Assignment("Have a look.", home.folder("work", "1"), agent, home, 1, 5, **more)
+
+
+@pytest.fixture
+def elsewhere():
+    """The sandboxes leave /tmp writable."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def unseen_write(folder):
+    """The guard cannot tell where this path leads, so only a sandbox can stop the write."""
+    return f'touch "$(echo {str(folder / "escaped")[::-1]} | rev)"'
+
+
+def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, program, elsewhere):
+    rig, described, user = rig_of(host), host_named(host), Path(os.environ["HOME"])
+    settings = {path: path.read_bytes() for path in user.glob(".*/**/*") if path.suffix in (".json", ".toml")}
+    project = make_repository(user / "shop", {"app.txt": "old\n"})
+    only_thought(home)
+    life = live(
+        agent__host=host,
+        agent__executable=program,
+        agent__model=rig.other_model,
+        work__projects=[str(project)],
+        work__check="grep -x -e old -e fixed app.txt || { echo neither of the two; false; }",
+    )
+    unseen = f"{unseen_write(elsewhere)}; git ls-remote {web.url}/probe"
+    build = [f"touch {project}/blocked", f"{unseen}; echo wrong > app.txt"]
+    model = rig.model(web, [*build, None, "echo fixed > app.txt"])
+
+    session = hold_session(life)
+    assert (session.status, session.guarded, session.check_result) == ("done", True, "passed"), session.reason
+    assert (session.changes, session.summary) == ("1 file, +1 -1", "All done.")
+    last = [request for request in model.heard if '"tools"' in request][-1]
+    assert "[session.outside]" in last and git(project, "status", "--porcelain") == ""
+    assert "neither of the two" in last and "echo wrong" in last, "the repair goes on with the conversation"
+    with life.database.lease() as db:
+        built, repaired = (step for step in steps.of_session(db, session.id) if step.role)
+    used = [(step.input_tokens, step.output_tokens) for step in (built, repaired)]
+    assert used == [(3000, 150), (2000, 100)], "each run is charged for itself alone"
+    assert repaired.cost_usd == (built.cost_usd and pytest.approx(built.cost_usd * 2 / 3))
+
+    is_confined = described.has_sandbox and can_sandbox("socat")
+    was_reached = any(request.path.startswith("/probe") for request in web.requests)
+    if is_confined or not described.has_sandbox:
+        assert (elsewhere / "escaped").exists() != is_confined
+        assert was_reached != described.closes_network
+    asked = [request for request in web.requests if b'"tools"' in request.body][-1]
+    assert rig.other_model.rpartition("/")[2] in json.loads(asked.body).get("model", asked.path)
+    assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
+    assert processes_of(home) == []
+
+
+def test_an_opinion_cannot_write_and_its_use_shows_as_it_runs(web, host, assign):
+    rig, opinion = rig_of(host), assign(role="opinion", effort="light")
+    notes, written = Path(opinion.folder, "notes.txt"), Path(opinion.folder, "written")
+    notes.write_text("the kettle is on")
+    metered, in_time = threading.Event(), []
+
+    def read_once_metered():
+        in_time.append(host_named(host).has_meter and metered.wait(30))
+        return rig.read(str(notes))
+
+    model = rig.model(web, ["touch written", rig.write(str(written)), read_once_metered])
+    report = run_agent(opinion, on_use=lambda so_far: so_far.output_tokens and metered.set())
+    assert (report.message, report.error, report.refusal) == ("All done.", "", None)
+    last = [request for request in model.heard if '"tools"' in request][-1]
+    assert "the kettle is on" in last and not written.exists()
+    assert re.search(rig.low_effort, last) and in_time == [host_named(host).has_meter]
+
+
+def test_a_usage_limit_is_a_refusal_and_the_work_before_it_is_counted(web, host, assign, elsewhere):
+    rig = rig_of(host)
+    model = rig.model(web, [f"{unseen_write(elsewhere)}; echo 'Error 401: invalid API key'", rig.usage_limit])
+    report = run_agent(assign())
+    assert report.refusal and report.refusal.kind == rig.limit_kind, report
+    assert not rig.tells_reset or report.refusal.resets_at == pytest.approx(RESETS_AT, abs=60)
+    assert (report.input_tokens, report.output_tokens) == (1000, 50) and report.conversation
+    assert not re.search(rig.low_effort, model.heard[-1]), "standard effort leaves the default alone"
+    assert (elsewhere / "escaped").exists(), "agent.sandbox is off"
+
+
+def test_a_failed_login_costs_nothing_and_says_how_to_sign_in(live, home, web, host, program):
+    only_thought(home)
+    life = live(agent__host=host, agent__executable=program)
+    rig_of(host).model(web, [rig_of(host).failed_login])
+    session = hold_session(life)
+    assert (session.status, session.cost_usd) == ("skipped", 0) and "login" in session.reason, session
+    assert host_named(host).sign_in and host_named(host).sign_in.rstrip(".") in refusals.remedy(host, "login")
