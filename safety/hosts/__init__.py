@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from safety.hosts.contract import GuardedHost, ToolKind
+from storage.home import Home
 from storage.host_names import guarded_host_names
 
 HOSTS = guarded_host_names()
@@ -18,6 +19,12 @@ def guarded_host(name: str) -> GuardedHost:
 
 def guarded_hosts() -> Iterator[GuardedHost]:
     return map(guarded_host, HOSTS)
+
+
+def is_hosts_scratch(path: str, home: Home) -> bool:
+    return path.startswith(home.path("hosts")) and any(
+        host.is_scratch(path, home) for host in guarded_hosts()
+    )
 
 
 def kind_of_tool(tool: str) -> ToolKind | None:

@@ -57,6 +57,10 @@ class GuardedHost(ABC):
         # The variables that move its settings, and how the names of those that hold its keys begin.
         self.location_variables, self.key_prefixes = location_variables, key_prefixes
 
+    def is_scratch(self, path: str, home: Home) -> bool:
+        """Whether this is among the temporary files that, in a session of ours, it keeps in our home."""
+        return False
+
     # Its hook's dialect.
 
     def moment_of(self, payload: Json) -> Moment | None:

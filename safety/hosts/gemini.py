@@ -1,6 +1,7 @@
 """Gemini CLI, as the guard knows it. It cannot ask: it hangs on that answer."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from safety.hosts.command_hooks import HOOK_TIMEOUT_SECONDS, CommandHookHost
@@ -20,6 +21,11 @@ class Gemini(CommandHookHost):
     tool_event, prompt_event = "BeforeTool", "BeforeAgent"
     shows_warnings = True
     hook_switches = "hooksConfig"
+
+    def is_scratch(self, path: str, home: Home) -> bool:
+        """Its prompt sends logs, plans and notes to a project's temp folder, which also holds the transcripts."""
+        temp = re.escape(f"{sessions_home(home)}/tmp")
+        return bool(re.match(rf"{temp}/[^/]+/(?!chats(?:/|$)|\.project_root$)[^/]", path))
 
     def refusal(self, rule: str, reason: str, *, asks: bool) -> Json:
         return {"decision": "deny", "reason": reason}

@@ -8,7 +8,7 @@ from functools import cache
 
 from safety.effects import Delete, Move, Run, Write
 from safety.git import NoAnswerError
-from safety.hosts import HOSTS, guarded_hosts
+from safety.hosts import HOSTS, guarded_hosts, is_hosts_scratch
 from safety.marks import FOUND, has_wildcard
 from safety.options import Options
 from safety.places import is_within, resolved
@@ -67,7 +67,7 @@ def change_files(effect: Write | Delete | Move, scene: Scene) -> Findings:
 
 def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
     home, places = scene.home, scene.places
-    if is_within(path, home.path("work")) and path != home.path("work"):
+    if (is_within(path, home.path("work")) and path != home.path("work")) or is_hosts_scratch(path, home):
         return False
     settings = [f"{places.home}/{name}" for name in _host_settings()]
     protected = [

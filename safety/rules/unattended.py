@@ -4,6 +4,7 @@ import os
 import re
 
 from safety.effects import Delete, Move, Run, Write
+from safety.hosts import is_hosts_scratch
 from safety.marks import FOUND, UNKNOWN, has_wildcard
 from safety.options import Options
 from safety.places import is_within, repository_of, resolved
@@ -59,6 +60,8 @@ _ONLY_LOOK = ("git", "test", "[", "wc", "stat", "file", "du", "tree", "date", "s
 def is_off_limits(path: str, mandate: Mandate, scene: Scene) -> bool:
     if is_within(path, mandate.folder):
         return path == f"{mandate.folder}/.git" and mandate.branch is not None
+    if is_hosts_scratch(path, scene.home):
+        return False
     # The user's checkouts and other sessions' folders stay off limits even where they lie in a temp folder.
     is_kept = any(is_within(path, folder) for folder in (*mandate.projects, scene.home.root))
     return is_kept or not (scene.places.is_disposable(path) or is_within(path, "/dev"))

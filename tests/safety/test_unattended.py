@@ -189,3 +189,13 @@ def test_it_is_enforced_whatever_the_users_own_mode_unless_they_say_otherwise(ve
 def test_a_call_from_a_session_that_has_ended_is_refused(verdict_on, home):
     mandates.withdraw(home, 1)
     assert verdict_on("ls")[:4] == ("block", True, "aegis", "session.ended")
+
+
+def test_geminis_temp_folder_is_its_own_but_not_its_transcripts_or_settings(verdict_on, home):
+    own = Path(home.path("hosts", "gemini", ".gemini"))
+    write_files(own, {"tmp/chore/chats/session.jsonl": ""})
+    for name in ("tmp/chore/out.log", "tmp/chore/1f2e/plans/plan.md"):
+        assert verdict_on(f"{own}/{name}", "write_file").rule is None
+        assert verdict_on(f"make > {own}/{name}; rm {own}/{name}").rule is None
+    for name in ("settings.json", "tmp/chore", "tmp/chore/*", "tmp/chore/chats", "tmp/chore/../../GEMINI.md"):
+        assert verdict_on(f"rm -r {own}/{name}").verdict == "block"

@@ -54,10 +54,8 @@ def launch(assignment: Assignment) -> Launch:
         "mcpServers": {},
     }
     if agent.sandbox and can_sandbox():
-        sandbox = {
-            "sandboxNetworkAccess": assignment.needs_network,
-            "sandboxAllowedPaths": assignment.extra_folders,
-        }
+        # In yolo mode it has a network, whatever is set. In any other, a failed command can wait for an answer.
+        sandbox = {"sandboxAllowedPaths": assignment.extra_folders}
         settings = merge_tables(settings, {"security": {"toolSandboxing": True}, "tools": sandbox})
     # Its whole-process sandbox is a container in which the shim does not exist.
     write_settings(own / "settings.json", merge_tables(settings, {"tools": {"sandbox": False}}))
