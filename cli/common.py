@@ -25,13 +25,17 @@ Limit = Annotated[
 FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def open_life() -> "Life":
-    from mind.life import Life
-
+def locate_home() -> Home:
     home = Home.locate()
     if home.is_simulated:
         warn("This home is a demo: everything in it is simulated.")
-    return Life(home)
+    return home
+
+
+def open_life() -> "Life":
+    from mind.life import Life
+
+    return Life(locate_home())
 
 
 def open_settled_life() -> "Life":

@@ -51,7 +51,7 @@ def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
         _explain(verdict)
         say(f"  Safer: {verdict.safer}")
         say(
-            "  This is enforced."
+            "  This is enforced wherever a hook is in force."
             if verdict.enforced
             else "  The guard only observes, so the call would run and be logged."
         )
@@ -92,10 +92,8 @@ def replay(
         elif verdict.verdict != "pass":
             _explain(verdict, f"{path.name}:{row.line}  {shortened(subject)}")
     if not as_json:
-        say(
-            f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass.",
-            "bold",
-        )
+        judged = f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass."
+        say(judged + f" {counts['unreadable']} could not be read." * bool(counts["unreadable"]), "bold")
     raise typer.Exit(1 if counts["unreadable"] else 0)
 
 
@@ -128,7 +126,7 @@ def install(
     )
     if not enforces:
         say("It only observes: `intrusive guard log` shows what it would have stopped.")
-        say("To enforce: intrusive config set guard.observe_only false")
+        say("To enforce, run `intrusive config set guard.observe_only false`.")
     say(notice(home))
 
 
@@ -176,19 +174,15 @@ def log(
                 row.id[:8],
                 f"{row.at:%d %b %H:%M}",
                 row.host,
-                _action(row.verdict, row.enforced),
+                (row.outcome, COLOURS[row.verdict]),
                 row.rule or "",
                 shortened(row.subject or row.reason or row.tool),
             ]
             for row in rows
         ]
-        table(["ID", "When", "Host", "Verdict", "Rule", "Call"], cells)
+        table(["ID", "When", "Host", "Outcome", "Rule", "Call"], cells)
     else:
         say("Nothing has been flagged. --all shows every call, and `intrusive doctor` checks the hooks.")
-
-
-def _action(verdict: str, enforced: bool) -> tuple[str, str]:
-    return verdict if enforced or verdict == "pass" else f"would {verdict}", COLOURS[verdict]
 
 
 @guard.command()

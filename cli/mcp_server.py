@@ -24,6 +24,7 @@ from mind.reports.triage import queue_view
 from mind.session import manual
 from mind.work import agenda
 from storage.errors import IntrusiveError
+from storage.invocation import runnable
 from storage.settings.config import Slot
 from storage.tables.memories import Store
 
@@ -40,7 +41,7 @@ def tool(name: str) -> Callable[[Callable[Arguments, object]], None]:
             try:
                 return as_json(function(*args, **kwargs), ensure_ascii=False)
             except IntrusiveError as error:
-                raise ToolError(str(error)) from None
+                raise ToolError(runnable(str(error))) from None
 
         server.tool(name=name, structured_output=False)(call)
 

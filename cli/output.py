@@ -3,12 +3,15 @@
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from datetime import date
 from functools import cache
 from typing import TYPE_CHECKING, NoReturn
+
+from storage.invocation import runnable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -55,10 +58,23 @@ def print_json(value: object) -> None:
 
 
 def say(text: str = "", style: str = "") -> None:
+    """A command that it suggests between backticks is made to run as printed."""
+    quote(runnable(text), style)
+
+
+def quote(text: str, style: str = "") -> None:
+    """For what must be shown to the letter, such as a diff."""
     if style and sys.stdout.isatty():
         _console().print(printable(text), style=style, soft_wrap=True)
     else:
         print(printable(text), flush=True)
+
+
+def say_wrapped(text: str, width: int, lead: str = "", style: str = "") -> None:
+    """With later lines under the first. A command is never broken, so that it can be copied."""
+    whole = re.sub("`[^`]*`", lambda command: command[0].replace(" ", "\0"), runnable(printable(text)))
+    lines = textwrap.wrap(whole, max(20, width - len(lead)), break_long_words=False, break_on_hyphens=False)
+    quote(lead + f"\n{' ' * len(lead)}".join(lines).replace("\0", " "), style)
 
 
 def respond(as_json: bool, value: object, text: str) -> None:
@@ -66,7 +82,7 @@ def respond(as_json: bool, value: object, text: str) -> None:
 
 
 def warn(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(runnable(text)), file=sys.stderr, flush=True)
 
 
 def fail(text: str) -> NoReturn:

@@ -13,8 +13,8 @@ from cli.common import Json, open_real_life
 from cli.leads import show_leads
 from cli.output import print_json, progress, respond, say
 from cli.render import show_adaptation, show_findings, show_mood, show_schedule, show_sessions
-from cli.stack import show_status
-from storage.errors import IntrusiveError
+from cli.stack import show_health
+from storage.errors import BadFileError, IntrusiveError
 
 if TYPE_CHECKING:
     from prefect.client.schemas.objects import State
@@ -34,7 +34,12 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run one flow now, whether or not `up` is running. A session run this way ignores the hours."""
-    life = open_real_life("run")
+    try:
+        life = open_real_life("run")
+    except BadFileError:
+        if flow == "health":
+            show_health(as_json)
+        raise
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if flow == "morning":
         _run_ritual(life, as_json)
@@ -97,14 +102,11 @@ def _run_evolution(life: "Life", as_json: bool) -> None:
 
 
 def _run_health(life: "Life", as_json: bool) -> None:
-    from mind.reports.status import status_view
-    from mind.runtime.pulse import watch
-
     with _prefect(life), progress("Checking"):
         from flows.health import health
 
         _result(health(return_state=True))
-    show_status(life, status_view(life, watch(life)), as_json)
+    show_health(as_json)
 
 
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:

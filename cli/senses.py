@@ -7,17 +7,13 @@ import typer
 
 from cli.common import Json, only_for_the_human, open_life
 from cli.guard import guard
-from cli.output import print_json, progress, respond, say, table
-from mind.wording import shortened
+from cli.output import COLOURS, print_json, progress, respond, say, table
+from mind.wording import counted, shortened
 
 app = typer.Typer()
 models = typer.Typer(help="The sentence encoder.", no_args_is_help=True)
 app.add_typer(models, name="models")
 DecisionId = Annotated[str, typer.Argument(metavar="ID", help="As `guard log` shows it.")]
-_NEXT_STEPS = {
-    "aegis": ("AEGIS", "intrusive config set guard.observe_only false"),
-    "learned": ("the learned signals", "intrusive config set guard.phase 2, with observe_only off"),
-}
 
 
 @models.command()
@@ -46,7 +42,7 @@ def warm(
     respond(
         as_json,
         {"learned": learned, "left_out": left_out},
-        f"{learned} calls are now familiar. {left_out} were left out, as unreadable or against a rule.",
+        f"Now familiar: {counted(learned, 'call')}. Left out, as unreadable or against a rule: {left_out:,}.",
     )
 
 
@@ -99,7 +95,7 @@ def report(as_json: Json = False) -> None:
     if as_json:
         print_json(view)
         return
-    say(f"{view.calls} calls in the last {view.days_covered} days", "bold")
+    say(f"{counted(view.calls, 'call')} in the last {view.days_covered} days", "bold")
     if view.days:
         keys = ["calls", "aegis", "novelty", "incongruity", "prudence"]
         table(
@@ -120,8 +116,10 @@ def report(as_json: Json = False) -> None:
         )
         table(["Rule", "Signal", "Alarms", "Marked", "Wrong"], rows)
     say()
-    for key, (name, command) in _NEXT_STEPS.items():
-        if obstacles := view.readiness[key].obstacles:
-            say(f"Too early to enforce {name}: {'; '.join(obstacles)}.", "yellow")
-        else:
-            say(f"It is reasonable to enforce {name}: {command}", "green")
+    say("In your own sessions", "bold")
+    for stage in view.readiness.values():
+        say(f"{stage.name}: {stage.state}", COLOURS[stage.light])
+        for sentence in stage.sentences:
+            say(f"  {sentence}")
+        if stage.commands:
+            say(f"  To enforce them, run {', and then '.join(f'`{command}`' for command in stage.commands)}.")

@@ -1,7 +1,9 @@
 """Running and watching the stack."""
 
 import os
+import shutil
 import signal
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,11 +12,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.common import DashboardPort, Json, only_for_the_human, open_life, open_real_life
-from cli.output import COLOURS, print_json, progress, respond, say, table, warn
+from cli.common import DashboardPort, Json, locate_home, only_for_the_human, open_life, open_real_life
+from cli.output import COLOURS, print_json, progress, respond, say, say_wrapped, warn
 from cli.render import show_mood, show_schedule
 from mind.wording import SLOT_NAMES
-from storage.errors import DatabaseError
 from storage.home import Home
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
     )
     say(f"Home       {life.home.root}")
     if not any(host_named(agent.host).starts_agent for agent in life.config.agents()):
-        say("No agent is started yet. To connect one: intrusive wizard", "yellow")
+        say("No agent is started yet. To connect one, run `intrusive wizard`.", "yellow")
     say(f"{life.config.agent.name} is up. Ctrl-C or `intrusive down` stops it.", "bold")
 
 
@@ -178,41 +179,39 @@ def resume(as_json: Json = False) -> None:
 @app.command()
 def status(as_json: Json = False) -> None:
     """Is it working, and what comes next?"""
-    life = open_life()
-    show_status(life, _examine(life), as_json)
+    show_health(as_json)
 
 
 @app.command()
 def doctor(as_json: Json = False) -> None:
-    """`status`, and a trial of each host's hook as it applies in this folder. Exits with 1 on a red light."""
-    life = open_life()
-    view = _examine(life, try_hooks_in=Path.cwd())
-    show_status(life, view, as_json)
-    raise typer.Exit(1 if view.light == "red" else 0)
+    """`status`, after a fresh trial of each hook, in this folder too. Exits with 1 on a red light."""
+    raise typer.Exit(1 if show_health(as_json, try_hooks_in=Path.cwd()).light == "red" else 0)
 
 
-def _examine(life: "Life", try_hooks_in: Path | None = None) -> "Status":
-    from mind.reports.status import status_view, status_without_records
-    from mind.runtime import outage
-    from mind.runtime.pulse import watch_and_alert, with_hooks_tried
+def show_health(as_json: bool, try_hooks_in: Path | None = None) -> "Status":
+    """Settings that cannot be read are a red light, and to a script also an error, as for every command."""
+    from mind.runtime.examining import examine
 
-    try:
-        checks = watch_and_alert(life)
-        return status_view(life, with_hooks_tried(life, checks, try_hooks_in) if try_hooks_in else checks)
-    except DatabaseError as error:
-        return status_without_records(life, outage.report(life, error))
+    view, life, bad_file = examine(locate_home(), alert=True, try_hooks_in=try_hooks_in)
+    print_json(view) if as_json else _show_status(life, view)
+    if bad_file:
+        raise typer.Exit(1) if sys.stdout.isatty() and not as_json else bad_file
+    return view
 
 
-def show_status(life: "Life", view: "Status", as_json: bool) -> None:
-    if as_json:
-        print_json(view)
-        return
-    feeling = f", feeling {life.catalog.mood(view.mood).label}" if view.mood else ""
-    say(f"● {view.light}  {life.config.agent.name}{feeling}", f"bold {COLOURS[view.light]}")
-    table([""] * 3, [[(c.light, COLOURS[c.light]), c.part, c.detail] for c in view.checks])
+def _show_status(life: "Life | None", view: "Status") -> None:
+    who = life.config.agent.name if life else "Intrusive Thoughts"
+    feeling = f", feeling {life.catalog.mood(view.mood).label}" if life and view.mood else ""
+    say(f"● {view.light}  {who}{feeling}", f"bold {COLOURS[view.light]}")
+    width = shutil.get_terminal_size((160, 0)).columns - 1
+    for check in view.checks:
+        style = "" if check.light == "green" else COLOURS[check.light]
+        for line in check.detail.splitlines():
+            say_wrapped(line, width, f"{check.light:8}{check.part:15} ", style)
     if fixes := [check for check in view.checks if check.fix]:
         say("To fix", "bold")
-        table([""] * 2, ([check.part, check.fix] for check in fixes))
+        for check in fixes:
+            say_wrapped(check.fix, width, f"  {check.part}: ")
     for incident in view.incidents:
         say(f"Incident {incident.id} ({incident.part}) has been open since {incident.opened_at:%a %H:%M}.")
     if upcoming := view.next:

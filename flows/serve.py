@@ -17,7 +17,7 @@ from flows.morning import morning_ritual
 from flows.scout import scout
 from flows.sessions import night_workshop, pop_in
 from mind.health import incidents
-from mind.health.checks import Check
+from mind.health.machine import unreadable_settings
 from mind.life import Life
 from mind.memory import context
 from mind.messages import deliver
@@ -61,9 +61,7 @@ def tend(last_good: Life, aligner: Aligner) -> Life:
         life.read_catalog()
     except BadFileError as error:
         with outage.reported(last_good), last_good.database.lease() as db:
-            incidents.follow(
-                last_good, db, [Check("settings", "red", f"no session can run: {error}", "mend that file")]
-            )
+            incidents.follow(last_good, db, [unreadable_settings(error)])
         deliver(last_good)
         return last_good
     with outage.reported(life):

@@ -24,6 +24,10 @@ def as_clause(sentence: str) -> str:
     return sentence.removesuffix(".")
 
 
+def as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].removesuffix('.')}."
+
+
 def as_text(text: str) -> str:
     """A Markdown code block that the text cannot close, so that no image, link or mention in it comes alive."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
@@ -32,6 +36,10 @@ def as_text(text: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def listed(names: list[str], limit: int = 10) -> str:

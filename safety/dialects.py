@@ -38,12 +38,16 @@ def read_call(host: GuardedHost, payload: Json, cwd: str, environment: Mapping[s
     return ToolCall(tool, arguments or {}, folder, environment, str(session or ""))
 
 
+def is_put_to_human(host: GuardedHost, verdict: Verdict, human_present: bool) -> bool:
+    return verdict.enforced and verdict.verdict == "ask" and human_present and host.can_ask
+
+
 def answer(host: GuardedHost, verdict: Verdict, *, human_present: bool) -> str:
     reply: Json = {}
     if verdict.warnings and host.shows_warnings:
         reply["systemMessage"] = f"Intrusive Thoughts: {' '.join(verdict.warnings)}"
     if verdict.enforced:
-        asks = verdict.verdict == "ask" and human_present and host.can_ask
+        asks = is_put_to_human(host, verdict, human_present)
         reason = f"Intrusive Thoughts [{verdict.rule}]: {verdict.reason} {verdict.safer}"
         if verdict.verdict == "ask" and not asks:
             reason += " It needs your human's approval, so do not try it another way."

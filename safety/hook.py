@@ -157,23 +157,29 @@ class Hook:
         self, request: Request, call: ToolCall | None, judgement: Judgement, human_present: bool
     ) -> Reply:
         verdict = judgement.verdict
+        # A host that this release does not know is answered in the most common dialect.
+        dialect = guarded_host(request.host if request.host in HOSTS else COMMON_DIALECT)
         try:
             if request.session != PROBE_SESSION:
-                self._record(request, call, judgement)
+                self._record(
+                    request, call, judgement, dialects.is_put_to_human(dialect, verdict, human_present)
+                )
             self._publish_mode()
         except OSError as error:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")
             )
-        # A host that this release does not know is answered in the most common dialect.
-        dialect = guarded_host(request.host if request.host in HOSTS else COMMON_DIALECT)
         return Reply(
             dialects.answer(dialect, verdict, human_present=human_present), " ".join(verdict.warnings)
         )
 
-    def _record(self, request: Request, call: ToolCall | None, judgement: Judgement) -> None:
+    def _record(
+        self, request: Request, call: ToolCall | None, judgement: Judgement, asked: bool = False
+    ) -> None:
         call = call or ToolCall("", {}, request.cwd, {})
-        record_decision(self._home, request.decision_id, request.host, request.session, call, judgement)
+        mode, whose = self._policy.mode()[0], (request.decision_id, request.host, request.session)
+        judged = mode.aegis_enabled or is_enforced(mode, request.session)
+        record_decision(self._home, *whose, call, judgement, asked=asked, judged=judged)
 
     def _on_prompt(self, request: Request, document: dict[str, Any]) -> Reply:
         # Our own sessions had all this done at dispatch.

@@ -20,6 +20,9 @@ def record_decision(
     call: ToolCall,
     judgement: Judgement,
     at: float | None = None,
+    *,
+    asked: bool = False,
+    judged: bool = True,
 ) -> None:
     """A second record with the same id adds what the learned signals found after the answer was sent."""
     verdict = judgement.verdict
@@ -42,6 +45,8 @@ def record_decision(
         "warning": _stored(" ".join(verdict.warnings)),
         "novel": verdict.novel,
         "exceptions": judgement.exceptions,
+        "asked": asked,
+        "judged": judged,
     }
     spool.append(home, record)
 

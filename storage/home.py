@@ -29,6 +29,10 @@ class Home:
     def locate(cls) -> "Home":
         if named := os.environ.get(HOME_VARIABLE):
             return cls(named)
+        return cls.usual()
+
+    @classmethod
+    def usual(cls) -> "Home":
         from platformdirs import user_data_dir
 
         return cls(user_data_dir("intrusive-thoughts"))

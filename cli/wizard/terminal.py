@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import questionary
 from prompt_toolkit.key_binding import KeyBindings, merge_key_bindings
 
-from cli.output import printable, say
+from cli.output import printable, say, say_wrapped
 from mind.wording import shortened
 
 # Each answer, with what it means.
@@ -46,9 +46,7 @@ def _width() -> int:
 
 
 def tell(text: str, style: str = "", lead: str = "") -> None:
-    """Wrapped to the terminal, with later lines under the first."""
-    lines = textwrap.wrap(text, _width() - len(lead), break_long_words=False, break_on_hyphens=False)
-    say(lead + f"\n{' ' * len(lead)}".join(lines), style)
+    say_wrapped(text, _width(), lead, style)
 
 
 def complain(cause: str) -> None:

@@ -23,9 +23,14 @@ def check_budget(life: Life, db: Connection) -> Iterator[Check]:
 def _check_room(life: Life, db: Connection, hosts: list[str]) -> Check:
     for host in hosts:
         if refusal := budget.allowance_for(life, db, host, is_scheduled_pop_in=False).refusal:
-            return Check("budget", "yellow", refusal, "wait for it to renew, or raise it")
+            return Check(
+                "budget",
+                "yellow",
+                refusal,
+                f"wait for it to renew, or raise it under [budget] in {life.home.config}",
+            )
     (day, month), limits = budget.spent(life, db), life.config.budget
-    today = f"{day.sessions} of {limits.sessions_per_day} sessions"
+    today = f"{day.sessions} of {counted(limits.sessions_per_day, 'session')}"
     if limits.is_subscription:
         tokens = f" and {day.unpriced_tokens:,} of {counted(limits.tokens_per_day, 'token')}"
         return Check(

@@ -20,7 +20,10 @@ def follow(life: Life, db: Connection, checks: Sequence[Check], *, are_all: bool
     red = {check.part: check for check in reversed(checks) if check.light == "red"}
     seen = {check.part for check in checks}
     for incident in incidents.open_incidents(db):
-        if red.pop(incident.part, None) is None and (are_all or incident.part in seen):
+        if check := red.pop(incident.part, None):
+            if _take_cause(incident, check):
+                INCIDENTS.save(db, incident)
+        elif are_all or incident.part in seen:
             incident.closed_at = life.now()
             INCIDENTS.save(db, incident)
             outbox.drop_unsent(db, _topic(incident))
@@ -30,12 +33,25 @@ def follow(life: Life, db: Connection, checks: Sequence[Check], *, are_all: bool
 
 
 def _open(life: Life, db: Connection, check: Check) -> None:
-    detail = mask_secrets(str(check))
+    detail = _cause(check)
     incident = incidents.closed_since(db, detail, life.now() - RELAPSE_WITHIN)
     incident = incident or Incident(INCIDENTS.next_id(db), check.part, life.now(), detail)
     incident.closed_at = None
+    _take_cause(incident, check)
     INCIDENTS.save(db, incident)
     tell(life, db, _topic(incident), f"{life.config.agent.name} needs you. {detail}")
+
+
+def _cause(check: Check) -> str:
+    return mask_secrets(str(check))
+
+
+def _take_cause(incident: Incident, check: Check) -> bool:
+    """Whether it has changed."""
+    first, before = incident.first_detail or incident.detail, incident.detail
+    incident.detail = _cause(check)
+    incident.first_detail = None if first == incident.detail else first
+    return incident.detail != before
 
 
 def _topic(incident: Incident) -> str:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from mind.health.checks import Check
 from mind.life import Life
 from mind.limits.hardware import DEFERRING_LEVELS, strains_in
-from storage.errors import DatabaseError, DatabaseLostError, IntrusiveError
+from storage.errors import BadFileError, DatabaseError, DatabaseLostError, IntrusiveError
 from storage.guard import spool
 from storage.tables.decisions import load_spool
 from world.vitals import Vitals
@@ -24,13 +24,22 @@ def check_machine(life: Life, vitals: Vitals) -> Iterator[Check]:
     settings = life.config.hardware
     if settings.awareness in DEFERRING_LEVELS and (strains := strains_in(vitals, settings)):
         detail = f"scheduled sessions are deferred, because {' and '.join(strains.values())}"
-        yield Check("machine", "yellow", detail, "ease the strain, or set hardware.awareness to aware")
+        yield Check(
+            "machine",
+            "yellow",
+            detail,
+            "ease the strain, or run `intrusive config set hardware.awareness aware`",
+        )
 
 
 def unusable_database(error: DatabaseError) -> Check:
     if isinstance(error, DatabaseLostError):
         return Check("database", "red", f"no session can run: {error.cause}", error.WAY_BACK)
     return Check("database", "red", f"no session can run: {error}", "mend that cause; no backup is needed")
+
+
+def unreadable_settings(error: BadFileError) -> Check:
+    return Check("settings", "red", f"no session can run: {error}", "mend that file")
 
 
 def check_spool(life: Life) -> Check:
@@ -46,4 +55,4 @@ def check_spool(life: Life) -> Check:
     if damaged_at and life.now().timestamp() - damaged_at < DAMAGE_IS_NEWS_FOR.total_seconds():
         detail = "a torn line was set aside, as after a crash or a full disk"
         return Check("spool", "yellow", detail, f"read {folder}/{spool.DAMAGED}, then delete it")
-    return Check("spool", "green", "drained")
+    return Check("spool", "green", "every decision of the guard is in the log")

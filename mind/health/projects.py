@@ -23,10 +23,17 @@ def check_projects(life: Life) -> Iterator[Check]:
     for override in work.overrides:
         if override.path not in work.projects and not os.path.isdir(override.path):
             detail = f"an entry names {override.path}, which is not there"
-            yield Check("work.overrides", "yellow", detail, "mend its path, or take it out")
+            yield Check(
+                "work.overrides", "yellow", detail, f"mend its path in {life.home.config}, or take it out"
+            )
     checked = [project for project in worked_in if project.check]
     if any(project.sandbox and not is_confined(project) for project in checked):
-        yield Check("sandbox", "yellow", NO_SANDBOX, "install bubblewrap, or set work.sandbox to false")
+        yield Check(
+            "sandbox",
+            "yellow",
+            NO_SANDBOX,
+            "install bubblewrap, or run `intrusive config set work.sandbox false`",
+        )
     elif "sandbox" not in work.model_fields_set and not all(project.sandbox for project in checked):
         detail = "the check runs the agent's code unconfined, and can read your credentials"
         yield Check("sandbox", "yellow", detail, "run `intrusive config set work.sandbox true`")
@@ -43,13 +50,15 @@ def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check
             else trunk.head()
         )
     except GitError as error:
-        return Check(part, "red", str(error), "mend it, or take it out of work.projects")
+        return Check(
+            part, "red", str(error), f"mend it, or take it out of work.projects in {life.home.config}"
+        )
     if is_worked_in and not project.check:
         return Check(
             part,
             "yellow",
             "it has no check, so work arrives untested",
-            "set work.check to what runs its tests",
+            f"set work.check in {life.home.config} to what runs its tests",
         )
     known = known_result(life, project, head)
     if known and known.passes_unconfined:

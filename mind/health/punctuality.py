@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from mind.calendar import ONE_DAY, ritual_time
 from mind.health.checks import Check
 from mind.life import Life
-from mind.wording import describe_span
+from mind.wording import counted, describe_span
 from storage.db.database import Connection
 from storage.locks import is_held
 from storage.stack import last_beat, running_stack
@@ -16,10 +16,13 @@ from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION, FLOW_MARKS
 
 # Time enough for a scheduler that has just started, or just woken, to hold the ritual.
 RITUAL_GRACE = timedelta(minutes=15)
-NIGHTLY_FLOWS = {CONSOLIDATION: "consolidate", EVOLUTION: "evolve"}
+NIGHTLY_FLOWS = {CONSOLIDATION: "run `intrusive run consolidate`", EVOLUTION: "run `intrusive run evolve`"}
 NIGHTLY_STALE = timedelta(days=3)
 _START = "run `intrusive up`"
-_LOG = "see logs/scheduler.log in the home"
+
+
+def _see_log(life: Life) -> str:
+    return f"see {life.home.path('logs', 'scheduler.log')}"
 
 
 def check_scheduler(life: Life) -> Check:
@@ -27,15 +30,19 @@ def check_scheduler(life: Life) -> Check:
     if life.home.is_simulated:
         return Check("scheduler", "yellow", "this life is simulated, so nothing is scheduled")
     if beat is None:
-        return Check("scheduler", "yellow", "has not run yet", _START)
+        return Check("scheduler", "yellow", "it has not run yet", _START)
     if not beat.by_worker and not is_held(life.home, "scheduler"):
-        fix = f"`up` is restarting it; if that goes on, {_LOG}" if running_stack(life.home) else _START
-        return Check("scheduler", "red", "not running, so nothing will fire", fix)
+        fix = (
+            f"wait while it is restarted; if that goes on, {_see_log(life)}"
+            if running_stack(life.home)
+            else _START
+        )
+        return Check("scheduler", "red", "not running, so no session will start", fix)
     if beat.is_overdue(life.now()):
         fix = (
             "start this home's Prefect worker"
             if beat.by_worker
-            else f"{_LOG}, then `intrusive down` and `up`"
+            else f"{_see_log(life)}; then run `intrusive down`, and `intrusive up`"
         )
         return Check("scheduler", "red", f"silent for {describe_span(abs(life.now() - beat.at))}", fix)
     return Check("scheduler", "green", "a Prefect worker runs the flows" if beat.by_worker else "running")
@@ -81,28 +88,34 @@ def _check_sessions(life: Life, db: Connection) -> Check:
         if session.planned_at and life.now() - session.planned_at < ONE_DAY
     ]
     missed = [session for session in due if session.cause == "overdue"]
-    detail = f"{len(missed)} of the {len(due)} that were due in the last day never started"
+    detail = f"{counted(len(due), 'session')} fell due in the last day, and {len(missed)} never started"
     last = max(due, key=lambda session: session.planned_at or session.created_at, default=None)
     if last and last.planned_at and last in missed and _was_awake_from(life, last.planned_at):
-        return Check("sessions", "red", f"{detail}, though the scheduler is running", _LOG)
+        return Check("sessions", "red", f"{detail}, though the scheduler is running", _see_log(life))
     if missed:
         fix = "leave `intrusive up` running; on a laptop, see schedule.keep_awake and schedule.catch_up"
         return Check("sessions", "yellow", detail, fix)
     if due and all(session.status == "skipped" for session in due):
-        detail = f"all {len(due)} that were due in the last day were skipped; the last: {due[-1].reason}"
+        detail = f"every session of the last day was skipped; the latest reason: {due[-1].reason}"
         return Check("sessions", "yellow", detail, "see `intrusive history` for each reason")
-    return Check("sessions", "green", f"{len(due) or 'none'} due in the last day, and none was missed")
+    return Check(
+        "sessions",
+        "green",
+        f"{len(due)} fell due in the last day, and none was missed"
+        if due
+        else "none fell due in the last day",
+    )
 
 
 def _check_nightly_flows(life: Life, db: Connection) -> Iterator[Check]:
     began = first_ritual(db)
-    for flow, command in NIGHTLY_FLOWS.items():
+    for flow, fix in NIGHTLY_FLOWS.items():
         mark = FLOW_MARKS.get(db, flow)
         last = mark.finished_at if mark else began
         if flow == EVOLUTION and life.config.evolution.mode == "off":
             continue
         if last and life.now() - last > NIGHTLY_STALE:
-            detail = f"has not run for {(life.now() - last).days} days"
-            yield Check(flow, "yellow", detail, f"run `intrusive run {command}`")
+            detail = f"it has not run for {counted((life.now() - last).days, 'day')}"
+            yield Check(flow, "yellow", detail, fix)
         elif mark:
             yield Check(flow, "green", f"last ran on {life.local(mark.finished_at):%a at %H:%M}")

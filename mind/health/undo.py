@@ -17,7 +17,7 @@ def check_undo(life: Life) -> Check:
     if not settings.enabled:
         return Check("undo", "green", "off, as undo.enabled asks, so nothing is saved before a call")
     if not has_store(life.home):
-        return Check("undo", "green", "on where the hook is installed, and nothing is saved yet")
+        return Check("undo", "green", "on wherever a hook is in force, and nothing is saved yet")
     try:
         with open_store(life.home) as store:
             points, used = store.count(), store.bytes_used()
@@ -29,4 +29,4 @@ def check_undo(life: Life) -> Check:
             "undo", "yellow", f"there is little or no room to write in {folder}", "free some disk space"
         )
     held = f"{counted(points, 'restore point')} in {used / MEGABYTE:,.0f} of {settings.max_mb:,} MB"
-    return Check("undo", "green", f"on where the hook is installed; {held}")
+    return Check("undo", "green", f"on wherever a hook is in force; {held}")

@@ -12,6 +12,7 @@ from mind.life import Life
 from mind.limits import pausing, queue, refusals
 from storage.db.database import Connection
 from storage.errors import BadFileError
+from storage.home import Home
 from storage.pause import read_pause
 from storage.settings.achievements import load_achievements
 from storage.settings.config import AgentSettings
@@ -52,7 +53,9 @@ def _check_account(life: Life, db: Connection, host: str) -> Check | None:
 
 def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     if not host_named(agent.host).starts_agent:
-        return Check("agent", "green", "manual: thoughts wait for `day` or `night`, and no agent is started")
+        return Check(
+            "agent", "green", "none is connected, so each thought waits until your own agent claims it"
+        )
     if account := _check_account(life, db, agent.host):
         return account
     if failed := pausing.failures_in_a_row(life, db, None):
@@ -64,7 +67,7 @@ def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
             "agent",
             "red",
             f"{agent.host}: cannot find {agent.program or 'its program'}",
-            f"install it, or set {key}",
+            f"install it, or set {key} in {life.home.config}",
         )
     recent = [s for s in sessions.last_dispatched(db, RATE_LIMITS_BEFORE_RED) if s.host == agent.host]
     limited = [session.cause == "rate-limited" for session in recent]
@@ -99,15 +102,22 @@ def _check_session_guard(life: Life, db: Connection, host: str) -> Check:
     part, last = "session guard", sessions.last_with_tool_calls(db, host)
     if not host_named(host).is_always_guarded and not (last and last.guarded):
         fix = "have agent.command pass each tool call to $INTRUSIVE_GUARD"
-        return Check(part, "yellow", f"unguarded: the {host} host has not called the shim", fix)
+        return Check(part, "yellow", f"unguarded: the {host} host has not called the guard", fix)
     if last and not last.guarded:
-        fix = f"check that {host} runs hooks, and what that session did; then `intrusive resume`, and hold a session"
+        fix = (
+            f"check that {host} runs hooks, and look at what that session did; "
+            "then run `intrusive resume`, and `intrusive run night`"
+        )
         return Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
     if not life.config.guard.enforce_unattended:
         detail = "guard.enforce_unattended is off, so sessions follow the other guard settings"
-        return Check(part, "yellow", detail, "set guard.enforce_unattended to true")
+        return Check(part, "yellow", detail, "run `intrusive config set guard.enforce_unattended true`")
     return Check(
-        part, "green", f"it fired in session {last.id}" if last else "enforced; no call to judge yet"
+        part,
+        "green",
+        f"it judged the calls of session {last.id}"
+        if last
+        else "it is tried before each session, and has had no call to judge yet",
     )
 
 
@@ -122,12 +132,16 @@ def check_stops(life: Life, db: Connection) -> Iterator[Check]:
             )
 
 
+def check_pause(home: Home) -> Iterator[Check]:
+    if reason := read_pause(home).reason:
+        yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
+
+
 def check_work(life: Life, db: Connection) -> Iterator[Check]:
     yield from check_agents(life, db)
     yield from check_stops(life, db)
     yield from check_budget(life, db)
-    if reason := read_pause(life.home).reason:
-        yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
+    yield from check_pause(life.home)
     for project in life.config.projects():
         if host_named(project.agent.host).starts_agent and (hold := queue.why_held_back(life, db, project)):
             part = f"queue in {project.path}" if project.path else "queue"

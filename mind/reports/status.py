@@ -7,6 +7,8 @@ from mind.life import Life
 from mind.limits.quota import Quota
 from mind.reports.day import PlannedSession, mood_view, plan_view
 from mind.reports.quota import quota_view
+from storage.home import Home
+from storage.invocation import runnable
 from storage.pause import read_pause
 from storage.stack import running_stack
 from storage.tables.incidents import Incident, open_incidents
@@ -46,19 +48,23 @@ def status_view(life: Life, checks: list[Check]) -> Status:
 
 
 def status_without_records(life: Life, checks: list[Check]) -> Status:
-    stack = running_stack(life.home)
+    return replace(status_without_settings(life.home, checks), host=life.config.agent.host)
+
+
+def status_without_settings(home: Home, checks: list[Check]) -> Status:
+    stack = running_stack(home)
     return Status(
         light=worst_light(checks),
-        checks=checks,
+        checks=[replace(c, detail=runnable(c.detail, home), fix=runnable(c.fix, home)) for c in checks],
         incidents=[],
-        paused=bool(read_pause(life.home).reason),
+        paused=bool(read_pause(home).reason),
         running=stack is not None,
         is_scheduling=any((check.part, check.light) == ("scheduler", "green") for check in checks),
-        simulated=life.home.is_simulated,
+        simulated=home.is_simulated,
         prefect_url=stack.prefect_url if stack else None,
         dashboard_url=stack.dashboard_url if stack else None,
-        home=life.home.root,
-        host=life.config.agent.host,
+        home=home.root,
+        host="",
         mood=None,
         next=None,
     )

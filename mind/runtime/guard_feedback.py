@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+from mind.health.hooks import try_hooks
 from mind.life import Life
 from mind.reports.alarms import GuardReport, report_view
 from mind.session.nudge import nudge
@@ -56,6 +57,7 @@ def is_stale(life: Life) -> bool:
 def publish(life: Life) -> GuardReport:
     """Writes the files that other tools and the hooks read, and returns the report."""
     decisions.load_spool(life.database)
+    try_hooks(life)
     report, mode = report_view(life), life.config.guard.mode
     status = {
         "updated_at": life.local(life.now()).isoformat(),

@@ -14,6 +14,7 @@ from mind.health.machine import unusable_database
 from mind.life import Life
 from storage.errors import DatabaseError, IntrusiveError
 from storage.home import Home
+from storage.invocation import runnable
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from world.channels import enabled_channels, pieces, send
@@ -28,7 +29,7 @@ def report(life: Life, error: DatabaseError) -> list[Check]:
     checks = [unusable_database(error)]
     if is_quiet(life.now(), life.config.schedule):
         return checks
-    text = mask_secrets(f"{life.config.agent.name} needs you. {checks[0]}")
+    text = runnable(mask_secrets(f"{life.config.agent.name} needs you. {checks[0]}"), life.home)
     with suppress(Timeout), lock(life.home, "outbox", wait_seconds=0):
         for channel in enabled_channels(life.config.notify):
             if problem := _tell_once(life, channel, text):

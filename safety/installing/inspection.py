@@ -41,13 +41,13 @@ def obstacle_in_settings(host: str, home: Home, argv: list[str], path: Path) -> 
     return _switched_off_in(host, [str(path)])
 
 
-def obstacle_in_trial(host: str, argv: list[str], path: Path, project: Path) -> Obstacle | None:
+def obstacle_in_trial(host: str, argv: list[str], path: Path, folder: str) -> Obstacle | None:
     """What only running the hook, or asking the host, shows."""
     if not shim_refuses(host, argv):
         return _reinstall("the hook's command does not work", host)
-    if flaw := guarded_host(host).flaw_in_trial(str(path), str(project)):
+    if flaw := guarded_host(host).flaw_in_trial(str(path), folder):
         return _reinstall(flaw, host)
-    return obstacle_in_project(host, str(project))
+    return None
 
 
 def obstacle_in_project(host: str, project: str) -> Obstacle | None:
@@ -57,7 +57,7 @@ def obstacle_in_project(host: str, project: str) -> Obstacle | None:
 def _switched_off_in(host: str, files: Iterable[str]) -> Obstacle | None:
     for file in files:
         if key := guarded_host(host).switched_off_by(read_settings(file)):
-            return Obstacle(f"{key} in {file} switches the hook off", "remove it")
+            return Obstacle(f"{key} in {file} switches the hook off", "remove that key")
     return None
 
 

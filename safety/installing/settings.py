@@ -12,11 +12,9 @@ GUARD_ID = "intrusive-thoughts"
 
 def read_settings(path: str | os.PathLike[str], *, to_rewrite: bool = False) -> dict[str, Any]:
     """Some hosts allow comments, which can be read but would not survive a rewrite."""
-    import json5
-
     text = (read_text(path) if os.path.exists(path) else "").strip() or "{}"
     try:
-        settings = json.loads(text) if to_rewrite else json5.loads(text)
+        settings = json.loads(text) if to_rewrite else _with_comments(text)
     except (ValueError, RecursionError) as error:
         advice = (
             " It was left as it is. `intrusive guard install --print` shows what to add by hand." * to_rewrite
@@ -25,6 +23,16 @@ def read_settings(path: str | os.PathLike[str], *, to_rewrite: bool = False) -> 
     if not isinstance(settings, dict):
         raise BadFileError(f"{path}: expected a JSON object")
     return settings
+
+
+def _with_comments(text: str) -> object:
+    """json5 is far slower, and the health checks read these files often."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        import json5
+
+        return json5.loads(text)
 
 
 def write_settings(path: str | os.PathLike[str], settings: dict[str, Any]) -> None:

@@ -22,6 +22,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from storage.errors import BadFileError
 from storage.secrets.masking import mask_secrets
+from storage.settings.lines import line_of, value_at
 
 
 class Strict(BaseModel):
@@ -117,13 +118,25 @@ def validate(model: type[Model], table: object, source: str | PathLike[str], und
     try:
         return model.model_validate(table)
     except ValidationError as error:
-        lines = [f"{source}: {_explain(problem, under)}" for problem in error.errors()]
+        lines = [
+            f"{source}: {_explain(problem, under)}{_line(problem, table, source, under)}"
+            for problem in error.errors()
+        ]
         raise BadFileError(mask_secrets("\n".join(lines))) from None
 
 
-def _explain(problem: ErrorDetails, under: str) -> str:
+def _keys(problem: ErrorDetails, under: str = "") -> list[str | int]:
     inner_key = problem.get("ctx", {}).get("key", "")
-    key = ".".join(str(part) for part in (under, *problem["loc"], inner_key) if part not in ("", "[key]"))
+    return [part for part in (under, *problem["loc"], inner_key) if part not in ("", "[key]")]
+
+
+def _line(problem: ErrorDetails, table: object, source: str | PathLike[str], under: str) -> str:
+    line = line_of(source, _keys(problem, under), value_at(table, _keys(problem)))
+    return f" (at line {line})" if line else ""
+
+
+def _explain(problem: ErrorDetails, under: str) -> str:
+    key = ".".join(map(str, _keys(problem, under)))
     if problem["type"] == "missing":
         return f"{key}: this key is required"
     if problem["type"] == "model_type":

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from storage.db.database import Connection, Database
+from storage.db.search import Search, Where
 from storage.db.table import Table, query
 from storage.guard import spool
 
@@ -40,6 +41,23 @@ class Decision:
     mark: Mark | None
     # Tables for guard.toml that would let the call pass. One with only a rule says that none would.
     exceptions: list[dict[str, str]] = field(default_factory=list)
+    # Whether the host was told to put it to the human. Where nobody can be asked, an ask is a refusal.
+    asked: bool = False
+    # False while the rules were switched off.
+    judged: bool = True
+
+    @property
+    def about(self) -> str:
+        return f"{self.tool}: {self.subject}" if self.subject else self.tool
+
+    @property
+    def outcome(self) -> str:
+        """What became of the call, in a word or two."""
+        if self.verdict == "pass":
+            return "passed" if self.judged else "not judged"
+        if not self.enforced:
+            return f"would {self.verdict}"
+        return "blocked" if self.verdict == "block" else "asked you" if self.asked else "refused"
 
 
 @dataclass(frozen=True)
@@ -70,11 +88,11 @@ class DayOfCalls:
 class DecisionFilter:
     verdicts: list[str]
     signal: str | None = None
-    words: str = ""
     unmarked: bool = False
 
 
 DECISIONS = Table("decisions", Decision)
+NEWEST_FIRST = '"at" DESC, id'
 # In the spool, `at` is in seconds since 1970.
 _SPOOLED_TYPES = {column.name: column.type for column in fields(Decision) if column.name != "mark"} | {
     "at": float,
@@ -86,7 +104,12 @@ _SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
     "enforced": "BOOLEAN",
     "novel": "BOOLEAN",
     "exceptions": "JSON",
+    "asked": "BOOLEAN",
+    "judged": "BOOLEAN",
 }
+# For a line that an older release spooled.
+_NEWER_KEYS = {"exceptions": [], "asked": False, "judged": True}
+_OWN_ONLY = "(NOT ? OR (session IS NULL AND judged))"
 
 
 def load_spool(database: Database) -> None:
@@ -103,7 +126,7 @@ def load_spool(database: Database) -> None:
 
 def _read(line: bytes, source: Path) -> dict[str, object] | None:
     with suppress(ValueError, LookupError, TypeError):
-        record = {"exceptions": []} | json.loads(line)
+        record = _NEWER_KEYS | json.loads(line)
         if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
             return dict(record)
     with source.with_name(spool.DAMAGED).open("ab") as damaged:
@@ -130,19 +153,14 @@ def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Dec
     )
 
 
-def matching(db: Connection, wanted: DecisionFilter, limit: int) -> list[Decision]:
-    """Newest first."""
-    conditions, values = [f"verdict IN ({', '.join('?' * len(wanted.verdicts))})"], list(wanted.verdicts)
+def matching(search: Search, wanted: DecisionFilter) -> Where:
+    """A session that we start works in a folder of its own, so its project is looked up."""
+    in_project = "starts_with(cwd || '/', ? || '/') OR session IN (SELECT id FROM sessions WHERE project = ?)"
+    where = search.where(texts="subject, tool, rule, host", time='"at"', in_project=in_project)
+    where = where.also(f"verdict IN ({', '.join('?' * len(wanted.verdicts))})", *wanted.verdicts)
     if wanted.signal:
-        conditions.append("signal = ?")
-        values.append(wanted.signal)
-    if wanted.words:
-        conditions.append("contains(lower(concat_ws(' ', subject, rule, host)), ?)")
-        values.append(wanted.words.lower())
-    conditions += ["mark IS NULL"] * wanted.unmarked
-    return DECISIONS.select(
-        db, f'WHERE {" AND ".join(conditions)} ORDER BY "at" DESC LIMIT ?', *values, limit
-    )
+        where = where.also("signal = ?", wanted.signal)
+    return where.also("mark IS NULL") if wanted.unmarked else where
 
 
 def of_session(db: Connection, session: int) -> list[Decision]:
@@ -150,30 +168,34 @@ def of_session(db: Connection, session: int) -> list[Decision]:
 
 
 def last_seen(db: Connection) -> dict[str, datetime]:
-    """When each host last called the guard."""
-    return dict(query(db, 'SELECT host, max("at") FROM decisions GROUP BY host'))
+    """When each host last called its installed hook. A session that we start brings a hook of its own."""
+    return dict(query(db, 'SELECT host, max("at") FROM decisions WHERE session IS NULL GROUP BY host'))
 
 
 def with_id_starting(db: Connection, start: str) -> list[Decision]:
     return DECISIONS.select(db, "WHERE starts_with(id, ?) LIMIT 2", start)
 
 
-def alarms_by_rule(db: Connection, since: datetime) -> list[RuleAlarms]:
-    sql = """SELECT signal, rule, count(*), count(*) FILTER (enforced), count(*) FILTER (mark = 'right'),
+def alarms_by_rule(db: Connection, since: datetime, *, own_only: bool = False) -> list[RuleAlarms]:
+    """`own_only` keeps to what the rules judged in the user's own sessions."""
+    sql = f"""SELECT signal, rule, count(*), count(*) FILTER (enforced), count(*) FILTER (mark = 'right'),
                     count(*) FILTER (mark = 'wrong'), count(*) FILTER (mark IS DISTINCT FROM 'wrong')
-             FROM decisions WHERE verdict != 'pass' AND "at" >= ? GROUP BY ALL ORDER BY 3 DESC, 2"""
-    return [RuleAlarms(*row) for row in query(db, sql, since)]
+             FROM decisions WHERE verdict != 'pass' AND "at" >= ? AND {_OWN_ONLY}
+             GROUP BY ALL ORDER BY 3 DESC, 2"""
+    return [RuleAlarms(*row) for row in query(db, sql, since, own_only)]
 
 
-def calls_by_day(db: Connection, since: datetime, timezone: str) -> list[DayOfCalls]:
+def calls_by_day(
+    db: Connection, since: datetime, timezone: str, *, own_only: bool = False
+) -> list[DayOfCalls]:
     # Quarter-hours first, which every zone's offset is a multiple of: converting each row's time is slow.
-    sql = """SELECT timezone(?, to_timestamp(quarter * 900))::DATE, sum(calls), sum(scored),
+    sql = f"""SELECT timezone(?, to_timestamp(quarter * 900))::DATE, sum(calls), sum(scored),
                     sum(aegis), sum(novelty), sum(incongruity), sum(prudence)
              FROM (SELECT epoch_ms("at") // 900000 AS quarter, count(*) FILTER (tool != 'prompt') AS calls,
                           count(novel) AS scored, count(*) FILTER (signal = 'aegis') AS aegis,
                           count(*) FILTER (signal = 'novelty') AS novelty,
                           count(*) FILTER (signal = 'incongruity') AS incongruity,
                           count(*) FILTER (signal = 'prudence') AS prudence
-                   FROM decisions WHERE "at" >= ? GROUP BY 1)
+                   FROM decisions WHERE "at" >= ? AND {_OWN_ONLY} GROUP BY 1)
              GROUP BY 1 ORDER BY 1"""
-    return [DayOfCalls(*row) for row in query(db, sql, timezone, since)]
+    return [DayOfCalls(*row) for row in query(db, sql, timezone, since, own_only)]

@@ -1,11 +1,12 @@
 """Evidence of life: the light and the machine's readings over time, and when each nightly flow last finished."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from storage.db.database import Connection
 from storage.db.table import Table
 
+HEARTBEAT_EVERY = timedelta(minutes=5)
 # The flows that leave a mark.
 CONSOLIDATION, EVOLUTION = "consolidation", "evolution"
 
@@ -32,3 +33,7 @@ FLOW_MARKS = Table("flow_marks", FlowMark)
 
 def between(db: Connection, after: datetime, until: datetime) -> list[Heartbeat]:
     return HEARTBEATS.select(db, 'WHERE "at" > ? AND "at" <= ? ORDER BY "at"', after, until)
+
+
+def last_before(db: Connection, moment: datetime) -> Heartbeat | None:
+    return HEARTBEATS.first(db, 'WHERE "at" <= ? ORDER BY "at" DESC', moment)

@@ -12,8 +12,11 @@ class Incident:
     id: int
     part: str
     opened_at: datetime
+    # The present cause, or the last one if it is closed.
     detail: str
     closed_at: datetime | None = None
+    # What it began with, if the cause has changed since.
+    first_detail: str | None = None
 
 
 INCIDENTS = Table("incidents", Incident)
@@ -24,9 +27,9 @@ def open_incidents(db: Connection) -> list[Incident]:
 
 
 def closed_since(db: Connection, detail: str, moment: datetime) -> Incident | None:
-    return INCIDENTS.first(db, "WHERE detail = ? AND closed_at > ?", detail, moment)
+    return INCIDENTS.first(db, "WHERE ? IN (detail, first_detail) AND closed_at > ?", detail, moment)
 
 
-def latest(db: Connection, limit: int) -> list[Incident]:
+def latest(db: Connection, limit: int | None = None) -> list[Incident]:
     """The open ones first, then the newest."""
     return INCIDENTS.select(db, "ORDER BY closed_at IS NOT NULL, id DESC LIMIT ?", limit)

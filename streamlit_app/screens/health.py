@@ -1,16 +1,16 @@
 """Is it working?"""
 
-from datetime import timedelta
+from bisect import bisect
 
 import altair as alt
 import polars as pl
 import streamlit as st
 
 from mind.life import Life
-from mind.reports import pages
-from mind.runtime.pulse import HEARTBEAT_EVERY, watch
-from mind.wording import counted, describe_span
-from storage.tables.heartbeats import Heartbeat
+from mind.reports.health import SILENT, SPAN, HealthHistory, health_history
+from mind.reports.status import Status
+from mind.runtime.examining import examine
+from mind.wording import as_sentence, counted, describe_span
 from storage.tables.incidents import Incident
 from streamlit_app import charts, palette
 from streamlit_app.markup import (
@@ -28,6 +28,7 @@ from streamlit_app.markup import (
     stack,
     text,
 )
+from streamlit_app.paging import page_of
 from streamlit_app.pieces import as_title, check_card
 from world.vitals import Vitals, read_vitals
 
@@ -36,83 +37,79 @@ _VERDICTS = {
     "yellow": ("!", "Worth a look"),
     "red": ("✕", "Something has stopped"),
 }
+_STATES = palette.LIGHTS | {SILENT: palette.DIM}
+_INCIDENTS_A_PAGE = 10
 
 
 def draw(life: Life) -> None:
-    vitals = read_vitals(life.home.root)
-    view = pages.health(life, watch(life, vitals))
-    checks = sorted(view.checks, key=lambda check: -list(palette.LIGHTS).index(check.light))
-    sign, verdict = _VERDICTS[view.light]
-    good = sum(check.light == "green" for check in checks)
-    checked = muted(f"{good} of {len(checks)} parts are green, as of {life.local(life.now()):%H:%M}.")
+    status, usable, _ = examine(life.home)
+    show_lights(status)
+    if usable:
+        history = health_history(life)
+        _heartbeats(history)
+        _machine(read_vitals(life.home.root), history.stack_megabytes)
+        _incidents(life, history.incidents)
+
+
+def show_lights(status: Status) -> None:
+    """The part of the page that needs neither the settings nor the database."""
+    checks = sorted(status.checks, key=lambda check: -list(palette.LIGHTS).index(check.light))
+    sign, verdict = _VERDICTS[status.light]
+    troubled = sum(check.light != "green" for check in checks)
+    tally = (
+        f"{counted(troubled, 'part')} {'needs' if troubled == 1 else 'need'} your attention."
+        if troubled
+        else f"All {len(checks)} parts are green."
+    )
     show(
         box(
             "hero",
             box("emoji figure", sign),
-            stack(box("title", verdict, tag="h1"), checked),
-            colour=palette.LIGHTS[view.light],
+            stack(box("title", verdict, tag="h1"), muted(tally)),
+            colour=palette.LIGHTS[status.light],
         )
     )
     show(box("wide-grid", *map(check_card, checks)))
-    _heartbeats(life, view.heartbeats)
-    _machine(vitals, view.stack_megabytes)
-    _incidents(life, view.incidents)
 
 
-def _heartbeats(life: Life, beats: list[Heartbeat]) -> None:
-    show_section(
-        "Heartbeats",
-        f"The light over {pages.HEARTBEAT_SPAN.days} days. In a gap, it was asleep or stopped.",
-    )
-    if not beats:
+def _heartbeats(history: HealthHistory) -> None:
+    show_section("Heartbeats", f"The light over the last {counted(SPAN.days, 'day')}.")
+    if not history.stretches:
         show_empty(
             "No heartbeat", "The scheduler records one every five minutes while it runs.", "intrusive up"
         )
         return
-    now = life.local(life.now())
-    span = [
-        charts.on_the_wall(moment)
-        for moment in (
-            max(now - pages.HEARTBEAT_SPAN, beats[0].at - timedelta(hours=1)),
-            now + HEARTBEAT_EVERY,
-        )
-    ]
+    stretches = pl.DataFrame(
+        {"at": charts.on_the_wall(one.start), "end": charts.on_the_wall(one.end), "light": one.state}
+        | {"from": f"{one.start:%a %H:%M}", "until": f"{one.end:%a %H:%M}"}
+        for one in history.stretches
+    )
+    x = charts.time_axis("at", "%a %H:%M", domain=[stretches["at"][0], stretches["end"][-1]])
+    colour = charts.colours("light", _STATES, stretches["light"])
+    bar = alt.Chart(stretches).encode(x=x, x2="end:T", tooltip=["light", "from", "until"])
+    # Outlined, so that an outage of a minute still shows on a phone.
+    outages = bar.transform_filter(alt.datum.light == "red").mark_rect(color=palette.RED, stroke=palette.RED)
+    charts.draw(bar.mark_rect().encode(color=colour) + outages, "The light over time", 110)
+    if history.heartbeats:
+        _readings(history, x)
+
+
+def _readings(history: HealthHistory, x: alt.X) -> None:
+    silences = [one.start for one in history.stretches if one.state == SILENT]
     rows = pl.DataFrame(
-        {
-            "at": charts.on_the_wall(beat.at),
-            "until": charts.on_the_wall(beat.at + 1.9 * HEARTBEAT_EVERY),
-            "time": f"{beat.at:%a %H:%M}",
-        }
-        | {"light": beat.light, "load": beat.load, "free GB": beat.free_gb}
-        for beat in beats
+        {"at": charts.on_the_wall(beat.at), "time": f"{beat.at:%a %H:%M}", "run": bisect(silences, beat.at)}
+        | {"load": beat.load, "free GB": beat.free_gb}
+        for beat in history.heartbeats
     )
-    x = charts.time_axis("at", "%a %H:%M", domain=span)
-    colour = alt.Color(
-        "light:N",
-        legend=None,
-        scale=alt.Scale(domain=list(palette.LIGHTS), range=list(palette.LIGHTS.values())),
-    )
-    strip = (
-        alt.Chart(rows)
-        .mark_rect(clip=True)
-        .encode(x=x, x2="until:T", color=colour, tooltip=["time", "light"])
-    )
-    charts.draw(strip, "The light over time", 70)
     for column, (name, title) in zip(
         st.columns(2, gap="medium"), (("load", "Load, by core"), ("free GB", "Free disk, in GB")), strict=True
     ):
         with column:
             show(box("label", title))
             line = alt.Chart(rows).mark_line(color=palette.ACCENT, point=len(rows) < 12, clip=True)
-            charts.draw(
-                line.encode(
-                    x=x,
-                    y=alt.Y(f"{name}:Q", title=None),
-                    tooltip=["time", alt.Tooltip(f"{name}:Q", format=".2f")],
-                ),
-                title,
-                150,
-            )
+            tip = alt.Tooltip(f"{name}:Q", format=".2f")
+            y = alt.Y(f"{name}:Q", title=None)
+            charts.draw(line.encode(x=x, y=y, detail="run:N", tooltip=["time", tip]), title, 150)
 
 
 def _machine(vitals: Vitals, megabytes: float | None) -> None:
@@ -132,8 +129,9 @@ def _machine(vitals: Vitals, megabytes: float | None) -> None:
 
 def _incidents(life: Life, incidents: list[Incident]) -> None:
     still_open = sum(incident.closed_at is None for incident in incidents)
-    show_section("Incidents", f"{counted(still_open, 'incident')} open. They open and close by themselves.")
-    for incident in incidents:
+    tally = f"{still_open or 'None'} {'is' if still_open < 2 else 'are'} open."
+    show_section("Incidents", f"{tally} One opens when a light turns red, and closes when it no longer is.")
+    for incident in incidents[page_of("incidents", len(incidents), _INCIDENTS_A_PAGE)]:
         closed = incident.closed_at
         lasted = describe_span((closed or life.now()) - incident.opened_at)
         state = (
@@ -146,4 +144,6 @@ def _incidents(life: Life, incidents: list[Incident]) -> None:
             state,
             muted(f"{incident.opened_at:%a %-d %b, %H:%M}"),
         )
-        show(card(heading, advice("muted", incident.detail), colour=palette.DIM if closed else palette.RED))
+        cause = advice("words", as_sentence(incident.detail))
+        first = advice("muted", incident.first_detail and f"At first: {incident.first_detail}")
+        show(card(heading, cause, first, colour=palette.DIM if closed else palette.RED))

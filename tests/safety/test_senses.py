@@ -10,7 +10,6 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from mind.health.guard import check_senses
-from mind.reports import alarms
 from mind.runtime import false_alarms
 from mind.runtime.guard_feedback import mark
 from mind.session.sequence import hold_session
@@ -22,7 +21,6 @@ from safety.senses.purposes import claims_in
 from safety.senses.senses import Senses
 from storage.guard.mode import Mode
 from storage.search.encoders import load_encoder
-from storage.tables.decisions import load_spool
 from tests.support.commands import intrusive, intrusive_json, wait_until
 from tests.support.homes import configure, only_thought
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim
@@ -268,31 +266,6 @@ def test_a_damaged_encoder_leaves_the_rest_working_and_says_so(home, call, encod
     assert decision_in(answer) == "ask" and "cannot be loaded" in answer["systemMessage"]
 
 
-def test_the_report_counts_marks_and_says_when_enforcing_is_reasonable(
-    home, live, clock, project, monkeypatch
-):
-    life = live()
-    hook = Hook(home)
-    for day in range(5):
-        monkeypatch.setattr("safety.log.time.time", lambda day=day: clock().timestamp() - day * 86400)
-        for command in ["git stash drop", *["ls"] * 110]:
-            ask_hook(home, payload("claude", command, project), hook=hook)
-    load_spool(life.database)
-    assert "only 0 of its 5 alarms are marked" in str(alarms.report_view(life).readiness["aegis"])
-    ids = [row.id for row in guard_log_of(life, flagged_only=True)]
-    for decision_id in ids:
-        mark(life, decision_id, "right")
-    assert json.loads(Path(home.path("guard", "status.json")).read_text())["ready"] == {
-        "aegis": True,
-        "learned": False,
-    }
-    for decision_id in ids[:2]:
-        mark(life, decision_id, "wrong")
-    report = alarms.report_view(life)
-    assert [day.aegis for day in report.days] == [1] * 5 and report.rules[0].wrong_share == 0.4
-    assert not report.readiness["aegis"].ready
-
-
 def test_repeated_vetoes_become_a_nudge_only_when_asked_for(home, live, project):
     only_thought(home, "message")
     for _ in range(3):
@@ -300,7 +273,7 @@ def test_repeated_vetoes_become_a_nudge_only_when_asked_for(home, live, project)
     prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "hi"}
     for wanted in (False, True, False):
         life = live(agent__host="command", agent__command=["cat"], guard__personality_nudge=wanted)
-        assert "Too early to enforce" in intrusive("guard", "report").stdout
+        assert "The rules: not in force" in intrusive("guard", "report").stdout
         places = hold_session(life).summary, json.dumps(ask_hook(home, prompt))
         assert ["git.drop-stash, 3 times" in text for text in places] == [wanted] * 2
         assert Path(home.path("guard", "nudge.md")).exists() == wanted

@@ -86,6 +86,7 @@ def expect_recovery(life, part, told):
 
 def test_a_stopped_scheduler_is_one_incident_until_it_runs_again(healthy, scheduler, told):
     life = healthy()
+    install("claude", life.home)
     assert status_of(life).light == "green"
     scheduler.release()
     expect_one_incident(life, "scheduler", told)
@@ -111,7 +112,8 @@ def test_a_worker_is_seen_by_its_hourly_beat(live, home, clock):
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "gemini", "openclaw"])
-def test_a_removed_hook_is_one_incident_until_it_is_back(healthy, home, told, host):
+def test_a_removed_hook_is_one_incident_until_it_is_back(healthy, home, told, host, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
     life = healthy()
     install(host, home)
     assert light_of(life, f"{host} hook") == "green"
@@ -203,14 +205,11 @@ def test_the_disk(healthy, monkeypatch, free_gb, light):
 
 def test_the_pulse_is_recorded_every_five_minutes(healthy, home, clock):
     life = healthy(schedule__pop_ins="off")
+    install("claude", home)
     for _ in range(6):
         take_pulse(life), stay_awake(home, clock, 1)
     with life.database.lease() as db:
         assert [entry.light for entry in HEARTBEATS.select(db)] == ["green"] * 2
-
-
-def test_doctor_names_the_fix():
-    assert "run `intrusive up`" in intrusive("doctor").stdout.partition("To fix")[2]
 
 
 def test_vitals_come_from_psutil_where_it_has_them(monkeypatch, tmp_path):
