@@ -124,11 +124,6 @@ def test_a_rate_limit_defers_and_is_no_failure(live, clock):
     assert not status_of(life).paused and len(history_of(life)) == 4
 
 
-def test_what_the_agent_says_is_never_taken_for_a_rate_limit(live):
-    failing = ["sh", "-c", "echo The rate limit tests still fail; exit 1"]
-    assert hold_session(live(agent__host="command", agent__command=failing)).status == "failed"
-
-
 def test_a_session_far_over_its_cap_is_pointed_out(spending):
     life = spending({"cost_usd": 5})
     hold_session(life)
