@@ -12,6 +12,7 @@ from importlib import import_module
 
 import typer
 
+from cli.help import GroupedCommands
 from cli.output import fail
 from storage.errors import IntrusiveError
 
@@ -42,6 +43,7 @@ _QUICK = {"day": "agent", "night": "agent", "log": "agent", "mood": "show"}
 
 def build_app(command: str) -> typer.Typer:
     app = typer.Typer(
+        cls=GroupedCommands,
         help="Gives an AI agent a day of its own, and makes it safe to leave alone.",
         no_args_is_help=True,
         add_completion=False,
