@@ -26,7 +26,7 @@ KINDS = [
         ["node job.js", "node < job.js", "bun job.js"],
         (".js", ".mjs", ".ts"),
         "if (|else |switch (a) {|case |=>|function |require('./job')|.forEach(|process.argv[2]|const [|`${a}`|fetch("
-        "|.includes(|axios.create({|path.join(|return |exports = |rm(|.action(",
+        "|.includes(|axios.create({|path.join(|return |exports = |rm(|.action(|{...a, body: a}|a = {data: a}|a.b = ",
     ),
     (
         "Makefile",

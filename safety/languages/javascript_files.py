@@ -2,10 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from safety.languages.token_reader import TokenReader
+from safety.effects import LimitError
+from safety.languages.javascript_requests import is_request, note_request
+from safety.languages.token_reader import FIELDS, TokenReader
 from safety.languages.tokens import Source, Token, cut, split, tokenize_file
 from safety.marks import FIELD_BREAK, UNKNOWN, carriers_in, has_wildcard
 from safety.scripts.following import MAX_SCRIPT_CHARACTERS, reading, text_at
@@ -20,8 +24,9 @@ _LOCAL_IMPORT = r"""(?:\bfrom|\brequire\(|\bimport\(?)\s*["'](\.\.?/[^"'\n]{1,20
 # A file with none of these does nothing that the reader would list.
 _WORTH_READING = (
     r"\b(?:rm\w*|unlink\w*|remove\w*|rimraf\w*|emptyDir\w*|writeFile\w*|createWriteStream|child_process|execa|fetch"
-    r"|axios|deleteMany|dropDatabase|flush\w+|(?i:drop|truncate|delete from|update \w+ set))\b|\$`|readFile|env\b.*KEY"
-    r"|log\(.*\benv\b"
+    r"|axios|superagent|undici|sequelize|deleteMany|drop[A-Z]\w+|flush\w+"
+    r"|(?i:drop|truncate|delete from|update \w+ set))\b"
+    r"""|\$`|readFile|env\b.*KEY|log\(.*\benv\b|\.request\(|["'](?:got|ky)["']"""
 )
 
 
@@ -105,6 +110,13 @@ def follow_file(shell: Shell, code: str, argv: list[str], path: str) -> str:
     return "".join(reader.printed)
 
 
+def follow_requests(shell: Shell, code: str) -> None:
+    """Typed code is read straight through, which leaves a helper's method and address unknown. This fills them in."""
+    if len(code) <= MAX_SCRIPT_CHARACTERS and _outline(code).functions:
+        with suppress(LimitError):
+            _RequestReader(shell, code, [], "", {}).read()
+
+
 class _FileReader(TokenReader):
     def __init__(
         self, shell: Shell, code: str, argv: list[str], path: str, modules: "dict[str, _FileReader]"
@@ -136,13 +148,16 @@ class _FileReader(TokenReader):
                         _FileReader(self.shell, text, self.argv, path, self.modules).read()
                 return
 
-    def run_function(self, name: str, args: list[str]) -> None:
+    def run_function(self, name: str, args: list[str], objects: Sequence[str] = ()) -> None:
+        """`objects` are the fields of each argument."""
         function = self.outline.functions.get(name)
-        if not function or (name, *args) in self.called or self.depth >= _DEEPEST_CALL:
+        if not function or (name, *args, *objects) in self.called or self.depth >= _DEEPEST_CALL:
             return
-        self.called.add((name, *args))
+        self.called.add((name, *args, *objects))
         outer, self.depth = self.variables, self.depth + 1
         self.variables = outer | dict(zip(function.parameters, [*args, *[UNKNOWN] * 100], strict=False))
+        for parameter, fields in zip(function.parameters, [*objects, *[""] * 100], strict=False):
+            self.variables[parameter + FIELDS] = fields
         try:
             self._walk(function.start, function.end)
         finally:
@@ -189,10 +204,11 @@ class _FileReader(TokenReader):
         owners = [reader for reader in (self, *self.modules.values()) if text in reader.outline.functions]
         is_passed = not is_called and source.text(index - 1) in ("(", ",") and source.text(index + 1) == ")"
         if owners and (is_called or is_passed):
-            args = [self.value(tokens) for tokens in self.arguments(index + 2)] if is_called else []
+            written = self.arguments(index + 2) if is_called else []
+            args, objects = [*map(self.value, written)], [*map(self.held, written)]
             # `['a', 'b'].forEach(remove)` calls it with each.
             for given in [[item] for item in self.items_before(index)] if is_passed else [args]:
-                owners[0].run_function(text, given)
+                owners[0].run_function(text, given, objects)
         if text == "log" and source.text(index - 2) == "console":
             self.printed += [carriers_in(self.value(tokens)) for tokens in self.arguments(index + 2)]
         if not (owners and source.text(index - 1) != "."):
@@ -310,3 +326,15 @@ class _FileReader(TokenReader):
             super().assign(name, tokens)
         first = (cut(tokens, "||") or cut(tokens, "??") or (tokens, []))[0]
         self.variables[f"{name}?"] = "plain" if is_test or self._is_plain(first) else ""
+
+
+class _RequestReader(_FileReader):
+    def read(self) -> None:
+        self._walk(0, len(self.tokens))
+
+    def _is_command(self, index: int) -> bool:
+        return False
+
+    def _call(self, name: str, index: int) -> None:
+        if self.source.text(index + 1) == "(" and is_request(self, index):
+            note_request(self, index)

@@ -93,6 +93,8 @@ class _Reader:
         self.functions: dict[str, Definition] = {}
         # By name alone, and each class by its own name for its constructor.
         self.methods: dict[str, list[Definition]] = {}
+        # Each class, with the fields that it declares as a dataclass does, and their defaults.
+        self.classes: dict[str, dict[str, str]] = {}
         self.not_yet_called: dict[Definition, None] = {}
         self.results: dict[tuple[object, ...], str] = {}
         # "exit", "return" or "continue" while one is under way, and what the present function returns.
@@ -293,6 +295,10 @@ class _Reader:
         match node:
             case ast.Expr(value=inner):
                 self.value(inner)
+            case ast.Assign(targets=[ast.Attribute(attr="method" | "get_method") as target], value=source):
+                method = self.value(source.body if isinstance(source, ast.Lambda) else source)
+                self.program.library.set_method(self.value(target.value), method)
+                self._bind(target, method)
             case ast.Assign(targets=[target, *_], value=source):
                 self._bind(target, self.value(source))
             case ast.AnnAssign(target=target, value=source) | ast.NamedExpr(target=target, value=source):
@@ -361,12 +367,15 @@ class _Reader:
 
     def _define_class(self, node: ast.ClassDef) -> None:
         self.methods.setdefault(node.name, [])
+        self.classes[node.name] = {}
         for step in node.body:
             if isinstance(step, Definition):
                 self.methods.setdefault(node.name if step.name == "__init__" else step.name, []).append(step)
                 self.not_yet_called[step] = None
             elif isinstance(step, ast.Assign) and isinstance(step.targets[0], ast.Name):
                 self.program.fields[step.targets[0].id] = self.value(step.value)
+            elif isinstance(step, ast.AnnAssign) and isinstance(step.target, ast.Name):
+                self.classes[node.name][step.target.id] = self.value(step.value)
             else:
                 self.value(step)
 
@@ -519,6 +528,12 @@ class _Reader:
         name, _, args, keywords = call
         if name in self.functions:
             return self._run_function(self.functions[name], args, keywords)
+        if (declared := self.classes.get(name)) and not self.methods[name]:
+            given = dict(zip(declared, args, strict=False)) | {key: keywords[key] for key in keywords if key}
+            self.program.fields.update(
+                (dict.fromkeys(declared, UNKNOWN) if None in keywords else declared) | given
+            )
+            return NAMESPACE
         module, own = self._module_with(name)
         if module:
             result = UNKNOWN
@@ -530,14 +545,16 @@ class _Reader:
             module.leaving = ""
             return result
         is_library = name.partition(".")[0] in self.imported.values() or not call.owner.startswith(UNKNOWN)
-        if name in self.methods or (is_method and not is_library):
+        if name in self.classes or (is_method and not is_library):
             readers = [self, *(reader for reader in self.program.modules.values() if reader is not self)]
             found = [(reader, method) for reader in readers for method in reader.methods.get(call.method, ())]
             results = [reader._run_function(method, args, keywords) for reader, method in found[:3]]
             for reader, _ in found:
                 reader.leaving = ""
             # The object may as well be a library's, with a method of the same name.
-            if results and (name in self.methods or name == f"self.{call.method}"):
+            if name in self.classes:
+                return NAMESPACE
+            if results and name == f"self.{call.method}":
                 return results[0] if len(results) == 1 else UNKNOWN
         return None
 
@@ -567,7 +584,6 @@ class _Reader:
         return modules.get(path), own
 
     def _is_imported(self, name: str) -> bool:
-
         is_standard = name.partition(".")[0] in sys.stdlib_module_names
         return not is_standard and any(
             name == whole or name.startswith(f"{whole}.") for whole in self.imported.values()

@@ -15,6 +15,9 @@ from safety.shell.interpreter import Shell
 
 # The value of an HTTP client. Its base address follows.
 CLIENT = f"{UNKNOWN}client:"
+# The value of a boto3 client. Its service follows.
+_AWS = f"{UNKNOWN}aws:"
+_AWS_DELETES = ("delete", "batch_delete", "terminate", "purge", "deregister")
 _SAME_VALUE = {
     *("str", "fspath", "resolve", "absolute", "normpath", "as_posix", "text", "SQL", "lower", "rstrip"),
     *("list", "sorted", "tuple", "set", "reversed", "strip", "encode", "decode", "read", "quote", "dedent"),
@@ -38,7 +41,15 @@ _MODULES = (
 _SHELL_CALLS = {"os.system", "os.popen", "subprocess.getoutput", "subprocess.getstatusoutput"}
 _PROCESS_CALLS = ("subprocess.", "os.exec", "pexpect.", "asyncio.create_subprocess_")
 _SQL_CALLS = {"execute", "executescript", "executemany", "exec_driver_sql", "sql", "query"}
-_DROP_CALLS = {"drop_all", "drop_database", "drop_collection", "flushall", "flushdb"}
+_DROP_CALLS = {
+    "drop_all",
+    "drop_database",
+    "drop_collection",
+    "drop_table",
+    "drop_tables",
+    "flushall",
+    "flushdb",
+}
 _SAVES = {
     "to_csv",
     "to_json",
@@ -63,7 +74,8 @@ _HTTP_LIBRARIES = (
 )
 _HTTP_CLIENTS = {"Session", "session", "Client", "AsyncClient", "ClientSession", "PoolManager"}
 _HTTP_METHODS = {"get", "head", "options", "post", "put", "patch", "delete"}
-_REQUESTS = {*_HTTP_METHODS, "request", "stream", "urlopen", "Request", "send", "sendall"}
+_REQUESTS = {*_HTTP_METHODS, "request", "stream", "build_request", "urlopen", "Request", "send", "sendall"}
+_METHOD_FIRST = ("requests.Request", "httpx.Request")
 
 
 class Call(NamedTuple):
@@ -114,11 +126,28 @@ class Library:
     def __init__(self, shell: Shell) -> None:
         self.shell = shell
         self.database = ""
+        self._last_request: Request | None = None
 
     def result_of(self, call: Call) -> str:
         self._run_programs(call)
         self._change_files(call)
-        return self._request(call) or self._use_data(call) or self._build_path(call) or self._build_text(call)
+        remote = self._request(call) or self._ask_aws(call)
+        return remote or self._use_data(call) or self._build_path(call) or self._build_text(call)
+
+    def set_method(self, owner: str, method: str) -> None:
+        """urllib's request may be given its method after it is made."""
+        if self._last_request and owner == UNKNOWN + DOWNLOADED:
+            self.shell.emit(self._last_request._replace(method=method.upper()))
+
+    def _ask_aws(self, call: Call) -> str:
+        """boto3's methods are the `aws` program's commands, so a delete is judged as that command."""
+        if call.name.startswith("boto3.") or call.owner == _AWS:
+            return _AWS + "".join(call.args[:1]) * (call.method in ("client", "resource"))
+        if not call.owner.startswith(_AWS):
+            return ""
+        if call.method.startswith(_AWS_DELETES):
+            self.shell.fork().run(["aws", call.owner.removeprefix(_AWS), call.method.replace("_", "-")])
+        return call.owner if call.method[:1].isupper() else ""  # As in `s3.Bucket(name)`.
 
     def _run_programs(self, call: Call) -> None:
         name, _, args, keywords = call
@@ -165,7 +194,9 @@ class Library:
         if call.method in _HTTP_CLIENTS:
             return CLIENT + keywords.get("base_url", "")
         if call.method.endswith("Connection"):
-            return CLIENT + "".join(args[:1])
+            return CLIENT + ":".join(
+                args[:2] + [keywords[key] for key in ("host", "port") if key in keywords]
+            )
         if call.method not in _REQUESTS:
             return ""
         sent = "".join(args + [value for key, value in keywords.items() if key not in ("headers", "auth")])
@@ -173,7 +204,7 @@ class Library:
         rest, method = [*args], keywords.get("method", "")
         if call.method in _HTTP_METHODS:
             method = call.method
-        elif call.method in ("request", "stream") and not method:
+        elif not method and (call.method in ("request", "stream", "build_request") or name in _METHOD_FIRST):
             method = rest.pop(0) if rest else UNKNOWN
         url = keywords.get("url") or (rest.pop(0) if rest else UNKNOWN)
         body = "".join(rest[:1] + [keywords.get(key, "") for key in ("json", "data", "content", "body")])
@@ -182,9 +213,9 @@ class Library:
         if parameters := entries(keywords.get("params", "")):
             url += "?" + "&".join(f"{key}={value}" for key, value in parameters.items())
         if not (name.startswith("socket.") or url.startswith(UNKNOWN + DOWNLOADED)):
-            self.shell.emit(
-                Request(self.shell.origin, (method or ("POST" if body else "GET")).upper(), url, body)
-            )
+            method = method or ("POST" if body else "GET")
+            self._last_request = Request(self.shell.origin, method.upper(), url, body)
+            self.shell.emit(self._last_request)
         return UNKNOWN + DOWNLOADED
 
     def _use_data(self, call: Call) -> str:
@@ -246,6 +277,8 @@ class Library:
         name, method, args, first = call.name, call.method, call.args, call.subjects[0]
         if method in _SAME_VALUE:
             return args[0] if args and method not in _OF_THE_OWNER and first == UNKNOWN else first
+        if name == "dict" and call.keywords and not args and None not in call.keywords:
+            return json.dumps(call.keywords, ensure_ascii=False)
         if name in ("os.getenv", "os.environ.get"):
             # As in the shell, a script that has a default is taken to use it.
             takes_default = args[1:] and self.shell.place.path and first not in self.shell.variables

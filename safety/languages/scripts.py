@@ -1,5 +1,6 @@
 """Follows JavaScript, Ruby, Perl, PHP and awk by their tokens."""
 
+from safety.effects import Request
 from safety.languages.token_reader import TokenReader
 from safety.shell.interpreter import Shell
 
@@ -10,5 +11,12 @@ def follow_script(shell: Shell, language: str, code: str, argv: list[str], path:
         from safety.languages.javascript_files import follow_file
 
         return follow_file(shell, code, argv, path)
+    before = len(shell.trace.effects)
     TokenReader(shell, language, code, argv, path).read()
+    if language == "javascript" and any(
+        isinstance(effect, Request) for effect in shell.trace.effects[before:]
+    ):
+        from safety.languages.javascript_files import follow_requests
+
+        follow_requests(shell, code)
     return ""

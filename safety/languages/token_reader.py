@@ -1,10 +1,12 @@
 """Finds the calls that matter among tokens, and the strings and paths that they are given."""
 
+import json
 import os
 import re
 from collections.abc import Callable
 
-from safety.effects import DropDatabase, ForkBomb, Request, Send
+from safety.effects import DropDatabase, ForkBomb
+from safety.languages.javascript_requests import clients_in, is_request, note_request
 from safety.languages.tokens import Token, cut, split, tokenize, tokenize_file
 from safety.marks import FIELD_BREAK, UNKNOWN
 from safety.scripts.following import is_vague
@@ -13,6 +15,8 @@ from safety.shell.files import delete
 from safety.shell.interpreter import Shell
 from safety.shell.words import unescape
 
+# After a variable's name, this names the fields of the object that it holds.
+FIELDS = "{}"
 _MAX_ARGUMENT_TOKENS = 120
 _RECURSIVE_DELETES = {
     *("rmtree", "remove_tree", "rm_rf", "rm_r", "remove_dir", "remove_entry", "remove_entry_secure"),
@@ -42,7 +46,7 @@ _SQL_CALLS = {"query", "execute", "exec", "run", "raw", "prepare", "do", "unsafe
 _SQL_CALLS |= {"statement", "unprepared", "exec_query"}
 _FILE_READS = ("readFileSync", "readFile", "file_get_contents")
 _FILE_WRITES = ("writeFileSync", "writeFile", "file_put_contents", "createWriteStream")
-_HTTP_METHODS = ("get", "head", "post", "put", "patch", "delete")
+_DROP_CALLS = r"drop(?:Database|Collection|Schema|Table|AllTables)(?:IfExists)?|flush(?:[aA]ll|[dD]b)"
 _KNOWN_NAMES = {"homedir": "HOME", "home": "HOME", "HOME": "HOME", "tmpdir": "TMPDIR", "mktmpdir": "TMPDIR"}
 _KNOWN_NAMES |= {"mkdtempSync": "TMPDIR", "tempdir": "TMPDIR", "cwd": "PWD", "pwd": "PWD", "__dirname": "PWD"}
 _KNOWN_NAMES |= {"mkdtemp": "TMPDIR"}
@@ -58,8 +62,8 @@ class TokenReader:
         self.source = (tokenize_file if path else tokenize)(language, code)
         self.tokens, self._text = self.source.tokens, self.source.text
         self.variables = {"__dirname": os.path.dirname(path), "__filename": path} if path else {}
-        # Each axios instance's base address.
-        self.clients = {"axios": "", "got": "", "ky": ""}
+        # Each HTTP client's base address.
+        self.clients = clients_in(code)
         self.database = ""
         # In JavaScript, exec is also a method of regular expressions.
         has_processes = "child_process" in code or "execa" in code
@@ -75,6 +79,9 @@ class TokenReader:
         if kind == "name" and self._text(index + 1) == "=" and self._text(index + 2) not in ("=", ">", "~"):
             self._locate(index)
             self.assign(text, self.arguments(index + 2, parenthesised=False)[0])
+            if self._text(index - 1) == "." and (fields := self.fields([self.tokens[index - 2]])):
+                changed = fields | {text: self.variables[text]}
+                self.variables[self._text(index - 2) + FIELDS] = json.dumps(changed)
         elif text in ("const", "let") and self._text(index + 2) == ":":  # With TypeScript's type.
             typed = self.arguments(index + 3, parenthesised=False)[0]
             self.assign(self._text(index + 1), (cut(typed, "=") or ([], []))[1])
@@ -93,9 +100,12 @@ class TokenReader:
             self.shell.fork().run_script(self._string(text))
 
     def assign(self, name: str, tokens: list[Token]) -> None:
-        if [text for _, text in tokens[:3]] == ["axios", ".", "create"]:
-            self.clients[name] = self._fields(tokens[4:]).get("baseURL", "")
-        self.variables[name] = self.value(tokens)
+        texts = [text for _, text in tokens[:3]]
+        if texts[1:] in ([".", "create"], [".", "extend"]) and texts[0] in self.clients:
+            options = self.fields(split(tokens[4:])[0])
+            self.clients[name] = options.get("baseURL") or options.get("prefixUrl", "")
+        value = self.body(tokens) if texts == ["JSON", ".", "stringify"] else self.value(tokens)
+        self.variables |= {name: value, name + FIELDS: self.held(tokens)}
 
     def _unpack(self, start: int) -> None:
         """As in `const [command, target] = process.argv.slice(2)`."""
@@ -134,7 +144,7 @@ class TokenReader:
         following = "".join(self._text(index + offset) for offset in range(1, 5))
         return following.startswith(("()", "({})")) and (name == "deleteMany" or self.language == "php")
 
-    def _files_in(self, tokens: list[Token]) -> str:
+    def files_in(self, tokens: list[Token]) -> str:
         """The contents of the files that are read within these tokens."""
         starts = [index + 2 for index, (_, text) in enumerate(tokens) if text in _FILE_READS]
         return "".join(self.shell.contents(self.value(split(tokens[start:])[0])) for start in starts)
@@ -167,33 +177,42 @@ class TokenReader:
                     delete(shell, path or UNKNOWN, recursive=recursive)
         elif name in self.shell_calls:
             self._run_program(arguments())
-        elif name in ("fetch", "axios") or (owner in self.clients and name in (*_HTTP_METHODS, "request")):
-            self._request(name, self.clients.get(owner, ""), arguments())
+        elif parenthesised and is_request(self, index):
+            note_request(self, index)
         elif name in _FILE_READS or (owner, name) == ("File", "read"):
             shell.read(self.value(arguments()[0]))
         elif name in _FILE_WRITES or (owner, name) == ("File", "write"):
             target, *rest = arguments()
             appends = any(
-                self._fields(option).get("flags" if "Stream" in name else "flag") == "a" for option in rest
+                self.fields(option).get("flags" if "Stream" in name else "flag") == "a" for option in rest
             )
             text = self.value(rest[0]) if rest and "Stream" not in name else UNKNOWN
             for path in self.value(target).split(FIELD_BREAK):
                 shell.write(path, text, append=appends)
-        elif name in ("dropDatabase", "flushall", "flushAll", "flushdb", "flushDb"):
-            shell.emit(DropDatabase(shell.origin))
+        elif re.fullmatch(_DROP_CALLS, name) or (name == "sync" and self._is_forced(owner, index)):
+            if not self._is_in_memory(index):
+                shell.emit(DropDatabase(shell.origin))
         elif name in ("Database", "DatabaseSync") and (file := self.value(arguments()[0])):
             self.database = file if file == ":memory:" else shell.path(file)
         elif (owner, name) == ("process", "chdir"):
             shell.change_folder(self.value(arguments()[0]))
         if name in _SQL_CALLS:
-            in_memory = any(":memory:" in text for _, text in self.tokens[max(0, index - 200) : index])
+            database = ":memory:" if self._is_in_memory(index) else self.database
             for text in self.value(arguments()[0]).split(FIELD_BREAK):
-                query(shell, text, database=":memory:" if in_memory else self.database)
+                query(shell, text, database=database)
+
+    def _is_in_memory(self, index: int) -> bool:
+        return any(":memory:" in text for _, text in self.tokens[max(0, index - 200) : index])
+
+    def _is_forced(self, owner: str, index: int) -> bool:
+        """Sequelize's `sync({force: true})` drops every table first."""
+        given = "".join(self._text(index + offset) for offset in range(2, 6))
+        return given == "{force:true" and "sequelize" in f"{owner} {self.code[:2000]}".lower()
 
     def _run_program(self, arguments: list[list[Token]]) -> None:
         shell = self.shell.fork()
         command = [self.value(tokens) for tokens in arguments if tokens[:1] != [("sign", "{")]]
-        if folder := self._fields(arguments[-1]).get("cwd"):
+        if folder := self.fields(arguments[-1]).get("cwd"):
             shell.cwd = shell.path(folder)
         argv = FIELD_BREAK.join(command).split(FIELD_BREAK)
         if len(argv) == 1 or " " in argv[0]:
@@ -201,42 +220,45 @@ class TokenReader:
         else:
             shell.run(argv)
 
-    def _request(self, name: str, base: str, arguments: list[list[Token]]) -> None:
-        self.shell.emit(Send(self.shell.origin, text="".join(map(self._files_in, arguments))))
-        fields = self._fields(arguments[-1])
-        url = fields.get("url") or self.value(arguments[0])
-        body = fields.get("body") or fields.get("data", "")
-        if name in ("post", "put", "patch") and arguments[1:]:
-            body = self._body(arguments[1])
-        url = f"{base.rstrip('/')}/{url.lstrip('/')}" if base and "://" not in url else url
-        method = name if name in _HTTP_METHODS else fields.get("method", "GET")
-        self.shell.emit(Request(self.shell.origin, method.upper(), url, body))
+    def fields(self, tokens: list[Token]) -> dict[str, str]:
+        """The values in an object that is written out, or that a name holds."""
+        if len(tokens) == 1:
+            held = self.variables.get(tokens[0][1] + FIELDS, "")
+            self.shell.trace.spend(0, len(held))
+            return json.loads(held) if held else {}
+        fields: dict[str, str] = {}
+        for field in filter(None, split(tokens[1:])) if tokens[:1] == [("sign", "{")] else ():
+            name, value = field[0][1].strip("'\""), field[2:] or field
+            if name == ".":  # As in `...defaults`.
+                fields |= self.fields(field[3:])
+            elif name == "port" and (digits := "".join(text for _, text in value)).isdigit():
+                fields[name] = digits
+            elif name != "headers":
+                fields[name] = self.body(value) if name in ("body", "data") else self.value(value)
+        return fields
 
-    def _fields(self, tokens: list[Token]) -> dict[str, str]:
-        """The values in an object that is written out."""
-        if tokens[:1] != [("sign", "{")]:
-            return {}
-        fields = {field[0][1].strip("'\""): field[2:] or field for field in split(tokens[1:]) if field}
-        return {
-            name: self._body(value) if name in ("body", "data") else self.value(value)
-            for name, value in fields.items()
-            if name != "headers"
-        }
+    def body(self, tokens: list[Token]) -> str:
+        """An object as JSON, with or without `JSON.stringify`."""
+        if [text for _, text in tokens[:4]] == ["JSON", ".", "stringify", "("]:
+            tokens = split(tokens[4:])[0]
+        start = next((index for index, (_, text) in enumerate(tokens) if text == "{"), 0)
+        if fields := self.fields(tokens[start:]):
+            return "{" + ", ".join(f'"{key}": "{value}"' for key, value in fields.items()) + "}"
+        return self.value(tokens)
 
-    def _body(self, tokens: list[Token]) -> str:
-        start = next((index for index, (_, text) in enumerate(tokens) if text == "{"), None)
-        if start is None:
-            return self.value(tokens)
-        return (
-            "{"
-            + ", ".join(f'"{key}": "{value}"' for key, value in self._fields(tokens[start:]).items())
-            + "}"
-        )
+    def held(self, tokens: list[Token]) -> str:
+        """An object's fields, in the form in which a variable keeps them."""
+        return json.dumps(fields) if (fields := self.fields(tokens)) else ""
+
+    def _member(self, spelled: str) -> str | None:
+        owner, dot, name = spelled.partition(".")
+        return self.fields([("name", owner)]).get(name) if dot else None
 
     def arguments(self, start: int, parenthesised: bool = True) -> list[list[Token]]:
         self.shell.trace.spend()
         tokens = self.tokens[start : start + _MAX_ARGUMENT_TOKENS]
-        return split(tokens, () if parenthesised else (";", "\n", "or"))
+        *first, last = split(tokens, () if parenthesised else (";", "\n", "or"))
+        return first if first and not last else [*first, last]  # Formatters leave a comma after the last.
 
     def value(self, tokens: list[Token]) -> str:
         """Strings and known names are joined in order. What is not understood makes the value unknown."""
@@ -274,10 +296,10 @@ class TokenReader:
         if re.match(r"(?:await)?[\w.]*readFile(?:Sync)?\(", spelled) and spelled.endswith(
             (")", "toString()")
         ):
-            return self._files_in(tokens) if ").split" not in spelled else UNKNOWN
+            return self.files_in(tokens) if ").split" not in spelled else UNKNOWN
         if self.path and (spelled[:1] == "{" or "=>" in spelled or cut(tokens, "?")):
             return UNKNOWN
-        return self.command_line(spelled)
+        return self._member(spelled) or self.command_line(spelled)
 
     def _evaluate(self, tokens: list[Token]) -> str:
         texts = [text for _, text in tokens]
@@ -344,4 +366,4 @@ class TokenReader:
         names = re.findall(r"\w+", expression)
         if names and names[-1] in _KNOWN_NAMES:
             return self.shell.variable(_KNOWN_NAMES[names[-1]])
-        return self.command_line(expression) or UNKNOWN
+        return self._member(expression) or self.command_line(expression) or UNKNOWN

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from safety.marks import UNKNOWN, has_wildcard, passed_on
 from safety.options import Options
+from safety.scripts.disk import files_matching
 from safety.scripts.following import reading, run_step, text_at
 from safety.scripts.make_text import SLOT, literal, stem_of
 from safety.scripts.makefile import Line, Makefile, Rule
@@ -67,7 +68,8 @@ def _makefile(shell: "Shell", paths: list[str], goals: list[str], overrides: Map
     key = (shell.cwd, tuple(paths), frozenset(environment.items()), frozenset(overrides.items()))
     kept = _KEPT.get(key)
     if kept and all(text_at(shell, path) == text for path, text in kept.sources.items()):
-        return kept
+        if all(files_matching([pattern]) == paths for pattern, paths in kept.matches.items()):
+            return kept
     makefile = Makefile(shell.cwd, environment, overrides, lambda path: text_at(shell, path))
     makefile.read(paths)
     if len(_KEPT) >= _MOST_KEPT:

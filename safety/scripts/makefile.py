@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from safety.effects import LimitError
 from safety.marks import UNKNOWN, has_wildcard
+from safety.scripts.disk import files_matching
 from safety.scripts.make_text import Variables, literal, split_arguments, stem_of, top_level
 
 _BUILT_IN = {"RM": "rm -f", "MAKE": "make", "CC": "cc", "CXX": "c++", "AR": "ar", "SHELL": "/bin/sh"}
@@ -50,6 +51,8 @@ class Makefile:
         self.first_target = ""
         # The text of every file that was looked for, by which a cached copy is known to be current.
         self.sources: dict[str, str] = {}
+        # And the files that each included pattern matched.
+        self.matches: dict[str, list[str]] = {}
         self._overridden, self._simple, self._load = set(overrides), set[str](), load
         self._recipe: list[Line] | None = None
         self._at = Line("", 0, "")
@@ -65,6 +68,10 @@ class Makefile:
         if path in self.sources or len(self.sources) >= _MOST_FILES:
             return
         self.sources[path] = text = self._load(path)
+        if not text and has_wildcard(path):
+            self.matches[path] = files_matching([path])
+            for match in self.matches[path]:
+                self._include(match)
         if not text and (UNKNOWN in path or has_wildcard(path) or os.path.lexists(path)):
             self.variables.unset = UNKNOWN
         self._assign("MAKEFILE_LIST", "+=", path)

@@ -168,6 +168,14 @@ FILES = {
     "cli.ts": "#!/usr/bin/env tsx\nconst state: string = 'data'\nconst sh = c => execSync(c) // child_process\n"
     "program.command('serve').action(() => app.post('/reset', () => sh('git reset --hard')))\n"
     "program.command('purge').action(() => sh(`rm -rf ${state}`))\n",
+    "config.py": "import shutil, sys\n@dataclass\nclass Config:\n    folder: str = 'data'\n"
+    "config = Config(sys.argv[1]) if len(sys.argv) > 1 else Config()\nshutil.rmtree(config.folder)\n",
+    "config.js": "const config = {folder: 'dist'}\nif (process.argv[2]) config.folder = 'data'\n"
+    "fs.rmSync(`./${config.folder}`, {recursive: true})\n",
+    "api.js": "const api = (path, options) => fetch(`https://api.example.com${path}`, {...options})\n"
+    "if (process.argv[2]) api('/v/1', {method: 'DELETE'})\napi('/v/1')\n",
+    "parts.mk": "include mk/*.mk\n",
+    "mk/db.mk": f"down:\n\t{VOLUMES}\nup:\n\tdocker compose up\n",
     "big.sh": "echo step\n" * 20_000,
     "big_wipe.sh": "echo step\n" * 20_000 + "rm -rf data\n",
     "busy.sh": "for a in 1 2 3 4 5 6 7 8; do " * 9 + "x" + "; done" * 9 + "\n",
@@ -231,6 +239,10 @@ CASES = [
     ("npx shopjs purge", "cli.ts, line 3", "npx shopjs serve"),
     ('for f in db/d*.sql; do psql -f "$f"; done', "db/drop.sql, line 4", "cat db/s*.sql | psql"),
     ('for f in cl*.sh; do sh "$f"; done', "clean.sh, line 2", 'for f in ./ti*.sh; do "$f"; done'),
+    ("python config.py", "config.py, line 6", "python config.py dist"),
+    ("node config.js all", "config.js, line 3", "node config.js"),
+    ("node api.js remove", "api.js, line 1", "node api.js"),
+    ("make -f parts.mk down", "mk/db.mk, line 2", "make -f parts.mk up"),
     ("bash big_wipe.sh", "big_wipe.sh, line 20001", "bash big.sh"),
     ("sh busy.sh; sh busy.sh; sh clean.sh", "clean.sh, line 2", "sh busy.sh; " * 30),
     ("psql -f db/big_drop.sql", "db/big_drop.sql, line 5001", "psql -f db/big.sql"),
@@ -271,6 +283,13 @@ def test_an_edit_is_seen_though_size_and_time_stay_the_same(guard, own_project):
         write_files(own_project, {"a.mk": f"D = {folder}\n"})
         os.utime(own_project / "a.mk", (1, 1))
         assert guard.check_command("make", own_project).rule == rule
+
+
+def test_a_new_file_that_a_makefile_includes_by_pattern_is_seen(guard, own_project):
+    write_files(own_project, {"Makefile": "D = dist\n-include *.mk\nclean:\n\trm -rf $(D)\n"})
+    assert guard.check_command("make", own_project).rule is None
+    write_files(own_project, {"a.mk": "D = data\n"})
+    assert guard.check_command("make", own_project).rule == UNSAVED
 
 
 def test_ignored_output_may_be_cleaned_but_not_work_under_the_same_name(guard, own_project):
@@ -329,6 +348,11 @@ def test_undo_learns_of_the_script_and_of_the_files_that_it_changes(tmp_path, co
         ("node", "await fetch(URL, {method: 'POST', body: JSON.stringify({a: 'b'})})", "POST", '{"a": "b"}'),
         ("node", "const api = axios.create({baseURL: BASE}); api.delete('/v/1')", "DELETE", ""),
         ("node", "axios({url: URL, method: 'delete'})", "DELETE", ""),
+        ("node", "const how = {method: 'DELETE'}; fetch(URL,\n  how,\n)", "DELETE", ""),
+        ("node", "import web from 'axios'; const sent = {a: 'b'}; web.put(URL, sent)", "PUT", '{"a": "b"}'),
+        ("node", "require('node:https').request(URL, {method: 'DELETE'}, done).end()", "DELETE", ""),
+        ("python", "import httpx\nhttpx.post(URL, json=dict(a='b'))", "POST", '{"a": "b"}'),
+        ("python", "import httpx\nhttpx.Client().build_request('DELETE', URL)", "DELETE", ""),
     ],
 )
 def test_a_request_in_code_is_listed_whether_typed_or_on_disk(tmp_path, program, code, method, body):
