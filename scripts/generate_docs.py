@@ -1,5 +1,7 @@
 """Writes the pages that are made from the code. A test fails when they are out of date."""
 
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from safety.guard import UNREADABLE
@@ -7,6 +9,8 @@ from safety.rules import FAMILIES
 from safety.verdict import Rule
 from storage.settings.config import Config
 from storage.settings.config_file import describe, inline, sections
+from world.hosts import all_hosts
+from world.hosts.contract import Host
 
 DOCS = Path(__file__).parents[1] / "docs"
 NOTICE = "<!-- Written by scripts/generate_docs.py. Change the code, then run it. -->"
@@ -55,7 +59,51 @@ def rules() -> str:
     return "\n".join(lines) + "\n"
 
 
-PAGES = {"configuration.md": configuration, "guard-rules.md": rules}
+def hosts() -> str:
+    """The page is prose, but for the table that follows each marker."""
+    started = [host for host in all_hosts() if host.starts_agent]
+    tables = {
+        "tools": _table(
+            ["Tools", "Sandbox", "Closes the network"],
+            [(h, h.facts.tools, h.facts.sandbox, _yes_or_no(h.closes_network)) for h in started],
+        ),
+        "limits": _table(
+            ["Reports", "Capped in mid-session", "Reports quota"],
+            [(h, h.facts.reports, _cap_of(h), _yes_or_no(h.reports_quota)) for h in started],
+        ),
+        "logins": _table(
+            ["To sign in again"], [(h, h.sign_in[0].upper() + h.sign_in[1:]) for h in started if h.sign_in]
+        ),
+        "roles": _table(
+            ["Resumes with", "For an opinion"],
+            [(h, h.facts.resumes_with, h.facts.for_an_opinion) for h in started],
+        ),
+        "effort": _table(["Is given", "`light`", "`heavy`"], [(h, *h.facts.effort) for h in started]),
+    }
+    marked = r"(<!-- scripts/generate_docs.py writes the table of (\w+)\. -->\n)(?:\|.*\n)*"
+    page = (DOCS / "hosts.md").read_text(encoding="utf-8")
+    return re.sub(marked, lambda found: found[1] + tables[found[2]], page)
+
+
+def _table(headings: list[str], rows: Iterable[tuple[Host, *tuple[str, ...]]]) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |\n"
+
+    body = "".join(line([f"`{host.name}`", *cells]) for host, *cells in rows)
+    return line(["Host", *headings]) + "|---" * (len(headings) + 1) + "|\n" + body
+
+
+def _yes_or_no(is_so: bool) -> str:
+    return "Yes" if is_so else "No"
+
+
+def _cap_of(host: Host) -> str:
+    if host.takes_cost_limit:
+        return "Yes; it also stops by itself at the cost cap"
+    return "Yes" if host.has_meter else "No; only by the timeout"
+
+
+PAGES = {"configuration.md": configuration, "guard-rules.md": rules, "hosts.md": hosts}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

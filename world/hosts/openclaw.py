@@ -142,7 +142,7 @@ HOST = Host(
     "OpenClaw",
     Driver(launch, read_report, start_meter=Transcript),
     takes_effort=True,
-    sign_in="renew the key in your OpenClaw config, or sign in again as docs/hosts.md shows",
+    sign_in="renew the key in your OpenClaw config, or repeat the `openclaw models auth login` for sessions",
     facts=Facts(
         tools="Shell, and files in the workspace",
         sandbox="None, unless your OpenClaw config has one",
