@@ -10,25 +10,36 @@ from tempfile import TemporaryDirectory
 
 from mind.life import Life
 from mind.memory.recall import Recall
-from mind.reports import pages
+from mind.reports import lists, pages
+from mind.reports.live import live_view
+from mind.reports.triage import queue_view
 from mind.runtime.pulse import watch
 from mind.session.sequence import hold_session
 from mind.simulation.demo import demo_home, fill
+from storage.db.search import Search
 from storage.home import Home
 from storage.settings.config_file import set_value
 from storage.tables.decisions import DecisionFilter
 
 DECISIONS, SESSIONS, DAYS_OF_DECISIONS, ROUNDS = 1_000_000, 20_000, 90, 15
-FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), ["ask", "block", "pass"]
+FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), DecisionFilter(["ask", "block", "pass"])
+FIRST_PAGE = slice(0, 15)
 PAGES = {
-    "Today": lambda life: pages.today(life, watch(life)),
-    "Review": lambda life: pages.review_queue(life, None),
-    "Activity, 90 days": lambda life: pages.activity(life, 90),
-    "Amygdala": lambda life: pages.amygdala(life, FLAGGED),
-    "Amygdala, searching all": lambda life: pages.amygdala(life, DecisionFilter(EVERYTHING, words="ffprobe")),
-    "Memory": lambda life: pages.memory(life, None, None),
-    "Memory, searching": lambda life: pages.memory(
-        life, [found.id for found in Recall(life).search("rounding", pages.LISTED_MEMORIES)], None
+    "Today": lambda life: (live_view(life), pages.today(life, watch(life))),
+    "Review": lambda life: (queue_view(life), lists.decided_list(life, Search())[FIRST_PAGE]),
+    "Activity, 90 days": lambda life: (
+        pages.activity(life, 90),
+        lists.session_list(life, Search())[FIRST_PAGE],
+    ),
+    "Amygdala": lambda life: (pages.amygdala(life), lists.decision_list(life, Search(), FLAGGED)[FIRST_PAGE]),
+    "Amygdala, searching all": lambda life: (
+        pages.amygdala(life),
+        lists.decision_list(life, Search("ffprobe"), EVERYTHING)[FIRST_PAGE],
+    ),
+    "Memory": lambda life: (pages.memory(life), lists.memory_list(life, Search(), None)[FIRST_PAGE]),
+    "Memory, searching": lambda life: (
+        pages.memory(life),
+        pages.memories_with(life, [found.id for found in Recall(life).search("rounding", 100)][FIRST_PAGE]),
     ),
     "Growth": pages.growth,
     "Health": lambda life: pages.health(life, watch(life)),

@@ -24,14 +24,14 @@ def _show_by_default(context: typer.Context, as_json: Json = False) -> None:
 @evolution.command()
 def show(as_json: Json = False) -> None:
     """The learned weights with their evidence, and any patterns and ruts."""
-    from mind.evolution.control import AREA_NAMES
+    from mind.evolution.control import AREA_NAMES, MODES
     from mind.reports.evolution import evolution_view
 
     view = evolution_view(open_life())
     if as_json:
         print_json(view)
         return
-    say(f"Evolution is {view.mode}{', so these weights are not in use' * (view.mode == 'off')}.", "bold")
+    say(MODES[view.mode], "bold")
     for project in dict.fromkeys(weight.project for weight in view.weights):
         if any(weight.project for weight in view.weights):
             say(f"\nIn {project or 'every project'}", "bold")
@@ -41,9 +41,11 @@ def show(as_json: Json = False) -> None:
             ([w.name, AREA_NAMES[w.area], f"×{w.weight:.2f}", w.evidence] for w in there),
         )
     if not view.weights:
-        say("Nothing has been learned yet. It learns most from `intrusive review` and `intrusive rate`.")
+        say(
+            "Nothing has been learned yet. It learns most from your verdicts on what `intrusive brief` shows."
+        )
     if view.proposal:
-        say(f"A proposal is waiting: intrusive review show {view.proposal}", "yellow")
+        say(f"A proposal is waiting: `intrusive review show {view.proposal}`", "yellow")
     show_findings(view.findings)
 
 
@@ -69,12 +71,19 @@ def rollback(
     adaptation: Annotated[
         int | None, typer.Argument(metavar="[ID]", min=1, max=10**9, help="Default: the newest.")
     ] = None,
+    again: Annotated[bool, typer.Option("--redo", help="Take the last rollback back.")] = False,
     as_json: Json = False,
 ) -> None:
     """Undo an adaptation, and every later one."""
-    from mind.evolution.control import HELD_FOR, roll_back
+    from mind.evolution.control import HELD_FOR, redo, roll_back
 
     only_for_the_human("evolution rollback")
+    if again:
+        if adaptation:
+            raise typer.BadParameter("--redo takes back the last rollback, and takes no ID.")
+        redone = [entry.id for entry in redo(open_life())]
+        respond(as_json, {"redone": redone}, f"In force again: {', '.join(map(str, redone))}.")
+        return
     undone = [entry.id for entry in roll_back(open_life(), adaptation)]
     respond(
         as_json,

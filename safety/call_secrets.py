@@ -11,6 +11,8 @@ from safety.shell.interpreter import Shell
 from storage.secrets.masking import Secrets
 
 MAX_STORED_CHARACTERS = 2000
+_MOST_READ = 20_000
+_LEFT_OUT = "\n[… the middle was too long to keep …]\n"
 # Of the call's start, of its end, and of its commands once they are expanded.
 _MOST_READ = 100_000
 _LONGEST_WORD = 4000
@@ -37,9 +39,14 @@ def followed(call: ToolCall) -> list[Effect]:
 
 
 def masked_subject(call: ToolCall, secrets: Secrets) -> str:
-    text = secrets.mask(subject := call.subject, MAX_STORED_CHARACTERS + 1)
-    is_cut = len(text) > MAX_STORED_CHARACTERS or len(subject) > 2 * MAX_STORED_CHARACTERS
-    return f"{text[: MAX_STORED_CHARACTERS - 1]}…" if is_cut else text
+    """Of a long one, both ends are kept, since what is dangerous often comes last."""
+    text = secrets.mask(subject := call.subject, _MOST_READ)
+    if len(subject) > _MOST_READ or len(text) == _MOST_READ:
+        return f"{text[: MAX_STORED_CHARACTERS - 1]}…"
+    if len(text) <= MAX_STORED_CHARACTERS:
+        return text
+    end = _LEFT_OUT + text[-MAX_STORED_CHARACTERS // 2 :]
+    return text[: MAX_STORED_CHARACTERS - len(end)] + end
 
 
 def _settings(arguments: object, depth: int = 0) -> Iterator[str]:

@@ -6,23 +6,23 @@ from pathlib import Path
 import streamlit as st
 
 from mind.life import Life
-from storage.errors import DatabaseError, IntrusiveError
+from mind.runtime.examining import examine
+from storage.errors import BadFileError, DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
-from streamlit_app import actions, palette
-from streamlit_app.markup import card, chip, muted, row, show, text
+from streamlit_app import access, actions, controls, palette
+from streamlit_app.markup import advice, card, chip, muted, row, show, text
 from streamlit_app.screens import activity, amygdala, growth, health, leads, memory, review, today
 
-# Each with its icon, and how often it refreshes by itself. A page that takes input never does.
 PAGES = {
-    "Today": (today.draw, "wb_twilight", "60s"),
-    "Review": (review.draw, "rule", None),
-    "Leads": (leads.draw, "travel_explore", None),
-    "Activity": (activity.draw, "timeline", None),
-    "Amygdala": (amygdala.draw, "shield", None),
-    "Memory": (memory.draw, "psychology", None),
-    "Growth": (growth.draw, "trending_up", None),
-    "Health": (health.draw, "monitor_heart", "60s"),
+    "Today": (today.draw, "wb_twilight"),
+    "Review": (review.draw, "rule"),
+    "Leads": (leads.draw, "travel_explore"),
+    "Activity": (activity.draw, "timeline"),
+    "Amygdala": (amygdala.draw, "shield"),
+    "Memory": (memory.draw, "psychology"),
+    "Growth": (growth.draw, "trending_up"),
+    "Health": (st.fragment(health.draw, run_every="60s"), "monitor_heart"),
 }
 _COLOURS = {
     "surface": palette.SURFACE,
@@ -32,25 +32,38 @@ _COLOURS = {
 }
 
 
-def framed(draw: Callable[[Life], None], refresh: str | None) -> Callable[[], None]:
+def framed(draw: Callable[[Life], None]) -> Callable[[], None]:
     def page() -> None:
         home = Home.locate()
-        if home.is_simulated:
+        demo = row(chip("Simulated", palette.YELLOW), muted("A demo. No model ran, and nothing was spent."))
+        # Always one element, so that what follows keeps its place and its state.
+        with st.container(key="notices"):
             show(
-                row(chip("Simulated", palette.YELLOW), muted("A demo. No agent ran, and nothing was spent."))
+                demo if home.is_simulated else None,
+                advice("muted", access.READ_ONLY * (not access.may_act())),
             )
-        actions.show_news()
+        actions.show_answer()
         try:
             life = Life(home)
+            life.read_catalog()
             life.database.verify()
-            draw(life)
+        except (BadFileError, DatabaseError):
+            return _trouble(home)
+        try:
+            return draw(life)
         except (IntrusiveError, OSError) as error:
-            problem = text("words", mask_secrets(str(error)))
-            is_red = isinstance(error, DatabaseError)
-            title = "The light is red: the database cannot be used" if is_red else "This page cannot be shown"
-            show(card(text("strong", title), problem, colour=palette.RED))
+            problem = advice("words", mask_secrets(str(error)))
+            return show(card(text("strong", "This page cannot be shown"), problem, colour=palette.RED))
 
-    return st.fragment(page, run_every=refresh) if refresh else page
+    return page
+
+
+def _trouble(home: Home) -> None:
+    """While the settings or the database cannot be used, every page says why, and can stop the agent."""
+    status = examine(home).status
+    health.show_lights(status)
+    if not status.paused:
+        controls.offer_pause()
 
 
 def main() -> None:
@@ -60,12 +73,18 @@ def main() -> None:
         f"<style>:root{{{variables}}}{Path(__file__).with_name('style.css').read_text(encoding='utf-8')}</style>"
     )
     pages = {
-        title: st.Page(framed(draw, refresh), title=title, icon=f":material/{icon}:", url_path=title.lower())
-        for title, (draw, icon, refresh) in PAGES.items()
+        title: st.Page(framed(draw), title=title, icon=f":material/{icon}:", url_path=title.lower())
+        for title, (draw, icon) in PAGES.items()
     }
     st.session_state["pages"] = pages
-    chosen = st.navigation(list(pages.values()), position="top")
-    actions.keep_token()
+    # Streamlit serves its default page at the root alone, so Today cannot be that page.
+    root = st.Page(lambda: st.switch_page(pages["Today"]), title="Start", default=True, visibility="hidden")
+    chosen = st.navigation([root, *pages.values()], position="top")
+    access.admit()
+    place = chosen.title, *map(st.query_params.get, ("item", "session", "decision"))
+    if st.session_state.get("place") != place:
+        st.session_state["place"] = place
+        actions.forget_answer()
     chosen.run()
 
 

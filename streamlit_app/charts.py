@@ -1,7 +1,8 @@
 """What the charts share. Times are given to them as local wall-clock times, and drawn on a UTC scale."""
 
+import math
 from collections.abc import Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import altair as alt
@@ -11,6 +12,8 @@ import streamlit as st
 from mind.life import Life
 from streamlit_app import palette
 
+MOST_LABELS = 7
+BAND = pl.col("day").cast(pl.String).alias("band")
 LEGEND = alt.Legend(orient="top", title=None, columns=4, symbolType="circle", offset=14, padding=0)
 
 
@@ -22,19 +25,36 @@ def on_the_wall(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%S}Z"
 
 
-def time_axis(column: str, pattern: str = "%-d %b", **scale: Any) -> alt.X:
-    axis = alt.Axis(
-        format=pattern, title=None, grid=False, tickCount=6, labelOverlap=True, labelSeparation=12
-    )
-    return alt.X(f"{column}:T", axis=axis, scale=alt.Scale(type="utc", **scale))
+def _axis(**more: Any) -> alt.Axis:
+    return alt.Axis(title=None, grid=False, labelOverlap=True, labelSeparation=12, **more)
 
 
-def day_axis(column: str = "day") -> alt.X:
-    """A band for each day, for bars."""
-    axis = alt.Axis(
-        format="%-d %b", title=None, grid=False, tickCount=6, labelOverlap=True, labelSeparation=12
+def time_axis(column: str, pattern: str, **scale: Any) -> alt.X:
+    return alt.X(f"{column}:T", axis=_axis(format=pattern, tickCount=6), scale=alt.Scale(type="utc", **scale))
+
+
+def _days(first: date, last: date) -> tuple[list[str], list[str]]:
+    """Every day, and those that get a label. Left to itself, a short axis ticks between days and repeats a label."""
+    days = [str(first + timedelta(days=number)) for number in range((last - first).days + 1)]
+    return days, days[:: -math.ceil(len(days) / MOST_LABELS)][::-1]
+
+
+def date_axis(column: str, moments: Iterable[date]) -> alt.X:
+    """For a line through these days, or times."""
+    ends = [date(moment.year, moment.month, moment.day) for moment in moments]
+    first, last = min(ends), max(ends)
+    span = [f"{first - timedelta(days=1)}T12:00:00Z", f"{last}T23:59:59Z"]
+    labelled = [f"{day}T00:00:00Z" for day in _days(first, last)[1]]
+    return alt.X(
+        f"{column}:T", axis=_axis(format="%-d %b", values=labelled), scale=alt.Scale(type="utc", domain=span)
     )
-    return alt.X(f"utcyearmonthdate({column}):T", axis=axis)
+
+
+def day_bands(first: date, last: date) -> alt.X:
+    """For bars, with room for the days that have none. It reads the column that `BAND` makes."""
+    days, labelled = _days(first, last)
+    axis = _axis(values=labelled, labelAngle=0, labelExpr="utcFormat(toDate(datum.value), '%-d %b')")
+    return alt.X("band:O", axis=axis, scale=alt.Scale(domain=days))
 
 
 def name_axis(column: str) -> alt.Y:

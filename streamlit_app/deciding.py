@@ -12,67 +12,53 @@ from mind.reports.thoughts import can_be_muted
 from mind.work import delivery, reverting, review, revising, syncing
 from mind.work.accepting import UnfitError
 from storage.errors import IntrusiveError
-from storage.home import Home
 from streamlit_app import actions
+from streamlit_app.access import may_act
+from streamlit_app.actions import Answer, button
 
 _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agenda", "evolution": "Apply"}
-# What follows a decision, be it the news or the next item, starts at the top of the page.
-_button = partial(actions.button, back_to_top=True)
 
 
 def offer_revision(item: Item) -> None:
     key, label = f"revision-{item.id}", "Answer" if item.question else "Revise"
-
-    def send(life: Life) -> str:
-        said = revising.revise(life, item.id, st.session_state.get(key, ""))
-        st.session_state[key] = ""
-        return said
-
     hint = "Your answer" if item.question else "What should change? It costs no trust."
     st.text_area(label, key=key, placeholder=hint, height=68, label_visibility="collapsed")
-    _button(label, f"revise-{item.id}", send, icon="reply", kind="primary" if item.question else "secondary")
-
-
-def offer_decisions(item: Item, foundations: Sequence[Item]) -> None:
-    """The page has shown the diffs of the `foundations`, which are accepted along with the item."""
-    number, reason_key, never_key = item.id, f"reason-{item.id}", f"never-{item.id}"
-    st.text_input(
-        "Why not?",
-        key=reason_key,
-        placeholder="If you reject it, say why. It will remember.",
-        label_visibility="collapsed",
+    button(
+        label,
+        f"revise-{item.id}",
+        partial(revising.revise, item_id=item.id),
+        inputs={"text": key},
+        empties={key: ""},
+        icon="reply",
+        kind="primary" if item.question else "secondary",
     )
 
-    def reject(life: Life) -> str:
-        reason = st.session_state.get(reason_key, "").strip()
-        return review.reject(life, number, reason, never=st.session_state.get(never_key, False))
+
+def offer_decisions(life: Life, item: Item, foundations: Sequence[Item]) -> None:
+    """The page has shown the diffs of the `foundations`, which are accepted along with the item."""
+    number, inputs = item.id, {"reason": f"reason-{item.id}", "never": f"never-{item.id}"}
+    hint = "If you reject it, say why. It will remember."
+    st.text_input("Why not?", key=inputs["reason"], placeholder=hint, label_visibility="collapsed")
+
+    def reject(life: Life, reason: str, never: bool = False) -> str:
+        return review.reject(life, number, reason.strip(), never=never)
 
     with st.container(horizontal=True, vertical_alignment="center"):
         if item.kind != "work" or item.changes:
             _offer_acceptance(item, foundations)
-        _button("Reject", f"reject-{number}", reject, icon="close")
-        if can_be_muted(Life(Home.locate()), number):
+        button("Reject", f"reject-{number}", reject, inputs=inputs, icon="close")
+        if can_be_muted(life, number):
             where = "in this project" if item.project else "anywhere"
-            st.checkbox(
-                f"If I reject it, never draw this thought {where}",
-                key=never_key,
-                disabled=not actions.may_act(),
-            )
+            label = f"If I reject it, never draw this thought {where}"
+            st.checkbox(label, key=inputs["never"], disabled=not may_act())
     if item.kind in ("work", "agenda") and not item.question:
         offer_revision(item)
     if item.project and item.changes:
         with st.container(horizontal=True):
-            _button("Publish", f"publish-{number}", partial(_publish, number), kind="tertiary", icon="upload")
-            with st.popover(
-                "I merged it myself",
-                type="tertiary",
-                key=f"ask-merged-{number}",
-                disabled=not actions.may_act(),
-            ):
-                st.text("This records it as accepted, and merges nothing.")
-                _button(
-                    "Record it", f"merged-{number}", lambda life: review.accept(life, number, merged=True)
-                )
+            button("Publish", f"publish-{number}", partial(_publish, number), kind="tertiary", icon="upload")
+            consequence = "This records it as accepted, and merges nothing."
+            with actions.asking_first("I merged it myself", f"merged-{number}", consequence):
+                button("Record it", f"merged-{number}", lambda life: review.accept(life, number, merged=True))
 
 
 def _offer_acceptance(item: Item, foundations: Sequence[Item]) -> None:
@@ -82,70 +68,61 @@ def _offer_acceptance(item: Item, foundations: Sequence[Item]) -> None:
     if foundations:
         label += f" with work {', '.join(str(other.id) for other in foundations)}"
     accept = partial(
-        _checked,
-        version,
-        "Accept anyway",
-        lambda life, **how: review.accept(life, *tips, shown_tips=tips, **how),
+        _checked, "Accept anyway", lambda life, **how: review.accept(life, *tips, shown_tips=tips, **how)
     )
-    _button(
-        label, f"accept-{version}", accept, kind="secondary" if item.question else "primary", icon="check"
-    )
-    _offer_anyway(version, "Accept anyway", accept)
+    button(label, f"accept-{version}", accept, kind="secondary" if item.question else "primary", icon="check")
 
 
 def offer_undoing(item: Item) -> None:
     number, key = item.id, f"revert-{item.id}"
     if item.can_restore:
-        restore = partial(review.restore, item_id=number)
-        _button("Restore", f"restore-{number}", restore, kind="tertiary", icon="undo")
+        button(
+            "Restore",
+            f"restore-{number}",
+            partial(review.restore, item_id=number),
+            kind="tertiary",
+            icon="undo",
+        )
     elif item.status == "accepted" and item.project:
 
-        def take_out(life: Life, anyway: bool, progress: Callable[[str], None]) -> str:
-            reason = st.session_state.get(f"why-{key}", "").strip()
-            return reverting.revert(life, number, reason, anyway=anyway, progress=progress)
+        def revert(life: Life, reason: str) -> Answer:
+            return _checked(
+                "Revert anyway", partial(reverting.revert, item_id=number, reason=reason.strip()), life
+            )
 
-        revert = partial(_checked, key, "Revert anyway", take_out)
-        _offer_anyway(key, "Revert anyway", revert)
-        with st.popover("Revert", type="tertiary", key=f"ask-{key}", disabled=not actions.may_act()):
-            st.text("This takes it out of the project with a new commit, and counts as a rejection.")
+        consequence = "This takes it out of the project with a new commit, and counts as a rejection."
+        with actions.asking_first("Revert", key, consequence):
             st.text_input(
                 "Why?", key=f"why-{key}", placeholder="Why take it out?", label_visibility="collapsed"
             )
-            _button("Take it out", key, revert)
+            button("Take it out", key, revert, inputs={"reason": f"why-{key}"})
 
 
-def _checked(key: str, override: str, change: Callable[..., str], life: Life, anyway: bool = False) -> str:
-    """Makes a change that the project's check may refuse, and then points to the button that overrides it."""
-    with actions.progress() as progress:
-        try:
-            return change(life, anyway=anyway, progress=progress)
-        except UnfitError as error:
-            if not error.can_be_overridden:
-                raise
-            st.session_state["refused"] = key
-            advice = f"To go ahead even so, press {override}."
-            raise IntrusiveError(re.sub(r"(?m)^To go ahead even so: .*", advice, str(error))) from None
-
-
-def _offer_anyway(key: str, label: str, action: Callable[..., str]) -> None:
-    if st.session_state.get("refused") == key:
-        _button(label, f"anyway-{key}", partial(action, anyway=True), icon="warning")
+def _checked(override: str, change: Callable[..., str], life: Life, anyway: bool = False) -> Answer:
+    """Makes a change that the project's check may refuse. The refusal comes with the button that overrides it."""
+    try:
+        return Answer(change(life, anyway=anyway, progress=actions.tell))
+    except UnfitError as error:
+        if not error.can_be_overridden:
+            raise
+        words = re.sub(r"(?m)^To go ahead even so: .*", "", str(error)).strip()
+        return Answer(
+            words, is_refusal=True, offer=(override, partial(_checked, override, change, anyway=True))
+        )
 
 
 def _publish(number: int, life: Life) -> str:
-    with actions.progress() as progress:
-        progress("Pushing")
-        return delivery.publish(life, number)
+    actions.tell("Pushing")
+    return delivery.publish(life, number)
 
 
 def offer_sync() -> None:
-    _button("Sync", "sync", _sync, icon="sync")
+    button("Sync", "sync", _sync, icon="sync")
 
 
 def _sync(life: Life) -> str:
-    with actions.progress() as progress:
-        progress("Reading back what was merged, closed or commented on")
-        synced = syncing.sync(life)
+    actions.tell("Reading back what was merged, closed or commented on")
+    synced = syncing.sync(life)
     if synced.problems:
         raise IntrusiveError("\n".join([*synced.news, *synced.problems]))
     return "\n".join(synced.news) or "Nothing is new."

@@ -11,7 +11,10 @@ from html import escape
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from storage.invocation import command_line, runnable
 from streamlit_app import palette
+
+FOLDED_FROM = 600
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,20 @@ def text(classes: str, words: str | None) -> Html | None:
     return box(classes, words) if words else None
 
 
+def folded(words: str | None) -> Html | None:
+    """A long text shows its start, and opens where it stands."""
+    if not words or len(words) <= FOLDED_FROM:
+        return text("words", words)
+    start = box("words start", f"{words[: FOLDED_FROM // 2].rstrip()} …")
+    summary = box(
+        "", start, box("more", f"Show all {len(words):,} characters"), box("less", "Show less"), tag="summary"
+    )
+    return box("folded", summary, text("words", words), tag="details")
+
+
 def advice(classes: str, words: str | None) -> Html | None:
     """For our own messages, where a command stands between backticks."""
-    pieces = enumerate((words or "").split("`"))
+    pieces = enumerate(runnable(words or "").split("`"))
     return (
         box(classes, *(box("", piece, tag="code") if index % 2 else piece for index, piece in pieces))
         if words
@@ -98,7 +112,14 @@ def show_section(title: str, note: str = "") -> None:
 
 
 def show_empty(title: str, next_step: str, command: str = "") -> None:
-    show(box("empty stack", box("strong", title), advice("muted", next_step), text("mono", command)))
+    show(
+        box(
+            "empty stack",
+            box("strong", title),
+            advice("muted", next_step),
+            text("mono", command_line(command)),
+        )
+    )
 
 
 def card_for_widgets(key: str) -> DeltaGenerator:

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from mind.day.odds import Odds
+from mind.evolution.control import MODES
 from mind.life import Life
 from mind.reports.evolution import Evolution, Weight
 from mind.reports.thoughts import Why
@@ -43,10 +44,8 @@ _BARS = {
 
 
 def draw(life: Life, why: Why, evolution: Evolution) -> None:
-    unused = ", so what it learned is not in use" * (evolution.mode == "off")
     show_section(
-        "The next draw",
-        f"Each thought's chance, in a {why.mood} mood. Evolution is {evolution.mode}{unused}.",
+        "The next draw", f"Each thought's chance while its mood is {why.mood}. {MODES[evolution.mode]}"
     )
     if len(projects := life.config.work.projects) > 1:
         st.selectbox(
@@ -127,6 +126,4 @@ def draw_mutes(mutes: list[Mute]) -> None:
             since = f"Muted {mute.where} since {mute.at:%-d %b %Y}, on item {mute.review}"
             show(stack(text("strong", mute.thought), muted(since), text("words", mute.reason)))
             lift = partial(muting.unmute, thought=mute.thought, project=mute.project)
-            actions.button(
-                "Unmute", f"unmute-{mute.review}", lift, kind="tertiary", icon="undo", back_to_top=True
-            )
+            actions.button("Unmute", f"unmute-{mute.review}", lift, kind="tertiary", icon="undo")

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 from typing import Protocol, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mind.calendar import ONE_DAY
 from mind.life import Life
@@ -71,24 +72,30 @@ def dates(life: Life) -> tuple[date, ...]:
     )
 
 
+def filters() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="center", key="filters")
+
+
+def words(placeholder: str) -> str:
+    return st.text_input(
+        "Search",
+        key="search",
+        placeholder=placeholder,
+        icon=":material/search:",
+        label_visibility="collapsed",
+        max_chars=500,
+        on_change=to_first_page,
+        bind="query-params",
+    ).strip()
+
+
 def search(life: Life, placeholder: str) -> Search:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        words = st.text_input(
-            "Search",
-            key="search",
-            placeholder=placeholder,
-            icon=":material/search:",
-            label_visibility="collapsed",
-            max_chars=500,
-            on_change=to_first_page,
-            bind="query-params",
-        )
-        projects = life.config.work.projects
-        project = choice("Project", projects, "project", 230) if projects else None
-        days = dates(life)
+    wanted, projects = words(placeholder), life.config.work.projects
+    project = choice("Project", projects, "project", 230) if projects else None
+    days = dates(life)
 
     def start_of(day: date) -> datetime:
         return datetime.combine(day, time(), life.config.schedule.zone)
 
     since, until = (start_of(days[0]), start_of(days[-1] + ONE_DAY)) if days else (None, None)
-    return Search(words.strip(), project, since, until)
+    return Search(wanted, project, since, until)

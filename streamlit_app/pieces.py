@@ -1,12 +1,19 @@
 """Records as they appear on more than one page."""
 
+import os
+
 from mind.health.checks import Check
 from mind.life import Life
-from mind.reports.history import SessionView
-from mind.wording import cost_of
+from mind.reports.history import JudgedSession, SessionView
+from mind.wording import cost_of, shortened
+from mind.work.reply import read_reply
 from storage.tables.decisions import Decision
 from streamlit_app import palette
-from streamlit_app.markup import Html, advice, card, chip, muted, row, stack, text
+from streamlit_app.markup import Html, advice, card, chip, folded, muted, row, stack, text
+
+
+def project_name(path: str | None) -> str:
+    return os.path.basename(path or "")
 
 
 def mood_chip(life: Life, mood_id: str | None) -> Html | None:
@@ -28,21 +35,38 @@ def evidence_chips(session: SessionView) -> list[Html | None]:
     ]
 
 
-def decision_lines(call: Decision) -> Html:
-    stopped = (
-        {"block": "blocked", "ask": "refused" if call.session else "asked you"}
-        if call.enforced
-        else {"block": "would block", "ask": "would ask"}
-    )
-    where = f"session {call.session}" if call.session else call.host
+def verdict_chip(verdict: str | None) -> Html | None:
+    return chip("waits for you" if verdict == "pending" else verdict, palette.WORDS.get(verdict or ""))
+
+
+def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) -> Html:
+    """A brief one is for a list, where the whole is a click away."""
+    session = judged.session
+    said = read_reply(session.summary).as_message if session.status == "done" else session.reason
+    about = [f"{session.at:%a %-d %b, %H:%M}", project_name(session.project)]
     return stack(
         row(
-            chip(stopped.get(call.verdict, "passed"), palette.WORDS[call.verdict]),
+            text("strong", shortened(session.task, 60) or session.thought or f"Session {session.id}"),
+            muted(" · ".join(filter(None, about))),
+            mood_chip(life, session.mood),
+        ),
+        text("words", shortened(said)) if is_brief else folded(said),
+        row(*evidence_chips(session), verdict_chip(judged.verdict)),
+    )
+
+
+def decision_lines(call: Decision, project: str = "") -> Html:
+    """The command is never shortened: its end may be what matters."""
+    by = f"session {call.session}" if call.session else f"your own {call.host} session"
+    about = [f"{call.at:%a %-d %b, %H:%M}", project_name(project), by, call.tool]
+    return stack(
+        row(
+            chip(call.outcome, palette.WORDS[call.verdict]),
             chip(call.rule),
             chip(call.mark and f"marked {call.mark}", palette.BLUE),
-            muted(f"{call.at:%a %-d %b, %H:%M} · {where}"),
+            muted(" · ".join(filter(None, about))),
         ),
-        text("mono", call.subject[:600] or call.tool),
+        text("mono", call.subject),
         muted(call.reason),
     )
 

@@ -12,13 +12,12 @@ from safety.undo.history import FileView, PointView, list_points, restore_point
 from safety.undo.saving import notice
 from storage.errors import IntrusiveError
 from streamlit_app import actions, palette
-from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, show_section, text
+from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text
 
 AT_A_TIME = 10
 
 
 def section(life: Life) -> None:
-    show_section("Undo")
     show(advice("muted", notice(life.home)))
     wanted = st.text_input("Find the saved versions of a file or folder", placeholder="Its full path").strip()
     path = os.path.abspath(os.path.expanduser(wanted)) if wanted else None

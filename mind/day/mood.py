@@ -10,6 +10,7 @@ from mind.calendar import ONE_DAY
 from mind.day import influence
 from mind.day.odds import Candidate, chances, draw, explained
 from mind.life import Life
+from mind.wording import as_sentence, joined
 from storage.db.database import Connection
 from storage.settings.catalog import Mood, Night, Sky, Strain, Topic, Weekday
 from storage.tables import sessions
@@ -72,10 +73,10 @@ def weigh_moods(
             continue
         candidate = Candidate(mood_id, mood.weight)
         if (repeats := this_week.count(mood_id)) >= ENTROPY_REPEATS:
-            candidate.weigh("entropy", 0.5, f"it came up {repeats} times this week")
+            candidate.weigh("entropy", 0.5, f"its {repeats} days this week")
         if (run := len(list(takewhile(mood_id.__eq__, this_week)))) >= SPIRAL_DAYS and candidate.weight:
-            candidate.weigh("spiral", min(1, SPIRAL_WEIGHT / candidate.weight), f"{run} days of it in a row")
-        candidate.weigh("weekday", mood.weekdays.get(weekday, 1), f"it being {day:%A}")
+            candidate.weigh("spiral", min(1, SPIRAL_WEIGHT / candidate.weight), f"its {run} days in a row")
+        candidate.weigh("weekday", mood.weekdays.get(weekday, 1), f"{day:%A}")
         for sky in signs.skies:
             tilt = mood.weather.get(sky, 1) ** (weather_sensitivity / USUAL_SENSITIVITY)
             candidate.weigh("weather", tilt, f"{_WEATHER_WORDS.get(sky, sky)} weather")
@@ -93,17 +94,15 @@ def weigh_moods(
 def reason_for(winner: Candidate, candidates: list[Candidate]) -> str:
     chance = chances(candidates)[winner.id]
     notes = [
-        (f.multiplier, "how its days have gone" if f.name == "learned" else f.note) for f in winner.factors
+        (f.multiplier, "your verdicts on its past days" if f.name == "learned" else f.note)
+        for f in winner.factors
     ]
     helped = [note for multiplier, note in notes if multiplier > 1]
     hindered = [note for multiplier, note in notes if multiplier < 1]
-    sentences = [f"Its chance was {chance:.0%}." if chance >= 0.01 else "Its chance was under 1%."]
-    if helped:
-        sentences.append(f"For it: {', '.join(helped)}.")
-    if hindered:
-        sentences.append(f"Against it: {', '.join(hindered)}.")
-    if not winner.factors:
-        sentences.append("Nothing tilted its own weight.")
+    sentences = [f"The chance of this mood today was {f'{chance:.0%}' if chance >= 0.01 else 'under 1%'}."]
+    for notes_of_one_kind, effect in ((helped, "likelier"), (hindered, "less likely")):
+        if notes_of_one_kind:
+            sentences.append(as_sentence(f"{joined(notes_of_one_kind)} made it {effect}"))
     return " ".join(sentences)
 
 

@@ -21,6 +21,11 @@ AREA_NAMES: dict[Area, str] = {
     "mood": "mood",
     "hour": "pop-in hours",
 }
+MODES = {
+    "full": "It applies what it learns by itself.",
+    "restricted": "It applies what it learns only when you approve.",
+    "off": "Evolution is off, so nothing that it learned is in use.",
+}
 
 
 def describe(change: Change) -> str:
@@ -83,8 +88,22 @@ def roll_back(life: Life, adaptation_id: int | None = None) -> list[Adaptation]:
             which = "No adaptation is" if adaptation_id is None else f"Adaptation {adaptation_id} is not"
             raise IntrusiveError(f"{which} in force. `intrusive evolution history` lists them.")
         _withdraw_proposal(life, db, "what it built on was rolled back")
-        undone = adaptations.applied_from(db, first.id)
+        undone, now = adaptations.applied_from(db, first.id), life.now()
         for adaptation in undone:
-            adaptation.status, adaptation.undone_at = "rolled-back", life.now()
+            adaptation.status, adaptation.undone_at = "rolled-back", now
+            ADAPTATIONS.save(db, adaptation)
+    return undone
+
+
+def redo(life: Life) -> list[Adaptation]:
+    """Takes the last rollback back."""
+    with lock(life.home, "review"), life.database.lease() as db:
+        if not (undone := adaptations.last_rolled_back(db)):
+            raise IntrusiveError(
+                "There is no rollback to take back, or evolution has moved on since the last one."
+            )
+        _withdraw_proposal(life, db, "a rollback was taken back")
+        for adaptation in undone:
+            adaptation.status, adaptation.undone_at = "applied", None
             ADAPTATIONS.save(db, adaptation)
     return undone

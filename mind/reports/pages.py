@@ -1,12 +1,13 @@
 """The data behind each page of the dashboard. A page gets all of it at once, and draws with the database free."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
+from pathlib import PurePath
 
 import polars as pl
 
 from mind.calendar import ONE_DAY
-from mind.health.checks import Check, Light, worst_light
+from mind.health.checks import Check
 from mind.life import Life
 from mind.limits import budget
 from mind.memory import decay, rules
@@ -15,29 +16,30 @@ from mind.reports.achievements import Progress, achievements_view
 from mind.reports.agenda import AgendaEntry, agenda_view
 from mind.reports.alarms import GuardReport, report_view
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
-from mind.reports.evolution import Evolution, adaptations_view, evolution_view
-from mind.reports.history import SessionView, with_present_steps
-from mind.reports.journal import JournalEntry, journal_view
+from mind.reports.evolution import Evolution, evolution_view
+from mind.reports.history import JudgedSession, judged
 from mind.reports.status import Status, status_view
-from mind.reports.thoughts import Why, mutes_view, why_view
-from mind.reports.triage import Queue, queue_view, with_the_agent
+from mind.reports.thoughts import Draw, Why, draw_view, mutes_view, why_view
+from mind.reports.triage import queue_view, with_the_agent
 from mind.reports.trust import Trust, trust_view
-from storage.errors import BadFileError
+from storage.errors import BadFileError, IntrusiveError
 from storage.stack import running_stack
-from storage.tables import decisions, heartbeats, incidents, memories, reviews, sessions, summaries
-from storage.tables.adaptations import Adaptation
+from storage.tables import (
+    adaptations,
+    decisions,
+    memories,
+    reviews,
+    sessions,
+    steps,
+    summaries,
+)
 from storage.tables.days import Day, days_between
-from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter
-from storage.tables.heartbeats import Heartbeat
-from storage.tables.incidents import Incident
-from storage.tables.memories import STORES, Memory, Store
+from storage.tables.decisions import DayOfCalls, Decision
+from storage.tables.memories import STORES, Memory
 from storage.tables.mutes import Mute
-from storage.tables.sessions import Judgement, Spend
-from world.processes import megabytes_of_tree
+from storage.tables.sessions import SESSIONS, Spend
 
-LISTED_SESSIONS, LISTED_DECISIONS, LISTED_MEMORIES, LISTED_OTHERS = 300, 12, 9, 6
-JOURNAL_DAYS = 7
-GROWTH_SPAN, HEARTBEAT_SPAN = timedelta(days=182), timedelta(days=3)
+GROWTH_SPAN = timedelta(days=182)
 HABITUATION_SPAN = timedelta(days=90)
 CURVE_DAYS = range(0, 61, 2)
 
@@ -47,8 +49,8 @@ class Today:
     status: Status
     mood: MoodView
     plan: Plan
-    sessions: list[SessionView]
-    judgements: dict[int, Judgement]
+    # Since the ritual before this day's, oldest first.
+    sessions: list[JudgedSession]
     spent_today: Spend
     usd_this_month: float
     waiting: int
@@ -59,41 +61,85 @@ def today(life: Life, checks: list[Check]) -> Today:
     with life.database.kept_open():
         status, mood, plan = status_view(life, checks), mood_view(life), plan_view(life)
         with life.database.lease() as db:
-            recent = with_present_steps(life, db, sessions.between(db, day - ONE_DAY, day))
-            judgements = sessions.judgements_on(db, day - ONE_DAY, day)
+            recent = judged(life, db, sessions.between(db, day - ONE_DAY, day))
             so_far, month = budget.spent(life, db)
             waiting = len(reviews.pending(db)) - len(with_the_agent(life, db))
-    return Today(status, mood, plan, recent, judgements, so_far, month.counted_usd, waiting)
+    return Today(status, mood, plan, recent, so_far, month.counted_usd, waiting)
 
 
 @dataclass(frozen=True)
-class ReviewQueue:
-    queue: Queue
-    item: review.ItemInFull | None
-    # The waiting work that `item` builds on.
+class OneItem:
+    item: review.ItemInFull
+    # The waiting work that it builds on.
     foundations: list[review.ItemInFull]
-    decided: list[review.Item]
+    is_with_the_agent: bool
+    # The other items to decide on, from the one that follows it in the inbox.
+    others: list[int]
 
 
-def review_queue(life: Life, chosen: int | None) -> ReviewQueue:
-    """`item` is the chosen one while it waits, and otherwise the first."""
-    queue, decided = queue_view(life), review.decided_view(life, LISTED_OTHERS)
-    waiting = queue.items
-    shown = next((item for item in waiting if item.id == chosen), next(iter(waiting), None))
-    item = review.show_view(life, shown.id) if shown else None
-    under = sorted(other.id for other in waiting if item and other.id in item.builds_on)
-    return ReviewQueue(queue, item, [review.show_view(life, number) for number in under], decided)
+def one_item(life: Life, item_id: int) -> OneItem:
+    item, queue = review.show_view(life, item_id), queue_view(life)
+    under = sorted(
+        other.id for other in queue.items if other.id in item.builds_on and item.status == "pending"
+    )
+    order = [other.id for other in queue.to_decide]
+    place = order.index(item_id) if item_id in order else None
+    return OneItem(
+        item,
+        [review.show_view(life, number) for number in under],
+        any(other.id == item_id for other in queue.with_the_agent),
+        order if place is None else order[place + 1 :] + order[:place],
+    )
+
+
+@dataclass(frozen=True)
+class OneSession:
+    judged: JudgedSession
+    steps: list[review.StepView]
+    calls: list[Decision]
+    draw: Draw | None
+    prefect_run: str | None
+
+
+def one_session(life: Life, session_id: int) -> OneSession:
+    with life.database.kept_open():
+        with life.database.lease() as db:
+            if not (session := SESSIONS.get(db, session_id)):
+                raise IntrusiveError(f"There is no session {session_id}.")
+            [shown] = judged(life, db, [session])
+            taken = [
+                life.localised(review.StepView(**vars(step))) for step in steps.of_session(db, session_id)
+            ]
+            calls = [*map(life.localised, decisions.of_session(db, session_id))]
+        drawn, stack = draw_view(life, session_id), running_stack(life.home)
+    run = f"{stack.prefect_url}/runs/flow-run/{session.flow_run}" if stack and session.flow_run else None
+    return OneSession(shown, taken, calls, drawn, run)
+
+
+def projects_of(life: Life, calls: list[Decision]) -> dict[str, str]:
+    """By decision, its session's project, or the project that its folder is in, or else that folder."""
+    with life.database.lease() as db:
+        held = {
+            s.id: s.project for s in SESSIONS.with_keys(db, [call.session for call in calls if call.session])
+        }
+
+    def around(folder: str) -> str:
+        inside = (path for path in life.config.work.projects if PurePath(folder).is_relative_to(path))
+        return max(inside, key=len, default=folder)
+
+    return {call.id: held.get(call.session or 0) or around(call.cwd) for call in calls}
 
 
 @dataclass(frozen=True)
 class Activity:
+    first_day: date
+    last_day: date
     moods: list[Day]
     by_day: pl.DataFrame
-    sessions: pl.DataFrame
-    journal: list[JournalEntry]
+    # The journal's days, newest first.
+    days_lived: list[date]
     # Or what is wrong with their file, which is no reason to show nothing else.
     achievements: list[Progress] | str
-    prefect_url: str | None
 
 
 def activity(life: Life, days: int) -> Activity:
@@ -102,10 +148,8 @@ def activity(life: Life, days: int) -> Activity:
     with life.database.kept_open():
         with life.database.lease() as db:
             moods, by_day = days_between(db, first, last), summaries.sessions_by_day(db, first)
-            listed = summaries.session_list(db, first, LISTED_SESSIONS)
-        journal, earned = journal_view(life, last, JOURNAL_DAYS), _achievements(life)
-    stack = running_stack(life.home)
-    return Activity(moods, by_day, listed, journal, earned, stack.prefect_url if stack else None)
+            lived = summaries.days_lived(db)
+        return Activity(first, last, moods, by_day, lived, _achievements(life))
 
 
 def _achievements(life: Life) -> list[Progress] | str:
@@ -119,42 +163,37 @@ def _achievements(life: Life) -> list[Progress] | str:
 class Amygdala:
     report: GuardReport
     days: list[DayOfCalls]
-    decisions: list[Decision]
 
 
-def amygdala(life: Life, wanted: DecisionFilter) -> Amygdala:
+def amygdala(life: Life) -> Amygdala:
     with life.database.kept_open():
         report = report_view(life)
         with life.database.lease() as db:
-            found = decisions.matching(db, wanted, LISTED_DECISIONS)
             days = decisions.calls_by_day(db, life.now() - HABITUATION_SPAN, life.config.schedule.timezone)
-    return Amygdala(report, days, [*map(life.localised, found)])
+    return Amygdala(report, days)
 
 
 @dataclass(frozen=True)
 class Memories:
-    memories: list[Memory]
-    # By memory, how much of it is kept on each of CURVE_DAYS, if it is never recalled.
-    curves: dict[int, list[float]]
     sources: pl.DataFrame
     agenda: list[AgendaEntry]
     pins: dict[int, rules.Pin]
 
 
-def memory(life: Life, ids: list[int] | None, store: Store | None) -> Memories:
-    """The memories that a search found, or with no search the pinned and the newest."""
+def memory(life: Life) -> Memories:
     with life.database.kept_open():
         with life.database.lease() as db:
-            found = (
-                memories.foremost(db, store, LISTED_MEMORIES) if ids is None else memories.with_ids(db, ids)
-            )
             sources, pins = summaries.memories_by_source(db), {pin.id: pin for pin in rules.pins(life, db)}
-        agenda = agenda_view(life)
-    curves = {entry.id: _forgetting_curve(life, entry) for entry in found}
-    return Memories([*map(life.localised, found)], curves, sources, agenda, pins)
+        return Memories(sources, agenda_view(life), pins)
 
 
-def _forgetting_curve(life: Life, entry: Memory) -> list[float]:
+def memories_with(life: Life, ids: list[int]) -> list[Memory]:
+    with life.database.lease() as db:
+        return [*map(life.localised, memories.with_ids(db, ids))]
+
+
+def forgetting_curve(life: Life, entry: Memory) -> list[float]:
+    """How much of it is kept on each of CURVE_DAYS, if it is never recalled."""
     age = (life.now() - (entry.recalled_at or entry.at)) / ONE_DAY
     rest = entry.importance, entry.strength, decay.STORE_FACTORS[STORES.index(entry.store)]
     return [
@@ -169,7 +208,9 @@ class Growth:
     trust: Trust
     trust_history: pl.DataFrame
     evolution: Evolution
-    adaptations: list[Adaptation]
+    # The adaptations that are applied, and those that taking back the last rollback would apply again.
+    applied: list[int]
+    rolled_back: list[int]
     odds: Why
     mutes: list[Mute]
 
@@ -179,23 +220,9 @@ def growth(life: Life, project: str | None = None) -> Growth:
         with life.database.lease() as db:
             weeks = summaries.verdicts_by_week(db, life.today() - GROWTH_SPAN)
             trust_history = summaries.trust_by_day(db, life.now() - GROWTH_SPAN)
-        learned, adaptations = evolution_view(life), adaptations_view(life, LISTED_OTHERS)
-        odds = why_view(life, project=project)
-        return Growth(weeks, trust_view(life), trust_history, learned, adaptations, odds, mutes_view(life))
-
-
-@dataclass(frozen=True)
-class Health:
-    light: Light
-    checks: list[Check]
-    heartbeats: list[Heartbeat]
-    incidents: list[Incident]
-    stack_megabytes: float | None
-
-
-def health(life: Life, checks: list[Check]) -> Health:
-    with life.database.lease() as db:
-        beats = [*map(life.localised, heartbeats.between(db, life.now() - HEARTBEAT_SPAN, life.now()))]
-        past = [*map(life.localised, incidents.latest(db, LISTED_OTHERS))]
-    stack = running_stack(life.home)
-    return Health(worst_light(checks), checks, beats, past, megabytes_of_tree(stack.pid) if stack else None)
+            applied = adaptations.applied_ids(db)
+            undone = [adaptation.id for adaptation in adaptations.last_rolled_back(db)]
+        learned, odds = evolution_view(life), why_view(life, project=project)
+        return Growth(
+            weeks, trust_view(life), trust_history, learned, applied, undone, odds, mutes_view(life)
+        )

@@ -1,7 +1,6 @@
 """The queue, and each item in it with everything that bears on the decision."""
 
 import shlex
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -169,22 +168,21 @@ _OF_THE_WORK: tuple[str, ...] = (
 _OF_THE_WORK += ("builds_on", "unfinished", "stale", "url", "delivery_problem")
 
 
-def _items(life: Life, select: Callable[[Connection], list[Review]]) -> list[Item]:
-    """Git is asked once the database is free again."""
-    with life.database.lease() as db:
-        listed = select(db)
-        work = {piece.id: piece for piece in WORK.with_keys(db, [review.id for review in listed])}
-        sent_back = remarks.sent_back(db)
-    return [_item(life, review, work.get(review.id), sent_back) for review in listed]
+def _rows_of(db: Connection, listed: list[Review]) -> list[tuple[Review, Work | None, list[int]]]:
+    work = {piece.id: piece for piece in WORK.with_keys(db, [review.id for review in listed])}
+    sent_back = remarks.sent_back(db)
+    return [(review, work.get(review.id), sent_back) for review in listed]
+
+
+def items_of(life: Life, db: Connection, decided: list[Review]) -> list[Item]:
+    """Only waiting work needs git, which must not run under a lease."""
+    return [_item(life, *row) for row in _rows_of(db, decided)]
 
 
 def list_view(life: Life, *, decided_too: bool = False) -> list[Item]:
-    return _items(life, lambda db: REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db))
-
-
-def decided_view(life: Life, limit: int) -> list[Item]:
-    """Newest first."""
-    return _items(life, lambda db: reviews.latest_decided(db, limit))
+    with life.database.lease() as db:
+        rows = _rows_of(db, REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db))
+    return [_item(life, *row) for row in rows]
 
 
 def _files_and_diff(life: Life, review: Review, work: Work) -> tuple[list[FileChange], str]:

@@ -1,23 +1,63 @@
 """A session that the human starts from the dashboard, which must not wait for it."""
 
-import os
 import subprocess
 import threading
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
 
 from mind.life import Life
+from mind.reports.live import ASKED_LOCK, FAILURE_FILE
+from mind.session import admission
 from storage.errors import IntrusiveError
+from storage.files import write_atomically
+from storage.locks import is_held
+from storage.secrets.masking import masked_end
+from storage.settings.config import Slot
 from world import dashboard
 from world.processes import python_module
 
+_BUSY = "A session is already running or starting, so no second one was started."
 
-def start_session_now(life: Life, slot: str) -> None:
-    """Starts `intrusive run`, and does not wait for it."""
+
+def start_session_now(life: Life, slot: Slot) -> None:
+    """Starts `intrusive run`, unless it would be turned away. Two tabs that both ask get one session."""
     if life.home.is_simulated:
         raise IntrusiveError("No session runs in a demo.")
     life.read_catalog()
-    with open(os.path.join(life.home.folder("logs"), "run-now.log"), "wb") as log:
-        argv = python_module("cli", "run", "night" if slot == "night" else "pop-in")
-        process = subprocess.Popen(
-            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=dashboard.usual_environment()
-        )
-    threading.Thread(target=process.wait, daemon=True).start()
+    asked = FileLock(life.home.runtime_file(f"{ASKED_LOCK}.lock"), thread_local=False)
+    try:
+        asked.acquire(timeout=0.5)
+    except Timeout:
+        raise IntrusiveError(_BUSY) from None
+    try:
+        if is_held(life.home, "session"):
+            raise IntrusiveError(_BUSY)
+        if reason := admission.why_none_would_start(life, slot):
+            raise IntrusiveError(f"No session was started: {reason}.")
+        failure = Path(life.home.runtime_file(FAILURE_FILE))
+        failure.unlink(missing_ok=True)
+        log = Path(life.home.folder("logs"), "run-now.log")
+        with log.open("wb") as output:
+            argv = python_module("cli", "run", "night" if slot == "night" else "pop-in")
+            process = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=dashboard.usual_environment(),
+            )
+    except BaseException:
+        asked.release()
+        raise
+    threading.Thread(target=_see_out, args=(process, asked, log, failure), daemon=True).start()
+
+
+def _see_out(process: "subprocess.Popen[bytes]", asked: BaseFileLock, log: Path, failure: Path) -> None:
+    """A session that was recorded exits with 0, whatever became of it."""
+    try:
+        if process.wait():
+            said = masked_end(log.read_text(encoding="utf-8", errors="replace"), 1000)
+            write_atomically(str(failure), f"{said}\nAll that it printed is in {log}.", durable=False)
+    finally:
+        asked.release()

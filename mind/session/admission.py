@@ -73,6 +73,18 @@ def admit(
         return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
 
+def why_none_would_start(life: Life, slot: Slot) -> str:
+    """For a session that the human asks for now. Empty if an agent would be started. It records nothing."""
+    with life.database.lease() as db:
+        session = new_session(life, db, slot)
+        choice = _obstacle(life, session, has_turn=True) or _first_possible(life, db, session)
+    if isinstance(choice, Obstacle):
+        return choice.reason.removesuffix(".")
+    return (
+        "" if host_named(session.host).starts_agent else "no agent is connected. Run `intrusive wizard` first"
+    )
+
+
 def _obstacle(life: Life, session: Session, has_turn: bool) -> Obstacle | None:
     """What stands in the way of any session."""
     if not has_turn:

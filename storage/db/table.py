@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
 
 from storage.db.database import Connection
+from storage.db.search import Where
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,6 +88,13 @@ class Table(Generic[Record]):
     def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
         rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)
         return [self._read(row) for row in rows]
+
+    def count(self, db: Connection, where: Where) -> int:
+        return int(query(db, f"SELECT count(*) FROM {self.name} WHERE {where.sql}", *where.values)[0][0])
+
+    def page(self, db: Connection, where: Where, order: str, rows: slice) -> list[Record]:
+        clause = f"WHERE {where.sql} ORDER BY {order} LIMIT ? OFFSET ?"
+        return self.select(db, clause, *where.values, rows.stop - rows.start, rows.start)
 
     def first(self, db: Connection, clause: str, *values: object) -> Record | None:
         return next(iter(self.select(db, f"{clause} LIMIT 1", *values)), None)

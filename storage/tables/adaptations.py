@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, NotRequired, TypedDict
 
 from storage.db.database import Connection
-from storage.db.table import Table
+from storage.db.table import Table, query
 
 # The first two are the pools of thoughts.
 Area = Literal["day", "night", "mood", "hour"]
@@ -65,6 +65,18 @@ def of_review(db: Connection, review: int) -> Adaptation | None:
 
 def applied_from(db: Connection, first_id: int) -> list[Adaptation]:
     return ADAPTATIONS.select(db, "WHERE status = 'applied' AND id >= ? ORDER BY id", first_id)
+
+
+def last_rolled_back(db: Connection) -> list[Adaptation]:
+    """Those of the latest rollback, oldest first. None once a newer adaptation is in force."""
+    clause = """WHERE status = 'rolled-back'
+                AND undone_at = (SELECT max(undone_at) FROM adaptations WHERE status = 'rolled-back')
+                AND id > (SELECT coalesce(max(id), 0) FROM adaptations WHERE status = 'applied') ORDER BY id"""
+    return ADAPTATIONS.select(db, clause)
+
+
+def applied_ids(db: Connection) -> list[int]:
+    return [number for (number,) in query(db, "SELECT id FROM adaptations WHERE status = 'applied'")]
 
 
 def undone_since(db: Connection, moment: datetime) -> list[Adaptation]:

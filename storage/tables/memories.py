@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from storage.db.database import Connection
+from storage.db.search import Search, Where
 from storage.db.table import Table, query
 from storage.files import write_atomically
 from storage.home import Home
@@ -44,6 +45,7 @@ class Memory:
 
 
 MEMORIES = Table("memories", Memory)
+PINNED_FIRST = 'NOT pinned, "at" DESC, id DESC'
 _GIVEN = dict.fromkeys(("store", "text", "source", "project", "thread", "author", "ref"), "VARCHAR")
 _GIVEN |= {"at": "TIMESTAMPTZ", "importance": "DOUBLE", "pinned": "BOOLEAN"}
 _LISTED = "IN (SELECT unnest(from_json($1, '[\"INTEGER\"]')))"
@@ -121,13 +123,10 @@ def pinned(db: Connection) -> list[Memory]:
     return MEMORIES.select(db, "WHERE pinned ORDER BY id")
 
 
-def foremost(db: Connection, store: Store | None, limit: int) -> list[Memory]:
-    """All that are pinned, and then up to `limit` others: the newest of each store in turn."""
-    clause = """WHERE store = coalesce(?, store) AND (pinned OR id IN (
-                    SELECT id FROM memories WHERE NOT (archived OR pinned) AND store = coalesce(?, store)
-                    ORDER BY row_number() OVER (PARTITION BY store ORDER BY id DESC), id LIMIT ?))
-                ORDER BY NOT pinned, id DESC"""
-    return MEMORIES.select(db, clause, store, store, limit)
+def matching(search: Search, store: Store | None) -> Where:
+    """A duplicate that was merged into another memory is that memory."""
+    where = search.where(texts="text", time='"at"').also("pinned OR merged_into = 0")
+    return where.also("store = ?", store) if store else where
 
 
 def with_ids(db: Connection, ids: list[int]) -> list[Memory]:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from storage.db.database import Connection
+from storage.db.search import Search, Where
 from storage.db.table import Table
 
 Status = Literal["pending", "accepted", "rejected", "withdrawn", "reverted"]
@@ -45,18 +46,17 @@ class Review:
 
 
 REVIEWS = Table("reviews", Review)
+LAST_DECIDED_FIRST = "decided_at DESC, id DESC"
 
 
 def pending(db: Connection) -> list[Review]:
     return REVIEWS.select(db, "WHERE status = 'pending' ORDER BY id")
 
 
-def latest_decided(db: Connection, limit: int) -> list[Review]:
-    return REVIEWS.select(
-        db,
-        "WHERE status IN ('accepted', 'rejected', 'reverted') ORDER BY decided_at DESC, id DESC LIMIT ?",
-        limit,
-    )
+def decided(search: Search) -> Where:
+    in_project = "session IN (SELECT id FROM sessions WHERE project = ?)"
+    texts = "title, reason, thought, status, (SELECT title FROM work WHERE work.id = reviews.id)"
+    return search.where(texts=texts, time="decided_at", in_project=in_project).also("status != 'pending'")
 
 
 def granted_requests(db: Connection) -> list[Review]:

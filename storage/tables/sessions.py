@@ -5,6 +5,7 @@ from datetime import date, datetime
 from typing import Any, Literal
 
 from storage.db.database import Connection
+from storage.db.search import Search, Where
 from storage.db.table import Table, query
 from storage.settings.config import Slot
 
@@ -84,6 +85,10 @@ class Session:
         return self.status in ("failed", "timed-out") and self.cause != "unfinished"
 
     @property
+    def at(self) -> datetime:
+        return self.started_at or self.planned_at or self.created_at
+
+    @property
     def has_result(self) -> bool:
         return self.status not in ("waiting", "running", "skipped")
 
@@ -129,6 +134,8 @@ class Judgement:
 
 
 SESSIONS = Table("sessions", Session, written_once=("day", "slot", "created_at", "planned_at", "odds"))
+_TIME = "coalesce(started_at, planned_at, created_at)"
+NEWEST_FIRST = f"{_TIME} DESC, id DESC"
 
 
 def was_held(db: Connection, planned_at: datetime) -> bool:
@@ -295,3 +302,14 @@ def judgements_on(db: Connection, first_day: date, last_day: date) -> dict[int, 
     """By session."""
     sql = "SELECT id, result, verdict, verdict_reason FROM judged_sessions WHERE day BETWEEN ? AND ?"
     return {session: Judgement(*rest) for session, *rest in query(db, sql, first_day, last_day)}
+
+
+def judgements_of(db: Connection, ids: list[int]) -> dict[int, Judgement]:
+    sql = """SELECT id, result, verdict, verdict_reason FROM judged_sessions
+             WHERE id IN (SELECT unnest(?::JSON::INTEGER[]))"""
+    return {session: Judgement(*rest) for session, *rest in query(db, sql, ids)}
+
+
+def matching(search: Search, result: str | None) -> Where:
+    where = search.where(texts="thought, task, summary, reason, mood, target", time=_TIME)
+    return where.also("id IN (SELECT id FROM judged_sessions WHERE result = ?)", result) if result else where

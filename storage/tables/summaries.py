@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING
 
 from storage.db.database import Connection
-from storage.db.table import frame
+from storage.db.table import frame, query
 
 if TYPE_CHECKING:
     import polars as pl
@@ -19,13 +19,10 @@ def sessions_by_day(db: Connection, since: date) -> "pl.DataFrame":
     return frame(db, sql, since)
 
 
-def session_list(db: Connection, since: date, limit: int) -> "pl.DataFrame":
-    """Newest first."""
-    sql = """SELECT id, coalesce(started_at, planned_at, created_at) AS "at", slot, mood, thought, result,
-                     if(notional, NULL, cost_usd) AS cost_usd,
-                     left(if(status = 'done', summary, reason), 300) AS note, flow_run
-              FROM judged_sessions WHERE day >= ? ORDER BY id DESC LIMIT ?"""
-    return frame(db, sql, since, limit)
+def days_lived(db: Connection) -> list[date]:
+    """Those that the journal has an entry for, newest first."""
+    sql = "SELECT day FROM days UNION SELECT day FROM sessions UNION SELECT day FROM journal_pages ORDER BY 1 DESC"
+    return [day for (day,) in query(db, sql)]
 
 
 def verdicts_by_week(db: Connection, since: date) -> "pl.DataFrame":

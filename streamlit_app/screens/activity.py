@@ -1,6 +1,7 @@
 """What has it been doing?"""
 
 from collections import Counter
+from datetime import date
 
 import altair as alt
 import polars as pl
@@ -9,11 +10,11 @@ import streamlit as st
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.achievements import Progress
-from mind.reports.journal import JournalEntry
-from mind.reports.thoughts import draw_view
+from mind.reports.journal import journal_view
+from mind.reports.lists import session_list
 from mind.wording import dollars
 from storage.tables.days import Day
-from streamlit_app import charts, palette
+from streamlit_app import addresses, charts, paging, palette
 from streamlit_app.markup import (
     box,
     card,
@@ -29,11 +30,16 @@ from streamlit_app.markup import (
     show_title,
     text,
 )
+from streamlit_app.pieces import session_lines
+from streamlit_app.screens import session
 
-_RIVALS_SHOWN = 8
+SESSIONS_AT_A_TIME, DAYS_AT_A_TIME = 15, 7
 
 
 def draw(life: Life) -> None:
+    if (number := addresses.asked_for("session")) is not None:
+        session.draw(life, number)
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         show_title("Activity", "What has it been doing?")
         days = st.segmented_control(
@@ -51,14 +57,19 @@ def draw(life: Life) -> None:
         _totals(life, view.by_day)
     _moods(life, view.moods)
     if not view.by_day.is_empty():
-        _charts(life, view.by_day)
-    sessions, journal, achievements = st.tabs(["Sessions", "Journal", "Achievements"])
-    with sessions:
-        _sessions(life, view)
-    with journal:
-        _journal(life, view.journal)
-    with achievements:
-        _achievements(view.achievements)
+        _charts(life, view.by_day.with_columns(charts.BAND), charts.day_bands(view.first_day, view.last_day))
+    sessions, journal, achievements = st.tabs(
+        ["Sessions", "Journal", "Achievements"], key="tab", bind="query-params"
+    )
+    if sessions.open:
+        with sessions:
+            _sessions(life)
+    elif journal.open:
+        with journal:
+            _journal(life, view.days_lived)
+    else:
+        with achievements:
+            _achievements(view.achievements)
 
 
 def _totals(life: Life, by_day: pl.DataFrame) -> None:
@@ -71,7 +82,7 @@ def _totals(life: Life, by_day: pl.DataFrame) -> None:
         figure(
             "Accepted",
             f"{counts['accepted'] / judged:.0%}" if judged else "—",
-            f"of {judged:,} with a verdict",
+            f"of the {judged:,} that you judged",
         ),
         figure("Not done", f"{counts['not done']:,}", "failed, or came to nothing"),
         figure("Tokens", f"{by_day['tokens'].sum():,}", "as reported, on the subscription")
@@ -103,7 +114,7 @@ def _moods(life: Life, days: list[Day]) -> None:
     show(box("days", *tiles), row(*(chip(f"{label} {count}", colour) for (label, colour), count in tally)))
 
 
-def _charts(life: Life, by_day: pl.DataFrame) -> None:
+def _charts(life: Life, by_day: pl.DataFrame, days: alt.X) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         show_section("Sessions", "By day and result")
@@ -114,7 +125,7 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
             alt.Chart(ordered)
             .mark_bar()
             .encode(
-                x=charts.day_axis(),
+                x=days,
                 y=alt.Y("sessions:Q", title=None, axis=alt.Axis(tickMinStep=1)),
                 color=charts.colours("result", palette.RESULTS, by_day["result"]),
                 order="order:Q",
@@ -124,16 +135,18 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
         charts.draw(bars, "Sessions by day and result")
     with right:
         if life.config.budget.is_subscription:
-            return _tokens_chart(by_day)
+            return _tokens_chart(by_day, days)
         limit = life.config.budget.usd_per_day
         show_section("Spend", f"By day, against the budget of ${limit:g}")
-        spend = by_day.group_by("day").agg(reported=pl.col("usd").sum(), assumed=pl.col("assumed_usd").sum())
-        spend = spend.unpivot(index="day", variable_name="cost", value_name="usd")
+        spend = by_day.group_by("day", "band").agg(
+            reported=pl.col("usd").sum(), assumed=pl.col("assumed_usd").sum()
+        )
+        spend = spend.unpivot(index=["day", "band"], variable_name="cost", value_name="usd")
         bars = (
             alt.Chart(spend)
             .mark_bar()
             .encode(
-                x=charts.day_axis(),
+                x=days,
                 y=alt.Y("usd:Q", title=None, axis=alt.Axis(format="$.2~f")),
                 color=charts.colours(
                     "cost", {"reported": palette.ACCENT, "assumed": palette.DIM}, ["reported", "assumed"]
@@ -145,13 +158,13 @@ def _charts(life: Life, by_day: pl.DataFrame) -> None:
     return None
 
 
-def _tokens_chart(by_day: pl.DataFrame) -> None:
+def _tokens_chart(by_day: pl.DataFrame, days: alt.X) -> None:
     show_section("Tokens", "By day, cached input included")
     bars = (
-        alt.Chart(by_day.group_by("day").agg(pl.col("tokens").sum()))
+        alt.Chart(by_day.group_by("day", "band").agg(pl.col("tokens").sum()))
         .mark_bar(color=palette.ACCENT)
         .encode(
-            x=charts.day_axis(),
+            x=days,
             y=alt.Y("tokens:Q", title=None, axis=alt.Axis(format="~s")),
             tooltip=[charts.day_tip(), alt.Tooltip("tokens:Q", format=",")],
         )
@@ -159,100 +172,32 @@ def _tokens_chart(by_day: pl.DataFrame) -> None:
     charts.draw(bars, "Tokens by day")
 
 
-def _sessions(life: Life, view: pages.Activity) -> None:
-    listed, prefect = view.sessions, view.prefect_url
-    if listed.is_empty():
-        show_empty("No session yet", "Each will be listed here, with the odds that it was drawn from.")
+def _sessions(life: Life) -> None:
+    with paging.filters():
+        search = paging.search(life, "Search every session")
+        result = paging.choice("Result", list(palette.RESULTS), "result")
+    listed = session_list(life, search, result)
+    if not listed:
+        show_empty(
+            "No session is found",
+            "Each one is listed here, with its steps and the odds that it was drawn from.",
+        )
+    for one in paging.paged(listed, SESSIONS_AT_A_TIME):
+        with addresses.card_that_opens("session", one.session.id):
+            show(session_lines(life, one, is_brief=True))
+
+
+def _journal(life: Life, lived: list[date]) -> None:
+    span = paging.dates(life)
+    days = paging.paged(
+        [day for day in lived if not span or span[0] <= day <= span[-1]], DAYS_AT_A_TIME, "days"
+    )
+    if not days:
+        show_empty("No entry is found", "The journal gets one for each day that the agent lives.")
         return
-    labels = {name: life.catalog.mood(name).label for name in listed["mood"].drop_nulls().unique()}
-    table = listed.select(
-        When=charts.wall_clock(life, "at").dt.strftime("%a %-d %b %H:%M"),
-        Mood=pl.col("mood").replace(labels),
-        Thought="thought",
-        Result="result",
-        Cost="cost_usd",
-        Note="note",
-        **({"Run": pl.lit(f"{prefect}/runs/flow-run/") + pl.col("flow_run")} if prefect else {}),
-    )
-    columns = {
-        "Cost": st.column_config.NumberColumn(format="$%.2f"),
-        "Note": st.column_config.TextColumn(width="large" if not prefect else "medium"),
-        "Run": st.column_config.LinkColumn(display_text="in Prefect"),
-    }
-    picked = st.dataframe(
-        table,
-        height=min(320, 38 + 35 * len(table)),
-        hide_index=True,
-        column_config=columns,
-        on_select="rerun",
-        selection_mode="single-row",
-        placeholder="",
-    )
-    chosen = listed.row(min(next(iter(picked.selection.rows), 0), len(listed) - 1), named=True)
-    _why(life, chosen["id"], chosen["thought"], chosen["mood"])
-    if prefect and chosen["flow_run"]:
-        st.link_button(
-            "Open its run in Prefect", f"{prefect}/runs/flow-run/{chosen['flow_run']}", type="tertiary"
-        )
-
-
-def _why(life: Life, session: int, thought: str | None, mood: str | None) -> None:
-    show_section(f"Why {thought or 'nothing'}?", f"Session {session}. Select another in the table.")
-    if (drawn := draw_view(life, session)) is None:
-        show(
-            muted(
-                "It was not drawn: it came from the agenda, a request or unfinished work, or was skipped or logged."
-            )
-        )
-        return
-    winner = next(odds for odds in drawn.candidates if odds.id == thought)
-    shown = pl.DataFrame(
-        {"thought": odds.id, "chance": odds.chance, "drawn": odds is winner}
-        for place, odds in enumerate(drawn.candidates)
-        if place < _RIVALS_SHOWN or odds is winner
-    )
-    left, right = st.columns(2, gap="medium")
-    with left:
-        bars = (
-            alt.Chart(shown)
-            .mark_bar(cornerRadiusEnd=3)
-            .encode(
-                x=alt.X("chance:Q", title=None, axis=alt.Axis(format="%")),
-                y=charts.name_axis("thought"),
-                color=alt.condition(
-                    "datum.drawn",
-                    alt.value(life.catalog.mood(mood or "none").colour),
-                    alt.value(palette.DIM),
-                ),
-                tooltip=["thought", alt.Tooltip("chance:Q", format=".1%")],
-            )
-        )
-        charts.draw(bars, "The chance of each thought in that draw", 30 + 25 * len(shown))
-    with right:
-        factors = (
-            row(
-                chip(
-                    f"×{f.multiplier:.2f} {f.name}",
-                    palette.GREEN if f.multiplier > 1 else palette.ORANGE,
-                ),
-                muted(f.note),
-            )
-            for f in winner.factors
-        )
-        show(
-            card(
-                text("strong", f"Its chance was {winner.chance:.1%}, from a weight of {winner.base:g}"),
-                *factors,
-            )
-        )
-
-
-def _journal(life: Life, entries: list[JournalEntry]) -> None:
-    if not entries:
-        show_empty("The journal is empty", "It gets an entry for each day that the agent lives.")
-    for entry in reversed(entries):
+    for entry in reversed(journal_view(life, days[0], (days[0] - days[-1]).days + 1)):
         colour = life.catalog.mood(entry.mood or "none").colour
-        show(card(text("strong", f"{entry.day:%A %-d %B}"), text("words", entry.text), colour=colour))
+        show(card(text("strong", f"{entry.day:%A %-d %B %Y}"), text("words", entry.text), colour=colour))
 
 
 def _achievements(rows: list[Progress] | str) -> None:

@@ -7,13 +7,18 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
+from mind.health.hooks import install_command
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.alarms import GuardReport, Readiness, RuleReport
+from mind.reports.alarms import GuardReport, RuleReport
+from mind.reports.lists import decision_list
+from mind.reports.readiness import Readiness
 from mind.runtime import false_alarms, guard_feedback
 from safety import exception_file
+from storage.db.search import Search
+from storage.invocation import command_line
 from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter, Mark, load_spool
-from streamlit_app import actions, charts, palette, undo
+from streamlit_app import actions, addresses, charts, paging, palette, undo
 from streamlit_app.markup import (
     advice,
     box,
@@ -21,7 +26,6 @@ from streamlit_app.markup import (
     card_for_widgets,
     chip,
     figure,
-    muted,
     row,
     show,
     show_empty,
@@ -44,45 +48,55 @@ _SIGNALS = {
     "incongruity": palette.BLUE,
     "prudence": palette.MUTED,
 }
-_STAGES = {
-    "aegis": ("The rules", "intrusive config set guard.observe_only false"),
-    "learned": (
-        "The learned signals",
-        "intrusive config set guard.observe_only false\nintrusive config set guard.phase 2",
-    ),
-}
+DECISIONS_AT_A_TIME, RULES_IN_THE_CHART = 12, 8
 
 
 def draw(life: Life) -> None:
-    show_title("Amygdala", "What did the guard stop, or would it have?")
-    # Drawn last, since one load serves both the summary and the list that the filters narrow.
-    summary = st.container()
-    show_section("Decisions", "Your marks decide when it is reasonable to enforce.")
     load_spool(life.database)
-    view = pages.amygdala(life, _filters())
-    with summary:
+    if (id_start := st.query_params.get("decision")) is not None:
+        _one(life, life.localised(guard_feedback.find(life, id_start)))
+        return
+    show_title("Amygdala", "What did the guard stop, and what can it give back?")
+    alarms, saved = st.tabs(["Decisions", "Undo"], key="tab", bind="query-params")
+    if saved.open:
+        with saved:
+            undo.section(life)
+        return
+    with alarms:
+        view = pages.amygdala(life)
         _summary(life, view.report, view.days)
-    if not view.decisions:
-        show_empty("No decision matches", "Choose All to see the calls that passed.")
-    written = exception_file.written(life.home)
-    for call in view.decisions:
-        _decision(call, false_alarms.is_allowed(call, written))
-    undo.section(life)
+        show_section("Decisions", "Your marks decide when it is reasonable to enforce.")
+        listed = decision_list(life, *_filters(life))
+        if not listed:
+            show_empty("No decision matches", "Choose All to see the calls that passed.")
+        _decisions(life, paging.paged(listed, DECISIONS_AT_A_TIME), with_links=True)
 
 
-def _filters() -> DecisionFilter:
-    with st.container(horizontal=True, vertical_alignment="center"):
+def _one(life: Life, call: Decision) -> None:
+    addresses.link_to_page("Amygdala", "All decisions")
+    show_title(f"Decision {call.id[:8]}", f"The call was made in {call.cwd}")
+    _decisions(life, [call], with_links=False)
+    show(text("words", call.warning))
+    if call.session:
+        addresses.link_to("session", call.session, f"Session {call.session}", "arrow_forward")
+
+
+def _filters(life: Life) -> tuple[Search, DecisionFilter]:
+    with paging.filters():
+        search = paging.search(life, "Command, tool, rule or host")
         verdicts = st.segmented_control(
-            "Verdict", list(_VERDICTS), default="Flagged", required=True, label_visibility="collapsed"
+            "Verdict",
+            list(_VERDICTS),
+            default="Flagged",
+            required=True,
+            label_visibility="collapsed",
+            key="verdict",
+            on_change=paging.to_first_page,
+            bind="query-params",
         )
-        signal = st.selectbox(
-            "Signal", list(_SIGNALS), None, placeholder="Any signal", label_visibility="collapsed", width=150
-        )
-        words = st.text_input(
-            "Text", placeholder="Command, rule or host", label_visibility="collapsed", width=240
-        )
-        unmarked = st.toggle("Unmarked")
-    return DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, words.strip(), unmarked)
+        signal = paging.choice("Signal", list(_SIGNALS), "signal")
+        unmarked = st.toggle("Unmarked", key="unmarked", on_change=paging.to_first_page, bind="query-params")
+    return search, DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, unmarked)
 
 
 def _summary(life: Life, report: GuardReport, days: list[DayOfCalls]) -> None:
@@ -90,14 +104,14 @@ def _summary(life: Life, report: GuardReport, days: list[DayOfCalls]) -> None:
         show_empty(
             "The guard has seen no call lately",
             "It watches the sessions that start here. For your own too:",
-            "intrusive guard install --host claude",
+            install_command(life),
         )
         return
     raised, stopped, right, wrong = (
         sum(getattr(rule, key) for rule in report.rules) for key in ("alarms", "enforced", "right", "wrong")
     )
     show_figures(
-        figure("Calls judged", f"{report.calls:,}", f"in {report.days_covered} days"),
+        figure("Calls judged", f"{report.calls:,}", f"in the last {report.days_covered} days"),
         figure("Stopped", f"{stopped:,}", "refused, or put to you", colour=palette.RED if stopped else None),
         figure(
             "Would have",
@@ -116,7 +130,7 @@ def _summary(life: Life, report: GuardReport, days: list[DayOfCalls]) -> None:
         _habituation(pl.DataFrame(days))
     with right_side:
         _by_rule(report.rules)
-    _readiness(life, report.readiness)
+    _readiness(report.readiness)
 
 
 def _habituation(days: pl.DataFrame) -> None:
@@ -140,7 +154,7 @@ def _habituation(days: pl.DataFrame) -> None:
             point=len(curve) < 3,
         )
         .encode(
-            x=charts.time_axis("day"),
+            x=charts.date_axis("day", curve["day"]),
             y=alt.Y(
                 "share:Q",
                 title=None,
@@ -154,11 +168,14 @@ def _habituation(days: pl.DataFrame) -> None:
 
 
 def _by_rule(rules: list[RuleReport]) -> None:
-    show_section("Alarms", "By rule")
+    rest = max(0, len(rules) - RULES_IN_THE_CHART)
+    show_section(
+        "Alarms", "By rule" + f", but for {rest} rarer ones. The list below has them all." * bool(rest)
+    )
     if not rules:
         show_empty("No alarm", "Every call passed.")
         return
-    counts = pl.DataFrame(rules[:8]).select("rule", "signal", "alarms", "right", "wrong")
+    counts = pl.DataFrame(rules[:RULES_IN_THE_CHART]).select("rule", "signal", "alarms", "right", "wrong")
     bars = (
         alt.Chart(counts)
         .mark_bar(cornerRadiusEnd=3, height={"band": 0.7})
@@ -172,66 +189,52 @@ def _by_rule(rules: list[RuleReport]) -> None:
     charts.draw(bars, "Alarms by rule")
 
 
-def _readiness(life: Life, readiness: dict[str, Readiness]) -> None:
-    show_section("Ready to enforce in your own sessions?")
-    mode, cards = life.config.guard.mode, []
-    for stage, is_enforced in (("aegis", mode.enforces_aegis), ("learned", mode.enforces_learned)):
-        (name, command), obstacles = _STAGES[stage], readiness[stage].obstacles
-        state = "enforced" if is_enforced else "not yet" if obstacles else "ready"
-        colour = palette.YELLOW if state == "not yet" else palette.GREEN
-        reasons = [advice("muted", f"{why[0].upper()}{why[1:]}.") for why in obstacles] or [
-            muted("It has judged enough calls, and is seldom wrong.")
-        ]
-        cards.append(
-            card(
-                row(text("strong", name), chip(state, colour)),
-                *reasons,
-                text("mono", command * (state == "ready")),
-                colour=colour,
-            )
+def _readiness(readiness: dict[str, Readiness]) -> None:
+    show_section("Is it enforced in your own sessions?")
+    cards = (
+        card(
+            row(text("strong", stage.name), chip(stage.state, palette.LIGHTS[stage.light])),
+            *(advice("muted", sentence) for sentence in stage.sentences),
+            text("mono", command_line("\n".join(stage.commands))),
+            colour=palette.LIGHTS[stage.light],
         )
+        for stage in readiness.values()
+    )
     show(box("halves", *cards))
 
 
-def _decision(call: Decision, is_allowed: bool) -> None:
-    with card_for_widgets(call.id):
-        lines, buttons = st.columns([4, 1], vertical_alignment="center")
-        with lines:
-            show(decision_lines(call))
+def _decisions(life: Life, calls: list[Decision], *, with_links: bool) -> None:
+    written, projects = exception_file.written(life.home), pages.projects_of(life, calls)
+    for call in calls:
+        is_allowed = false_alarms.is_allowed(call, written)
+        with card_for_widgets(call.id):
+            show(decision_lines(call, projects[call.id]))
             if is_allowed and call.exceptions:
                 show(text("mono", exception_file.as_toml(call.exceptions)))
-        with buttons, st.container(horizontal=True):
-            button = partial(actions.button, kind="tertiary")
-            for opinion, icon in zip(get_args(Mark), ("check", "close"), strict=True):
-                mark = partial(_mark, id_start=call.id, opinion=opinion)
-                button(
-                    opinion.capitalize(),
-                    f"{opinion}-{call.id}",
-                    mark,
-                    icon=icon,
-                    disabled=call.mark == opinion,
-                )
-            if call.mark:
-                button(
-                    "Clear mark",
-                    f"clear-{call.id}",
-                    partial(_mark, id_start=call.id, opinion=None),
-                    icon="undo",
-                )
-            if is_allowed and call.exceptions:
-                button(
-                    "Take back",
-                    f"back-{call.id}",
-                    lambda life: false_alarms.take_back(life, call.id).news,
-                    icon="lock",
-                )
-            elif not is_allowed and not false_alarms.obstacle(call):
-                button(
-                    "Allow",
-                    f"allow-{call.id}",
-                    lambda life: false_alarms.allow(life, call.id).news,
-                    icon="lock_open",
-                )
+            with st.container(horizontal=True, vertical_alignment="center"):
+                _buttons(call, is_allowed)
+                if with_links:
+                    addresses.link_to("decision", call.id, "Open", "arrow_forward")
+
+
+def _buttons(call: Decision, is_allowed: bool) -> None:
+    button = partial(actions.button, kind="tertiary")
+    for opinion, icon in zip(get_args(Mark), ("check", "close"), strict=True):
+        mark = partial(_mark, id_start=call.id, opinion=opinion)
+        button(opinion.capitalize(), f"{opinion}-{call.id}", mark, icon=icon, disabled=call.mark == opinion)
+    if call.mark:
+        button("Clear mark", f"clear-{call.id}", partial(_mark, id_start=call.id, opinion=None), icon="undo")
+    if is_allowed and call.exceptions:
+        button(
+            "Take back",
+            f"back-{call.id}",
+            lambda life: false_alarms.take_back(life, call.id).news,
+            icon="lock",
+        )
+    elif not is_allowed and not false_alarms.obstacle(call):
+        button(
+            "Allow", f"allow-{call.id}", lambda life: false_alarms.allow(life, call.id).news, icon="lock_open"
+        )
 
 
 def _mark(life: Life, id_start: str, opinion: Mark | None) -> str:

@@ -1,7 +1,5 @@
 """Is it getting better?"""
 
-from functools import partial
-
 import altair as alt
 import polars as pl
 import streamlit as st
@@ -11,10 +9,10 @@ from mind.evolution import control
 from mind.evolution.findings import Finding
 from mind.life import Life
 from mind.reports import pages
+from mind.reports.lists import adaptation_list
 from mind.reports.trust import Category, Trust
 from mind.wording import counted
-from storage.tables.adaptations import Adaptation
-from streamlit_app import actions, charts, odds, palette
+from streamlit_app import actions, charts, odds, paging, palette
 from streamlit_app.markup import (
     box,
     card,
@@ -30,6 +28,7 @@ from streamlit_app.markup import (
     text,
 )
 
+ADAPTATIONS_AT_A_TIME = 8
 _GATES = {
     "act": ("acts", palette.GREEN),
     "ask": ("asks first", palette.YELLOW),
@@ -51,7 +50,7 @@ def draw(life: Life) -> None:
     _findings(view.evolution.findings)
     odds.draw(life, view.odds, view.evolution)
     odds.draw_mutes(view.mutes)
-    _adaptations(view.adaptations)
+    _adaptations(life, view)
 
 
 def _acceptance(weeks: pl.DataFrame) -> None:
@@ -60,7 +59,7 @@ def _acceptance(weeks: pl.DataFrame) -> None:
         show_empty("No verdict yet", "Accept or reject work in Review, and rate pop-ins in Today.")
         return
     line = alt.Chart(weeks.with_columns(share=pl.col("accepted") / pl.col("judged"))).encode(
-        x=charts.time_axis("week"),
+        x=charts.date_axis("week", weeks["week"]),
         y=alt.Y("share:Q", title=None, axis=alt.Axis(format="%"), scale=alt.Scale(domain=[0, 1])),
         tooltip=[charts.day_tip("week"), "accepted", "judged"],
     )
@@ -80,11 +79,12 @@ def _trust_history(life: Life, history: pl.DataFrame, categories: list[Category]
     moved = set(history["category"])
     present = [(life.now(), entry.category, entry.level) for entry in categories if entry.category in moved]
     history = history.vstack(pl.DataFrame(present, history.schema, orient="row"))
+    history = history.with_columns(charts.wall_clock(life, "at"))
     lines = (
-        alt.Chart(history.with_columns(charts.wall_clock(life, "at")))
+        alt.Chart(history)
         .mark_line(interpolate="monotone", point=len(history) < 20)
         .encode(
-            x=charts.time_axis("at"),
+            x=charts.date_axis("at", history["at"]),
             y=alt.Y("level:Q", title=None, scale=alt.Scale(domain=[0, 1])),
             color=alt.Color("category:N", legend=charts.LEGEND, scale=alt.Scale(range=palette.SERIES)),
             tooltip=["category", alt.Tooltip("level:Q", format=".2f")],
@@ -120,16 +120,40 @@ def _findings(findings: list[Finding]) -> None:
     show(*(card(text("words", finding.text), colour=colours[finding.kind]) for finding in findings))
 
 
-def _adaptations(adaptations: list[Adaptation]) -> None:
-    if adaptations:
-        held = f"Rolling one back also undoes those after it, and holds their weights for {control.HELD_FOR.days} days."
-        show_section("Adaptations", held)
-    for entry in reversed(adaptations):
-        label = f"{entry.at:%a %-d %b} · {counted(len(entry.changes), 'change')} · {entry.status}"
-        with st.expander(label):
+def _adaptations(life: Life, view: pages.Growth) -> None:
+    if listed := adaptation_list(life):
+        show_section("Adaptations", "Each is one night's change to what it has learned.")
+    if view.rolled_back:
+        actions.button(f"Redo {_named(view.rolled_back)}", "redo", _redo, icon="redo")
+    for entry in paging.paged(listed, ADAPTATIONS_AT_A_TIME):
+        label = (
+            f"{entry.id} · {entry.at:%a %-d %b} · {counted(len(entry.changes), 'change')} · {entry.status}"
+        )
+        with st.expander(label, key=f"adaptation-{entry.id}"):
             show(stack(*(muted(control.describe(change)) for change in entry.changes)))
             if entry.status == "applied":
-                roll_back = partial(control.roll_back, adaptation_id=entry.id)
-                actions.button(
-                    "Roll back", f"roll-back-{entry.id}", roll_back, done="Rolled back.", icon="undo"
-                )
+                _offer_rollback(entry.id, sum(number > entry.id for number in view.applied))
+
+
+def _offer_rollback(number: int, later: int) -> None:
+    also = f", and the {counted(later, 'later adaptation')} built on it" * bool(later)
+    consequence = (
+        f"This undoes adaptation {number}{also}. Those weights then stay for {control.HELD_FOR.days} days."
+    )
+
+    def roll_back(life: Life) -> actions.Answer:
+        undone = [entry.id for entry in control.roll_back(life, number)]
+        return actions.Answer(f"Rolled back {_named(undone)}.", offer=("Redo", _redo))
+
+    with actions.asking_first("Roll back", f"roll-back-{number}", consequence):
+        actions.button(
+            f"Undo {counted(later + 1, 'adaptation')}", f"roll-back-{number}", roll_back, icon="undo"
+        )
+
+
+def _redo(life: Life) -> str:
+    return f"Applied {_named([entry.id for entry in control.redo(life)])} again."
+
+
+def _named(numbers: list[int]) -> str:
+    return f"adaptation {numbers[0]}" if len(numbers) == 1 else counted(len(numbers), "adaptation")

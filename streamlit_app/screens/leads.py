@@ -8,7 +8,7 @@ import streamlit as st
 from mind.life import Life
 from mind.reports.leads import MEANINGS, LeadView, leads_view
 from mind.scout import deciding
-from streamlit_app import actions, palette
+from streamlit_app import actions, paging, palette
 from streamlit_app.markup import (
     advice,
     card,
@@ -35,11 +35,14 @@ def draw(life: Life) -> None:
             "intrusive wizard",
         )
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        path = (
-            st.selectbox("Project", projects, label_visibility="collapsed") if projects[1:] else projects[0]
-        )
-        settled_too = st.toggle("Also dismissed and gone")
+    with paging.filters():
+        words = paging.words("Search the leads").lower().split()
+        path = projects[0]
+        if projects[1:]:
+            path = st.selectbox(
+                "Project", projects, key="project", label_visibility="collapsed", bind="query-params"
+            )
+        settled_too = st.toggle("Also dismissed and gone", on_change=paging.to_first_page)
         actions.button("Survey now", "survey", partial(_survey, path=path), icon="refresh")
     [view] = leads_view(life, path, settled_too=settled_too)
     show(
@@ -49,21 +52,22 @@ def draw(life: Life) -> None:
     chosen = (
         st.pills("Kinds", kinds, selection_mode="multi", label_visibility="collapsed") if kinds[1:] else []
     )
-    leads = [lead for lead in view.leads if not chosen or lead.kind in chosen]
-    room = st.session_state.setdefault("leads-shown", AT_A_TIME)
-    for lead in leads[:room]:
+    leads = [
+        lead
+        for lead in view.leads
+        if (not chosen or lead.kind in chosen)
+        and all(word in f"{lead.place} {lead.text}".lower() for word in words)
+    ]
+    show(muted("No lead matches." * bool(view.leads and not leads)))
+    for lead in paging.paged(leads, AT_A_TIME):
         _lead(lead)
-    if len(leads) > room:
-        more = partial(st.session_state.update, {"leads-shown": room + AT_A_TIME})
-        st.button(f"Show more of the other {len(leads) - room:,}", on_click=more)
 
 
 def _survey(life: Life, path: str) -> str:
     from mind.scout.surveying import survey
 
-    with actions.progress() as tell:
-        tell(f"Surveying {os.path.basename(path)}, and running its check")
-        survey(life, path)
+    actions.tell(f"Surveying {os.path.basename(path)}, and running its check")
+    survey(life, path)
     return "The survey is done."
 
 

@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from typing import cast
 
 import altair as alt
 import polars as pl
@@ -13,64 +14,71 @@ from mind.memory.decay import FADED_BELOW
 from mind.memory.rules import Pin
 from mind.reports import pages
 from mind.reports.agenda import AgendaEntry
+from mind.reports.lists import memory_list
 from mind.wording import shortened
 from mind.work import agenda
+from storage.db.search import Search
 from storage.tables.memories import STORES, Memory, Store
-from streamlit_app import actions, charts, palette
+from streamlit_app import actions, charts, paging, palette
 from streamlit_app.markup import (
     card_for_widgets,
     chip,
+    folded,
     muted,
     row,
     show,
     show_empty,
     show_section,
     show_title,
-    text,
 )
 
-ITEM_CHARACTERS, MEMORY_CHARACTERS = 300, 700
+MEMORIES_AT_A_TIME, ITEMS_AT_A_TIME, BEST_MATCHES = 10, 10, 100
 _STORES: dict[str, str] = dict(zip(STORES, (palette.BLUE, palette.ACCENT, palette.GREEN), strict=True))
 _STATES = {"pinned": palette.YELLOW, "active": palette.ACCENT, "archived": palette.DIM}
 
 
 def draw(life: Life) -> None:
     show_title("Memory", "What does it know, and what have you asked of it?")
+    view = pages.memory(life)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        with st.container(horizontal=True):
-            words = st.text_input(
-                "Search",
-                placeholder="Search every memory",
-                icon=":material/search:",
-                label_visibility="collapsed",
-            )
-            store = st.selectbox(
-                "Store", STORES, None, placeholder="Any store", label_visibility="collapsed", width=150
-            )
-        view = pages.memory(life, _search(life, words, store) if words.strip() else None, store)
-        if not view.memories:
-            title = "Nothing comes to mind" if words or store else "It remembers nothing yet"
+        with paging.filters():
+            search = paging.search(life, "Search every memory")
+            store = cast(Store | None, paging.choice("Store", list(STORES), "store"))
+        shown = (
+            _matches(life, search, store)
+            if search.words
+            else paging.paged(memory_list(life, search, store), MEMORIES_AT_A_TIME)
+        )
+        if not shown:
             show_empty(
-                title,
+                "It remembers nothing yet" if view.sources.is_empty() else "Nothing comes to mind",
                 "Each session leaves a memory. To give it a rule:",
                 'intrusive memory add --pin "Keep changes small"',
             )
-        for memory in view.memories:
-            _memory(memory, view.curves[memory.id][0], view.pins.get(memory.id))
+        curves = {memory.id: pages.forgetting_curve(life, memory) for memory in shown}
+        for memory in shown:
+            _memory(memory, curves[memory.id][0], view.pins.get(memory.id))
     with right:
         _agenda(life, view.agenda)
-        if view.memories:
-            _curves(view.memories, view.curves)
+        if shown:
+            _curves(shown, curves)
         if not view.sources.is_empty():
             _sources(view.sources)
 
 
-def _search(life: Life, words: str, store: Store | None) -> list[int]:
-    """Looking here reinforces nothing."""
+def _matches(life: Life, search: Search, store: Store | None) -> list[Memory]:
+    """By words and by meaning, best first. Looking here reinforces nothing."""
     from mind.memory.recall import Filters, Recall
 
-    return [found.id for found in Recall(life).search(words, pages.LISTED_MEMORIES, Filters(store))]
+    filters = Filters(store, search.project, search.since, search.until)
+    ids = [found.id for found in Recall(life).search(search.words, BEST_MATCHES, filters)]
+    show(
+        muted(
+            f"These are the {BEST_MATCHES} best matches. A filter finds others." * (len(ids) == BEST_MATCHES)
+        )
+    )
+    return pages.memories_with(life, paging.paged(ids, MEMORIES_AT_A_TIME))
 
 
 def _forget(life: Life, memory_id: int) -> str:
@@ -86,10 +94,7 @@ def _memory(memory: Memory, kept: float, pin: Pin | None) -> None:
         f"{memory.at:%-d %b %Y}",
     ]
     with card_for_widgets(f"memory-{number}"):
-        show(text("words", memory.text[:MEMORY_CHARACTERS] + "…" * (len(memory.text) > MEMORY_CHARACTERS)))
-        if len(memory.text) > MEMORY_CHARACTERS:
-            with st.expander("All of it"):
-                show(text("words", memory.text))
+        show(folded(memory.text))
         if pin:
             show(muted(f"It is {pin.reach}."))
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -108,21 +113,18 @@ def _memory(memory: Memory, kept: float, pin: Pin | None) -> None:
                 kind="tertiary",
                 icon="keep",
             )
-            with st.popover("Forget", type="tertiary", key=f"ask-{number}", disabled=not actions.may_act()):
-                st.text(
-                    "This deletes it and its duplicates for good, and takes it out of the episodes that quote it."
-                )
+            consequence = (
+                "This deletes it and its duplicates for good, and takes it out of the episodes that quote it."
+            )
+            with actions.asking_first("Forget", str(number), consequence):
                 actions.button("Forget it", f"forget-{number}", partial(_forget, memory_id=number))
 
 
 def _agenda(life: Life, items: list[AgendaEntry]) -> None:
     show_section("Agenda", "These come before random thoughts.")
-    for item in items[:20]:
+    for item in paging.paged(items, ITEMS_AT_A_TIME, "agenda"):
         with card_for_widgets(f"agenda-{item.id}"):
-            show(text("words", shortened(item.text, ITEM_CHARACTERS)))
-            if len(item.text) > ITEM_CHARACTERS:
-                with st.expander("All of it"):
-                    show(text("words", item.text))
+            show(folded(item.text))
             if item.status == "parked":
                 show(muted("It kept getting nowhere, and waits for your answer in Review."))
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -140,32 +142,34 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
                     actions.button(
                         "Done", f"done-{item.id}", close, done="Closed.", kind="tertiary", icon="check"
                     )
-    if len(items) > 20:
-        show(muted(f"And {len(items) - 20} more: intrusive agenda list"))
-    st.text_input(
-        "New item", key="new-item", placeholder="Something for tonight", label_visibility="collapsed"
-    )
-    if len(projects := life.config.work.projects) > 1:
-        st.selectbox(
-            "Project", projects, None, key="project", placeholder="Any project", label_visibility="collapsed"
+    with st.form("new-item", border=False):
+        st.text_input(
+            "New item", key="item-text", placeholder="Something for tonight", label_visibility="collapsed"
         )
-    if earlier := {item.id: f"After item {item.id}: {shortened(item.text, 60)}" for item in items}:
-        st.selectbox(
-            "After",
-            list(earlier),
-            None,
-            format_func=earlier.__getitem__,
-            key="after",
-            placeholder="After no other item",
-            label_visibility="collapsed",
+        choose = partial(st.selectbox, index=None, label_visibility="collapsed")
+        if len(projects := life.config.work.projects) > 1:
+            choose("Project", projects, key="item-project", placeholder="Any project")
+        if earlier := {item.id: f"After item {item.id}: {shortened(item.text, 60)}" for item in items}:
+            choose(
+                "After",
+                list(earlier),
+                format_func=earlier.__getitem__,
+                key="item-after",
+                placeholder="After no other item",
+            )
+        actions.button(
+            "Add to the agenda",
+            "add-item",
+            _add_item,
+            inputs={"words": "item-text", "project": "item-project", "after": "item-after"},
+            empties={"item-text": "", "item-after": None},
+            icon="add",
+            submits=True,
         )
-    actions.button("Add to the agenda", "add-item", _add_item, done="It is on the agenda.", icon="add")
 
 
-def _add_item(life: Life) -> None:
-    state = st.session_state
-    agenda.add(life, state["new-item"], state.get("project"), "medium", None, state.get("after"))
-    state["new-item"], state["after"] = "", None
+def _add_item(life: Life, words: str, project: str | None = None, after: int | None = None) -> str:
+    return f"It is on the agenda, as item {agenda.add(life, words, project, 'medium', None, after).id}."
 
 
 def _curves(memories: list[Memory], curves: dict[int, list[float]]) -> None:

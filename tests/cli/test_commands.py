@@ -93,7 +93,7 @@ def test_quick_commands_load_no_heavy_library(arguments):
 def test_a_terminal_without_unicode_still_gets_the_mood():
     argv = [sys.executable, "-I", "-X", "utf8=0", "-m", "cli", "mood"]
     done = subprocess.run(argv, env=os.environ | {"LC_ALL": "C"}, capture_output=True, check=True)
-    assert b"Its chance was" in done.stdout
+    assert b"The chance of this mood" in done.stdout
 
 
 def test_times_in_json_keep_their_hour_and_zone(home):

@@ -3,9 +3,10 @@
 import pytest
 
 from mind.memory import curating, remembering
-from mind.reports import pages
+from mind.reports.lists import memory_list
 from mind.session.sequence import hold_session
 from mind.work import review
+from storage.db.search import Search
 from storage.errors import IntrusiveError
 from storage.tables.memories import MEMORIES
 from tests.support.commands import intrusive, intrusive_json
@@ -84,7 +85,7 @@ def test_a_pinned_procedure_stays_in_sight_as_it_was_pinned(working, project):
     hold_session(life)
     consolidate(life)
     assert rule.text in texts(life, "tends to fail") and f"- {rule.text}" in prompt_for(life, project)
-    assert pages.memory(life, None, None).memories[0].id == rule.id
+    assert memory_list(life, Search(), None)[0:1][0].id == rule.id
     curating.pin(life, rule.id, False)
     consolidate(life)
     assert "0 of 3" in only(life, "store = 'procedural' AND NOT archived").text
@@ -92,13 +93,13 @@ def test_a_pinned_procedure_stays_in_sight_as_it_was_pinned(working, project):
 
 def test_every_pin_is_listed_also_one_that_an_earlier_release_hid(live):
     life = live()
-    for number in range(pages.LISTED_MEMORIES + 1):
+    for number in range(10):
         remembering.pin(life, add(life, f"Rule {number}"), True)
     hidden = stored(life)[0]
     hidden.archived, hidden.merged_into, hidden.replaced_by = True, 2, 2
     with life.database.lease() as db:
         MEMORIES.save(db, hidden)
-    assert len(pages.memory(life, None, None).memories) == pages.LISTED_MEMORIES + 1
+    assert len(memory_list(life, Search(), None)) == 10
     assert texts(life, "Rule 0")[0] == "Rule 0"
 
 

@@ -17,8 +17,10 @@ from mind.memory import context, curating
 from mind.memory.recall import Recall
 from mind.memory.records import gist_of
 from mind.reports import pages
+from mind.reports.lists import memory_list
 from mind.session.sequence import hold_session
 from mind.work import review
+from storage.db.search import Search
 from storage.errors import IntrusiveError
 from storage.home import CONTEXT_FILE
 from storage.tables.reviews import REVIEWS
@@ -112,7 +114,7 @@ class Run:
 
     def check_prompt(self, prompt, project):
         assert not [word for word in self.forgotten if word in prompt], prompt
-        for pin in pages.memory(self.life, None, None).pins.values():
+        for pin in pages.memory(self.life).pins.values():
             is_reported = bool({project, ""} & {*pin.no_room_in})
             if pin.project not in ("", project):
                 assert pin.reach.count("my shop")
@@ -124,8 +126,12 @@ class Run:
         self.check_prompt(Path(self.life.home.path("guard", CONTEXT_FILE)).read_text(), "")
         self.check_prompt(prompt_for(self.life, self.project, " ".join(FACTS.values())), self.project)
         assert not [m for m in stored(self.life) if any(word in m.text for word in self.forgotten)]
-        page = pages.memory(self.life, None, None)
-        assert self.pinned == page.pins.keys() <= {memory.id for memory in page.memories}
+        page = pages.memory(self.life)
+        assert (
+            self.pinned
+            == page.pins.keys()
+            <= {memory.id for memory in memory_list(self.life, Search(), None)[0:100]}
+        )
         for pin in page.pins.values():
             assert pin.id in [found.id for found in Recall(self.life).search(pin.text, 100)]
 

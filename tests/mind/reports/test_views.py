@@ -15,6 +15,7 @@ from mind.health.checks import Check
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import history_view
+from mind.reports.lists import Listing
 from mind.session.manual import claim
 from mind.session.programs import RealPrograms
 from mind.session.records import new_session, start
@@ -24,10 +25,12 @@ from safety.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
 from safety.replay import Replay, Row
+from storage.db.search import Search
 from storage.db.table import query
 from storage.home import SIMULATED_FILE
 from storage.tables.awards import AWARDS
 from storage.tables.decisions import DecisionFilter
+from storage.tables.memories import Memory
 from streamlit_app.pieces import evidence_chips
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.histories import past
@@ -85,8 +88,11 @@ def test_no_view_changes_a_table_or_a_file(neglected):
         "flow_run": "none",
         "flagged_only": False,
         **dict.fromkeys(("limit", "days"), 5),
-        **dict.fromkeys(("item_id", "session_id", "chosen"), 1),
-        **dict.fromkeys(("ids", "store")),
+        **dict.fromkeys(("item_id", "session_id"), 1),
+        **{name: [] for name in ("ids", "calls", "decided")},
+        "search": Search("a"),
+        "store": None,
+        "entry": Memory(1, "semantic", "A fact", "user", life.now()),
     }
     before, views = state_of(life), list(every_view())
     assert {pages.today, history_view} < set(views)
@@ -95,6 +101,7 @@ def test_no_view_changes_a_table_or_a_file(neglected):
             wanted = [name for name, p in signature(view).parameters.items() if p.default is p.empty]
             assert set(wanted) <= given.keys(), f"give {view.__name__} its arguments above"
             shown = view(**{name: given[name] for name in wanted})
+            assert not isinstance(shown, Listing) or len(shown[0:3]) == min(3, len(shown))
         assert state_of(life) == before, view.__name__
         assert not isinstance(shown, dict), view.__name__
     # There was something to change.
@@ -106,7 +113,9 @@ def test_a_running_session_shows_its_step_and_no_verdict_on_itself(working, caps
 
     class Watched(RealPrograms):
         def run_line(self, *arguments):
-            seen.extend([history_of(Life(life.home, life.now))[0], pages.today(life, checks).sessions[0]])
+            seen.extend(
+                [history_of(Life(life.home, life.now))[0], pages.today(life, checks).sessions[0].session]
+            )
             return super().run_line(*arguments)
 
     checks = [Check("scheduler", "green", "running")]

@@ -1,0 +1,95 @@
+"""Starting and stopping the agent, and the card of the session that is running."""
+
+import time
+from functools import partial
+
+import streamlit as st
+
+from mind.life import Life
+from mind.limits import pausing
+from mind.reports.live import Live, live_view
+from mind.runtime.run_now import start_session_now
+from mind.wording import SLOT_NAMES, counted, duration, shortened
+from storage.errors import IntrusiveError
+from storage.home import Home
+from storage.tables.decisions import load_spool
+from streamlit_app import actions, addresses, palette
+from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text
+from streamlit_app.pieces import project_name
+
+LOOK_EVERY_SECONDS, REDRAW_EVERY_SECONDS = 1, 60
+
+
+def offer_pause() -> None:
+    def pause(home: Home) -> None:
+        actions.tell("Pausing, and waiting for the running session to keep its work")
+        pausing.pause_and_wait(home)
+
+    done = "Paused. No session starts until you resume."
+    actions.button("Pause", "pause", pause, done=done, icon="pause", given=lambda home: home)
+
+
+def offer_controls(life: Life, live: Live, *, is_paused: bool) -> None:
+    if is_paused:
+        actions.button("Resume", "resume", pausing.resume, done="Resumed.", icon="play_arrow")
+    else:
+        offer_pause()
+    for slot, label, icon in (("night", "Work now", "construction"), ("day", "Pop in now", "chat_bubble")):
+        actions.button(
+            label,
+            slot,
+            partial(start_session_now, slot=slot),
+            done=f"A {SLOT_NAMES[slot]} is starting. Its card is at the top of this page.",
+            icon=icon,
+            disabled=is_paused or live.is_busy or life.home.is_simulated,
+        )
+
+
+def show_live(life: Life) -> Live:
+    """The card keeps itself current. The whole page is drawn again when a session begins or ends, and each minute."""
+    first, drawn_at = live_view(life), time.monotonic()
+
+    @st.fragment(run_every=LOOK_EVERY_SECONDS)
+    def follow() -> None:
+        try:
+            if first.session:
+                load_spool(life.database)
+            live = live_view(life)
+        except (IntrusiveError, OSError):
+            st.rerun()  # The frame says what is wrong.
+        if live.stage != first.stage or time.monotonic() - drawn_at > REDRAW_EVERY_SECONDS:
+            st.rerun()
+        _card(life, live)
+
+    with st.container(key="live"):
+        follow()
+    return first
+
+
+def _card(life: Life, live: Live) -> None:
+    if session := live.session:
+        with card_for_widgets("live"):
+            so_far = duration(life.now() - (session.started_at or session.created_at))
+            show(
+                row(
+                    chip("running"),
+                    text("strong", shortened(session.task, 80) or session.thought),
+                    chip(f"step: {session.step or 'admit'}", palette.BLUE),
+                    muted(" · ".join(filter(None, [project_name(session.project), f"for {so_far}"]))),
+                ),
+                *(
+                    row(
+                        chip(call.outcome, palette.WORDS[call.verdict]),
+                        text("mono", shortened(call.about, 120)),
+                    )
+                    for call in live.calls
+                ),
+            )
+            whole = f", with its {counted(live.all_calls, 'tool call')}" * bool(live.all_calls)
+            addresses.link_to("session", session.id, f"Session {session.id}{whole}", "arrow_forward")
+    elif live.is_busy:
+        words = "A session is getting ready. It may first survey your projects."
+        show(card(row(chip("starting", palette.ACCENT), text("words", words)), colour=palette.ACCENT))
+    elif live.failure:
+        heading = text("strong", "The session that you asked for did not start")
+        show(card(heading, advice("words", live.failure), colour=palette.RED))
