@@ -2,9 +2,9 @@
 
 import os
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -58,7 +58,7 @@ def run(
 def _run_ritual(life: "Life", as_json: bool) -> None:
     from mind.reports.day import mood_view, plan_view
 
-    with _prefect(life), progress("Holding the ritual"):
+    with _prefect(life, "morning"), progress("Holding the ritual"):
         from flows.morning import morning_ritual
 
         _result(morning_ritual(return_state=True))
@@ -72,7 +72,7 @@ def _run_ritual(life: "Life", as_json: bool) -> None:
 
 
 def _run_scout(life: "Life", as_json: bool) -> None:
-    with _prefect(life), progress("Surveying"):
+    with _prefect(life, "scout"), progress("Surveying"):
         from flows.scout import scout
 
         _result(scout(return_state=True))
@@ -80,7 +80,7 @@ def _run_scout(life: "Life", as_json: bool) -> None:
 
 
 def _run_consolidation(life: "Life", as_json: bool) -> None:
-    with _prefect(life), progress("Consolidating"):
+    with _prefect(life, "consolidation"), progress("Consolidating"):
         from flows.consolidation import consolidation
 
         counts = _result(consolidation(return_state=True))
@@ -88,7 +88,7 @@ def _run_consolidation(life: "Life", as_json: bool) -> None:
 
 
 def _run_evolution(life: "Life", as_json: bool) -> None:
-    with _prefect(life), progress("Learning from outcomes"):
+    with _prefect(life, "evolution"), progress("Learning from outcomes"):
         from flows.evolution import evolution
 
         view: CycleView = _result(evolution(return_state=True))
@@ -102,7 +102,7 @@ def _run_evolution(life: "Life", as_json: bool) -> None:
 
 
 def _run_health(life: "Life", as_json: bool) -> None:
-    with _prefect(life), progress("Checking"):
+    with _prefect(life, "health"), progress("Checking"):
         from flows.health import health
 
         _result(health(return_state=True))
@@ -112,7 +112,7 @@ def _run_health(life: "Life", as_json: bool) -> None:
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:
     from mind.reports.history import session_of_run
 
-    with _prefect(life), progress("Holding the session"):
+    with _prefect(life, "sessions"), progress("Holding the session"):
         from flows.sessions import night_workshop, pop_in
 
         state = (pop_in if flow == "pop-in" else night_workshop)(return_state=True)
@@ -138,32 +138,39 @@ def _failure(state: "State[Any]") -> IntrusiveError:
 
 
 @contextmanager
-def _prefect(life: "Life") -> Iterator[None]:
-    """Points this process at the running server or a private one. Import Prefect only inside it."""
+def _prefect(life: "Life", flows: str) -> Iterator[None]:
+    """Points this process at the running server or a private one, and loads that module of flows.
+
+    Import Prefect only inside it.
+    """
     from storage.stack import running_stack
     from world import prefect_server
 
-    with ExitStack() as cleanup:
-        stack = running_stack(life.home)
-        if stack and prefect_server.is_ready(stack.prefect_port):
-            port = stack.prefect_port
-        else:
-            with progress("Starting a private Prefect server, which takes about 15 s"):
-                port = cleanup.enter_context(
-                    prefect_server.server_for_one_run(life.home, life.config.prefect)
-                )
+    def load_prefect(port: int) -> None:
         environment = prefect_server.environment(life.home, port)
         os.environ.clear()
         os.environ.update(environment, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL")
         # Prefect reads .env and pyproject.toml from the working folder.
         cleanup.enter_context(chdir(life.home.folder("run")))
+        # These take seconds, which a private server needs too.
+        for module in (f"flows.{flows}", "prefect.flow_engine", "prefect.task_engine"):
+            import_module(module)
+
+    with ExitStack() as cleanup:
+        stack = running_stack(life.home)
+        if stack and prefect_server.is_ready(stack.prefect_port):
+            load_prefect(stack.prefect_port)
+        else:
+            with progress("Starting a private Prefect server, since `up` is not running"):
+                cleanup.enter_context(
+                    prefect_server.server_for_one_run(life.home, life.config.prefect, load_prefect)
+                )
         cleanup.callback(_flush_prefect)
         yield
 
 
 def _flush_prefect() -> None:
     """Logs and task states are sent in the background, and must arrive before a private server stops."""
-    if "prefect" in sys.modules:
-        from tasks.runs import flush_reports
+    from tasks.runs import flush_reports
 
-        flush_reports()
+    flush_reports()

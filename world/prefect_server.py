@@ -1,7 +1,7 @@
 """A private Prefect server for one home. Nothing here imports Prefect."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from storage.errors import IntrusiveError
@@ -61,6 +61,9 @@ def server_part(home: Home, port: int, settings: PrefectSettings, *, for_one_run
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": home.folder("prefect", "ui"),
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(
+            not for_one_run
+        ),  # It takes seconds, and no flow uses any.
         "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
         "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(settings.history_days * 86400),
     }
@@ -78,19 +81,23 @@ def is_ready(port: int) -> bool:
     return answers(_ready_url(port))
 
 
-def start_and_wait(server: Part, port: int) -> None:
+def start_and_wait(server: Part, port: int, meanwhile: Callable[[int], None] = lambda port: None) -> None:
     # Two servers must not migrate Prefect's database at once.
     with lock(server.home, "prefect-start"):
         server.start()
+        meanwhile(port)
         wait_for(server, _ready_url(port))
 
 
 @contextmanager
-def server_for_one_run(home: Home, settings: PrefectSettings) -> Iterator[int]:
+def server_for_one_run(
+    home: Home, settings: PrefectSettings, meanwhile: Callable[[int], None] = lambda port: None
+) -> Iterator[int]:
+    """Yields its port. `meanwhile` is given that while the server starts."""
     port = claim_port(0)
     server = server_part(home, port, settings, for_one_run=True)
     try:
-        start_and_wait(server, port)
+        start_and_wait(server, port, meanwhile)
         os.unlink(server.log_path)
         yield port
     finally:
