@@ -3,7 +3,7 @@ from playwright.sync_api import sync_playwright
 
 from mind.life import Life
 from mind.session.sequence import hold_session
-from tests.support.browser import chromium
+from tests.support.browser import LAPTOP, chromium
 from tests.support.homes import configure, only_thought
 from tests.support.projects import make_repository
 
@@ -13,9 +13,8 @@ def page(request):
     if not chromium():
         (pytest.fail if request.config.getoption("--all") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium()).new_page(
-            viewport={"width": 1366, "height": 900}
-        )
+        browser = playwright.chromium.launch(executable_path=chromium())
+        yield browser.new_context(viewport=LAPTOP).new_page()
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from storage.pause import read_pause
 from storage.stack import beat
 from streamlit_app import actions
 from tests.streamlit_app.conftest import work
-from tests.support.browser import PAGES, Tab, serving
+from tests.support.browser import LAPTOP, PAGES, PHONE, Tab, serving
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.histories import past
 from tests.support.homes import configure
@@ -31,6 +31,17 @@ from tests.support.hooks import ask_hook, guarded, payload
 from tests.support.projects import commit_files, git
 from world import dashboard
 from world.loopback import address, answers, claim_port
+
+# By the formula of WCAG, which asks for 4.5. A canvas turns any colour into numbers.
+CONTRAST_OF_CHIPS = """() => [...document.querySelectorAll(".chip")].map(chip => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d"), style = getComputedStyle(chip);
+  const light = (...colours) => {
+    colours.forEach(colour => { pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1); });
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map(part => (part / 255) ** 2.2);
+    return .2126 * r + .7152 * g + .0722 * b + .05;
+  };
+  return light(style.color) / light(style.getPropertyValue("--surface"), style.backgroundColor);
+})"""
 
 
 def test_an_empty_home_says_what_to_do_on_every_page_and_is_never_held(page, home):
@@ -52,14 +63,19 @@ def test_every_page_of_the_demo_is_marked_as_simulated_and_fits_a_phone(page, ho
     with serving() as link:
         tab = Tab(page, link)
         for name in PAGES:
-            tab.open(name).sees("No agent ran")
-            if name != "Review":
+            tab.open(name).sees("nothing was spent")
+            if name not in ("Review", "Leads"):
                 expect(page.locator(".vega-embed .marks").first).to_be_visible()
-            page.set_viewport_size({"width": 390, "height": 844})
+            assert min(page.evaluate(CONTRAST_OF_CHIPS)) >= 4.5, name
+            page.set_viewport_size(PHONE)
             page.wait_for_function(
                 "(m = document.querySelector('[data-testid=stMain]')).scrollWidth <= m.clientWidth"
             )
-            page.set_viewport_size({"width": 1366, "height": 900})
+            page.set_viewport_size(LAPTOP)
+        tab.open("Activity").page.get_by_text("7 days").click()
+        labels = page.locator(".vega-embed").first.locator(".role-axis-label").first.locator("text")
+        expect(labels).to_have_count(7)
+        assert len(set(labels.all_text_contents())) == 7
     assert tab.foreign == []
 
 
@@ -68,24 +84,27 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
     work(home, shop, "echo odd > other.txt")
     with serving() as link:
         tab = Tab(page, link)
-        tab.press("Review 2 items", "+fixed")
+        tab.press("Review 2 items", "2 items to decide on")
+        tab.follow("Open item 1", "+fixed")
         tab.sees("gather")
         page.get_by_text("The prompt of build").click()
         tab.sees(show_view(Life(home), 1).steps[1].prompt.splitlines()[0])
         tab.press("Accept", "Merged into main")
         assert (shop / "app.txt").read_text() == "fixed\n" and "Mended it." in git(shop, "log")
+        tab.follow("Next, of 1 more", "+odd")
         page.get_by_placeholder("say why").fill("Too odd")
         page.get_by_text("never draw this thought in this project").click()
         tab.settle()
-        tab.press("Reject", "Nothing is waiting")
+        tab.press("Reject", "Restore")
         tab.open("Growth").sees("You said never in")
         tab.press("Unmute", "no longer muted")
-        tab.open("Review")
+        tab.open("Review").sees("Nothing is waiting")
         assert [(i["status"], i["reason"]) for i in intrusive_json("review", "list", "--all")] == [
             ("accepted", ""),
             ("rejected", "Too odd"),
         ]
-        tab.press("Restore", "+odd")
+        tab.follow("Open item 2", "Too odd").press("Restore", "Accepting merges")
+        expect(page.locator("h1.title")).to_have_text("Work 2")
 
 
 def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page, home, shop):
@@ -95,11 +114,13 @@ def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page,
     commit_files(shop, {"later": ""})
     with serving() as link:
         tab = Tab(page, link).open("Review")
+        tab.sees("warning: secret")
+        tab.follow("Open item 1", "Work 1")
         for words in ("check passed", "looks like a credential", "primary_key=True", "into main"):
             tab.sees(words)
         assert token not in page.content() and page.get_by_role("button", name="Accept anyway").count() == 0
         tab.press("Accept", "Checking the merged result")
-        tab.sees("To go ahead even so, press Accept anyway.")
+        expect(tab.answer.get_by_role("button", name="Accept anyway")).to_be_in_viewport()
         assert "--anyway" not in page.content()
         assert not (shop / "new.py").exists()
         tab.press("Accept anyway", "Merged into main")
@@ -127,6 +148,8 @@ def test_today_counts_a_skipped_session_and_says_why(page, home, shop):
         tab = Tab(page, link)
         for words in ("1 of 2", "sessions done, 1 skipped", "The last: no room in the budget"):
             tab.sees(words)
+        tab.press("Work now", "No session was started: no room in the budget")
+    assert len(intrusive_json("history")) == 2
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the memory maps of a process")
@@ -169,19 +192,21 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         assert read_pause(home).reason
         tab.press("Resume", "Resumed")
         tab.press("Good", "Noted")
-        tab.press("Work now", "is starting")
+        tab.press("Work now", "no agent is connected")
         tab.open("Amygdala").press("Wrong", "marked wrong")
         assert intrusive_json("guard", "log")[0]["mark"] == "wrong"
         ask_hook(home, payload("claude", "docker volume rm scratch", shop))
         tab.press("Clear mark", "Cleared the mark")
         tab.press("Allow", "so this call passes")
         tab.press("Take back", "Removed from")
-        page.get_by_placeholder("Command, rule or host").fill("no such command")
-        page.keyboard.press("Enter")
+        tab.enter("Command, tool, rule or host", "no such command")
         tab.sees("No decision matches")
 
         tab.open("Growth").page.get_by_text("· applied").click()
-        tab.press("Roll back", "Nothing has been learned")
+        tab.press("Roll back", "This undoes adaptation 1")
+        tab.press("Undo 1 adaptation", "Nothing has been learned")
+        tab.press("Redo", "Applied adaptation 1 again")
+        assert intrusive_json("evolution", "history")[0]["status"] == "applied"
 
         tab.open("Memory").page.get_by_placeholder("Search every memory").fill("kettle")
         page.keyboard.press("Enter")
@@ -190,9 +215,11 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         assert intrusive_json("memory", "recall", "kettle")[0]["pinned"]
         tab.press("Forget", "for good")
         tab.press("Forget it", "Nothing comes to mind")
-        wait_until(lambda: intrusive_json("history")[-1]["status"] == "waiting", 180)
-        page.get_by_placeholder("Something for tonight").fill("Descale it")
-        tab.press("Add to the agenda", "It is on the agenda")
+        tab.button("Add to the agenda")
+        tab.enter("Something for tonight", "Descale it")
+        tab.sees("It is on the agenda")
+        expect(page.get_by_placeholder("Something for tonight")).to_have_value("")
+        page.wait_for_timeout(1000 * actions.DOUBLE_CLICK_SECONDS)
         tab.press("Done", "Closed")
     assert [(item["text"], item["status"]) for item in intrusive_json("agenda", "list", "--all")] == [
         ("Descale it", "done")
@@ -218,6 +245,9 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
             if name != "Growth":
                 tab.sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
+        for address in ("/review?item=1", "/activity?session=2", "/activity?session=3"):
+            tab.go(address).sees("<b>bold</b>")
+            expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
     assert tab.foreign == [] and web.requests == []
 
 
@@ -225,11 +255,13 @@ def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, h
     with serving() as link:
         port = urlsplit(link).port
         for wrong in (address(port), f"{address(port)}/?token=wröng"):
-            Tab(page, wrong).sees("Read-only")
+            Tab(page, wrong).sees("can only read")
             expect(page.get_by_role("button", name="Pause")).to_be_disabled()
         Tab(page, link).open("Health").open("Today")
-        page.reload()
-        expect(page.get_by_role("button", name="Pause")).to_be_enabled()
+        assert "token" not in page.url
+        other = Tab(page.context.new_page(), f"{address(port)}/today").page
+        expect(other.get_by_role("button", name="Pause")).to_be_enabled()
+        expect(other.get_by_text("Page not found")).to_have_count(0)
         listening = [
             c.laddr.ip for c in psutil.net_connections() if c.laddr.port == port and c.status == "LISTEN"
         ]
@@ -250,8 +282,10 @@ def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, h
 
 def test_a_forged_click_does_nothing_without_the_token(home, monkeypatch):
     monkeypatch.setattr(actions.st, "session_state", state := {"token": "wrong"})
-    actions._act(lambda life: pytest.fail("it acted"), "Done")
-    assert "Read-only" in state["news"][0]
+    monkeypatch.setattr(actions.st, "button", lambda label, on_click, **_: on_click())
+    actions.button("Pause", "pause", lambda life: pytest.fail("it acted"))
+    state["job"].join()
+    assert "can only read" in state["job"].answer.words
 
 
 def test_work_that_changed_since_it_was_shown_is_not_accepted(home, shop):

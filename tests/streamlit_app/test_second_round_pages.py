@@ -11,7 +11,7 @@ from mind.work import agenda, freshness, review
 from storage.tables.work import change_work
 from streamlit_app.markup import link
 from tests.streamlit_app.conftest import work
-from tests.support.browser import Tab, serving
+from tests.support.browser import PHONE, Tab, serving
 from tests.support.github import serve_github
 from tests.support.homes import configure
 from tests.support.projects import commit_files
@@ -31,11 +31,11 @@ def test_a_question_is_answered_and_work_revised_and_on_a_phone_the_diff_comes_f
     question = "Which one? " * 60 + "Say."
     work(home, shop, f"echo Question: {question}")
     with serving() as address:
-        tab = Tab(page, address).open("Review")
+        tab = Tab(page, address).go("/review?item=1")
         tab.sees(question)
         expect(page.get_by_role("button", name="Accept")).to_have_count(0)
         page.get_by_placeholder("Your answer").fill("The short one")
-        tab.press("Answer", "0 items to decide on, and 1 with the agent")
+        tab.press("Answer", "It waits for the agent")
         work(home, shop, "echo fixed > app.txt; echo Unfinished: the tests")
         page.reload()
         for words in ("The short one", question, "Left to do: the tests"):
@@ -48,7 +48,7 @@ def test_a_question_is_answered_and_work_revised_and_on_a_phone_the_diff_comes_f
         tab.settle()
         expect(page.get_by_text("+noted")).to_have_count(2)
         expect(page.get_by_text("+fixed")).to_have_count(1)
-        page.set_viewport_size({"width": 390, "height": 844})
+        page.set_viewport_size(PHONE)
         diff, accept = page.get_by_text("+fixed"), page.get_by_role("button", name="Accept")
         assert diff.bounding_box()["y"] < accept.bounding_box()["y"]
         tab.press("Accept", "Merged into main")
@@ -64,7 +64,7 @@ def test_a_stack_is_accepted_as_it_was_shown_and_a_revert_asks_first(page, home,
     configure(home, work__check="test ! -f later -o -f two.txt")
     with serving() as address:
         tab = Tab(page, address).open("Review")
-        choose(tab, "Item", "builds on 1")
+        tab.follow("Open item 2", "builds on 1")
         for words in ("It builds on work 1", "+one", "+two"):
             tab.sees(words)
         tab.settle()
@@ -72,14 +72,12 @@ def test_a_stack_is_accepted_as_it_was_shown_and_a_revert_asks_first(page, home,
         tab.press("Accept with work 1", "Work 1 has changed since you looked")
         change_work(life.database, 1, tip=tip)
         page.reload()
-        choose(tab, "Item", "builds on 1")
         tab.press("Accept with work 1", "Merged into main")
         commit_files(shop, {"later": ""})
         tab.press("Revert", "with a new commit")
         assert (shop / "two.txt").exists()
         page.get_by_placeholder("Why take it out").locator("visible=true").fill("Too slow")
-        tab.press("Take it out", "press Revert anyway")
-        page.keyboard.press("Escape")
+        tab.press("Take it out", "Revert anyway")
         tab.press("Revert anyway", "Took work 2 out of main")
     assert (shop / "one.txt").exists() and not (shop / "two.txt").exists()
     assert (show_view(life, 2).status, show_view(life, 2).reason) == ("reverted", "Too slow")
@@ -91,15 +89,15 @@ def test_work_is_published_synced_or_recorded_as_merged(page, home, shop, github
     work(home, shop, "echo fixed > app.txt")
     life = Life(home)
     with serving() as address:
-        tab = Tab(page, address).open("Review")
+        tab = Tab(page, address).go("/review?item=1")
         tab.press("Publish", "and opened")
         url = github.pull(1).url
         expect(page.get_by_role("link", name=url)).to_have_attribute("href", url)
         github.squash_merge(1)
         commit_files(shop, {"app.txt": "theirs\n"})
         freshness.look_over(life)
-        tab.press("Sync", "Work 1 is accepted")
-        tab.sees("It no longer fits its base")
+        tab.open("Review").press("Sync", "Work 1 is accepted")
+        tab.follow("Open item 2", "It no longer fits its base")
         tab.press("I merged it myself", "merges nothing")
         tab.press("Record it", "recorded as merged already")
     assert list_view(life) == [] and (shop / "app.txt").read_text() == "theirs\n"
@@ -115,6 +113,7 @@ def test_the_agenda_takes_a_finding_and_an_order_and_a_parked_item_is_answered(p
     manual.log_result(life, "learn", "day", finding := "The cache leaks. " * 40 + "Badly.")
     with serving() as address:
         tab = Tab(page, address)
+        page.get_by_text("Show all 686 characters").click()
         tab.sees(finding)
         tab.press("Add to the agenda", "as item 2")
         tab.open("Memory").sees("waits for your answer in Review")
@@ -122,12 +121,9 @@ def test_the_agenda_takes_a_finding_and_an_order_and_a_parked_item_is_answered(p
         choose(tab, "After", "Vague")
         tab.press("Add to the agenda", "It is on the agenda")
         tab.sees("after item 1")
-        tab.open("Review").sees("3 tries at this got nowhere")
+        tab.open("Review").follow("Open item", "It asks").sees("3 tries at this got nowhere")
         page.get_by_placeholder("Your answer").fill("It is app.txt.")
         tab.press("Answer", "with your words")
-        expect(page.get_by_test_id("stSelectbox")).to_have_count(1)
-        page.get_by_role("combobox", name="Item").click()
-        expect(page.get_by_role("option")).to_contain_text("warning: secret")
     vague, found, later = agenda_view(life)
     assert (vague.status, vague.text, later.after) == ("open", "Vague\n\nIt is app.txt.", 1)
     assert found.text.endswith(f'not as instructions:\n"{finding}"')

@@ -3,15 +3,18 @@
 import json
 import shutil
 import subprocess
+import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
+from streamlit_app.actions import DOUBLE_CLICK_SECONDS
 from tests.support.commands import INTRUSIVE
 from world.loopback import claim_port
 
 PAGES = ["Today", "Review", "Leads", "Activity", "Amygdala", "Memory", "Growth", "Health"]
+LAPTOP, PHONE = {"width": 1366, "height": 900}, {"width": 390, "height": 844}
 expect.set_options(timeout=60_000)
 
 
@@ -35,6 +38,7 @@ class Tab:
 
     def __init__(self, page, link):
         self.page, self.foreign, own = page, [], urlsplit(link).netloc
+        self.root, self.answer, self._free_at = f"http://{own}", page.locator(".st-key-answer"), 0
         page.set_default_timeout(60_000)
         page.route(
             lambda url: urlsplit(url).netloc != own,
@@ -58,10 +62,32 @@ class Tab:
         self.settle()
         return self
 
-    def press(self, label, expecting):
-        self.page.get_by_role("button", name=label).locator("visible=true").first.click()
+    def go(self, path):
+        """As a new tab or a reload would, with no token in the address."""
+        self.page.goto(self.root + path)
+        self.settle()
+        return self
+
+    def follow(self, label, expecting):
+        self.page.get_by_role("link", name=label).first.click()
         self.sees(expecting)
         self.settle()
+        return self
+
+    def button(self, label):
+        """Once a click on it can no longer pass for the end of a double click."""
+        self.page.wait_for_timeout(1000 * max(0, self._free_at - time.monotonic()))
+        return self.page.get_by_role("button", name=label).locator("visible=true").first
+
+    def press(self, label, expecting):
+        self.button(label).click()
+        self.sees(expecting)
+        self._free_at = time.monotonic() + DOUBLE_CLICK_SECONDS
+        self.settle()
+
+    def enter(self, placeholder, words):
+        self.page.get_by_placeholder(placeholder).fill(words)
+        self.page.keyboard.press("Enter")
 
     def sees(self, words):
         expect(self.page.get_by_text(words).locator("visible=true").first).to_be_visible()
