@@ -52,7 +52,7 @@ def _outline(code: str) -> Outline:
     outline = Outline({}, {}, set(), imports, bool(re.search(_WORTH_READING, code)))
     if not (outline.is_worth_reading or imports):
         return outline
-    source, assigned = tokenize_file("javascript", code), set()
+    source, assigned = tokenize_file("javascript", code), set[str]()
     for index, (kind, name) in enumerate(source.tokens):
         if kind != "name":
             continue

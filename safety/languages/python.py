@@ -344,12 +344,8 @@ class _Reader:
                 self._block(node.finalbody)
             case ast.Match(subject=subject, cases=cases):
                 for case in cases:
-                    pattern = case.pattern
-                    is_value = isinstance(pattern, ast.MatchValue)
-                    if (
-                        not is_value
-                        or self._holds(ast.Compare(subject, [ast.Eq()], [pattern.value])) is not False
-                    ):  # type: ignore[attr-defined]
+                    wanted = case.pattern.value if isinstance(case.pattern, ast.MatchValue) else None
+                    if not wanted or self._holds(ast.Compare(subject, [ast.Eq()], [wanted])) is not False:
                         self._block(case.body, is_sure=False)
             case ast.For(target=target, iter=source, body=body):
                 self._loop(target, source, [*body, *node.orelse])

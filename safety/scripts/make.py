@@ -61,7 +61,7 @@ def run_make(shell: "Shell", args: list[str]) -> str:
 
 
 def _makefile(shell: "Shell", paths: list[str], goals: list[str], overrides: Mapping[str, str]) -> Makefile:
-    environment = {
+    environment: dict[str, str] = {
         name: shell.variables[name] for name in ("HOME", "TMPDIR", "USER") if name in shell.variables
     }
     environment |= shell.environment() | {"MAKECMDGOALS": " ".join(goals)}

@@ -57,7 +57,7 @@ def _read(text: str) -> Package:
         items = table.items() if isinstance(table, dict) else ()
         return {key: _as_text(value) for key, value in items if isinstance(value, str)}
 
-    lines, start = {}, max(0, text.find('"scripts"'))
+    lines, start = dict[str, int](), max(0, text.find('"scripts"'))
     for number, line in enumerate(text[start:].split("\n"), start=text.count("\n", 0, start) + 1):
         lines |= {key: number for key in re.findall(r'"([^"]{1,100})"\s?:', line) if key not in lines}
     scripts = {
