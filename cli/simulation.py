@@ -1,7 +1,7 @@
 """`simulate` and `demo`."""
 
-import shlex
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,8 @@ from cli.common import DashboardPort, Json, only_for_the_human, open_life
 from cli.output import print_json, progress, say, table
 from cli.render import show_findings
 from cli.stack import serve_dashboard, usual_port
+from mind.wording import counted
+from storage.invocation import runnable
 
 if TYPE_CHECKING:
     from mind.life import Life
@@ -61,9 +63,10 @@ def simulate(
             for row in lived:
                 print_json(row)
             return
-        with progress(f"Living {days} days"):
+        with progress(f"Living {counted(days, 'day')}"):
             rows = list(lived)
-    say(f"Simulated: {len(rows)} sessions in {days} days. No agent ran, and nothing was spent.", "bold")
+    lived_through = f"{counted(len(rows), 'session')} in {counted(days, 'day')}"
+    say(f"Simulated: {lived_through}. No agent ran, and nothing was spent.", "bold")
     headings = ["Days", "Sessions", "Accepted" if visit_every == 1 else "Would be accepted", "Picked most"]
     table(headings, map(_stretch, _in_stretches(rows, max(1, days // 6))))
     show_findings(simulation.last_cycle.findings)
@@ -88,7 +91,7 @@ def _stretch(rows: list["Lived"]) -> list[str]:
 
 @app.command()
 def demo(
-    days: Days = 60,
+    days: Days = 10,
     seed: Seed = 0,
     tastes: Tastes = None,
     port: DashboardPort = None,
@@ -99,19 +102,22 @@ def demo(
 ) -> None:
     """Fill a separate home with simulated days, and serve its dashboard."""
     from mind.simulation.demo import demo_home, fill
+    from world.dashboard import libraries_compiled_meanwhile
 
     only_for_the_human("demo")
     life = open_life()
     life.read_catalog()
-    with progress(f"Simulating {days} days, at about one a second"):
+    warm_up = libraries_compiled_meanwhile() if with_dashboard and not as_json else nullcontext()
+    with warm_up, progress(f"Simulating {counted(days, 'day')}, at about one a second"):
         rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
     if as_json:
         for row in rows:
             print_json(row)
         return
     say(f"Simulated {len(rows)} sessions. No agent ran, and your own home is as it was.", "bold")
+    say(runnable("Any command can look at it, such as `intrusive brief`.", demo_home(life.home)))
     say(
-        f"Any command can look at it: INTRUSIVE_HOME={shlex.quote(demo_home(life.home).root)} intrusive brief"
+        "Review has work to accept and a question, in a real repository. Undo has deleted files to give back."
     )
     if with_dashboard:
         serve_dashboard(demo_home(life.home), port or usual_port(life))

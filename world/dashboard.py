@@ -2,6 +2,8 @@
 
 import hmac
 import os
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,6 +49,17 @@ def dashboard_part(home: Home, port: int, name: str = "dashboard") -> Part:
         python_module("streamlit_app.server", str(port)),
         env | _FRUGAL | {HOME_VARIABLE: home.root},
     )
+
+
+@contextmanager
+def libraries_compiled_meanwhile() -> Iterator[None]:
+    """After a new install, Python compiles them as they are first imported, which would hold up the first page."""
+    argv = [sys.executable, "-I", "-c", "import streamlit.web.bootstrap, altair, pyarrow, pandas"]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as importer:
+        try:
+            yield
+        finally:
+            importer.terminate()
 
 
 def require_its_port(port: int) -> None:
