@@ -1,4 +1,4 @@
-# Deploys one home's flows to a process work pool on any Prefect server. See docs/many-agents.md.
+# Deploys one home's flows to a process work pool on any Prefect server. See docs/running.md#many-agents.
 # Reads INTRUSIVE_HOME, INTRUSIVE_AGENT (a name for this home) and INTRUSIVE_POOL from the environment.
 name: intrusive-thoughts
 
