@@ -245,8 +245,8 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
             if name != "Growth":
                 tab.sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
-        for address in ("/review?item=1", "/activity?session=2", "/activity?session=3"):
-            tab.go(address).sees("<b>bold</b>")
+        for path in ("/review?item=1", "/activity?session=2", "/activity?session=3"):
+            tab.go(path).sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
     assert tab.foreign == [] and web.requests == []
 

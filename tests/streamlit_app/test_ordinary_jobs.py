@@ -40,12 +40,12 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
     configure(home, work__projects=[str(shop)])
     Path(home.thoughts).unlink()
     life, question = Life(home), "It went well. " * 60 + "Shall I go on?"
-    past(life, "learn", days_ago=200, status="failed", reason="the kettle broke", project=str(shop))
+    past(life, "make-a-toy", days_ago=200, status="failed", reason="the kettle broke", project=str(shop))
     past(life, "code-haiku", 20, summary=question)
     ask_hook(home, payload("claude", f"echo {'padding ' * 400}; git push --force origin main", shop))
     for number in range(12):
         ask_hook(home, payload("claude", f"docker volume rm v{number}", "/elsewhere"))
-    long_ago = life.local(past(life, "learn", days_ago=100, summary="Midway").created_at).date()
+    long_ago = life.local(past(life, "make-a-toy", days_ago=100, summary="Midway").created_at).date()
     with serving() as link:
         tab = Tab(page, link)
         for size in (LAPTOP, PHONE):
@@ -61,7 +61,7 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
         tab.follow("Open", "The call was made in")
         assert page.url.endswith(f"?decision={intrusive_json('guard', 'log')[0]['id']}")
         tab.go("/amygdala").sees("1 to 12 of 13")
-        tab.go("/activity").enter("Search every session", "KETTLE learn")
+        tab.go("/activity").enter("Search every session", "KETTLE toy")
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
         tab.follow("Open session 1", "Why it was not done")
         tab.go(f"/activity?dates={long_ago}&dates={long_ago}").sees("Midway")
