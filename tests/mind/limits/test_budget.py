@@ -71,10 +71,9 @@ def test_the_default_budget_fits_the_busiest_default_day_at_unknown_cost(spendin
     assert {hold_session(life).status for _ in range(7 + 5)} == {"done"}
 
 
-def fake_claude(tmp_path, result):
-    script = (
-        f"#!/bin/sh\necho \"$@\" > {tmp_path}/arguments\necho '{json.dumps({'type': 'result', **result})}'"
-    )
+def fake_claude(tmp_path, result, *earlier):
+    events = "\n".join(map(json.dumps, [*earlier, {"type": "result", **result}]))
+    script = f"#!/bin/sh\necho \"$@\" > {tmp_path}/arguments\necho '{events}'"
     write_files(tmp_path, {"claude": script})
     (tmp_path / "claude").chmod(0o755)
     return {"agent__host": "claude", "agent__executable": str(tmp_path / "claude")}
@@ -89,7 +88,8 @@ def test_a_host_that_takes_a_limit_is_given_what_is_left(live, home, tmp_path):
 
 
 def test_tool_calls_that_the_guard_never_saw_are_an_incident_and_pause_dispatch(live, tmp_path):
-    life = live(**fake_claude(tmp_path, {"result": "hi", "num_turns": 4}))
+    tool_ran = {"type": "user", "message": {"content": [{"type": "tool_result", "content": "ok"}]}}
+    life = live(**fake_claude(tmp_path, {"result": "hi"}, tool_ran))
     assert hold_session(life).guarded is False
     view = status_of(life)
     assert view.light == "red" and "guard never saw" in str(view.checks)
