@@ -83,9 +83,10 @@ def show_leads(
             )
             table(["ID", "Kind", "State", "Lead"], rows)
         if more := len(view.leads) - len(shown):
-            say(f"And {more:,} more: intrusive leads{' --all' * everything} --limit {len(view.leads)}")
-    if any(view.leads for view in views):
-        say("`intrusive leads show ID` gives the evidence for one.", "dim")
+            limited = f"intrusive leads --limit {len(view.leads)}"
+            say(f"And {more:,} more: `{limited}{' --all' * everything}`")
+    if first := next((view.leads[0] for view in views if view.leads), None):
+        say(f"`intrusive leads show {first.id}` gives the evidence for lead {first.id}.", "dim")
 
 
 @leads.command()

@@ -88,7 +88,7 @@ def show_adaptation(adaptation: "Adaptation") -> None:
     for change in adaptation.changes:
         say(f"  {describe(change)}")
     if adaptation.status == "proposed":
-        say(f"  It applies once you run: intrusive review accept {adaptation.review}", "yellow")
+        say(f"  It applies once you run `intrusive review accept {adaptation.review}`.", "yellow")
 
 
 def show_findings(findings: list["Finding"]) -> None:

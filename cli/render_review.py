@@ -4,9 +4,9 @@ import os
 from textwrap import indent
 from typing import TYPE_CHECKING
 
-from cli.output import COLOURS, Cell, coloured, say, table
-from mind.work.reply import read_reply
+from cli.output import COLOURS, Cell, coloured, quote, say, table
 from mind.wording import cost_of, dollars, shortened
+from mind.work.reply import read_reply
 
 if TYPE_CHECKING:
     from mind.reports.review import Item, ItemInFull
@@ -50,11 +50,14 @@ def show_item(item: "ItemInFull") -> None:
     for step in item.steps:
         if step.role and step.prompt:
             say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
-            say(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
+            quote(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
     if item.status == "pending":
-        commands = [f"accept {item.id}"] * (item.kind != "work" or bool(item.changes))
-        commands += [f"revise {item.id} TEXT"] * (item.kind in ("work", "agenda"))
-        say(f"\nintrusive review {'  |  '.join([*commands, f'reject {item.id} REASON'])}", "dim")
+        commands = [f"`intrusive review accept {item.id}`"] * (item.kind != "work" or bool(item.changes))
+        commands += [f"`intrusive review revise {item.id} TEXT`"] * (item.kind in ("work", "agenda"))
+        say(
+            "\n".join(["", *commands, f"`intrusive review reject {item.id}`, which may end in your reason"]),
+            "dim",
+        )
 
 
 def _show_place(item: "ItemInFull") -> None:
@@ -110,7 +113,7 @@ def _show_conversation(item: "ItemInFull") -> None:
 
 def _show_diff(diff: str) -> None:
     for line in diff.removesuffix("\n").split("\n") if diff else ():
-        say(line.removesuffix("\r"), _DIFF_COLOURS.get(line[:1], ""))
+        quote(line.removesuffix("\r"), _DIFF_COLOURS.get(line[:1], ""))
 
 
 def _show_files(item: "ItemInFull") -> None:

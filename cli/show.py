@@ -1,5 +1,6 @@
 """The commands that show the mood, the plan, the past and the pool of thoughts."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -99,9 +100,9 @@ def muted(as_json: Json = False) -> None:
             [r.thought, r.project or "everywhere", f"{r.at:%d %b %Y}", str(r.review), r.reason] for r in rows
         )
         table(["Thought", "Where", "Since", "Item", "Reason"], cells)
-        say("To lift one: intrusive thoughts unmute THOUGHT", "dim")
+        say(f"To lift the first: `intrusive thoughts unmute {shlex.quote(rows[0].thought)}`", "dim")
     else:
-        say("No thought is muted. `intrusive review reject ID --never` mutes one.")
+        say("No thought is muted. Rejecting its work with --never mutes one.")
 
 
 @thoughts.command()
@@ -166,7 +167,7 @@ def why(
                 say(f"Learned, for {title}: {name} ×{entry['weight']:.2f} ({entry['evidence']})")
         if drawn:
             winner = [odds for odds in drawn.candidates if odds.id == drawn.thought]
-            show_odds(f"The last draw (`why --session {drawn.session}` shows its rivals)", winner)
+            show_odds(f"The last draw (`intrusive why --session {drawn.session}` shows its rivals)", winner)
 
 
 @app.command()

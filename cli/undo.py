@@ -49,15 +49,17 @@ def list_(
     if len(points) > room:
         say(f"There are earlier ones. `--limit {room * 5}` shows more.", "dim")
     if points:
-        say(
-            "`intrusive undo show ID` lists the files, and `intrusive undo restore ID` gives them back.",
-            "dim",
-        )
+        last = max(point.id for point in points)
+        say(f"`intrusive undo show {last}` lists the files of restore point {last}.", "dim")
+        say(f"`intrusive undo restore {last}` gives them back.", "dim")
     elif path:
         say(f"No restore point holds {place}. What is committed is not saved, as git can give it back.")
     else:
         say("There is no restore point." if everything else "No call is known to have destroyed a file.")
-        say("Undo sees the calls of each host in which you have run `intrusive guard install`.", "dim")
+        say(
+            "Undo sees the calls of each host that has the guard's hook. `intrusive doctor` lists them.",
+            "dim",
+        )
     if not limits_of(home).enabled:
         say(notice(home), "yellow")
 
@@ -90,7 +92,9 @@ def show(
     if point.note:
         say(point.note, "yellow")
     if any(file.state != "same" and not file.not_saved for file in point.files):
-        say(f"To give them back: intrusive undo restore {point.id} [PATH...]", "dim")
+        say(
+            f"To give them back: `intrusive undo restore {point.id}`. Add paths to restore only those.", "dim"
+        )
 
 
 def _cells(point: "PointView", file: "FileView") -> list[Cell]:

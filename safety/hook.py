@@ -169,6 +169,12 @@ class Hook:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")
             )
+        if verdict.warnings:
+            from storage.invocation import runnable
+
+            verdict = verdict._replace(
+                warnings=tuple(runnable(text, self._home) for text in verdict.warnings)
+            )
         return Reply(
             dialects.answer(dialect, verdict, human_present=human_present), " ".join(verdict.warnings)
         )

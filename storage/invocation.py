@@ -8,7 +8,6 @@ import os
 import shlex
 import shutil
 import sys
-from functools import lru_cache
 
 from storage.home import HOME_VARIABLE, Home
 
@@ -31,16 +30,15 @@ def invocation(home: Home | None = None) -> str:
     """The variable is named even if it is set here, as it may have been set for this one command."""
     root = (home or Home.locate()).root
     variable = "" if root == Home.usual().root else f"{HOME_VARIABLE}={_quoted(root)} "
-    return variable + _program(os.environ.get("PATH", os.defpath), os.path.expanduser("~"))
+    return variable + _program()
 
 
-@lru_cache(maxsize=4)
-def _program(search_path: str, _user_folder: str) -> str:
+def _program() -> str:
     script, launcher = os.path.join(os.path.dirname(sys.executable), PROGRAM), f"{_CHECKOUT}/intrusive.sh"
     # The launcher only ever runs the checkout's own environment.
     has_launcher = os.path.realpath(sys.prefix) == os.path.realpath(f"{_CHECKOUT}/.venv")
-    ours = [path for path in [launcher] * has_launcher + [script] if os.access(path, os.X_OK)]
-    found = shutil.which(PROGRAM, path=search_path)
+    ours = [path for path in [script] + [launcher] * has_launcher if os.access(path, os.X_OK)]
+    found = shutil.which(PROGRAM)
     if found and os.path.realpath(found) in map(os.path.realpath, ours):
         return PROGRAM
     return _quoted(ours[0]) if ours else f"{_quoted(sys.executable)} -I -m cli"

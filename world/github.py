@@ -20,7 +20,7 @@ State = Literal["open", "merged", "closed"]
 TIMEOUT_SECONDS = 120
 TITLE_CHARACTERS = 256
 BODY_CHARACTERS = 65536
-CUT_NOTE = "\n\n(Cut at GitHub's limit. `intrusive review show` has the rest.)"
+CUT_NOTE = "\n\n(Cut at GitHub's limit. The rest is in the review queue of Intrusive Thoughts.)"
 _STATES: dict[str, State] = {"OPEN": "open", "MERGED": "merged", "CLOSED": "closed"}
 _REMOTE = re.compile(
     r"(?:(?P<scheme>https?|ssh|git|git\+ssh)://(?:[^/]*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/"

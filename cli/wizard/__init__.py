@@ -22,8 +22,8 @@ def wizard(
     only_for_the_human("wizard")
     if not all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout)):
         raise IntrusiveError(
-            "The wizard needs a terminal. Without one, use `intrusive init [--preset NAME] [--timezone ZONE]`, "
-            "and then `intrusive config set KEY VALUE`."
+            "The wizard needs a terminal. Without one, run `intrusive init`, and then change "
+            "each setting as in `intrusive config set agent.host claude`."
         )
     from cli.wizard.route import run
 

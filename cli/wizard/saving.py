@@ -23,15 +23,15 @@ def save(ask: Interview) -> bool:
         with _reported(failures, "`intrusive status` shows what is amiss."):
             follow_up(home, [key for key, _, _ in ask.draft.changed_settings()])
         for host in ask.hooks_to_add:
-            with _reported(failures, f"To try again: intrusive guard install --host {host}"):
+            with _reported(failures, f"To try again: `intrusive guard install --host {host}`"):
                 install.install(host, home)
                 tell(f"The guard is in {install.settings_path(host)}. It applies once the host restarts.")
         for host in ask.hooks_to_remove:
-            with _reported(failures, f"To try again: intrusive guard uninstall --host {host}"):
+            with _reported(failures, f"To try again: `intrusive guard uninstall --host {host}`"):
                 install.uninstall(host, home)
                 tell(f"The guard is out of {install.settings_path(host)}.")
     if ask.wants_encoder:
-        with _reported(failures, "To try again: intrusive models fetch"):
+        with _reported(failures, "To try again: `intrusive models fetch`"):
             with progress("Downloading the encoder"):
                 folder = encoders.fetch(home)
             tell(f"The encoder is in {folder}")

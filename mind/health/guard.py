@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from mind.health.checks import Check
 from mind.health.hooks import Hook, install_command, watched_projects
 from mind.life import Life
+from mind.wording import joined
 from safety.policy import BUILT_IN, Policy
 from safety.resident import is_listening
 from safety.shim import resident_is_outdated
@@ -20,8 +21,9 @@ _FETCH = "run `intrusive models fetch`, which downloads it (23 MB)"
 
 def check_guard(life: Life, hooks: list[Hook]) -> Iterator[Check]:
     answers = is_listening(life.home)
-    yield _check_rules(life, hooks)
-    yield _check_resident(life.home, answers)
+    rules, resident = _check_rules(life, hooks), _check_resident(life.home, answers)
+    troubles = [check for check in (rules, resident) if check.light != "green"]
+    yield from troubles or [Check("guard", "green", f"{rules.detail}; {resident.detail}")]
     yield _check_senses(life, answers)
     for project in watched_projects(life):
         if problems := Policy(life.home).project_rules(project).warnings:
@@ -48,29 +50,31 @@ def _check_rules(life: Life, hooks: list[Hook]) -> Check:
         return switched_off
     if hosts := [hook.host for hook in hooks if hook.is_in_force]:
         stance = "enforcing" if mode.enforces_aegis else "only observing"
-        return Check("guard", "green", f"{stance} in your own sessions on {' and '.join(hosts)}")
+        return Check("guard", "green", f"{stance} in your own sessions on {joined(hosts)}")
     if mode.enforces_aegis:
         detail = "it is set to enforce, but no hook is in force, so it stops nothing in your own sessions"
         return Check("guard", "yellow", detail, f"run `{install_command(life)}`")
-    return Check("guard", "green", "its rules are in order, and it sees only the sessions that start here")
+    return Check("guard", "green", "it sees only the sessions that start here")
 
 
 def _check_resident(home: Home, answers: bool) -> Check:
-    part, has_stack = "resident guard", running_stack(home) is not None
+    part, has_stack = "guard", running_stack(home) is not None
     restart = (
         "run `intrusive down`, and then `intrusive up`"
         if has_stack
-        else "stop it, and run `intrusive guard serve` again"
+        else "stop the resident, and run `intrusive guard serve` again"
     )
     if answers and resident_is_outdated(home.root):
-        detail = "it is from before an upgrade, so calls are judged more slowly, and by the rules alone"
+        detail = (
+            "the resident is from before an upgrade, so calls are judged more slowly, and by the rules alone"
+        )
         return Check(part, "yellow", detail, restart)
     if answers:
-        return Check(part, "green", "running")
+        return Check(part, "green", "the resident is running")
     if has_stack or is_held(home, "guard"):
-        detail = "it does not answer, so calls are held up, and then judged by the rules alone"
+        detail = "the resident does not answer, so calls are held up, and then judged by the rules alone"
         return Check(part, "yellow", detail, restart)
-    return Check(part, "green", "not started, so calls are judged more slowly, and by the rules alone")
+    return Check(part, "green", "with no resident, calls are judged more slowly")
 
 
 def _check_senses(life: Life, has_resident: bool) -> Check:

@@ -113,7 +113,9 @@ def add(
 
 def find(db: Connection, memory_id: int) -> Memory:
     if (memory := MEMORIES.get(db, memory_id)) is None:
-        raise IntrusiveError(f"There is no memory {memory_id}. `intrusive memory recall WORDS` shows ids.")
+        raise IntrusiveError(
+            f"There is no memory {memory_id}. `intrusive memory recall TEXT` searches, and shows ids."
+        )
     return memory
 
 

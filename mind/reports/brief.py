@@ -18,8 +18,8 @@ from mind.reports.leads import leads_view
 from mind.reports.quota import quota_view
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
-from mind.work.reply import read_reply
 from mind.wording import as_clause, cost_of, counted, shortened
+from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.secrets.masking import without_escapes
 from storage.tables import decisions, incidents, sessions, steps
@@ -30,7 +30,7 @@ from storage.tables.work import WORK
 ENTRIES_PER_SECTION = 8
 NAME_CHARACTERS, ACCOUNT_CHARACTERS = 100, 600
 # The table of `history` shortens what it shows.
-_WHOLE_HISTORY = "history --json"
+_WHOLE_HISTORY = "intrusive history --json"
 _STALE = {
     "conflict": "it conflicts with its moved base",
     "check": "it fails on its moved base",
@@ -132,10 +132,10 @@ def _news_of_leads(life: Life) -> list[str]:
         name, since = os.path.basename(project.path), life.now() - ONE_DAY
         if new := [lead for lead in project.leads if lead.state == "open" and lead.found_at > since]:
             first = shortened(new[0].text, NAME_CHARACTERS)
-            lines.append(f"{len(new):,} new in {name}, above all “{first}”: intrusive leads")
+            lines.append(f"{len(new):,} new in {name}, above all “{first}”: `intrusive leads`")
         if strangers := [lead.id for lead in project.leads if lead.state == "unapproved"]:
             issues = f"{counted(len(strangers), 'issue')} from outside the team"
-            lines.append(f"{issues} to approve in {name}: intrusive leads show {strangers[0]}")
+            lines.append(f"{issues} to approve in {name}: `intrusive leads show {strangers[0]}`")
     return lines
 
 
@@ -147,8 +147,9 @@ def _use_of_quota(life: Life, quotas: list[Quota]) -> list[str]:
 
 
 def _needs_attention(check: Check) -> bool:
-    # Someone who runs everything by hand need not be told each morning that nothing is scheduled.
-    return check.light == "red" or (check.light == "yellow" and check.part not in ("scheduler", "ritual"))
+    # Someone who runs everything by hand, or wants no hook, need not be told so each morning.
+    by_choice = ("scheduler", "ritual", "hook")
+    return check.light == "red" or (check.light == "yellow" and check.part not in by_choice)
 
 
 def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[str]) -> str:
@@ -161,16 +162,20 @@ def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[
         *quotas,
         *_section("Questions for you", (_decision(i, waiting) for i in view.to_decide if i.question)),
         *_section(
-            "To decide", (_decision(i, waiting) for i in view.to_decide if not i.question), "review list"
+            "To decide",
+            (_decision(i, waiting) for i in view.to_decide if not i.question),
+            "intrusive review list",
         ),
         *_section("Needs attention", map(_on_one_line, view.attention)),
         *_section("Pop-ins and reports", map(_message, messages), _WHOLE_HISTORY),
-        *_section("Waiting for the agent", map(_with_the_agent, view.with_the_agent), "review list"),
-        *_section("Done", map(_done, done), "history"),
-        *_section("Not done", map(_not_done, undone), "history"),
+        *_section(
+            "Waiting for the agent", map(_with_the_agent, view.with_the_agent), "intrusive review list"
+        ),
+        *_section("Done", map(_done, done), "intrusive history"),
+        *_section("Not done", map(_not_done, undone), "intrusive history"),
         *_section("Leads", leads),
         *_section("Skipped", _skips(view.sessions)),
-        *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "guard log"),
+        *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "intrusive guard log"),
     ]
     return without_escapes("\n".join(lines))
 
@@ -199,7 +204,7 @@ def _section(title: str, entries: Iterable[str], rest: str | None = None) -> lis
     """It is only shortened if there is a command that shows the `rest`."""
     lines = [f"- {indent(entry, '  ').lstrip()}" for entry in entries]
     if rest and len(lines) > ENTRIES_PER_SECTION:
-        lines[ENTRIES_PER_SECTION:] = [f"- and {len(lines) - ENTRIES_PER_SECTION} more: intrusive {rest}"]
+        lines[ENTRIES_PER_SECTION:] = [f"- and {len(lines) - ENTRIES_PER_SECTION} more: `{rest}`"]
     return ["", title, *lines] if lines else []
 
 
@@ -209,7 +214,7 @@ def _on_one_line(text: str) -> str:
 
 def _cut(text: str, limit: int, rest: str = _WHOLE_HISTORY) -> str:
     line = _on_one_line(text)
-    return line if len(line) <= limit else f"{shortened(line, limit)} [the rest: intrusive {rest}]"
+    return line if len(line) <= limit else f"{shortened(line, limit)} [the rest: `{rest}`]"
 
 
 def _quoted(text: str) -> str:
@@ -227,14 +232,14 @@ def _name_of(item: Item) -> str:
     title = _cut(
         item.title,
         NAME_CHARACTERS,
-        "agenda list --json" if item.kind == "agenda" else f"review show {item.id}",
+        "intrusive agenda list --json" if item.kind == "agenda" else f"intrusive review show {item.id}",
     )
     return f"{title} ({item.kind} {item.id}{where})"
 
 
 def _decision(item: Item, waiting: set[int]) -> str:
     facts = [item.changes, *(f for f in item.evidence if f not in ("question", "unfinished", "pull request"))]
-    show = f"review show {item.id}"
+    show = f"intrusive review show {item.id}"
     together = " ".join(map(str, [*sorted(waiting.intersection(item.builds_on)), item.id]))
     return _lines(
         ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
@@ -242,11 +247,11 @@ def _decision(item: Item, waiting: set[int]) -> str:
         *(f"Warning ({w['kind']}): {_cut(w['text'], ACCOUNT_CHARACTERS, show)}" for w in item.warnings),
         item.unfinished and f"Unfinished: {_cut(item.unfinished, ACCOUNT_CHARACTERS, show)}",
         item.url and f"Pull request: {item.url}",
-        f"To answer: intrusive review revise {item.id} TEXT"
+        f"To answer: `intrusive review revise {item.id} TEXT`"
         if item.question
-        else f"intrusive {show}, then intrusive review accept {together}"
-        + f", revise {item.id} TEXT" * (item.kind == "work")
-        + f" or reject {item.id}",
+        else f"`{show}`, then `intrusive review accept {together}`"
+        + f", `intrusive review revise {item.id} TEXT`" * (item.kind == "work")
+        + f" or `intrusive review reject {item.id}`",
     )
 
 
@@ -265,8 +270,8 @@ def _message(story: _Story) -> str:
     return _lines(
         f"{story.name} ({'; '.join(filter(None, [_evidence(story), rating]))})",
         _quoted(read_reply(session.summary).as_message),
-        None if rating else f"Worth having? intrusive rate {session.id} good, or bad",
-        session.summary.strip() and f"To have it acted on: intrusive agenda add --from {session.id}",
+        None if rating else f"Worth having? `intrusive rate {session.id} good`, or bad",
+        session.summary.strip() and f"To have it acted on: `intrusive agenda add --from {session.id}`",
     )
 
 
@@ -293,7 +298,7 @@ def _standing(story: _Story) -> str:
 
 
 def _done(story: _Story) -> str:
-    rest = f"review show {story.session.work}" if story.session.work else _WHOLE_HISTORY
+    rest = f"intrusive review show {story.session.work}" if story.session.work else _WHOLE_HISTORY
     built, *repaired = (_cut(read_reply(reply).prose, ACCOUNT_CHARACTERS, rest) for reply in story.replies)
     part = ", in part" * is_unfinished(story.session)
     return _lines(

@@ -8,7 +8,7 @@ from mind.health.checks import Light
 from mind.health.guard import rules_switched_off
 from mind.health.hooks import Hook, hooks_of, install_command
 from mind.life import Life
-from mind.wording import as_sentence, counted
+from mind.wording import as_sentence, counted, joined
 from safety.resident import is_listening
 from storage.tables import decisions
 from storage.tables.decisions import RuleAlarms
@@ -51,7 +51,7 @@ def readiness_view(life: Life, since: datetime) -> dict[str, Readiness]:
     doubts = ["the rules have to be ready first"] * (not rules.ready)
     doubts += _doubts([day.scored for day in days], learned)
     if mode.enforces_learned and not is_listening(life.home):
-        unhooked = [*unhooked, "the resident guard, which they need, does not answer. See `intrusive doctor`"]
+        unhooked = [*unhooked, "they need the resident guard, which does not answer. See `intrusive doctor`"]
     commands = [_ENFORCE] * mode.observe_only + [_PHASE_2] * (mode.phase < 2)
     senses = _stage("The learned signals", hooks, [], unhooked, doubts, mode.enforces_learned, commands)
     return {"aegis": rules, "learned": senses}
@@ -101,7 +101,7 @@ def _stage(
 ) -> Readiness:
     """`is_set` is whether the settings ask for it to be enforced."""
     obstacles = [*off, *unhooked, *doubts]
-    hosts = " and ".join(hook.host for hook in hooks if hook.is_in_force)
+    hosts = joined([hook.host for hook in hooks if hook.is_in_force])
     gaps = [
         f"the {hook.host} hook is not in force {'at all' if hook.obstacle else 'everywhere'}: {found.problem}"
         for hook in hooks

@@ -14,7 +14,7 @@ _ALREADY = {
     "gone": "is gone from its project",
     "taken": "has a session at work on it",
     "waiting": "has work that waits in `intrusive review list`",
-    "on-agenda": "is on the agenda, where `intrusive agenda done` closes its item",
+    "on-agenda": "is on the agenda, which `intrusive agenda list` shows",
 }
 _QUOTED_CHARACTERS = 4000
 

@@ -80,8 +80,9 @@ def _latest_sound_backup(home: Home) -> tuple[Path, list[str]]:
             return backup, passed_over
         passed_over.append(f"A backup was passed over. {fault}")
     advice = (
-        f"{home.path('backups')} holds no sound backup, so nothing was changed. `intrusive import DIR` restores "
-        "an export, and `intrusive recover --empty` starts again with no records."
+        f"{home.path('backups')} holds no sound backup, so nothing was changed. If you have an export, "
+        "`intrusive import --help` says how to restore it. "
+        "Otherwise, `intrusive recover --empty` starts again with no records."
     )
     raise IntrusiveError("\n".join([*passed_over, advice]))
 

@@ -184,7 +184,7 @@ def _advice(db: Connection, config: Config, manifest: Manifest) -> list[str]:
     return [
         *notes,
         "Stop the old home before `intrusive up`, or both will hold the same planned sessions.",
-        "If you used them, run `intrusive guard install` and `intrusive models fetch` for this home.",
+        "The guard's hook and the encoder did not come along. `intrusive doctor` says how to get each.",
     ]
 
 

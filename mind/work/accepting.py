@@ -66,7 +66,7 @@ class Merge:
 def plan_merges(life: Life, pieces: list[Work], anyway: bool, progress: Progress) -> list[Merge]:
     """Raises if any of them conflicts, or would break a check that passes now."""
     merges: dict[tuple[str, str], Merge] = {}
-    command = f"review accept {' '.join(str(work.id) for work in pieces)}"
+    command = f"intrusive review accept {' '.join(str(work.id) for work in pieces)}"
     for work in pieces:
         with _refusing([work]):
             merge = Merge.onto(trunk_of(life, work.project), [], command)
@@ -86,7 +86,9 @@ def plan_merges(life: Life, pieces: list[Work], anyway: bool, progress: Progress
 def try_merge(life: Life, work: Work, head: str) -> None:
     """Raises if the work no longer fits that commit."""
     trunk = trunk_of(life, work.project)
-    merge = Merge(trunk, trunk.name or trunk.branch(), head, head, head, [work], f"review accept {work.id}")
+    merge = Merge(
+        trunk, trunk.name or trunk.branch(), head, head, head, [work], f"intrusive review accept {work.id}"
+    )
     _try(life, merge, False, lambda _: None, "look-over")
 
 
@@ -175,9 +177,7 @@ def judge(
         kind, output = "check", merged.output[-4000:]
     if anyway:
         return f"Warning: {problem}"
-    message = (
-        f"Nothing was changed, because {problem}\nTo go ahead even so: intrusive {merge.command} --anyway"
-    )
+    message = f"Nothing was changed, because {problem}\nTo go ahead even so: `{merge.command} --anyway`"
     raise UnfitError(message, kind, merge.start, f"The check fails on top of {merge.branch}.\n{output}")
 
 

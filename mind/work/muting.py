@@ -1,5 +1,7 @@
 """`reject --never`: a thought that is no longer drawn in a project, until the human lifts that."""
 
+import shlex
+
 from mind.life import Life
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
@@ -31,7 +33,10 @@ def mute(life: Life, db: Connection, item: Review, work: Work | None) -> str:
     """For an item that has just been rejected. One that belongs to no project mutes its thought everywhere."""
     made = Mute(item.id, str(item.thought), work.project if work else None, life.now(), item.reason)
     MUTES.save(db, made)
-    return f"{made.thought} is muted {made.where}. To lift that: intrusive thoughts unmute {made.thought}"
+    return (
+        f"{made.thought} is muted {made.where}. "
+        f"To lift that: `intrusive thoughts unmute {shlex.quote(made.thought)}`"
+    )
 
 
 def follow_restoring(db: Connection, item: Review) -> str:

@@ -39,7 +39,7 @@ def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress)
     """It reverses the work's diff, so it does not matter whether that was merged, rebased or squashed."""
     trunk, project = trunk_of(life, work.project), life.config.project(work.project)
     trunk.fetch()
-    merge = Merge.onto(trunk, [], f"review revert {work.id}")
+    merge = Merge.onto(trunk, [], f"intrusive review revert {work.id}")
     checker = checker_for(life, project, merge.start, "accept")
     progress(f"Taking it out of {merge.branch}, which is at {merge.start[:10]}")
     try:

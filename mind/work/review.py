@@ -28,7 +28,7 @@ def _require_as_shown(life: Life, work: Work, shown_tip: str | None) -> None:
     if (shown_tip or (note.read_text() if note.exists() else work.tip)) != work.tip:
         raise IntrusiveError(
             f"Work {work.id} has changed since you looked, so nothing was merged. "
-            f"Look again: intrusive review show {work.id}"
+            f"Look again: `intrusive review show {work.id}`"
         )
 
 
@@ -38,7 +38,7 @@ def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
         foundations = lineage.foundations_of(db, work)
         turned_down = [verdicts.find(db, other.id) for other in foundations.rejected]
     for other in turned_down:
-        both = f" To have both: intrusive review restore {other.id}" * other.can_be_restored
+        both = f" To have both: `intrusive review restore {other.id}`" * other.can_be_restored
         raise IntrusiveError(
             f"Nothing was changed, because work {work.id} builds on work {other.id}, which was turned down. The next "
             f"night session rebuilds it without that.{both}"
@@ -46,7 +46,8 @@ def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
     if missing := [other.id for other in foundations.waiting if other.id not in together]:
         raise IntrusiveError(
             f"Nothing was changed, because work {work.id} builds on work {', '.join(map(str, missing))}, which still "
-            f"waits. To take them together: intrusive review accept {' '.join(map(str, sorted({*missing, *together})))}"
+            "waits. To take them together: "
+            f"`intrusive review accept {' '.join(map(str, sorted({*missing, *together})))}`"
         )
 
 
@@ -68,7 +69,7 @@ def accept(
             pieces = {number: work for number in items if (work := WORK.get(db, number))}
         for work in (work for work in pieces.values() if not work.changes):
             raise IntrusiveError(
-                f"Work {work.id} is only a question. To answer it: intrusive review revise {work.id} TEXT"
+                f"Work {work.id} is only a question. To answer it: `intrusive review revise {work.id} TEXT`"
             )
         on_projects = [work for work in pieces.values() if work.project]
         landed = [work for work in on_projects if merged or freshness.has_landed(life, work)]
@@ -159,7 +160,7 @@ def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str
             accept_work(life, item, work)
             raise IntrusiveError(
                 f"Work {item_id} is in the project already, so it is now recorded as accepted. "
-                f"To take it out: intrusive review revert {item_id}"
+                f"To take it out: `intrusive review revert {item_id}`"
             )
         with life.database.lease() as db:
             verdicts.reject(life, db, item, reason)

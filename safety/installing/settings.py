@@ -17,7 +17,7 @@ def read_settings(path: str | os.PathLike[str], *, to_rewrite: bool = False) -> 
         settings = json.loads(text) if to_rewrite else _with_comments(text)
     except (ValueError, RecursionError) as error:
         advice = (
-            " It was left as it is. `intrusive guard install --print` shows what to add by hand." * to_rewrite
+            " It was left as it is. With --print, the same command shows what to add by hand." * to_rewrite
         )
         raise BadFileError(f"{path}: not plain JSON ({error}).{advice}") from None
     if not isinstance(settings, dict):

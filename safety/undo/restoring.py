@@ -1,6 +1,7 @@
 """Gives files back. What is there now is saved first, and each file is put in place in one step."""
 
 import os
+import shlex
 import time
 import zlib
 from collections.abc import Sequence
@@ -46,7 +47,8 @@ def plan_restore(store: Store, point: Point, paths: Sequence[str] = (), *, force
     for path in paths:
         if not any(is_within(entry.saved.path, path) for entry in compared):
             raise IntrusiveError(
-                f"Restore point {point.id} does not hold {path}. `intrusive undo list PATH` shows those that do."
+                f"Restore point {point.id} does not hold {path}. "
+                f"`intrusive undo list {shlex.quote(path)}` shows those that do."
             )
     wanted = [entry for entry in compared if not paths or any(is_within(entry.saved.path, p) for p in paths)]
     differing = [entry for entry in wanted if entry.state != "same"]

@@ -36,7 +36,7 @@ def _choices(annotation: object) -> tuple[str, ...]:
 
 
 def render(config: Config) -> str:
-    lines = ["# Edit this file, or use `intrusive config set KEY VALUE`. A key left out takes its default."]
+    lines = ["# Edit this file, or use the command `config set`. A key left out takes its default."]
     for name, section in sections(config):
         lines += ["", "", f"# {section.__doc__}", f"[{name}]"]
         for key, value in section.model_dump(mode="json").items():

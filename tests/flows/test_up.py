@@ -94,6 +94,7 @@ def test_up_is_private_matches_prefect_yaml_restarts_its_parts_and_leaves_nothin
             victim.kill()
             wait_until(lambda word=word, old_pid=old_pid: pids(word).keys() - {old_pid})
         configure(home, schedule__morning="06:45")
+        intrusive("guard", "install", "--host", "claude")
         wait_until(
             lambda: intrusive_json("status")["light"] == "green" and "restarting" in up.output.read_text(),
             120,

@@ -31,7 +31,7 @@ _NO_CAP_USD = 10_000
 def launch(assignment: Assignment) -> Launch:
     if not assignment.agent.command:
         raise HostError(
-            """agent.command is empty. Set it: intrusive config set agent.command '["my-agent"]'"""
+            """agent.command is empty. Name your program, as in `intrusive config set agent.command '["my-agent"]'`."""
         )
     program, *arguments = assignment.agent.command
     path = os.path.expanduser(program)

@@ -73,8 +73,8 @@ def _check_fit(home: Home, source: Source, config: OldConfig) -> None:
     has_own_config = config.model_fields_set & {"human", "scheduling"} or config.agent.name
     if not (has_own_config or any(any(place.glob(name)) for place in source.folders for name in _TELLTALES)):
         raise IntrusiveError(
-            f"{folder} is neither an intrusive-thoughts folder (with history.json, moods.json and so on) nor one "
-            "that `intrusive export` made." + "".join(f"\n{line}" for line in source.report.damaged)
+            f"{folder} is neither an intrusive-thoughts folder (with history.json, moods.json and so on) nor an "
+            "export of a home." + "".join(f"\n{line}" for line in source.report.damaged)
         )
     if Path(home.root).is_relative_to(folder):
         raise IntrusiveError(

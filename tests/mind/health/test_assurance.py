@@ -167,7 +167,7 @@ def test_a_resident_that_hangs_is_not_taken_for_one_that_was_never_started(live,
         with chdir(home.folder("run")):
             deaf.bind(SOCKET_NAME)
         deaf.listen()
-        assert troubles(home) == {"resident guard": "yellow"}
+        assert troubles(home) == {"guard": "yellow"}
 
 
 def test_a_hook_is_tried_again_only_when_its_settings_change_or_the_trial_is_old(live, clock, monkeypatch):

@@ -80,7 +80,7 @@ def test_pop_ins_are_whole_and_only_those_that_are_shown_are_to_be_rated(live):
     text = brief_of(life).text
     shown = [number for number in range(1, 31) if f"> {'word ' * 199}word\n  >\n  > end {number}." in text]
     assert shown == [n for n in range(1, 31) if f"intrusive rate {n} good" in text] == [*range(22, 30)]
-    assert "and 22 more: intrusive history --json" in text
+    assert "and 22 more: `intrusive history --json`" in text
 
 
 def test_a_pop_in_reaches_the_human_without_its_labels(working, home, clock, tmp_path):
@@ -141,7 +141,8 @@ def test_decided_work_is_marked_and_a_long_account_says_where_the_rest_is(workin
     done = sections(life)["Done"]
     for number, verdict in enumerate(("accepted", "reverted", "rejected"), 1):
         assert (
-            f"[work {number}, {verdict}]" in done and f"… [the rest: intrusive review show {number}]" in done
+            f"[work {number}, {verdict}]" in done
+            and f"… [the rest: `intrusive review show {number}`]" in done
         )
     assert "Title:" not in done
 
