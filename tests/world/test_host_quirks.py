@@ -4,21 +4,26 @@ import json
 import math
 import os
 import re
+import time
 from pathlib import Path
 
 import pytest
 
+from mind.session.sequence import hold_session
 from storage.settings.config import AgentSettings
 from storage.setup import create_home
 from tests.support.commands import intrusive
+from tests.support.homes import only_thought
 from tests.support.hosts import claude, gemini, prepare_host, rig_of, run_agent
-from tests.support.hosts.rig import RESETS_AT, write_in_home
+from tests.support.hosts.rig import KEY, write_in_home
 from tests.support.projects import git, make_repository
 from tests.support.scripted_model import Failure, Script
 from world.hosts.contract import Assignment, Window
 
 pytestmark = pytest.mark.slow
-QUOTA = {Window("five-hour", 0.25, RESETS_AT), Window("weekly", 0.5, RESETS_AT + 1)}
+# Claude Code drops a window that ends further away than a real one could.
+SOON = int(time.time()) + 4 * 3600
+QUOTA = {Window("five-hour", 0.25, SOON), Window("weekly", 0.5, SOON + 1)}
 
 
 @pytest.fixture
@@ -42,9 +47,9 @@ def test_claude_codes_own_settings_neither_fail_a_run_nor_pass_for_tool_calls(as
     write_in_home(".claude/settings.json", json.dumps({"verbose": True, "hooks": hooks}))
     windows = {
         "5h-utilization": 0.25,
-        "5h-reset": RESETS_AT,
+        "5h-reset": SOON,
         "7d-utilization": 0.5,
-        "7d-reset": RESETS_AT + 1,
+        "7d-reset": SOON + 1,
     }
     model = rig_of("claude").model(web, [], headers=claude.quota_headers({"status": "allowed", **windows}))
     report = run_agent(assignment)
@@ -61,11 +66,23 @@ def test_claude_code_leaves_no_shell_in_the_background(assign, web):
     assert "run_in_background" not in offered["input_schema"]["properties"]
 
 
+def test_claude_code_is_not_left_to_retry_a_refused_key(live, home, web, monkeypatch):
+    program = prepare_host("claude", web.url, monkeypatch)
+    Path(os.environ["HOME"], ".claude/.credentials.json").unlink()
+    monkeypatch.delenv("CLAUDE_CODE_MAX_RETRIES")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    only_thought(home)
+    model = rig_of("claude").model(web, [rig_of("claude").failed_login])
+    session = hold_session(live(agent__host="claude", agent__executable=program))
+    assert (session.status, session.cost_usd) == ("skipped", 0) and "login" in session.reason
+    assert len(model.heard) < 10
+
+
 def test_codex_commits_in_a_worktree_when_it_may_push_and_reports_its_quota(assign, home, web):
     project = make_repository(Path(os.environ["HOME"], "shop"), {"app.txt": "old\n"})
     assignment = assign("codex", granted=frozenset({"push_code"}), git_folder=str(project / ".git"))
     git(project, "worktree", "add", "-b", "work", assignment.folder)
-    windows = {"primary": (25, 300, RESETS_AT), "secondary": (50, 10080, RESETS_AT + 1)}
+    windows = {"primary": (25, 300, SOON), "secondary": (50, 10080, SOON + 1)}
     headers = {
         f"x-codex-{window}-{name}": str(figure)
         for window, figures in windows.items()

@@ -25,6 +25,8 @@ _ERRORS: dict[str, Kind] = {
     "rate_limit": "rate-limit",
     "overloaded_error": "overloaded",
 }
+# It tries a refused key ten times, over minutes. A login that can be refreshed works by the second try.
+_LOGIN_TRIES = 3
 
 
 class Stream:
@@ -38,7 +40,7 @@ class Stream:
         self._limit: dict[str, Any] = {}
         self._last_reply: dict[str, Any] = {}
         self._result: dict[str, Any] = {}
-        self._used_tools = False
+        self._used_tools = self._is_locked_out = False
 
     def __call__(self, lines: str) -> Report:
         for event in json_objects(lines):
@@ -49,13 +51,18 @@ class Stream:
             output_tokens=token_count(*(usage.get("output_tokens") for usage in usages)),
             used_tools=self._used_tools,
             conversation=self._conversation,
+            refusal=Refusal("login") if self._is_locked_out else None,
             quota=tuple(self._quota),
         )
 
     def _take(self, event: dict[str, Any]) -> None:
         self._conversation = conversation_name(event.get("session_id")) or self._conversation
         match event.get("type"):
+            case "system" if event.get("subtype") == "api_retry":
+                is_login = _ERRORS.get(as_text(event.get("error"))) == "login"
+                self._is_locked_out = is_login and (amount(event.get("attempt")) or 0) >= _LOGIN_TRIES
             case "stream_event":
+                self._is_locked_out = False
                 self._count(as_object(event.get("event")))
             case "assistant":
                 self._last_reply = event

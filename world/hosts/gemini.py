@@ -55,8 +55,7 @@ def launch(assignment: Assignment) -> Launch:
     }
     if agent.sandbox and can_sandbox():
         # In yolo mode it has a network, whatever is set. In any other, a failed command can wait for an answer.
-        sandbox = {"sandboxAllowedPaths": assignment.extra_folders}
-        settings = merge_tables(settings, {"security": {"toolSandboxing": True}, "tools": sandbox})
+        settings = merge_tables(settings, {"security": {"toolSandboxing": True}})
     # Its whole-process sandbox is a container in which the shim does not exist.
     write_settings(own / "settings.json", merge_tables(settings, {"tools": {"sandbox": False}}))
     # Without yolo it offers no shell at all. No MCP server has the name that is allowed here.

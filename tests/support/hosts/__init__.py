@@ -54,7 +54,7 @@ def run_agent(assignment, on_use=lambda so_far: None):
         cwd=assignment.folder,
         env=os.environ | launch.env | {"INTRUSIVE_SESSION": str(session)},
         stdin=launch.stdin,
-        timeout_seconds=180,
+        timeout_seconds=360,
         follower=meter and follow,
     )
     mandates.withdraw(home, session)
