@@ -54,7 +54,7 @@ def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, progr
     rig, described, user = rig_of(host), host_named(host), Path(os.environ["HOME"])
     settings = {path: path.read_bytes() for path in user.glob(".*/**/*") if path.suffix in (".json", ".toml")}
     project = make_repository(user / "shop", {"app.txt": "old\n"})
-    only_thought(home)
+    only_thought(home, extra='effort = "light"')
     life = live(
         agent__host=host,
         agent__executable=program,
@@ -85,6 +85,7 @@ def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, progr
         assert was_reached != described.closes_network
     asked = [request for request in web.requests if b'"tools"' in request.body][-1]
     assert rig.other_model.rpartition("/")[2] in json.loads(asked.body).get("model", asked.path)
+    assert rig.other_model_thinks or not re.search(rig.low_effort, last)
     assert all(path.read_bytes() == text for path, text in settings.items()), "the user's set-up is unchanged"
     assert processes_of(home) == []
 
@@ -95,11 +96,11 @@ def test_an_opinion_cannot_write_and_its_use_shows_as_it_runs(web, host, assign)
     notes.write_text("the kettle is on")
     metered, in_time = threading.Event(), []
 
-    def read_once_metered():
+    def write_once_metered():
         in_time.append(host_named(host).has_meter and metered.wait(30))
-        return rig.read(str(notes))
+        return rig.write(str(written))
 
-    model = rig.model(web, ["touch written", rig.write(str(written)), read_once_metered])
+    model = rig.model(web, [rig.read(str(notes)), write_once_metered, "touch written"])
     report = run_agent(opinion, on_use=lambda so_far: so_far.output_tokens and metered.set())
     assert (report.message, report.error, report.refusal) == ("All done.", "", None)
     last = [request for request in model.heard if '"tools"' in request][-1]

@@ -118,16 +118,6 @@ def test_gemini_may_write_in_the_temp_folder_that_its_prompt_names(assign, web):
     assert '"thinkingLevel": "LOW"' in model.heard[-1] and '"thinkingBudget"' not in model.heard[-1]
 
 
-@pytest.mark.parametrize(
-    ("host", "model", "unwanted"),
-    [("claude", "claude-haiku-4-5", '"effort"'), ("openclaw", "mock/m2", '"reasoning_effort"')],
-)
-def test_effort_is_not_sent_to_a_model_that_lacks_it(assign, web, host, model, unwanted):
-    scripted = rig_of(host).model(web, [])
-    assert run_agent(assign(host, model, effort="light")).message == "All done."
-    assert not any(unwanted in request for request in scripted.heard)
-
-
 NO_CREDITS = {"type": "invalid_request_error", "message": "Your credit balance is too low"}
 
 

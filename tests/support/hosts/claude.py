@@ -43,6 +43,7 @@ RIG = Rig(
     usage_limit=failure(429, "rate_limit_error", quota_headers(_USED_UP)),
     failed_login=failure(401, "authentication_error"),
     other_model="claude-haiku-4-5",
+    other_model_thinks=False,
     with_no_questions=("-p", "go", "--permission-mode", "bypassPermissions"),
     tells_reset=True,
     transcripts=".claude/projects",

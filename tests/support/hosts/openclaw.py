@@ -40,5 +40,6 @@ RIG = Rig(
         401, {"error": {"code": "invalid_api_key", "message": "Incorrect API key provided"}}
     ),
     other_model="mock/m2",
+    other_model_thinks=False,
     with_no_questions=("agent", "--local", "--agent", "main", "--message", "go", "--json"),
 )

@@ -32,6 +32,8 @@ class Rig:
     tells_reset: bool = False
     # A regular expression for a request that asks for low effort.
     low_effort: str = r'"(?:reasoning_)?effort": "low"'
+    # If it does not, it must not be sent an effort.
+    other_model_thinks: bool = True
     # Below HOME, if `guard replay` can read them.
     transcripts: str = ""
 
