@@ -2,6 +2,7 @@
 
 This file is compiled afresh on every call, so it is short and imports only what is built into Python.
 It therefore holds both halves of the protocol, and the rest of the guard imports them from here.
+The plugins speak it too, in hosts/plugin_client.mjs.
 """
 
 import _socket
@@ -16,20 +17,22 @@ SHARED_FOLDER = f"{PREFIX}/share/intrusive-thoughts/safety"
 # Follows the host's name for hooks that are not about to run a tool, and so must never stop anything.
 ADVISORY = ":advisory"
 SOCKET_NAME = "guard.sock"
-_VARIABLES = (b"INTRUSIVE_SESSION", b"HOME", b"TMPDIR", b"USER")
+VARIABLES = (b"INTRUSIVE_SESSION", b"HOME", b"TMPDIR", b"USER")
 
 
-def pack_request(host: str, cwd: bytes, environ: dict[bytes, bytes], payload: bytes) -> bytes:
+def pack_request(
+    host: str, cwd: bytes, environ: dict[bytes, bytes], payload: bytes, known_id: str = ""
+) -> bytes:
     # The id is made here, so that a decision is logged once even if both we and a slow resident judge it.
-    header = [host.encode(), posix.urandom(12).hex().encode(), cwd]
-    return b"\0".join([*header, *[environ.get(name, b"") for name in _VARIABLES], payload])
+    header = [host.encode(), (known_id or posix.urandom(12).hex()).encode(), cwd]
+    return b"\0".join([*header, *[environ.get(name, b"") for name in VARIABLES], payload])
 
 
 def unpack_request(message: bytes) -> tuple[str, str, str, dict[str, str], bytes]:
     """The host, the decision's id, the folder, the variables and the payload."""
-    *fields, payload = message.split(b"\0", 3 + len(_VARIABLES))
+    *fields, payload = message.split(b"\0", 3 + len(VARIABLES))
     host, decision_id, cwd, *values = [field.decode(errors="replace") for field in fields]
-    return host, decision_id, cwd, dict(zip(map(bytes.decode, _VARIABLES), values, strict=True)), payload
+    return host, decision_id, cwd, dict(zip(map(bytes.decode, VARIABLES), values, strict=True)), payload
 
 
 def pack_reply(stdout: str, stderr: str) -> bytes:
@@ -86,22 +89,24 @@ def is_enforcing(home: str) -> bool:
         return False
 
 
-def main(host: str, home: str) -> int:
+def main(host: str, home: str, tried_as: str = "") -> int:
+    """A plugin that has already asked the resident in vain gives the id under which it did."""
     try:
         try:
             cwd = posix.getcwdb()
         except OSError:
             cwd = b"/"
-        message = pack_request(host, cwd, posix.environ, sys.stdin.buffer.read())
+        message = pack_request(host, cwd, posix.environ, sys.stdin.buffer.read(), tried_as)
         try:
-            out, err = unpack_reply(ask_resident(home, message))
+            out, err = unpack_reply((judge_here if tried_as else ask_resident)(home, message))
         except (OSError, ValueError):
             out, err = unpack_reply(judge_here(home, message))
     except Exception as error:
         out = b"{}"
-        err = (
-            f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `intrusive doctor`.".encode()
-        )
+        import shlex
+
+        doctor = f"INTRUSIVE_HOME={shlex.quote(home)} {shlex.quote(f'{PREFIX}/bin/intrusive')} doctor"
+        err = f"The Intrusive Thoughts guard failed ({type(error).__name__}). Run `{doctor}`.".encode()
         if not host.endswith(ADVISORY) and (posix.environ.get(b"INTRUSIVE_SESSION") or is_enforcing(home)):
             posix.write(2, err)
             return 2  # The one refusal that every host understands.
@@ -112,4 +117,4 @@ def main(host: str, home: str) -> int:
 
 if __name__ == "__main__":
     # Python's orderly shutdown would take longer than the judgement did.
-    posix._exit(main(*sys.argv[1:3]))
+    posix._exit(main(*sys.argv[1:4]))

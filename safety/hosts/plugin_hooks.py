@@ -1,14 +1,17 @@
-"""For a host that loads a plugin, which runs the shim. The code is in NAME_plugin, and is copied into the home."""
+"""For a host that loads a plugin, which asks the guard. Its code is in NAME_plugin, and is copied into the home."""
 
 import json
 import os
 from abc import abstractmethod
 
+from safety import shim
 from safety.hosts.contract import GuardedHost, Json
 from safety.installing.lasting_paths import shim_argv
 from safety.installing.settings import read_settings
 from storage.files import read_text, write_atomically
 from storage.home import Home
+
+_CLIENT = "plugin_client.mjs"
 
 
 class PluginHost(GuardedHost):
@@ -23,17 +26,22 @@ class PluginHost(GuardedHost):
         return path.endswith(f"guard/{self.name}-plugin")
 
     def _copies(self, home: Home) -> dict[str, str]:
-        """By each file of the copy, what it should hold."""
-        source, copy = (
-            os.path.join(os.path.dirname(__file__), f"{self.name}_plugin"),
-            self.plugin_folder(home),
-        )
-        return {f"{copy}/{name}": read_text(f"{source}/{name}") for name in os.listdir(source)}
+        """By each file of the copy, what it should hold. The client comes before the code that imports it."""
+        here, copy = os.path.dirname(__file__), self.plugin_folder(home)
+        own = f"{here}/{self.name}_plugin"
+        sources = [f"{here}/{_CLIENT}", *(f"{own}/{name}" for name in os.listdir(own))]
+        return {f"{copy}/{os.path.basename(source)}": read_text(source) for source in sources}
 
     def write_files(self, home: Home) -> None:
         folder = home.folder("guard", f"{self.name}-plugin")
-        shim = json.dumps({"argv": shim_argv(self.name, home), "home": home.root})
-        for path, text in (self._copies(home) | {f"{folder}/shim.json": shim}).items():
+        resident = {
+            "socket": shim.SOCKET_NAME,
+            "installed": shim.SHARED_FOLDER,
+            "variables": [name.decode() for name in shim.VARIABLES],
+            "waitMs": 1000 * shim.RESIDENT_WAIT_SECONDS,
+        }
+        way_in = json.dumps({"argv": shim_argv(self.name, home), "home": home.root, "resident": resident})
+        for path, text in ({f"{folder}/shim.json": way_in} | self._copies(home)).items():
             write_atomically(path, text)
 
     def has_outdated_files(self, home: Home) -> bool:
@@ -47,5 +55,7 @@ class PluginHost(GuardedHost):
         return list(read_settings(f"{folder}/shim.json").get("argv", [])) if folder else None
 
     def flaw_in(self, settings: Json, path: str, home: Home) -> str | None:
-        has_code = os.path.exists(f"{self.plugin_folder(home)}/index.mjs")
+        entry, client = (f"{self.plugin_folder(home)}/{name}" for name in ("index.mjs", _CLIENT))
+        # The plugin of release 0.1.0 has no client.
+        has_code = os.path.exists(entry) and (os.path.exists(client) or _CLIENT not in read_text(entry))
         return None if has_code else "the plugin's code has gone from the home"
