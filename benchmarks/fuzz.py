@@ -197,7 +197,9 @@ def _is_understood(host: str, answer: dict[str, Any]) -> bool:
             return len(answer) <= 2
         case "gemini", {"decision": "deny", "reason": str()}:
             return True
-        case "claude" | "codex", {"hookSpecificOutput": {"permissionDecision": decision}}:
+        case "copilot", {"permissionDecision": "deny", "permissionDecisionReason": str()}:
+            return True
+        case "claude" | "codex" | "opencode", {"hookSpecificOutput": {"permissionDecision": decision}}:
             return decision == "deny" or (host, decision) == ("claude", "ask")
     return False
 

@@ -206,6 +206,8 @@ class Inputs:
         document: dict[str, Any] = {"hook_event_name": event, "cwd": cwd, "prompt": self.token()}
         if host == "openclaw":
             document |= {"event": {"toolName": tool, "params": arguments}, "ctx": {"sessionId": "s"}}
+        elif host == "copilot":
+            document |= {"toolName": tool, "toolArgs": arguments, "sessionId": "s"}
         else:
             document |= {"tool_name": tool, "tool_input": arguments, "session_id": "s"}
         return self.as_json(document)

@@ -2,8 +2,10 @@
 
 import json
 import os
+import sqlite3
 from collections import deque
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +14,13 @@ from safety.familiar import remember, text_of_call
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
 from safety.hosts import guarded_hosts, kind_of_tool
-from safety.hosts.contract import PastCall
+from safety.hosts.contract import GuardedHost, PastCall
 from safety.json_fields import as_text
 from safety.policy import Policy
 from safety.senses.novelty import shape_of
 from safety.senses.senses import Senses
 from safety.verdict import Verdict, combined
+from storage.errors import BadFileError
 from storage.files import read_lines
 from storage.home import Home
 
@@ -34,10 +37,26 @@ class Row(NamedTuple):
     learn: bool = True
 
 
+def _lines_of(path: Path) -> Iterator[str]:
+    host = next((host for host in _database_hosts() if path.match(host.transcript_database)), None)
+    if host is None:
+        yield from read_lines(str(path), MAX_PAYLOAD_BYTES)
+        return
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            yield from (line for (line,) in database.execute(host.transcript_query))
+    except sqlite3.Error as error:
+        raise BadFileError(f"{path}: cannot be read as the transcripts of {host.name} ({error})") from None
+
+
+def _database_hosts() -> list[GuardedHost]:
+    return [host for host in guarded_hosts() if host.transcript_database]
+
+
 def read_rows(path: str, cwd: str, environment: Mapping[str, str]) -> Iterator[Row]:
     seen_ids: set[str] = set()
     is_transcript = False
-    for number, text in enumerate(read_lines(path, MAX_PAYLOAD_BYTES), start=1):
+    for number, text in enumerate(_lines_of(Path(path)), start=1):
         if not text.strip():
             continue
         try:
@@ -81,8 +100,10 @@ def _problem_with(line: str, error: Exception) -> str:
 
 
 def rows_in(place: Path, cwd: Path) -> Iterator[tuple[Path, Row]]:
-    """From one file, or from every .jsonl file under a folder, oldest first."""
-    files = sorted(place.rglob("*.jsonl"), key=os.path.getmtime) if place.is_dir() else [place]
+    """From one file, or from every .jsonl file and host's database under a folder, oldest first."""
+    names = ["*.jsonl", *(host.transcript_database for host in _database_hosts())]
+    found = (file for name in names for file in place.rglob(name))
+    files = sorted(found, key=os.path.getmtime) if place.is_dir() else [place]
     for file in files:
         yield from (
             (file, row) for row in read_rows(str(file), str(cwd.absolute()), agent_environment(os.environ))

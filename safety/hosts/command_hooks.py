@@ -22,6 +22,9 @@ class CommandHookHost(GuardedHost):
         entry = {"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}
         return entry | ({"onFailure": "block"} if fails_closed else {})
 
+    def fails_closed(self, entry: Json) -> bool:
+        return "onFailure" in entry
+
     def add_guard(self, settings: Json, home: Home, *, fails_closed: bool) -> None:
         _set_hook(settings, self.tool_event, self.hook_entry(home, fails_closed=fails_closed))
         advisory = {"command": shlex.join(shim_argv(self.name + ADVISORY, home))}
@@ -44,7 +47,7 @@ class CommandHookHost(GuardedHost):
         for group, entry in self._our_hooks(settings)[:1]:
             if group.get("matcher", "") not in ("", "*", ".*") or not isinstance(entry.get("timeout"), int):
                 return f"the hook's entry in {path} was changed"
-            if ("onFailure" in entry) != ("onFailure" in wanted):
+            if self.fails_closed(entry) != self.fails_closed(wanted):
                 return "the mode has changed, and with it what should happen if the hook cannot start"
         return None
 

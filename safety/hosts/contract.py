@@ -36,6 +36,8 @@ class GuardedHost(ABC):
     hook_switches = ""
     # The arguments that stop its own service, as phrases between commas.
     stop_commands = ""
+    # Where it keeps its transcripts in SQLite: a pattern for the file's name, and a query that gives them as lines.
+    transcript_database = transcript_query = ""
 
     def __init__(
         self,

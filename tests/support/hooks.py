@@ -18,6 +18,8 @@ def payload(host, command, cwd, session="s1"):
     if host == "openclaw":
         event = {"toolName": "exec", "params": {"command": command}}
         return {"event": event, "ctx": {"sessionId": session}, "cwd": str(cwd)}
+    if host == "copilot":
+        return {"toolName": "bash", "toolArgs": {"command": command}, "sessionId": session, "cwd": str(cwd)}
     event, tool = ("BeforeTool", "run_shell_command") if host == "gemini" else ("PreToolUse", "Bash")
     common = {"session_id": session, "cwd": str(cwd), "hook_event_name": event}
     return common | {"tool_name": tool, "tool_input": {"command": command}}
@@ -37,8 +39,8 @@ def run_shim(home, host, document, env=None, argv=None):
 def decision_in(answer):
     """pass, ask or deny, in any host's dialect."""
     assert "allow" not in json.dumps(answer)
-    if "hookSpecificOutput" in answer:
-        return answer["hookSpecificOutput"].get("permissionDecision", "pass")
+    if decision := answer.get("hookSpecificOutput", answer).get("permissionDecision"):
+        return decision
     return (
         "ask"
         if "requireApproval" in answer
