@@ -114,6 +114,7 @@ HOST = Copilot(
     settings_files=(
         ".copilot/settings.json",
         ".copilot/config.json",
+        ".copilot/hooks",
         ".github/copilot/settings.json",
         ".github/copilot/settings.local.json",
     ),

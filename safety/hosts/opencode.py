@@ -74,10 +74,11 @@ HOST = OpenCode(
         "edit": "edit",
         "patch": "apply_patch",
         "web": "webfetch websearch",
-        "harmless": "glob todowrite",
+        "harmless": "glob todowrite invalid",
     },
     settings_files=tuple(
-        f".config/opencode/{name}" for name in ("opencode.json", "opencode.jsonc", "config.json")
+        f".config/opencode/{name}"
+        for name in ("opencode.json", "opencode.jsonc", "config.json", "plugin", "plugins")
     ),
     login_files=r"\.local/share/opencode/(?:mcp-)?auth\.json",
     location_variables=("XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR"),
