@@ -14,25 +14,22 @@ export default function ({data, setStateValue}) {
     if (data.token) localStorage.setItem("token", data.token);
     kept = localStorage.getItem("token") ?? "";
   } catch {} // A browser that keeps nothing still has the link.
-  if (data.is_wanted) setStateValue("kept", kept);
+  setStateValue("kept", kept);
 }
 """
 
 
 def admit() -> None:
-    """Takes the token from the link, or else waits a moment for the browser to hand it back."""
-    state = st.session_state
-    if (given := st.query_params.get("token")) is not None:
-        del st.query_params["token"]
-        if _is_token(given):
-            state["token"] = given
-    data = {"token": state["token"] if may_act() else "", "is_wanted": "token" not in state}
-    keeper = st.components.v2.component("token", js=_KEEPER)
-    kept = keeper(key="keeper", data=data, on_kept_change=lambda: None).kept
+    """Gives the browser the link's token, or takes the one that it has kept. The page waits a moment for that."""
+    state, given = st.session_state, st.query_params.get("token", "")
     if "token" not in state:
-        if kept is None:
+        given = given if _is_token(given) else ""
+        keeper = st.components.v2.component("token", js=_KEEPER)
+        if (kept := keeper(key="keeper", data={"token": given}, on_kept_change=lambda: None).kept) is None:
             st.stop()
-        state["token"] = str(kept)
+        state["token"] = given or str(kept)
+    if "token" in st.query_params:
+        del st.query_params["token"]
 
 
 def may_act() -> bool:

@@ -80,7 +80,8 @@ def main() -> None:
     # Streamlit serves its default page at the root alone, so Today cannot be that page.
     root = st.Page(lambda: st.switch_page(pages["Today"]), title="Start", default=True, visibility="hidden")
     chosen = st.navigation([root, *pages.values()], position="top")
-    access.admit()
+    with st.container(key="access"):
+        access.admit()
     place = chosen.title, *map(st.query_params.get, ("item", "session", "decision"))
     if st.session_state.get("place") != place:
         st.session_state["place"] = place
