@@ -60,15 +60,15 @@ def main(commits: list[str]) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for commit in commits:
+            cpu_before = sum(os.times()[2:4])
             with TemporaryDirectory() as folder, browser.new_context() as context:
                 context.set_default_timeout(600_000)
                 seconds = stages(commit, Path(folder), context.new_page())
             totals.append(sum(seconds.values()))
             parts = ", ".join(f"{stage} {spent:.1f} s" for stage, spent in seconds.items())
             ratio = f"{totals[-1] / totals[0]:.2f}× of {commits[0]}"
-            print(
-                f"{commit}: {totals[-1]:.1f} s, {ratio} ({parts}); load {os.getloadavg()[0]:.1f}", flush=True
-            )
+            cpu = f"CPU {sum(os.times()[2:4]) - cpu_before:.0f} s, load {os.getloadavg()[0]:.1f}"
+            print(f"{commit}: {totals[-1]:.1f} s, {ratio} ({parts}); {cpu}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from storage.tables.sessions import Session
 
 def doubt_about(life: Life, session: Session, task: str) -> str:
     """A paragraph for the prompt, or nothing. A doubt is logged even while only observing."""
-    if not has_encoder(life.home) or not re.search(r"(?i)\b(?:so|because|since|in order to)\b", task):
+    if not re.search(r"(?i)\b(?:so|because|since|in order to)\b", task) or not has_encoder(life.home):
         return ""
     from safety.calls import ToolCall
     from safety.guard import Judgement

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from storage.db.database import Connection, Database, attach, building, connect, migrate, prepare
+from storage.db.mirror import Mirror
 from storage.home import Home
 
 
@@ -16,10 +18,11 @@ class InMemoryDatabase(Database):
         # Its tables are small, so planning a query well costs more than it saves. One transaction lasts its whole
         # life, since a fault ends the simulation anyway.
         self._connection.execute("SET threads = 1; PRAGMA disable_optimizer; BEGIN")
+        self._mirror = Mirror(self._connection)
 
     @contextmanager
     def lease(self) -> Iterator[Connection]:
-        yield self._connection
+        yield cast(Connection, self._mirror)
 
     kept_open = lease
 

@@ -267,8 +267,11 @@ def spend_since(db: Connection, moment: datetime) -> Spend:
              FROM sessions LEFT JOIN (
                  SELECT session, sum(cost_usd) AS known_usd, sum(used) AS tokens,
                         sum(used) FILTER (if(notional, quota::TEXT = '[]', cost_usd IS NULL)) AS unpriced
-                 FROM (SELECT *, coalesce(input_tokens, 0) + coalesce(output_tokens, 0) AS used FROM steps)
-                 WHERE started_at >= $1 AND role IS NOT NULL GROUP BY session
+                 FROM (
+                     SELECT session, cost_usd, notional, quota,
+                            coalesce(input_tokens, 0) + coalesce(output_tokens, 0) AS used
+                     FROM steps WHERE started_at >= $1 AND role IS NOT NULL
+                 ) GROUP BY session
              ) ON session = id
              WHERE dispatched AND started_at >= $1"""
     return Spend(*query(db, sql, moment)[0])

@@ -3,6 +3,7 @@ from pathlib import Path
 from mind.life import Life
 from mind.simulation.demo import demo_home, fill
 from mind.work import review, revising
+from storage.db.mirror import Mirror
 from storage.tables.work import waiting_work
 from tests.support.commands import intrusive, intrusive_json
 from world.git import git
@@ -37,6 +38,21 @@ def test_its_work_is_proven_and_can_be_accepted_even_if_the_schedule_has_no_nigh
     assert "FIXME" not in Path(shop, "shop/basket.py").read_text()
     assert '(code or "")' in Path(shop, "shop/vouchers.py").read_text(), "the repair is part of the work"
     assert question.question and revising.revise(life, question.id, "From 50.00.")
+
+
+def test_every_answer_of_the_mirror_is_the_one_that_duckdb_gives(live, monkeypatch):
+    execute, compared = Mirror.execute, set()
+
+    def compare(mirror, statement, values=()):
+        answer = execute(mirror, statement, values)
+        if (sql := getattr(statement, "query", "")).startswith(("SELECT", "WITH")):
+            assert answer.fetchall() == mirror._connection.execute(statement, values).fetchall(), sql
+            compared.add(sql)
+        return answer
+
+    monkeypatch.setattr(Mirror, "execute", compare)
+    list(fill(live(schedule__night_sessions=3, schedule__pop_ins="minimal"), seed=1, days=2))
+    assert len(compared) > 50
 
 
 def test_the_demo_never_replaces_a_folder_that_it_did_not_make(home):
