@@ -19,9 +19,8 @@ GROUPS = {
 class GroupedCommands(TyperGroup):
     def format_help(self, *arguments: Any) -> None:
         headings = {name: heading for heading, names in GROUPS.items() for name in names.split()}
-        self.commands = {
-            name: self.commands[name] for name in headings if name in self.commands
-        } | self.commands
+        in_order = {name: self.commands[name] for name in headings if name in self.commands}
+        self.commands = {**in_order, **self.commands}
         for name, command in self.commands.items():
             vars(command)["rich_help_panel"] = headings.get(name)
         super().format_help(*arguments)

@@ -87,7 +87,8 @@ class ShopPrograms(RealPrograms):
     def run_agent(
         self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
     ) -> tuple[Finished, Report]:
-        turn, folder = next(self._turns, {"says": "I see nothing more to try."}), assignment.folder
+        turn: dict[str, Any] = next(self._turns, {"says": "I see nothing more to try."})
+        folder = assignment.folder
         calls = [_call(folder, "Bash", command="git log --oneline -5")]
         for edit in turn.get("edits", ()):
             path = Path(folder, edit["path"])

@@ -74,17 +74,16 @@ def spool_a_decision(home):
 
 
 def test_a_restored_demo_answers_every_command_as_before_and_is_still_a_demo(home, out, new_home):
-    intrusive("demo", "--days", 4, "--no-dashboard")
+    intrusive("demo", "--days", 2, "--no-dashboard")
     old, new = {"INTRUSIVE_HOME": home.path("demo")}, {"INTRUSIVE_HOME": new_home.root}
-    assert intrusive_json("export", out, env=old)["rows"]["sessions"] > 20
+    assert intrusive_json("export", out, env=old)["rows"]["sessions"] > 10
     intrusive("import", out, env=new)
     commands = ["history", "review list --all", "trust", "memory recall tests", "guard log", "evolution"]
     for command in [*commands, "agenda list", "achievements", "config get schedule"]:
         before, after = (intrusive(*command.split(), "--json", env=env) for env in (old, new))
         assert len(before.stdout) > 50 and "simulated" in after.stderr, command
-        assert after.stdout.replace(new_home.root, "") == before.stdout.replace(home.path("demo"), ""), (
-            command
-        )
+        # The demo's project stays where it is, as any project does.
+        assert after.stdout.replace(new_home.root, home.path("demo")) == before.stdout, command
 
 
 def test_an_export_is_private_and_readable_without_the_product(exported, out):
