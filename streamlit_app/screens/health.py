@@ -69,7 +69,8 @@ def show_lights(status: Status) -> None:
             colour=palette.LIGHTS[status.light],
         )
     )
-    show(box("wide-grid", *map(check_card, checks)))
+    # A fix gets the whole width, so that its command can be read.
+    show(*map(check_card, checks[:troubled]), box("wide-grid", *map(check_card, checks[troubled:])))
 
 
 def _heartbeats(history: HealthHistory) -> None:
