@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from mind.life import Life
 from mind.memory.recall import Recall
 from mind.reports import lists, pages
+from mind.reports.health import health_history
 from mind.reports.live import live_view
 from mind.reports.triage import queue_view
 from mind.runtime.pulse import watch
@@ -42,7 +43,7 @@ PAGES = {
         pages.memories_with(life, [found.id for found in Recall(life).search("rounding", 100)][FIRST_PAGE]),
     ),
     "Growth": pages.growth,
-    "Health": lambda life: pages.health(life, watch(life)),
+    "Health": lambda life: (watch(life), health_history(life)),
 }
 
 

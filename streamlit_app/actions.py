@@ -61,7 +61,7 @@ def tell(doing: str) -> None:
 
 
 def _latest() -> _Job | None:
-    return st.session_state.get("job")  # type: ignore[no-any-return]
+    return st.session_state.get("job")
 
 
 def button(

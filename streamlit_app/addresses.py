@@ -24,7 +24,7 @@ def asked_for(kind: Kind) -> int | None:
 def link_to(kind: Kind, number: int | str, label: str, icon: str | None = None) -> None:
     """A label is read as Markdown, so it holds our own words only."""
     page = st.session_state["pages"][_PAGE_OF[kind]]
-    st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params={kind: str(number)})
+    st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params=[(kind, str(number))])
 
 
 def link_to_page(title: str, label: str, icon: str = "arrow_back") -> None:

@@ -12,12 +12,17 @@ from mind.runtime.run_now import start_session_now
 from mind.wording import SLOT_NAMES, counted, duration, shortened
 from storage.errors import IntrusiveError
 from storage.home import Home
+from storage.settings.config import Slot
 from storage.tables.decisions import load_spool
 from streamlit_app import actions, addresses, palette
 from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text
 from streamlit_app.pieces import project_name
 
 LOOK_EVERY_SECONDS, REDRAW_EVERY_SECONDS = 1, 60
+_STARTERS: list[tuple[Slot, str, str]] = [
+    ("night", "Work now", "construction"),
+    ("day", "Pop in now", "chat_bubble"),
+]
 
 
 def offer_pause() -> None:
@@ -34,7 +39,7 @@ def offer_controls(life: Life, live: Live, *, is_paused: bool) -> None:
         actions.button("Resume", "resume", pausing.resume, done="Resumed.", icon="play_arrow")
     else:
         offer_pause()
-    for slot, label, icon in (("night", "Work now", "construction"), ("day", "Pop in now", "chat_bubble")):
+    for slot, label, icon in _STARTERS:
         actions.button(
             label,
             slot,

@@ -60,7 +60,7 @@ def dates(life: Life) -> tuple[date, ...]:
     """None, the first, or the first and the last."""
     return st.date_input(
         "Dates",
-        (),
+        [],
         min_value=date(2000, 1, 1),
         max_value=life.local(life.now()).date(),
         key="dates",

@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from mind.health.hooks import install_command
+from mind.health.hooks import install_command, try_hooks
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.alarms import GuardReport, RuleReport
@@ -63,6 +63,7 @@ def draw(life: Life) -> None:
             undo.section(life)
         return
     with alarms:
+        try_hooks(life)
         view = pages.amygdala(life)
         _summary(life, view.report, view.days)
         show_section("Decisions", "Your marks decide when it is reasonable to enforce.")

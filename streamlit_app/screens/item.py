@@ -76,7 +76,7 @@ def _ways_on(others: list[int]) -> None:
 
 def _verdict(item: ItemInFull, others: list[int]) -> None:
     with card_for_widgets("verdict"):
-        when = muted(item.decided_at and f"on {item.decided_at:%a %-d %b, %H:%M}")
+        when = muted(f"on {item.decided_at:%a %-d %b, %H:%M}") if item.decided_at else None
         show(stack(row(chip(item.status), when), text("words", item.reason)))
         deciding.offer_undoing(item)
     _ways_on(others)
