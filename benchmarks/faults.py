@@ -1,11 +1,13 @@
 """The fault drill: kills at random under load, then a full disk, a torn spool line and jumps of the clock.
 
 Usage: python -m benchmarks.faults [--short] [--seed N]   (Linux, with chromium and a C compiler)
-It exits with 1 if an acknowledged record was lost or doubled, a session ran twice, or the stack did not recover.
+It exits with 1 if a record was lost or doubled, an agent's work or a saved file was lost, a session ran twice, or the
+stack did not recover.
 """
 
 import argparse
 import json
+import re
 import subprocess
 import threading
 import time
@@ -21,6 +23,7 @@ import psutil
 
 from benchmarks.rig import Rig, enter_namespaces, wait_until
 from safety.installing.lasting_paths import shim_argv
+from safety.undo.history import list_points, restore_point
 from storage.guard import spool
 from storage.pause import read_pause
 from storage.tables.days import PLAN, Planned
@@ -28,12 +31,13 @@ from storage.tables.days import PLAN, Planned
 WRITERS = 16
 # How each kind of process is known, and how often it is killed.
 KINDS = {
-    "shim": ("safety/shim.py", 22),
-    "command line": ("record-", 24),
+    "shim": ("safety/shim.py", 20),
+    "command line": ("record-", 20),
     "resident": ("-I -m safety.resident", 10),
     "dashboard": ("-I -m streamlit_app.server", 8),
     "flow": ("prefect.", 12),
     "agent": ("sh -c echo", 8),
+    "check": ("sh -c : check", 6),
     "keeper": ("-I -m world.keeper", 4),
     "scheduler": ("-I -m flows.serve", 5),
     "prefect": ("-I -m prefect server", 4),
@@ -51,6 +55,8 @@ class Load:
     def __init__(self, rig: Rig, seed: int, rest_seconds: float) -> None:
         self.acknowledged: list[str] = []
         self.tracebacks: list[str] = []
+        # Files that were overwritten after the hook had been shown that.
+        self.overwritten: list[Path] = []
         self._rig, self._numbers, self._done, self._rest = rig, count(), threading.Event(), rest_seconds
         self._threads = [
             threading.Thread(target=self._write, args=[index % 2, Random(f"{seed} {index}")], daemon=True)
@@ -63,9 +69,9 @@ class Load:
         while not self._done.wait(rng.uniform(0, self._rest / (8 if is_shim else 1))):
             name = f"record-{next(self._numbers)}"
             if is_shim:
-                payload = json.dumps(
-                    {"tool_name": "Bash", "tool_input": {"command": f"echo {name}"}, "cwd": "/"}
-                )
+                (file := self._rig.folder / "files" / name).write_text(name)
+                call = {"command": f"echo new > {file}"}
+                payload = json.dumps({"tool_name": "Bash", "tool_input": call, "cwd": "/"})
                 argv = shim_argv("claude", self._rig.home)
                 done = subprocess.run(argv, input=payload, env=self._rig.env, capture_output=True, text=True)
             else:
@@ -74,6 +80,9 @@ class Load:
             # A shim that cannot record a call still answers it, and says so on stderr.
             if done.returncode == 0 and not done.stderr:
                 self.acknowledged.append(name)
+                if is_shim:
+                    file.write_text("new")
+                    self.overwritten.append(file)
             self.tracebacks += [done.stderr] * ("Traceback" in done.stderr)
 
     def stop(self) -> None:
@@ -86,9 +95,28 @@ class Drill:
     def __init__(self, rig: Rig, rng: Random) -> None:
         self.rig, self.rng, self.started_agents = rig, rng, rig.folder / "started"
         self.kills, self.resumes = Counter[str](), 0
-        agent = f"echo $INTRUSIVE_SESSION >> {self.started_agents}; sleep 4; echo work > file; echo Done."
+        self.project, self.written = rig.folder / "shop", rig.folder / "written"
+        for folder in (self.project, rig.folder / "files"):
+            folder.mkdir()
+        (self.project / "test_base.sh").write_text("true\n")
+        for command in (
+            "init -q",
+            "add .",
+            "-c user.name=Drill -c user.email=drill@example.com commit -qm Begin",
+        ):
+            self.git(*command.split())
+        agent = (
+            f"echo $INTRUSIVE_SESSION $INTRUSIVE_ROLE >> {self.started_agents}; sleep 3; file=file-$INTRUSIVE_SESSION; "
+            f"echo test -f $file > test_$file.sh && echo work > $file && echo $file >> {self.written}; echo Done."
+        )
         rig.intrusive("init", "--timezone", "UTC")
-        settings = {"agent.host": "command", "agent.command": json.dumps(["sh", "-c", agent])}
+        settings = {
+            "agent.host": "command",
+            "agent.command": json.dumps(["sh", "-c", agent]),
+            "work.projects": json.dumps([str(self.project)]),
+            "work.check": ": check; sleep 1; for test in test_*.sh; do sh $test || exit; done",
+            "work.max_waiting": "100",
+        }
         settings |= {
             "budget.sessions_per_day": "1000",
             "budget.usd_per_day": "1000",
@@ -96,6 +124,9 @@ class Drill:
         }
         for key, value in settings.items():
             rig.intrusive("config", "set", key, value).check_returncode()
+
+    def git(self, *arguments: str) -> str:
+        return subprocess.check_output(["git", "-C", self.project, *arguments], env=self.rig.env, text=True)
 
     def plan_session(self) -> None:
         """Unless one is due already. It also plays the human, who lifts the pause after three killed agents."""
@@ -111,7 +142,7 @@ class Drill:
         mark, planned_at = KINDS[kind][0], 0.0
         deadline = time.monotonic() + 400
         while time.monotonic() < deadline:
-            if kind in ("flow", "agent") and time.monotonic() > planned_at + 5:
+            if kind in ("flow", "agent", "check") and time.monotonic() > planned_at + 5:
                 planned_at = time.monotonic()
                 self.plan_session()
             lines = {process: " ".join(process.info["cmdline"]) for process in self.rig.processes()}
@@ -123,7 +154,11 @@ class Drill:
             with suppress(IndexError, psutil.NoSuchProcess):
                 victim = self.rng.choice(victims)
                 # At any point of its work, and not only as it starts.
-                time.sleep(self.rng.uniform(0, {"flow": 8, "shim": 0, "command line": 0.6}.get(kind, 2)))
+                time.sleep(
+                    self.rng.uniform(
+                        0, {"flow": 12, "shim": 0, "check": 0.5, "command line": 0.6}.get(kind, 2)
+                    )
+                )
                 victim.kill()
                 self.kills[kind] += 1
                 break
@@ -167,10 +202,21 @@ class Drill:
             flush=True,
         )
 
+    def restore(self, file: Path) -> str:
+        for point in list_points(self.rig.home, str(file))[:1]:
+            if point.not_saved:
+                return "recorded as not saved"
+            restore_point(self.rig.home, point.id, [str(file)], force=True)
+        return "restored" if file.read_text() == file.name else "lost"
+
     def faults(self, load: Load) -> list[str]:
         self.rig.intrusive("status")
         stored = Counter(name for (name,) in self.rig.sql(RECORDS))
-        starts = Counter(self.started_agents.read_text().split())
+        starts = Counter(re.findall(r"(\d+) build", self.started_agents.read_text()))
+        kept = {*self.git("log", "--all", "--format=", "--name-only").split()}
+        kept |= {path.name for path in Path(self.rig.home.path("work")).glob("*/file-*")}
+        restored = Counter(map(self.restore, load.overwritten))
+        print(f"Overwritten files: {dict(restored)}")
         print(f"{self.kills.total()} kills: {dict(self.kills)}")
         print(
             f"{len(load.acknowledged)} records acknowledged; {len(starts)} agents started; {self.resumes} resumes"
@@ -178,6 +224,8 @@ class Drill:
         twice = "SELECT planned_at FROM sessions WHERE planned_at NOTNULL GROUP BY 1 HAVING count(*) > 1"
         return [
             *(f"{name} was lost" for name in load.acknowledged if not stored[name]),
+            *(f"{name} is in no commit and no folder" for name in {*self.written.read_text().split()} - kept),
+            *[f"{restored['lost']} overwritten files did not come back"] * bool(restored["lost"]),
             *(f"{name} was doubled" for name, times in stored.items() if name and times > 1),
             *(f"session {number} ran twice" for number, times in starts.items() if times > 1),
             *(f"{at} was held twice" for (at,) in self.rig.sql(twice)),

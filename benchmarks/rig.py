@@ -24,7 +24,7 @@ from world.loopback import claim_port
 from world.processes import python_module
 
 _INSIDE = "INTRUSIVE_DRILL_NAMESPACE"
-PAGES = ["", "review", "activity", "amygdala", "memory", "growth", "health"]
+PAGES = ["", "review", "leads", "activity", "amygdala", "memory", "growth", "health"]
 
 
 def enter_namespaces(*flags: str) -> None:

@@ -109,7 +109,7 @@ def install(
     from safety.undo.saving import limits_of, notice
     from storage.guard.mode import read_mode
 
-    home = open_life().home
+    home = open_real_life("guard install").home
     enforces = read_mode(home).enforces_aegis
     if print_only:
         guarded_host(host).write_files(home)

@@ -33,9 +33,12 @@ from storage.tables.adaptations import ADAPTATIONS, Adaptation
 from storage.tables.agenda import AGENDA, AgendaItem
 from storage.tables.awards import AWARDS, Award
 from storage.tables.days import DAYS, PLAN, Day, Planned
+from storage.tables.forgotten import FORGOTTEN, Trace
 from storage.tables.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.journal_pages import JOURNAL_PAGES, JournalPage
+from storage.tables.leads import LEADS, SURVEYS, Lead, Survey
+from storage.tables.mutes import MUTES, Mute
 from storage.tables.outbox import OUTBOX, Message
 from storage.tables.remarks import REMARKS, Remark
 from storage.tables.reviews import REVIEWS, Review
@@ -87,6 +90,15 @@ def write_records(db: Connection) -> None:
     HEARTBEATS.insert(db, Heartbeat(AT, "green", 0.25, 120.5, None, 41.0))
     AWARDS.insert(db, Award("poet", AT, "Poet", ""))
     JOURNAL_PAGES.insert(db, JournalPage(DAY - timedelta(days=1), "A page from before."))
+    LEADS.insert(
+        db,
+        Lead(
+            1, "/fixture/shop", "todo", "a-key", "comments", "footer.html", 3, "TODO: the year", "", 0.4, AT
+        ),
+    )
+    SURVEYS.insert(db, Survey("/fixture/shop", AT, "a-commit", "a-digest", targets={"code": ["footer.html"]}))
+    MUTES.insert(db, Mute(7, "make-a-toy", "/fixture/shop", AT, "No toys"))
+    FORGOTTEN.insert(db, Trace("a-digest", 3, []))
     mark_imported(db, ["a-digest"])
 
 

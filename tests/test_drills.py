@@ -23,4 +23,4 @@ def run_drill(*arguments):
 @pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_kills_a_full_disk_and_a_jump_of_the_clock_lose_nothing():
-    assert "10 kills" in run_drill("benchmarks.faults", "--short")
+    assert "11 kills" in run_drill("benchmarks.faults", "--short")

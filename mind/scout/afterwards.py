@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from mind.scout import sources
-from mind.wording import shortened
+from mind.wording import as_clause, shortened
 from storage.check_results import Checked
 from storage.settings.config import Project
 from storage.sightings import Sighting
@@ -36,7 +36,7 @@ def what_became_of(
     after: Checked | None,
 ) -> str:
     name, place = _NAMES.get(lead.kind, lead.kind.replace("-", " ")), f" at {lead.place}" * bool(lead.place)
-    return f"It took lead {lead.id}{place}, “{shortened(lead.text)}”. " + _verdict(
+    return f"It took lead {lead.id}{place}, “{as_clause(shortened(lead.text))}”. " + _verdict(
         lead, name, _look_again(lead, project, work, before, after), changes, after
     )
 

@@ -11,6 +11,7 @@ from storage.secrets.scanning import without_secrets
 from streamlit_app import addresses, deciding, paging, palette, steps
 from streamlit_app.markup import (
     Html,
+    box,
     card,
     card_for_widgets,
     chip,
@@ -23,7 +24,7 @@ from streamlit_app.markup import (
     stack,
     text,
 )
-from streamlit_app.pieces import evidence_chips, mood_chip
+from streamlit_app.pieces import evidence_chips, mood_chip, project_name
 from streamlit_app.steps import show_code
 from world.workspaces.changes import FileChange
 
@@ -71,7 +72,7 @@ def _ways_on(others: list[int]) -> None:
     with st.container(horizontal=True):
         addresses.link_to_page("Review", "Inbox")
         if others:
-            addresses.link_to("item", others[0], f"Next, of {len(others):,} more", "arrow_forward")
+            addresses.link_to("item", others[0], f"Next item ({len(others):,} left)", "arrow_forward")
 
 
 def _verdict(item: ItemInFull, others: list[int]) -> None:
@@ -105,7 +106,7 @@ def _summary(item: ItemInFull) -> None:
     show(
         card(
             text("strong", item.title),
-            muted(item.project),
+            box("muted", project_name(item.project), tip=item.project or ""),
             row(*map(chip, item.evidence), chip(item.changes)),
             *(text("words", finding) for finding in item.findings),
             text("words", f"It conflicts in {', '.join(item.conflicts)}." if item.conflicts else None),

@@ -91,7 +91,7 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
         tab.sees(show_view(Life(home), 1).steps[1].prompt.splitlines()[0])
         tab.press("Accept", "Merged into main")
         assert (shop / "app.txt").read_text() == "fixed\n" and "Mended it." in git(shop, "log")
-        tab.follow("Next, of 1 more", "+odd")
+        tab.follow("Next item (1 left)", "+odd")
         page.get_by_placeholder("say why").fill("Too odd")
         page.get_by_text("never draw this thought in this project").click()
         tab.settle()
