@@ -10,6 +10,7 @@ import typer
 from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
 from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table, warn
 from mind.wording import shortened
+from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.host_names import guarded_host_names
 
@@ -109,13 +110,17 @@ def install(
     from safety.undo.saving import limits_of, notice
     from storage.guard.mode import read_mode
 
-    home = open_real_life("guard install").home
+    home = open_life().home
     enforces = read_mode(home).enforces_aegis
     if print_only:
         guarded_host(host).write_files(home)
         print(json.dumps(guarded_host(host).guard_settings(home, fails_closed=enforces), indent=2))
         return
     only_for_the_human("guard install")
+    if home.is_simulated:
+        raise IntrusiveError(
+            "A demo is replaced by the next one, so no hook may depend on it. Use your own home."
+        )
     changed, path = install.install(host, home), install.settings_path(host)
     if as_json:
         print_json({"host": host, "changed": changed, "settings": str(path), "undo": limits_of(home).enabled})

@@ -46,6 +46,8 @@ from storage.tables.sessions import SESSIONS, Session
 from storage.tables.steps import STEPS, Step
 from storage.tables.trust import TRUST_EVENTS, TrustEvent
 from storage.tables.work import WORK, Work
+from storage.undo.records import Copy, Point
+from storage.undo.store import open_store
 from world.workspaces.scratch import Scratch
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures"
@@ -115,6 +117,15 @@ def write_guards_files(life: Life) -> None:
     remember(life.home, "cargo build")
 
 
+def write_undo_store(home: Home) -> None:
+    with open_store(home) as store:
+        digest, size = store.objects.put([b"My only copy.\n"], 14)
+        copy = Copy("/fixture/shop/notes.md", "file", "1:2 3", 0o644, 0, 14, digest)
+        store.add(
+            Point(0, AT.timestamp(), "rm notes.md", "Bash", "/fixture/shop"), [copy], {}, {digest: size}
+        )
+
+
 def fill(home: Home) -> Life:
     create_home(home, "tinkerer", "Europe/Oslo")
     set_value(home, "agent.name", "Fossil")
@@ -131,6 +142,7 @@ def fill(home: Home) -> Life:
     workspace.save("")
     write_pause(home, Pause("you paused it"))
     write_guards_files(life)
+    write_undo_store(home)
     return life
 
 

@@ -17,6 +17,7 @@ from mind.transfer.manifest import checksum
 from mind.transfer.restore import restore
 from safety.guard import Guard
 from safety.senses.novelty_file import NoveltyFile
+from safety.undo.history import list_points
 from storage.db import database, dump
 from storage.home import Home
 from storage.pause import read_pause
@@ -24,6 +25,7 @@ from storage.settings.achievements import load_achievements
 from storage.tables import adaptations
 from storage.tables.memories import MEMORIES
 from storage.tables.sessions import SESSIONS
+from storage.undo.store import open_store
 from tests.support.views import guard_log_of
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/data.tar.xz"))
@@ -78,6 +80,16 @@ def test_the_files_read_as_they_did(life):
     assert read_pause(life.home).reason == "you paused it"
     assert len(NoveltyFile(life.home, None).novelty.shapes) == 2
     assert Path(life.home.path("work/1-write-a-haiku/haiku.txt")).read_text() == "Snow on the commit\n"
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name, indirect=True)
+def test_the_undo_store_still_gives_its_file(release):
+    """Release 0.1.0 had none."""
+    [point] = list_points(home := Home(release / "home"))
+    assert (point.subject, point.paths) == ("rm notes.md", ["/fixture/shop/notes.md"])
+    with open_store(home) as store:
+        [copy] = store.copies_at(store.point(point.id))
+        assert b"".join(store.objects.read(copy.content)) == b"My only copy.\n"
 
 
 def test_a_fixture_holds_nothing_of_the_machine_that_made_it(release):
