@@ -88,7 +88,7 @@ def test_no_view_changes_a_table_or_a_file(neglected):
         "flow_run": "none",
         "flagged_only": False,
         **dict.fromkeys(("limit", "days"), 5),
-        **dict.fromkeys(("item_id", "session_id"), 1),
+        **dict.fromkeys(("item_id", "session_id", "lead_id"), 1),
         **{name: [] for name in ("ids", "calls", "decided")},
         "search": Search("a"),
         "store": None,
