@@ -81,7 +81,7 @@ class Rollout:
         worded = refusal_in(failure)
         kind = _ERRORS.get(as_text(cause)) or kind_of_status(next(statuses, None)) or (worded and worded.kind)
         if kind != "usage-limit":
-            return Refusal(kind, worded and worded.resets_at) if kind else None
+            return Refusal(kind, worded.resets_at if worded else None) if kind else None
         # It has one name for a window that will reset and for an account that has to be paid into.
         if "credits" in as_text(self._limits.get("rate_limit_reached_type")) or "billing" in failure:
             return Refusal("no-credits")
