@@ -70,7 +70,9 @@ class Copilot(CommandHookHost):
         return "disableAllHooks" if settings.get("disableAllHooks") else None
 
     def project_settings(self, project: str) -> list[str]:
-        return [os.path.join(project, name) for name in self.settings_files if name.startswith(".github/")]
+        """It reads Claude Code's too."""
+        folders, names = (".github/copilot", ".claude"), ("settings.json", "settings.local.json")
+        return [os.path.join(project, folder, name) for folder in folders for name in names]
 
     def calls_in_transcript(self, record: Json) -> Iterator[PastCall]:
         if record.get("type") == "tool.execution_start":

@@ -1,10 +1,17 @@
-"""What is read from these two hosts, in cases that a scripted model does not bring about cheaply."""
+"""What the contract test leaves out. Nothing is at stake but a file in a scratch folder."""
 
 import json
 
 import pytest
 
-from tests.support.hosts import report_of
+from safety.hosts.opencode import OpenCode
+from safety.installing.install import install
+from storage.settings.config import AgentSettings
+from storage.setup import create_home
+from tests.support.commands import intrusive_json
+from tests.support.hooks import resident
+from tests.support.hosts import prepare_host, report_of, rig_of, run_agent
+from world.hosts.contract import Assignment
 
 TEST_OUTPUT = "Error 429: rate limit exceeded, you hit your usage limit"
 STEP = {
@@ -75,3 +82,35 @@ def test_a_fault_before_any_event_is_read_from_stderr():
     assert (report.error, report.refusal.kind) == ("No authentication information found.", "login")
     report = report_of("opencode", "", stderr="\x1b[91mError: \x1b[0mConfiguration is invalid\n", exit_code=1)
     assert (report.error, report.refusal) == ("Error: Configuration is invalid", None)
+
+
+@pytest.fixture
+def assignment_on(home, web, monkeypatch):
+    def assignment(host):
+        create_home(home)
+        agent = AgentSettings(host=host, executable=prepare_host(host, web.url, monkeypatch))
+        return Assignment("Have a look.", home.folder("work", "1"), agent, home, 1, 5)
+
+    return assignment
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["copilot", "opencode"])
+def test_a_call_is_judged_once_by_the_resident_when_the_user_has_the_guard_too(
+    home, web, host, assignment_on
+):
+    assignment = assignment_on(host)
+    install(host, home)
+    rig_of(host).model(web, ["touch made"])
+    with resident(home):
+        assert run_agent(assignment).message == "All done."
+    assert [row["subject"] for row in intrusive_json("guard", "log")] == ["touch made"]
+
+
+@pytest.mark.slow
+def test_opencode_has_no_tools_if_the_plugin_does_not_load(home, web, assignment_on, monkeypatch):
+    assignment = assignment_on("opencode")
+    monkeypatch.setattr(OpenCode, "write_files", lambda *_: None)
+    model = rig_of("opencode").model(web, ["touch made"])
+    assert "did not load the guard" in run_agent(assignment).error
+    assert model.heard and not any(json.loads(request).get("tools") for request in model.heard)

@@ -12,6 +12,8 @@ def prepare(url):
         "models": {"m1": model | {"reasoning": True}, "m2": model},
     }
     settings = {"model": "mock/m1", "provider": {"mock": provider}, "autoupdate": False}
+    # On any start, it adds this to settings that lack it.
+    settings["$schema"] = "https://opencode.ai/config.json"
     write_in_home(".config/opencode/opencode.json", json.dumps(settings))
     # Unless it finds this, it fetches a package for plugins before it loads any.
     lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
