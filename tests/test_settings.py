@@ -81,7 +81,7 @@ def test_stopping_keeps_the_plan_of_the_present_settings(live):
 
 def test_models_dir_is_where_the_ensemble_is_looked_for(live, home):
     life = live(guard__legacy_ensemble=True, guard__models_dir="mine")
-    assert f"{home.path('mine')} lacks" in check_senses(life).detail
+    assert f"{home.path('mine')} lacks" in check_senses(life, True).detail
 
 
 def test_the_language_model_is_asked_by_name_with_its_key(home, web, monkeypatch):

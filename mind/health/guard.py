@@ -24,7 +24,7 @@ def check_guard(life: Life, hooks: list[Hook]) -> Iterator[Check]:
     rules, resident = _check_rules(life, hooks), _check_resident(life.home, answers)
     troubles = [check for check in (rules, resident) if check.light != "green"]
     yield from troubles or [Check("guard", "green", f"{rules.detail}; {resident.detail}")]
-    yield _check_senses(life, answers)
+    yield check_senses(life, answers)
     for project in watched_projects(life):
         if problems := Policy(life.home).project_rules(project).warnings:
             yield Check("project rules", "yellow", " ".join(problems), "mend that file")
@@ -77,7 +77,7 @@ def _check_resident(home: Home, answers: bool) -> Check:
     return Check(part, "green", "with no resident, calls are judged more slowly")
 
 
-def _check_senses(life: Life, has_resident: bool) -> Check:
+def check_senses(life: Life, has_resident: bool) -> Check:
     mode = Policy(life.home).mode()[0]
     try:
         has_encoder = encoder_files(life.home) is not None

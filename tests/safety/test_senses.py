@@ -253,8 +253,8 @@ def test_an_incongruous_thought_is_questioned_at_dispatch(home, live, encoder_fo
 
 
 def test_status_says_what_is_missing(live, encoder_folder, tmp_path):
-    assert "models fetch" in check_senses(live()).detail
-    assert "must hold tokenizer.json" in check_senses(live(models__encoder_folder=str(tmp_path))).detail
+    assert "models fetch" in check_senses(live(), True).detail
+    assert "must hold tokenizer.json" in check_senses(live(models__encoder_folder=str(tmp_path)), True).detail
     life = live(models__encoder_folder=encoder_folder, guard__legacy_ensemble=True)
     assert "lacks projection.onnx, prudence-a.onnx" in str(status_of(life).checks)
 
