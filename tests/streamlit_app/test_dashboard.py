@@ -133,7 +133,7 @@ def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):
     beat(home, life.now())  # Of a scheduler that is not running, which is a red light.
     with serving() as link:
         tab = Tab(page, link)
-        tab.open("Activity").open("Health").sees("1 incident open")
+        tab.open("Activity").open("Health").sees("1 is open")
     reached = [entry for entry in achievements_view(life) if entry.best >= entry.goal]
     assert reached and not any(entry.earned_at for entry in reached)
     assert not (tmp_path / "told").exists()
