@@ -38,8 +38,9 @@ class Copilot(CommandHookHost):
 
     def call_in(self, payload: Json) -> tuple[object, object, object]:
         tool, arguments = payload.get("toolName"), payload.get("toolArgs")
-        call = _in_our_terms(tool, arguments) if isinstance(tool, str) else (tool, arguments)
-        return *call, payload.get("sessionId")
+        if isinstance(tool, str):
+            tool, arguments = _in_our_terms(tool, arguments)
+        return tool, arguments, payload.get("sessionId")
 
     def shell_payload(self, command: str) -> Json:
         return {"toolName": "bash", "toolArgs": {"command": command}}
@@ -55,7 +56,7 @@ class Copilot(CommandHookHost):
 
     def hook_entry(self, home: Home, *, fails_closed: bool) -> Json:
         """It refuses the call whenever a hook cannot start, which observing must not do."""
-        entry = super().hook_entry(home, fails_closed=False) | {"timeout": _TIMEOUT_SECONDS}
+        entry: Json = super().hook_entry(home, fails_closed=False) | {"timeout": _TIMEOUT_SECONDS}
         python = shlex.quote(shlex.split(entry["command"])[0])
         return entry | ({} if fails_closed else {"command": f"test ! -x {python} || {entry['command']}"})
 
