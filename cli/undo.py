@@ -1,6 +1,7 @@
 """`undo`. It needs neither the database nor valid settings, so that it works on a bad day too."""
 
 import os
+import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -49,11 +50,19 @@ def list_(
     if len(points) > room:
         say(f"There are earlier ones. `--limit {room * 5}` shows more.", "dim")
     if points:
-        last = max(point.id for point in points)
+        useful = [point.id for point in points if not point.is_restore and (point.can_give_back or path)]
+        last = max(useful or [point.id for point in points])
         say(f"`intrusive undo show {last}` lists the files of restore point {last}.", "dim")
-        say(f"`intrusive undo restore {last}` gives them back.", "dim")
+        if useful:
+            only = f" {shlex.quote(place)}" if place else ""
+            say(
+                f"`intrusive undo restore {last}{only}` restores {'that path' if place else 'what was lost'}.",
+                "dim",
+            )
     elif path:
-        say(f"No restore point holds {place}. What is committed is not saved, as git can give it back.")
+        say(
+            f"No restore point holds {place}. Undo leaves out what is committed, and caches and build output."
+        )
     else:
         say("There is no restore point." if everything else "No call is known to have destroyed a file.")
         say(
@@ -92,9 +101,8 @@ def show(
     if point.note:
         say(point.note, "yellow")
     if any(file.state != "same" and not file.not_saved for file in point.files):
-        say(
-            f"To give them back: `intrusive undo restore {point.id}`. Add paths to restore only those.", "dim"
-        )
+        aim = "take this restore back" if point.is_restore else "give them back"
+        say(f"To {aim}: `intrusive undo restore {point.id}`. Add paths to restore only those.", "dim")
 
 
 def _cells(point: "PointView", file: "FileView") -> list[Cell]:

@@ -11,7 +11,7 @@ from safety.shell.interpreter import Shell
 from storage.secrets.masking import Secrets
 
 MAX_STORED_CHARACTERS = 2000
-_MOST_READ = 20_000
+_MOST_MASKED = 20_000
 _LEFT_OUT = "\n[… the middle was too long to keep …]\n"
 # Of the call's start, of its end, and of its commands once they are expanded.
 _MOST_READ = 100_000
@@ -40,8 +40,8 @@ def followed(call: ToolCall) -> list[Effect]:
 
 def masked_subject(call: ToolCall, secrets: Secrets) -> str:
     """Of a long one, both ends are kept, since what is dangerous often comes last."""
-    text = secrets.mask(subject := call.subject, _MOST_READ)
-    if len(subject) > _MOST_READ or len(text) == _MOST_READ:
+    text = secrets.mask(subject := call.subject, _MOST_MASKED)
+    if len(subject) > _MOST_MASKED or len(text) == _MOST_MASKED:
         return f"{text[: MAX_STORED_CHARACTERS - 1]}…"
     if len(text) <= MAX_STORED_CHARACTERS:
         return text

@@ -1,14 +1,12 @@
 """The Amygdala page's list of what calls destroyed, with the buttons that give it back."""
 
-import os
 from functools import partial
 
 import streamlit as st
 
 from mind.life import Life
 from mind.reports.undo import failure_lines, restore_lines, state_of, what_was_lost
-from mind.wording import counted
-from safety.undo.history import FileView, PointView, list_points, restore_point
+from safety.undo.history import FileView, LaterEditsError, PointView, list_points, restore_point, saved_path
 from safety.undo.saving import notice
 from storage.errors import IntrusiveError
 from streamlit_app import actions, palette
@@ -19,10 +17,11 @@ AT_A_TIME = 10
 
 def section(life: Life) -> None:
     show(advice("muted", notice(life.home)))
-    wanted = st.text_input("Find the saved versions of a file or folder", placeholder="Its full path").strip()
-    path = os.path.abspath(os.path.expanduser(wanted)) if wanted else None
+    hint = "Its full path, or its path in the project"
+    wanted = st.text_input("Find the saved versions of a file or folder", placeholder=hint).strip()
     room = st.session_state.setdefault("undo-shown", AT_A_TIME)
     try:
+        path = saved_path(life.home, wanted) if wanted else None
         points = list_points(life.home, path, only_losses=not path, limit=room + 1)[::-1]
     except IntrusiveError as error:
         show(card(text("words", str(error)), colour=palette.RED))
@@ -45,6 +44,7 @@ def _point(life: Life, point: PointView, path: str | None) -> None:
             row(
                 chip(f"Restore point {point.id}"),
                 muted(f"{life.local(point.at):%a %-d %b, %H:%M}"),
+                muted(point.tool * (not point.is_restore)),
                 muted(point.cwd),
             ),
             text("mono", point.subject),
@@ -52,11 +52,17 @@ def _point(life: Life, point: PointView, path: str | None) -> None:
             muted(point.note),
         )
         files = [file for file in point.lost if file.kind != "folder"]
-        if any(not file.not_saved for file in point.lost) or path:
-            label = f"Restore {os.path.basename(path)}" if path else "Restore"
+        if point.is_restore and point.can_give_back and not path:
+            consequence = (
+                "The files go back to how they were before this restore. Those that it put back are removed."
+            )
+            with actions.asking_first("Take this restore back", f"undo-{point.id}", consequence):
+                _button("Take it back", f"undo-all-{point.id}", point, [])
+        elif point.can_give_back or path:
+            label = "Restore this version" if path else "Restore"
             _button(label, f"undo-all-{point.id}", point, [path] if path else [])
         if files:
-            with st.expander(f"Choose among {counted(len(files), 'file')}"):
+            with st.expander("Choose files, or restore over later edits"):
                 _choose(point, files)
 
 
@@ -76,7 +82,11 @@ def _button(
     label: str, key: str, point: PointView, paths: list[str], *, force: bool = False, disabled: bool = False
 ) -> None:
     def restore(life: Life) -> str:
-        done = restore_point(life.home, point.id, paths, force=force)
+        try:
+            done = restore_point(life.home, point.id, paths, force=force)
+        except LaterEditsError as error:
+            advice = "To go ahead, open “Choose files, or restore over later edits”."
+            raise IntrusiveError(f"{error.cause} {advice}") from None
         if done.failed:
             raise IntrusiveError("\n".join([*failure_lines(done), *restore_lines(done)]))
         return "\n".join(restore_lines(done))

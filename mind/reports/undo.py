@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mind.wording import counted
+from mind.wording import counted, listed
 from safety.undo.history import FileView, PointView, RestoreView
 
 STATES = {"same": "as it was", "deleted": "deleted", "changed": "changed", "edited-later": "edited since"}
@@ -18,14 +18,14 @@ def state_of(file: FileView) -> str:
 def what_was_lost(point: PointView) -> str:
     lost = [file for file in point.lost if file.kind != "folder"] or point.lost
     groups = {
-        "deleted": [file for file in lost if file.state == "deleted"],
-        "changed": [file for file in lost if file.state != "deleted" and file.kind != "absent"],
+        "deleted": [file for file in lost if file.deleted_by_call],
+        "changed": [file for file in lost if not file.deleted_by_call and file.kind != "absent"],
         "put back": [file for file in lost if file.kind == "absent"],
     }
     parts = [f"{verb} {_names(point, files)}" for verb, files in groups.items() if files]
     if unsaved := sum(bool(file.not_saved) for file in lost):
         parts.append(f"{unsaved:,} not saved")
-    return "; ".join(parts) or f"lost none of {counted(point.saved, 'saved file')}"
+    return "; ".join(parts) or f"destroyed nothing; {counted(point.saved, 'file')} saved"
 
 
 def _names(point: PointView, files: list[FileView]) -> str:
@@ -44,9 +44,11 @@ def restore_lines(done: RestoreView) -> Iterator[str]:
         yield f"Left alone {counted(len(done.left_alone), 'file')} that changed only after that call."
     if done.dry_run and conflicts:
         yield "Restoring over a later edit needs --force."
+    if done.left_to_git:
+        yield f"Still deleted, but committed, so `git restore` gives them back: {listed(done.left_to_git)}"
     if done.undo_id:
         yield f"To take this back: `intrusive undo restore {done.undo_id}`"
-    if not (done.restored or done.failed):
+    if not (done.restored or done.failed or done.left_to_git):
         yield "Everything is as it was, so there is nothing to restore."
 
 

@@ -101,6 +101,8 @@ class TokenReader:
 
     def assign(self, name: str, tokens: list[Token]) -> None:
         texts = [text for _, text in tokens[:3]]
+        if texts[:2] == ["require", "("] and len(tokens) == 4:
+            return  # A module is no part of the value of what is read from it, as in `os.homedir()`.
         if texts[1:] in ([".", "create"], [".", "extend"]) and texts[0] in self.clients:
             options = self.fields(split(tokens[4:])[0])
             self.clients[name] = options.get("baseURL") or options.get("prefixUrl", "")

@@ -2,14 +2,15 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from safety.places import is_within, resolved
+from safety.git import NoAnswerError, status
+from safety.places import is_within, repository_of, resolved
 from safety.undo.losses import Comparison, State, compare, losses
-from safety.undo.restoring import Outcome, Plan, plan_restore, restore
+from safety.undo.restoring import RESTORE_TOOL, Outcome, Plan, plan_restore, restore
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.undo.records import Point
@@ -29,6 +30,8 @@ class FileView:
     lost: bool
     # Why it cannot be given back, or empty.
     not_saved: str
+    # False for a file that the call only changed, and that was deleted afterwards.
+    deleted_by_call: bool
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,14 @@ class PointView:
     def lost(self) -> list[FileView]:
         return [file for file in self.files if file.lost]
 
+    @property
+    def is_restore(self) -> bool:
+        return self.tool == RESTORE_TOOL
+
+    @property
+    def can_give_back(self) -> bool:
+        return any(not file.not_saved for file in self.lost)
+
     def name(self, path: str) -> str:
         return path.removeprefix(f"{os.path.realpath(self.cwd)}/") if self.cwd else path
 
@@ -67,10 +78,16 @@ class RestoreView:
     failed: dict[str, str]
     # The point that undoes this restore.
     undo_id: int | None
+    # Committed files of the project that are still missing.
+    left_to_git: list[str]
 
 
 class LaterEditsError(IntrusiveError):
-    pass
+    def __init__(self, paths: list[str]) -> None:
+        self.cause = f"Nothing was restored, because these have changed since that call: {_named(paths)}."
+        super().__init__(
+            f"{self.cause} Name only the other files, or name these and add --force, which first saves what is there."
+        )
 
 
 def list_points(
@@ -89,6 +106,17 @@ def list_points(
         return [_view(store, *entry, MOST_PATHS_LISTED) for entry in islice(wanted, limit)][::-1]
 
 
+def saved_path(home: Home, given: str) -> str:
+    """For a face with no folder of its own: a relative path starts from the folder of the latest call that saved it."""
+    given = os.path.expanduser(given)
+    if os.path.isabs(given) or not has_store(home):
+        return os.path.abspath(given)
+    with open_store(home) as store:
+        folders = dict.fromkeys(point.cwd for point in store.newest_first() if point.cwd)
+        guesses = (resolved(os.path.normpath(os.path.join(folder, given))) for folder in folders)
+        return next((guess for guess in guesses if store.last_holders(guess)), os.path.abspath(given))
+
+
 def show_point(home: Home, number: int) -> PointView:
     with _opened_at(home, number) as (store, point):
         return _view(store, point, compare(store, point))
@@ -101,10 +129,7 @@ def restore_point(
         held = [copy.path for copy in store.copies_at(point)]
         plan = plan_restore(store, point, [_as_saved(path, point, held) for path in paths], force=force)
         if plan.conflicts and not (force or dry_run):
-            raise LaterEditsError(
-                f"Nothing was restored, because these have changed since that call: {_named(plan.conflicts)}. "
-                "Name the files that you want, or add --force, which saves what is there first."
-            )
+            raise LaterEditsError(plan.conflicts)
         planned = Outcome([step.saved.path for step in plan.steps], {}, {}, None)
         return _restore_view(plan, planned if dry_run else restore(store, plan), dry_run)
 
@@ -137,10 +162,34 @@ def _named(paths: list[str]) -> str:
     return ", ".join(paths[:_MOST_PATHS_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
+def _was_deleted(point: Point, found: Comparison) -> bool:
+    return found.state == "deleted" and not (point.aftermath or {}).get(found.saved.path)
+
+
+def _deleted_but_in_git(point: Point) -> list[str]:
+    """Undo keeps no copy of these, so a restore must not leave the user thinking that all is back."""
+    if repository := repository_of(point.cwd):
+        with suppress(NoAnswerError):
+            return [
+                path
+                for code, path in status(repository, repository, ["."], "--untracked-files=no")
+                if code == " D"
+            ]
+    return []
+
+
 def _view(store: Store, point: Point, compared: list[Comparison], most_paths: int | None = None) -> PointView:
     copies = [copy for copy in store.copies_at(point) if copy.kind != "folder"]
     files = [
-        FileView(e.saved.path, e.saved.kind, e.saved.size, e.state, e.is_loss, e.saved.problem)
+        FileView(
+            e.saved.path,
+            e.saved.kind,
+            e.saved.size,
+            e.state,
+            e.is_loss,
+            e.saved.problem,
+            _was_deleted(point, e),
+        )
         for e in compared
         if e.saved.kind != "folder" or e.state != "same"
     ]
@@ -172,4 +221,5 @@ def _restore_view(plan: Plan, outcome: Outcome, dry_run: bool) -> RestoreView:
         outcome.moved_aside,
         unsaved | outcome.failed,
         outcome.undo_point,
+        [path for path in _deleted_but_in_git(plan.point) if path not in outcome.restored],
     )

@@ -34,7 +34,8 @@ class Keeper:
         return Saver(self._home, self._limits[1], list_project, still_working)
 
     def note_that_it_ran(self, call: ToolCall) -> None:
-        if not os.path.isdir(self._home.path(UNDO_FOLDER)):
+        # A host reports the end of a call that it has only started in the background.
+        if call.arguments.get("run_in_background") or not os.path.isdir(self._home.path(UNDO_FOLDER)):
             return
         from safety.undo.losses import note_that_it_ran
         from storage.undo.store import open_store

@@ -9,7 +9,7 @@ from safety.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, rep
 MAX_PATHS = 20_000
 # `out` holds the results of experiments as often as those of a compiler.
 _REBUILT_IF_IGNORED = (BUILD_FOLDERS | BUILD_FOLDERS_IF_IGNORED) - {"out"}
-_SIGNS_OF_A_CACHE = {"pyvenv.cfg", "CACHEDIR.TAG"}
+_SIGNS_OF_A_CACHE = {"pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt"}
 _STATUS_OPTIONS = "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none"
 
 
@@ -19,13 +19,14 @@ class Listing:
         self.rebuildable: set[str] = set()
         # Why the list is not whole.
         self.problem = ""
-        # Each with whether git ignores it. Shallow ones go first, so one huge folder cannot crowd out the rest.
+        # Each with whether git ignores that very path: `data/target` is not build output because `data` is ignored.
+        # Shallow ones go first, so one huge folder cannot crowd out the rest.
         self._pending: deque[tuple[str, bool]] = deque()
 
     @classmethod
     def of_project(cls, root: str) -> "Listing":
         listing = cls()
-        listing._enter(root, is_ignored=False, trusts_git=True)
+        listing._enter(root, trusts_git=True)
         listing._walk(trusts_git=True)
         return listing
 
@@ -50,13 +51,13 @@ class Listing:
             scope = os.path.relpath(folder, repository)
             changes = status(repository, repository, [f":(literal){scope}"], *_STATUS_OPTIONS)
         except NoAnswerError:
-            self._read_folder(folder, is_ignored=False, left_out=".git")
+            self._read_folder(folder, left_out=".git")
             return
         for code, path in changes:
             # For a folder inside an untracked or ignored one, git names the outer one.
             entry = max(path.rstrip("/"), folder, key=len)
             if code in ("??", "!!") or os.path.isdir(entry):
-                self._pending.append((entry, code == "!!"))
+                self._pending.append((entry, code == "!!" and entry == path.rstrip("/")))
             else:
                 self.paths[entry] = None
 
@@ -71,22 +72,22 @@ class Listing:
                 continue
             self.paths[path] = None
             if os.path.isdir(path) and not os.path.islink(path):
-                self._enter(path, is_ignored=is_ignored, trusts_git=trusts_git)
+                self._enter(path, trusts_git=trusts_git)
 
-    def _enter(self, folder: str, *, is_ignored: bool, trusts_git: bool) -> None:
+    def _enter(self, folder: str, *, trusts_git: bool) -> None:
         if trusts_git and os.path.exists(f"{folder}/.git"):
             self._ask_git(folder, folder)
         else:
-            self._read_folder(folder, is_ignored=is_ignored)
+            self._read_folder(folder)
 
-    def _read_folder(self, folder: str, *, is_ignored: bool, left_out: str = "") -> None:
+    def _read_folder(self, folder: str, *, left_out: str = "") -> None:
         try:
             names = os.listdir(folder)
         except OSError as error:
             self.problem = f"{folder} cannot be read ({error.strerror})"
             return
         if _SIGNS_OF_A_CACHE.isdisjoint(names):
-            self._pending += ((f"{folder}/{name}", is_ignored) for name in names if name != left_out)
+            self._pending += ((f"{folder}/{name}", False) for name in names if name != left_out)
         else:
             self.rebuildable.add(folder)
 

@@ -29,6 +29,11 @@ _FORMS = {
     "bearer": r"\bBearer ([\w.~+/=-]{12,}|\$\{?\w+\}?)",
     "password identified": r"(?i)\b(?:password|identified(?: with \w{1,40})? by)[ (]{1,3}('(?:[^'\n]|''){1,200}')",
     "pass:": r"-pass(?:in|out|word)? {1,3}[\"']?pass:([^\s\"']+)",
+    "htpasswd": (
+        r"\bhtpasswd(?: -\w{1,9}(?: \d{1,2})?){0,4}? -\w{0,5}b\w{0,5}(?: [^\s|;&>]{1,200}){1,6}? "
+        r"""('[^'\n]{1,200}'|"[^"\n]{1,200}"|[^\s|;&>]{1,200})(?= {0,9}(?:$|[\n|;&>]))"""
+    ),
+    "curl": r"""\s(?:-b|--cookie)[ =]["']?[\w.-]{1,80}=([^"'\n]{1,2000}(?=["'])|[^\s"']{1,2000})""",
     "machine": r"\bmachine \S{1,100}\s{1,9}login \S{1,100}\s{1,9}password ([^\s\"']+)",
 }
 # What stands before the secret in these programs' commands.
@@ -52,6 +57,7 @@ _READS_A_SECRET = (
     r"|--(?:password|token)-stdin|--with-token"
     r"|--passphrase-fd|\b(?:ch)?passwd\b(?<!/passwd)|\bsecrets? (?:put|set|create)\b|\benv add\b"
 )
+_FILES_OF_SECRETS = (".env", ".dev.vars", ".tfvars", ".npmrc", ".pypirc", ".netrc", "credentials", "secrets")
 _READER_HINTS = ("sudo", "-stdin", "-token", "pass", "secret", "env add")
 
 _QUOTED = r"""\"(?:[^"\\]|\\.){0,4000}+"|'[^']{0,4000}+'"""
@@ -114,6 +120,8 @@ class _Search:
             self._options()
         if self._holds("|", "<<") and self._holds(*_READER_HINTS):
             self._fed()
+        if self._holds(*_FILES_OF_SECRETS):
+            self._beside_a_file_of_secrets()
         if self._variables:
             self._assigned()
         return self._found
@@ -275,6 +283,16 @@ class _Search:
                     self._take(end + 1, self._end_of(r"[^\n]*+", end + 1))
             echo = re.search(r"\b(?:echo|printf|yes) ++(?:-[neE]{1,3} ++)?", command)
             printed = range(start + echo.end(), end) if echo else range(0)
+
+    def _beside_a_file_of_secrets(self) -> None:
+        """What is looked for or replaced in such a file needs no name, as in `sed s/OLD/NEW/ .env`."""
+        for command in re.finditer(_COMMAND, self._text):
+            words = command[0].lower()
+            if re.match(r"\s*(?:sudo )?(?:sed|perl|sd|grep|rg) ", words) and any(
+                f in words for f in _FILES_OF_SECRETS
+            ):
+                for word in re.compile(r"[\w+-]{16,}+").finditer(self._text, *command.span()):
+                    self._take(*word.span(), if_random=True)
 
     def _commands(self) -> Iterator[tuple[int, int]]:
         """Those inside quotes too, as in `ssh host "echo … | sudo -S …"`."""

@@ -47,7 +47,7 @@ def test_enter_tries_the_proposal_on_head_and_keeps_it(home, shop, temp):
     for words in ("runs the project's own commands", "| Ran 1 test", "The check passes."):
         assert words in wizard.shown
     assert ("wrote, in a sandbox" in wizard.shown) == can_sandbox()
-    assert (wizard.questions, files_in(Path(shop)), files_in(temp)) == (9, before, {})
+    assert (wizard.questions, files_in(Path(shop)), files_in(temp)) == (10, before, {})
 
 
 @pytest.mark.parametrize(("options", "ending"), [(["--dry-run"], []), ([], [("Save this", CTRL_C)])])

@@ -79,3 +79,26 @@ def test_the_value_is_not_in_the_answer_the_home_or_an_export(home, project, tmp
     exported = "".join(path.read_text() for path in (tmp_path / "out").rglob("*.jsonl"))
     for text in (answers, spooled, exported):
         assert "vercel remove shop" in text and not traces(SECRET, text)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i s/{}/changed/ .env",
+        "cd api && grep -c '{}' config/secrets.yml",
+        'curl -b "theme=dark; session={}" https://api.example.com',
+        "curl --cookie id={} https://api.example.com",
+        "htpasswd -b .htpasswd bob {}",
+        "htpasswd -B -C 10 -nb bob '{}' > users",
+    ],
+)
+def test_a_secret_with_no_name_beside_it_is_masked(project, command):
+    call = ToolCall("Bash", {"command": command.format(SECRET)}, str(project), {})
+    assert not traces(SECRET, stored_subject(call))
+
+
+def test_both_ends_of_a_long_command_are_kept(project):
+    command = f"echo start {'padding ' * 900}; vercel remove shop --token {SECRET}"
+    stored = stored_subject(ToolCall("Bash", {"command": command}, str(project), {}))
+    assert stored.startswith("echo start") and stored.endswith("vercel remove shop --token [masked]")
+    assert len(stored) == 2000 and "too long to keep" in stored

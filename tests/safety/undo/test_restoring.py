@@ -10,11 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safety.undo.history import LaterEditsError, list_points, restore_point, show_point
+from mind.reports.undo import what_was_lost
+from safety.undo.history import LaterEditsError, list_points, restore_point, saved_path, show_point
 from storage.home import Home
 from tests.support.commands import intrusive, intrusive_json
-from tests.support.projects import write_files
-from tests.support.undo import after, before, point_for, tree
+from tests.support.hooks import ask_hook, payload
+from tests.support.projects import git, write_files
+from tests.support.undo import after, before, point_for, saved_by, tree
 
 
 def test_the_command_line_tells_what_a_call_destroyed_and_gives_it_back(home, own_project):
@@ -232,3 +234,38 @@ def test_after_any_saves_damage_and_kills_a_restore_is_byte_for_byte(tmp_path, r
         if kill is None and done.undo_id:
             restore_point(home, done.undo_id)
             assert tree(folder) == present
+
+
+def test_a_folder_with_a_build_folders_name_is_saved_unless_git_ignores_that_very_folder(home, own_project):
+    (own_project / ".git/info/exclude").write_text("results/\ndist/\n")
+    kept = {"results/target/labels.csv", "results/build/model.txt"}
+    write_files(own_project, dict.fromkeys([*kept, "dist/app.js"], "x"))
+    for command in ("rm -rf results", "./tidy"):
+        assert kept <= saved_by(home, command, own_project)
+    assert saved_by(home, "rm -rf results/target dist", own_project) == {"results/target/labels.csv"}
+
+
+def test_what_a_background_command_deletes_later_is_put_down_to_it(home, own_project):
+    call = payload("claude", "./slow", own_project)
+    call["tool_input"]["run_in_background"] = True
+    ask_hook(home, call)
+    ask_hook(home, call | {"hook_event_name": "PostToolUse"})
+    (own_project / "notes/idea.md").unlink()
+    assert [what_was_lost(point) for point in list_points(home, only_losses=True)] == [
+        "deleted notes/idea.md"
+    ]
+
+
+def test_a_call_is_not_blamed_for_a_later_delete_and_a_restore_names_what_git_holds(home, own_project):
+    committed = own_project / git(own_project, "ls-files").split()[0]
+    before(home, "./tidy", own_project)
+    (idea := own_project / "notes/idea.md").write_text("shorter")
+    after(home, "./tidy", own_project)
+    idea.unlink()
+    committed.unlink()
+    [point] = list_points(home)
+    assert what_was_lost(point) == "changed notes/idea.md"
+    assert saved_path(home, "notes/idea.md") == str(idea)
+    done = restore_point(home, point.id)
+    assert (done.restored, done.left_to_git) == ([str(idea)], [str(committed)])
+    assert "undo restore 2`" not in intrusive("undo", "list").stdout, "that would remove the file again"
