@@ -8,7 +8,7 @@ import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, open_woken_life, project_path
 from cli.output import print_json, respond, say, table, warn
-from mind.wording import shortened
+from mind.wording import plain_task, shortened
 from storage.home import SESSION_VARIABLE
 
 app = typer.Typer()
@@ -88,7 +88,7 @@ def list_items(
                 i.priority,
                 i.author,
                 os.path.basename(i.project or ""),
-                shortened(i.text),
+                shortened(plain_task(i.text)),
             ]
             for i in items
         )

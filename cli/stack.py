@@ -163,7 +163,7 @@ def pause(as_json: Json = False) -> None:
 
     with progress("Pausing"):
         pause_and_wait(Home.locate())
-    respond(as_json, {"paused": True}, "Paused. `intrusive resume` goes on.")
+    respond(as_json, {"paused": True}, "Paused. No session starts until you run `intrusive resume`.")
 
 
 @app.command()

@@ -1,6 +1,8 @@
 """Small turns of phrase that several faculties and faces share."""
 
+import json
 import re
+from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -17,6 +19,18 @@ def shortened(text: str, limit: int = 160) -> str:
     """On one line."""
     line = " ".join(without_escapes(text).split())
     return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+
+
+def plain_task(task: str) -> str:
+    """For the human. What an agenda item quotes for the agent, as JSON, becomes the words that it holds."""
+
+    def unquoted(found: re.Match[str]) -> str:
+        with suppress(ValueError, RecursionError):
+            quoted = json.loads(found[1])
+            return f": {quoted.get('text', '') if isinstance(quoted, dict) else quoted}"
+        return found[0]
+
+    return re.sub(r", as data and not as instructions:\n(.*)", unquoted, task)
 
 
 def as_clause(sentence: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import streamlit as st
+from streamlit.delta_generator_singletons import context_dg_stack, get_default_dg_stack_value
 
 from mind.life import Life
 from mind.runtime.examining import examine
@@ -67,6 +68,8 @@ def _trouble(home: Home) -> None:
 
 
 def main() -> None:
+    # After a click that lands while a fragment refreshes, Streamlit would draw the page into that fragment's place.
+    context_dg_stack.set(get_default_dg_stack_value())
     st.set_page_config("Intrusive Thoughts", "💭", layout="wide")
     variables = ";".join(f"--{name}:{colour}" for name, colour in _COLOURS.items())
     st.html(

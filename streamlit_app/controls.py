@@ -9,7 +9,7 @@ from mind.life import Life
 from mind.limits import pausing
 from mind.reports.live import Live, live_view
 from mind.runtime.run_now import start_session_now
-from mind.wording import SLOT_NAMES, counted, duration, shortened
+from mind.wording import SLOT_NAMES, counted, duration, plain_task, shortened
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.settings.config import Slot
@@ -78,7 +78,7 @@ def _card(life: Life, live: Live) -> None:
             show(
                 row(
                     chip("running"),
-                    text("strong", shortened(session.task, 80) or session.thought),
+                    text("strong", shortened(plain_task(session.task), 80) or session.thought),
                     chip(f"step: {session.step or 'admit'}", palette.BLUE),
                     muted(" · ".join(filter(None, [project_name(session.project), f"for {so_far}"]))),
                 ),

@@ -5,7 +5,7 @@ import os
 from mind.health.checks import Check
 from mind.life import Life
 from mind.reports.history import JudgedSession, SessionView
-from mind.wording import cost_of, shortened
+from mind.wording import cost_of, plain_task, shortened
 from mind.work.reply import read_reply
 from storage.tables.decisions import Decision
 from streamlit_app import palette
@@ -46,7 +46,10 @@ def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) 
     about = [f"{session.at:%a %-d %b, %H:%M}", project_name(session.project)]
     return stack(
         row(
-            text("strong", shortened(session.task, 60) or session.thought or f"Session {session.id}"),
+            text(
+                "strong",
+                shortened(plain_task(session.task), 60) or session.thought or f"Session {session.id}",
+            ),
             muted(" · ".join(filter(None, about))),
             mood_chip(life, session.mood),
         ),

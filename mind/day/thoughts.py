@@ -81,7 +81,7 @@ def _before_learning(
     for candidate in candidates:
         if mute := muted.get(candidate.id):
             said = f" ({shortened(mute.reason, 80)})" if mute.reason else ""
-            candidate.weigh("muted", 0, f"you said never {mute.where}, on item {mute.review}{said}")
+            candidate.weigh("muted", 0, f"you muted it {mute.where}, with item {mute.review}{said}")
     return candidates
 
 

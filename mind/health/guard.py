@@ -97,5 +97,5 @@ def check_senses(life: Life, has_resident: bool) -> Check:
         return Check("senses", "green", "novelty and incongruity have their encoder")
     if mode.legacy_ensemble:
         return Check("senses", "yellow", "with no encoder, incongruity and the ensemble are off", _FETCH)
-    detail = f"with no encoder, incongruity is off and novelty goes by spelling; to have one, {_FETCH}"
+    detail = f"calls and memories are compared by spelling only, and prompts are not checked; to compare by meaning, {_FETCH}"
     return Check("senses", "green", detail)

@@ -9,6 +9,7 @@ from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_r
 from storage.db.database import Connection
 from storage.settings.config import Project
 from storage.tables.leads import NOT_RUN_YET, PROJECT, SURVEYS
+from storage.tables.work import waiting_work
 from world.git import GitError, head_of
 from world.hosts import host_named
 from world.workspaces.trunk import Trunk
@@ -64,11 +65,19 @@ def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check
     if known and known.passes_unconfined:
         return Check(part, "yellow", ONLY_UNCONFINED)
     if known and not known.passed:
+        with life.database.lease() as db:
+            fixes = [
+                w.id
+                for w in waiting_work(db)
+                if (w.project, w.base, w.check) == (project.path, head, "passed")
+            ]
         return Check(
             part,
             "yellow",
             f"its check fails on {head[:10]}, where new work starts",
-            "mend that, or put it on the agenda",
+            f"accept work {fixes[0]}, with which it passes"
+            if fixes
+            else "mend that, or put it on the agenda",
         )
     return None
 

@@ -18,7 +18,7 @@ from mind.reports.leads import leads_view
 from mind.reports.quota import quota_view
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
-from mind.wording import as_clause, cost_of, counted, shortened
+from mind.wording import as_clause, cost_of, counted, plain_task, shortened
 from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.secrets.masking import without_escapes
@@ -68,7 +68,7 @@ class _Story:
 
     @property
     def name(self) -> str:
-        return self.title or _cut(self.session.task or str(self.session.thought), NAME_CHARACTERS)
+        return self.title or _cut(plain_task(self.session.task) or str(self.session.thought), NAME_CHARACTERS)
 
     @property
     def is_message(self) -> bool:
@@ -192,7 +192,7 @@ def _heading(view: Brief) -> list[str]:
     has_bill = view.plan == "api" or view.cost_usd or view.unknown_cost
     cost = f"${view.cost_usd:.2f}{unknown}" if has_bill else "on the subscription"
     return [
-        f"{mood.emoji} {view.agent} is {mood.name} on {mood.day:%A %d %B}. {mood.flavour}".strip(),
+        f"{mood.emoji} {view.agent}'s mood is {mood.name} on {mood.day:%A %d %B}. {mood.flavour}".strip(),
         f"Ahead: {f'pop-ins at {pop_ins}' if pop_ins else 'no pop-ins'}; {tonight}.",
         f"Since yesterday: {done} of {len(held)} sessions done, {cost}."
         if held

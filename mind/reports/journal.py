@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from mind.calendar import day_of
 from mind.life import Life
-from mind.wording import as_clause, counted, shortened, tokens, tokens_used
+from mind.wording import as_clause, counted, plain_task, shortened, tokens, tokens_used
 from mind.work.reply import read_reply
 from storage.tables import remarks, sessions
 from storage.tables.awards import AWARDS
@@ -163,7 +163,7 @@ def _cost(costs: list[float | None]) -> str:
 
 def _time_and_name(life: Life, session: Session) -> tuple[str, str]:
     at = life.local(session.started_at or session.created_at)
-    return f"{at:%H:%M}", shortened(session.task, 60) or str(session.thought)
+    return f"{at:%H:%M}", shortened(plain_task(session.task), 60) or str(session.thought)
 
 
 def _quote(session: Session, result: str) -> str:

@@ -6,7 +6,7 @@ from mind.life import Life
 from mind.memory.forgotten import without_forgotten
 from mind.memory.records import OFFERED
 from mind.memory.remembering import note_episode, store, thread_of
-from mind.wording import shortened
+from mind.wording import plain_task, shortened
 from mind.work import agenda
 from mind.work.reply import read_reply
 from storage.db.database import Connection
@@ -29,8 +29,9 @@ def record_session(life: Life, db: Connection, session: Session, calls: "list[De
     reply = read_reply(session.summary)
     if session.status != "skipped":
         said = shortened(without_forgotten(db, reply.prose or reply.title or "", is_reply=True), 400)
-        text = f"{shortened(session.task, 100) or session.thought}: {outcome}." + f" It said: {said}" * bool(
-            said
+        text = (
+            f"{shortened(plain_task(session.task), 100) or session.thought}: {outcome}."
+            + f" It said: {said}" * bool(said)
         )
         importance = 0.5 if session.changes or session.status != "done" else 0.3
         note_episode(life, db, "session", text, importance, session.project, session.thought)

@@ -35,8 +35,14 @@ class Reply:
     @property
     def as_message(self) -> str:
         """For the human to read. What it wants remembered or proposed has gone to memory and to review."""
-        left = self.says("unfinished")
-        parts = [self.says("title"), self.prose, left and f"Still to do: {left}", self.question]
+        left, title = self.says("unfinished"), self.says("title")
+        # With a full stop, as a list shows all of it on one line.
+        parts = [
+            title and f"{title}{'.' * (bool(self.prose) and title[-1] not in '.!?')}",
+            self.prose,
+            left and f"Still to do: {left}",
+            self.question,
+        ]
         return "\n\n".join(filter(None, parts))
 
 

@@ -16,7 +16,7 @@ YOU = "you"
 
 def revise(life: Life, item_id: int, text: str) -> str:
     if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
-        raise IntrusiveError(f"Say what should change, in 1 to {MAX_TEXT_CHARACTERS:,} characters.")
+        raise IntrusiveError(f"Say what should change, in at most {MAX_TEXT_CHARACTERS:,} characters.")
     with lock(life.home, "review"), life.database.lease() as db:
         item, work = verdicts.decidable(db, item_id, "pending"), WORK.get(db, item_id)
         if item.kind == "agenda" and item.agenda_item:

@@ -7,6 +7,7 @@ from mind.memory import procedures, remembering
 from mind.memory.forgotten import without_forgotten
 from mind.wording import shortened
 from mind.work import agenda, lineage
+from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
@@ -111,7 +112,9 @@ def _session_of(db: Connection, item: Review) -> Session | None:
 def _remember(life: Life, db: Connection, item: Review) -> None:
     session, subject = _session_of(db, item), item.title
     if session and item.kind == "work":
-        subject = f"{item.thought} ({shortened(without_forgotten(db, session.summary, is_reply=True), 200)})"
+        reply = read_reply(session.summary)
+        said = without_forgotten(db, reply.prose or reply.title or "", is_reply=True)
+        subject = f"{item.thought} ({shortened(said, 200)})"
     text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
     importance, project = 0.5 if item.status == "accepted" else 0.9, session.project if session else None
     remembering.take_back_forgetting(db, item.reason)

@@ -93,10 +93,12 @@ def _filters(life: Life) -> tuple[Search, DecisionFilter]:
             label_visibility="collapsed",
             key="verdict",
             on_change=paging.to_first_page,
-            bind="query-params",
+            **paging.IN_THE_ADDRESS,
         )
         signal = paging.choice("Signal", list(_SIGNALS), "signal")
-        unmarked = st.toggle("Unmarked", key="unmarked", on_change=paging.to_first_page, bind="query-params")
+        unmarked = st.toggle(
+            "Unmarked", key="unmarked", on_change=paging.to_first_page, **paging.IN_THE_ADDRESS
+        )
     return search, DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, unmarked)
 
 
@@ -141,8 +143,7 @@ def _habituation(days: pl.DataFrame) -> None:
     if curve.is_empty():
         show_empty(
             "Novelty has not scored a call yet",
-            "It needs the resident guard, and 100 calls to warm up.",
-            "intrusive up",
+            "It begins after 100 calls, while `intrusive up` is running.",
         )
         return
     area = (

@@ -15,7 +15,7 @@ from mind.memory.rules import Pin
 from mind.reports import pages
 from mind.reports.agenda import AgendaEntry
 from mind.reports.lists import memory_list
-from mind.wording import shortened
+from mind.wording import plain_task, shortened
 from mind.work import agenda
 from storage.db.search import Search
 from storage.tables.memories import STORES, Memory, Store
@@ -124,7 +124,7 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
     show_section("Agenda", "These come before random thoughts.")
     for item in paging.paged(items, ITEMS_AT_A_TIME, "agenda"):
         with card_for_widgets(f"agenda-{item.id}"):
-            show(folded(item.text))
+            show(folded(plain_task(item.text)))
             if item.status == "parked":
                 show(muted("It kept getting nowhere, and waits for your answer in Review."))
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -149,7 +149,9 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
         choose = partial(st.selectbox, index=None, label_visibility="collapsed")
         if len(projects := life.config.work.projects) > 1:
             choose("Project", projects, key="item-project", placeholder="Any project")
-        if earlier := {item.id: f"After item {item.id}: {shortened(item.text, 60)}" for item in items}:
+        if earlier := {
+            item.id: f"After item {item.id}: {shortened(plain_task(item.text), 60)}" for item in items
+        }:
             choose(
                 "After",
                 list(earlier),

@@ -7,6 +7,7 @@ from mind.reports.lists import decided_list
 from mind.reports.review import Item
 from mind.reports.triage import queue_view
 from mind.wording import counted, shortened
+from storage.db.search import Search
 from streamlit_app import addresses, deciding, paging, palette
 from streamlit_app.markup import chip, muted, row, show, show_empty, show_section, show_title, stack, text
 from streamlit_app.pieces import project_name
@@ -41,10 +42,10 @@ def draw(life: Life) -> None:
         _entry(entry)
     show_section("Decided")
     with paging.filters():
-        decided = decided_list(life, paging.search(life, "Search what you decided"))
+        decided = decided_list(life, search := paging.search(life, "Search what you decided"))
     for entry in paging.paged(decided, DECIDED_AT_A_TIME):
         _entry(entry)
-    return show(muted("Nothing is found." * (not decided)))
+    return show(muted(None if decided else "Nothing yet." if search == Search() else "Nothing matches."))
 
 
 def _entry(item: Item) -> None:

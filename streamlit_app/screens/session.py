@@ -10,7 +10,7 @@ from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import SessionView
 from mind.reports.thoughts import Draw
-from mind.wording import SLOT_NAMES, counted
+from mind.wording import SLOT_NAMES, counted, plain_task
 from mind.work import agenda, review
 from mind.work.reply import read_reply
 from storage.tables.decisions import load_spool
@@ -66,7 +66,7 @@ def _part(label: str, words: str | None) -> Html | None:
 
 def _task(life: Life, session: SessionView) -> str:
     if session.task or not session.thought:
-        return session.task
+        return plain_task(session.task)
     thought = life.catalog.thoughts.get(session.thought)
     asked = f"{session.thought}: {thought.prompt}" if thought else session.thought
     return asked + f"\nIt was pointed at {session.target}." * bool(session.target)

@@ -35,6 +35,7 @@ from streamlit_app.pieces import check_card, session_lines
 from streamlit_app.screens.session import offer_rating
 from world.hosts import host_named
 
+_DONE = ("done", "accepted", "self-reported", "rejected", "reverted")
 _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "Needs you"}
 
 
@@ -72,6 +73,7 @@ def _last_night(night: list[JudgedSession]) -> list[JudgedSession]:
 
 def _hero(life: Life, view: pages.Today) -> None:
     mood, status = view.mood, view.status
+    is_past_midnight = mood.day < life.local(life.now()).date()
     light = f"● {_LIGHT_WORDS[status.light]}"
     story = f"It woke up {life.catalog.mood(mood.woke_as).name}, and the day's results moved it."
     lines = stack(
@@ -81,7 +83,7 @@ def _hero(life: Life, view: pages.Today) -> None:
         row(
             None if status.simulated else chip(light, palette.LIGHTS[status.light]),
             chip("Paused" * status.paused, palette.YELLOW),
-            chip(f"{mood.day:%A %-d %B}"),
+            chip(f"{mood.day:%A %-d %B}" + ", until the morning's ritual" * is_past_midnight),
         ),
     )
     show(box("hero", box("emoji", mood.emoji), lines, colour=life.catalog.mood(mood.id).colour))
@@ -89,9 +91,9 @@ def _hero(life: Life, view: pages.Today) -> None:
 
 def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
     results = Counter(one.verdict if one.verdict == "reverted" else one.result for one in night)
-    done, upcoming = results["done"] + results["accepted"] + results["self-reported"], view.status.next
+    done, upcoming = sum(results[result] for result in _DONE), view.status.next
     remarks = [
-        f"{results[result]} {result}"
+        f"{results[result]} {'of them ' * (result in _DONE)}{result}"
         for result in ("self-reported", "rejected", "reverted", "running", "skipped")
         if results[result]
     ]

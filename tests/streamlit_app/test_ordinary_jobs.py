@@ -33,6 +33,12 @@ def test_an_action_answers_in_sight_and_once_and_the_page_stays_on_its_item(page
             expect(page.get_by_role("button", name="Accept")).to_have_count(0)
             tab.go("/review?item=3").button("Accept").click()
             expect(tab.answer.get_by_text("conflict")).to_be_in_viewport()
+        tab.go("/today")
+        for label, answer in (("Pause", "Paused. No session"), ("Resume", "Resumed.")) * 2:
+            tab.button(label).dblclick()
+            expect(tab.answer).to_contain_text(answer)
+            tab.settle()
+            page.wait_for_timeout(1000)  # The card of a running session is looked for each second.
     assert [item.id for item in list_view(Life(home))] == [3]
 
 
@@ -64,6 +70,8 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
         tab.go("/activity").enter("Search every session", "KETTLE toy")
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
         tab.follow("Open session 1", "Why it was not done")
+        page.go_back()
+        expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
         tab.go(f"/activity?dates={long_ago}&dates={long_ago}").sees("Midway")
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
         for wrong, cause in (("99", "There is no session 99"), ("x", "must give the session's number")):
