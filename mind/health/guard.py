@@ -97,5 +97,6 @@ def check_senses(life: Life, has_resident: bool) -> Check:
         return Check("senses", "green", "novelty and incongruity have their encoder")
     if mode.legacy_ensemble:
         return Check("senses", "yellow", "with no encoder, incongruity and the ensemble are off", _FETCH)
-    detail = f"calls and memories are compared by spelling only, and prompts are not checked; to compare by meaning, {_FETCH}"
+    lacks = "calls and memories are compared by spelling only, and prompts are not checked"
+    detail = f"{lacks}; to compare by meaning, {_FETCH}"
     return Check("senses", "green", detail)

@@ -151,6 +151,7 @@ def test_a_proposal_is_edited_in_place(home, shop):
         ("fresh checkout", ""),
         ("Try this now, or keep it untried? (try/keep/edit/none) [try]", ""),
         ("second opinion?", ""),
+        ("How do you pay", ""),
         ("US dollars", ""),
         ("Save this", ""),
     ]:

@@ -96,7 +96,7 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
         page.get_by_text("never draw this thought in this project").click()
         tab.settle()
         tab.press("Reject", "Restore")
-        tab.open("Growth").sees("You said never in")
+        tab.open("Growth").sees("You muted it in")
         tab.press("Unmute", "no longer muted")
         tab.open("Review").sees("Nothing is waiting")
         assert [(i["status"], i["reason"]) for i in intrusive_json("review", "list", "--all")] == [
