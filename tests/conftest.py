@@ -24,6 +24,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    # The long ones go first, so that no worker is left with one at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
     if not config.getoption("--all"):
         for item in items:
             if item.get_closest_marker("slow"):

@@ -133,7 +133,8 @@ def update(url: str, base: str, body: str) -> None:
 def read(url: str, known: Container[str]) -> PullRequest:
     """Its state and, while it is open, the comments whose keys are not known, oldest first."""
     host, name, number = _parts(url)
-    can_write = _write_test(host, name)
+    # A comment is read once, so a writer's must not be taken for a stranger's for lack of an answer.
+    can_write = _write_test(host, name, must_know=True)
     with _reading(host):
         found = json.loads(_gh(host, "pr", "view", url, "--json=state,baseRefName"))
         state, base = _STATES[found["state"]], str(found["baseRefName"])
@@ -149,7 +150,7 @@ def read(url: str, known: Container[str]) -> PullRequest:
 
 def open_issues(repository: str, label: str) -> list[Issue]:
     host, _, name = repository.partition("/")
-    can_write = _write_test(host, name)
+    can_write = _write_test(host, name, must_know=False)
     query = urlencode({"state": "open", "labels": label, "per_page": 100})
     issues = {}
     with _reading(host):
@@ -164,7 +165,7 @@ def open_issues(repository: str, label: str) -> list[Issue]:
     return list(issues.values())
 
 
-def _write_test(host: str, name: str) -> Callable[[str, str], bool]:
+def _write_test(host: str, name: str, *, must_know: bool) -> Callable[[str, str], bool]:
     """Tells from a login and its association whether it can write to the repository. Each is asked about once."""
 
     @cache
@@ -176,6 +177,8 @@ def _write_test(host: str, name: str) -> Callable[[str, str], bool]:
         except _NotFound:
             return None
         except _MayNotAsk:
+            if must_know:
+                raise
             return "unknown"
 
     def can_write(login: str, association: str) -> bool:

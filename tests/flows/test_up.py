@@ -160,7 +160,8 @@ def test_evolve_and_health_run_as_flows_without_up(home):
     intrusive("log", "build-small-tool", "night", "Built one")
     intrusive("rate", 1, "good"), intrusive("rate", 2, "bad")
     changes = intrusive_json("run", "evolve")["adaptation"]["changes"]
-    assert {change["name"] for change in changes} == {"make-a-toy", "build-small-tool"}
+    learned = {change["name"]: change["after"] for change in changes}
+    assert learned["make-a-toy"] > 1 > learned["add-missing-test"] > learned["build-small-tool"]
     assert "learned: of 1 session, 1 accepted" in intrusive("why", "make-a-toy").stdout
     assert "1 rejected" in intrusive("evolution", "history").stdout
     assert intrusive_json("evolution", "rollback") == {"rolled_back": [1]}

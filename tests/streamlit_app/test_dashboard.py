@@ -191,7 +191,8 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.press("Pause", "Resume")
         assert read_pause(home).reason
         tab.press("Resume", "Resumed")
-        tab.press("Good", "Noted")
+        tab.go(f"/activity?session={pop_in.id}").press("Good", "Noted")
+        tab.open("Today")
         tab.press("Work now", "no agent is connected")
         tab.open("Amygdala").press("Wrong", "marked wrong")
         assert intrusive_json("guard", "log")[0]["mark"] == "wrong"
