@@ -176,7 +176,7 @@ def _use_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
     )
     return (
         f"{counted(limits.sessions_per_day, 'session')} a day",
-        f"{bound} No dollar limit applies on any host, so none may be billed by the token.",
+        f"{bound} No dollar limit applies, so choose the api plan if any of your hosts bills by the token.",
     )
 
 

@@ -172,8 +172,8 @@ def resume(as_json: Json = False) -> None:
     from mind.limits import pausing
 
     only_for_the_human("resume")
-    pausing.resume(open_life())
-    respond(as_json, {"paused": False}, "Resumed.")
+    pausing.resume(life := open_life())
+    respond(as_json, {"paused": False}, pausing.resumed(life))
 
 
 @app.command()

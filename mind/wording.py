@@ -75,7 +75,7 @@ def duration(span: timedelta) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    return f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:.2f}"
+    return f"${amount:.3f}".removesuffix("0") if 0 < amount < 0.1 else f"${amount:.2f}"
 
 
 def tokens(number: int) -> str:

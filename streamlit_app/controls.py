@@ -36,7 +36,7 @@ def offer_pause() -> None:
 
 def offer_controls(life: Life, live: Live, *, is_paused: bool) -> None:
     if is_paused:
-        actions.button("Resume", "resume", pausing.resume, done="Resumed.", icon="play_arrow")
+        actions.button("Resume", "resume", pausing.resume, done=pausing.resumed(life), icon="play_arrow")
     else:
         offer_pause()
     for slot, label, icon in _STARTERS:

@@ -23,7 +23,7 @@ WORDS = {
     **dict.fromkeys(("passed", "pass", "applied", "open"), GREEN),
     **dict.fromkeys(("already-failing", "check already failing", "not checked", "proof not shown"), YELLOW),
     **dict.fromkeys(("check passed", "proof shown"), GREEN),
-    **dict.fromkeys(("question", "unfinished", "parked"), YELLOW),
+    **dict.fromkeys(("question", "unfinished", "cut short", "parked"), YELLOW),
     **dict.fromkeys(("fails on its moved base", "builds on rejected work"), RED),
     **dict.fromkeys(("sent back", "pull request"), BLUE),
     "reverted": ORANGE,

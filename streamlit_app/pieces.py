@@ -5,6 +5,7 @@ import os
 from mind.health.checks import Check
 from mind.life import Life
 from mind.reports.history import JudgedSession, SessionView
+from mind.reports.journal import is_unfinished
 from mind.wording import cost_of, plain_task, shortened
 from mind.work.reply import read_reply
 from storage.tables.decisions import Decision
@@ -24,13 +25,14 @@ def evidence_chips(session: SessionView) -> list[Html | None]:
     check = session.check_result
     return [
         chip("self-reported" if session.self_reported else session.status),
+        chip("unfinished" * is_unfinished(session)),
         chip(session.step and f"step: {session.step}", palette.BLUE),
         chip("went badly" * (session.self_reported and session.vibe < 0), palette.RED),
         chip(session.changes),
         chip(f"check {check}", palette.WORDS[check])
         if check
         else chip("no check" * (bool(session.changes) and session.has_result)),
-        chip(cost_of(session)) if session.dispatched and session.status != "running" else None,
+        chip(cost_of(session)) if session.dispatched and session.has_result else None,
         chip("unguarded" * session.is_unguarded, palette.YELLOW),
     ]
 

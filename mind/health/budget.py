@@ -51,7 +51,15 @@ def _check_room(life: Life, db: Connection, hosts: list[str]) -> Check:
 def _check_quota(life: Life, db: Connection, host: str) -> Check:
     part = f"quota ({host})"
     if full := quota.in_the_way(life, db, host):
-        fix = f"wait until {life.local(full.resets_at):%a %H:%M}, or raise that share"
+        fix = f"wait until {life.local(full.resets_at):%a %H:%M}"
+        enough = min(1, round(full.used + 0.2, 1))
+        shares = ["quota_share", *["morning_share"] * full.is_kept_for_the_morning]
+        raised = [
+            f"`intrusive config set budget.{share} {enough:g}`"
+            for share in shares
+            if getattr(life.config.budget, share) <= full.used
+        ]
+        fix += f", or run {' and '.join(raised)}" * (full.used < 1)
         return Check(part, "yellow", full.reason, fix)
     if quotas := quota.on_record(life, db, host):
         return Check(part, "green", quota.in_words(life, quotas))

@@ -37,6 +37,11 @@ def resume(life: Life) -> None:
         write_pause(life.home, Pause(forgiven_through=SESSIONS.next_id(db) - 1))
 
 
+def resumed(life: Life) -> str:
+    anew = " Its last reading of your quota is set aside, and the next session takes a new one."
+    return "Resumed." + anew * life.config.budget.is_subscription
+
+
 def failures_in_a_row(life: Life, db: Connection, project: str | None) -> list[Session]:
     """Newest first, if there have been enough since the last `resume` to stop for."""
     run = sessions.last_in_project(db, project, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through)

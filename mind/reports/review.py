@@ -19,7 +19,7 @@ from storage.tables.remarks import Remark
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
-from storage.tables.work import WORK, CheckResult, Work, WorkWarning
+from storage.tables.work import CUT_SHORT, WORK, CheckResult, Work, WorkWarning
 from world.git import GitError, git, is_ancestor
 from world.workspaces import commits
 from world.workspaces.changes import FileChange, changes_between
@@ -70,6 +70,10 @@ class Item:
     delivery_problem: str
 
     @property
+    def is_cut_short(self) -> bool:
+        return CUT_SHORT in self.findings
+
+    @property
     def evidence(self) -> list[str]:
         """In a few words each."""
         tested = [_CHECKS.get(self.check), _PROOFS.get(self.proof)] if self.changes else []
@@ -85,6 +89,7 @@ class Item:
             and self.stale != "rejected-base",
             "question": self.question,
             "unfinished": self.unfinished,
+            "cut short": self.is_cut_short,
             "sent back": self.sent_back,
             "pull request": self.url,
         }

@@ -47,7 +47,7 @@ def _rank(item: Item) -> tuple[int, ...]:
         item.check == "failed" or bool(item.conflicts or item.stale),
         item.check != "passed",
         bool(item.warnings),
-        bool(item.unfinished),
+        bool(item.unfinished or item.is_cut_short),
         item.proof != "shown",
         item.id,
     )

@@ -24,6 +24,7 @@ from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import TURNED_AWAY, Session
+from storage.tables.work import CUT_SHORT
 from world.git import is_ancestor
 from world.workspaces.worktree import Worktree
 
@@ -71,11 +72,13 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     reviewers = {call.id for run in sitting.runs if run.role == "opinion" for call in run.calls}
     calls = [call for call in decisions.of_session(db, session.id) if call.id not in reviewers]
     unread = [*dict.fromkeys(mask_secrets(text) for run in sitting.runs for text in run.report.warnings)]
-    if work:
+    if work and status == "skipped" and sitting.known and sitting.known.tip == work.tip:
+        session.check_result = None  # The work and its evidence remain an earlier session's.
+    elif work:
         work.findings += unread
         opinion.add_to_evidence(work, sitting.opinions)
-        if status == "interrupted":
-            work.findings.append("Its session was cut short, so the work and its evidence may be incomplete.")
+        if status == "interrupted" or session.cause == "agent":
+            work.findings.append(CUT_SHORT)
         session.tip, session.changes = work.tip, work.changes
         session.warnings = [warning["text"] for warning in work.warnings]
         session.status = status
@@ -87,7 +90,7 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     is_sound = not session.warnings
     session.warnings = [*session.warnings, *unread]
     if until := sitting.retry_at:
-        session.reason += f"; it waits until {life.local(until):%a %H:%M}"
+        session.reason += f"; the next try was set for {life.local(until):%a %H:%M}"
         session.reason += pausing.defer(life, db, session, until) if session.planned_at else ""
     if status == "interrupted":
         steps.interrupt(db, session.id, life.now())

@@ -87,7 +87,7 @@ def observe(run: AgentRun, *, changed: bool) -> Outcome:
     delivered, vetoes = changed or made_approved_call, sum(call.enforced for call in run.calls)
     if changed and (limit := run.limit_reached):
         return Outcome(
-            "done", "unfinished", f"it reached {limit} with progress made, so the work is unfinished"
+            "done", "unfinished", f"the work is unfinished, as it reached {limit} with progress made"
         )
     if fault := run.fault:
         return fault._replace(status="skipped") if run.is_turned_away and not delivered else fault

@@ -18,6 +18,10 @@ class WorkWarning(TypedDict):
     text: str
 
 
+# Among the findings.
+CUT_SHORT = "Its session was cut short, so the work and its evidence may be incomplete."
+
+
 @dataclass
 class Work:
     id: int

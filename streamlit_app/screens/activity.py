@@ -84,7 +84,7 @@ def _totals(life: Life, by_day: pl.DataFrame) -> None:
             f"{counts['accepted'] / judged:.0%}" if judged else "—",
             f"of the {judged:,} that you judged",
         ),
-        figure("Not done", f"{counts['not done']:,}", "failed, or came to nothing"),
+        figure("Not done", f"{counts['not done']:,}", "failed, cut short, or came to nothing"),
         figure("Tokens", f"{by_day['tokens'].sum():,}", "as reported, on the subscription")
         if life.config.budget.is_subscription
         else figure(

@@ -102,7 +102,7 @@ def _summary(item: ItemInFull) -> None:
         goes_to = "It has changed nothing so far."
     elif not item.project:
         goes_to = "It has no project, so accepting keeps it in its folder."
-    is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale
+    is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale or item.is_cut_short
     show(
         card(
             text("strong", item.title),

@@ -118,3 +118,19 @@ def test_a_malformed_cost_line_is_counted_at_the_cap_with_a_warning(working, hom
     life = working(f"echo Hello; echo '{line}'")
     assert hold_session(life).status == "done" and spent_today(life).counted_usd == 0.75
     assert "was not read" in brief_of(life).text
+
+
+def test_the_work_of_an_agent_that_crashed_is_marked_where_it_is_decided_on(working):
+    life = working("echo half > app.txt; echo 'HTTP 429'; exit 1", work__check="true")
+    assert hold_session(life).status == "failed"
+    assert show_view(life, 1).evidence == ["check passed", "cut short"]
+    assert "check passed, cut short" in brief_of(life).text
+
+
+def test_a_session_that_was_turned_away_takes_no_credit_for_earlier_work(reporting):
+    life = reporting("echo half > app.txt", {"message": "Unfinished: the rest"}, work__check="true")
+    first = hold_session(life)
+    refused = hold_session(reporting({"refusal": ["overloaded"], "error": "No."}, "exit 1"))
+    assert (refused.status, refused.work, refused.changes, refused.check_result) == ("skipped", 1, "", None)
+    assert (show_view(life, 1).session, show_view(life, 1).unfinished) == (first.id, "the rest")
+    assert hold_session(reporting("echo whole > app.txt", {"message": "Done."})).work == 1
