@@ -53,12 +53,10 @@ def _check_quota(life: Life, db: Connection, host: str) -> Check:
     if full := quota.in_the_way(life, db, host):
         fix = f"wait until {life.local(full.resets_at):%a %H:%M}"
         enough = min(1, round(full.used + 0.2, 1))
-        shares = ["quota_share", *["morning_share"] * full.is_kept_for_the_morning]
-        raised = [
-            f"`intrusive config set budget.{share} {enough:g}`"
-            for share in shares
-            if getattr(life.config.budget, share) <= full.used
-        ]
+        limits = life.config.budget
+        raised = [f"`intrusive config set budget.quota_share {enough:g}`"] * (limits.quota_share <= full.used)
+        if full.is_kept_for_the_morning:
+            raised.append(f"`intrusive config set budget.morning_share {enough:g}`")
         fix += f", or run {' and '.join(raised)}" * (full.used < 1)
         return Check(part, "yellow", full.reason, fix)
     if quotas := quota.on_record(life, db, host):
