@@ -40,8 +40,9 @@ def scratch_environment(tmp_path, tmp_path_factory, monkeypatch):
     (tmp_path / "user").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("INTRUSIVE_HOME", str(tmp_path / "home"))
-    # The secret scan would take seconds to compile its rules again in each scratch home.
+    # The secret scan and the hosts would take seconds to compile their rules and code again in each scratch home.
     monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "scan-rules"))
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -32,6 +32,8 @@ MIGRATIONS = sorted((Path(__file__).parents[1] / "migrations").glob("*.sql"))
 # A lease gives up only when no process at all has had its turn for this long.
 STALL_SECONDS = 60
 BACKUPS_KEPT = 3
+# By process, since a forked child does not inherit an engine's threads.
+_idle_engines: dict[int, Connection] = {}
 
 
 class Database:
@@ -101,11 +103,11 @@ class Database:
                 migrate(connection, 0)
         if cause := damage.verdict(self.home):
             raise DatabaseLostError(cause)
-        try:
-            connection = connect(self.home.database)
-        except (duckdb.Error, UnicodeDecodeError) as error:  # DuckDB's message may quote the garbage.
-            raise damage.explained(self.home.database, error) from None
-        with connection:
+        with ExitStack() as opened:
+            try:
+                connection = opened.enter_context(_attached(self.home.database))
+            except (duckdb.Error, UnicodeDecodeError) as error:  # DuckDB's message may quote the garbage.
+                raise damage.explained(self.home.database, error) from None
             version = self._version(connection)
             if version == len(MIGRATIONS):
                 yield connection
@@ -149,6 +151,22 @@ class Database:
         for old in sorted(set(backup.parent.glob("format-*.duckdb")) - {backup})[: 1 - BACKUPS_KEPT]:
             old.unlink()
         return backup
+
+
+@contextmanager
+def _attached(path: str) -> Iterator[Connection]:
+    """Starting DuckDB takes three times as long as opening a file, so an engine that met no fault is used again."""
+    engine = _idle_engines.pop(os.getpid(), None) or connect(":memory:")
+    with ExitStack() as unless_reused:
+        unless_reused.enter_context(engine)
+        with engine.cursor() as connection:
+            attach(connection, path, "intrusive")
+            yield connection.execute("USE intrusive; SET enable_progress_bar = false")
+        # As when it is closed: if the disk has no room for a checkpoint, what was committed stays in the log.
+        with suppress(duckdb.Error):
+            engine.execute("DETACH intrusive")
+            if _idle_engines.setdefault(os.getpid(), engine) is engine:
+                unless_reused.pop_all()
 
 
 def version_of(connection: Connection) -> int:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -8,13 +10,21 @@ from tests.support.homes import configure, only_thought
 from tests.support.projects import make_repository
 
 
-@pytest.fixture
-def page(request):
+@pytest.fixture(scope="module")
+def browser(request, tmp_path_factory):
+    """Not for longer, as Playwright's event loop would be in the way of other tests."""
     if not chromium():
         (pytest.fail if request.config.getoption("--all") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium())
-        yield browser.new_context(viewport=LAPTOP).new_page()
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("browser"))}
+        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=chromium(), args=[only_loopback], env=env)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(viewport=LAPTOP) as context:
+        yield context.new_page()
 
 
 @pytest.fixture

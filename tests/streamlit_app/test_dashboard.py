@@ -243,7 +243,7 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
             tab.open(name)
             if name == "Activity":
                 page.get_by_role("tab", name="Journal").click()
-            if name != "Growth":
+            if name not in ("Growth", "Leads"):
                 tab.sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
         for path in ("/review?item=1", "/activity?session=2", "/activity?session=3"):

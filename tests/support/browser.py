@@ -34,16 +34,13 @@ def serving(*arguments):
 
 
 class Tab:
-    """Notes and refuses any request that leaves the dashboard's own address."""
+    """Notes any request that leaves the dashboard's own address."""
 
     def __init__(self, page, link):
         self.page, self.foreign, own = page, [], urlsplit(link).netloc
         self.root, self.answer, self._free_at = f"http://{own}", page.locator(".st-key-answer"), 0
         page.set_default_timeout(60_000)
-        page.route(
-            lambda url: urlsplit(url).netloc != own,
-            lambda route: (self.foreign.append(route.request.url), route.abort()),
-        )
+        page.on("request", lambda asked: own in asked.url.split("?")[0] or self.foreign.append(asked.url))
         page.goto(link)
         self.settle()
 

@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
@@ -9,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import presets
 from mind.life import Life
-from storage.files import read_toml
-from storage.settings.config_file import inline, set_value
+from storage.files import read_text, read_toml, write_atomically
+from storage.settings.config_file import edited
 from storage.setup import create_home
 
 
@@ -27,8 +28,13 @@ class Clock:
 
 def configure(home, **changes):
     create_home(home, timezone="UTC")
-    for key, value in changes.items():
-        set_value(home, key.replace("__", "."), inline(value))
+    if changes:
+        tables = defaultdict(dict)
+        for key, value in changes.items():
+            section, name = key.split("__")
+            tables[section][name] = value
+        # At once, since the file takes a while to parse.
+        write_atomically(home.config, edited(read_text(home.config), tables, home.config))
 
 
 def make_life(home, clock, **changes):
