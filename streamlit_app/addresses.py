@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
+from urllib.parse import urlencode
 
 import streamlit as st
 
 from storage.errors import IntrusiveError
-from streamlit_app.markup import card_for_widgets
+from streamlit_app.markup import card_for_widgets, own_link, show
 
 Kind = Literal["session", "item", "decision"]
 _PAGE_OF: dict[Kind, str] = {"session": "Activity", "item": "Review", "decision": "Amygdala"}
@@ -24,6 +25,10 @@ def asked_for(kind: Kind) -> int | None:
 def link_to(kind: Kind, number: int | str, label: str, icon: str | None = None) -> None:
     """A label is read as Markdown, so it holds our own words only."""
     page = st.session_state["pages"][_PAGE_OF[kind]]
+    if st.query_params.keys() - _PAGE_OF.keys():
+        # Streamlit would leave a filtered list in two steps, and the browser's Back would lead to the one between.
+        show(own_link(f"/{page.url_path}?{urlencode({kind: number})}", label))
+        return
     st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params=[(kind, str(number))])
 
 

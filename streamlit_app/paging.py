@@ -1,7 +1,7 @@
 """Long lists: what narrows them, and their pages. Both are kept in the address."""
 
 from datetime import date, datetime, time
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -13,8 +13,6 @@ from streamlit_app.markup import muted, show
 
 Row = TypeVar("Row")
 PAGE_KEY = "page"
-# Kept while one record is open too. Dropping it there would add a step to the browser's history.
-IN_THE_ADDRESS: dict[str, Any] = {"bind": "query-params", "persist_state": "page"}
 
 
 class Rows(Protocol[Row]):
@@ -28,7 +26,7 @@ def page_of(key: str, total: int, size: int) -> slice:
     if total <= size:
         return slice(0, size)
     with st.container(horizontal=True, vertical_alignment="center"):
-        number = st.pagination(-(-total // size), max_visible_pages=5, key=key, **IN_THE_ADDRESS)
+        number = st.pagination(-(-total // size), max_visible_pages=5, key=key, bind="query-params")
         rows = slice((number - 1) * size, min(total, number * size))
         show(muted(f"{rows.start + 1:,} to {rows.stop:,} of {total:,}"))
     return rows
@@ -54,7 +52,7 @@ def choice(label: str, options: list[str], key: str, width: int = 170) -> str | 
         label_visibility="collapsed",
         width=width,
         on_change=to_first_page,
-        **IN_THE_ADDRESS,
+        bind="query-params",
     )
 
 
@@ -70,7 +68,7 @@ def dates(life: Life) -> tuple[date, ...]:
         label_visibility="collapsed",
         width=270,
         on_change=to_first_page,
-        **IN_THE_ADDRESS,
+        bind="query-params",
     )
 
 
@@ -87,7 +85,7 @@ def words(placeholder: str) -> str:
         label_visibility="collapsed",
         max_chars=500,
         on_change=to_first_page,
-        **IN_THE_ADDRESS,
+        bind="query-params",
     ).strip()
 
 

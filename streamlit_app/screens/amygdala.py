@@ -93,12 +93,10 @@ def _filters(life: Life) -> tuple[Search, DecisionFilter]:
             label_visibility="collapsed",
             key="verdict",
             on_change=paging.to_first_page,
-            **paging.IN_THE_ADDRESS,
+            bind="query-params",
         )
         signal = paging.choice("Signal", list(_SIGNALS), "signal")
-        unmarked = st.toggle(
-            "Unmarked", key="unmarked", on_change=paging.to_first_page, **paging.IN_THE_ADDRESS
-        )
+        unmarked = st.toggle("Unmarked", key="unmarked", on_change=paging.to_first_page, bind="query-params")
     return search, DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, unmarked)
 
 
