@@ -13,7 +13,18 @@ from storage.home import Home
 from storage.secrets.masking import mask_secrets
 from streamlit_app import access, actions, controls, palette
 from streamlit_app.markup import advice, card, chip, muted, row, show, text
-from streamlit_app.screens import activity, amygdala, growth, health, leads, memory, review, today
+from streamlit_app.screens import (
+    activity,
+    amygdala,
+    growth,
+    health,
+    item,
+    leads,
+    memory,
+    review,
+    session,
+    today,
+)
 
 PAGES = {
     "Today": (today.draw, "wb_twilight"),
@@ -25,6 +36,8 @@ PAGES = {
     "Growth": (growth.draw, "trending_up"),
     "Health": (st.fragment(health.draw, run_every="60s"), "monitor_heart"),
 }
+# Each shows one record, and is reached by a link.
+RECORDS = {"Item": item.draw, "Session": session.draw, "Decision": amygdala.draw_one}
 _COLOURS = {
     "surface": palette.SURFACE,
     "border": palette.BORDER,
@@ -79,13 +92,15 @@ def main() -> None:
         title: st.Page(framed(draw), title=title, icon=f":material/{icon}:", url_path=title.lower())
         for title, (draw, icon) in PAGES.items()
     }
+    for title, draw in RECORDS.items():
+        pages[title] = st.Page(framed(draw), title=title, url_path=title.lower(), visibility="hidden")
     st.session_state["pages"] = pages
     # Streamlit serves its default page at the root alone, so Today cannot be that page.
     root = st.Page(lambda: st.switch_page(pages["Today"]), title="Start", default=True, visibility="hidden")
     chosen = st.navigation([root, *pages.values()], position="top")
     with st.container(key="access"):
         access.admit()
-    place = chosen.title, *map(st.query_params.get, ("item", "session", "decision"))
+    place = chosen.title, st.query_params.get("id")
     if st.session_state.get("place") != place:
         st.session_state["place"] = place
         actions.forget_answer()

@@ -9,6 +9,7 @@ from storage.db.table import query
 # DuckDB fills freed blocks again, so the file is rewritten only when it is mostly waste.
 WASTE_WORTH_A_REWRITE = 0.5
 SMALL_ENOUGH_BYTES = 16_000_000
+_IN_THE_HOME = "database_name = current_database()"
 
 
 def drop_decisions(db: Connection, before: datetime, vetoes_count_from: date) -> int:
@@ -39,7 +40,9 @@ def drop_logs(db: Connection, before: datetime) -> int:
 def is_mostly_waste(database: Database) -> bool:
     """Free blocks are waste, and so are deleted rows in blocks that still hold others."""
     with database.lease() as db:
-        [(used,)] = query(db, "SELECT used_blocks * block_size FROM pragma_database_size()")
+        [(used,)] = query(
+            db, f"SELECT used_blocks * block_size FROM pragma_database_size() WHERE {_IN_THE_HOME}"
+        )
         [(stored,)] = query(db, "SELECT estimated_size FROM duckdb_tables() WHERE table_name = 'decisions'")
         [(alive,)] = query(db, "SELECT count(*) FROM decisions")
     size = os.path.getsize(database.home.database)

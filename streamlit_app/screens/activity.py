@@ -31,15 +31,11 @@ from streamlit_app.markup import (
     text,
 )
 from streamlit_app.pieces import session_lines
-from streamlit_app.screens import session
 
 SESSIONS_AT_A_TIME, DAYS_AT_A_TIME = 15, 7
 
 
 def draw(life: Life) -> None:
-    if (number := addresses.asked_for("session")) is not None:
-        session.draw(life, number)
-        return
     with st.container(horizontal=True, vertical_alignment="center"):
         show_title("Activity", "What has it been doing?")
         days = st.segmented_control(

@@ -53,9 +53,6 @@ DECISIONS_AT_A_TIME, RULES_IN_THE_CHART = 12, 8
 
 def draw(life: Life) -> None:
     load_spool(life.database)
-    if (id_start := st.query_params.get("decision")) is not None:
-        _one(life, life.localised(guard_feedback.find(life, id_start)))
-        return
     show_title("Amygdala", "What did the guard stop, and what can it give back?")
     alarms, saved = st.tabs(["Decisions", "Undo"], key="tab", bind="query-params")
     if saved.open:
@@ -73,7 +70,9 @@ def draw(life: Life) -> None:
         _decisions(life, paging.paged(listed, DECISIONS_AT_A_TIME), with_links=True)
 
 
-def _one(life: Life, call: Decision) -> None:
+def draw_one(life: Life) -> None:
+    load_spool(life.database)
+    call = life.localised(guard_feedback.find(life, st.query_params.get("id", "")))
     addresses.link_to_page("Amygdala", "All decisions")
     show_title(f"Decision {call.id[:8]}", f"The call was made in {call.cwd}")
     _decisions(life, [call], with_links=False)

@@ -33,8 +33,8 @@ _REMARKS = {"instruction": "asked for", "comment": "commented, with no write acc
 _KINDS = {"work": "Work", "request": "Request", "agenda": "Agenda proposal", "evolution": "Proposal"}
 
 
-def draw(life: Life, number: int) -> None:
-    view = pages.one_item(life, number)
+def draw(life: Life) -> None:
+    view = pages.one_item(life, number := addresses.asked_for())
     item, is_waiting = view.item, view.item.status == "pending"
     _ways_on(view.others)
     whose = "It waits for the agent, and not for you." if view.is_with_the_agent else ""

@@ -11,15 +11,12 @@ from storage.db.search import Search
 from streamlit_app import addresses, deciding, paging, palette
 from streamlit_app.markup import chip, muted, row, show, show_empty, show_section, show_title, stack, text
 from streamlit_app.pieces import project_name
-from streamlit_app.screens import item as item_screen
 
 WAITING_AT_A_TIME, DECIDED_AT_A_TIME = 25, 10
 _KINDS = {"request": "asks for permission", "agenda": "for the agenda", "evolution": "what it learned"}
 
 
 def draw(life: Life) -> None:
-    if (number := addresses.asked_for("item")) is not None:
-        return item_screen.draw(life, number)
     queue = queue_view(life)
     away = f", and {len(queue.with_the_agent)} with the agent" * bool(queue.with_the_agent)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -45,7 +42,7 @@ def draw(life: Life) -> None:
         decided = decided_list(life, search := paging.search(life, "Search what you decided"))
     for entry in paging.paged(decided, DECIDED_AT_A_TIME):
         _entry(entry)
-    return show(muted(None if decided else "Nothing yet." if search == Search() else "Nothing matches."))
+    show(muted(None if decided else "Nothing yet." if search == Search() else "Nothing matches."))
 
 
 def _entry(item: Item) -> None:

@@ -21,9 +21,9 @@ from streamlit_app.pieces import evidence_chips, mood_chip, verdict_chip
 _RIVALS_SHOWN = 8
 
 
-def draw(life: Life, number: int) -> None:
+def draw(life: Life) -> None:
     load_spool(life.database)
-    view = pages.one_session(life, number)
+    view = pages.one_session(life, number := addresses.asked_for())
     session = view.judged.session
     addresses.link_to_page("Activity", "All sessions")
     where = f" in {session.project}" * bool(session.project)

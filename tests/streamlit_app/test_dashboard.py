@@ -191,7 +191,7 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.press("Pause", "Resume")
         assert read_pause(home).reason
         tab.press("Resume", "Resumed")
-        tab.go(f"/activity?session={pop_in.id}").press("Good", "Noted")
+        tab.go(f"/session?id={pop_in.id}").press("Good", "Noted")
         tab.open("Today")
         tab.press("Work now", "no agent is connected")
         tab.open("Amygdala").press("Wrong", "marked wrong")
@@ -246,7 +246,7 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
             if name not in ("Growth", "Leads"):
                 tab.sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
-        for path in ("/review?item=1", "/activity?session=2", "/activity?session=3"):
+        for path in ("/item?id=1", "/session?id=2", "/session?id=3"):
             tab.go(path).sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
     assert tab.foreign == [] and web.requests == []

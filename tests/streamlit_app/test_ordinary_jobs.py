@@ -25,13 +25,13 @@ def test_an_action_answers_in_sight_and_once_and_the_page_stays_on_its_item(page
         tab = Tab(page, link)
         for number, size in enumerate((LAPTOP, PHONE), 1):
             page.set_viewport_size(size)
-            tab.go(f"/review?item={number}").button("Accept").click(click_count=2, delay=80)
+            tab.go(f"/item?id={number}").button("Accept").click(click_count=2, delay=80)
             tab.sees("Revert")
             tab.settle()
             expect(tab.answer.get_by_text("Merged into main")).to_be_in_viewport()
             expect(page.locator("h1.title")).to_have_text(f"Work {number}")
             expect(page.get_by_role("button", name="Accept")).to_have_count(0)
-            tab.go("/review?item=3").button("Accept").click()
+            tab.go("/item?id=3").button("Accept").click()
             expect(tab.answer.get_by_text("conflict")).to_be_in_viewport()
         tab.go("/today")
         for label, answer in (("Pause", "Paused. No session"), ("Resume", "Resumed.")) * 2:
@@ -65,7 +65,7 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
             expect(page.get_by_text("docker volume")).to_have_count(0)
             tab.sees("shop · your own claude session · Bash")
         tab.follow("Open", "The call was made in")
-        assert page.url.endswith(f"?decision={intrusive_json('guard', 'log')[0]['id']}")
+        assert page.url.endswith(f"/decision?id={intrusive_json('guard', 'log')[0]['id']}")
         tab.go("/amygdala").sees("1 to 12 of 13")
         tab.go("/activity").enter("Search every session", "KETTLE toy")
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
@@ -74,8 +74,8 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
         tab.go(f"/activity?dates={long_ago}&dates={long_ago}").sees("Midway")
         expect(page.locator('[class*="st-key-card-opens"]')).to_have_count(1)
-        for wrong, cause in (("99", "There is no session 99"), ("x", "must give the session's number")):
-            tab.go(f"/activity?session={wrong}").sees(cause)
+        for wrong, cause in (("99", "There is no session 99"), ("x", "must end in a number")):
+            tab.go(f"/session?id={wrong}").sees(cause)
 
 
 def test_no_page_says_that_all_is_well_with_no_hook_or_broken_settings(page, home, shop):

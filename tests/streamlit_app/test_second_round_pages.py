@@ -31,7 +31,7 @@ def test_a_question_is_answered_and_work_revised_and_on_a_phone_the_diff_comes_f
     question = "Which one? " * 60 + "Say."
     work(home, shop, f"echo Question: {question}")
     with serving() as address:
-        tab = Tab(page, address).go("/review?item=1")
+        tab = Tab(page, address).go("/item?id=1")
         tab.sees(question)
         expect(page.get_by_role("button", name="Accept")).to_have_count(0)
         page.get_by_placeholder("Your answer").fill("The short one")
@@ -89,7 +89,7 @@ def test_work_is_published_synced_or_recorded_as_merged(page, home, shop, github
     work(home, shop, "echo fixed > app.txt")
     life = Life(home)
     with serving() as address:
-        tab = Tab(page, address).go("/review?item=1")
+        tab = Tab(page, address).go("/item?id=1")
         tab.press("Publish", "and opened")
         url = github.pull(1).url
         expect(page.get_by_role("link", name=url)).to_have_attribute("href", url)
