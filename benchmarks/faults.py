@@ -138,6 +138,16 @@ class Drill:
             with life.database.lease() as db:
                 PLAN.save(db, Planned(life.now().replace(microsecond=0), life.today(), "night"))
 
+    def command_lines(self, kind: str) -> dict[psutil.Process, str]:
+        if kind != "check":
+            return {process: " ".join(process.info["cmdline"]) for process in self.rig.processes()}
+        # A check's environment does not name the home.
+        lines = {}
+        for process in psutil.Process(self.rig.up.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                lines[process] = " ".join(process.cmdline())
+        return lines
+
     def kill(self, kind: str) -> None:
         mark, planned_at = KINDS[kind][0], 0.0
         deadline = time.monotonic() + 400
@@ -145,7 +155,7 @@ class Drill:
             if kind in ("flow", "agent", "check") and time.monotonic() > planned_at + 5:
                 planned_at = time.monotonic()
                 self.plan_session()
-            lines = {process: " ".join(process.info["cmdline"]) for process in self.rig.processes()}
+            lines = self.command_lines(kind)
             victims = [
                 p
                 for p, line in lines.items()
@@ -245,13 +255,14 @@ def run(folder: Path, is_short: bool, seed: int) -> list[str]:
     rig.start()
     load = Load(rig, seed, rest_seconds=40 if is_short else 16)
     try:
-        with rig.open_dashboard(seconds_a_page=20) as drawn:
+        with rig.open_dashboard(seconds_a_page=30) as drawn:
             for kind in rng.sample(order, len(order)):
                 drill.kill(kind)
-            drill.expect_recovery("the kills")
+            if not is_short:
+                drill.expect_recovery("the kills")
             drill.fill_disk(15 if is_short else 60)
             drill.tear_spool()
-            drill.expect_recovery("a full disk and a torn line")
+            drill.expect_recovery(f"{'the kills, ' * is_short}a full disk and a torn line")
             for hours in (-2,) if is_short else (26, -2):
                 rig.set_clock(rig.now() + timedelta(hours=hours))
                 drill.expect_recovery(f"a jump of {hours:+} h")
