@@ -37,7 +37,7 @@ KINDS = {
     "dashboard": ("-I -m streamlit_app.server", 8),
     "flow": ("prefect.", 12),
     "agent": ("sh -c echo", 8),
-    "check": ("sh -c : check", 6),
+    "check": (": check; sleep", 6),
     "keeper": ("-I -m world.keeper", 4),
     "scheduler": ("-I -m flows.serve", 5),
     "prefect": ("-I -m prefect server", 4),
