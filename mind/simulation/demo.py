@@ -30,7 +30,14 @@ from storage.home import Home
 from storage.settings.config import Slot
 from storage.tables import decisions, leads
 from storage.tables.decisions import DECISIONS
-from storage.tables.heartbeats import CONSOLIDATION, FLOW_MARKS, HEARTBEAT_EVERY, HEARTBEATS, FlowMark, Heartbeat
+from storage.tables.heartbeats import (
+    CONSOLIDATION,
+    FLOW_MARKS,
+    HEARTBEAT_EVERY,
+    HEARTBEATS,
+    FlowMark,
+    Heartbeat,
+)
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.sessions import Session
 

@@ -23,5 +23,16 @@ from safety.rules import (
 
 FAMILIES = (
     *(deletion, overwrites, unsaved, disks, permissions, git_discards, git_pushes, databases),
-    *(containers, cloud, system, downloads, secrets, exposure, self_protection, unattended, read_only, autonomy),
+    *(
+        containers,
+        cloud,
+        system,
+        downloads,
+        secrets,
+        exposure,
+        self_protection,
+        unattended,
+        read_only,
+        autonomy,
+    ),
 )
