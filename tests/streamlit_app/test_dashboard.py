@@ -203,7 +203,7 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.enter("Command, tool, rule or host", "no such command")
         tab.sees("No decision matches")
 
-        tab.open("Growth").page.get_by_text("· applied").click()
+        tab.open("Growth").unfold("· applied")
         tab.press("Roll back", "This undoes adaptation 1")
         tab.press("Undo 1 adaptation", "Nothing has been learned")
         tab.press("Redo", "Applied adaptation 1 again")

@@ -71,6 +71,13 @@ class Tab:
         self.settle()
         return self
 
+    def unfold(self, label):
+        """Waits until it is fully open. A click would otherwise scroll inside it, as no person can."""
+        fold = self.page.locator("details").filter(has_text=label).first
+        fold.locator("summary").click()
+        self.page.wait_for_function("fold => fold.open && !fold.style.overflow", arg=fold.element_handle())
+        return self
+
     def button(self, label):
         """Once a click on it can no longer pass for the end of a double click."""
         self.page.wait_for_timeout(1000 * max(0, self._free_at - time.monotonic()))
