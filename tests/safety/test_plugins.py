@@ -6,7 +6,7 @@ import shutil
 import socket
 import threading
 import time
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -41,7 +41,7 @@ def stand_in_resident(home, answer):
     """Takes one request, and leaves the connection to `answer`."""
 
     def serve():
-        with server.accept()[0] as connection:
+        with suppress(OSError), server.accept()[0] as connection:
             answer(connection, b"".join(iter(lambda: connection.recv(65536), b"")))
 
     with socket.socket(socket.AF_UNIX) as server:
@@ -51,6 +51,9 @@ def stand_in_resident(home, answer):
         server.listen()
         threading.Thread(target=serve, daemon=True).start()
         yield
+        # Closing would leave a thread that was never called waiting on a number that the next file gets.
+        with suppress(OSError):
+            server.shutdown(socket.SHUT_RDWR)
 
 
 def test_plugins_need_no_process_while_the_resident_runs_and_fail_closed_without_either(

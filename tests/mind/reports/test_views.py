@@ -1,5 +1,6 @@
 import json
 import pkgutil
+import re
 from datetime import timedelta
 from importlib import import_module
 from inspect import getmembers, isfunction, signature
@@ -85,13 +86,14 @@ def test_no_view_changes_a_table_or_a_file(neglected):
         "cycle": Cycle(),
         "wanted": DecisionFilter(["pass"]),
         "last_day": life.today(),
+        "since": life.now() - timedelta(days=7),
         "flow_run": "none",
         "flagged_only": False,
         **dict.fromkeys(("limit", "days"), 5),
         **dict.fromkeys(("item_id", "session_id", "lead_id"), 1),
         **{name: [] for name in ("ids", "calls", "decided")},
         "search": Search("a"),
-        "store": None,
+        **dict.fromkeys(("store", "project")),
         "entry": Memory(1, "semantic", "A fact", "user", life.now()),
     }
     before, views = state_of(life), list(every_view())
@@ -103,7 +105,7 @@ def test_no_view_changes_a_table_or_a_file(neglected):
             shown = view(**{name: given[name] for name in wanted})
             assert not isinstance(shown, Listing) or len(shown[0:3]) == min(3, len(shown))
         assert state_of(life) == before, view.__name__
-        assert not isinstance(shown, dict), view.__name__
+        assert not re.search(r"\b(Any|object)\b", str(signature(view).return_annotation)), view.__name__
     # There was something to change.
     assert {"interrupted", "skipped"} <= {session.status for session in history_of(life)}
 
