@@ -92,11 +92,11 @@ def judge(
     policy: Policy,
     session: str = "",
     ask_senses: Callable[[], tuple[Verdict, float]] | None = None,
-    save: Callable[[Foresight], Iterable[Finding]] | None = None,
+    save: Callable[[Foresight, str], Iterable[Finding]] | None = None,
 ) -> Judgement:
     """`session` is the id of a session that we started. The senses are asked only if no rule objects.
 
-    `save` keeps what the call may destroy, and objects to what it could not keep.
+    `save` keeps what the call may destroy, and objects to what it could not keep. It is given the masked subject.
     """
     mode, warnings = policy.mode()
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
@@ -124,8 +124,9 @@ def judge(
     objections = list(_objections(foresight, circumstances, user, project)) if is_judged else []
     findings = [finding for finding, _ in objections]
     is_refused = enforced and any(is_read_only or finding.rule.level == "block" for finding in findings)
+    subject = masked_subject(call, circumstances.secrets)
     if save and not is_refused:
-        unsaved = [found for found in save(foresight) if is_judged and not user.excuses(found, circumstances)]
+        unsaved = [f for f in save(foresight, subject) if is_judged and not user.excuses(f, circumstances)]
         findings += unsaved
         objections += [(finding, True) for finding in unsaved]
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
@@ -146,7 +147,6 @@ def judge(
         for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
             baseline.note_new_folder(folder)
     verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings + verdict.warnings)
-    subject = masked_subject(call, circumstances.secrets)
     exceptions = _exceptions(objections, circumstances) if verdict.signal == "aegis" else ()
     return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint, score, subject, exceptions)
 

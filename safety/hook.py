@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safety import dialects, shim
 from safety.calls import ToolCall
 from safety.effects import LimitError, UnreadableError
 from safety.familiar import remember, text_of_call
-from safety.foresight import Foresight
 from safety.guard import (
     PROBE_SESSION,
     Judgement,
@@ -23,8 +23,7 @@ from safety.hosts.contract import GuardedHost
 from safety.log import record_decision, stored_subject
 from safety.policy import Policy
 from safety.undo.keeper import Keeper
-from safety.undo.saving import Heading
-from safety.verdict import Finding, Verdict, combined
+from safety.verdict import Verdict, combined
 from storage.errors import IntrusiveError
 from storage.guard.mode import Mode, saved_mode
 from storage.home import CONTEXT_FILE, NUDGE_FILE, SESSION_VARIABLE, Home
@@ -111,12 +110,7 @@ class Hook:
             return self._answer(request, call, judgement, human_present=False)
         mode, saver = self._policy.mode()[0], self._keeper.saver(still_working)
         ask_senses = (lambda: self._ask_senses(call, mode)) if mode.enforces_learned else None
-
-        def save(foresight: Foresight) -> list[Finding]:
-            return saver.save(
-                foresight, lambda: Heading(stored_subject(call, foresight.effects), request.decision_id)
-            )
-
+        save = partial(saver.save, decision=request.decision_id)
         judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
         verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
         judgement = judgement._replace(verdict=verdict)

@@ -1,11 +1,9 @@
 """Writes a decision to the spool, with secrets masked."""
 
 import time
-from collections.abc import Iterable
 
 from safety.call_secrets import MAX_STORED_CHARACTERS, followed, masked_subject, secrets_of
 from safety.calls import ToolCall
-from safety.effects import Effect
 from safety.guard import Judgement
 from storage.guard import spool
 from storage.home import Home
@@ -51,9 +49,9 @@ def record_decision(
     spool.append(home, record)
 
 
-def stored_subject(call: ToolCall, effects: Iterable[Effect] | None = None) -> str:
-    """What the call is about, fit to be kept and shown. Giving its effects saves following it again."""
-    return masked_subject(call, secrets_of(call, followed(call) if effects is None else effects))
+def stored_subject(call: ToolCall) -> str:
+    """What the call is about, fit to be kept and shown."""
+    return masked_subject(call, secrets_of(call, followed(call)))
 
 
 def _stored(text: str) -> str:

@@ -14,7 +14,7 @@ from safety.rules.self_protection import PROJECT_POLICY
 from safety.shell.programs import program_name
 from safety.verdict import Finding, Rule
 from storage.errors import BadFileError
-from storage.files import read_toml
+from storage.files import read_toml, version_of
 from storage.guard.mode import Mode, last_good_mode, read_mode
 from storage.home import Home
 
@@ -94,15 +94,6 @@ class RuleFile(NamedTuple):
         for entry in self.rules:
             if entry.matches(effect):
                 yield entry.rule.found(readable(" ".join(effect.origin.argv)), getattr(effect, "path", ""))
-
-
-def version_of(path: str | os.PathLike[str]) -> object:
-    """Differs once the file has changed, appeared or gone."""
-    try:
-        stat = os.stat(path)
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
 
 
 class Policy:

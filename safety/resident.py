@@ -17,6 +17,7 @@ from safety.undo.watching import Watchers
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
+from storage.undo.kept import KeptConnection
 
 _IDLE_CLIENT_SECONDS = 10
 # Lets the shim finish before the work that follows an answer competes with it for a core.
@@ -30,7 +31,7 @@ def serve(home: Home, on_ready: Callable[[], None] = lambda: None) -> None:
     from safety.senses.senses import Senses
 
     senses = Senses(home)
-    hook = Hook(home, senses, Keeper(home, Watchers()))
+    hook = Hook(home, senses, Keeper(home, Watchers(), KeptConnection()))
 
     class Handler(socketserver.StreamRequestHandler):
         timeout = _IDLE_CLIENT_SECONDS

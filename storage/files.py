@@ -11,6 +11,15 @@ MAX_FILE_BYTES = 1_000_000
 MAX_LINE_CHARACTERS = 100_000_000
 
 
+def version_of(path: str | os.PathLike[str]) -> object:
+    """Differs once the file has changed, appeared or gone."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:

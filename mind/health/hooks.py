@@ -20,9 +20,8 @@ from safety.installing import inspection
 from safety.installing.inspection import Obstacle
 from safety.installing.install import installed_hooks, settings_path
 from safety.places import repository_of
-from safety.policy import version_of
 from storage.errors import BadFileError
-from storage.files import write_atomically
+from storage.files import version_of, write_atomically
 
 # A failure may have been no more than a busy machine.
 PASS_LASTS, FAILURE_LASTS = timedelta(hours=1), timedelta(minutes=2)

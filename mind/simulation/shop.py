@@ -7,7 +7,7 @@ import sys
 import tomllib
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,11 @@ from mind.life import Life
 from mind.session.programs import RealPrograms
 from mind.simulation.agent import HOST
 from safety.calls import ToolCall
-from safety.foresight import Foresight
 from safety.guard import agent_environment, judge
 from safety.log import record_decision
 from safety.policy import Policy
 from safety.undo.keeper import Keeper
-from safety.undo.saving import Heading, Saver
-from safety.verdict import Finding
+from safety.undo.saving import Saver
 from storage.home import Home
 from storage.tables.sessions import Session
 from world.git import git
@@ -107,9 +105,6 @@ def _call(folder: str, tool: str, **arguments: str) -> ToolCall:
 
 def _show_guard(home: Home, call: ToolCall, session: str, at: datetime, saver: Saver | None = None) -> None:
     decision = os.urandom(12).hex()
-
-    def save(foresight: Foresight) -> list[Finding]:
-        return saver.save(foresight, lambda: Heading(call.subject, decision)) if saver else []
-
+    save = partial(saver.save, decision=decision) if saver else None
     judgement = judge(call, home, Policy(home), session, save=save)
     record_decision(home, decision, HOST, session, call, judgement, at.timestamp())

@@ -14,7 +14,7 @@ from storage.locks import lock
 from storage.tables import reviews
 from storage.tables.reviews import Review
 from storage.tables.sessions import SESSIONS, Session
-from storage.tables.work import WORK, Work
+from storage.tables.work import RECOVERABLE_FOR, WORK, Work
 from world.workspaces.scratch import Scratch
 
 
@@ -166,7 +166,7 @@ def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str
             verdicts.reject(life, db, item, reason)
             muted = muting.mute(life, db, item, work) if never else ""
             on_top = [str(other.id) for other in lineage.built_on(db, item_id)]
-        days = workspaces.RECOVERABLE_FOR.days
+        days = RECOVERABLE_FOR.days
         said = [
             f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
             muted,
@@ -181,7 +181,7 @@ def restore(life: Life, item_id: int) -> str:
     with lock(life.home, "review"), life.database.lease() as db:
         item = verdicts.decidable(db, item_id, "rejected")
         if item.settled:
-            days = workspaces.RECOVERABLE_FOR.days
+            days = RECOVERABLE_FOR.days
             raise IntrusiveError(f"Item {item_id} was rejected over {days} days ago, and is gone.")
         if item.rejected_with:
             raise IntrusiveError(

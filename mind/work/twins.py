@@ -6,10 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from mind.life import Life
-from mind.work.workspaces import RECOVERABLE_FOR
 from storage.db.database import Connection
 from storage.tables.reviews import REVIEWS, Review
-from storage.tables.work import Work, waiting_or_decided_since
+from storage.tables.work import RECOVERABLE_FOR, Work, waiting_or_decided_since
 from world.git import GitError
 from world.workspaces.changes import FileChange, changes_between
 

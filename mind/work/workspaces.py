@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from datetime import timedelta
 
 from mind.life import Life
 from mind.wording import listed
@@ -10,12 +9,11 @@ from mind.work.lineage import trunk_of
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS, Session
-from storage.tables.work import Work
+from storage.tables.work import RECOVERABLE_FOR, Work
 from world.git import GitError, identity
 from world.workspaces.scratch import Scratch
 from world.workspaces.worktree import Worktree, checked_out_elsewhere, has_branch
 
-RECOVERABLE_FOR = timedelta(days=30)
 Workspace = Worktree | Scratch
 
 

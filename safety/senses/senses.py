@@ -6,7 +6,6 @@ from collections import deque
 from pathlib import Path
 
 from safety.familiar import remember
-from safety.policy import version_of
 from safety.senses.incongruity import Incongruity
 from safety.senses.novelty import Novelty
 from safety.senses.novelty_file import NoveltyFile
@@ -14,6 +13,7 @@ from safety.senses.prudence import Prudence
 from safety.senses.purposes import claims_in
 from safety.verdict import Verdict
 from storage.errors import IntrusiveError
+from storage.files import version_of
 from storage.guard.mode import Mode
 from storage.home import Home
 from storage.search.encoders import Encoder, encoder_files, load_encoder

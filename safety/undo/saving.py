@@ -22,6 +22,7 @@ from storage.home import UNDO_FOLDER, Home
 from storage.undo.settings import Limits, read_limits
 
 if TYPE_CHECKING:
+    from storage.undo.kept import KeptConnection
     from storage.undo.records import Copy
 
 # What a call surely destroys is worth a longer wait than what it only might.
@@ -29,11 +30,11 @@ DOOMED_SECONDS, OTHER_SECONDS = 5.0, 1.0
 _MOST_FILES_CHECKED = 20
 
 
-class Heading(NamedTuple):
+class _Heading(NamedTuple):
     """What a point says of its call. The subject has its secrets masked."""
 
     subject: str
-    decision: str = ""
+    decision: str
 
 
 class _Named(NamedTuple):
@@ -77,13 +78,14 @@ class Saver:
         limits: Limits | None = None,
         list_project: Callable[[str], Listing] = Listing.of_project,
         still_working: Callable[[], None] = lambda: None,
+        kept: "KeptConnection | None" = None,
     ) -> None:
-        self._home, self.limits = home, limits or limits_of(home)
+        self._home, self.limits, self._kept = home, limits or limits_of(home), kept
         self._list_project, self._still_working = list_project, still_working
         self.has_saved = self.has_grown = False
         self.warnings: tuple[str, ...] = ()
 
-    def objections(self, foresight: Foresight) -> list[Finding]:
+    def objections(self, foresight: Foresight, _subject: str) -> list[Finding]:
         """What `save` would object to, as far as is known without writing anything."""
         if not self.limits.enabled:
             return []
@@ -95,7 +97,7 @@ class Saver:
         named = self._list_named(doomed, foresight.scene)
         return _objections(with_room(present(named.paths), self.limits), named, foresight.scene)
 
-    def save(self, foresight: Foresight, heading: Callable[[], Heading]) -> list[Finding]:
+    def save(self, foresight: Foresight, subject: str, decision: str = "") -> list[Finding]:
         if not self.limits.enabled:
             return []
         targets = targets_of(foresight)
@@ -106,7 +108,7 @@ class Saver:
 
         copies = with_room(sorted(present(named.paths), key=lambda c: not _is_doomed(c, named)), self.limits)
         try:
-            copies = self._store(foresight.call, heading(), targets, named, copies)
+            copies = self._store(foresight.call, _Heading(subject, decision), targets, named, copies)
         except (OSError, IntrusiveError) as error:
             self.warnings = (f"Undo saved nothing before this call. {error}",)
             copies = [copy._replace(problem="the undo store cannot be written") for copy in copies]
@@ -150,7 +152,7 @@ class Saver:
         return not is_within(path, self._home.root) or is_within(path, self._home.path("work"))
 
     def _store(
-        self, call: ToolCall, heading: Heading, targets: Targets, named: _Named, copies: list["Copy"]
+        self, call: ToolCall, heading: _Heading, targets: Targets, named: _Named, copies: list["Copy"]
     ) -> list["Copy"]:
         from safety.undo.copying import Copier, present, with_room
         from safety.undo.losses import foreseen_digest
@@ -162,7 +164,7 @@ class Saver:
         gaps += [(root, listing.problem) for root, listing in listings.items() if listing.problem]
         if not (copies or gaps or any(listing.paths for listing in listings.values())):
             return []
-        with open_store(self._home) as store:
+        with open_store(self._home, self._kept) as store:
             copier, swept = Copier(store, self._still_working), {}
             doomed = copier.save((copy for copy in copies if _is_doomed(copy, named)), DOOMED_SECONDS)
             others = copier.save((copy for copy in copies if not _is_doomed(copy, named)), OTHER_SECONDS)

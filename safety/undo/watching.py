@@ -10,8 +10,8 @@ import threading
 import time
 from contextlib import suppress
 
-from safety.policy import version_of
 from safety.undo.listing import MAX_PATHS, Listing, is_rebuildable
+from storage.files import version_of
 
 # A change made from another machine, or through a hard link, raises no event.
 _TRUSTED_SECONDS = 60

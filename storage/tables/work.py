@@ -1,7 +1,7 @@
 """A change that is offered to the human, with the evidence for it. Its row in `reviews` holds the decision."""
 
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, TypedDict
 
 from storage.db.database import Connection, Database
@@ -11,6 +11,8 @@ from storage.secrets.masking import mask_secrets
 CheckResult = Literal["passed", "failed", "already-failing", "none"]
 Staleness = Literal["conflict", "check", "rejected-base"]
 WarningKind = Literal["secret", "weakened-tests", "left-out", "duplicate", "large", "second-opinion"]
+# How long rejected work is kept.
+RECOVERABLE_FOR = timedelta(days=30)
 
 
 class WorkWarning(TypedDict):

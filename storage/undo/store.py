@@ -10,12 +10,15 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from storage.errors import IntrusiveError
 from storage.home import UNDO_FOLDER, Home
 from storage.undo.objects import Objects
 from storage.undo.records import Copy, Point
+
+if TYPE_CHECKING:
+    from storage.undo.kept import KeptConnection
 
 FORMAT = 1
 _BUSY_SECONDS = 5
@@ -60,13 +63,13 @@ def has_store(home: Home) -> bool:
 
 
 @contextmanager
-def open_store(home: Home) -> Iterator["Store"]:
+def open_store(home: Home, kept: "KeptConnection | None" = None) -> Iterator["Store"]:
     """Nothing is pruned while it is open."""
     try:
         folder = home.folder(UNDO_FOLDER)
         with open(os.open(f"{folder}/lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
-            with closing(connect(home)) as db:
+            with kept.borrowed(home) if kept else closing(connect(home)) as db:
                 yield Store(db, Objects(f"{folder}/objects"), lock.fileno())
     except sqlite3.Error as error:
         raise StoreError(f"The undo store in {home.path(UNDO_FOLDER)} cannot be used: {error}.") from None
@@ -75,7 +78,7 @@ def open_store(home: Home) -> Iterator["Store"]:
 def connect(home: Home) -> sqlite3.Connection:
     if not has_store(home):
         _create(home)
-    db = sqlite3.connect(index_path(home), _BUSY_SECONDS, isolation_level=None)
+    db = sqlite3.connect(index_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
     db.execute("PRAGMA synchronous = NORMAL")
     if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
         db.close()

@@ -1,6 +1,7 @@
 import json
 import os
 import resource
+import shutil
 import signal
 import sqlite3
 import stat
@@ -19,9 +20,10 @@ from safety.undo import listing, saving
 from safety.undo.history import list_points, restore_point
 from safety.undo.keeper import Keeper
 from safety.undo.watching import Watchers
+from storage.undo.kept import KeptConnection
 from storage.undo.pruning import EVICTED, prune
 from storage.undo.settings import Limits
-from storage.undo.store import open_store
+from storage.undo.store import index_path, open_store
 from tests.support.commands import intrusive
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, decision_in, payload, resident, run_shim
@@ -250,3 +252,18 @@ def test_the_resident_sees_every_change_that_git_would(home, own_project, monkey
     asked.clear()
     write_files(own_project, {"lib/b.py": "edited"})
     assert "lib/b.py" in saved_by(home, "./tidy", own_project, hook=hook) and not asked
+
+
+def test_the_resident_notices_that_its_store_was_removed_or_damaged(home, own_project):
+    hook = Hook(home, keeper=Keeper(home, kept=KeptConnection()))
+    assert saved_by(home, "./tidy", own_project, hook=hook) == set(UNSAVED)
+    shutil.rmtree(home.path("undo"))
+    point = point_for(home, "./tidy", own_project, hook=hook)
+    (own_project / "run.log").unlink()
+    restore_point(home, point.id, [str(own_project / "run.log")])
+    assert (own_project / "run.log").exists()
+
+    with open_store(home) as store:
+        store.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    Path(index_path(home)).write_bytes(b"not a database" * 1000)
+    assert "Undo saved nothing" in json.dumps(before(home, "./tidy", own_project, hook=hook))
