@@ -83,6 +83,11 @@ def keep_writing(root: str) -> None:
         hold_session(Life(Home(root)), "day")
 
 
+def sessions_held(home: Home) -> int:
+    with Life(home).database.lease() as db:
+        return int(db.execute("SELECT count(*) FROM sessions WHERE status != 'skipped'").fetchall()[0][0])
+
+
 def time_pages(home: Home) -> dict[str, list[float]]:
     seconds: dict[str, list[float]] = {name: [] for name in PAGES}
     for _ in range(ROUNDS + 1):
@@ -102,7 +107,7 @@ if __name__ == "__main__":
         for key, value in (("sessions_per_day", "100000"), ("usd_per_day", "1e6"), ("usd_per_month", "1e6")):
             set_value(home, f"budget.{key}", value)
         enlarge(Life(home))
-        alone = time_pages(home)
+        alone, held = time_pages(home), sessions_held(home)
         writer = multiprocessing.get_context("spawn").Process(
             target=keep_writing, args=[home.root], daemon=True
         )
@@ -110,10 +115,7 @@ if __name__ == "__main__":
         beside = time_pages(home)
         assert writer.is_alive()
         writer.kill()
-        with Life(home).database.lease() as db:
-            [(held,)] = db.execute(
-                "SELECT count(*) FROM sessions WHERE host = 'command' AND status != 'skipped'"
-            ).fetchall()
+        held = sessions_held(home) - held
     print(f"The writer held {held} sessions.")
     print(f"{'':26}{'alone':>8}{'beside a writer':>17}{'slowest':>9}")
     for name in PAGES:

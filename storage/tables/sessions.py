@@ -168,7 +168,7 @@ def latest(db: Connection, limit: int | None = None) -> list[Session]:
 
 
 def last_drawn(db: Connection) -> Session | None:
-    return SESSIONS.first(db, "WHERE json_array_length(odds) > 0 ORDER BY id DESC")
+    return SESSIONS.first(db, "WHERE id = (SELECT max(id) FROM sessions WHERE odds::TEXT != '[]')")
 
 
 def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, datetime]]:
@@ -176,13 +176,6 @@ def recent_picks(db: Connection, slot: Slot, limit: int) -> list[tuple[str, date
     sql = """SELECT thought, created_at FROM sessions
              WHERE slot = ? AND thought IS NOT NULL AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
     return [(thought, at) for thought, at in query(db, sql, slot, limit)]
-
-
-def recent_draws(db: Connection, slot: Slot, limit: int) -> list[str]:
-    """Like `recent_picks`, but only thoughts that the dice chose."""
-    sql = """SELECT thought FROM sessions
-             WHERE slot = ? AND odds::TEXT != '[]' AND status != 'skipped' ORDER BY id DESC LIMIT ?"""
-    return [thought for (thought,) in query(db, sql, slot, limit)]
 
 
 def count_by_status(db: Connection) -> dict[str, int]:
