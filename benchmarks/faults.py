@@ -22,6 +22,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.rig import Rig, enter_namespaces, wait_until
+from mind.limits.pausing import failures_in_a_row
 from safety.installing.lasting_paths import shim_argv
 from safety.undo.history import list_points, restore_point
 from storage.guard import spool
@@ -131,7 +132,9 @@ class Drill:
     def plan_session(self) -> None:
         """Unless one is due already. It also plays the human, who lifts the pause after three killed agents."""
         life = self.rig.life()
-        if read_pause(life.home).reason:
+        with life.database.lease() as db:
+            is_stopped = failures_in_a_row(life, db, str(self.project))
+        if is_stopped or read_pause(life.home).reason:
             self.resumes += self.rig.intrusive("resume").returncode == 0
         due = "FROM plan ANTI JOIN sessions USING (planned_at) WHERE planned_at <= ?"
         if not self.rig.sql(due, life.now().replace(tzinfo=None)):
