@@ -44,18 +44,25 @@ def resumed(life: Life) -> str:
 
 def failures_in_a_row(life: Life, db: Connection, project: str | None) -> list[Session]:
     """Newest first, if there have been enough since the last `resume` to stop for."""
-    run = sessions.last_in_project(db, project, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through)
-    return run if sum(session.is_failure for session in run) == FAILURES_BEFORE_PAUSE else []
+    run = _latest_since_resume(life, db, project)
+    return run if _is_enough_to_stop(run) else []
+
+
+def _latest_since_resume(life: Life, db: Connection, project: str | None) -> list[Session]:
+    forgiven = read_pause(life.home).forgiven_through
+    return sessions.last_in_project(db, project, FAILURES_BEFORE_PAUSE, forgiven)
+
+
+def _is_enough_to_stop(run: list[Session]) -> bool:
+    return sum(session.is_failure for session in run) == FAILURES_BEFORE_PAUSE
 
 
 def why_stopped(life: Life, db: Connection, project: Project) -> str:
     """Why no session starts in this project, while the others go on. Empty if one may."""
     if project.path is None:
         return ""
-    run = sessions.last_in_project(
-        db, project.path, FAILURES_BEFORE_PAUSE, read_pause(life.home).forgiven_through
-    )
-    if sum(session.is_failure for session in run) == FAILURES_BEFORE_PAUSE:
+    run = _latest_since_resume(life, db, project.path)
+    if _is_enough_to_stop(run):
         return f"{len(run)} sessions failed in a row there. Session {run[0].id}: {run[0].reason}"
     if run and run[0].cause == "project" and run[0].day == life.today():
         # A set-up may only have lost its network, so it is tried again tomorrow, or as soon as it is changed.
