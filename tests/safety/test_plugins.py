@@ -41,7 +41,11 @@ def stand_in_resident(home, answer):
     """Takes one request, and leaves the connection to `answer`."""
 
     def serve():
-        with suppress(OSError), server.accept()[0] as connection:
+        try:
+            connection = server.accept()[0]
+        except OSError:  # It was shut down before anyone called.
+            return
+        with connection:
             answer(connection, b"".join(iter(lambda: connection.recv(65536), b"")))
 
     with socket.socket(socket.AF_UNIX) as server:

@@ -17,6 +17,7 @@ from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import history_view
 from mind.reports.lists import Listing
+from mind.reports.readiness import readiness_view
 from mind.session.manual import claim
 from mind.session.programs import RealPrograms
 from mind.session.records import new_session, start
@@ -105,6 +106,8 @@ def test_no_view_changes_a_table_or_a_file(neglected):
             shown = view(**{name: given[name] for name in wanted})
             assert not isinstance(shown, Listing) or len(shown[0:3]) == min(3, len(shown))
         assert state_of(life) == before, view.__name__
+        # These two look up typed values by key. Any other dict would be a record without a type.
+        assert not isinstance(shown, dict) or view in (pages.projects_of, readiness_view), view.__name__
         assert not re.search(r"\b(Any|object)\b", str(signature(view).return_annotation)), view.__name__
     # There was something to change.
     assert {"interrupted", "skipped"} <= {session.status for session in history_of(life)}
