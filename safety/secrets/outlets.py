@@ -45,7 +45,8 @@ _FORGE_TEXTS = ("issue", "pr", "mr", "release", "gist", "snippet", "discussion",
 
 def note_exposures(shell: Shell, output: str) -> None:
     """Called once, when the whole call has been followed."""
-    exposures: list[Effect] = [Show(s.origin, s.label, s.path) for s in _live(shell, output)]
+    shown = _live(shell, "".join([output, *shell.trace.shown]))
+    exposures: list[Effect] = [Show(s.origin, s.label, s.path) for s in shown]
     is_tracing = False
     for effect in shell.trace.effects:
         if isinstance(effect, Run) and effect.program in ("set", "bash", "sh", "zsh"):

@@ -280,8 +280,15 @@ class Shell(State):
                 )
             if exports:
                 self.export(assigned)
-        is_listing = len(flags) == node.named_child_count and keyword != "local" and "-f" not in flags
-        return self.show_environment() if is_listing else ""
+        names, switches = (
+            [text_of(c) for c in node.named_children if c.type == "variable_name"],
+            "".join(flags),
+        )
+        is_bare = len(flags) == node.named_child_count
+        prints = is_bare or (keyword in ("declare", "typeset") and "p" in switches)
+        if not prints or keyword in ("local", "readonly") or "f" in switches.lower():
+            return ""
+        return UNKNOWN + self.run(["printenv", *names])
 
     def _open(
         self, redirects: Sequence[Node], stdin: str

@@ -27,6 +27,7 @@ _STEPS_PER_FILE, _STEPS_PER_PATTERN = 5, 25
 _VARIABLES_PER_STEP = 500
 REMOTE_HOME = "/home/remote"
 PIPES = ("-", "/dev/stdin", "/dev/fd/0")
+_TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _FILE_MARK = f"[{chr(FILE_MARKS[0])}-{chr(FILE_MARKS[-1])}]"
 
 
@@ -47,6 +48,8 @@ class Trace:
         self.effects: list[Effect] = []
         # The contents of files that the call itself wrote, in case it goes on to run or send them.
         self.files: dict[str, str] = {}
+        # What was written to the terminal by its name, past any pipe.
+        self.shown: list[str] = []
         self.heredocs: list[Heredoc] = []
         # Those of the scripts on disk too, by the made-up file that stands for each.
         self.heredoc_files: dict[str, Heredoc] = {}
@@ -237,7 +240,9 @@ class State:
         self, word: str, text: str = UNKNOWN, *, append: bool = False, keep_existing: bool = False
     ) -> None:
         path = self.path(word)
-        if path in ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty") or not word:
+        if path in _TERMINALS:
+            self.trace.shown.append(text)
+        if path in ("/dev/null", *_TERMINALS) or not word:
             return
         keeps = keep_existing or path in self.known_absent
         self.emit(Write(self.origin, path, "append" if append else "create" if keeps else "replace", text))

