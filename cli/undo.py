@@ -40,14 +40,14 @@ def list_(
         print_json(list_points(home, place, limit=limit))
         return
     room = limit or SHOWN
-    points = list_points(home, place, only_losses=not (everything or path), limit=room + 1)
-    for point in points[-room:]:
+    found = list_points(home, place, only_losses=not (everything or path), limit=room + 1)
+    for point in (points := found[-room:]):
         say(
             f"{point.id}  {point.at:%a %-d %b %H:%M}  {shortened(' '.join(point.subject.split()), 120)}",
             "bold",
         )
         say(f"{' ' * len(str(point.id))}  {what_was_lost(point)}")
-    if len(points) > room:
+    if len(found) > room:
         say(f"There are earlier ones. `--limit {room * 5}` shows more.", "dim")
     if points:
         useful = [point.id for point in points if not point.is_restore and (point.can_give_back or path)]
@@ -136,5 +136,7 @@ def restore(
     else:
         for line in restore_lines(done):
             say(line)
+        if done.conflicts and not force:
+            say("Restoring over a later edit needs --force.")
     if done.failed:
         fail("\n".join(failure_lines(done)))

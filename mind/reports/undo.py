@@ -36,19 +36,18 @@ def _names(point: PointView, files: list[FileView]) -> str:
 
 
 def restore_lines(done: RestoreView) -> Iterator[str]:
-    verb = "Would restore" if done.dry_run else "Restored"
+    verbs = ("Would restore", "Would remove") if done.dry_run else ("Restored", "Removed")
     conflicts = set(done.conflicts)
-    yield from (f"{verb} {path}" + ", over a later edit" * (path in conflicts) for path in done.restored)
+    for verb, paths in zip(verbs, (done.restored, done.removed), strict=True):
+        yield from (f"{verb} {path}" + ", over a later edit" * (path in conflicts) for path in paths)
     yield from (f"Moved {path} out of the way, to {aside}" for path, aside in done.moved_aside.items())
     if done.left_alone:
-        yield f"Left alone {counted(len(done.left_alone), 'file')} that changed only after that call."
-    if done.dry_run and conflicts:
-        yield "Restoring over a later edit needs --force."
+        yield f"Left alone what has changed only since then: {listed(done.left_alone)}"
     if done.left_to_git:
         yield f"Still deleted, but committed, so `git restore` gives them back: {listed(done.left_to_git)}"
     if done.undo_id:
         yield f"To take this back: `intrusive undo restore {done.undo_id}`"
-    if not (done.restored or done.failed or done.left_to_git):
+    if not (done.restored or done.removed or done.left_alone or done.failed or done.left_to_git):
         yield "Everything is as it was, so there is nothing to restore."
 
 

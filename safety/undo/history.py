@@ -71,6 +71,8 @@ class RestoreView:
     id: int
     dry_run: bool
     restored: list[str]
+    # What an earlier restore had put there.
+    removed: list[str]
     # Later edits that are overwritten, or would be.
     conflicts: list[str]
     left_alone: list[str]
@@ -130,7 +132,7 @@ def restore_point(
         plan = plan_restore(store, point, [_as_saved(path, point, held) for path in paths], force=force)
         if plan.conflicts and not (force or dry_run):
             raise LaterEditsError(plan.conflicts)
-        planned = Outcome([step.saved.path for step in plan.steps], {}, {}, None)
+        planned = Outcome([*plan.returning, *(step.saved.path for step in plan.steps)], {}, {}, None)
         return _restore_view(plan, planned if dry_run else restore(store, plan), dry_run)
 
 
@@ -163,7 +165,8 @@ def _named(paths: list[str]) -> str:
 
 
 def _was_deleted(point: Point, found: Comparison) -> bool:
-    return found.state == "deleted" and not (point.aftermath or {}).get(found.saved.path)
+    left = (point.aftermath or {}).get(found.saved.path)
+    return found.state == "deleted" if left is None else not left
 
 
 def _deleted_but_in_git(point: Point) -> list[str]:
@@ -212,10 +215,12 @@ def _view(store: Store, point: Point, compared: list[Comparison], most_paths: in
 
 def _restore_view(plan: Plan, outcome: Outcome, dry_run: bool) -> RestoreView:
     unsaved = {copy.path: f"it was not saved, because {copy.problem}" for copy in plan.missing}
+    absent = {step.saved.path for step in plan.steps if step.saved.kind == "absent"}
     return RestoreView(
         plan.point.id,
         dry_run,
-        outcome.restored,
+        [path for path in outcome.restored if path not in absent],
+        [path for path in outcome.restored if path in absent],
         plan.conflicts,
         plan.left_alone,
         outcome.moved_aside,

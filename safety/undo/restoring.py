@@ -4,8 +4,8 @@ import os
 import shlex
 import time
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from typing import NamedTuple
 
@@ -30,9 +30,12 @@ class Plan(NamedTuple):
     left_alone: list[str]
     # Wanted, but never saved or no longer in the store.
     missing: list[Copy]
+    # What the restore that is being taken back moved aside: where it was, and where it lies.
+    returning: dict[str, str]
 
 
 class Outcome(NamedTuple):
+    # With the paths that were made absent again.
     restored: list[str]
     failed: dict[str, str]
     # From where, to where.
@@ -51,38 +54,63 @@ def plan_restore(store: Store, point: Point, paths: Sequence[str] = (), *, force
                 f"`intrusive undo list {shlex.quote(path)}` shows those that do."
             )
     wanted = [entry for entry in compared if not paths or any(is_within(entry.saved.path, p) for p in paths)]
-    differing = [entry for entry in wanted if entry.state != "same"]
+    returning = {
+        entry.saved.path: aside
+        for entry in wanted
+        if (aside := point.moved_aside.get(entry.saved.path)) and os.path.lexists(aside)
+    }
+    differing = [entry for entry in wanted if entry.state != "same" and entry.saved.path not in returning]
     lost = [entry for entry in differing if entry.is_loss]
     chosen = differing if paths or force or not lost else lost
-    steps = [entry for entry in chosen if not entry.saved.problem]
+    in_use = _folders_in_use(chosen)
+    steps = [entry for entry in chosen if not entry.saved.problem and entry.saved.path not in in_use]
+    later = [] if chosen is differing else [entry.saved.path for entry in differing if not entry.is_loss]
     return Plan(
         point,
         steps,
         conflicts=[s.saved.path for s in steps if s.state == "edited-later" or _obstacle(s.saved)],
-        left_alone=[] if chosen is differing else [e.saved.path for e in differing if not e.is_loss],
+        left_alone=later + in_use,
         missing=[entry.saved for entry in chosen if entry.saved.problem],
+        returning=returning,
     )
+
+
+def _folders_in_use(chosen: list[Comparison]) -> list[str]:
+    """Among the folders to be removed, those that would still hold something."""
+    going = {entry.saved.path: entry.now.kind for entry in chosen if entry.saved.kind == "absent"}
+    in_use = []
+    for folder in sorted((path for path, kind in going.items() if kind == "folder"), reverse=True):
+        if any(f"{folder}/{name}" not in going for name in os.listdir(folder)):
+            in_use.append(folder)
+            del going[folder]
+    return in_use
 
 
 def restore(store: Store, plan: Plan) -> Outcome:
     """After a kill every file is whole, old or new, and the same restore finishes the rest."""
-    if not plan.steps:
+    if not (plan.steps or plan.returning):
         return Outcome([], {}, {}, None)
     before = _save_what_is_there(store, plan)
     outcome = Outcome([], {}, {}, before.id)
     first_names: dict[tuple[str, str], str] = {}
     copies = [step.saved for step in plan.steps]
+
+    def move_aside(path: str) -> None:
+        os.rename(path, aside := _free_name(path))
+        outcome.moved_aside[path] = aside
+
+    for path, aside in plan.returning.items():
+        with _noted_in(outcome, path):
+            if os.path.lexists(path):
+                move_aside(path)
+            os.rename(aside, path)
     # Removals go first, from the inside out, as they may free a path for what comes back.
-    for copy in [c for c in reversed(copies) if c.kind == "absent"] + [
-        c for c in copies if c.kind != "absent"
-    ]:
-        try:
+    removals = [copy for copy in reversed(copies) if copy.kind == "absent"]
+    for copy in removals + [copy for copy in copies if copy.kind != "absent"]:
+        with _noted_in(outcome, copy.path):
             if obstacle := _obstacle(copy):
-                outcome.moved_aside[obstacle] = _move_aside(obstacle)
+                move_aside(obstacle)
             _put_back(store, copy, first_names)
-            outcome.restored.append(copy.path)
-        except (OSError, DamagedCopyError) as error:
-            outcome.failed[copy.path] = error.strerror or "" if isinstance(error, OSError) else str(error)
     # Last, since a folder's own mode may forbid writing in it.
     for copy in reversed(copies):
         if copy.kind == "folder" and copy.path not in outcome.failed:
@@ -91,9 +119,21 @@ def restore(store: Store, plan: Plan) -> Outcome:
     return outcome
 
 
+@contextmanager
+def _noted_in(outcome: Outcome, path: str) -> Iterator[None]:
+    """One path that fails stops no other."""
+    try:
+        yield
+        outcome.restored.append(path)
+    except (OSError, DamagedCopyError) as error:
+        outcome.failed[path] = error.strerror or "" if isinstance(error, OSError) else str(error)
+
+
 def _save_what_is_there(store: Store, plan: Plan) -> Point:
     """No limit of size or time applies, because nothing may be overwritten that is not saved."""
-    paths = [step.saved.path for step in plan.steps]
+    obstacles = {step.saved.path: _obstacle(step.saved) for step in plan.steps}
+    in_the_way = [*filter(None, obstacles.values()), *filter(os.path.lexists, plan.returning)]
+    paths = [*(obstacle or path for path, obstacle in obstacles.items()), *plan.returning]
     logs = [main_file(log) for path in paths for end in SQLITE_SIDECARS if os.path.isfile(log := path + end)]
     copier = Copier(store)
     copies = copier.save(map(look_at, dict.fromkeys(paths + logs)))
@@ -101,7 +141,8 @@ def _save_what_is_there(store: Store, plan: Plan) -> Point:
         raise IntrusiveError(
             f"Nothing was restored, as the present {copy.path} could not be saved: {copy.problem}."
         )
-    point = Point(0, time.time(), f"undo restore {plan.point.id}", RESTORE_TOOL)
+    asides = {path: _free_name(path) for path in in_the_way}
+    point = Point(0, time.time(), f"undo restore {plan.point.id}", RESTORE_TOOL, moved_aside=asides)
     return point._replace(id=store.add(point, copies, {}, copier.contents))
 
 
@@ -116,10 +157,9 @@ def _obstacle(copy: Copy) -> str | None:
     return copy.path if is_folder and copy.kind != "folder" else None
 
 
-def _move_aside(path: str) -> str:
+def _free_name(path: str) -> str:
     names = (f"{path}.before-undo{f'-{number}' * (number > 1)}" for number in count(1))
-    os.rename(path, free := next(name for name in names if not os.path.lexists(name)))
-    return free
+    return next(name for name in names if not os.path.lexists(name))
 
 
 def _put_back(store: Store, copy: Copy, first_names: dict[tuple[str, str], str]) -> None:

@@ -47,5 +47,7 @@ class Point(NamedTuple):
     note: str = ""
     # What the call was going to leave at a path, where that is known: a digest, or nothing for a delete.
     foreseen: Mapping[str, str] = {}
+    # Before a restore: where it moves each folder, file or link that is in its way.
+    moved_aside: Mapping[str, str] = {}
     # The new stamp of each path that the call changed. None unless the host has said that the call has run.
     aftermath: Mapping[str, str] | None = None

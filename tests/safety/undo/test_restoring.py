@@ -142,9 +142,38 @@ def test_a_restore_never_writes_through_a_new_link_or_over_a_folder(home, own_pr
     write_files(own_project, {"run.log/today": "kept"})
     with pytest.raises(LaterEditsError):
         restore_point(home, point.id)
-    assert len(restore_point(home, point.id, force=True).moved_aside) == 2
+    done = restore_point(home, point.id, force=True)
+    assert len(done.moved_aside) == 2
     assert not os.listdir(tmp_path / "elsewhere") and (own_project / "notes/idea.md").read_text() == "two\n"
     assert (own_project / "run.log.before-undo/today").read_text() == "kept"
+    taken_back = restore_point(home, done.undo_id)
+    assert (own_project / "run.log/today").read_text() == "kept" and (own_project / "notes").is_symlink()
+    restore_point(home, taken_back.undo_id)
+    assert (own_project / "run.log").read_text() == (own_project / "notes/idea.md").read_text() == "two\n"
+    assert not os.listdir(tmp_path / "elsewhere")
+
+
+def test_taking_a_restore_back_says_what_it_removes_and_keeps_a_folder_in_use(home, own_project):
+    notes = own_project / "notes"
+    write_files(notes, {"old/a": "x", "used/b": "x"})
+    point = point_for(home, "rm -r notes", own_project)
+    shutil.rmtree(notes)
+    undo_id = restore_point(home, point.id).undo_id
+    write_files(notes, {"used/new": "mine"})
+    assert f"Would remove {notes}/idea.md" in intrusive("undo", "restore", undo_id, "--dry-run").stdout
+    said = intrusive("undo", "restore", undo_id).stdout
+    assert f"Removed {notes}/old\n" in said and f"since then: {notes}/used, {notes}\n" in said
+    assert "Restored" not in said and list(tree(notes)) == ["used/new"]
+
+
+def test_the_list_tells_what_the_call_did_and_advises_only_on_what_it_shows(home, own_project):
+    point = point_for(home, "rm run.log", own_project)
+    (own_project / "run.log").unlink()
+    after(home, "rm run.log", own_project)
+    restore_point(home, point.id)
+    edit_later(own_project / "run.log")
+    assert what_was_lost(show_point(home, point.id)) == "deleted run.log"
+    assert "what was lost" not in intrusive("undo", "list", "--limit", 1).stdout
 
 
 def test_a_damaged_copy_is_reported_and_overwrites_nothing(home, own_project):
