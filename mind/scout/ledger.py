@@ -1,6 +1,7 @@
 """Turns what a survey saw into leads: opens the new ones, and closes those that are gone."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,12 +11,15 @@ from storage.tables import leads
 from storage.tables.leads import CHECK, FILES, LEADS, RERUNS, SURVEYS, Lead, Survey, Try
 from storage.tables.work import WORK, Work
 from world.git import GitError
+from world.scout.tree import Tree
 from world.workspaces import commits
 
 MOST_OF_A_KIND = 2000
 
 
-def enter(life: Life, survey: Survey, seen: dict[str, list[Sighting]], unchanged: set[str]) -> None:
+def enter(
+    life: Life, survey: Survey, tree: Tree, seen: dict[str, list[Sighting]], unchanged: set[str]
+) -> None:
     """A lead stays as it is if its source could not be read, or is in `unchanged` and was not read."""
     outlived = _outlived_their_work(life, survey)
     # Where two sources see one thing, the first has it.
@@ -24,9 +28,17 @@ def enter(life: Life, survey: Survey, seen: dict[str, list[Sighting]], unchanged
     with life.database.lease() as db:
         known = {(lead.kind, lead.key): lead for lead in leads.of_project(db, survey.project)}
         tries, next_id = leads.tries_in(db, survey.project), LEADS.next_id(db)
+        homeless = _by_words(
+            lead
+            for identity, lead in known.items()
+            if identity not in sighted and lead.path and not tree.has(lead.path)
+            if not lead.gone_at and lead.source not in not_read
+        )
         changed, kept, left_out = list[Lead](), Counter[str](), Counter[str]()
         for identity, (source, sighting) in sorted(sighted.items(), key=lambda pair: -pair[1][1].strength):
             kept[sighting.kind] += 1
+            if identity not in known and (renamed := homeless.get(_words(sighting))):
+                identity = sighting.kind, renamed.pop(0).key
             if lead := known.pop(identity, None):
                 now = _seen_again(life, lead, source, sighting, tries.get(lead.id, []), lead.id in outlived)
                 changed += [now] * (now != lead)
@@ -39,6 +51,19 @@ def enter(life: Life, survey: Survey, seen: dict[str, list[Sighting]], unchanged
         leads.replace_all(db, [*changed, *(replace(lead, gone_at=life.now()) for lead in gone)])
         survey.left_out = dict(left_out)
         SURVEYS.save(db, survey)
+
+
+def _words(found: Lead | Sighting) -> tuple[str, str]:
+    """What stays of a lead when its file is renamed, which its key does not."""
+    return found.kind, found.text.replace(found.path, "")
+
+
+def _by_words(homeless: Iterable[Lead]) -> dict[tuple[str, str], list[Lead]]:
+    """Twins are in the order in which `enter` meets their sightings."""
+    grouped: dict[tuple[str, str], list[Lead]] = {}
+    for lead in sorted(homeless, key=lambda lead: -lead.strength):
+        grouped.setdefault(_words(lead), []).append(lead)
+    return grouped
 
 
 def _as_lead(life: Life, lead_id: int, project: str, source: str, seen: Sighting) -> Lead:

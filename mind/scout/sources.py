@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import partial
 from pathlib import Path
 
@@ -76,7 +77,15 @@ def report_source(pattern: str) -> str:
 def _in_reports(tree: Tree, folder: str, pattern: str) -> list[Sighting]:
     if not (paths := files_matching(pattern, folder)):
         raise IntrusiveError(f"the check writes no such file, and there is none in {folder}")
-    return [sighting for path in paths for sighting in reports.read(tree, path, folder)]
+    return [sighting for path in paths for sighting in _in_report(tree, folder, path)]
+
+
+def _in_report(tree: Tree, folder: str, path: str) -> list[Sighting]:
+    """The check did not write it, so it may be about older code."""
+    sightings, file = reports.read(tree, path, folder), os.path.join(folder, path)
+    written = date.fromtimestamp(os.path.getmtime(file))
+    origin = f"From {os.path.relpath(file, folder)} of {written}, which may be out of date."
+    return [replace(sighting, evidence=f"{origin}\n{sighting.evidence}") for sighting in sightings]
 
 
 def read_what_is_pointed_to(

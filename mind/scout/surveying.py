@@ -87,7 +87,7 @@ def _survey(life: Life, project: Project, depth: Depth) -> Survey:
         # It may be the check that writes them.
         for source in map(sources.report_source, project.reports):
             readings.unread.pop(source, None)
-    ledger.enter(life, result, readings.seen, unchanged={RERUNS} if project.check else set())
+    ledger.enter(life, result, tree, readings.seen, unchanged={RERUNS} if project.check else set())
     return result
 
 

@@ -13,6 +13,7 @@ from mind.scout.surveying import before_the_night
 from storage.errors import IntrusiveError
 from storage.sightings import Sighting
 from tests.support.commands import intrusive, intrusive_json
+from tests.support.homes import configure
 from tests.support.leads import TODO, leads_of, states_of, surveyed
 from tests.support.projects import commit_files, git
 from world.scout import issues
@@ -36,6 +37,22 @@ def test_a_lead_keeps_its_id_when_it_moves_and_closes_when_it_is_gone(scouting, 
     commit_files(project, {"cart.py": "import os\n" + TODO["cart.py"], "docs/guide.md": "Hello\n"})
     assert [(lead.id, lead.line) for lead in surveyed(life, "todo")] == [(first["todo"].id, 3)]
     assert [lead.state for lead in leads_of(life, "broken-link", settled_too=True)] == ["gone"]
+
+
+def test_a_decision_follows_a_renamed_file_and_not_a_copy(scouting, project):
+    files = TODO | {"plan.md": "- [ ] Add vouchers\n- [ ] Add a basket\n", "a.md": "[Guide](guide.md)\n"}
+    life = scouting("true", files, work__backlog="plan.md")
+    first = {lead.text: lead.id for lead in surveyed(life)}
+    deciding.dismiss(life, *first.values())
+    for old, new in [("cart.py", "basket.py"), ("plan.md", "next.md"), ("a.md", "b.md")]:
+        git(project, "mv", old, new)
+    git(project, "commit", "-m", "Rename")
+    configure(life.home, work__backlog="next.md")
+    life.read_settings()
+    assert surveyed(life) == []
+    assert {lead.text: lead.id for lead in leads_of(life, settled_too=True)} == first and len(first) == 4
+    commit_files(project, {"copy.py": TODO["cart.py"]})
+    assert [lead.place for lead in surveyed(life)] == ["copy.py:2"]
 
 
 def test_it_reads_the_base_and_leaves_the_checkout_alone(scouting, project):
@@ -104,6 +121,7 @@ def test_reports_come_from_the_check_or_else_the_checkout_and_a_bad_one_is_named
     reports = ["out/*.info", "from-ci.xml", "cut.sarif", "absent.xml"]
     life = scouting("true", {}, work__check=f"mkdir out; printf '{LCOV}' > out/a.info", work__reports=reports)
     assert sorted(lead.kind for lead in surveyed(life)) == ["failing-check", "uncovered"]
+    assert leads_of(life, "failing-check")[0].evidence.startswith("From from-ci.xml of 20")
     assert [problem.partition(")")[0] for problem in leads_view(life)[0].problems] == [
         "Not read (work.reports: cut.sarif",
         "Not read (work.reports: absent.xml",
