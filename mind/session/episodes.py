@@ -41,11 +41,11 @@ def record_session(life: Life, db: Connection, session: Session, calls: "list[De
     for text in list(vetoes)[:MOST_OF_A_KIND]:
         note_episode(life, db, "guard", text, 0.7, session.project, session.thought)
     project, thread = session.project or "", thread_of(session.project, session.thought)
-    for text in _first_few(reply.lines.get("remember", [])):
+    for text in _first_few(reply.all_under("remember")):
         store(life, db, Memory(0, "semantic", text, "agent", life.now(), project=project, thread=thread))
-    for text in _first_few(reply.lines.get("loose end", [])):
+    for text in _first_few(reply.all_under("loose end")):
         agenda.propose(life, db, text, session.project)
 
 
 def _first_few(lines: list[str]) -> list[str]:
-    return [shortened(line, 500) for line in lines if line][:MOST_OF_A_KIND]
+    return [shortened(line, 500) for line in lines][:MOST_OF_A_KIND]

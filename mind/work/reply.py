@@ -7,6 +7,8 @@ from mind.wording import shortened
 
 MAX_TITLE_CHARACTERS = 100
 _LABEL = re.compile(r"(?im)^[-*# ]*(title|unfinished|question|remember|loose end)\**:[* ]*")
+_FENCED = re.compile(r"(?ms)^```[^\n]*\n(.*?)^```")
+_LIST = re.compile(r"(?:\s*+[-*] [^\n]*+)++")
 _NOTHING = r"(?i)(?:no|none|nothing|n/a|false|-|no questions?|nothing(?: is)? left)?\.?"
 
 
@@ -22,6 +24,9 @@ class Reply:
         text = self.lines.get(label, [""])[-1]
         return None if re.fullmatch(_NOTHING, text) else text
 
+    def all_under(self, label: str) -> list[str]:
+        return [text for text in self.lines.get(label, ()) if not re.fullmatch(_NOTHING, text)]
+
     @property
     def title(self) -> str | None:
         return shortened(title.strip('`"*'), MAX_TITLE_CHARACTERS) if (title := self.says("title")) else None
@@ -29,8 +34,7 @@ class Reply:
     @property
     def question(self) -> str | None:
         """All of them, whole."""
-        asked = [text for text in self.lines.get("question", ()) if not re.fullmatch(_NOTHING, text)]
-        return "\n\n".join(dict.fromkeys(asked)) or None
+        return "\n\n".join(dict.fromkeys(self.all_under("question"))) or None
 
     @property
     def as_message(self) -> str:
@@ -47,10 +51,15 @@ class Reply:
 
 
 def read_reply(text: str) -> Reply:
-    """A question runs to the next label, what is unfinished to the end of its paragraph, and the rest for one line."""
-    [first, *parts] = _LABEL.split(text)
-    prose, lines = [first], dict[str, list[str]]()
-    for label, after in zip(map(str.lower, parts[::2]), parts[1::2], strict=True):
+    """A question runs to the next label, and what is unfinished to the end of its paragraph.
+
+    The rest take one line, or each item of a list below them.
+    """
+    labels = _labels_in(text)
+    ends = [*(found.start() for found in labels), len(text)]
+    prose, lines = [text[: ends[0]]], dict[str, list[str]]()
+    for found, until in zip(labels, ends[1:], strict=True):
+        label, after = found[1].lower(), text[found.end() : until]
         end = {"question": "\0", "unfinished": "\n\n"}.get(label, "\n")
         own, _, rest = after.partition(end)
         if (
@@ -59,6 +68,19 @@ def read_reply(text: str) -> Reply:
             and line[0]
         ):
             own, rest = line[0], line[2]
-        lines.setdefault(label, []).append(own.strip())
+        items = [own]
+        if end == "\n" and not own.strip() and (listed := _LIST.match(rest)):
+            items, rest = re.findall(r"[-*] (.*)", listed[0]), rest[listed.end() :]
+        lines.setdefault(label, []).extend(map(str.strip, items))
         prose.append(rest)
     return Reply("\n\n".join(filter(None, map(str.strip, prose))), lines)
+
+
+def _labels_in(text: str) -> list[re.Match[str]]:
+    """Not those in quoted code, such as a `title:` in YAML. A fence around labelled lines alone quotes nothing."""
+
+    def blanked(fence: re.Match[str]) -> str:
+        is_code = not all(_LABEL.match(line) for line in fence[1].splitlines() if line.strip())
+        return "`" * len(fence[0]) if is_code else fence[0]
+
+    return list(_LABEL.finditer(_FENCED.sub(blanked, text)))

@@ -133,12 +133,22 @@ def test_turning_down_a_question_costs_no_trust(working):
         ),
         ("Title: Old\nUnfinished: none.\nQuestion: None\nThanks\nTitle: New", "New", None, None),
         ("The Title: is not here. No question: either.", None, None, None),
+        ("Title: Add a page\n```yaml\ntitle: Welcome\nlayout: post\n```", "Add a page", None, None),
+        ("Done.\n```\nTitle: Add a page\n```", "Add a page", None, None),
         ("Question:\nA or B?\n- A\n- B\nLoose end: x", None, None, "A or B?\n- A\n- B"),
     ],
 )
 def test_labelled_lines_are_read_as_agents_write_them(text, title, unfinished, question):
     reply = read_reply(text)
     assert (reply.title, reply.says("unfinished"), reply.question) == (title, unfinished, question)
+
+
+def test_a_list_gives_a_fact_for_each_item_and_nothing_gives_none():
+    reply = read_reply(
+        "**Remember:**\r\n\r\n- Use make\r\n* No tabs\r\n\r\nBye\nRemember: nothing\nLoose end: None."
+    )
+    assert (reply.all_under("remember"), reply.all_under("loose end")) == (["Use make", "No tabs"], [])
+    assert reply.prose == "Bye"
 
 
 @pytest.mark.parametrize(
