@@ -43,6 +43,7 @@ def add(
 ) -> None:
     """Remember something."""
     from mind.memory import context, curating, remembering
+    from storage.secrets.masking import mask_secrets
 
     if pin or replaces:
         only_for_the_human("memory add --pin or --replaces")
@@ -61,6 +62,8 @@ def add(
     rules_now = {rule.id for rule in _pins(life)} if replaces else set()
     unpinned = [rule.id for rule in rules_before if rule.id not in rules_now]
     news = [f"Remembered as {memory_id}.", *(f"Memory {old} is no longer a rule." for old in unpinned)]
+    if (kept := mask_secrets(text)) != text:
+        news.append(f"A part of it looks like a secret, so it is kept as “{kept}”.")
     if pin:
         news.append(curating.pin(life, memory_id, True))
     respond(as_json, {"id": memory_id, "unpinned": unpinned}, " ".join(news))

@@ -13,6 +13,8 @@ PREFIXED_TOKENS = (
     r"\b(?:(?:hf|npm|pnu)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
 )
 _KEY_LINE = r"-----{} [A-Z ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
+# As in "Authorization: required on every route".
+_PROSE = r"(?<=: )(?-i:[a-z]{1,12} [a-z]{1,12} [a-z]{1,12}\b)"
 # Group 1 is the secret. A pattern is compiled only for text that holds one of its hints, as a hook has no time.
 _FORMS = {
     "-----begin": rf"(?s)({_KEY_LINE.format('BEGIN')}.*?(?:{_KEY_LINE.format('END')}|\Z))",
@@ -24,9 +26,11 @@ _FORMS = {
     "://": r"://[^\s/:@]{0,200}+:([^\s/]{1,500})(?=@)",
     "@": r"(?i)https?://([^\s/:@\"']{1,500}+)(?:@|:(?:x-oauth-basic)?@)",
     "authorization cookie": (
-        r"(?i)(?:authorization|cookie)\\?[\"']?:\s{0,3}+\\?[\"']?+(?:(?:basic|bearer|token) )?+([^\s\"'][^\"'\n\\]*)"
+        r"(?i)(?:authorization|cookie)\\?[\"']?:\s{0,3}+\\?[\"']?+(?:(?:basic|bearer|token) )?+"
+        rf"(?!{_PROSE})"
+        r"([^\s\"'][^\"'\n\\]*)"
     ),
-    "bearer": r"\bBearer ([\w.~+/=-]{12,}|\$\{?\w+\}?)",
+    "bearer": r"\bBearer (?!(?i:auth[a-z]+|credentials)\b)([\w.~+/=-]{12,}|\$\{?\w+\}?)",
     "password identified": r"(?i)\b(?:password|identified(?: with \w{1,40})? by)[ (]{1,3}('(?:[^'\n]|''){1,200}')",
     "pass:": r"-pass(?:in|out|word)? {1,3}[\"']?pass:([^\s\"']+)",
     "htpasswd": (
@@ -46,7 +50,7 @@ _OPTIONS = {
     "vercel doctl fly flyctl influx": r"-t[ =]++",
     "ldapsearch ldapadd ldapmodify ldapdelete add-generic-password": r"-w ++",
     "enc": r"-[kK] ++",
-    "secret": r"(?:-b|--body|--value)[ =]++",
+    "secret": r"(?:-b|--body|--value)[ =]++|--from-literal[ =]++[\"']?[\w.-]{1,200}=",
     "smbclient": r"-U ?[^\s%]{1,100}%",
     "curl http https xh": rf"(?P<login>-[A-Za-z]{{0,5}}u|-[Ua]|--(?:proxy-)?user|--auth){_LOGIN}",
     "sshpass": r"(?<=sshpass )-p *+",
@@ -254,7 +258,7 @@ class _Search:
             option = _OPTIONS_OF.get(found[0])
             if option and found.start() >= read_to.get(option, 0):
                 read_to[option], done = self._end_of(_COMMAND, found.end()), 0
-                for lead in re.compile(rf"(?<=\s){option}").finditer(
+                for lead in re.compile(rf"(?<=\s)(?:{option})").finditer(
                     self._text, found.end(), read_to[option]
                 ):
                     if lead.end() >= done and not self._text.startswith("-", lead.end()):

@@ -378,3 +378,9 @@ def test_an_item_that_gets_nowhere_does_not_starve_the_rest(working, clock):
         tasks += [hold_session(life).task for _ in range(2)]
         clock.advance(days=1)
     assert tasks == ["First", "First", "Second", "Second"]
+
+
+def test_adding_says_when_it_masked_a_part(home):
+    said = intrusive("memory", "add", "Staging takes API_KEY=hunter2hunter2").stdout
+    assert "kept as “Staging takes API_KEY=[masked]”" in said
+    assert "secret" not in intrusive("memory", "add", "Use Bearer authentication for the API").stdout

@@ -77,6 +77,10 @@ printf '%s\n' "<>" | docker login -u app --password-stdin
 ssh box "echo <> | sudo -S ls"
 sudo -kS ls <<< <>
 gh secret set DEPLOY --body <>
+kubectl create secret generic shop --from-literal=db=<>
+kubectl create secret generic shop --from-literal user=app --from-literal "db=<>"
+curl -H Authorization:<> and then some
+Authorization: Bearer <> is the header
 docker run -e "DB_PASSWORD=a&<>" app
 docker run -e 'DB_PASSWORD=a; b|<>' app
 curl -d 'user=app&password=a&<>' example.com
@@ -118,6 +122,9 @@ token = lexer.next_token()
   api_key: ${{ secrets.API_KEY }}
 git commit -m "Check the password: it may be empty"
 error: invalid token: expired
+Authorization: required on every admin route
+Use Bearer authentication for the API
+kubectl create configmap shop --from-literal=colour=turquoise
 """
 
 
