@@ -59,9 +59,18 @@ class Up:
         with httpx.Client(
             base_url=f"http://127.0.0.1:{self.port}/api", auth=tuple(login), timeout=60
         ) as client:
-            token = client.get("/csrf-token", params={"client": "tests"}).json()["token"]
+            token = _answer(client, "GET", "/csrf-token", params={"client": "tests"})["token"]
             headers = {"Prefect-Csrf-Token": token, "Prefect-Csrf-Client": "tests"}
-            return client.post(path, json=body or {}, headers=headers).raise_for_status().json()
+            return _answer(client, "POST", path, json=body or {}, headers=headers)
+
+
+def _answer(client, *request, **options):
+    """Prefect answers 503 while its SQLite is busy, and expects a client to try again."""
+    for _ in range(30):
+        if (response := client.request(*request, **options)).status_code != 503:
+            break
+        time.sleep(1)
+    return response.raise_for_status().json()
 
 
 @contextmanager
