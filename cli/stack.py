@@ -206,8 +206,10 @@ def _show_status(life: "Life | None", view: "Status") -> None:
     width = shutil.get_terminal_size((160, 0)).columns - 1
     for check in view.checks:
         style = "" if check.light == "green" else COLOURS[check.light]
-        for line in check.detail.splitlines():
-            say_wrapped(line, width, f"{check.light:8}{check.part:15} ", style)
+        heading = f"{check.light:8}{check.part:15} "
+        for line in filter(str.strip, check.detail.splitlines()):
+            say_wrapped(line, width, heading, style)
+            heading = " " * len(heading)
     if fixes := [check for check in view.checks if check.fix]:
         say("To fix", "bold")
         for check in fixes:
