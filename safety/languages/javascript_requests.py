@@ -55,7 +55,7 @@ def note_request(reader: "TokenReader", index: int) -> None:
 
 def _streamed(reader: "TokenReader", index: int) -> "list[list[Token]]":
     """Node's own modules take the body afterwards, through the request's `write` and `end`."""
-    text, pieces = reader.source.text, []
+    text, pieces = reader.source.text, list[list["Token"]]()
     before = [text(at) for at in range(index - 1, index - 8, -1)]
     variable = before[before.index("=") + 1] if "=" in before[:-1] else None
     chain_end = reader.source.closers.get(index + 1, index)
