@@ -113,13 +113,14 @@ class Hook:
         save = partial(saver.save, decision=request.decision_id)
         judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
         verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
-        judgement = judgement._replace(verdict=verdict)
+        judgement, human_present = judgement._replace(verdict=verdict), can_ask and not request.session
 
         def afterwards() -> None:
             self._learn(request, call, judgement, mode)
-            self._keeper.tidy_after(saver)
+            was_asked = dialects.is_put_to_human(_dialect_of(request), verdict, human_present)
+            self._keeper.tidy_after(saver, was_refused=verdict.enforced and not was_asked)
 
-        reply = self._answer(request, call, judgement, human_present=can_ask and not request.session)
+        reply = self._answer(request, call, judgement, human_present)
         return reply._replace(afterwards=afterwards)
 
     def _after_tool(self, call: ToolCall) -> Reply:
@@ -150,9 +151,7 @@ class Hook:
     def _answer(
         self, request: Request, call: ToolCall | None, judgement: Judgement, human_present: bool
     ) -> Reply:
-        verdict = judgement.verdict
-        # A host that this release does not know is answered in the most common dialect.
-        dialect = guarded_host(request.host if request.host in HOSTS else COMMON_DIALECT)
+        verdict, dialect = judgement.verdict, _dialect_of(request)
         try:
             if request.session != PROBE_SESSION:
                 self._record(
@@ -227,3 +226,8 @@ def _familiar_text(call: ToolCall) -> str:
     """A command is masked from its own words. Another tool's secret may stand in any of its arguments."""
     is_command = kind_of_tool(call.tool) == "shell"
     return text_of_call(call.tool, call.subject if is_command else stored_subject(call))
+
+
+def _dialect_of(request: Request) -> GuardedHost:
+    """A host that this release does not know is answered in the most common dialect."""
+    return guarded_host(request.host if request.host in HOSTS else COMMON_DIALECT)

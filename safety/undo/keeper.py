@@ -44,12 +44,16 @@ class Keeper:
             if (point := store.point_of_call(key_of(call))) and point.aftermath is None:
                 note_that_it_ran(store, point)
 
-    def tidy_after(self, saver: Saver) -> None:
+    def tidy_after(self, saver: Saver, *, was_refused: bool) -> None:
         if self._watchers:
             self._watchers.catch_up()
-        if not saver.has_saved:
+        if saver.point_id is None:
             return
         from storage.undo.pruning import prune_if_due
+        from storage.undo.store import open_store
 
         with suppress(IntrusiveError):  # The next call that needs the store reports it.
+            if was_refused:
+                with open_store(self._home, self._kept) as store:
+                    store.note_aftermath(saver.point_id, {})
             prune_if_due(self._home, saver.limits, has_grown=saver.has_grown)

@@ -69,9 +69,24 @@ def _compared(store: Store, point: Point, saved: Copy) -> Comparison:
     else:
         is_by_this_call = saved.path in point.aftermath
     if now.kind == "absent":
+        if _went_with_its_workspace(store, saved.path):
+            is_by_this_call = is_by_this_call and _is_known_to_delete(point, saved.path)
         return Comparison(saved, now, "deleted", is_by_this_call)
     is_as_left = is_by_this_call and _is_as_the_call_left_it(store, point, now)
     return Comparison(saved, now, "changed" if is_as_left else "edited-later", is_by_this_call)
+
+
+def _went_with_its_workspace(store: Store, path: str) -> bool:
+    """We remove a session's folder once its work is decided, and that is no doing of the agent's."""
+    work = os.path.realpath(store.home.path("work"))
+    name = path.removeprefix(f"{work}/").partition("/")[0]
+    return path.startswith(f"{work}/") and not os.path.isdir(f"{work}/{name}")
+
+
+def _is_known_to_delete(point: Point, path: str) -> bool:
+    if point.aftermath is not None:
+        return point.aftermath.get(path) == ""
+    return any(point.foreseen.get(place) == "" for place in with_folders(path))
 
 
 def is_same(saved: Copy, now: Copy) -> bool:
@@ -95,7 +110,7 @@ def _is_as_the_call_left_it(store: Store, point: Point, now: Copy) -> bool:
     if (foreseen := point.foreseen.get(now.path)) and now.kind == "file":
         with suppress(OSError):
             return foreseen == _digest_of_words(pieces_of(now.path))
-    if any(point.foreseen.get(place) == "" for place in with_folders(now.path)):
+    if _is_known_to_delete(point, now.path):
         return False
     with suppress(OSError):
         changed_at = max((found := os.lstat(now.path)).st_mtime, found.st_ctime)

@@ -82,7 +82,8 @@ class Saver:
     ) -> None:
         self._home, self.limits, self._kept = home, limits or limits_of(home), kept
         self._list_project, self._still_working = list_project, still_working
-        self.has_saved = self.has_grown = False
+        self.point_id: int | None = None
+        self.has_grown = False
         self.warnings: tuple[str, ...] = ()
 
     def objections(self, foresight: Foresight, _subject: str) -> list[Finding]:
@@ -182,8 +183,8 @@ class Saver:
                 note=" ".join(f"Not all of {path} was saved: {why}." for path, why in gaps),
                 foreseen={path: foreseen_digest(text) for path, text in targets.outcomes.items()},
             )
-            store.add(point, doomed + others, swept, copier.contents)
-        self.has_saved, self.has_grown = True, bool(copier.contents)
+            self.point_id = store.add(point, doomed + others, swept, copier.contents)
+        self.has_grown = bool(copier.contents)
         return doomed + others
 
 

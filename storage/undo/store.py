@@ -70,7 +70,7 @@ def open_store(home: Home, kept: "KeptConnection | None" = None) -> Iterator["St
         with open(os.open(f"{folder}/lock", os.O_RDWR | os.O_CREAT, 0o600)) as lock:
             fcntl.flock(lock, fcntl.LOCK_SH)
             with kept.borrowed(home) if kept else closing(connect(home)) as db:
-                yield Store(db, Objects(f"{folder}/objects"), lock.fileno())
+                yield Store(home, db, lock.fileno())
     except sqlite3.Error as error:
         raise StoreError(f"The undo store in {home.path(UNDO_FOLDER)} cannot be used: {error}.") from None
 
@@ -120,8 +120,9 @@ def _point(row: Sequence[Any]) -> Point:
 
 
 class Store:
-    def __init__(self, db: sqlite3.Connection, objects: Objects, lock: int) -> None:
-        self.db, self.objects, self._lock = db, objects, lock
+    def __init__(self, home: Home, db: sqlite3.Connection, lock: int) -> None:
+        self.home, self.db, self._lock = home, db, lock
+        self.objects = Objects(home.path(UNDO_FOLDER, "objects"))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -14,7 +14,8 @@ from mind.reports.undo import what_was_lost
 from safety.undo.history import LaterEditsError, list_points, restore_point, saved_path, show_point
 from storage.home import Home
 from tests.support.commands import intrusive, intrusive_json
-from tests.support.hooks import ask_hook, payload
+from tests.support.homes import configure
+from tests.support.hooks import ask_hook, payload, run_shim
 from tests.support.projects import git, write_files
 from tests.support.undo import after, before, point_for, saved_by, tree
 
@@ -174,6 +175,29 @@ def test_the_list_tells_what_the_call_did_and_advises_only_on_what_it_shows(home
     edit_later(own_project / "run.log")
     assert what_was_lost(show_point(home, point.id)) == "deleted run.log"
     assert "what was lost" not in intrusive("undo", "list", "--limit", 1).stdout
+
+
+@pytest.mark.parametrize("is_told_of_the_end", [True, False])
+def test_clearing_a_sessions_folder_away_is_no_loss_by_a_call(home, is_told_of_the_end):
+    folder = Path(home.folder("work"), "1-tidy")
+    write_files(folder, {"edited": "x", "deleted": "x"})
+    for command, harm in [("sed -i s/x/y/ edited", edit_later), ("rm deleted", Path.unlink)]:
+        before(home, command, folder)
+        harm(folder / command.split()[-1])
+        if is_told_of_the_end:
+            after(home, command, folder)
+    shutil.rmtree(folder)
+    assert [point.subject for point in list_points(home, only_losses=True)] == ["rm deleted"]
+
+
+@pytest.mark.parametrize(("host", "blamed"), [("claude", 1), ("codex", 0)])
+def test_a_call_that_was_refused_is_not_blamed_but_one_that_was_put_to_the_human_may_be(
+    home, own_project, host, blamed
+):
+    configure(home, guard__observe_only=False)
+    assert run_shim(home, host, payload(host, "rm -r notes", own_project)).stdout
+    (own_project / "notes/idea.md").unlink()
+    assert (len(list_points(home)), len(list_points(home, only_losses=True))) == (1, blamed)
 
 
 def test_a_damaged_copy_is_reported_and_overwrites_nothing(home, own_project):
