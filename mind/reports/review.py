@@ -121,6 +121,10 @@ class ItemInFull(Item):
     steps: list[StepView]
     decisions: list[Decision]
 
+    @property
+    def running_session(self) -> int | None:
+        return next((session.id for session in self.sessions if session.status == "running"), None)
+
     def steps_of(self, session: SessionView) -> list[StepView]:
         return [step for step in self.steps if step.session == session.id]
 
@@ -234,13 +238,14 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         conversation, sent_back = remarks.on_work(db, item_id), remarks.sent_back(db)
         shown = with_present_steps(life, db, worked)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
+    is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
     return ItemInFull(
         **vars(_item(life, review, work, sent_back)),
         detail="" if work else review.detail,
         diff=diff,
         files=files,
         conversation=[*map(life.localised, conversation)],
-        since_revision=_since_revision(work, files) if work and item_id not in sent_back else None,
+        since_revision=_since_revision(work, files) if work and is_revised else None,
         sessions=shown,
         steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],

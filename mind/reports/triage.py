@@ -28,9 +28,13 @@ def queue_view(life: Life) -> Queue:
 
 
 def with_the_agent(life: Life, db: Connection) -> set[int]:
-    """The waiting work that was sent back, or that is stale and will be brought up to date."""
-    stale = (work for work in waiting_work(db) if work.stale and not work.question)
-    return {*remarks.sent_back(db), *(work.id for work in stale if not _is_given_up(life, db, work))}
+    """The waiting work that was sent back, is in a session now, or is stale and will be brought up to date."""
+    in_hand = {session.work for session in sessions.unfinished(db)}
+    return {*remarks.sent_back(db)} | {
+        work.id
+        for work in waiting_work(db)
+        if work.id in in_hand or (work.stale and not work.question and not _is_given_up(life, db, work))
+    }
 
 
 def _is_given_up(life: Life, db: Connection, work: Work) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mind.life import Life
+from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.tables import reviews, sessions
 from storage.tables.decisions import Decision
@@ -16,7 +17,8 @@ MAX_REQUESTS_PER_SESSION = 5
 def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[Decision]) -> None:
     item = REVIEWS.get(db, session.work) if session.work else None
     if known := WORK.get(db, item.id) if item else None:
-        work = _carried_on(known, work)
+        is_renamed = session.purpose == "revision" and bool(read_reply(session.summary).title)
+        work = _carried_on(known, work, is_renamed)
     if not (work.changes or work.question):
         # A question that has its answer waits on, if the session that should have acted on it never did.
         if item and session.duration_seconds is not None and session.status != "skipped":
@@ -40,14 +42,14 @@ def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[
     REVIEWS.save(db, item)
 
 
-def _carried_on(known: Work, work: Work) -> Work:
+def _carried_on(known: Work, work: Work, is_renamed: bool) -> Work:
     """The new version, with what outlasts a version. The row is read now, since a sync may have added to it."""
     question = work.question or known.question
     # A session that neither changed nor checked the work leaves the evidence for it as it was.
     if known.tip == work.tip and work.check == "none" and known.changes:
         return replace(known, question=question, unfinished=work.unfinished)
     lasting = {key: getattr(known, key) for key in ("revised_from", "published", "url", "delivery_problem")}
-    title = known.title if known.changes else work.title
+    title = known.title if known.changes and not is_renamed else work.title
     return replace(work, title=title, question=question, started_on=known.started_on, **lasting)
 
 

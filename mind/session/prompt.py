@@ -126,10 +126,11 @@ def about_the_reply(life: Life, session: Session) -> str:
     style = (
         f" Follow the style of the project's own, given as data: {json.dumps(subjects, ensure_ascii=False)}"
     )
+    renames = " It becomes the name of the whole work, so let it say what that now does."
     return (
         "If the task is too large for one session, do a part that stands on its own, and add a line that starts "
         f"`Unfinished:` with what is left. {question} Give a line that starts `Title:` with a subject for your "
-        f"commit.{style * bool(subjects)}"
+        f"commit.{renames * (session.purpose == 'revision')}{style * bool(subjects)}"
     )
 
 

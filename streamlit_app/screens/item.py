@@ -38,6 +38,8 @@ def draw(life: Life) -> None:
     item, is_waiting = view.item, view.item.status == "pending"
     _ways_on(view.others)
     whose = "It waits for the agent, and not for you." if view.is_with_the_agent else ""
+    if item.running_session:
+        whose = f"Session {item.running_session} is working on it now."
     show_title(f"{_KINDS[item.kind]} {number}", whose)
     with st.container():
         if item.question and is_waiting:
@@ -57,10 +59,10 @@ def draw(life: Life) -> None:
             show(text("words", other.question and f"It asks: {other.question}"))
             _files(other)
     with decision:
-        if is_waiting:
-            deciding.offer_decisions(life, item, view.foundations)
-        else:
+        if not is_waiting:
             _verdict(item, view.others)
+        elif not item.running_session:
+            deciding.offer_decisions(life, item, view.foundations)
     with record:
         for session in reversed(item.sessions):
             _session(life, item, session)

@@ -47,9 +47,12 @@ class Worktree:
         return git(self.project, "rev-parse", "--show-toplevel")
 
     def authorship(self) -> Authorship:
-        own = Path(git(self.folder, "rev-parse", "--absolute-git-dir"))
+        own = Path(git(self.folder, "rev-parse", "--absolute-git-dir", or_exit=128) or self.folder)
         if own.resolve().parent.parent != Path(self.shared_git_folder):
-            raise GitError(f"{self.folder} is no longer a worktree of {self.project}")
+            raise GitError(
+                f"{self.folder} is no longer a worktree of {self.project}. "
+                "Move it elsewhere, and a new one is made when it is needed."
+            )
         return Authorship(self.folder, own / "intrusive.json", loose_files.in_checkout)
 
     def open(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from mind.day import ritual
 from mind.day.mood import Signs
+from mind.reports import pages
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.reports.trust import trust_view
@@ -19,7 +20,9 @@ from mind.work.revising import revise
 from mind.work.syncing import sync
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
+from storage.tables import remarks
 from storage.tables.memories import MEMORIES
+from storage.tables.sessions import SESSIONS
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import only_thought
 from tests.support.projects import commit_files, git, make_repository
@@ -163,6 +166,37 @@ def test_a_list_gives_a_fact_for_each_item_and_nothing_gives_none():
 )
 def test_a_title_that_is_derived_follows_the_projects_style(task, recent, subject):
     assert titles.derived_from(task, "explore", recent) == subject
+
+
+def test_a_revision_renames_the_work_only_by_a_title_of_its_own(working):
+    hold_session(life := working(f"{FIX}; echo Title: Rename the app"))
+    for agent, title in [("touch a", "Rename the app"), ("touch b; echo Title: Add helpers", "Add helpers")]:
+        revise(life, 1, "Do it another way")
+        hold_session(working(agent))
+        assert list_view(life)[0].title == title
+
+
+def test_work_stays_with_the_agent_while_its_session_runs(working):
+    hold_session(life := working(FIX))
+    revise(life, 1, "Do it another way")
+    with life.database.lease() as db:
+        second = SESSIONS.get(db, 1)
+        second.id, second.status = 2, "running"
+        SESSIONS.save(db, second)
+        remarks.hand_to(db, 1, 2)
+    view = pages.one_item(life, 1)
+    assert (view.is_with_the_agent, view.item.running_session, view.item.since_revision) == (True, 2, None)
+
+
+def test_a_plain_folder_in_the_place_of_a_worktree_is_named(working):
+    first = hold_session(life := working(FIX))
+    review.reject(life, 1, "No")
+    Path(first.folder).mkdir()
+    review.restore(life, 1)
+    revise(life, 1, "Again")
+    assert f"{first.folder} is no longer a worktree" in hold_session(life).reason
+    Path(first.folder).rmdir()
+    assert hold_session(working("touch more")).status == "done"
 
 
 def test_a_repair_joins_the_commit_that_it_mends(working, project):
