@@ -16,7 +16,7 @@ Kind = Literal["session", "item", "decision"]
 def asked_for() -> int:
     given = st.query_params.get("id", "")
     if not (given.isascii() and given.isdigit() and len(given) < 10):
-        raise IntrusiveError("The address must end in a number, as `?id=12` does.")
+        raise IntrusiveError("The address must end in a number of up to nine digits, as `?id=12` does.")
     return int(given)
 
 

@@ -8,6 +8,7 @@ import streamlit as st
 from mind.life import Life
 from mind.limits import pausing
 from mind.reports.live import Live, live_view
+from mind.reports.status import Status
 from mind.runtime.run_now import start_session_now
 from mind.wording import SLOT_NAMES, counted, duration, plain_task, shortened
 from storage.errors import IntrusiveError
@@ -34,19 +35,20 @@ def offer_pause() -> None:
     actions.button("Pause", "pause", pause, done=done, icon="pause", given=lambda home: home)
 
 
-def offer_controls(life: Life, live: Live, *, is_paused: bool) -> None:
-    if is_paused:
+def offer_controls(life: Life, live: Live, status: Status) -> None:
+    # One project may be stopped while the others go on.
+    if status.paused or any("intrusive resume" in check.fix for check in status.checks):
         actions.button("Resume", "resume", pausing.resume, done=pausing.resumed(life), icon="play_arrow")
-    else:
+    if not status.paused:
         offer_pause()
     for slot, label, icon in _STARTERS:
         actions.button(
             label,
             slot,
             partial(start_session_now, slot=slot),
-            done=f"A {SLOT_NAMES[slot]} is starting. Its card is at the top of this page.",
+            done=f"A {SLOT_NAMES[slot]} was started. While it runs, its card is at the top of this page.",
             icon=icon,
-            disabled=is_paused or live.is_busy or life.home.is_simulated,
+            disabled=status.paused or live.is_busy or life.home.is_simulated,
         )
 
 

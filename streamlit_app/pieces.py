@@ -29,16 +29,16 @@ def evidence_chips(session: SessionView) -> list[Html | None]:
         chip(session.step and f"step: {session.step}", palette.BLUE),
         chip("went badly" * (session.self_reported and session.vibe < 0), palette.RED),
         chip(session.changes),
-        chip(f"check {check}", palette.WORDS[check])
+        chip(f"check {check.replace('-', ' ')}", palette.WORDS[check])
         if check
-        else chip("no check" * (bool(session.changes) and session.has_result)),
+        else chip("not checked" * (bool(session.changes) and session.has_result)),
         chip(cost_of(session)) if session.dispatched and session.has_result else None,
         chip("unguarded" * session.is_unguarded, palette.YELLOW),
     ]
 
 
 def verdict_chip(verdict: str | None) -> Html | None:
-    return chip("waits for you" if verdict == "pending" else verdict, palette.WORDS.get(verdict or ""))
+    return chip("not decided yet" if verdict == "pending" else verdict, palette.WORDS.get(verdict or ""))
 
 
 def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) -> Html:

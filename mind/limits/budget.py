@@ -47,17 +47,20 @@ def allowance(
     if budget.is_subscription:
         usd_left = month_left = math.inf
     limits = {
-        f"{day.sessions} of budget.sessions_per_day = {budget.sessions_per_day}": sessions_left < 1,
-        f"${day.counted_usd:.2f} of budget.usd_per_day = {budget.usd_per_day:g}": usd_left + _ROUNDING
+        f"budget.sessions_per_day is {budget.sessions_per_day}, and it has held {day.sessions}": sessions_left
+        < 1,
+        f"budget.usd_per_day is {budget.usd_per_day:g}, and it has spent ${day.counted_usd:.2f}": usd_left
+        + _ROUNDING
         < needed,
-        f"${month.counted_usd:.2f} of budget.usd_per_month = {budget.usd_per_month:g}": month_left + _ROUNDING
+        f"budget.usd_per_month is {budget.usd_per_month:g}, and it has spent ${month.counted_usd:.2f}": month_left
+        + _ROUNDING
         < needed,
-        f"{tokens:,} of budget.tokens_per_day = {budget.tokens_per_day:,}": (
+        f"budget.tokens_per_day is {budget.tokens_per_day:,}, and it has used {tokens:,}": (
             tokens > 0 and tokens >= budget.tokens_per_day
         ),
     }
     if reached := [limit for limit, is_reached in limits.items() if is_reached]:
-        return Allowance(refusal=f"no room in the budget: {reached[0]} is used")
+        return Allowance(refusal=f"no room in the budget: {reached[0]}")
     # The night keeps what it has planned, up to half of the day's budget.
     kept_sessions = min(night_sessions_to_spare, (budget.sessions_per_day + 1) // 2)
     usd_left -= min(night_sessions_to_spare * cap, budget.usd_per_day / 2)

@@ -16,7 +16,8 @@ YOU = "you"
 
 def revise(life: Life, item_id: int, text: str) -> str:
     if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
-        raise IntrusiveError(f"Say what should change, in at most {MAX_TEXT_CHARACTERS:,} characters.")
+        limit = f", in at most {MAX_TEXT_CHARACTERS:,} characters" * bool(text.strip())
+        raise IntrusiveError(f"Say what should change{limit}.")
     with lock(life.home, "review"), life.database.lease() as db:
         item, work = verdicts.decidable(db, item_id, "pending"), WORK.get(db, item_id)
         if item.kind == "agenda" and item.agenda_item:
@@ -26,6 +27,8 @@ def revise(life: Life, item_id: int, text: str) -> str:
         if work is None:
             raise IntrusiveError(f"Item {item_id} is a {item.kind}, which can only be accepted or rejected.")
         instruct(life, db, item_id, YOU, text)
+    if life.home.is_simulated:
+        return "Noted. In a home of your own the next session would take it up, but none runs in a demo."
     if not host_named(life.config.project(work.project).agent.host).starts_agent:
         return "Noted. It waits until you name an agent, as agent.host starts none."
     if checkout := workspaces.in_the_humans_hands(work):

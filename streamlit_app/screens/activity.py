@@ -176,7 +176,9 @@ def _sessions(life: Life) -> None:
     if not listed:
         show_empty(
             "No session is found",
-            "Each one is listed here, with its steps and the odds that it was drawn from.",
+            "Try other words, or wider filters."
+            if st.query_params
+            else "Each one is listed here, with its steps and the odds that it was drawn from.",
         )
     for one in paging.paged(listed, SESSIONS_AT_A_TIME):
         with addresses.card_that_opens("session", one.session.id):

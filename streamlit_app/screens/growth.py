@@ -98,9 +98,9 @@ def _trust(trust: Trust) -> None:
     for entry in trust.categories:
         words, colour = _GATES[entry.gate]
         needs = (
-            f"{entry.effective:.2f}, and needs {entry.threshold:.2f}"
+            f"Level {entry.level:.2f}. It stands at {entry.effective:.2f}, and needs {entry.threshold:.2f}."
             if entry.threshold
-            else f"{entry.level:.2f}"
+            else f"Level {entry.level:.2f}."
         )
         lines = (
             text("strong", entry.category.replace("_", " ").capitalize()),

@@ -50,9 +50,11 @@ def draw(life: Life) -> None:
             if search.words
             else paging.paged(memory_list(life, search, store), MEMORIES_AT_A_TIME)
         )
-        if not shown:
+        if not (shown or view.sources.is_empty()):
+            show_empty("Nothing comes to mind", "Try other words, or wider filters.")
+        elif not shown:
             show_empty(
-                "It remembers nothing yet" if view.sources.is_empty() else "Nothing comes to mind",
+                "It remembers nothing yet",
                 "Each session leaves a memory. To give it a rule:",
                 'intrusive memory add --pin "Keep changes small"',
             )

@@ -49,7 +49,7 @@ def draw(life: Life) -> None:
             f"Review {counted(view.waiting, 'item')}", type="primary", icon=":material/rule:"
         ):
             st.switch_page(st.session_state["pages"]["Review"])
-        controls.offer_controls(life, live, is_paused=view.status.paused)
+        controls.offer_controls(life, live, view.status)
     _figures(life, view, _last_night(night))
     _quota(view)
     if problems := [check for check in view.status.checks if check.light != "green" and check.fix]:
@@ -97,7 +97,7 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
         for result in ("self-reported", "rejected", "reverted", "running", "skipped")
         if results[result]
     ]
-    will_fire = (view.status.is_scheduling or life.home.is_simulated) and not view.status.paused
+    if_running = ", once this is running" * (not (view.status.is_scheduling or life.home.is_simulated))
     show_figures(
         figure(
             "Last night",
@@ -116,13 +116,13 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
         figure(
             "Next",
             f"{upcoming.at:%H:%M}",
-            f"a {SLOT_NAMES[upcoming.slot]}" + ", if it is running" * (not will_fire),
+            f"a {SLOT_NAMES[upcoming.slot]}" + (", if you resume" if view.status.paused else if_running),
         )
         if upcoming
         else figure(
             "Next",
             f"{view.plan.next_ritual:%H:%M}",
-            "the ritual" + ", if it is running" * (not will_fire),
+            f"the ritual{if_running}",
         ),
     )
 

@@ -141,6 +141,13 @@ def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):
     assert (tmp_path / "told").exists()
 
 
+def test_a_stopped_project_is_resumed_from_today(page, home, shop):
+    assert [work(home, shop, "exit 1").status for _ in range(3)] == ["failed"] * 3
+    with serving() as link:
+        Tab(page, link).press("Resume", "Resumed.")
+    assert work(home, shop, "echo fixed > app.txt").status == "done"
+
+
 def test_today_counts_a_skipped_session_and_says_why(page, home, shop):
     configure(home, budget__sessions_per_day=1)
     assert [work(home, shop, "echo fixed > app.txt").status for _ in range(2)] == ["done", "skipped"]

@@ -40,7 +40,7 @@ def test_work_now_is_watched_and_paused_and_its_refused_call_is_granted(page, ho
         tab.open("Amygdala").sees("shop · session 1 · Bash")
         tab.open("Review").follow("Open item", "touch note").press("Grant once", "accepted")
         model.steps = ["touch note"]
-        tab.open("Today").press("Work now", "is starting")
-        expect(page.get_by_text("waits for you")).to_be_visible(timeout=180_000)
+        tab.open("Today").press("Work now", "was started")
+        expect(page.get_by_text("not decided yet")).to_be_visible(timeout=180_000)
     history = intrusive_json("history")
     assert [(session["status"], session["changes"]) for session in history][1:] == [("done", "1 file, +0 -0")]
