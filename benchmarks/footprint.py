@@ -1,6 +1,7 @@
-"""The memory and CPU of an idle stack, with the encoder loaded, after someone has looked at every page.
+"""The memory and CPU of an idle stack, after someone has looked at every page.
 
 Usage: python -m benchmarks.footprint ENCODER_FOLDER [MINUTES]
+An empty ENCODER_FOLDER measures it with no model, as it is installed.
 """
 
 import sys
@@ -64,6 +65,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         measure(
             Rig(Path(folder), Path(folder, "home")),
-            str(Path(sys.argv[1]).resolve()),
+            sys.argv[1] and str(Path(sys.argv[1]).resolve()),
             int("".join(sys.argv[2:]) or 60),
         )

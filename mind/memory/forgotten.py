@@ -107,7 +107,7 @@ def without_cut_quotation(text: str, passage: Sequence[str]) -> str:
 
 def without_facts(reply: str) -> str:
     """What follows `Remember:` is a memory of its own. A copy would outlive its being replaced or forgotten."""
-    return re.sub(r"(?i)[-*# ]{0,9}\bremember\**:.*", "", reply).strip()
+    return re.sub(r"(?i)[-*# ]{0,9}\bremember\**:(?:[* \r]*+\n(?:\s*+[-*] .*)++|.*)", "", reply).strip()
 
 
 def without_forgotten(db: Connection, text: str, *, is_reply: bool = False) -> str:

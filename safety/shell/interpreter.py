@@ -280,11 +280,8 @@ class Shell(State):
                 )
             if exports:
                 self.export(assigned)
-        names, switches = (
-            [text_of(c) for c in node.named_children if c.type == "variable_name"],
-            "".join(flags),
-        )
-        is_bare = len(flags) == node.named_child_count
+        names = [text_of(child) for child in node.named_children if child.type == "variable_name"]
+        switches, is_bare = "".join(flags), len(flags) == node.named_child_count
         prints = is_bare or (keyword in ("declare", "typeset") and "p" in switches)
         if not prints or keyword in ("local", "readonly") or "f" in switches.lower():
             return ""

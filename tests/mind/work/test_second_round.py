@@ -7,6 +7,7 @@ import pytest
 
 from mind.day import ritual
 from mind.day.mood import Signs
+from mind.memory.forgotten import without_facts
 from mind.reports import pages
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
@@ -147,11 +148,10 @@ def test_labelled_lines_are_read_as_agents_write_them(text, title, unfinished, q
 
 
 def test_a_list_gives_a_fact_for_each_item_and_nothing_gives_none():
-    reply = read_reply(
-        "**Remember:**\r\n\r\n- Use make\r\n* No tabs\r\n\r\nBye\nRemember: nothing\nLoose end: None."
-    )
+    text = "**Remember:**\r\n\r\n- Use make\r\n* No tabs\r\n\r\nBye\nRemember: nothing"
+    reply = read_reply(f"{text}\nLoose end: None.")
     assert (reply.all_under("remember"), reply.all_under("loose end")) == (["Use make", "No tabs"], [])
-    assert reply.prose == "Bye"
+    assert reply.prose == without_facts(text) == "Bye"
 
 
 @pytest.mark.parametrize(
