@@ -6,8 +6,6 @@ In typed code, every branch and function counts. In a file, only those that its 
 import ast
 import json
 import os
-import re
-import sys
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -16,6 +14,8 @@ from typing import NamedTuple
 
 from safety.effects import DropDatabase, ForkBomb, LimitError
 from safety.languages.python_arguments import NAMESPACE, Arguments
+from safety.languages.python_conditions import FALSE, holds, narrow
+from safety.languages.python_imports import Imports
 from safety.languages.python_library import Call, Library, empties_collection, entries, filled
 from safety.marks import (
     DOWNLOADED,
@@ -24,11 +24,10 @@ from safety.marks import (
     SECRET,
     UNKNOWN,
     carriers_in,
-    has_wildcard,
     unknown_from,
 )
-from safety.scripts.following import MAX_SCRIPT_CHARACTERS, module_path, reading, text_at
-from safety.shell.conditions import both, either, negated
+from safety.scripts.following import MAX_SCRIPT_CHARACTERS, reading, text_at
+from safety.shell.conditions import both
 from safety.shell.interpreter import Shell
 
 MAX_CODE_CHARACTERS = 1_000_000
@@ -37,7 +36,6 @@ _NODE_COST_CHARACTERS = 200
 _MOST_MODULES, _DEEPEST_CALL = 8, 12
 # The value of a function that is only named, and of a list that has no items yet.
 _FUNCTION, _NO_ITEMS = f"{UNKNOWN}def:", f"{UNKNOWN}[]"
-_FALSE = ("", "False", "None", "0")
 _EXITS = ("sys.exit", "exit", "quit", "os._exit")
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -53,7 +51,7 @@ def follow_python(shell: Shell, code: str, argv: list[str], path: str = "", entr
         return follow_script(shell, "python", code, argv, path)
     program = _Program(shell, argv, Library(shell), Arguments(argv), {}, {}, [], [])
     with shell.trace:
-        _Reader(program, path, is_main=not entry).read(tree, entry)
+        Reader(program, path, is_main=not entry).read(tree, entry)
     return "".join(program.printed)
 
 
@@ -75,19 +73,19 @@ class _Program(NamedTuple):
     argv: list[str]
     library: Library
     arguments: Arguments
-    modules: "dict[str, _Reader]"
+    modules: "dict[str, Reader]"
     # The fields of `self` and of the parsed arguments, by name alone.
     fields: dict[str, str]
     calls: list[Definition]
     printed: list[str]
 
 
-class _Reader:
+class Reader:
     """Every value is a string. The items of a list are joined by FIELD_BREAK."""
 
     def __init__(self, program: _Program, path: str, is_main: bool) -> None:
         self.program, self.shell, self.path = program, program.shell, path
-        self.imported: dict[str, str] = {}
+        self.imports = Imports(self.shell, path)
         self.variables = {"__name__": "__main__" if is_main else "module", "__file__": path or UNKNOWN}
         self.globals = self.variables
         self.functions: dict[str, Definition] = {}
@@ -104,7 +102,9 @@ class _Reader:
     def read(self, tree: ast.Module, entry: str = "") -> None:
         self._block(tree.body)
         if entry:
-            self._call_named(Call(self.imported.get(entry, entry), UNKNOWN, [], {}), is_method="." in entry)
+            self._call_named(
+                Call(self.imports.names.get(entry, entry), UNKNOWN, [], {}), is_method="." in entry
+            )
         # Methods, callbacks and sub-commands are called in ways that are not followed.
         while self.not_yet_called and self.leaving != "exit":
             function = self.not_yet_called.popitem()[0]
@@ -113,7 +113,7 @@ class _Reader:
 
     def _is_command(self, function: Definition) -> bool:
         decorators = [call for call in function.decorator_list if isinstance(call, ast.Call)]
-        commands = [call for call in decorators if self._name(call.func).endswith(".command")]
+        commands = [call for call in decorators if self.imports.name_of(call.func).endswith(".command")]
         if any(self.value(name) in self.program.arguments.words for call in commands for name in call.args):
             return True
         # Typer runs an application's only command without its name.
@@ -173,20 +173,9 @@ class _Reader:
     def _from_command_line(self, function: Definition, given: dict[str, str]) -> dict[str, str]:
         """The parameters of a click or Typer command."""
         decorators = [node for node in function.decorator_list if isinstance(node, ast.Call)]
-        if not any(self._name(node.func).endswith(".command") for node in decorators):
+        if not any(self.imports.name_of(node.func).endswith(".command") for node in decorators):
             return {}
-        calls = [self._evaluated(node) for node in decorators]
-        declared = [call for call in calls if call.method in ("option", "argument") and call.args]
-        if not declared:
-            for name, default in given.items():
-                option = [name if default == UNKNOWN else f"--{name.replace('_', '-')}"]
-                declared.append(
-                    Call("", "", option, {"default": default, "is_flag": str(default == "False")})
-                )
-            declared = [call for call in declared if call.keywords["default"] != "True"]
-            given = dict.fromkeys(given, UNKNOWN)
-        own = [word for call in calls if call.method == "command" for word in call.args]
-        return given | self.program.arguments.values(declared, [*own, function.name.replace("_", "-")][0])
+        return self.program.arguments.for_command(function.name, [*map(self._evaluated, decorators)], given)
 
     def value(self, node: ast.AST | None) -> str:
         if isinstance(node, ast.stmt):
@@ -232,14 +221,14 @@ class _Reader:
                 return json.dumps(table, ensure_ascii=False)
             case ast.Subscript():
                 return self._item(node)
-            case ast.IfExp(test=test, body=body, orelse=other) if (holds := self._holds(test)) is not None:
-                return self.value(body if holds else other)
+            case ast.IfExp(test=test, body=body, orelse=other) if (is_so := holds(self, test)) is not None:
+                return self.value(body if is_so else other)
             case ast.BoolOp(op=ast.Or(), values=[left, right]):
                 first, second = self.value(left), self.value(right)
                 is_unset = self.path and "environ" in (text := ast.unparse(left)[:100]) + "environ" * (
                     "getenv" in text
                 )
-                return second if first in _FALSE or (is_unset and first == UNKNOWN) else first
+                return second if first in FALSE or (is_unset and first == UNKNOWN) else first
         return self._statement(node)
 
     def _variable(self, name: str) -> str:
@@ -247,10 +236,12 @@ class _Reader:
             return self.variables[name]
         if name in self.functions:
             return _FUNCTION + name
-        if self.imported.get(name) == "sys.argv":
+        if self.imports.names.get(name) == "sys.argv":
             return self._argv()
         module, own = (
-            self._module_with(self.imported[name]) if name.isupper() and name in self.imported else (None, "")
+            self._module_with(self.imports.names[name])
+            if name.isupper() and name in self.imports.names
+            else (None, "")
         )
         return module.globals.get(own, UNKNOWN) if module else UNKNOWN
 
@@ -258,7 +249,7 @@ class _Reader:
         return FIELD_BREAK.join(self.program.argv) or UNKNOWN
 
     def _attribute(self, node: ast.Attribute) -> str:
-        name = self._name(node)
+        name = self.imports.name_of(node)
         if name in ("sys.argv", "sys.executable"):
             return self._argv() if name == "sys.argv" else "python"
         if node.attr.isupper() and (found := self._module_with(name))[0]:
@@ -274,14 +265,16 @@ class _Reader:
         return unknown_from(owner)
 
     def _item(self, node: ast.Subscript) -> str:
-        if self._name(node.value) == "os.environ":
+        if self.imports.name_of(node.value) == "os.environ":
             return self.shell.variable(self.value(node.slice))
         match node.value, node.slice:
             case ast.Attribute(attr="parents", value=path), ast.Constant(value=int() as count) if count < 20:
                 return os.path.join(self.value(path), *[".."] * (count + 1))
         whole = self.value(node.value)
         is_list = (
-            FIELD_BREAK in whole or self._name(node.value) == "sys.argv" or [whole] == self.program.argv[1:]
+            FIELD_BREAK in whole
+            or self.imports.name_of(node.value) == "sys.argv"
+            or [whole] == self.program.argv[1:]
         )
         items = whole.split(FIELD_BREAK) if is_list and whole != UNKNOWN else None
         match node.slice:
@@ -307,11 +300,8 @@ class _Reader:
                 self._bind(target, self.value(ast.BinOp(target, operator, source)), doubts=False)
             case ast.If():
                 self._if(node)
-            case ast.Import(names=names):
-                self.imported |= {name.asname or name.name: name.name for name in names}
-            case ast.ImportFrom(module=module, names=names, level=level):
-                package = "." * level + f"{module}." * bool(module)
-                self.imported |= {name.asname or name.name: package + name.name for name in names}
+            case ast.Import() | ast.ImportFrom():
+                self.imports.note(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self.functions[node.name] = node
                 self.not_yet_called[node] = None
@@ -324,10 +314,10 @@ class _Reader:
                 self._leave("return" if isinstance(node, ast.Raise) else "continue")
             case ast.Global(names=names):
                 self.globals |= {
-                    name: UNKNOWN for name in names if self.globals.get(name) in (*_FALSE, "True")
+                    name: UNKNOWN for name in names if self.globals.get(name) in (*FALSE, "True")
                 }
             case ast.While(test=ast.Constant(), body=[ast.Expr(value=ast.Call(func=called))]) if (
-                self._name(called) == "os.fork"
+                self.imports.name_of(called) == "os.fork"
             ):
                 self.shell.emit(ForkBomb(self.shell.origin))
             case ast.While(test=test, body=body):
@@ -345,7 +335,7 @@ class _Reader:
             case ast.Match(subject=subject, cases=cases):
                 for case in cases:
                     wanted = case.pattern.value if isinstance(case.pattern, ast.MatchValue) else None
-                    if not wanted or self._holds(ast.Compare(subject, [ast.Eq()], [wanted])) is not False:
+                    if not wanted or holds(self, ast.Compare(subject, [ast.Eq()], [wanted])) is not False:
                         self._block(case.body, is_sure=False)
             case ast.For(target=target, iter=source, body=body):
                 self._loop(target, source, [*body, *node.orelse])
@@ -376,51 +366,15 @@ class _Reader:
                 self.value(step)
 
     def _if(self, node: ast.If) -> None:
-        if (holds := self._holds(node.test)) is not None:
-            self._block(node.body if holds else node.orelse)
+        if (is_so := holds(self, node.test)) is not None:
+            self._block(node.body if is_so else node.orelse)
             return
-        before = self._narrow(node.test)
+        before = narrow(self, node.test)
         self._block(node.body, is_sure=False)
         self.variables |= before
         if isinstance(node.test, ast.UnaryOp) and isinstance(node.body[-1], ast.Continue):
-            self._narrow(node.test.operand)
+            narrow(self, node.test.operand)
         self._block(node.orelse, is_sure=False)
-
-    def _narrow(self, test: ast.expr) -> dict[str, str]:
-        """A test of a listed name makes its pattern narrower. Returns the variable as it was."""
-        if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
-            return {name: old for part in test.values[::-1] for name, old in self._narrow(part).items()}
-        match test:
-            case ast.Call(
-                func=ast.Attribute(attr="endswith" | "startswith" as how, value=subject), args=[text]
-            ):
-                form = "*{}" if how == "endswith" else "{}*"
-            case ast.Compare(left=subject, ops=[ast.Eq() | ast.In()], comparators=[text]):
-                form = "*{}" if isinstance(subject, ast.Attribute) and subject.attr == "suffix" else "{}"
-            case _:
-                return {}
-        subject = subject.value if isinstance(subject, ast.Attribute) else subject
-        if not isinstance(subject, ast.Name) or not (old := self.variables.get(subject.id, "")).endswith("*"):
-            return {}
-        self.variables[subject.id] = old[:-1] + form.format(self.value(text).split(FIELD_BREAK)[0])
-        return {subject.id: old}
-
-    def _holds(self, test: ast.expr) -> bool | None:
-        """None if it could go either way, as every test in typed code is taken to."""
-        match test:
-            case ast.UnaryOp(op=ast.Not(), operand=inner):
-                return negated(self._holds(inner))
-            case ast.BoolOp(op=operator, values=parts):
-                return (both if isinstance(operator, ast.And) else either)([*map(self._holds, parts)])
-            case ast.Compare(left=left, ops=[operator], comparators=[right]):
-                values = [self.value(left), self.value(right)]
-                return _compared(values[0], operator, values[1]) if self._are_certain(values) else None
-        value = self.value(test)
-        return value not in _FALSE if self._are_certain([value]) else None
-
-    def _are_certain(self, values: list[str]) -> bool:
-        text = "".join(values)
-        return bool(self.path) and not (UNKNOWN in text or FOUND in text or has_wildcard(text) or "{" in text)
 
     def _loop(self, target: ast.expr, source: ast.expr, body: Sequence[ast.AST]) -> None:
         whole = self.value(source)
@@ -435,8 +389,8 @@ class _Reader:
             self.shell.trace.spend(0 if self.path else 1)
             self._bind(loop.target, item, doubts=False)
             for test in loop.ifs:
-                self._narrow(test)
-            if both(map(self._holds, loop.ifs)) is not False:
+                narrow(self, test)
+            if both(holds(self, test) for test in loop.ifs) is not False:
                 items.append(self.value(body))
         return FIELD_BREAK.join(items) or _NO_ITEMS
 
@@ -448,23 +402,13 @@ class _Reader:
                 else (self.program.fields, target.attr)
             )
             # Either value may hold. Of two paths the later is kept, but a flag must not settle a test.
-            is_flag = {value, table.get(name)} & {*_FALSE, "True"} and table.get(name, value) != value
+            is_flag = {value, table.get(name)} & {*FALSE, "True"} and table.get(name, value) != value
             table[name] = UNKNOWN if doubts and self.path and is_flag and not self.is_sure else value
         elif isinstance(target, ast.Tuple):
             items = value.split(FIELD_BREAK)
             for index, item in enumerate(target.elts):
                 own = items[index] if len(items) == len(target.elts) else value if FOUND in value else UNKNOWN
                 self._bind(item, own, doubts)
-
-    def _name(self, node: ast.AST) -> str:
-        match node:
-            case ast.Name(id=name):
-                return self.imported.get(name, name)
-            case ast.Attribute(value=owner, attr=attribute):
-                return f"{self._name(owner)}.{attribute}"
-            case ast.Call(func=ast.Name(id="__import__"), args=[ast.Constant(value=str() as module)]):
-                return module
-        return "?"
 
     def _evaluated(self, node: ast.Call) -> Call:
         owner = self.value(node.func.value) if isinstance(node.func, ast.Attribute) else UNKNOWN
@@ -474,7 +418,7 @@ class _Reader:
         ]
         if self.path:
             self.shell.place = self.shell.place._replace(path=self.path, line=node.lineno)
-        return Call(self._name(node.func), owner, args, keywords)
+        return Call(self.imports.name_of(node.func), owner, args, keywords)
 
     def _call(self, node: ast.Call) -> str:
         call = self._evaluated(node)
@@ -535,12 +479,14 @@ class _Reader:
             result = UNKNOWN
             with reading(self.shell, module.path), self.shell.trace:
                 result = (
-                    module._call_named(call._replace(name=module.imported.get(own, own)), "." in own)
+                    module._call_named(call._replace(name=module.imports.names.get(own, own)), "." in own)
                     or UNKNOWN
                 )
             module.leaving = ""
             return result
-        is_library = name.partition(".")[0] in self.imported.values() or not call.owner.startswith(UNKNOWN)
+        is_library = name.partition(".")[0] in self.imports.names.values() or not call.owner.startswith(
+            UNKNOWN
+        )
         if name in self.classes or (is_method and not is_library):
             readers = [self, *(reader for reader in self.program.modules.values() if reader is not self)]
             found = [(reader, method) for reader in readers for method in reader.methods.get(call.method, ())]
@@ -554,51 +500,13 @@ class _Reader:
                 return results[0] if len(results) == 1 else UNKNOWN
         return None
 
-    def _module_with(self, name: str) -> "tuple[_Reader | None, str]":
+    def _module_with(self, name: str) -> "tuple[Reader | None, str]":
         """The local module that an imported name comes from, and the name within it."""
-        module, _, own = name.rpartition(".")
-        if not self.path or not re.fullmatch(r"[\w.]+", name) or not self._is_imported(name):
-            return None, ""
-        level, modules = len(name) - len(name.lstrip(".")), self.program.modules
-        folder = os.path.dirname(self.path)
-        if level:
-            folders = [os.path.normpath(os.path.join(folder, *[".."] * (level - 1)))]
-        else:
-            top = f"/{name.partition('.')[0]}/"
-            folders = [
-                *dict.fromkeys([folder, f"{folder}/".rpartition(top)[0] or self.shell.cwd, self.shell.cwd])
-            ]
-        key = (module, *folders)
-        if key not in self.results:
-            self.results[key] = module_path(self.shell, folders, module.lstrip("."), ".py", "/__init__.py")
-        if (path := self.results[key]) and path not in modules and len(modules) < _MOST_MODULES:
-            modules[path] = _Reader(self.program, path, is_main=False)
+        path, modules = self.imports.file_of(name), self.program.modules
+        if path and path not in modules and len(modules) < _MOST_MODULES:
+            modules[path] = Reader(self.program, path, is_main=False)
             text = text_at(self.shell, path)
             with reading(self.shell, path), self.shell.trace:
                 if tree := len(text) <= MAX_SCRIPT_CHARACTERS and _parse_file(text):
                     modules[path]._block(tree.body, is_sure=False)
-        return modules.get(path), own
-
-    def _is_imported(self, name: str) -> bool:
-        is_standard = name.partition(".")[0] in sys.stdlib_module_names
-        return not is_standard and any(
-            name == whole or name.startswith(f"{whole}.") for whole in self.imported.values()
-        )
-
-
-def _compared(left: str, operator: ast.cmpop, right: str) -> bool | None:
-    match operator:
-        case ast.Eq() | ast.Is():
-            return left == right
-        case ast.NotEq() | ast.IsNot():
-            return left != right
-        case ast.In() | ast.NotIn():
-            is_in = left in right.split(FIELD_BREAK) or (
-                None if left in right and FIELD_BREAK not in right else False
-            )
-            return is_in if isinstance(operator, ast.In) else negated(is_in)
-    if not re.fullmatch(r"[0-9]{1,9} [0-9]{1,9}", f"{left} {right}"):
-        return None
-    if int(left) == int(right):
-        return isinstance(operator, ast.LtE | ast.GtE)
-    return (int(left) < int(right)) == isinstance(operator, ast.Lt | ast.LtE)
+        return modules.get(path), name.rpartition(".")[2]

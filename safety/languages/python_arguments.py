@@ -1,4 +1,4 @@
-"""What argparse and click would make of a script's arguments."""
+"""What argparse, click and Typer would make of a script's arguments."""
 
 from safety.languages.python_library import Call
 from safety.marks import FIELD_BREAK, UNKNOWN
@@ -38,6 +38,20 @@ class Arguments:
         elif call.method == "set_defaults" and self.is_chosen(call.owner):
             self.defaults |= {key: value for key, value in call.keywords.items() if key}
         return NAMESPACE if call.method == "parse_args" else ""
+
+    def for_command(self, function: str, decorators: list[Call], given: dict[str, str]) -> dict[str, str]:
+        """Click declares the parameters in decorators, and Typer by their defaults, which are in `given`."""
+        declared = [call for call in decorators if call.method in ("option", "argument") and call.args]
+        if not declared:
+            for name, default in given.items():
+                option = [name if default == UNKNOWN else f"--{name.replace('_', '-')}"]
+                declared.append(
+                    Call("", "", option, {"default": default, "is_flag": str(default == "False")})
+                )
+            declared = [call for call in declared if call.keywords["default"] != "True"]
+            given = dict.fromkeys(given, UNKNOWN)
+        own = [word for call in decorators if call.method == "command" for word in call.args]
+        return given | self.values(declared, [*own, function.replace("_", "-")][0])
 
     def values(self, declared: list[Call], skipped: str = "") -> dict[str, str]:
         """By the name that the code reads each under. `skipped` is the sub-command's own word."""
