@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from storage.tables.steps import Step
 
 SLOT_NAMES = {"day": "pop-in", "night": "night session"}
+# The items of a Markdown list, as an agent puts one below a label in its reply.
+LIST_ITEMS = r"(?:\s*+[-*] .*+)++"
 
 
 def shortened(text: str, limit: int = 160) -> str:

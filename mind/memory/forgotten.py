@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+from mind.wording import LIST_ITEMS
 from storage.db.database import Connection
 from storage.tables.forgotten import FORGOTTEN, Trace
 
@@ -17,7 +18,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 # Case, punctuation and Markdown make no difference, but a sign such as < does. An escaped newline is a space.
 _WORD = re.compile(rf"""\\n|([^\W_{_UNSPACED}]+|!=|[^\s_.,;:!?'"`*()\[\]\\…‘’“”。、-])""")
 _BREAK = r"""[\n.,;:!?()`"…]"""
-_TO_REMEMBER = r"(?i)\bremember\**:"
+_TO_REMEMBER = r"(?i:\bremember)\**:"
 
 
 def _find_words(text: str) -> list[re.Match[str]]:
@@ -107,7 +108,7 @@ def without_cut_quotation(text: str, passage: Sequence[str]) -> str:
 
 def without_facts(reply: str) -> str:
     """What follows `Remember:` is a memory of its own. A copy would outlive its being replaced or forgotten."""
-    return re.sub(r"(?i)[-*# ]{0,9}\bremember\**:(?:[* \r]*+\n(?:\s*+[-*] .*)++|.*)", "", reply).strip()
+    return re.sub(rf"[-*# ]{{0,9}}{_TO_REMEMBER}(?:[* \r]*+\n{LIST_ITEMS}|.*)", "", reply).strip()
 
 
 def without_forgotten(db: Connection, text: str, *, is_reply: bool = False) -> str:

@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from mind.wording import shortened
+from mind.wording import LIST_ITEMS, shortened
 
 MAX_TITLE_CHARACTERS = 100
 _LABEL = re.compile(r"(?im)^[-*# ]*(title|unfinished|question|remember|loose end)\**:[* ]*")
 _FENCED = re.compile(r"(?ms)^```[^\n]*\n(.*?)^```")
-_LIST = re.compile(r"(?:\s*+[-*] [^\n]*+)++")
 _NOTHING = r"(?i)(?:no|none|nothing|n/a|false|-|no questions?|nothing(?: is)? left)?\.?"
 
 
@@ -69,7 +68,7 @@ def read_reply(text: str) -> Reply:
         ):
             own, rest = line[0], line[2]
         items = [own]
-        if end == "\n" and not own.strip() and (listed := _LIST.match(rest)):
+        if end == "\n" and not own.strip() and (listed := re.match(LIST_ITEMS, rest)):
             items, rest = re.findall(r"[-*] (.*)", listed[0]), rest[listed.end() :]
         lines.setdefault(label, []).extend(map(str.strip, items))
         prose.append(rest)
