@@ -46,21 +46,17 @@ def allowance(
     month_left, tokens = budget.usd_per_month - month.counted_usd, 0 if has_quota else day.unpriced_tokens
     if budget.is_subscription:
         usd_left = month_left = math.inf
-    limits = {
-        f"budget.sessions_per_day is {budget.sessions_per_day}, and it has held {day.sessions}": sessions_left
-        < 1,
-        f"budget.usd_per_day is {budget.usd_per_day:g}, and it has spent ${day.counted_usd:.2f}": usd_left
-        + _ROUNDING
-        < needed,
-        f"budget.usd_per_month is {budget.usd_per_month:g}, and it has spent ${month.counted_usd:.2f}": month_left
-        + _ROUNDING
-        < needed,
-        f"budget.tokens_per_day is {budget.tokens_per_day:,}, and it has used {tokens:,}": (
-            tokens > 0 and tokens >= budget.tokens_per_day
-        ),
-    }
-    if reached := [limit for limit, is_reached in limits.items() if is_reached]:
-        return Allowance(refusal=f"no room in the budget: {reached[0]}")
+    reached = ""
+    if sessions_left < 1:
+        reached = f"sessions_per_day is {budget.sessions_per_day}, and it has held {day.sessions}"
+    elif usd_left + _ROUNDING < needed:
+        reached = f"usd_per_day is {budget.usd_per_day:g}, and it has spent ${day.counted_usd:.2f}"
+    elif month_left + _ROUNDING < needed:
+        reached = f"usd_per_month is {budget.usd_per_month:g}, and it has spent ${month.counted_usd:.2f}"
+    elif tokens > 0 and tokens >= budget.tokens_per_day:
+        reached = f"tokens_per_day is {budget.tokens_per_day:,}, and it has used {tokens:,}"
+    if reached:
+        return Allowance(refusal=f"no room in the budget: budget.{reached}")
     # The night keeps what it has planned, up to half of the day's budget.
     kept_sessions = min(night_sessions_to_spare, (budget.sessions_per_day + 1) // 2)
     usd_left -= min(night_sessions_to_spare * cap, budget.usd_per_day / 2)
