@@ -241,9 +241,10 @@ def dd(shell: Shell, args: list[str], stdin: str) -> str:
     text = shell.read(operands.get("if", "-"), stdin)
     if not operands.get("of"):
         return text
-    path = shell.path(shell.with_home(operands["of"]))
-    if path not in ("/dev/null", "/dev/stdout", "/dev/stderr"):
-        shell.emit(Write(shell.origin, path, "create" if _is_new(shell, path) else "wipe", text))
+    target = shell.with_home(operands["of"])
+    if "notrunc" in operands.get("conv", "") or "seek" in operands:
+        text = f"{shell.contents(target)}\n{text}"  # Any part of the old contents may be left.
+    shell.write(target, text, keep_existing=_is_new(shell, shell.path(target)), over_existing="wipe")
     return ""
 
 

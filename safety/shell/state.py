@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from safety.effects import Delete, Effect, LimitError, Machine, Move, Origin, Read, RunDownload, Write
 from safety.marks import DOWNLOADED, FILE_MARKS, SECRET, UNKNOWN, has_wildcard
@@ -27,7 +27,10 @@ _STEPS_PER_FILE, _STEPS_PER_PATTERN = 5, 25
 _VARIABLES_PER_STEP = 500
 REMOTE_HOME = "/home/remote"
 PIPES = ("-", "/dev/stdin", "/dev/fd/0")
-_TERMINALS = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
+_TERMINALS = (
+    *("/dev/stdout", "/dev/stderr", "/dev/tty"),
+    *("/dev/fd/1", "/dev/fd/2", "/proc/self/fd/1", "/proc/self/fd/2"),
+)
 _FILE_MARK = f"[{chr(FILE_MARKS[0])}-{chr(FILE_MARKS[-1])}]"
 
 
@@ -237,7 +240,13 @@ class State:
         return self.contents(word, stdin)
 
     def write(
-        self, word: str, text: str = UNKNOWN, *, append: bool = False, keep_existing: bool = False
+        self,
+        word: str,
+        text: str = UNKNOWN,
+        *,
+        append: bool = False,
+        keep_existing: bool = False,
+        over_existing: Literal["replace", "wipe"] = "replace",
     ) -> None:
         path = self.path(word)
         if path in _TERMINALS:
@@ -245,7 +254,9 @@ class State:
         if path in ("/dev/null", *_TERMINALS) or not word:
             return
         keeps = keep_existing or path in self.known_absent
-        self.emit(Write(self.origin, path, "append" if append else "create" if keeps else "replace", text))
+        self.emit(
+            Write(self.origin, path, "append" if append else "create" if keeps else over_existing, text)
+        )
         if append and path not in self.trace.files and self.machine == "local" and os.path.isfile(path):
             self.trace.files[path] = f"{self.contents(word)}\n"
         self.trace.files[path] = (self.trace.files.get(path, "") if append else "") + text
