@@ -138,6 +138,12 @@ def test_a_lead_on_the_agenda_is_not_drawn_as_well_and_is_looked_for_again(scout
     assert "The comment is gone" in show_view(life, 1).findings[0] and leads_of(life)[0].work == 1
 
 
+@pytest.mark.parametrize("words", ["Use round", "Use round.", " Use round\n"])
+def test_the_humans_words_on_a_lead_end_before_the_next_sentence(scouting, words):
+    [lead] = surveyed(life := scouting(FINISH, TODO, "finish-a-todo"))
+    assert deciding.put_on_agenda(life, lead.id, words).text.startswith("Use round.\n\nThe lead")
+
+
 def test_the_prompt_gives_the_true_state_of_other_work(scouting, project):
     line = "echo $INTRUSIVE_SESSION > $INTRUSIVE_SESSION.txt; echo Title: Piece $INTRUSIVE_SESSION"
     life = scouting(line, {}, chore="")
