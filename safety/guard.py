@@ -63,7 +63,7 @@ class Guard:
     def check_tool(
         self, tool: str, arguments: Mapping[str, Any], cwd: str | os.PathLike[str] = "."
     ) -> Verdict:
-        """Judges a call to any host's tool, by the name and arguments that the host gives it."""
+        """Judges a call to a tool, by the host's name for it and arguments named as Claude Code names them."""
         call = ToolCall(tool, arguments, os.path.abspath(cwd), agent_environment(os.environ))
         return judge(call, self._home, self._policy, save=Saver(self._home).objections).verdict
 
