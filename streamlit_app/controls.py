@@ -37,7 +37,7 @@ def offer_pause() -> None:
 
 def offer_controls(life: Life, live: Live, status: Status) -> None:
     # One project may be stopped while the others go on.
-    if status.paused or any("intrusive resume" in check.fix for check in status.checks):
+    if status.paused or any(pausing.RESUME_STEP in check.fix for check in status.checks):
         actions.button("Resume", "resume", pausing.resume, done=pausing.resumed(life), icon="play_arrow")
     if not status.paused:
         offer_pause()

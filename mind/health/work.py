@@ -26,6 +26,7 @@ from world.channels import enabled_channels, kind_of
 from world.hosts import host_named
 
 RATE_LIMITS_BEFORE_RED, FRUITLESS_BEFORE_YELLOW = 6, 4
+_MEND_AND_RESUME = f"mend the cause, then {pausing.RESUME_STEP}"
 
 
 def check_agents(life: Life, db: Connection) -> Iterator[Check]:
@@ -60,7 +61,7 @@ def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
         return account
     if failed := pausing.failures_in_a_row(life, db, None):
         detail = f"{len(failed)} sessions failed in a row, so it is paused. Session {failed[0].id}: {failed[0].reason}"
-        return Check("agent", "red", detail, "mend the cause, then run `intrusive resume`")
+        return Check("agent", "red", detail, _MEND_AND_RESUME)
     if not shutil.which(os.path.expanduser(agent.program), path=_search_path(life)):
         key = "agent.command" if agent.host == "command" else "agent.executable"
         return Check(
@@ -106,7 +107,7 @@ def _check_session_guard(life: Life, db: Connection, host: str) -> Check:
     if last and not last.guarded:
         fix = (
             f"check that {host} runs hooks, and look at what that session did; "
-            "then run `intrusive resume`, and `intrusive run night`"
+            f"then {pausing.RESUME_STEP}, and `intrusive run night`"
         )
         return Check(part, "red", f"session {last.id} used tools that the guard never saw", fix)
     if not life.config.guard.enforce_unattended:
@@ -127,14 +128,12 @@ def check_stops(life: Life, db: Connection) -> Iterator[Check]:
             i.project == path for i in live_items(db, life.now())
         )
         if is_in_use and (stop := pausing.why_stopped(life, db, life.config.project(path))):
-            yield Check(
-                f"work in {path}", "red", f"paused: {stop}", "mend the cause, then run `intrusive resume`"
-            )
+            yield Check(f"work in {path}", "red", f"paused: {stop}", _MEND_AND_RESUME)
 
 
 def check_pause(home: Home) -> Iterator[Check]:
     if reason := read_pause(home).reason:
-        yield Check("dispatch", "yellow", f"paused: {reason}", "run `intrusive resume`")
+        yield Check("dispatch", "yellow", f"paused: {reason}", pausing.RESUME_STEP)
 
 
 def check_work(life: Life, db: Connection) -> Iterator[Check]:

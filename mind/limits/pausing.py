@@ -18,6 +18,8 @@ from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session
 
 FAILURES_BEFORE_PAUSE = 3
+# The dashboard offers its Resume button wherever a check's fix has this step.
+RESUME_STEP = "run `intrusive resume`"
 
 
 def pause(home: Home, reason: str) -> None:

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from mind.calendar import ONE_DAY, ritual_time
 from mind.life import Life
+from mind.limits.pausing import RESUME_STEP
 from storage.db.database import Connection
 from storage.pause import read_pause
 from storage.tables import steps
@@ -60,4 +61,4 @@ def remedy(host: str, kind: str | None) -> str:
         if kind == "no-credits"
         else described.sign_in.rstrip(".") or f"sign in to {described.title} again"
     )
-    return f"{first}; then run `intrusive resume`"
+    return f"{first}; then {RESUME_STEP}"
