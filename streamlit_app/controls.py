@@ -13,6 +13,7 @@ from mind.runtime.run_now import start_session_now
 from mind.wording import SLOT_NAMES, counted, duration, plain_task, shortened
 from storage.errors import IntrusiveError
 from storage.home import Home
+from storage.invocation import runnable
 from storage.settings.config import Slot
 from storage.tables.decisions import load_spool
 from streamlit_app import actions, addresses, palette
@@ -37,7 +38,8 @@ def offer_pause() -> None:
 
 def offer_controls(life: Life, live: Live, status: Status) -> None:
     # One project may be stopped while the others go on.
-    if status.paused or any(pausing.RESUME_STEP in check.fix for check in status.checks):
+    resume_step = runnable(pausing.RESUME_STEP, life.home)
+    if status.paused or any(resume_step in check.fix for check in status.checks):
         actions.button("Resume", "resume", pausing.resume, done=pausing.resumed(life), icon="play_arrow")
     if not status.paused:
         offer_pause()
