@@ -166,6 +166,7 @@ class _Demo(Simulation):
                 if self.rng.random() < MARKED_SHARE:
                     alarm.mark = "wrong" if self.rng.random() < WRONG_SHARES[str(alarm.signal)] else "right"
                     DECISIONS.save(db, alarm)
+        award(self.life)
         self.database.write_to_home()
 
     def _make_up_health(self, db: Connection) -> None:

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from mind.life import Life
+from mind.reports.achievements import achievements_view
 from mind.simulation.demo import demo_home, fill
 from mind.work import review, revising
 from storage.db.mirror import Mirror
@@ -38,6 +39,14 @@ def test_its_work_is_proven_and_can_be_accepted_even_if_the_schedule_has_no_nigh
     assert "FIXME" not in Path(shop, "shop/basket.py").read_text()
     assert '(code or "")' in Path(shop, "shop/vouchers.py").read_text(), "the repair is part of the work"
     assert question.question and revising.revise(life, question.id, "From 50.00.")
+
+
+def test_what_the_demo_has_reached_by_its_last_review_is_awarded(live, clock):
+    clock.advance(days=2, hours=23)  # Just before a ritual, so that the last review has a whole day to judge.
+    like = live()
+    list(fill(like, seed=0, days=1))
+    reached = [a for a in achievements_view(Life(demo_home(like.home), like.now)) if a.best >= a.goal]
+    assert reached and [a.id for a in reached if not a.earned_at] == []
 
 
 def test_every_answer_of_the_mirror_is_the_one_that_duckdb_gives(live, monkeypatch):
