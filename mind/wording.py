@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from storage.secrets.masking import without_escapes
+from storage.text import cut
 
 if TYPE_CHECKING:
     from storage.tables.sessions import Session
@@ -18,9 +19,8 @@ LIST_ITEMS = r"(?:\s*+[-*] .*+)++"
 
 
 def shortened(text: str, limit: int = 160) -> str:
-    """On one line."""
-    line = " ".join(without_escapes(text).split())
-    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
+    """The text on one line, cut to the limit."""
+    return cut(" ".join(without_escapes(text).split()), limit)
 
 
 def plain_task(task: str) -> str:
