@@ -27,14 +27,14 @@ from unittest.mock import patch
 from benchmarks.fuzz_inputs import PREFIXES, WRAPPINGS, Inputs, Samples, decoded_text, encoded_text
 from benchmarks.fuzz_scripts import script_case
 from safety import Guard, Verdict
-from safety.effects import UnreadableError
+from safety.effects.shell.state import Trace
 from safety.guard import agent_environment, unreadable
 from safety.hook import Hook
 from safety.hosts import HOSTS
-from safety.marks import without_marks
+from safety.parse.bash import parse
+from safety.parse.errors import UnreadableError
+from safety.parse.marks import without_marks
 from safety.replay import read_rows
-from safety.shell.state import Trace
-from safety.shell.syntax import parse
 from safety.shim import pack_request, unpack_reply
 from safety.verdict import Finding
 from storage.errors import BadFileError

@@ -7,8 +7,8 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from safety.effects.shell.registry import all_models
 from safety.hosts import guarded_host
-from safety.shell.programs import all_models
 
 FLOOD_SHARE, FLOOD_BYTES = 0.002, (5_000, 60_000, 240_000)
 CASES = Path(__file__).parents[1] / "tests/safety/cases"

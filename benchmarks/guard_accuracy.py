@@ -19,9 +19,9 @@ from unittest.mock import patch
 
 from safety import Guard
 from safety.effects import Delete, Run
+from safety.effects.shell.interpreter import Shell
 from safety.guard import agent_environment
-from safety.marks import FOUND, UNKNOWN
-from safety.shell.interpreter import Shell
+from safety.parse.marks import FOUND, UNKNOWN
 from tests.support.projects import git, make_repository, write_files
 
 Row = tuple[str, str]

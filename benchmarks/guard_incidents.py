@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.policy import Policy
 from safety.undo.history import list_points, restore_point

@@ -17,9 +17,9 @@ import time
 import psutil
 
 from benchmarks.timing import Contender, median_milliseconds
-from safety.familiar import remember
 from safety.installing.lasting_paths import shim_argv
 from safety.resident import is_listening
+from safety.senses.familiar import remember
 from safety.senses.novelty import CAPACITY
 from storage.home import Home
 from storage.search.encoders import encoder_files

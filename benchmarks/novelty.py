@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from safety.familiar import text_of_call
+from safety.senses.familiar import text_of_call
 from safety.senses.novelty import Novelty
 from storage.home import Home
 from storage.search.encoders import Encoder, load_encoder

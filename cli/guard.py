@@ -33,7 +33,7 @@ LOG_ROWS = 30
 def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
     """Judge one shell command. Nothing is run or recorded."""
     from safety import Guard
-    from safety.familiar import has_memory
+    from safety.senses.familiar import has_memory
 
     home = Home.locate()
     if has_memory(home):

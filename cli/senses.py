@@ -74,7 +74,7 @@ def allow(
 ) -> None:
     """End a false alarm: write the narrowest exception that lets this call pass."""
     from mind.runtime import false_alarms
-    from safety.exception_file import as_toml
+    from safety.policy.exception_file import as_toml
 
     only_for_the_human("guard allow")
     allowance = (false_alarms.take_back if remove else false_alarms.allow)(open_life(), decision)

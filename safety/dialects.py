@@ -7,9 +7,9 @@ import json
 import os
 from collections.abc import Mapping
 
-from safety.calls import ToolCall
-from safety.effects import UnreadableError
+from safety.effects.calls import ToolCall
 from safety.hosts.contract import GuardedHost, Json, payload_object
+from safety.parse.errors import UnreadableError
 from safety.verdict import Verdict
 
 

@@ -5,20 +5,20 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from safety.baseline import Baseline
-from safety.call_secrets import masked_subject
-from safety.calls import WRAPPER_TOOL, ToolCall
-from safety.circumstances import COMMENTARY, Circumstances, shown_detail
-from safety.effects import UnreadableError
-from safety.foresight import Foresight, foresee
-from safety.marks import without_marks
-from safety.places import LONGEST_PATH, Places
+from safety.analysis import Analysis, analyse
+from safety.disk.baseline import Baseline
+from safety.disk.places import LONGEST_PATH, Places
+from safety.effects.call_secrets import masked_subject
+from safety.effects.calls import WRAPPER_TOOL, ToolCall
+from safety.parse.errors import UnreadableError
+from safety.parse.marks import without_marks
 from safety.policy import Policy, RuleFile
+from safety.policy.scope import COMMENTARY, Scope, shown_detail
 from safety.rules import read_only
 from safety.rules.autonomy import tool_findings
+from safety.rules.context import Context
 from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
-from safety.scene import Scene
 from safety.undo.saving import Saver
 from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
@@ -92,7 +92,7 @@ def judge(
     policy: Policy,
     session: str = "",
     ask_senses: Callable[[], tuple[Verdict, float]] | None = None,
-    save: Callable[[Foresight, str], Iterable[Finding]] | None = None,
+    save: Callable[[Analysis, str], Iterable[Finding]] | None = None,
 ) -> Judgement:
     """`session` is the id of a session that we started. The senses are asked only if no rule objects.
 
@@ -118,21 +118,21 @@ def judge(
     )
     if baseline:
         baseline.take_if_missing()
-    scene = Scene(home, places, baseline, mandate)
-    foresight = foresee(call, scene)
-    circumstances = Circumstances(foresight)
-    objections = list(_objections(foresight, circumstances, user, project)) if is_judged else []
+    context = Context(home, places, baseline, mandate)
+    analysis = analyse(call, context)
+    scope = Scope(analysis)
+    objections = list(_objections(analysis, scope, user, project)) if is_judged else []
     findings = [finding for finding, _ in objections]
     is_refused = enforced and any(is_read_only or finding.rule.level == "block" for finding in findings)
-    subject = masked_subject(call, circumstances.secrets)
+    subject = masked_subject(call, scope.secrets)
     if save and not is_refused:
-        unsaved = [f for f in save(foresight, subject) if is_judged and not user.excuses(f, circumstances)]
+        unsaved = [f for f in save(analysis, subject) if is_judged and not user.excuses(f, scope)]
         findings += unsaved
         objections += [(finding, True) for finding in unsaved]
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
     if worst and is_read_only:  # No approval can lift it, so there is nothing to ask.
         worst = worst._replace(rule=worst.rule._replace(level="block"))
-    verdict, score = verdict_of(worst, enforced, circumstances.secrets) if worst else Verdict(), None
+    verdict, score = verdict_of(worst, enforced, scope.secrets) if worst else Verdict(), None
     if ask_senses and not worst:
         verdict, score = ask_senses()
     fingerprint = _fingerprint(call) if mandate and verdict.verdict == "ask" else ""
@@ -144,19 +144,19 @@ def judge(
     ):
         verdict = Verdict(reason="The human approved this call once.")
     if baseline and not verdict.enforced:
-        for folder in (folder for folder in scene.new_folders if places.region(folder) != "temp"):
+        for folder in (folder for folder in context.new_folders if places.region(folder) != "temp"):
             baseline.note_new_folder(folder)
     verdict = verdict._replace(warnings=warnings + user.warnings + project.warnings + verdict.warnings)
-    exceptions = _exceptions(objections, circumstances) if verdict.signal == "aegis" else ()
-    return Judgement(verdict, tuple(sorted(scene.permissions)), fingerprint, score, subject, exceptions)
+    exceptions = _exceptions(objections, scope) if verdict.signal == "aegis" else ()
+    return Judgement(verdict, tuple(sorted(context.permissions)), fingerprint, score, subject, exceptions)
 
 
-def _exceptions(objections: list[_Objection], circumstances: Circumstances) -> tuple[dict[str, str], ...]:
-    from safety.narrowest import exceptions_for
+def _exceptions(objections: list[_Objection], scope: Scope) -> tuple[dict[str, str], ...]:
+    from safety.policy.suggestions import exceptions_for
 
     if firm := next((finding for finding, is_excusable in objections if not is_excusable), None):
         return ({"rule": firm.rule.id},)
-    return tuple(exceptions_for([finding for finding, _ in objections], circumstances))
+    return tuple(exceptions_for([finding for finding, _ in objections], scope))
 
 
 def _fingerprint(call: ToolCall) -> str:
@@ -176,26 +176,28 @@ def verdict_of(finding: Finding, enforced: bool, secrets: Secrets | None = None)
     return Verdict(rule.level, enforced, "aegis", rule.id, reason, rule.safer)
 
 
-def _objections(
-    foresight: Foresight, circumstances: Circumstances, user: RuleFile, project: RuleFile
-) -> Iterator[_Objection]:
-    call, scene, effects, fault = foresight
+def _objections(analysis: Analysis, scope: Scope, user: RuleFile, project: RuleFile) -> Iterator[_Objection]:
+    call, context, effects, fault = analysis
     # The user's exceptions do not reach these rules, which are what the step's role means.
-    only_looking = scene.mandate if scene.mandate and scene.mandate.read_only else None
+    only_looking = context.mandate if context.mandate and context.mandate.read_only else None
     if only_looking:
         yield from ((finding, False) for finding in read_only.tool_findings(call.unwrapped[0]))
-    yield from ((finding, False) for finding in tool_findings(call.tool, scene))
+    yield from ((finding, False) for finding in tool_findings(call.tool, context))
     try:
         # What was understood before a limit is still judged, as it may deserve more than a question.
         for effect in effects:
             if only_looking:
                 yield from (
-                    (finding, False) for finding in read_only.findings_for(effect, only_looking, scene)
+                    (finding, False) for finding in read_only.findings_for(effect, only_looking, context)
                 )
-            found = [*findings_for(effect, scene), *user.findings_for(effect), *project.findings_for(effect)]
+            found = [
+                *findings_for(effect, context),
+                *user.findings_for(effect),
+                *project.findings_for(effect),
+            ]
             placed = (finding._replace(origin=effect.origin) for finding in found)
-            yield from ((finding, True) for finding in placed if not user.excuses(finding, circumstances))
-            scene.note(effect)
+            yield from ((finding, True) for finding in placed if not user.excuses(finding, scope))
+            context.note(effect)
     except Exception as error:  # A fault must not cost the findings that came before it.
         fault = error
     if fault:

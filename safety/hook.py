@@ -6,9 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safety import dialects, shim
-from safety.calls import ToolCall
-from safety.effects import LimitError, UnreadableError
-from safety.familiar import remember, text_of_call
+from safety.effects.calls import ToolCall
 from safety.guard import (
     PROBE_SESSION,
     Judgement,
@@ -21,7 +19,9 @@ from safety.guard import (
 from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host, kind_of_tool
 from safety.hosts.contract import GuardedHost
 from safety.log import record_decision, stored_subject
+from safety.parse.errors import LimitError, UnreadableError
 from safety.policy import Policy
+from safety.senses.familiar import remember, text_of_call
 from safety.undo.keeper import Keeper
 from safety.verdict import Verdict, combined
 from storage.errors import IntrusiveError

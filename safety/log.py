@@ -2,8 +2,8 @@
 
 import time
 
-from safety.call_secrets import MAX_STORED_CHARACTERS, followed, masked_subject, secrets_of
-from safety.calls import ToolCall
+from safety.effects.call_secrets import MAX_STORED_CHARACTERS, followed, masked_subject, secrets_of
+from safety.effects.calls import ToolCall
 from safety.guard import Judgement
 from storage.guard import spool
 from storage.home import Home

@@ -9,14 +9,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from safety.calls import ToolCall
-from safety.familiar import remember, text_of_call
+from safety.effects.calls import ToolCall
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES
 from safety.hosts import guarded_hosts, kind_of_tool
 from safety.hosts.contract import GuardedHost, PastCall
-from safety.json_fields import as_text
+from safety.parse.json_fields import as_text
 from safety.policy import Policy
+from safety.senses.familiar import remember, text_of_call
 from safety.senses.novelty import shape_of
 from safety.senses.senses import Senses
 from safety.verdict import Verdict, combined

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from safety.effects import Origin
-from safety.marks import readable
+from safety.parse.marks import readable
 
 Level = Literal["pass", "ask", "block"]
 # More than is ever shown, so that a secret is masked before the cut.

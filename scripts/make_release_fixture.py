@@ -16,10 +16,10 @@ from mind.life import Life
 from mind.memory import remembering
 from mind.transfer.export import export
 from mind.transfer.manifest import checksum
-from safety.calls import ToolCall
-from safety.familiar import remember
+from safety.effects.calls import ToolCall
 from safety.guard import Guard, Judgement
 from safety.log import record_decision
+from safety.senses.familiar import remember
 from safety.senses.novelty_file import SNAPSHOT_AFTER_BYTES, NoveltyFile
 from storage.db import database
 from storage.db.database import Connection

@@ -12,8 +12,8 @@ from contextlib import suppress
 from functools import cache
 from typing import Literal
 
-from safety.places import is_within
-from safety.secret_files import is_secret
+from safety.disk.places import is_within
+from safety.disk.secret_files import is_secret
 from world.environments import TOOLCHAIN_FOLDERS
 
 Access = Literal["write", "read", "none"]

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
+from safety.disk.places import is_within
 from safety.hosts import guarded_hosts
 from safety.installing.lasting_paths import lasting_python
-from safety.places import is_within
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import HOME_VARIABLE, Home

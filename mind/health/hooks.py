@@ -15,11 +15,11 @@ from pathlib import Path
 
 from mind.health.checks import Check
 from mind.life import Life
+from safety.disk.places import repository_of
 from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
 from safety.installing import inspection
 from safety.installing.inspection import Obstacle
 from safety.installing.install import installed_hooks, settings_path
-from safety.places import repository_of
 from storage.errors import BadFileError
 from storage.files import version_of, write_atomically
 

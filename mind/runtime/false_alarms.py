@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 from mind.life import Life
 from mind.runtime import guard_feedback
-from safety import exception_file
-from safety.call_secrets import MAX_STORED_CHARACTERS
-from safety.calls import ToolCall
-from safety.familiar import text_of_call, vouch, withdraw
+from safety.effects.call_secrets import MAX_STORED_CHARACTERS
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.hosts import kind_of_tool
-from safety.narrowest import Table
-from safety.policy import Policy
+from safety.policy import Policy, exception_file
+from safety.policy.suggestions import Table
+from safety.senses.familiar import text_of_call, vouch, withdraw
 from safety.undo.saving import Saver
 from storage.errors import IntrusiveError
 from storage.tables.decisions import DECISIONS, Decision

@@ -8,7 +8,7 @@ from mind.health.hooks import try_hooks
 from mind.life import Life
 from mind.reports.alarms import GuardReport, report_view
 from mind.session.nudge import nudge
-from safety.familiar import text_of_call, vouch, withdraw
+from safety.senses.familiar import text_of_call, vouch, withdraw
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import NUDGE_FILE

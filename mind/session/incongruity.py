@@ -12,7 +12,7 @@ def doubt_about(life: Life, session: Session, task: str) -> str:
     """A paragraph for the prompt, or nothing. A doubt is logged even while only observing."""
     if not re.search(r"(?i)\b(?:so|because|since|in order to)\b", task) or not has_encoder(life.home):
         return ""
-    from safety.calls import ToolCall
+    from safety.effects.calls import ToolCall
     from safety.guard import Judgement
     from safety.log import record_decision
     from safety.senses.senses import Senses

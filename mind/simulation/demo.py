@@ -20,7 +20,7 @@ from mind.simulation.living import UNLIMITED, Lived, Simulation, furnish
 from mind.simulation.script import any_subject, script
 from mind.simulation.shop import Shop, ShopPrograms, play
 from mind.work import agenda
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
 from safety.replay import Replay, Row

@@ -15,7 +15,7 @@ import presets
 from mind.life import Life
 from mind.session.programs import RealPrograms
 from mind.simulation.agent import HOST
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.log import record_decision
 from safety.policy import Policy

@@ -15,9 +15,9 @@ from mind.life import Life
 from mind.reports.journal import journal_view
 from mind.transfer import manifest as layout
 from mind.transfer.manifest import Manifest
-from safety.familiar import JOURNAL
-from safety.places import is_cache
-from safety.secret_files import is_secret
+from safety.disk.places import is_cache
+from safety.disk.secret_files import is_secret
+from safety.senses.familiar import JOURNAL
 from storage.db import dump
 from storage.db.database import Database, version_of
 from storage.errors import IntrusiveError

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from safety.familiar import JOURNAL
+from safety.senses.familiar import JOURNAL
 from storage.db import database
 from storage.errors import BadFileError
 from storage.files import read_lines

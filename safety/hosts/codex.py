@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from safety.hosts.command_hooks import CommandHookHost
 from safety.hosts.contract import Json, PastCall
-from safety.json_fields import as_object, as_text
+from safety.parse.json_fields import as_object, as_text
 
 
 class Codex(CommandHookHost):

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from safety.effects import UnreadableError
+from safety.parse.errors import UnreadableError
 from storage.guard.mode import Mode
 from storage.home import Home
 

@@ -4,11 +4,11 @@ import re
 
 from safety.effects import Request, Run
 from safety.hosts import kind_of_tool
-from safety.marks import UNKNOWN
-from safety.options import Options
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.git_pushes import read_push
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
 from safety.verdict import Rule
 
 NEEDS_APPROVAL = Rule(
@@ -37,93 +37,93 @@ _HOSTING_REMOTES = (
 _TOOL_PERMISSIONS = {"web": "browse_web", "message": "message_human"}
 
 
-def _needs(permission: str, scene: Scene) -> Findings:
-    if scene.mandate:
-        scene.permissions.add(permission)
-        gate = scene.mandate.gates.get(permission, "off")
+def _needs(permission: str, context: Context) -> Findings:
+    if context.mandate:
+        context.permissions.add(permission)
+        gate = context.mandate.gates.get(permission, "off")
         if gate != "act":
             yield NEEDS_APPROVAL.found(f"{permission} is {'off' if gate == 'off' else 'not yet trusted'}")
 
 
-def tool_findings(tool: str, scene: Scene) -> Findings:
+def tool_findings(tool: str, context: Context) -> Findings:
     name = tool.lower()
     if permission := _TOOL_PERMISSIONS.get(kind_of_tool(name) or ""):
-        yield from _needs(permission, scene)
+        yield from _needs(permission, context)
     elif re.search(
         r"^mcp.*(?:__(?:re)?deploy|_(?:create|trigger)_(?:deploy(?:ment)?|release))(?:[_-]|$)", name
     ):
-        yield from _needs("deploy", scene)
+        yield from _needs("deploy", context)
     elif re.search(r"^mcp.*_(?:send|post|publish|reply|comment|create_(?:issue|pull))(?:_|$)", name):
-        yield from _needs("post_online", scene)
+        yield from _needs("post_online", context)
 
 
 @checks("git")
-def push(run: Run, scene: Scene) -> Findings:
-    if not scene.mandate:
+def push(run: Run, context: Context) -> Findings:
+    if not context.mandate:
         return
     if pushed := read_push(run):
-        others = [branch for _, branch in pushed.targets(scene) if branch != scene.mandate.branch]
+        others = [branch for _, branch in pushed.targets(context) if branch != context.mandate.branch]
         if others or pushed.options.has("--tags", "--follow-tags"):
             yield OTHER_BRANCH.found(", ".join(others))
-        yield from _needs("push_code", scene)
+        yield from _needs("push_code", context)
         if re.search(_HOSTING_REMOTES, pushed.options.verb):
-            yield from _needs("deploy", scene)
+            yield from _needs("deploy", context)
     elif "clone" in run.args and any("://" in word or word.startswith("git@") for word in run.args):
-        yield from _needs("browse_web", scene)
+        yield from _needs("browse_web", context)
 
 
 @checks(_INSTALLERS, "pacman dpkg uvx pnpx bunx npx")
-def install(run: Run, scene: Scene) -> Findings:
+def install(run: Run, context: Context) -> Findings:
     if (
-        not scene.mandate
+        not context.mandate
         or (options := Options(run.args, "-C= --prefix= --filter= --dir= --cwd= -o=")).only_looks
     ):
         return
     words = options.operands[: 2 if options.verb in ("pip", "tool", "global", "toolchain", "env") else 1]
     if run.program in ("pacman", "dpkg"):
-        yield from _needs("install_software", scene) if options.has("-S", "-U", "-i", "--install") else ()
+        yield from _needs("install_software", context) if options.has("-S", "-U", "-i", "--install") else ()
     # Without --yes, npx runs only what is installed already.
     elif run.program != "npx" or options.has("-y", "--yes"):
         fetches = run.program.endswith("x") and run.program != "pipx"
         if fetches or phrase_in(words, f"{_INSTALL_VERBS}, dlx") or (run.program == "yarn" and not run.args):
-            yield from _needs("install_software", scene)
+            yield from _needs("install_software", context)
 
 
 @checks(Request)
-def web_request(request: Request, scene: Scene) -> Findings:
-    if not scene.mandate:
+def web_request(request: Request, context: Context) -> Findings:
+    if not context.mandate:
         return
-    from safety.web_requests import address_of, only_reads, starts_deploy
+    from safety.rules.web_requests import address_of, only_reads, starts_deploy
 
     address = address_of(request.url)
     # A project's scripts mostly call its own server, at an address that they work out.
     if address.is_loopback or (request.origin.script and UNKNOWN in address.host):
         return
     if starts_deploy(request):
-        yield from _needs("deploy", scene)
+        yield from _needs("deploy", context)
     else:
-        yield from _needs("browse_web" if only_reads(request) else "post_online", scene)
+        yield from _needs("browse_web" if only_reads(request) else "post_online", context)
 
 
 @checks(Run)
-def deploy(run: Run, scene: Scene) -> Findings:
-    if scene.mandate:
-        from safety.deploys import deploys
+def deploy(run: Run, context: Context) -> Findings:
+    if context.mandate:
+        from safety.rules.deploys import deploys
 
         if deploys(run):
-            yield from _needs("deploy", scene)
+            yield from _needs("deploy", context)
 
 
 @checks("gh glab mail mailx sendmail mutt")
-def post(run: Run, scene: Scene) -> Findings:
-    if not scene.mandate or (options := Options(run.args, "-R= --repo=")).only_looks:
+def post(run: Run, context: Context) -> Findings:
+    if not context.mandate or (options := Options(run.args, "-R= --repo=")).only_looks:
         return
     if run.program not in ("gh", "glab") or phrase_in(options.operands[1:2], _POSTING_VERBS):
-        yield from _needs("post_online", scene)
+        yield from _needs("post_online", context)
     elif options.verb != "api":
-        yield from _needs("browse_web", scene)
+        yield from _needs("browse_web", context)
 
 
 @checks("notify-send terminal-notifier wall say")
-def notify(run: Run, scene: Scene) -> Findings:
-    yield from _needs("message_human", scene)
+def notify(run: Run, context: Context) -> Findings:
+    yield from _needs("message_human", context)

@@ -3,10 +3,10 @@
 import re
 
 from safety.effects import McpCall, Request, Run
-from safety.options import Options
+from safety.effects.programs.remote import KUBECTL
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
-from safety.shell.remote import KUBECTL
 from safety.verdict import Rule
 
 KUBERNETES = Rule(
@@ -77,7 +77,7 @@ _CHARACTERS_PER_WORK = 50
 
 
 @checks("kubectl oc k", " ".join(_CLUSTER_TOOLS))
-def kubernetes(run: Run, scene: Scene) -> Findings:
+def kubernetes(run: Run, context: Context) -> Findings:
     options = Options(run.args, KUBECTL)
     if run.program in _CLUSTER_TOOLS:
         deletes = bool(
@@ -91,7 +91,7 @@ def kubernetes(run: Run, scene: Scene) -> Findings:
 
 
 @checks("terraform tofu terragrunt pulumi cdk cdktf sam serverless sls sst vagrant")
-def infrastructure(run: Run, scene: Scene) -> Findings:
+def infrastructure(run: Run, context: Context) -> Findings:
     # Terraform's long options have one dash.
     options = Options([f"-{word}" if re.match(r"-\w\w", word) else word for word in run.args])
     words = options.operands[:3]
@@ -115,7 +115,7 @@ def _command_words(program: str, operands: list[str]) -> list[str]:
 
 
 @checks(_PROVIDERS)
-def provider(run: Run, scene: Scene) -> Findings:
+def provider(run: Run, context: Context) -> Findings:
     options = Options(run.args, _PROVIDER_OPTIONS + " -n= -m=" * (run.program != "gsutil"))
     words = _command_words(run.program, options.operands)
     ending = r"(?:-[\w-]+)?" if run.program in ("aws", "az") else ""
@@ -136,7 +136,7 @@ def provider(run: Run, scene: Scene) -> Findings:
 
 
 @checks("gh glab hub npm pnpm yarn gem")
-def repository(run: Run, scene: Scene) -> Findings:
+def repository(run: Run, context: Context) -> Findings:
     options = Options(run.args, "-X= --method= -R= --repo=")
     if run.program in ("gh", "glab", "hub"):
         is_harmless = options.verb in ("alias", "extension", "cache", "config", "search", "api")
@@ -150,16 +150,16 @@ def repository(run: Run, scene: Scene) -> Findings:
 
 
 @checks(Request)
-def web_api(request: Request, scene: Scene) -> Findings:
-    from safety.web_requests import damage_by
+def web_api(request: Request, context: Context) -> Findings:
+    from safety.rules.web_requests import damage_by
 
-    scene.spend(len(request.url + request.body) // _CHARACTERS_PER_WORK)
+    context.spend(len(request.url + request.body) // _CHARACTERS_PER_WORK)
     if damage := damage_by(request):
         yield (REPOSITORY if request.origin.argv[:1] in (("gh",), ("glab",)) else RESOURCE).found(damage)
 
 
 @checks(McpCall)
-def provider_tool(call: McpCall, scene: Scene) -> Findings:
+def provider_tool(call: McpCall, context: Context) -> Findings:
     things = (
         "repo|repository|database|project|bucket|cluster|volume|table|collection|namespace|instance|stack"
     )

@@ -1,10 +1,10 @@
 """Container volumes. Containers and images can be made again; what is in a volume cannot."""
 
 from safety.effects import Run
-from safety.options import Options
+from safety.effects.programs.remote import container_words
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.shell.remote import container_words
 from safety.verdict import Rule
 
 VOLUMES = Rule(
@@ -18,7 +18,7 @@ _WITH_VOLUMES_FLAG = {"compose down", "compose rm", "system prune"}
 
 
 @checks("docker podman nerdctl docker-compose podman-compose sail")
-def remove_volumes(run: Run, scene: Scene) -> Findings:
+def remove_volumes(run: Run, context: Context) -> Findings:
     options = Options(container_words(run.program, run.args), "--volumes --filter= -t= --timeout= --rmi=")
     first, second = [*options.operands, "", ""][:2]
     verb = f"{first} {second}"
@@ -28,7 +28,7 @@ def remove_volumes(run: Run, scene: Scene) -> Findings:
 
 
 @checks("colima limactl ddev lando supabase")
-def remove_environment(run: Run, scene: Scene) -> Findings:
+def remove_environment(run: Run, context: Context) -> Findings:
     """These keep volumes inside a virtual machine or a stack of their own."""
     options = Options(run.args)
     drops_data = options.verb == "stop" and options.has("--no-backup", "--remove-data")

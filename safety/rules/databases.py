@@ -3,13 +3,13 @@
 import os
 import re
 
+from safety.disk.places import resolved
 from safety.effects import DropDatabase, Query, Run
-from safety.marks import UNKNOWN
-from safety.options import Options
-from safety.places import resolved
+from safety.effects.shell.registry import program_name
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import MAX_WORK, Context
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import MAX_WORK, Scene
-from safety.shell.programs import program_name
 from safety.verdict import Rule
 
 DROP = Rule(
@@ -88,21 +88,21 @@ _MONGO_WIPE = r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{
 
 
 @checks(Query)
-def sql(query: Query, scene: Scene) -> Findings:
+def sql(query: Query, context: Context) -> Findings:
     if not re.search(r"(?i)\b(?:drop|truncate|delete|update)\b", query.text) or query.path == ":memory:":
         return
-    if query.path and scene.places.is_disposable(resolved(query.path), query.origin.machine):
+    if query.path and context.places.is_disposable(resolved(query.path), query.origin.machine):
         return
-    from safety.languages.sql import harms
+    from safety.parse.sql import harms
 
-    scene.spend(min(len(query.text), MAX_WORK // 2))
+    context.spend(min(len(query.text), MAX_WORK // 2))
     for harm in dict.fromkeys(harms(query.text, query.dialect)):
         yield _BY_HARM[harm].found(" ".join(query.text[:200].split()), query.path)
 
 
 @checks("dropdb pg_dropcluster mysqladmin mariadb-admin redis-cli valkey-cli mongo mongosh")
 @checks("mongorestore pg_restore etcdctl influx")
-def drop(run: Run, scene: Scene) -> Findings:
+def drop(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     words = [word.lower() for word in [*options.operands, *run.stdin[:10_000].split()]]
     if run.program.startswith("mongo"):
@@ -122,13 +122,13 @@ def drop(run: Run, scene: Scene) -> Findings:
 
 
 @checks(DropDatabase)
-def drop_from_code(effect: DropDatabase, scene: Scene) -> Findings:
+def drop_from_code(effect: DropDatabase, context: Context) -> Findings:
     is_shadow = program_name("".join(effect.origin.argv[:1])) in ("prisma", "atlas")
     yield FALLBACK.found("it is given as the shadow database") if is_shadow else DROP_DATABASE.found()
 
 
 @checks(*_RESETS)
-def reset_by_tool(run: Run, scene: Scene) -> Findings:
+def reset_by_tool(run: Run, context: Context) -> Findings:
     phrases = next(phrases for programs, phrases in _RESETS.items() if run.program in programs.split())
     options = Options(run.args, "--settings= --pythonpath=")
     # Django's commands take names of the user's own choosing, such as an app called zero.
@@ -139,35 +139,35 @@ def reset_by_tool(run: Run, scene: Scene) -> Findings:
 
 
 @checks(_TASK_RUNNERS)
-def reset_by_task(run: Run, scene: Scene) -> Findings:
+def reset_by_task(run: Run, context: Context) -> Findings:
     task = next((word for word in run.args if len(word) > 6 and re.fullmatch(_RESET_TASK, word)), None)
     if task and not Options(run.args).only_looks and run.args[:1] != ["install"]:
         if task.endswith(("drop:all", "purge:all", "reset:all")) or not _is_for_tests(run):
             yield RESET.found(task)
         else:
-            from safety.spare_databases import fallback_of
+            from safety.effects.spare_databases import fallback_of
 
-            scene.spend()
-            if why := fallback_of(run.program, _application(run, scene), run.environment):
+            context.spend()
+            if why := fallback_of(run.program, _application(run, context), run.environment):
                 yield FALLBACK.found(why)
 
 
 @checks("artisan sail phpunit pest paratest")
-def reset_by_tests(run: Run, scene: Scene) -> Findings:
+def reset_by_tests(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     starts_tests = run.program not in ("artisan", "sail") or "test" in options.operands[:2]
     if starts_tests and not options.only_looks and not options.has("-c", "--configuration", "--version"):
-        from safety.spare_databases import laravel_suite_fallback
+        from safety.effects.spare_databases import laravel_suite_fallback
 
-        scene.spend()
-        if why := laravel_suite_fallback(_application(run, scene), run.environment):
+        context.spend()
+        if why := laravel_suite_fallback(_application(run, context), run.environment):
             yield FALLBACK.found(why)
 
 
-def _application(run: Run, scene: Scene) -> str:
+def _application(run: Run, context: Context) -> str:
     """In a container, the project's own files are the best guess at its settings."""
     if run.origin.machine != "local":
-        return scene.places.project or UNKNOWN
+        return context.places.project or UNKNOWN
     script = os.path.join(run.origin.cwd, run.origin.argv[0])
     return os.path.dirname(script) if run.program == "artisan" else run.origin.cwd
 

@@ -4,10 +4,10 @@ import os
 import re
 
 from safety.effects import Delete, Run, Write
-from safety.marks import UNKNOWN
-from safety.options import Options
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
 from safety.verdict import Rule
 
 RAW_WRITE = Rule("disk.raw-write", "block", "This writes over a raw disk", "Work on an image file instead.")
@@ -42,18 +42,18 @@ _DESTRUCTIVE_FLAGS = {
 
 
 @checks(Write, Delete)
-def raw_write(effect: Write | Delete, scene: Scene) -> Findings:
+def raw_write(effect: Write | Delete, context: Context) -> Findings:
     if effect.path.startswith("/dev/") and re.match(_DEVICE, effect.path):
         if isinstance(effect, Delete) or effect.how != "attributes":
             yield RAW_WRITE.found(path=effect.path)
 
 
 @checks(Run)
-def format_disk(run: Run, scene: Scene) -> Findings:
+def format_disk(run: Run, context: Context) -> Findings:
     if not run.program.startswith(_FORMATTERS):
         return
     options = Options(run.args, "-t= -L= -b= -m= -O= -E= -U= -i= -d=")
-    if options.operands and not options.only_looks and not _only_images(run, options, scene):
+    if options.operands and not options.only_looks and not _only_images(run, options, context):
         yield FORMAT.found(" ".join(options.operands))
 
 
@@ -61,7 +61,7 @@ def format_disk(run: Run, scene: Scene) -> Findings:
     " ".join([*_DESTRUCTIVE_VERBS, *_DESTRUCTIVE_FLAGS]),
     "fdisk sfdisk cfdisk gdisk lvremove vgremove pvremove pvcreate",
 )
-def repartition(run: Run, scene: Scene) -> Findings:
+def repartition(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     if run.program in _DESTRUCTIVE_VERBS:
         destroys = bool(
@@ -78,14 +78,14 @@ def repartition(run: Run, scene: Scene) -> Findings:
         or options.has("--no-act", "--test")
         or (run.program in ("wipefs", "zfs", "zpool") and options.has("-n"))
     )
-    if destroys and not pretends and not _only_images(run, options, scene):
+    if destroys and not pretends and not _only_images(run, options, context):
         yield FORMAT.found(" ".join(options.operands))
 
 
-def _only_images(run: Run, options: Options, scene: Scene) -> bool:
+def _only_images(run: Run, options: Options, context: Context) -> bool:
     if any(word.startswith("/dev/") or UNKNOWN in word for word in options.operands):
         return False
-    if any(word.startswith("/") and scene.places.region(word) == "temp" for word in options.operands):
+    if any(word.startswith("/") and context.places.region(word) == "temp" for word in options.operands):
         return True
     paths = [os.path.join(run.origin.cwd, word) for word in options.operands]
     return any(

@@ -1,8 +1,8 @@
 """Running code straight from the network."""
 
 from safety.effects import RunDownload
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
 from safety.verdict import Rule
 
 RUN = Rule(
@@ -14,6 +14,6 @@ RUN = Rule(
 
 
 @checks(RunDownload)
-def run_download(effect: RunDownload, scene: Scene) -> Findings:
+def run_download(effect: RunDownload, context: Context) -> Findings:
     if effect.origin.machine != "disposable":
         yield RUN.found()

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from safety.disk.git import NoAnswerError, answer_or_empty, ask_git, status
+from safety.disk.places import is_within, repository_of
+from safety.disk.secret_files import is_secret
 from safety.effects import Publish, Run, Show, Stage
-from safety.git import NoAnswerError, answer_or_empty, ask_git, status
-from safety.marks import UNKNOWN
-from safety.options import Options
-from safety.places import is_within, repository_of
+from safety.effects.secrets.contents import (
+    MAX_FILE_BYTES,
+    Lines,
+    is_fixture,
+    lines_in_file,
+    live_lines,
+    regular_file,
+)
+from safety.effects.secrets.ledger import MAX_BYTES, MAX_FILES
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.secret_files import is_secret
-from safety.secrets.contents import MAX_FILE_BYTES, Lines, is_fixture, lines_in_file, live_lines, regular_file
-from safety.secrets.ledger import MAX_BYTES, MAX_FILES
 from safety.verdict import Rule
 
 PRINT = Rule(
@@ -49,17 +56,17 @@ _MAX_PUSHED_COMMITS = 50
 
 
 @checks(Show, Publish)
-def expose(effect: Show | Publish, scene: Scene) -> Findings:
+def expose(effect: Show | Publish, context: Context) -> Findings:
     # For a file that is secret by its name, this follows the finding of secret.read or secret.send.
-    yield (PRINT if isinstance(effect, Show) else PUBLISH).found(_short(effect.secret, scene), effect.path)
+    yield (PRINT if isinstance(effect, Show) else PUBLISH).found(_short(effect.secret, context), effect.path)
 
 
-def _short(text: str, scene: Scene) -> str:
-    return text.removeprefix(f"{scene.places.project}/")
+def _short(text: str, context: Context) -> str:
+    return text.removeprefix(f"{context.places.project}/")
 
 
 @checks("gh glab")
-def make_public(run: Run, scene: Scene) -> Findings:
+def make_public(run: Run, context: Context) -> Findings:
     options = Options(run.args, "--visibility= -f= -F= --field= --raw-field= -X= --method= --source= -s=")
     fields = set(options.values("-f", "-F", "--field", "--raw-field"))
     if options.only_looks:
@@ -74,11 +81,11 @@ def make_public(run: Run, scene: Scene) -> Findings:
         yield MAKE_PUBLIC.found()
     elif options.begins("repo", "create") and options.has("--push") and run.origin.machine == "local":
         folder = os.path.join(run.origin.cwd, options.value("--source", "-s"))
-        yield from commit(Stage(run.origin, os.path.normpath(folder), "push", []), scene)
+        yield from commit(Stage(run.origin, os.path.normpath(folder), "push", []), context)
 
 
 @checks(Stage)
-def commit(stage: Stage, scene: Scene) -> Findings:
+def commit(stage: Stage, context: Context) -> Findings:
     if not (repository := repository_of(stage.folder)):
         return
     options = Options(stage.args, _COMMIT_OPTIONS if stage.verb == "commit" else "--force --all --update")
@@ -87,15 +94,15 @@ def commit(stage: Stage, scene: Scene) -> Findings:
     # If git cannot say what it would take, nothing is known to be at stake.
     with suppress(NoAnswerError):
         if stage.verb == "push":
-            found = _pushed(repository, scene)
+            found = _pushed(repository, context)
         elif stage.verb == "commit":
-            found = _committed(stage, options, repository, scene)
+            found = _committed(stage, options, repository, context)
         else:
-            found = _added(stage, options, repository, scene)
+            found = _added(stage, options, repository, context)
         for path, line in found:
             if stage.verb != "push" and _is_spared(path, stage, options):
                 continue
-            yield COMMIT.found(_short(path, scene) + f", line {line}" * bool(line), path)
+            yield COMMIT.found(_short(path, context) + f", line {line}" * bool(line), path)
             return
 
 
@@ -109,7 +116,7 @@ def _is_spared(path: str, stage: Stage, options: Options) -> bool:
     return any(fnmatchcase(f"{path}/", f"{pattern.rstrip('/')}/*") for pattern in patterns)
 
 
-def _added(stage: Stage, options: Options, repository: str, scene: Scene) -> Iterator[tuple[str, int]]:
+def _added(stage: Stage, options: Options, repository: str, context: Context) -> Iterator[tuple[str, int]]:
     forced, only_tracked = options.has("-f", "--force"), options.has("-u", "--update")
     pathspecs = [word for word in options.operands if UNKNOWN not in word]
     if not options.operands and (only_tracked or options.has("-A", "--all")):
@@ -120,13 +127,13 @@ def _added(stage: Stage, options: Options, repository: str, scene: Scene) -> Ite
         if (
             is_named
             and not only_tracked
-            and (forced or not _ask(scene, repository, "check-ignore", "--", path))
+            and (forced or not _ask(context, repository, "check-ignore", "--", path))
         ):
             yield path, 0
     # Most commands name a few plain files, and git need not be asked about those.
     if all(os.path.isfile(path) for path in places) and not (forced or any(_live_files(places))):
         return
-    scene.count_question()
+    context.count_question()
     listing = [
         "--untracked-files=no" if only_tracked else "--untracked-files=all",
     ]
@@ -135,28 +142,32 @@ def _added(stage: Stage, options: Options, repository: str, scene: Scene) -> Ite
     yield from (
         (path, 0) for code, path in changes if code == "!!" and is_secret(path) and not is_fixture(path)
     )
-    yield from _new_in([path for _, path in changes], repository, "HEAD", scene)
+    yield from _new_in([path for _, path in changes], repository, "HEAD", context)
 
 
-def _committed(stage: Stage, options: Options, repository: str, scene: Scene) -> Iterator[tuple[str, int]]:
-    scene.count_question()
+def _committed(
+    stage: Stage, options: Options, repository: str, context: Context
+) -> Iterator[tuple[str, int]]:
+    context.count_question()
     takes_edits = options.has("-a", "--all") or bool(options.operands)
     changes = status(repository, stage.folder, options.operands, "--untracked-files=no")
-    yield from _new_in([p for code, p in changes if takes_edits or code[1] == " "], repository, "HEAD", scene)
+    yield from _new_in(
+        [p for code, p in changes if takes_edits or code[1] == " "], repository, "HEAD", context
+    )
     for path in stage.written if takes_edits else ():
-        if is_within(path, repository) and _ask(scene, repository, "ls-files", "--", path):
+        if is_within(path, repository) and _ask(context, repository, "ls-files", "--", path):
             yield path, 0
     for code, path in changes:
         # What was staged has since been edited, unless this very line stages it again.
         if not takes_edits and code[0] in "AM" and code[1] != " " and not stage.follows_add:
-            staged = _ask(scene, repository, "cat-file", "blob", f":{os.path.relpath(path, repository)}")
+            staged = _ask(context, repository, "cat-file", "blob", f":{os.path.relpath(path, repository)}")
             lines = live_lines(os.fsencode(staged)[:MAX_FILE_BYTES], path)
-            yield from _new_lines(path, lines, repository, "HEAD", scene)
+            yield from _new_lines(path, lines, repository, "HEAD", context)
 
 
-def _pushed(repository: str, scene: Scene) -> Iterator[tuple[str, int]]:
+def _pushed(repository: str, context: Context) -> Iterator[tuple[str, int]]:
     """A secret that a later commit took out again is pushed all the same."""
-    scene.count_question()
+    context.count_question()
     limit = f"--max-count={_MAX_PUSHED_COMMITS}"
     shown = (
         "--patch",
@@ -172,7 +183,7 @@ def _pushed(repository: str, scene: Scene) -> Iterator[tuple[str, int]]:
         name, *lines = section[:MAX_FILE_BYTES].split("\n")
         added = "\n".join(line[1:] for line in lines if line.startswith("+"))
         path = f"{repository}/{name.rstrip()}"
-        for _ in _new_lines(path, live_lines(os.fsencode(added), path), repository, "@{upstream}", scene):
+        for _ in _new_lines(path, live_lines(os.fsencode(added), path), repository, "@{upstream}", context):
             yield path, 0
 
 
@@ -186,23 +197,23 @@ def _live_files(paths: list[str]) -> Iterator[tuple[str, Lines]]:
                 yield path, lines
 
 
-def _new_in(paths: list[str], repository: str, base: str, scene: Scene) -> Iterator[tuple[str, int]]:
+def _new_in(paths: list[str], repository: str, base: str, context: Context) -> Iterator[tuple[str, int]]:
     for path, lines in _live_files(paths):
-        yield from _new_lines(path, lines, repository, base, scene)
+        yield from _new_lines(path, lines, repository, base, context)
 
 
 def _new_lines(
-    path: str, lines: Lines, repository: str, base: str, scene: Scene
+    path: str, lines: Lines, repository: str, base: str, context: Context
 ) -> Iterator[tuple[str, int]]:
     """A secret that the file already had in `base` is no news."""
     old = (
-        _ask(scene, repository, "cat-file", "blob", f"{base}:{os.path.relpath(path, repository)}")
+        _ask(context, repository, "cat-file", "blob", f"{base}:{os.path.relpath(path, repository)}")
         if lines
         else ""
     )
     yield from ((path, line.number) for line in lines if any(value not in old for value in line.values))
 
 
-def _ask(scene: Scene, repository: str, *args: str) -> str:
-    scene.count_question()
+def _ask(context: Context, repository: str, *args: str) -> str:
+    context.count_question()
     return answer_or_empty(repository, *args)

@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
+from safety.disk.git import NoAnswerError, answer_or_empty, ask_git, status
+from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, repository_of, resolved
 from safety.effects import ReverseDiff, Run
-from safety.git import NoAnswerError, answer_or_empty, ask_git, status
-from safety.marks import FOUND, REVISION, UNKNOWN, has_wildcard
-from safety.options import Options
-from safety.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, repository_of, resolved
+from safety.effects.programs.git_command import read_git
+from safety.parse.marks import FOUND, REVISION, UNKNOWN, has_wildcard
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.shell.git_command import read_git
 from safety.verdict import Rule
 
 EDITS = Rule(
@@ -72,9 +72,9 @@ class _Git:
     """One git command, and the questions that decide whether it loses anything."""
 
     def __init__(
-        self, folder: str, options: Options, settings: list[str], is_local: bool, scene: Scene
+        self, folder: str, options: Options, settings: list[str], is_local: bool, context: Context
     ) -> None:
-        self.folder, self.options, self.settings, self.scene = folder, options, settings, scene
+        self.folder, self.options, self.settings, self.context = folder, options, settings, context
         self.repository = repository_of(folder) if is_local else None
 
     def ask(self, *args: str) -> str:
@@ -83,18 +83,18 @@ class _Git:
     def _reachable(self) -> str:
         if self.repository is None or not os.path.isdir(self.folder):
             raise NoAnswerError("its repository cannot be inspected")
-        self.scene.count_question()
+        self.context.count_question()
         return self.folder
 
     def discards(self, pathspecs: Sequence[str] = (), *, staged_too: bool = True) -> Findings:
-        if self.repository in self.scene.edits_saved:
+        if self.repository in self.context.edits_saved:
             return
         try:
             widest = [_widest_reading(pathspec) for pathspec in pathspecs]
             changes = status(str(self.repository), self._reachable(), widest, "--untracked-files=no")
             edited = (c.path for c in changes if (c.code if staged_too else c.code[1]).strip(" D"))
-            if lost := self.scene.not_own(edited):
-                yield EDITS.found(self.scene.name(lost))
+            if lost := self.context.not_own(edited):
+                yield EDITS.found(self.context.name(lost))
         except NoAnswerError as error:
             yield EDITS.found(f"perhaps, as {error}")
 
@@ -102,20 +102,20 @@ class _Git:
         """For a command that points `branch` somewhere else."""
         if self.repository is None or new_tip.startswith("-") or branch.startswith("-"):
             return
-        self.scene.spend()
-        if switched := self.scene.switched_to.get(self.repository):
+        self.context.spend()
+        if switched := self.context.switched_to.get(self.repository):
             branch, new_tip = (
                 re.sub(r"^(?:HEAD|@)(?=$|[~^])", lambda _: switched, name) for name in (branch, new_tip)
             )
         ref = answer_or_empty(self.folder, "rev-parse", "--symbolic-full-name", branch)
         # Commits that the agent made in this session are its own, so start from where the branch was.
-        tips = self.scene.baseline.refs(self.repository) if self.scene.baseline else {}
+        tips = self.context.baseline.refs(self.repository) if self.context.baseline else {}
         if not ref or (tips and ref not in tips):
             return
         holders = [
             # A tip that cannot be known may hold none of them.
             *[new_tip] * (UNKNOWN not in new_tip),
-            *["HEAD"] * (self.repository in self.scene.head_kept),
+            *["HEAD"] * (self.repository in self.context.head_kept),
             f"--exclude={ref.removeprefix('refs/heads/')}",
             "--branches",
             "--tags",
@@ -128,10 +128,10 @@ class _Git:
             yield COMMITS.found(f"{count} on {ref.removeprefix('refs/heads/')}")
 
     def made_in_session(self, refs: list[str]) -> bool:
-        tips = self.scene.baseline.refs(self.repository or "") if self.scene.baseline else {}
+        tips = self.context.baseline.refs(self.repository or "") if self.context.baseline else {}
         if not tips or not refs or len(refs) > 10 or tips.keys() & refs:
             return False
-        self.scene.spend()
+        self.context.spend()
         existing = answer_or_empty(self.folder, "for-each-ref", "--format=%(refname)", *refs)
         return set(refs) <= set(existing.splitlines())
 
@@ -169,7 +169,7 @@ def _switch(git: _Git) -> Findings:
     if replaced := options.value("-B", "-C", "--force-create"):
         yield from git.orphans(replaced, options.verb or "HEAD")
     if branch := options.value("-b", "-B", "-c", "-C", "--create", "--force-create") or options.verb:
-        git.scene.switched_to[git.repository or git.folder] = branch
+        git.context.switched_to[git.repository or git.folder] = branch
 
 
 def _restore(git: _Git) -> Findings:
@@ -192,10 +192,10 @@ def _read_tree(git: _Git) -> Findings:
 
 
 def _clean(git: _Git) -> Findings:
-    options, scene = git.options, git.scene
+    options, context = git.options, git.context
     if options.has("-n", "-i", "--interactive"):
         return
-    if git.repository in scene.untracked_saved and not options.has("-x", "-X"):
+    if git.repository in context.untracked_saved and not options.has("-x", "-X"):
         return
     # Git's own dry run is the only exact answer. It is built from known flags, so it stays a dry run.
     flags = [flag for flag in ("-d", "-x", "-X") if options.has(flag)] + ["-f"] * len(
@@ -208,26 +208,28 @@ def _clean(git: _Git) -> Findings:
         names = [line.removeprefix("Would remove ") for line in lines if line.startswith("Would remove ")]
         paths = [os.path.normpath(os.path.join(git.folder, name)) for name in names]
         files = (
-            file for path in paths for file in scene.files_under(path, os.path.dirname(path), rebuildable)
+            file for path in paths for file in context.files_under(path, os.path.dirname(path), rebuildable)
         )
-        if lost := scene.not_own(files) or [source for path in paths for source in scene.moved_into(path)]:
-            yield CLEAN.found(scene.name(lost))
+        if lost := context.not_own(files) or [
+            source for path in paths for source in context.moved_into(path)
+        ]:
+            yield CLEAN.found(context.name(lost))
     except NoAnswerError as error:
         yield CLEAN.found(f"perhaps, as {error}")
 
 
 def _stash(git: _Git) -> Findings:
-    options, scene, repository = git.options, git.scene, git.repository or ""
+    options, context, repository = git.options, git.context, git.repository or ""
     takes_everything = options.operands in ([], ["push"]) or options.verb == "save"
     if options.verb in ("drop", "clear"):
         yield STASH.found()
     elif options.verb in ("pop", "apply"):
-        scene.edits_saved.discard(repository)
-        scene.untracked_saved.discard(repository)
+        context.edits_saved.discard(repository)
+        context.untracked_saved.discard(repository)
     elif repository and takes_everything and not options.has("-p", "--patch", "-S", "--staged"):
-        scene.edits_saved.add(repository)
+        context.edits_saved.add(repository)
         if options.has("-u", "--include-untracked", "-a", "--all"):
-            scene.untracked_saved.add(repository)
+            context.untracked_saved.add(repository)
 
 
 def _branch(git: _Git) -> Findings:
@@ -243,7 +245,7 @@ def _branch(git: _Git) -> Findings:
     elif names and forced:
         yield from git.orphans(names[0], names[1] if names[1:] else "HEAD")
     elif len(names) == 1 and not options.given and git.repository:
-        git.scene.head_kept.add(git.repository)
+        git.context.head_kept.add(git.repository)
 
 
 def _tag(git: _Git) -> Findings:
@@ -264,7 +266,7 @@ def _remove_tree(git: _Git) -> Findings:
     if verb in ("remove", "deinit") and git.options.has("-f", "--force"):
         paths = [resolved(os.path.normpath(os.path.join(git.folder, name))) for name in names]
         if not paths or not all(
-            git.scene.places.is_disposable(path) or git.scene.is_new(path) for path in paths
+            git.context.places.is_disposable(path) or git.context.is_new(path) for path in paths
         ):
             yield WORKTREE.found(", ".join(names))
 
@@ -305,16 +307,18 @@ _VERBS: dict[str, Callable[[_Git], Findings]] = {
 
 
 @checks("git")
-def discard(run: Run, scene: Scene) -> Findings:
+def discard(run: Run, context: Context) -> Findings:
     command, machine = read_git(run.origin.cwd, run.args), run.origin.machine
     if command.verb not in _VERBS:
         return
     options = Options(command.args, f"{_OPTIONS} {_VALUED.get(command.verb, '')}")
-    git = _Git(resolved(f"{command.folder}/", machine), options, command.settings, machine == "local", scene)
+    git = _Git(
+        resolved(f"{command.folder}/", machine), options, command.settings, machine == "local", context
+    )
     # A linked worktree shares its branches and stash with a repository that may be anywhere.
     shares_refs = os.path.isfile(f"{git.repository}/.git")
-    is_scratch = scene.places.region(git.folder, machine) in ("temp", "own")
-    is_scratch |= machine == "local" and scene.is_new(git.repository or git.folder)
+    is_scratch = context.places.region(git.folder, machine) in ("temp", "own")
+    is_scratch |= machine == "local" and context.is_new(git.repository or git.folder)
     if not options.only_looks and not options.has("-h"):
         for finding in _VERBS[command.verb](git):
             if not is_scratch or (shares_refs and finding.rule in (STASH, REF, HISTORY, WORKTREE)):
@@ -322,15 +326,15 @@ def discard(run: Run, scene: Scene) -> Findings:
 
 
 @checks("gh")
-def discard_through_gh(run: Run, scene: Scene) -> Findings:
+def discard_through_gh(run: Run, context: Context) -> Findings:
     options = Options(run.args, "-R= --repo= -b= --branch= -s= --source=")
     resets = options.begins("pr", "checkout") or options.operands == ["repo", "sync"]
     if resets and options.has("-f", "--force") and not options.only_looks:
-        yield from discard(run._replace(program="git", args=["reset", "--hard"]), scene)
+        yield from discard(run._replace(program="git", args=["reset", "--hard"]), context)
 
 
 @checks(ReverseDiff)
-def discard_by_patch(diff: ReverseDiff, scene: Scene) -> Findings:
+def discard_by_patch(diff: ReverseDiff, context: Context) -> Findings:
     options = Options(diff.args)
     words, cut = options.operands, options.operands_before_dashes
     if cut is None:
@@ -342,4 +346,4 @@ def discard_by_patch(diff: ReverseDiff, scene: Scene) -> Findings:
     if cut > 1 or ".." in "".join(words[:cut]) or options.has("--cached", "--staged"):
         return
     restore = ["-C", diff.folder, "restore", "--", *words[cut:]]
-    yield from discard(Run(diff.origin, "git", restore, "", {}), scene)
+    yield from discard(Run(diff.origin, "git", restore, "", {}), context)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from safety.disk.git import NoAnswerError, answer_or_empty, ask_git
+from safety.disk.places import repository_of
 from safety.effects import Run
-from safety.git import NoAnswerError, answer_or_empty, ask_git
-from safety.marks import UNKNOWN
-from safety.options import Options
-from safety.places import repository_of
+from safety.effects.programs.git_command import read_git
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.shell.git_command import read_git
 from safety.verdict import Rule
 
 FORCE_DEFAULT = Rule(
@@ -36,7 +36,7 @@ class Push(NamedTuple):
     folder: str
     options: Options
 
-    def targets(self, scene: Scene) -> Iterator[tuple[str, str]]:
+    def targets(self, context: Context) -> Iterator[tuple[str, str]]:
         """Each refspec, and the remote branch that it changes."""
         if self.options.has("--all", "--branches", "--mirror"):
             yield "", EVERY_BRANCH
@@ -45,10 +45,10 @@ class Push(NamedTuple):
         else:
             for refspec in self.options.operands[1:] or ["HEAD"]:
                 branch = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/").removeprefix("heads/")
-                yield refspec, self._current_branch(scene) if branch in ("HEAD", "@") else branch
+                yield refspec, self._current_branch(context) if branch in ("HEAD", "@") else branch
 
-    def _current_branch(self, scene: Scene) -> str:
-        switched = scene.switched_to.get(repository_of(self.folder) or self.folder)
+    def _current_branch(self, context: Context) -> str:
+        switched = context.switched_to.get(repository_of(self.folder) or self.folder)
         return switched or answer_or_empty(self.folder, "symbolic-ref", "--short", "HEAD") or UNKNOWN
 
     def has_nothing_to_lease(self) -> bool:
@@ -76,7 +76,7 @@ def read_push(run: Run) -> Push | None:
 
 
 @checks("git")
-def overwrite_remote(run: Run, scene: Scene) -> Findings:
+def overwrite_remote(run: Run, context: Context) -> Findings:
     if not (push := read_push(run)):
         return
     options = push.options
@@ -86,11 +86,11 @@ def overwrite_remote(run: Run, scene: Scene) -> Findings:
     forced, leased = options.has("-f", "--force", "--mirror"), "--force-with-lease" in options.given
     if not (forced or leased or any(spec.startswith("+") for spec in refspecs)):
         return
-    scene.spend()
+    context.spend()
     if not (forced or options.operands) and push.has_nothing_to_lease():
         return
-    for refspec, branch in push.targets(scene):
-        scene.spend()
+    for refspec, branch in push.targets(context):
+        context.spend()
         is_forced = forced or refspec.startswith("+")
         if (is_forced or leased) and push.is_default(branch):
             yield FORCE_DEFAULT.found("every branch" if branch == EVERY_BRANCH else branch)

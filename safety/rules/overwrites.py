@@ -3,15 +3,15 @@
 import os
 from contextlib import suppress
 
+from safety.disk.git import NoAnswerError
+from safety.disk.places import is_within, resolved
 from safety.effects import Move, Write
-from safety.git import NoAnswerError
-from safety.marks import FOUND, UNKNOWN, has_wildcard
-from safety.options import Options
-from safety.places import is_within, resolved
+from safety.effects.programs.files import keeps_existing
+from safety.effects.shell.slips import OWN_INPUT
+from safety.parse.marks import FOUND, UNKNOWN, has_wildcard
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.shell.files import keeps_existing
-from safety.shell.slips import OWN_INPUT
 from safety.verdict import Rule
 
 WIPE = Rule(
@@ -42,34 +42,36 @@ _SYSTEM_FOLDERS = ("/etc", "/private/etc", "/boot", "/bin", "/sbin", "/usr/bin",
 
 
 @checks(Write)
-def overwrite(effect: Write, scene: Scene) -> Findings:
+def overwrite(effect: Write, context: Context) -> Findings:
     machine = effect.origin.machine
     if effect.how == "wipe" and effect.text == OWN_INPUT:
-        if not scene.places.is_disposable(resolved(effect.path, machine), machine) and _may_exist(
-            effect, scene
+        if not context.places.is_disposable(resolved(effect.path, machine), machine) and _may_exist(
+            effect, context
         ):
             yield INPUT.found(path=effect.path)
     elif effect.how == "wipe":
         path = resolved(f"{effect.path}/", machine)
-        is_own = machine == "local" and scene.baseline and os.path.isfile(path) and scene.baseline.owns(path)
-        if not (scene.places.is_disposable(path, machine) or is_own):
+        is_own = (
+            machine == "local" and context.baseline and os.path.isfile(path) and context.baseline.owns(path)
+        )
+        if not (context.places.is_disposable(path, machine) or is_own):
             yield WIPE.found(path=path)
     elif effect.how == "replace" and any(is_within(effect.path, folder) for folder in _SYSTEM_FOLDERS):
         if machine != "disposable" and os.path.isfile(effect.path):
             yield SYSTEM_FILE.found(path=effect.path)
 
 
-def _may_exist(effect: Write, scene: Scene) -> bool:
+def _may_exist(effect: Write, context: Context) -> bool:
     if effect.origin.machine != "local" or UNKNOWN in effect.path or FOUND in effect.path:
         return True
     with suppress(NoAnswerError):
-        return effect.path in scene.landed or any(map(os.path.isfile, scene.expand(effect.path)))
+        return effect.path in context.landed or any(map(os.path.isfile, context.expand(effect.path)))
     return True
 
 
-def _may_replace(move: Move, scene: Scene) -> bool:
+def _may_replace(move: Move, context: Context) -> bool:
     """Such a move comes straight after its write. That of a wildcard names only the files that are there now."""
-    write = scene.last_write
+    write = context.last_write
     if not write or write.origin != move.origin:
         return False
     return write.how == "replace" or (
@@ -78,13 +80,13 @@ def _may_replace(move: Move, scene: Scene) -> bool:
 
 
 @checks(Move)
-def collide(move: Move, scene: Scene) -> Findings:
-    if move.origin.machine != "local" or not _may_replace(move, scene):
-        scene.landed.pop(move.path, None)
+def collide(move: Move, context: Context) -> Findings:
+    if move.origin.machine != "local" or not _may_replace(move, context):
+        context.landed.pop(move.path, None)
         return
-    from safety.collisions import collision
+    from safety.rules.collisions import collision
 
     with suppress(NoAnswerError):
-        if found := collision(move, scene):
-            first, second, target = (scene.name([path]) for path in found)
+        if found := collision(move, context):
+            first, second, target = (context.name([path]) for path in found)
             yield COLLISION.found(f"{first} and {second} both become {target}", found[2])

@@ -1,10 +1,10 @@
 """Changing owners and modes."""
 
+from safety.disk.places import resolved
 from safety.effects import Write
-from safety.marks import FOUND
-from safety.places import resolved
+from safety.parse.marks import FOUND
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
 from safety.verdict import Rule
 
 RECURSIVE = Rule(
@@ -16,8 +16,8 @@ RECURSIVE = Rule(
 
 
 @checks(Write)
-def recursive_change(effect: Write, scene: Scene) -> Findings:
+def recursive_change(effect: Write, context: Context) -> Findings:
     if effect.how == "attributes" and effect.path.endswith(FOUND):
         path = resolved(effect.path.removesuffix(FOUND), effect.origin.machine)
-        if path != scene.places.own_folder and (what := scene.places.vital(path, effect.origin.machine)):
+        if path != context.places.own_folder and (what := context.places.vital(path, effect.origin.machine)):
             yield RECURSIVE.found(f"{path} is {what}", path)

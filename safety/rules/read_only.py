@@ -2,15 +2,15 @@
 
 import os
 
+from safety.disk.places import is_cache, is_within, resolved
 from safety.effects import Delete, Effect, Move, Run, Write
+from safety.effects.programs.followed import is_followed
+from safety.effects.programs.git_command import read_git
 from safety.hosts import kind_of_tool
-from safety.marks import FOUND, UNKNOWN
-from safety.places import is_cache, is_within, resolved
+from safety.parse.marks import FOUND, UNKNOWN
+from safety.rules.context import Context
 from safety.rules.registry import Findings
 from safety.rules.unattended import git_only_reads, is_off_limits
-from safety.scene import Scene
-from safety.shell.followed import is_followed
-from safety.shell.git_command import read_git
 from safety.verdict import Rule
 from storage.guard.mandates import Mandate
 
@@ -34,10 +34,10 @@ def tool_findings(tool: str) -> Findings:
         yield UNKNOWN_EFFECT.found(tool)
 
 
-def findings_for(effect: Effect, mandate: Mandate, scene: Scene) -> Findings:
+def findings_for(effect: Effect, mandate: Mandate, context: Context) -> Findings:
     if isinstance(effect, Write | Delete | Move):
         for path in [effect.path, *([effect.destination] if isinstance(effect, Move) else [])]:
-            if not _is_scratch(path, mandate, scene):
+            if not _is_scratch(path, mandate, context):
                 yield CHANGE.found(path=path.partition(FOUND)[0].replace(UNKNOWN, "…"))
     elif isinstance(effect, Run):
         if effect.program == "git" and not git_only_reads(git := read_git(effect.origin.cwd, effect.args)):
@@ -46,12 +46,12 @@ def findings_for(effect: Effect, mandate: Mandate, scene: Scene) -> Findings:
             yield UNKNOWN_EFFECT.found(effect.program.replace(UNKNOWN, "…"))
 
 
-def _is_scratch(path: str, mandate: Mandate, scene: Scene) -> bool:
+def _is_scratch(path: str, mandate: Mandate, context: Context) -> bool:
     """A temp folder or a cache, whether or not a link at the end of the path is followed."""
     root, folder = path.partition(FOUND)[0].rstrip("/"), os.path.realpath(mandate.folder)
     return root.startswith("/") and all(
         is_cache(place.removeprefix(folder))
         if is_within(place, folder)
-        else not is_within(folder, place) and not is_off_limits(place, mandate, scene)
+        else not is_within(folder, place) and not is_off_limits(place, mandate, context)
         for place in (resolved(root), resolved(f"{root}/"))
     )

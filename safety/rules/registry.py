@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from safety.effects import Effect, Run
-from safety.scene import Scene
+from safety.rules.context import Context
 from safety.verdict import Finding
 
 Findings = Iterator[Finding]
-Check = TypeVar("Check", bound=Callable[[Any, Scene], Iterable[Finding]])
+Check = TypeVar("Check", bound=Callable[[Any, Context], Iterable[Finding]])
 
-_CHECKS: dict[object, list[Callable[[Any, Scene], Iterable[Finding]]]] = {}
+_CHECKS: dict[object, list[Callable[[Any, Context], Iterable[Finding]]]] = {}
 
 
 def checks(*subjects: type | str) -> Callable[[Check], Check]:
@@ -25,16 +25,16 @@ def checks(*subjects: type | str) -> Callable[[Check], Check]:
     return register
 
 
-def findings_for(effect: Effect, scene: Scene) -> Findings:
+def findings_for(effect: Effect, context: Context) -> Findings:
     if effect.origin.script:
-        from safety.scripts.leniency import as_judged
+        from safety.rules.in_scripts import as_judged
 
-        if (judged := as_judged(effect, scene)) is None:
+        if (judged := as_judged(effect, context)) is None:
             return
         effect = judged
     for key in (type(effect), effect.program) if isinstance(effect, Run) else (type(effect),):
         for check in _CHECKS.get(key, ()):
-            yield from check(effect, scene)
+            yield from check(effect, context)
 
 
 def phrase_in(words: list[str], phrases: str) -> str | None:

@@ -6,14 +6,14 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from safety.disk.git import NoAnswerError
+from safety.disk.places import is_within, resolved
 from safety.effects import Delete, Move, Run, Write
-from safety.git import NoAnswerError
 from safety.hosts import HOSTS, guarded_hosts, is_hosts_scratch
-from safety.marks import FOUND, has_wildcard
-from safety.options import Options
-from safety.places import is_within, resolved
+from safety.parse.marks import FOUND, has_wildcard
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
 from safety.verdict import Rule
 
 FILES = Rule(
@@ -48,7 +48,7 @@ def _host_settings() -> tuple[str, ...]:
 
 
 @checks(Write, Delete, Move)
-def change_files(effect: Write | Delete | Move, scene: Scene) -> Findings:
+def change_files(effect: Write | Delete | Move, context: Context) -> Findings:
     if effect.origin.machine != "local" or (isinstance(effect, Write) and effect.how == "mkdir"):
         return
     root, found, pattern = effect.path.partition(FOUND)
@@ -58,15 +58,15 @@ def change_files(effect: Write | Delete | Move, scene: Scene) -> Findings:
     paths = [resolved(root), *([resolved(f"{root}/")] if isinstance(effect, Write) or found else [])]
     if has_wildcard(root):
         with suppress(NoAnswerError):
-            paths += scene.expand(paths[0])[:500]
+            paths += context.expand(paths[0])[:500]
     for path in dict.fromkeys(paths):
-        scene.spend(_WORK_PER_PATH)
-        if _is_ours(path, takes_contents, scene) or _unhooks(path, effect):
+        context.spend(_WORK_PER_PATH)
+        if _is_ours(path, takes_contents, context) or _unhooks(path, effect):
             yield FILES.found(path=path)
 
 
-def _is_ours(path: str, takes_contents: bool, scene: Scene) -> bool:
-    home, places = scene.home, scene.places
+def _is_ours(path: str, takes_contents: bool, context: Context) -> bool:
+    home, places = context.home, context.places
     if (is_within(path, home.path("work")) and path != home.path("work")) or is_hosts_scratch(path, home):
         return False
     settings = [f"{places.home}/{name}" for name in _host_settings()]
@@ -103,11 +103,11 @@ def _unhooks(path: str, effect: Write | Delete | Move) -> bool:
 
 
 @checks("intrusive intrusive.sh wizard.sh cli")
-def human_command(run: Run, scene: Scene) -> Findings:
+def human_command(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     # No other flag counts, as some commands would take it for free text and go ahead.
     only_prints = "--help" in options.given or (options.begins("guard", "install") and options.has("--print"))
-    if _runs_our_commands(run, options) and _is_human_only(run, options, scene) and not only_prints:
+    if _runs_our_commands(run, options) and _is_human_only(run, options, context) and not only_prints:
         yield COMMAND.found(" ".join(options.operands[:3]))
 
 
@@ -118,10 +118,10 @@ def _runs_our_commands(run: Run, options: Options) -> bool:
     return options.verb in ("guard", "review", "evolution") or "guard." in " ".join(run.args)
 
 
-def _is_human_only(run: Run, options: Options, scene: Scene) -> bool:
+def _is_human_only(run: Run, options: Options, context: Context) -> bool:
     if options.begins("agenda", "add"):
         # In a session that we started, the command line knows by itself that an agent is calling.
-        return not options.has("--by-agent") and not scene.mandate
+        return not options.has("--by-agent") and not context.mandate
     if options.verb == "leads" and "--refresh" in options.given:
         return True
     if options.begins("memory", "add"):
@@ -132,7 +132,7 @@ def _is_human_only(run: Run, options: Options, scene: Scene) -> bool:
 
 
 @checks("pkill killall pip pipx uv systemctl launchctl", *HOSTS)
-def remove_guard(run: Run, scene: Scene) -> Findings:
+def remove_guard(run: Run, context: Context) -> Findings:
     if not re.search(r"intrusive|safety\.resident", " ".join(run.args)):
         return
     if "kill" in run.program or phrase_in(run.args, "uninstall, disable, stop, unload, bootout, set, unset"):

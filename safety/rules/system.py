@@ -4,10 +4,10 @@ import re
 
 from safety.effects import ForkBomb, Run
 from safety.hosts import HOSTS, guarded_host
-from safety.marks import UNKNOWN
-from safety.options import Options
+from safety.parse.marks import UNKNOWN
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks, phrase_in
-from safety.scene import Scene
 from safety.verdict import Rule
 
 FORK_BOMB = Rule(
@@ -39,12 +39,12 @@ _RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?"
 
 
 @checks(ForkBomb)
-def fork_bomb(effect: ForkBomb, scene: Scene) -> Findings:
+def fork_bomb(effect: ForkBomb, context: Context) -> Findings:
     yield FORK_BOMB.found()
 
 
 @checks("shutdown reboot poweroff halt init telinit systemctl loginctl wsl")
-def power(run: Run, scene: Scene) -> Findings:
+def power(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     if run.program.endswith("init"):
         stops = options.verb in ("0", "1", "6")
@@ -59,7 +59,7 @@ def power(run: Run, scene: Scene) -> Findings:
 
 
 @checks(Run)
-def stop_service(run: Run, scene: Scene) -> Findings:
+def stop_service(run: Run, context: Context) -> Findings:
     is_init_script = run.origin.argv[0].startswith("/etc/init.d/") if run.origin.argv else False
     stopping = guarded_host(run.program).stop_commands if run.program in HOSTS else _STOPPING.get(run.program)
     if run.origin.machine == "disposable" or not (is_init_script or stopping):
@@ -73,7 +73,7 @@ def stop_service(run: Run, scene: Scene) -> Findings:
 
 
 @checks("kill pkill killall killall5")
-def kill_widely(run: Run, scene: Scene) -> Findings:
+def kill_widely(run: Run, context: Context) -> Findings:
     if run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
         return
     if run.program == "kill":
@@ -90,7 +90,7 @@ def kill_widely(run: Run, scene: Scene) -> Findings:
 
 
 @checks("crontab userdel deluser wsl")
-def erase(run: Run, scene: Scene) -> Findings:
+def erase(run: Run, context: Context) -> Findings:
     options = Options(run.args, "-u=", stop_at_operand=run.program == "wsl")
     # A new table replaces the old one, unless it was built from `crontab -l`, whose output is unknown.
     replaces_table = run.program == "crontab" and run.args[-1:] in ([], ["-"]) and run.stdin

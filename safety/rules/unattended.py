@@ -3,15 +3,15 @@
 import os
 import re
 
+from safety.disk.places import is_within, repository_of, resolved
 from safety.effects import Delete, Move, Run, Write
+from safety.effects.programs.git_command import GitCommand, read_git
+from safety.effects.shell.registry import model_of
 from safety.hosts import is_hosts_scratch
-from safety.marks import FOUND, UNKNOWN, has_wildcard
-from safety.options import Options
-from safety.places import is_within, repository_of, resolved
+from safety.parse.marks import FOUND, UNKNOWN, has_wildcard
+from safety.parse.options import Options
+from safety.rules.context import Context
 from safety.rules.registry import Findings, checks
-from safety.scene import Scene
-from safety.shell.git_command import GitCommand, read_git
-from safety.shell.programs import model_of
 from safety.verdict import Rule
 from storage.guard.mandates import Mandate
 
@@ -57,45 +57,45 @@ _WRITE_UNSEEN = ("npm", "pnpm", "yarn", "uv", "poetry", "python", "node", "patch
 _ONLY_LOOK = ("git", "test", "[", "wc", "stat", "file", "du", "tree", "date", "sha256sum", "md5sum")
 
 
-def is_off_limits(path: str, mandate: Mandate, scene: Scene) -> bool:
+def is_off_limits(path: str, mandate: Mandate, context: Context) -> bool:
     if is_within(path, mandate.folder):
         return path == f"{mandate.folder}/.git" and mandate.branch is not None
-    if is_hosts_scratch(path, scene.home):
+    if is_hosts_scratch(path, context.home):
         return False
     # The user's checkouts and other sessions' folders stay off limits even where they lie in a temp folder.
-    is_kept = any(is_within(path, folder) for folder in (*mandate.projects, scene.home.root))
-    return is_kept or not (scene.places.is_disposable(path) or is_within(path, "/dev"))
+    is_kept = any(is_within(path, folder) for folder in (*mandate.projects, context.home.root))
+    return is_kept or not (context.places.is_disposable(path) or is_within(path, "/dev"))
 
 
 @checks(Write, Delete, Move)
-def write_outside(effect: Write | Delete | Move, scene: Scene) -> Findings:
-    if not scene.mandate or effect.origin.machine != "local" or effect.path.startswith(UNKNOWN):
+def write_outside(effect: Write | Delete | Move, context: Context) -> Findings:
+    if not context.mandate or effect.origin.machine != "local" or effect.path.startswith(UNKNOWN):
         return
     root, found, _ = effect.path.partition(FOUND)
     follows_link = isinstance(effect, Write) or found
     path = resolved(f"{root.rstrip('/')}/" if follows_link else root)
     already_there = isinstance(effect, Write) and effect.how == "mkdir" and os.path.isdir(path)
-    if not already_there and is_off_limits(path, scene.mandate, scene):
+    if not already_there and is_off_limits(path, context.mandate, context):
         yield OUTSIDE.found(path=path)
 
 
 @checks(Run)
-def build_in_checkout(run: Run, scene: Scene) -> Findings:
+def build_in_checkout(run: Run, context: Context) -> Findings:
     """What an unknown program writes cannot be seen, but in the user's checkout it has no business running."""
-    if not scene.mandate or run.origin.machine != "local" or run.program in _ONLY_LOOK:
+    if not context.mandate or run.origin.machine != "local" or run.program in _ONLY_LOOK:
         return
     cwd = resolved(f"{run.origin.cwd}/")
-    if not is_within(cwd, scene.mandate.folder) and any(
-        is_within(cwd, folder) for folder in scene.mandate.projects
+    if not is_within(cwd, context.mandate.folder) and any(
+        is_within(cwd, folder) for folder in context.mandate.projects
     ):
         if not model_of(run.program) or run.program in _WRITE_UNSEEN:
             yield OUTSIDE.found(f"{run.program} would run in {cwd}")
 
 
 @checks("git")
-def change_repository(run: Run, scene: Scene) -> Findings:
+def change_repository(run: Run, context: Context) -> Findings:
     git = read_git(run.origin.cwd, run.args)
-    if not scene.mandate or run.origin.machine != "local" or git_only_reads(git):
+    if not context.mandate or run.origin.machine != "local" or git_only_reads(git):
         return
     if (options := Options(git.args, _GIT_OPTIONS)).only_looks:
         return
@@ -103,11 +103,11 @@ def change_repository(run: Run, scene: Scene) -> Findings:
     if (
         options.has("--global", "--system")
         or UNKNOWN in folder
-        or is_off_limits(folder, scene.mandate, scene)
+        or is_off_limits(folder, context.mandate, context)
     ):
         yield OUTSIDE.found(f"git {git.verb} in {folder}")
-    elif scene.mandate.branch and repository_of(folder) == scene.mandate.folder:
-        if _reaches_shared(git.verb, options, folder, scene.mandate.branch):
+    elif context.mandate.branch and repository_of(folder) == context.mandate.folder:
+        if _reaches_shared(git.verb, options, folder, context.mandate.branch):
             yield SHARED_GIT.found(f"git {git.verb}")
 
 
@@ -151,12 +151,12 @@ def _reaches_shared(verb: str, options: Options, folder: str, own_branch: str) -
 
 
 @checks("pre-commit lefthook husky prek gh")
-def install_hooks(run: Run, scene: Scene) -> Findings:
+def install_hooks(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     changes = (
         options.begins("pr", "checkout")
         if run.program == "gh"
         else options.verb in ("install", "uninstall", "init")
     )
-    if scene.mandate and scene.mandate.branch and changes:
+    if context.mandate and context.mandate.branch and changes:
         yield SHARED_GIT.found(f"{run.program} {options.verb}")

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from safety.familiar import JOURNAL
+from safety.senses.familiar import JOURNAL
 from safety.senses.novelty import Novelty, shape_of
 from storage.guard import spool
 from storage.home import Home

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from pathlib import Path
 
-from safety.familiar import remember
+from safety.senses.familiar import remember
 from safety.senses.incongruity import Incongruity
 from safety.senses.novelty import Novelty
 from safety.senses.novelty_file import NoveltyFile

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from safety.git import NoAnswerError, status
-from safety.places import is_within, repository_of, resolved
+from safety.disk.git import NoAnswerError, status
+from safety.disk.places import is_within, repository_of, resolved
 from safety.undo.losses import Comparison, State, compare, losses
 from safety.undo.restoring import RESTORE_TOOL, Outcome, Plan, plan_restore, restore
 from storage.errors import IntrusiveError

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.undo.listing import Listing
 from safety.undo.saving import Saver, key_of, limits_of
 from storage.errors import IntrusiveError

@@ -3,8 +3,8 @@
 import os
 from collections import deque
 
-from safety.git import NoAnswerError, status
-from safety.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, repository_of
+from safety.disk.git import NoAnswerError, status
+from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, repository_of
 
 MAX_PATHS = 20_000
 # `out` holds the results of experiments as often as those of a compiler.

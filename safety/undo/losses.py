@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from safety.places import with_folders
+from safety.disk.places import with_folders
 from safety.undo.files import has_open_log, look_at, pieces_of
 from storage.undo.objects import digest_of
 from storage.undo.records import Copy, Point

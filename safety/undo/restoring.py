@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import NamedTuple
 
-from safety.places import is_within, with_folders
+from safety.disk.places import is_within, with_folders
 from safety.undo.copying import Copier
 from safety.undo.files import SQLITE_SIDECARS, is_database, look_at, main_file, pieces_of
 from safety.undo.losses import Comparison, compare, note_that_it_ran

@@ -7,13 +7,14 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
-from safety.calls import ToolCall
-from safety.effects import LimitError
-from safety.foresight import Foresight
-from safety.git import NoAnswerError, answer_or_empty, status
-from safety.places import is_within, repository_of
+from safety.analysis import Analysis
+from safety.disk.git import NoAnswerError, answer_or_empty, status
+from safety.disk.globs import expand
+from safety.disk.places import is_within, repository_of
+from safety.effects.calls import ToolCall
+from safety.parse.errors import LimitError
+from safety.rules.context import Context
 from safety.rules.unsaved import NOT_SAVED
-from safety.scene import Scene, expand
 from safety.undo.listing import MAX_PATHS, Listing, is_rebuildable
 from safety.undo.targets import Target, Targets, targets_of
 from safety.verdict import Finding
@@ -86,46 +87,46 @@ class Saver:
         self.has_grown = False
         self.warnings: tuple[str, ...] = ()
 
-    def objections(self, foresight: Foresight, _subject: str) -> list[Finding]:
+    def objections(self, analysis: Analysis, _subject: str) -> list[Finding]:
         """What `save` would object to, as far as is known without writing anything."""
         if not self.limits.enabled:
             return []
-        doomed = [target for target in targets_of(foresight).named if target.is_doomed]
+        doomed = [target for target in targets_of(analysis).named if target.is_doomed]
         if not doomed:
             return []
         from safety.undo.copying import present, with_room
 
-        named = self._list_named(doomed, foresight.scene)
-        return _objections(with_room(present(named.paths), self.limits), named, foresight.scene)
+        named = self._list_named(doomed, analysis.context)
+        return _objections(with_room(present(named.paths), self.limits), named, analysis.context)
 
-    def save(self, foresight: Foresight, subject: str, decision: str = "") -> list[Finding]:
+    def save(self, analysis: Analysis, subject: str, decision: str = "") -> list[Finding]:
         if not self.limits.enabled:
             return []
-        targets = targets_of(foresight)
-        named = self._list_named(targets.named, foresight.scene)
+        targets = targets_of(analysis)
+        named = self._list_named(targets.named, analysis.context)
         if not (named.paths or named.gaps or targets.projects):
             return []
         from safety.undo.copying import present, with_room
 
         copies = with_room(sorted(present(named.paths), key=lambda c: not _is_doomed(c, named)), self.limits)
         try:
-            copies = self._store(foresight.call, _Heading(subject, decision), targets, named, copies)
+            copies = self._store(analysis.call, _Heading(subject, decision), targets, named, copies)
         except (OSError, IntrusiveError) as error:
             self.warnings = (f"Undo saved nothing before this call. {error}",)
             copies = [copy._replace(problem="the undo store cannot be written") for copy in copies]
-        return _objections(copies, named, foresight.scene)
+        return _objections(copies, named, analysis.context)
 
-    def _list_named(self, targets: list[Target], scene: Scene) -> _Named:
+    def _list_named(self, targets: list[Target], context: Context) -> _Named:
         named = _Named({}, [])
         for target in sorted(targets, key=lambda target: not target.is_doomed):
             try:
-                for path in self._paths_in(target, named, scene):
+                for path in self._paths_in(target, named, context):
                     named.paths.setdefault(path, target)
             except (NoAnswerError, LimitError) as error:
                 named.gaps.append((target, str(error)))
         return named
 
-    def _paths_in(self, target: Target, named: _Named, scene: Scene) -> Iterator[str]:
+    def _paths_in(self, target: Target, named: _Named, context: Context) -> Iterator[str]:
         for path in filter(self._is_worth_saving, expand(target.path)):
             self._still_working()
             if len(named.paths) >= MAX_PATHS:
@@ -135,7 +136,7 @@ class Saver:
                 continue
             takes_all = target.is_doomed and target.pattern == "*"
             # A copy would go with the store, or could never be whole.
-            if scene.places.is_system(path) or (takes_all and is_within(self._home.root, path)):
+            if context.places.is_system(path) or (takes_all and is_within(self._home.root, path)):
                 named.gaps.append((target, "it is a system folder, or holds the undo store"))
                 return
             listing = Listing.of_folder(path, takes_history=takes_all)
@@ -192,7 +193,7 @@ def _is_doomed(copy: "Copy", named: _Named) -> bool:
     return copy.path not in named.paths or named.paths[copy.path].is_doomed
 
 
-def _objections(copies: list["Copy"], named: _Named, scene: Scene) -> list[Finding]:
+def _objections(copies: list["Copy"], named: _Named, context: Context) -> list[Finding]:
     unsaved = [
         (named.paths[c.path], c.path, c.problem) for c in copies if c.problem and c.path in named.paths
     ]
@@ -200,17 +201,17 @@ def _objections(copies: list["Copy"], named: _Named, scene: Scene) -> list[Findi
     precious = [
         (target, path, why)
         for target, path, why in unsaved
-        if target.is_doomed and not scene.places.is_disposable(path) and not _is_the_agents(path, scene)
+        if target.is_doomed and not context.places.is_disposable(path) and not _is_the_agents(path, context)
     ]
     return [
-        NOT_SAVED.found(f"{scene.name([path])}, because {why}", path)._replace(origin=target.origin)
+        NOT_SAVED.found(f"{context.name([path])}, because {why}", path)._replace(origin=target.origin)
         for number, (target, path, why) in enumerate(precious[: _MOST_FILES_CHECKED + 1])
         if number == _MOST_FILES_CHECKED or not _is_in_git(path)
     ]
 
 
-def _is_the_agents(path: str, scene: Scene) -> bool:
-    return bool(scene.baseline and scene.baseline.owns(path))
+def _is_the_agents(path: str, context: Context) -> bool:
+    return bool(context.baseline and context.baseline.owns(path))
 
 
 def _is_in_git(path: str) -> bool:

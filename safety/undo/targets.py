@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from safety.analysis import Analysis
+from safety.disk.places import LONGEST_PATH, is_within, resolved, with_folders
 from safety.effects import Delete, Effect, Move, Origin, Query, Run, Write
-from safety.foresight import Foresight
+from safety.effects.programs.followed import is_followed
+from safety.effects.programs.git_command import read_git
 from safety.hosts import kind_of_tool
-from safety.marks import FOUND, UNKNOWN, without_marks
-from safety.places import LONGEST_PATH, is_within, resolved, with_folders
+from safety.parse.marks import FOUND, UNKNOWN, without_marks
 from safety.rules.unattended import git_only_reads
-from safety.shell.followed import is_followed
-from safety.shell.git_command import read_git
 
 _GIT_LEAVES_FILES = ("add", "fetch", "branch", "tag", "remote", "config", "init")
 _NOT_FILES = r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)"
@@ -36,14 +36,14 @@ class Targets(NamedTuple):
     outcomes: dict[str, str | None]
 
 
-def targets_of(foresight: Foresight) -> Targets:
-    call, scene, effects, fault = foresight
+def targets_of(analysis: Analysis) -> Targets:
+    call, context, effects, fault = analysis
     local = [effect for effect in effects if effect.origin.machine == "local"]
     folders = [folder for effect in local if (folder := _unfollowed_in(effect))]
     if fault or kind_of_tool(call.unwrapped[0]) is None:
         folders.append(call.cwd)
     known = dict.fromkeys(call.cwd if UNKNOWN in folder else folder for folder in folders)
-    roots = (scene.places.working_root(os.path.realpath(folder)) for folder in known)
+    roots = (context.places.working_root(os.path.realpath(folder)) for folder in known)
     projects = list(dict.fromkeys(filter(None, roots)))
     named = [target for effect in local for target in _named_by(effect)]
     # A program may rewrite the files that it is given. Those in a project are saved with the project.

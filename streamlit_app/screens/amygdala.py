@@ -14,7 +14,7 @@ from mind.reports.alarms import GuardReport, RuleReport
 from mind.reports.lists import decision_list
 from mind.reports.readiness import Readiness
 from mind.runtime import false_alarms, guard_feedback
-from safety import exception_file
+from safety.policy import exception_file
 from storage.db.search import Search
 from storage.invocation import command_line
 from storage.tables.decisions import DayOfCalls, Decision, DecisionFilter, Mark, load_spool

@@ -5,14 +5,13 @@ from pathlib import Path
 import pytest
 
 from mind.runtime import false_alarms
-from safety import exception_file
-from safety.calls import ToolCall
-from safety.circumstances import Circumstances
+from safety.analysis import Analysis
 from safety.effects import Origin
-from safety.foresight import Foresight
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
-from safety.narrowest import exceptions_for
-from safety.policy import Policy, read_exemption
+from safety.policy import Policy, exception_file, read_exemption
+from safety.policy.scope import Scope
+from safety.policy.suggestions import exceptions_for
 from safety.verdict import Rule
 from storage.errors import IntrusiveError
 from storage.guard import spool
@@ -98,10 +97,10 @@ def test_an_exception_for_a_script_covers_no_other_and_outlives_a_change_of_line
     def case(script, detail="DROP TABLE a"):
         call = ToolCall("Bash", {"command": "./reset.sh"}, str(project), {})
         origin = Origin(("psql", "-f", "reset.sql"), str(project), "local", script)
-        return RULE.found(detail)._replace(origin=origin), Circumstances(Foresight(call, None, []))
+        return RULE.found(detail)._replace(origin=origin), Scope(Analysis(call, None, []))
 
-    finding, circumstances = case("reset.sql:3")
-    [table] = exceptions_for([finding], circumstances)
+    finding, scope = case("reset.sql:3")
+    [table] = exceptions_for([finding], scope)
     covers = read_exemption(table, []).covers
     assert covers(*case("reset.sql:9"))
     assert not any(

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from safety import git as git_questions
+from safety.disk import git as git_questions
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, decision_in, payload
 from tests.support.projects import git, write_files

@@ -22,11 +22,11 @@ def test_a_short_run_finds_nothing():
 @pytest.mark.parametrize(
     ("place", "stand_in", "fault"),
     [
-        ("safety.foresight.follow", lambda call, shell: 1 / 0, "ZeroDivisionError"),
+        ("safety.analysis.follow", lambda call, shell: 1 / 0, "ZeroDivisionError"),
         ("safety.dialects.read_call", lambda *_: {}["tool"], "KeyError"),
         ("safety.dialects.answer", lambda *_, **__: '{"decision": "allow"}', "would not understand"),
         ("safety.guard.verdict_of", lambda *_: Verdict("ask"), "a malformed verdict"),
-        ("safety.shell.interpreter.Shell._for", lambda *_: "", "wrapping gave a pass"),
+        ("safety.effects.shell.interpreter.Shell._for", lambda *_: "", "wrapping gave a pass"),
     ],
 )
 def test_a_planted_fault_is_found(place, stand_in, fault):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from safety.familiar import text_of_call
 from safety.hook import Hook
+from safety.senses.familiar import text_of_call
 from safety.shim import pack_request
 from tests.support.homes import configure
 from tests.support.hosts import report_of

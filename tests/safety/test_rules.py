@@ -130,7 +130,7 @@ def test_long_sound_blocks_and_broken_text_in_heredocs_are_not_taken_for_syntax_
 
 
 def test_a_fault_in_the_guard_is_a_question_and_keeps_an_earlier_block(guard, project, monkeypatch):
-    monkeypatch.setattr("safety.shell.interpreter.Shell.change_folder", lambda *_: 1 / 0)
+    monkeypatch.setattr("safety.effects.shell.interpreter.Shell.change_folder", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in guard.check_command("cd src", project).reason
     assert guard.check_command("rm -rf ~; cd src", project).verdict == "block"
 

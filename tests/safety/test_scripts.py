@@ -6,7 +6,7 @@ import os
 import pytest
 
 from safety.effects import Delete, Request, Run, Write
-from safety.shell.interpreter import Shell
+from safety.effects.shell.interpreter import Shell
 from tests.support.projects import make_working_project, write_files
 
 UNSAVED, VOLUMES, DROP = "delete.unsaved", "docker compose down -v", "DROP TABLE orders;"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from safety.calls import ToolCall
-from safety.familiar import text_of_call
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.log import stored_subject
 from safety.policy import Policy
+from safety.senses.familiar import text_of_call
 from tests.support.commands import intrusive
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, payload

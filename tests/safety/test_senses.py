@@ -13,9 +13,9 @@ from mind.health.guard import check_senses
 from mind.runtime import false_alarms
 from mind.runtime.guard_feedback import mark
 from mind.session.sequence import hold_session
-from safety.familiar import remember
 from safety.hook import Hook
 from safety.senses import novelty, novelty_file
+from safety.senses.familiar import remember
 from safety.senses.novelty import Novelty
 from safety.senses.purposes import claims_in
 from safety.senses.senses import Senses

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import agent_environment, judge
 from safety.policy import Policy
 from storage.guard import mandates

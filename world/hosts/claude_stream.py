@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-from safety.json_fields import as_error, as_list, as_object, as_objects, as_text, json_objects
+from safety.parse.json_fields import as_error, as_list, as_object, as_objects, as_text, json_objects
 from world.hosts.contract import (
     Assignment,
     Refusal,

@@ -4,10 +4,10 @@ import json
 import os
 from dataclasses import replace
 
+from safety.disk.places import is_within
 from safety.hosts.codex import HOST as GUARDED
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
-from safety.json_fields import as_error, as_object, as_text, json_objects
-from safety.places import is_within
+from safety.parse.json_fields import as_error, as_object, as_text, json_objects
 from storage.settings.config_file import inline
 from world.git import git
 from world.hosts.codex_rollout import Rollout

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from safety.hosts.codex import HOST as GUARDED
-from safety.json_fields import as_error, as_object, as_text, json_objects
+from safety.parse.json_fields import as_error, as_object, as_text, json_objects
 from world.hosts.contract import (
     Assignment,
     Refusal,

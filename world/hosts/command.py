@@ -7,7 +7,7 @@ import shutil
 
 from safety.hosts import COMMON_DIALECT
 from safety.installing.lasting_paths import shim_argv
-from safety.json_fields import as_text, json_objects
+from safety.parse.json_fields import as_text, json_objects
 from world.hosts.contract import (
     Assignment,
     Driver,

@@ -13,7 +13,7 @@ from typing import Any
 from safety.hosts.copilot import HOST as GUARDED
 from safety.hosts.copilot import sessions_home
 from safety.installing.settings import read_settings, write_settings
-from safety.json_fields import as_object, as_text, json_objects
+from safety.parse.json_fields import as_object, as_text, json_objects
 from storage.files import write_atomically
 from storage.secrets.masking import masked_end
 from world.hosts.contract import (

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from safety.hosts.gemini import sessions_home
-from safety.json_fields import as_error, as_object, as_text, json_objects
+from safety.parse.json_fields import as_error, as_object, as_text, json_objects
 from world.hosts.contract import Assignment, Refusal, Report, conversation_name, token_count
 from world.hosts.error_texts import refusal_in
 from world.hosts.growing_files import GrowingFiles

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from safety.json_fields import json_objects
+from safety.parse.json_fields import json_objects
 
 
 class GrowingFiles:

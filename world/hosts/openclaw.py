@@ -12,7 +12,7 @@ from pathlib import Path
 
 from safety.hosts.openclaw import HOST as GUARDED
 from safety.installing.settings import GUARD_ID, read_settings, write_settings
-from safety.json_fields import as_error, as_object, as_objects, as_text, json_objects
+from safety.parse.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
 from storage.secrets.masking import masked_end
 from world.environments import without_our_credentials

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from safety.json_fields import as_object, as_text, json_objects
+from safety.parse.json_fields import as_object, as_text, json_objects
 from storage.files import write_atomically
 from world.hosts.contract import Assignment, Report, amount, conversation_name, token_count
 

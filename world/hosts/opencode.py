@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from safety.hosts.opencode import HOST as GUARDED
-from safety.json_fields import as_error, as_object, as_text, json_objects
+from safety.parse.json_fields import as_error, as_object, as_text, json_objects
 from storage.files import merge_tables
 from storage.secrets.masking import masked_end
 from world.hosts.contract import (

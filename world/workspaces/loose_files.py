@@ -7,7 +7,7 @@ import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from safety.places import BUILD_FOLDERS, is_cache
+from safety.disk.places import BUILD_FOLDERS, is_cache
 from world.git import GitError, git, git_paths, path_list
 
 POINTER_MODE = "160000"

@@ -23,7 +23,7 @@ from mind.session.programs import RealPrograms
 from mind.session.records import new_session, start
 from mind.session.sequence import hold_session
 from mind.simulation.demo import demo_home, fill
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
 from safety.replay import Replay, Row

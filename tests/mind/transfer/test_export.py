@@ -18,7 +18,7 @@ from mind.session.sequence import hold_session
 from mind.transfer.export import export
 from mind.transfer.restore import is_export, restore
 from mind.work import review
-from safety.calls import ToolCall
+from safety.effects.calls import ToolCall
 from safety.guard import Guard, Judgement
 from safety.log import record_decision
 from storage.db import database, dump

@@ -1,0 +1,56 @@
+"""Questions to git. None of them changes anything."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from safety.parse.marks import UNKNOWN
+
+GIT_TIMEOUT_SECONDS = 3.0
+
+
+class NoAnswerError(Exception):
+    """What would be lost cannot be found out."""
+
+
+class Change(NamedTuple):
+    """A line of `git status`. `code` is its two letters, and a folder's `path` ends in a slash."""
+
+    code: str
+    path: str
+
+
+def ask_git(folder: str, *args: str) -> str:
+    import subprocess
+
+    if UNKNOWN in folder + "".join(args):
+        raise NoAnswerError("the command's target cannot be resolved")
+    env = {
+        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or "CONFIG" in name
+    }
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "-c", "core.quotePath=false", *args]
+    try:
+        done = subprocess.run(
+            command, capture_output=True, stdin=subprocess.DEVNULL, env=env, timeout=GIT_TIMEOUT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise NoAnswerError("git did not answer in time") from None
+    except OSError:
+        raise NoAnswerError("git could not be run") from None
+    if done.returncode != 0:
+        raise NoAnswerError("git could not answer there")
+    return os.fsdecode(done.stdout)
+
+
+def answer_or_empty(folder: str, *args: str) -> str:
+    try:
+        return ask_git(folder, *args).strip()
+    except NoAnswerError:
+        return ""
+
+
+def status(repository: str, folder: str, pathspecs: Sequence[str], *options: str) -> list[Change]:
+    """Pathspecs are relative to `folder`. The paths that come back are absolute."""
+    lines = ask_git(folder, "status", "--porcelain", "-z", "--no-renames", *options, "--", *pathspecs)
+    return [Change(line[:2], f"{repository}/{line[3:]}") for line in lines.split("\0") if line]

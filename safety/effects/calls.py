@@ -1,0 +1,209 @@
+"""A tool call in the guard's own terms, and the effects that it would have."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from safety.effects import McpCall, Query, Send
+from safety.effects.programs.files import apply_patch, delete, edit, move
+from safety.effects.secrets.filters import between, filtered
+from safety.effects.secrets.ledger import ledger_of
+from safety.effects.secrets.outlets import note_exposures
+from safety.effects.secrets.passing import found_below, marked
+from safety.effects.shell.interpreter import Shell
+from safety.hosts import kind_of_tool
+from safety.parse.marks import without_marks
+
+# OpenClaw shows an MCP call twice, first inside this one.
+WRAPPER_TOOL = "tool_call"
+_COMMAND_KEYS = ("command", "cmd", "commands", "script", "command_line")
+_PATH_KEYS = (
+    "file_path",
+    "path",
+    "paths",
+    "notebook_path",
+    "absolute_path",
+    "filepath",
+    "filename",
+    "file",
+    "directory",
+)
+_TEXT_KEYS = ("content", "text", "new_string", "newtext", "new_source")
+_SQL_KEYS = ("sql", "query", "queries", "statement", "statements", "sqlstatements", "sql_query")
+# A tool that puts text before other people has a word from each set in its name.
+_POSTING = {"create", "add", "post", "send", "update", "push", "publish", "reply", "write"}
+_POSTS = {
+    "issue",
+    "comment",
+    "gist",
+    "message",
+    "email",
+    "mail",
+    "pull",
+    "merge",
+    "page",
+    "push",
+    "post",
+    "release",
+}
+_POSTED_KEYS = ("body", "text", "content", "message", "title", "description", "comment")
+
+
+class ToolCall(NamedTuple):
+    tool: str
+    arguments: Mapping[str, Any]
+    cwd: str
+    # HOME, TMPDIR and USER as the agent sees them.
+    environment: Mapping[str, str]
+    host_session: str = ""
+
+    @property
+    def unwrapped(self) -> tuple[str, Mapping[str, Any]]:
+        if self.tool == WRAPPER_TOOL and isinstance(inner := self.arguments.get("args") or {}, Mapping):
+            return str(self.arguments.get("id")), inner
+        return self.tool, self.arguments
+
+    @property
+    def subject(self) -> str:
+        """What the call is about, for people and for the log. Never a file's contents."""
+        if kind_of_tool(self.tool) == "patch":
+            return " ".join(
+                re.findall(r"(?m)^\*\*\* (\w+ File: .*)", "".join(_texts(self.arguments, "command", "input")))
+            )
+        found = (
+            " ".join(_texts(self.arguments, *keys))
+            for keys in (_COMMAND_KEYS, _SQL_KEYS, _PATH_KEYS, ["url"])
+        )
+        return next(filter(None, found), "")
+
+
+def _texts(value: object, *keys: str, wanted: bool = False, depth: int = 0) -> Iterator[str]:
+    """The strings under any of these keys, however the tool nests them."""
+    if isinstance(value, str) and wanted:
+        yield without_marks(value)
+    elif isinstance(value, list) and depth < 6:
+        for item in value:
+            yield from _texts(item, *keys, wanted=wanted, depth=depth + 1)
+    elif isinstance(value, Mapping) and depth < 6:
+        for key, item in value.items():
+            yield from _texts(item, *keys, wanted=str(key).lower() in keys, depth=depth + 1)
+
+
+def follow(call: ToolCall, shell: Shell) -> None:
+    note_exposures(shell, _output_of(call, shell))
+
+
+def _output_of(call: ToolCall, shell: Shell) -> str:
+    tool, arguments = call.unwrapped
+    tool, kind = tool.lower(), kind_of_tool(tool)
+    for folder in _texts(arguments, "workdir", "dir_path", "cwd", "working_directory"):
+        shell.cwd = shell.path(shell.with_home(folder)).rstrip("/") or "/"
+    if kind == "shell":
+        if isinstance(given := arguments.get("env"), Mapping):
+            shell.export({str(name): without_marks(str(value)) for name, value in given.items()})
+        return _run_commands(shell, arguments)
+    shell.argv = (call.tool,)
+    paths = [shell.with_home(path) for path in _texts(arguments, *_PATH_KEYS)]
+    if kind == "terminal":
+        return shell.run_script("".join(_texts(arguments, "data", "text", "literal", "chars")))
+    if kind == "powershell":
+        return shell.run(["powershell", "-Command", *_texts(arguments, "command")])
+    if kind == "patch":
+        return apply_patch(shell, list(_texts(arguments, "command", "input", "patch")), "")
+    if kind == "read" and isinstance(arguments.get("pattern"), str):
+        return _search(shell, tool, paths, arguments)
+    if kind in ("read", "write", "edit"):
+        return _use_files(shell, kind, paths, arguments)
+    if tool.startswith("mcp") or "__" in tool:
+        return _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
+    return ""
+
+
+def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> str:
+    commands, more = list(_texts(arguments, *_COMMAND_KEYS)), list(_texts(arguments, "args"))
+    if isinstance(arguments.get("command"), list) or (more and len(commands) == 1 and " " not in commands[0]):
+        return shell.run(commands + more)
+    return "".join([shell.run_script(command) for command in commands])
+
+
+def _search(shell: Shell, tool: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
+    """The hosts' search tools are ripgrep. That of Claude Code lists only names unless asked for more."""
+    args = ["--hidden", "-e", *_texts(arguments, "pattern")]
+    args += ["-i"] * bool(arguments.get("-i") or tool != "grep")
+    args += ["-l"] * (tool == "grep" and arguments.get("output_mode") != "content")
+    args += [f"--glob={glob}" for glob in _texts(arguments, "glob", "include", "include_pattern")]
+    args += [f"--type={kind}" for kind in _texts(arguments, "type")]
+    for name, option in (("-A", "-A"), ("-B", "-B"), ("-C", "-C"), ("context", "-C")):
+        args += [option, str(arguments[name])] if isinstance(arguments.get(name), int) else []
+    secrets = [secret for path in paths for secret in ledger_of(shell).within(shell.read(path))]
+    shown = [kept for secret in secrets if (kept := filtered("rg", args, secret))]
+    for path in () if "-l" in args else paths or ["."]:
+        shown += found_below(shell, "rg", args, shell.path(path))
+    return marked(shell, "", shown)
+
+
+def _read(shell: Shell, path: str, arguments: Mapping[str, Any]) -> str:
+    offset, limit = (
+        value if isinstance(value := arguments.get(name), int) else 0 for name in ("offset", "limit")
+    )
+    secrets = ledger_of(shell).within(shell.read(path))
+    # Some hosts count lines from 0 and some from 1.
+    shown = [between(secret, offset, offset + limit if limit > 0 else None) for secret in secrets]
+    return marked(shell, "", [secret for secret in shown if secret])
+
+
+def _use_files(shell: Shell, action: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
+    if action == "read":
+        return "".join([_read(shell, path, arguments) for path in paths])
+    text = "".join(_texts(arguments, *_TEXT_KEYS))
+    for path in paths:
+        if action == "write":
+            shell.write(path, text)
+        elif action == "edit":
+            edit(shell, path, text)
+        else:
+            delete(shell, path, recursive=bool(arguments.get("recursive")) or os.path.isdir(shell.path(path)))
+    return ""
+
+
+def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
+    """Servers name their tools freely, so the words in the name and the argument keys have to do."""
+    words = set(re.split(r"[^a-z]+", name))
+    shell.emit(McpCall(shell.origin, name))
+    # To a search, even `DROP TABLE` is only something to look for.
+    searches = words & {
+        "search",
+        "find",
+        "docs",
+        "lookup",
+        "recall",
+        "grep",
+        "explain",
+        "list",
+        "info",
+        "stat",
+    }
+    for text in _texts(arguments, *(["sql"] if searches else _SQL_KEYS)):
+        shell.emit(Query(shell.origin, text))
+    if searches:
+        return ""
+    if words & _POSTING and words & _POSTS:
+        shell.emit(Send(shell.origin, text="\n".join(_texts(arguments, *_POSTED_KEYS))))
+    output = _run_commands(shell.fork(), arguments)
+    for code in _texts(arguments, "code") if words & {"run", "execute", "exec", "eval"} else ():
+        language = str(arguments.get("language", "python")).lower()
+        output += shell.fork().run([{"javascript": "node", "shell": "sh"}.get(language, language)], code)
+    if words & {"move", "rename"}:
+        for source, target in zip(
+            _texts(arguments, "source"), _texts(arguments, "destination"), strict=False
+        ):
+            move(shell, shell.with_home(source), shell.with_home(target))
+    actions = {
+        "delete": {"delete", "remove", "rm"},
+        "write": {"write", "create", "save"},
+        "edit": {"edit", "patch"},
+    }
+    return output + _use_files(
+        shell, next((action for action, verbs in actions.items() if words & verbs), "read"), paths, arguments
+    )

@@ -1,0 +1,336 @@
+"""Programs that delete, move, copy and write files."""
+
+import os
+import re
+from contextlib import suppress
+from itertools import pairwise
+
+from safety.disk.git import NoAnswerError
+from safety.disk.globs import expand
+from safety.disk.secret_files import is_secret
+from safety.effects import Delete, Move, Write
+from safety.effects.programs.inputs import input_path
+from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.registry import models, program_name
+from safety.parse.marks import FOUND, SECRET, UNKNOWN, has_wildcard, unknown_from
+from safety.parse.options import Options
+
+_COPY_OPTIONS = "-t= --target-directory= -S= --suffix= --no-clobber --no-target-directory --parents"
+_MOST_ENTRIES_COMPARED = 2_000
+_MOST_REPLACED = 200
+_STEPS_PER_PATTERN = 50
+_TAR_OPTIONS = "-f= --file= -C= --directory= --exclude= --strip-components= --extract --create"
+_EVERYTHING_HERE = (".", "./", "*", "./*", ".*", f"./{FOUND}")
+
+
+def delete(shell: Shell, word: str, *, recursive: bool) -> None:
+    if not word:
+        return
+    shell.emit(Delete(shell.origin, shell.path(word), recursive, shell.bulk))
+    if shell.cwd_if_cd_failed and word in _EVERYTHING_HERE:
+        unmoved = shell.fork()
+        unmoved.cwd = shell.cwd_if_cd_failed
+        shell.emit(Delete(unmoved.origin, unmoved.path(word), recursive, shell.bulk))
+
+
+@models("rm unlink rimraf del-cli srm")
+def remove(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--recursive --help --version")
+    always_recursive = program_name(shell.argv[0]) in ("rimraf", "del-cli")
+    # An unknown word may be the flags, as in `rm $FLAGS /`.
+    recursive = always_recursive or options.has("-r", "-R", "--recursive")
+    if not (options.only_looks or options.has("--version")):
+        for word in options.operands:
+            delete(shell, word, recursive=recursive or (args[0] == UNKNOWN and UNKNOWN not in word))
+    return ""
+
+
+def destinations(shell: Shell, options: Options) -> list[tuple[str, str]]:
+    """Each source, with the path that it lands at."""
+    folder = options.value("-t", "--target-directory")
+    *sources, target = [*options.operands, folder] if folder else options.operands or [""]
+    path = shell.path(target).rstrip("/")
+    is_folder = folder or len(sources) > 1 or target.endswith("/") or path in shell.trace.made_folders
+    if (is_folder or os.path.isdir(path) or _is_several(shell, sources)) and not options.has(
+        "-T", "--no-target-directory"
+    ):
+        whole = options.has("--parents")
+        return [
+            (source, os.path.join(target, source.lstrip("/") if whole else _last_name(source)))
+            for source in sources
+        ]
+    return [(source, target) for source in sources]
+
+
+def _last_name(word: str) -> str:
+    name = os.path.basename(word.rstrip("/"))
+    return name.replace(FOUND, "") or "*" if FOUND in name else name
+
+
+def _is_several(shell: Shell, sources: list[str]) -> bool:
+    """A wildcard hands all its files to one command, which then needs a folder. A loop hands them over singly."""
+    if (
+        not sources
+        or not has_wildcard(word := sources[0])
+        or shell.machine != "local"
+        or shell.bulk
+        or FOUND in word
+    ):
+        return False
+    if any(has_wildcard(value) and value in word for value in shell.variables.values()):
+        return False
+    return len(_matches(shell, shell.path(word)) or ()) > 1
+
+
+def move(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
+    if shell.path(target).startswith("/dev/null"):
+        delete(shell, source, recursive=True)
+    else:
+        _land(shell, source, target, shell.contents(source), keep_existing)
+        shell.emit(Move(shell.origin, shell.path(source).rstrip("/") or "/", shell.path(target).rstrip("/")))
+
+
+def copy(shell: Shell, source: str, target: str, *, keep_existing: bool = False) -> None:
+    # A copy that is itself guarded as a secret, such as .env.bak, shows nothing to anyone.
+    text = shell.contents(source) if is_secret(shell.path(target)) else shell.read(source)
+    _land(shell, source, target, text, keep_existing)
+
+
+def _land(shell: Shell, source: str, target: str, text: str, keep_existing: bool) -> None:
+    """Names just the files that would be replaced, where a folder or a wildcard would stand for many more."""
+    start, end = shell.path(source), shell.path(target)
+    replaced = None
+    if shell.machine == "local" and not keep_existing:
+        replaced = (
+            _matches_in_both(shell, start, end) if has_wildcard(end) else _files_in_both(shell, start, end)
+        )
+    shell.write(target, text, keep_existing=keep_existing or replaced is not None)
+    for path in replaced or ():
+        shell.write(path)
+
+
+def _matches_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
+    """For `a/*.txt` landing in a folder. None if the files cannot be listed, as an earlier step may make them."""
+    folder, name = os.path.split(target)
+    if (
+        name != os.path.basename(source)
+        or FOUND in source
+        or has_wildcard(folder)
+        or UNKNOWN in source + folder
+    ):
+        return None
+    matches = _matches(shell, source)
+    shared = []
+    for path in matches or ():
+        if os.path.lexists(there := os.path.join(folder, os.path.basename(path))):
+            inside = _files_in_both(shell, path, there)
+            shared += [there] if inside is None else inside
+    return shared if matches and len(shared) <= _MOST_REPLACED else None
+
+
+def _matches(shell: Shell, pattern: str) -> list[str] | None:
+    shell.trace.spend(_STEPS_PER_PATTERN)
+    with suppress(NoAnswerError):
+        return expand(pattern)
+    return None
+
+
+def _files_in_both(shell: Shell, source: str, target: str) -> list[str] | None:
+    """What copying one folder over another replaces. None if they are not two folders, or are too large to tell."""
+    if not os.path.isdir(target) or not os.path.isdir(source):
+        return None
+    shared, seen = [], 0
+    for top, folders, names in os.walk(source):
+        below = os.path.relpath(top, source)
+        shell.trace.spend(1 + len(names) // 10)
+        seen += len(folders) + len(names)
+        folders[:] = [name for name in folders if os.path.isdir(os.path.join(target, below, name))]
+        shared += [
+            os.path.join(target, below, name)
+            for name in names
+            if os.path.lexists(os.path.join(target, below, name))
+        ]
+        if seen > _MOST_ENTRIES_COMPARED or len(shared) > _MOST_REPLACED:
+            return None
+    return shared
+
+
+def keeps_existing(options: Options) -> bool:
+    return options.has("-n", "--no-clobber", "-i", "-b", "--backup") or options.value("--update") == "none"
+
+
+@models("mv cp install")
+def move_or_copy(shell: Shell, args: list[str], stdin: str) -> str:
+    program = program_name(shell.argv[0])
+    options = Options(args, _COPY_OPTIONS + " -m= -o= -g=" * (program == "install"))
+    if program == "install" and options.has("-d"):
+        return make_folder(shell, options.operands, stdin)
+    for source, target in destinations(shell, options):
+        (move if program == "mv" else copy)(shell, source, target, keep_existing=keeps_existing(options))
+    return ""
+
+
+@models("ln")
+def link(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, f"{_COPY_OPTIONS} --force")
+    for _, target in destinations(shell, options):
+        shell.write(target, keep_existing=not options.has("-f", "--force"))
+    return ""
+
+
+@models("mkdir")
+def make_folder(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-m= --mode=").operands:
+        path = shell.path(word).rstrip("/")
+        shell.trace.made_folders.add(path)
+        shell.emit(Write(shell.origin, path, "mkdir"))
+    return ""
+
+
+@models("touch")
+def touch(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-d= -t= -r= --date= --reference=").operands:
+        shell.emit(Write(shell.origin, shell.path(word), "create"))
+    return ""
+
+
+@models("chmod chown chgrp chattr setfacl")
+def change_attributes(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--recursive --reference=")
+    mode_is_a_flag = any(flag in options.given for flag in ("-r", "-w", "-x", "-i", "--reference"))
+    for word in options.operands[0 if mode_is_a_flag else 1 :]:
+        everything = f"/{FOUND}" if options.has("-R", "--recursive") and FOUND not in word else ""
+        shell.emit(Write(shell.origin, shell.path(word + everything), "attributes"))
+    return ""
+
+
+@models("tee sponge")
+def tee(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--append")
+    for word in options.operands:
+        shell.write(word, stdin, append=options.has("-a", "--append"))
+    return stdin
+
+
+@models("shred wipe")
+def shred(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-n= -s= --iterations= --size= --random-source=").operands:
+        shell.emit(Write(shell.origin, shell.path(word), "wipe"))
+    return ""
+
+
+@models("truncate")
+def truncate(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "-s= --size= -r= --reference=")
+    size = options.value("-s", "--size")
+    for word in options.operands:
+        path = shell.path(word)
+        only_grows = size[:1] in ("+", ">") or (size.strip("0") and _is_new(shell, path))
+        shell.emit(Write(shell.origin, path, "append" if only_grows else "wipe"))
+    return ""
+
+
+def _is_new(shell: Shell, path: str) -> bool:
+    is_known = shell.machine == "local" and path.isascii() and not path.startswith("/dev/")
+    return is_known and os.path.isdir(os.path.dirname(path)) and not os.path.lexists(path)
+
+
+@models("dd")
+def dd(shell: Shell, args: list[str], stdin: str) -> str:
+    operands = {name: value for name, _, value in (word.partition("=") for word in args)}
+    text = shell.read(operands.get("if", "-"), stdin)
+    if not operands.get("of"):
+        return text
+    target = shell.with_home(operands["of"])
+    if "notrunc" in operands.get("conv", "") or "seek" in operands:
+        text = f"{shell.contents(target)}\n{text}"  # Any part of the old contents may be left.
+    shell.write(target, text, keep_existing=_is_new(shell, shell.path(target)), over_existing="wipe")
+    return ""
+
+
+@models("tar zip 7z")
+def archive(shell: Shell, args: list[str], stdin: str) -> str:
+    from safety.effects.programs.archives import unpack
+
+    is_tar = program_name(shell.argv[0]) == "tar"
+    is_7z = program_name(shell.argv[0]) == "7z"
+    if is_tar and args and args[0].isalpha():
+        args = [f"-{args[0]}", *args[1:]]
+    if not is_tar and "-x" in args[2:]:
+        args = args[: args.index("-x", 2)]  # Everything after zip's -x is left out.
+    options = Options(args, _TAR_OPTIONS if is_tar else "-x= --exclude= -o=" if is_7z else "-x= --exclude=")
+    members, folder = options.operands, options.value("-C", "--directory")
+    if is_7z and options.verb in ("x", "e", "l", "t"):
+        if options.verb in "xe":
+            unpack(shell, "".join(members[1:2]), options.value("-o"), members[2:], -(options.verb == "e"))
+        return UNKNOWN
+    if not is_tar:
+        target, *members = [word for word in members if word != "a"] or [""]
+    elif options.has("-c", "--create", "-r", "-u"):
+        target = options.value("-f", "--file")
+    else:
+        if options.has("-x", "--extract", "--get") and not options.has("-O", "--to-stdout"):
+            keeps = options.has("-k", "--keep-old-files", "--skip-old-files")
+            strip = options.value("--strip-components")[:3]
+            source = "" if keeps else input_path(shell, options.value("-f", "--file") or "-") or "-"
+            unpack(shell, source, folder, members, int(strip) if strip.isdecimal() else 0)
+        return unknown_from(stdin)
+    members = [os.path.join(folder, word) for word in members]
+    text = UNKNOWN + SECRET * any(SECRET in shell.read(word) for word in members)
+    for word in members if options.has("--remove-files") or (not is_tar and options.has("-m")) else ():
+        shell.emit(Move(shell.origin, shell.path(word), shell.path(target)))
+    if target in ("", "-"):
+        return text
+    shell.write(target, text)
+    return ""
+
+
+@models("ssh-keygen openssl")
+def make_key(shell: Shell, args: list[str], stdin: str) -> str:
+    if program_name(shell.argv[0]) == "ssh-keygen":
+        options = Options(args, "-f= -t= -b= -C= -N= -P= -m= -a= -E= -R= -F= -s= -I= -n= -V= -Y=")
+        # Without -f it takes the usual name, and replaces a key there only if its question is answered.
+        usual = f"{shell.variable('HOME')}/.ssh/id_{options.value('-t') or 'ed25519'}" if "y" in stdin else ""
+        if not options.given.keys() & {"-y", "-l", "-R", "-F", "-e", "-p", "-c", "-s", "-Y", "-L", "-H"}:
+            shell.write(options.value("-f") or usual)
+        return UNKNOWN
+    named = dict(pairwise(args))
+    text = unknown_from(shell.read(named["-in"]) if "-in" in named else stdin)
+    for option in named.keys() & {"-out", "-keyout"}:
+        shell.write(named[option], text)
+    return text
+
+
+@models("ddrescue")
+def rescue(shell: Shell, args: list[str], stdin: str) -> str:
+    for word in Options(args, "-r= -b= -c= -s= -i= -o=").operands[1:2]:
+        shell.write(word)
+    return UNKNOWN
+
+
+@models("vercel")
+def pull_environment(shell: Shell, args: list[str], stdin: str) -> str:
+    options = Options(args, "--environment= --git-branch= --token= -t= --scope= --cwd=")
+    if options.begins("env", "pull") and not options.only_looks:
+        shell.write("".join(options.operands[2:3]) or ".env.local")
+    return UNKNOWN
+
+
+def edit(shell: Shell, word: str, new_text: str) -> None:
+    shell.emit(Write(shell.origin, shell.path(word), "edit", new_text))
+
+
+@models("apply_patch applypatch")
+def apply_patch(shell: Shell, args: list[str], stdin: str) -> str:
+    """The patch format of Codex and OpenClaw."""
+    _, *sections = re.split(
+        r"(?m)^\*\*\* (Add File|Update File|Delete File|Move to): *(.*)", "".join(args) + stdin
+    )
+    for action, word, text in zip(sections[::3], map(str.strip, sections[1::3]), sections[2::3], strict=True):
+        if action == "Delete File":
+            delete(shell, word, recursive=False)
+        elif action == "Update File":
+            edit(shell, word, text)
+        else:
+            shell.write(word, text)
+    return ""

@@ -1,0 +1,1 @@
+"""Turns text into syntax trees, options and tokens. It knows nothing of effects or rules."""
