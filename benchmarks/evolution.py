@@ -5,7 +5,6 @@ Usage: python -m benchmarks.evolution [SEEDS [PLOT.png]]
 
 import multiprocessing
 import sys
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
@@ -37,7 +36,7 @@ ARMS = (
     Arm("Evolution full", 2),
     Arm("A visit every third day", 1, visit_every=3),
     Arm("Equal tastes", 1, has_tastes=False),
-    Arm("Evolution off", 2, evolves=False),
+    Arm("Evolution off", 1, evolves=False),
 )
 
 
@@ -85,14 +84,6 @@ def live(arm: Arm, seed: int) -> Lived:
     return lived
 
 
-def seconds_to_live(days: int) -> float:
-    started = time.perf_counter()
-    with TemporaryDirectory() as folder, scratch_simulation(Life(Home(folder)), 0) as simulation:
-        for _ in range(days):
-            simulation.live_day()
-    return time.perf_counter() - started
-
-
 def mean_score(runs: list[Lived], last_day: int, days: int = SCORED_DAYS, slot: str | None = None) -> float:
     return fmean(
         value
@@ -134,7 +125,7 @@ def plot(arms: dict[Arm, list[Lived]], path: str) -> None:
             # Nothing can be learned of pop-ins that are never rated.
             slot, days = None if arm.visit_every == 1 else "night", range(1, arm.phases * PHASE_DAYS + 1)
             scores = [mean_score(runs, day, days=3, slot=slot) for day in days]
-            axes.plot(days, scores, label=arm.name + ", at night" * bool(slot))
+            axes.plot(days, scores, label=f"{arm.name}, at night" if slot else arm.name)
     axes.axvline(PHASE_DAYS + 0.5, color="grey", linestyle=":", label="tastes reshuffled")
     axes.hlines([0.7, 0.6], [46, 106], [60, 120], color="black", linestyle="--", linewidth=1, label="targets")
     axes.set(xlabel="Day", ylabel="Score, as a three-day mean")
@@ -144,7 +135,6 @@ def plot(arms: dict[Arm, list[Lived]], path: str) -> None:
 
 if __name__ == "__main__":
     seeds = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 11)
-    print(f"90 days take {seconds_to_live(90):.0f} s", flush=True)
     arms = {}
     with multiprocessing.get_context("spawn").Pool() as pool:
         for arm in ARMS:

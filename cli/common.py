@@ -27,7 +27,7 @@ FREE_TEXT = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 def locate_home() -> Home:
     home = Home.locate()
-    if home.is_simulated:
+    if home.is_demo:
         warn("This home is a demo: everything in it is simulated.")
     return home
 
@@ -60,7 +60,7 @@ def open_real_life(command: str) -> "Life":
 
     only_for_the_human(command)
     life = open_life()
-    if life.home.is_simulated:
+    if life.home.is_demo:
         raise IntrusiveError(
             f"`{command}` does not run in a demo, where real sessions would mix with made-up ones."
         )

@@ -117,7 +117,7 @@ def install(
         print(json.dumps(guarded_host(host).guard_settings(home, fails_closed=enforces), indent=2))
         return
     only_for_the_human("guard install")
-    if home.is_simulated:
+    if home.is_demo:
         raise IntrusiveError(
             "A demo is replaced by the next one, so no hook may depend on it. Use your own home."
         )

@@ -91,7 +91,7 @@ def _stretch(rows: list["Lived"]) -> list[str]:
 
 @app.command()
 def demo(
-    days: Days = 10,
+    days: Days = 7,
     seed: Seed = 0,
     tastes: Tastes = None,
     port: DashboardPort = None,
@@ -108,7 +108,7 @@ def demo(
     life = open_life()
     life.read_catalog()
     warm_up = libraries_compiled_meanwhile() if with_dashboard and not as_json else nullcontext()
-    with warm_up, progress(f"Simulating {counted(days, 'day')}, at about one a second"):
+    with warm_up, progress(f"Simulating {counted(days, 'day')}"):
         rows = list(fill(life, seed, days, _read_tastes(life, tastes)))
     if as_json:
         for row in rows:

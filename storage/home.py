@@ -38,7 +38,8 @@ class Home:
         return cls(user_data_dir("intrusive-thoughts"))
 
     @property
-    def is_simulated(self) -> bool:
+    def is_demo(self) -> bool:
+        """For labelling a finished demo, and keeping real sessions and hooks out of it."""
         return os.path.exists(self.path(SIMULATED_FILE))
 
     def path(self, *parts: str) -> str:

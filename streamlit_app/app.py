@@ -53,7 +53,7 @@ def framed(draw: Callable[[Life], None]) -> Callable[[], None]:
         # Always one element, so that what follows keeps its place and its state.
         with st.container(key="notices"):
             show(
-                demo if home.is_simulated else None,
+                demo if home.is_demo else None,
                 advice("muted", access.READ_ONLY * (not access.may_act())),
             )
         actions.show_answer()

@@ -50,7 +50,7 @@ def offer_controls(life: Life, live: Live, status: Status) -> None:
             partial(start_session_now, slot=slot),
             done=f"A {SLOT_NAMES[slot]} was started. While it runs, its card is at the top of this page.",
             icon=icon,
-            disabled=status.paused or live.is_busy or life.home.is_simulated,
+            disabled=status.paused or live.is_busy or life.home.is_demo,
         )
 
 

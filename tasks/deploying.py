@@ -27,7 +27,7 @@ def claim_name() -> dict[str, str]:
         raise IntrusiveError(f"{AGENT_VARIABLE} cannot be `{name}`, which is the name that `up` uses.")
     if not os.path.exists(home.config):
         raise IntrusiveError(f"{home.root} is not a home. Run `intrusive init` first, on its own machine.")
-    if home.is_simulated:
+    if home.is_demo:
         raise IntrusiveError(f"{home.root} is a demo, in which no flow runs.")
     if not _id_of(home):
         write_atomically(home.path(_ID_FILE), f"{uuid.uuid4()}\n")

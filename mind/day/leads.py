@@ -89,8 +89,6 @@ def best_for(life: Life, thought: Thought, free: list[Standing]) -> Lead | None:
 
 
 def _best_by_thought(life: Life, db: Connection, slot: Slot, project: str | None) -> dict[str, Lead | None]:
-    if life.home.is_simulated and not project:  # The scripted agent makes up its own.
-        return {}
     takers = {
         name: t for name, t in life.catalog.thoughts.items() if t.leads and t.enabled and slot in t.slots
     }

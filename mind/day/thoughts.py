@@ -68,12 +68,8 @@ def _before_learning(
 ) -> list[Candidate]:
     picks = sessions.recent_picks(db, slot, NEGLECT_AFTER)
     candidates = weigh_thoughts(life.catalog, slot, day.mood, day.drifted_to, picks, life.now())
-    # A manual agent works wherever it already is, and a scripted one needs no project.
-    if (
-        not life.config.work.projects
-        and host_named(life.config.agent.host).starts_agent
-        and not life.home.is_simulated
-    ):
+    # A manual agent works wherever it already is.
+    if not life.config.work.projects and host_named(life.config.agent.host).starts_agent:
         for candidate in candidates:
             if life.catalog.thoughts[candidate.id].needs_project:
                 candidate.weigh("project", 0, "work.projects is empty")

@@ -100,7 +100,7 @@ def _projects(life: Life, trials: _Trials) -> list[str]:
 def _registered(life: Life, projects: list[str]) -> Iterator[tuple[Hook, list[str]]]:
     """As far as the settings show, each with its command. A demo has nothing to do with the user's hosts."""
     installed = installed_hooks(life.home)
-    for host in () if life.home.is_simulated else HOSTS:
+    for host in () if life.home.is_demo else HOSTS:
         path, is_ours = installed.get(host) or settings_path(host), host in installed
         try:
             if (argv := inspection.registered_argv(host, path)) is not None:
@@ -172,7 +172,7 @@ def install_command(life: Life) -> str:
 
 
 def check_hooks(life: Life, hooks: list[Hook], last_called: dict[str, datetime]) -> list[Check]:
-    if life.home.is_simulated:
+    if life.home.is_demo:
         return [Check("hook", "yellow", "this life is simulated, so no host calls its guard")]
     detail = "none is installed, so your own sessions are not guarded"
     return [_check_hook(life, hook, last_called.get(hook.host)) for hook in hooks] or [

@@ -27,7 +27,7 @@ def _see_log(life: Life) -> str:
 
 def check_scheduler(life: Life) -> Check:
     beat = last_beat(life.home)
-    if life.home.is_simulated:
+    if life.home.is_demo:
         return Check("scheduler", "yellow", "this life is simulated, so nothing is scheduled")
     if beat is None:
         return Check("scheduler", "yellow", "it has not run yet", _START)

@@ -87,7 +87,7 @@ def _check_agent(life: Life, db: Connection, agent: AgentSettings) -> Check:
     ):
         detail = f"none of the last {FRUITLESS_BEFORE_YELLOW} sessions was done: {recent[0].reason}"
         return Check("agent", "yellow", detail, "see `intrusive history` and `intrusive guard log`")
-    return Check("agent", "green", "a script, in this simulation" if life.home.is_simulated else agent.host)
+    return Check("agent", "green", "a script, in this simulation" if life.home.is_demo else agent.host)
 
 
 def _search_path(life: Life) -> str:

@@ -10,8 +10,6 @@ REJECTIONS_BEFORE_SLOWING = 5
 
 def why_held_back(life: Life, db: Connection, project: Project) -> str:
     """Why scheduled sessions start no work of their own choice in this project. Empty if they may."""
-    if life.home.is_simulated:  # There, the schedule alone decides how much happens.
-        return ""
     where = f"in {project.path}" if project.path else "with no project"
     if (waiting := work.count_waiting(db, project.path)) >= project.max_waiting:
         return (

@@ -68,8 +68,7 @@ def _from_this_thought(db: Connection, session: Session) -> list[Memory]:
 
 def related_memories(life: Life, session: Session, task: str) -> list[str]:
     """Those that bear on the task, and that `for_session` does not tell by itself."""
-    # A script reads no prompt, and indexing for it would take a third of a simulation's time.
-    if life.home.is_simulated:
+    if not life.config.memory.prompt_characters:
         return []
     from mind.memory.relevance import bearing_on
 

@@ -58,7 +58,7 @@ def readiness_view(life: Life, since: datetime) -> dict[str, Readiness]:
 
 
 def _why_no_hook(life: Life, hooks: list[Hook]) -> str:
-    if life.home.is_simulated:
+    if life.home.is_demo:
         return "this life is simulated, so no host calls its guard"
     for hook in hooks:
         if found := hook.obstacle:

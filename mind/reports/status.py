@@ -60,7 +60,7 @@ def status_without_settings(home: Home, checks: list[Check]) -> Status:
         paused=bool(read_pause(home).reason),
         running=stack is not None,
         is_scheduling=any((check.part, check.light) == ("scheduler", "green") for check in checks),
-        simulated=home.is_simulated,
+        simulated=home.is_demo,
         prefect_url=stack.prefect_url if stack else None,
         dashboard_url=stack.dashboard_url if stack else None,
         home=home.root,

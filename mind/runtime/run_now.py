@@ -22,7 +22,7 @@ _BUSY = "A session is already running or starting, so no second one was started.
 
 def start_session_now(life: Life, slot: Slot) -> None:
     """Starts `intrusive run`, unless it would be turned away. Two tabs that both ask get one session."""
-    if life.home.is_simulated:
+    if life.home.is_demo:
         raise IntrusiveError("No session runs in a demo.")
     life.read_catalog()
     asked = FileLock(life.home.runtime_file(f"{ASKED_LOCK}.lock"), thread_local=False)

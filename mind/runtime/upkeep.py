@@ -26,7 +26,7 @@ def settle(life: Life) -> list[Planned]:
 
 
 def settle_plan(life: Life, db: Connection) -> list[Planned]:
-    if life.home.is_simulated:  # Its time stopped when the simulation did.
+    if life.home.is_demo:  # Nothing runs there, so nothing is missed.
         return []
     manual.still_open(life, db)
     if (day := DAYS.get(db, life.today())) and day.ritual_at:

@@ -16,7 +16,7 @@ from mind.session.choosing import commitments
 from mind.session.programs import Programs
 from mind.session.records import new_session
 from mind.simulation.agent import HOST
-from mind.simulation.living import UNLIMITED, Lived, Simulation, furnish
+from mind.simulation.living import SCRIPTED, Lived, Simulation, copy_settings, let_thoughts_run_anywhere
 from mind.simulation.script import any_subject, script
 from mind.simulation.shop import Shop, ShopPrograms, play
 from mind.work import agenda
@@ -26,7 +26,8 @@ from safety.log import record_decision
 from safety.replay import Replay, Row
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
-from storage.home import Home
+from storage.files import write_atomically
+from storage.home import SIMULATED_FILE, Home
 from storage.settings.config import Slot
 from storage.tables import decisions, leads
 from storage.tables.decisions import DECISIONS
@@ -47,21 +48,24 @@ _MADE_UP_FOLDER = "/simulated/shop"
 
 
 def demo_home(home: Home) -> Home:
-    return home if home.is_simulated else Home(home.path("demo"))
+    return home if home.is_demo else Home(home.path("demo"))
 
 
 def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[Lived]:
     """Replaces the last demo. Yields a row for each session, and is done when it is exhausted."""
     home, now = Home(like.home.path("demo")), like.now()
-    if like.home.is_simulated or (Path(home.root).exists() and not home.is_simulated):
+    if like.home.is_demo or (Path(home.root).exists() and not home.is_demo):
         raise IntrusiveError(
             f"{home.root} cannot hold a demo: it is inside one, or is a folder that no demo made."
         )
     shutil.rmtree(home.root, ignore_errors=True)
-    furnish(home, like, {})
+    home.folder()
+    write_atomically(home.path(SIMULATED_FILE), "Everything in this home was made up by a simulation.\n")
+    copy_settings(home, like, {})
     demo = _Demo(like, home, seed, tastes, days)
     for rule in script()["rules"]:
         remembering.pin(demo.life, remembering.add(demo.life, rule, source="human", importance=0.9), True)
+    demo.configure(SCRIPTED)
     for day in range(1, days + 1):
         yield from demo.live_day() if day < days else demo.live_last_day()
         demo.make_calls(None, demo.rng.randint(*OWN_CALLS_PER_DAY))
@@ -81,17 +85,18 @@ class _Demo(Simulation):
         self._like, self._replay, self._shop = like, Replay(home), Shop(self.life)
         self._scenes: list[dict[str, Any]] = []
 
-    def _configure(self, changes: dict[str, Any]) -> None:
-        furnish(self.life.home, self._like, changes)
+    def configure(self, changes: dict[str, Any]) -> None:
+        copy_settings(self.life.home, self._like, changes)
+        if "projects" not in changes.get("work", {}):
+            let_thoughts_run_anywhere(self.life.home, self._like)
         self.life.read_settings()
 
     def live_last_day(self) -> list[Lived]:
         """Its night plays every scene, even if the schedule has no room for them all."""
         self._shop.found()
         # The shop is not listed yet, so only the scenes work there.
-        self._configure(
-            UNLIMITED | {"work": {"overrides": [{"path": self._shop.path, **self._shop.settings}]}}
-        )
+        shop = {"path": self._shop.path, **self._shop.settings}
+        self.configure({"budget": SCRIPTED["budget"], "work": {"overrides": [shop]}})
         survey(self.life, self._shop.path, "look")
         self._scenes = [*play()["scenes"]]
         rows = self.live_day()
@@ -152,7 +157,7 @@ class _Demo(Simulation):
 
     def finish(self) -> None:
         self.human.go_through_review()
-        self._configure({"work": {"projects": [self._shop.path], **self._shop.settings}})
+        self.configure({"work": {"projects": [self._shop.path], **self._shop.settings}})
         self._shop.have_mishap()
         for text in script()["agenda"]:
             agenda.add(self.life, text, None, "medium", None)
@@ -174,8 +179,9 @@ class _Demo(Simulation):
         stopped, restarted = self.now - timedelta(hours=21), self.now - timedelta(hours=20)
         detail = "scheduler: not running, so nothing will fire."
         INCIDENTS.insert(db, Incident(INCIDENTS.next_id(db), "scheduler", stopped, detail, restarted))
-        load = 0.2
+        load, beats = 0.2, []
         for step in range(timedelta(days=2) // HEARTBEAT_EVERY):
             at, load = self.now - step * HEARTBEAT_EVERY, 0.8 * load + 0.2 * self.rng.expovariate(5)
             if not stopped <= at < restarted:
-                HEARTBEATS.insert(db, Heartbeat(at, "green", load, 120 + step / 500, None, None))
+                beats.append(Heartbeat(at, "green", load, 120 + step / 500, None, None))
+        HEARTBEATS.add_all(db, beats)

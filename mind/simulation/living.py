@@ -10,6 +10,8 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
+import tomlkit
+
 from mind.calendar import ONE_DAY, ritual_time
 from mind.day import ritual
 from mind.day.mood import Signs
@@ -21,17 +23,19 @@ from mind.simulation.agent import ScriptedPrograms
 from mind.simulation.human import Human, any_tastes
 from mind.work import workspaces
 from storage.db.in_memory import InMemoryDatabase
-from storage.files import merge_tables, write_atomically
-from storage.home import SIMULATED_FILE, Home
-from storage.settings.config import Config, Permission, Slot
-from storage.settings.config_file import render
+from storage.files import merge_tables, read_toml, write_atomically
+from storage.home import Home
+from storage.settings.config import Permission, Slot
 from storage.tables.days import pending_plan
 from storage.tables.sessions import Session
 
 # Fixed, because the weekday sways the mood, and a seed must give the same life on any date.
 FIRST_DAY = date(2026, 1, 5)
-# The schedule alone decides how much happens.
-UNLIMITED = {"budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000}}
+# Settings that any home can have. Nothing is spent, and a script reads no prompt.
+SCRIPTED = {
+    "budget": {"sessions_per_day": 1000, "usd_per_day": 1000, "usd_per_month": 100_000},
+    "memory": {"prompt_characters": 0},
+}
 
 
 @dataclass(frozen=True)
@@ -45,25 +49,32 @@ class Lived:
     accepted: bool
 
 
-def furnish(home: Home, like: Life, changes: dict[str, Any]) -> None:
-    """Copies the moods, thoughts and schedule, and nothing that could reach the outside world."""
+def copy_settings(home: Home, like: Life, changes: dict[str, Any]) -> None:
+    """Copies the moods, thoughts, schedule and queue limit, and nothing that could reach the outside world."""
     agent = like.config.agent
     settings = {
         "agent": {"name": agent.name, "preset": agent.preset, "timeout_seconds": agent.timeout_seconds},
-        "schedule": like.config.schedule.model_dump(mode="json"),
+        "schedule": like.config.schedule.model_dump(mode="json", exclude_none=True),
         "autonomy": {"level": "full", "permissions": list(get_args(Permission))},
         "evolution": {"mode": "full"},
-        "work": {"check": "the project's tests", "repairs": 0},
+        "work": {"check": "the project's tests", "repairs": 0, "max_waiting": like.config.work.max_waiting},
         "hardware": {"awareness": "oblivious"},
     }
     # Any host but `manual` has its sessions dispatched. Neither this one nor the check is ever started.
     settings["agent"] |= {"host": "command", "command": ["true"]}
     home.folder()
-    write_atomically(home.path(SIMULATED_FILE), "Everything in this home was made up by a simulation.\n")
-    write_atomically(home.config, render(Config.model_validate(merge_tables(settings, changes))))
+    write_atomically(home.config, tomlkit.dumps(merge_tables(settings, changes)))
     for source, copy in ((like.home.moods, home.moods), (like.home.thoughts, home.thoughts)):
         if Path(source).exists():
             shutil.copyfile(source, copy)
+        else:
+            Path(copy).unlink(missing_ok=True)
+
+
+def let_thoughts_run_anywhere(home: Home, like: Life) -> None:
+    """The scripted agent works in empty folders, so its thoughts file asks for no project and no lead."""
+    anywhere = {name: {"needs_project": False, "needs_lead": False} for name in like.catalog.thoughts}
+    write_atomically(home.thoughts, tomlkit.dumps(merge_tables(read_toml(like.home.thoughts), anywhere)))
 
 
 class Simulation:
@@ -135,5 +146,7 @@ def scratch_simulation(
     visit_every: int = 1,
 ) -> Iterator[Simulation]:
     with TemporaryDirectory(prefix="intrusive-simulation-") as folder:
-        furnish(home := Home(folder), like, UNLIMITED | {"evolution": {"mode": "full" if evolves else "off"}})
+        home = Home(folder)
+        copy_settings(home, like, SCRIPTED | {"evolution": {"mode": "full" if evolves else "off"}})
+        let_thoughts_run_anywhere(home, like)
         yield Simulation(home, seed, tastes, visit_every=visit_every)

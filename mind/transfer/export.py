@@ -121,7 +121,7 @@ class _Export:
     def _write_journal(self, frozen: Database) -> None:
         """For people only. A restored home writes it again from the records."""
         life = Life(self._life.home, self._life.now, database=frozen)
-        title = f"# {life.config.agent.name}'s journal{' (simulated)' * life.home.is_simulated}"
+        title = f"# {life.config.agent.name}'s journal{' (simulated)' if life.home.is_demo else ''}"
         # Two spaces end a line in Markdown.
         entries = [
             f"## {entry.day}\n\n" + "  \n".join(entry.text.splitlines())

@@ -27,7 +27,7 @@ def revise(life: Life, item_id: int, text: str) -> str:
         if work is None:
             raise IntrusiveError(f"Item {item_id} is a {item.kind}, which can only be accepted or rejected.")
         instruct(life, db, item_id, YOU, text)
-    if life.home.is_simulated:
+    if life.home.is_demo:
         return "Noted. In a home of your own the next session would take it up, but none runs in a demo."
     if not host_named(life.config.project(work.project).agent.host).starts_agent:
         return "Noted. It waits until you name an agent, as agent.host starts none."

@@ -1,11 +1,9 @@
-"""The database of a simulation, which makes some 60,000 small queries in a scratch home that nothing else uses."""
+"""The database of a simulation, which makes many small queries in a home that no other process uses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import cast
 
 from storage.db.database import Connection, Database, attach, building, connect, migrate, prepare
-from storage.db.mirror import Mirror
 from storage.home import Home
 
 
@@ -18,11 +16,10 @@ class InMemoryDatabase(Database):
         # Its tables are small, so planning a query well costs more than it saves. One transaction lasts its whole
         # life, since a fault ends the simulation anyway.
         self._connection.execute("SET threads = 1; PRAGMA disable_optimizer; BEGIN")
-        self._mirror = Mirror(self._connection)
 
     @contextmanager
     def lease(self) -> Iterator[Connection]:
-        yield cast(Connection, self._mirror)
+        yield self._connection
 
     kept_open = lease
 

@@ -97,7 +97,7 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
         for result in ("self-reported", "rejected", "reverted", "running", "skipped")
         if results[result]
     ]
-    if_running = ", once this is running" * (not (view.status.is_scheduling or life.home.is_simulated))
+    if_running = ", once this is running" * (not (view.status.is_scheduling or life.home.is_demo))
     show_figures(
         figure(
             "Last night",

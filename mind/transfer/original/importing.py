@@ -81,5 +81,5 @@ def _check_fit(home: Home, source: Source, config: OldConfig) -> None:
             f"The home, {home.root}, is inside the folder to import, which must not change. Point INTRUSIVE_HOME "
             "somewhere else."
         )
-    if home.is_simulated:
+    if home.is_demo:
         raise IntrusiveError("This home is a demo, where real records would mix with made-up ones.")

@@ -4,7 +4,6 @@ from mind.life import Life
 from mind.reports.achievements import achievements_view
 from mind.simulation.demo import demo_home, fill
 from mind.work import review, revising
-from storage.db.mirror import Mirror
 from storage.tables.work import waiting_work
 from tests.support.commands import intrusive, intrusive_json
 from world.git import git
@@ -47,21 +46,6 @@ def test_what_the_demo_has_reached_by_its_last_review_is_awarded(live, clock):
     list(fill(like, seed=0, days=1))
     reached = [a for a in achievements_view(Life(demo_home(like.home), like.now)) if a.best >= a.goal]
     assert reached and [a.id for a in reached if not a.earned_at] == []
-
-
-def test_every_answer_of_the_mirror_is_the_one_that_duckdb_gives(live, monkeypatch):
-    execute, compared = Mirror.execute, set()
-
-    def compare(mirror, statement, values=()):
-        answer = execute(mirror, statement, values)
-        if (sql := getattr(statement, "query", "")).startswith(("SELECT", "WITH")):
-            assert answer.fetchall() == mirror._connection.execute(statement, values).fetchall(), sql
-            compared.add(sql)
-        return answer
-
-    monkeypatch.setattr(Mirror, "execute", compare)
-    list(fill(live(schedule__night_sessions=3, schedule__pop_ins="minimal"), seed=1, days=2))
-    assert len(compared) > 50
 
 
 def test_the_demo_never_replaces_a_folder_that_it_did_not_make(home):

@@ -10,6 +10,7 @@ from mind.simulation import living
 from mind.simulation.human import read_tastes
 from storage.db.database import Database
 from storage.errors import BadFileError
+from storage.tables.work import waiting_work
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 
@@ -49,7 +50,7 @@ def test_it_lives_this_homes_thoughts_and_schedule_and_learns_only_with_evolutio
         name: float(name in ("mine", "add-missing-test", "make-a-toy")) for name in life.catalog.thoughts
     }
     learning, idle = (lived(life, 14, tastes=tastes, evolves=evolves) for evolves in (True, False))
-    assert len(learning) == 14 * 8 and all(row.accepted == tastes[row.thought] for row in learning)
+    assert all(row.accepted == tastes[row.thought] for row in learning)
     assert sum(row.accepted for row in learning[-40:]) >= 20 > 14 >= sum(row.accepted for row in idle[-40:])
     assert max(Counter(row.thought for row in learning).values()) <= 0.35 * len(learning)
 
@@ -63,6 +64,16 @@ def test_a_human_who_comes_seldom_judges_only_then_and_rates_no_pop_in(live, vis
     judged = evidence.filter(evidence["accepted"] | evidence["rejected"])
     assert {(day - living.FIRST_DAY).days + 1 for day in judged["day"]} == days_judged
     assert {row.slot for row in rows} == {"day", "night"} and "day" not in judged["slot"]
+
+
+def test_the_queue_ends_for_a_human_who_never_comes_as_it_does_in_any_home(live):
+    life = live(schedule__night_sessions=4, schedule__pop_ins="off", work__max_waiting=3)
+    with living.scratch_simulation(life, 1, visit_every=0) as simulation:
+        rows = [row for _ in range(3) for row in simulation.live_day()]
+        with simulation.database.lease() as db:
+            assert len(waiting_work(db)) == 3
+        assert not simulation.life.home.is_demo, "so no code can tell it from any other home"
+    assert len(rows) < 6
 
 
 @pytest.mark.parametrize(
