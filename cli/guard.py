@@ -11,6 +11,7 @@ from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
 from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table, warn
 from mind.wording import shortened
 from storage.errors import IntrusiveError
+from storage.files import version_of
 from storage.home import Home
 from storage.host_names import guarded_host_names
 
@@ -27,12 +28,20 @@ else:
 Host = Annotated[HostName, typer.Option(case_sensitive=False)]
 Folder = Annotated[Path, typer.Option(help="The folder that commands run in.")]
 LOG_ROWS = 30
+_MODE_NOTICES = {
+    "enforcing": "The guard is enforcing: a call that breaks a rule is stopped, or put to you. "
+    "To only log such calls, run `{install} --observe`.",
+    "observing": "The guard is observing: it stops nothing, and `intrusive guard log` shows what it would have. "
+    "To enforce, run `{install}`.",
+    "off": "The guard is off. To have it judge calls, run `intrusive config set guard.aegis_enabled true`.",
+}
 
 
 @guard.command(context_settings=FREE_TEXT)
 def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
     """Judge one shell command. Nothing is run or recorded."""
     from safety import Guard
+    from safety.hook import HookPolicy
     from safety.senses.familiar import has_memory
 
     home = Home.locate()
@@ -42,6 +51,8 @@ def check(command: str, cwd: Folder = Path(), as_json: Json = False) -> None:
         verdict = check_with_every_signal(home, command, cwd.expanduser())
     else:
         verdict = Guard().check_command(command, cwd.expanduser())
+    if verdict.signal == "aegis" and not verdict.enforced:
+        verdict = verdict._replace(enforced=HookPolicy(home).mode()[0].enforces_aegis)
     for warning in verdict.warnings:
         warn(f"Warning: {warning}")
     if as_json:
@@ -94,45 +105,65 @@ def replay(
             _explain(verdict, f"{path.name}:{row.line}  {shortened(subject)}")
     if not as_json:
         judged = f"{counts['block']} would be blocked, {counts['ask']} would ask, and {counts['pass']} pass."
-        say(judged + f" {counts['unreadable']} could not be read." * bool(counts["unreadable"]), "bold")
+        if counts["unreadable"]:
+            judged += f" {counts['unreadable']} could not be read."
+        say(judged, "bold")
     raise typer.Exit(1 if counts["unreadable"] else 0)
 
 
 @guard.command()
 def install(
     host: Host,
+    observe: Annotated[bool, typer.Option("--observe", help="Log and save, but stop nothing.")] = False,
     print_only: Annotated[bool, typer.Option("--print", help="Only show the settings.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Register the guard for your own sessions on a host. Your other settings are kept."""
-    from safety.hosts import guarded_host
+    """Guard your own sessions on a host, and enforce the rules there. Your other settings are kept."""
     from safety.installing import install
     from safety.undo.saving import limits_of, notice
     from storage.guard.mode import read_mode
+    from storage.settings.config_file import set_value
 
     home = open_life().home
-    enforces = read_mode(home).enforces_aegis
     if print_only:
-        guarded_host(host).write_files(home)
-        print(json.dumps(guarded_host(host).guard_settings(home, fails_closed=enforces), indent=2))
-        return
+        return _print_settings(host, home, observe)
     only_for_the_human("guard install")
     if home.is_demo:
         raise IntrusiveError(
             "A demo is replaced by the next one, so no hook may depend on it. Use your own home."
         )
-    changed, path = install.install(host, home), install.settings_path(host)
+    path = install.settings_path(host)
+    before = version_of(path)
+    if observe and ((mode := read_mode(home)).hook_enforcement or not mode.observe_only):
+        set_value(home, "guard.observe_only", "true")
+        set_value(home, "guard.hook_enforcement", "false")
+    install.choose_mode(home, enforces=not observe)
+    changed = install.install(host, home) or version_of(path) != before
+    word = read_mode(home).for_hooks(home).word
     if as_json:
-        print_json({"host": host, "changed": changed, "settings": str(path), "undo": limits_of(home).enabled})
-        return
+        undo = limits_of(home).enabled
+        return print_json(
+            {"host": host, "changed": changed, "settings": str(path), "mode": word, "undo": undo}
+        )
     say(
         f"{'Installed' if changed else 'Already installed'} in {path}. It applies once the host restarts.",
         "bold",
     )
-    if not enforces:
-        say("It only observes: `intrusive guard log` shows what it would have stopped.")
-        say("To enforce, run `intrusive config set guard.observe_only false`.")
-    say(notice(home))
+    say(_MODE_NOTICES[word].format(install=f"intrusive guard install --host {host}"))
+    return say(notice(home))
+
+
+def _print_settings(host: str, home: Home, observe: bool) -> None:
+    from safety.hosts import guarded_host
+    from storage.guard.mode import read_mode
+
+    enforces = read_mode(home).for_hooks(home).enforces_aegis
+    guarded_host(host).write_files(home)
+    print(json.dumps(guarded_host(host).guard_settings(home, fails_closed=enforces), indent=2))
+    if not enforces and not observe:
+        warn("To have that hook enforce, first run `intrusive config set guard.hook_enforcement true`.")
+    elif enforces and observe:
+        warn("That hook enforces, like this home's others: --print changes no mode.")
 
 
 @guard.command()

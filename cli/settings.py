@@ -101,9 +101,13 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
     sections = {key.partition(".")[0] for key in changed_keys}
     if "guard" in sections:
         from safety.installing.install import publish_mode, refresh_hooks
+        from storage.guard import opt_in
         from storage.guard.mode import read_mode
 
-        publish_mode(home, read_mode(home))
+        mode = read_mode(home)
+        if "guard.observe_only" in changed_keys and mode.observe_only and opt_in.has_hook(home):
+            opt_in.record_choice(home, enforces=False)
+        publish_mode(home, mode)
         for path in refresh_hooks(home):
             warn(f"The hook in {path} was updated to match.")
     if "memory" in sections:

@@ -63,9 +63,15 @@ class Reply(NamedTuple):
         return shim.pack_reply(self.stdout, self.stderr)
 
 
+class HookPolicy(Policy):
+    def mode(self) -> tuple[Mode, tuple[str, ...]]:
+        mode, problems = super().mode()
+        return mode.for_hooks(self._home), problems
+
+
 class Hook:
     def __init__(self, home: Home, senses: "Senses | None" = None, keeper: Keeper | None = None) -> None:
-        self._home, self._policy, self._senses = home, Policy(home), senses
+        self._home, self._policy, self._senses = home, HookPolicy(home), senses
         self._keeper = keeper or Keeper(home)
         self._published: Mode | None = None
 
@@ -153,11 +159,11 @@ class Hook:
     ) -> Reply:
         verdict, dialect = judgement.verdict, _dialect_of(request)
         try:
+            self._publish_mode()
             if request.session != PROBE_SESSION:
                 self._record(
                     request, call, judgement, dialects.is_put_to_human(dialect, verdict, human_present)
                 )
-            self._publish_mode()
         except OSError as error:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")

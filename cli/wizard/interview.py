@@ -11,6 +11,7 @@ from cli.wizard.terminal import Options, Terminal, complain
 from mind.wording import shortened
 from safety.installing.install import installed_hooks
 from storage.errors import IntrusiveError
+from storage.guard.opt_in import is_opted_in
 from storage.secrets.masking import mask_secrets
 from storage.settings.draft import Draft
 from world.hosts import host_named
@@ -25,6 +26,8 @@ class Interview:
         self.terminal, self.draft = terminal, draft
         self._installed_hooks = list(installed_hooks(draft.home))
         self.hooks = self._installed_hooks
+        self._hooks_enforced = is_opted_in(draft.home) or not self._installed_hooks
+        self.hooks_enforce = self._hooks_enforced
         self.wants_encoder = False
         self.is_brief = False
         # Those whose check has yet to be asked about.
@@ -46,7 +49,8 @@ class Interview:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.draft.has_changes or self.hooks_to_add or self.hooks_to_remove or self.wants_encoder)
+        hooks_change = self.hooks_to_add or self.hooks_to_remove or self.hooks_enforce != self._hooks_enforced
+        return bool(self.draft.has_changes or hooks_change or self.wants_encoder)
 
     def until_accepted(self, attempt: Callable[[], Answer]) -> Answer:
         while True:

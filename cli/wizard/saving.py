@@ -22,6 +22,8 @@ def save(ask: Interview) -> bool:
         tell(f"Saved in {home.root}", "bold")
         with _reported(failures, "`intrusive status` shows what is amiss."):
             follow_up(home, [key for key, _, _ in ask.draft.changed_settings()])
+            if ask.hooks:
+                install.choose_mode(home, enforces=ask.hooks_enforce)
         for host in ask.hooks_to_add:
             with _reported(failures, f"To try again: `intrusive guard install --host {host}`"):
                 install.install(host, home)

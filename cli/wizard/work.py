@@ -149,11 +149,12 @@ def guard(ask: Interview) -> None:
         chosen = ask.terminal.choose("What does it do there?", _GUARD_MODES, current)
         if chosen != current:
             ask.draft.set(_GUARD_SETTINGS[chosen])
+            ask.hooks_enforce = chosen != "observe"
         ask.switch("memory.in_own_sessions", "Add its mood and pinned rules to them?")
 
 
 def guard_mode(ask: Interview) -> str:
-    mode = ask.draft.config.guard.mode
+    mode = ask.draft.config.guard.mode._replace(opted_in=ask.hooks_enforce)
     return "everything" if mode.enforces_learned else "rules" if mode.enforces_aegis else "observe"
 
 

@@ -22,8 +22,10 @@ _FETCH = "run `intrusive models fetch`, which downloads it (23 MB)"
 def check_guard(life: Life, hooks: list[Hook]) -> Iterator[Check]:
     answers = is_listening(life.home)
     rules, resident = _check_rules(life, hooks), _check_resident(life.home, answers)
-    troubles = [check for check in (rules, resident) if check.light != "green"]
-    yield from troubles or [Check("guard", "green", f"{rules.detail}; {resident.detail}")]
+    if rules.light == resident.light == "green":
+        yield Check("guard", "green", f"{rules.detail}; {resident.detail}")
+    else:
+        yield from (check for check in (rules, resident) if check.light != "green")
     yield check_senses(life, answers)
     for project in watched_projects(life):
         if problems := Policy(life.home).project_rules(project).warnings:
@@ -32,7 +34,7 @@ def check_guard(life: Life, hooks: list[Hook]) -> Iterator[Check]:
 
 def rules_switched_off(life: Life) -> Check | None:
     if not life.config.guard.aegis_enabled:
-        detail = "the rules are switched off, so your own sessions are not judged"
+        detail = "the rules are off, so your own sessions are not judged"
         return Check("guard", "yellow", detail, "run `intrusive config set guard.aegis_enabled true`")
     disabled = Policy(life.home).user_rules().disabled
     if all(any(fnmatchcase(rule, pattern) for pattern in disabled) for rule in BUILT_IN):
@@ -48,9 +50,9 @@ def _check_rules(life: Life, hooks: list[Hook]) -> Check:
         return Check("guard", "yellow", " ".join(problems), "mend that file")
     if switched_off := rules_switched_off(life):
         return switched_off
+    mode = mode.for_hooks(life.home)
     if hosts := [hook.host for hook in hooks if hook.is_in_force]:
-        stance = "enforcing" if mode.enforces_aegis else "only observing"
-        return Check("guard", "green", f"{stance} in your own sessions on {joined(hosts)}")
+        return Check("guard", "green", f"{mode.word} in your own sessions on {joined(hosts)}")
     if mode.enforces_aegis:
         detail = "it is set to enforce, but no hook is in force, so it stops nothing in your own sessions"
         return Check("guard", "yellow", detail, f"run `{install_command(life)}`")

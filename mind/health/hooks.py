@@ -19,9 +19,12 @@ from safety.disk.places import repository_of
 from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
 from safety.installing import inspection
 from safety.installing.inspection import Obstacle
-from safety.installing.install import installed_hooks, settings_path
+from safety.installing.install import installed_hooks, refresh_hooks, settings_path
 from storage.errors import BadFileError
 from storage.files import version_of, write_atomically
+from storage.guard import opt_in
+from storage.guard.mode import published_at
+from storage.tables import decisions
 
 # A failure may have been no more than a busy machine.
 PASS_LASTS, FAILURE_LASTS = timedelta(hours=1), timedelta(minutes=2)
@@ -69,6 +72,7 @@ def watched_projects(life: Life) -> list[str]:
 
 def try_hooks(life: Life, afresh_in: Path | None = None) -> None:
     """Runs each hook whose trial is due. `afresh_in` runs them all, as they apply in that folder too."""
+    _adopt_hooks(life)
     trials, now = _read_trials(life), life.now().timestamp()
     before = asdict(trials)
     if afresh_in:
@@ -84,6 +88,18 @@ def try_hooks(life: Life, afresh_in: Path | None = None) -> None:
             trials.obstacles[host], trials.gaps[host] = obstacle and [*obstacle], gap and [*gap]
     if asdict(trials) != before:
         write_atomically(life.home.runtime_file(_TRIALS), json.dumps(asdict(trials)), durable=False)
+
+
+def _adopt_hooks(life: Life) -> None:
+    """Records a mode for hooks that have none. Whoever enforced once, and went back, chose to observe."""
+    home = life.home
+    if opt_in.recorded_choice(home) is None and opt_in.has_hook(home):
+        decisions.load_spool(life.database)
+        with life.database.lease() as db:
+            has_enforced = decisions.stopped_own_call_before(db, published_at(home))
+        went_back = has_enforced and not life.config.guard.mode.enforces_aegis
+        opt_in.record_choice(home, opt_in.is_opted_in(home) and not went_back)
+        refresh_hooks(home)
 
 
 def _read_trials(life: Life) -> _Trials:
@@ -109,7 +125,7 @@ def _registered(life: Life, projects: list[str]) -> Iterator[tuple[Hook, list[st
                 yield Hook(host, path, is_ours, obstacle, _gap_in_settings(host, projects)), argv
             elif is_ours:
                 fix = (
-                    f"run `intrusive guard install --host {host}`, "
+                    f"run `{inspection.reinstall_command(host, life.home)}`, "
                     f"or `intrusive guard uninstall --host {host}` if you meant it to go"
                 )
                 gone = Obstacle(f"it has gone from {path}, so your own sessions are not guarded", fix)
@@ -136,7 +152,7 @@ def _unreadable(error: Exception, path: Path | str) -> Obstacle:
 def _try(life: Life, hook: Hook, argv: list[str], projects: list[str]) -> tuple[Obstacle | None, ...]:
     """The obstacle and the gap."""
     try:
-        if obstacle := inspection.obstacle_in_trial(hook.host, argv, hook.path, life.home.root):
+        if obstacle := inspection.obstacle_in_trial(hook.host, argv, hook.path, life.home):
             return obstacle, None
         for project in projects:
             if flaw := guarded_host(hook.host).flaw_in_trial(str(hook.path), project):
@@ -185,7 +201,7 @@ def _check_hook(life: Life, hook: Hook, last_called: datetime | None) -> Check:
     if found := hook.obstacle or hook.gap:
         return Check(part, "red" if hook.is_ours else "yellow", *found)
     if guarded_host(hook.host).has_outdated_files(life.home):
-        fix = f"run `intrusive guard install --host {hook.host}`, and restart the host"
+        fix = f"run `{inspection.reinstall_command(hook.host, life.home)}`, and restart the host"
         return Check(part, "yellow", "its plugin is from another release", fix)
     state = "installed, and it blocks a test call" if hook.was_tried else "installed"
     if last_called is None:

@@ -8,6 +8,7 @@ from mind.reports.readiness import Readiness, readiness_view
 from storage.tables import decisions
 from storage.tables.decisions import DayOfCalls, Decision, RuleAlarms
 
+_MODES = {"enforced": "enforcing", "off": "off", "not in force": "off"}
 REPORT_DAYS = 28
 
 
@@ -24,6 +25,8 @@ class GuardReport:
     days: list[DayOfCalls]
     # For `aegis` and for `learned`.
     readiness: dict[str, Readiness]
+    # In the user's own sessions: enforcing, observing, or off where no hook is in force or the rules are switched off.
+    mode: str
 
 
 def log_view(life: Life, limit: int | None, *, flagged_only: bool) -> list[Decision]:
@@ -44,4 +47,6 @@ def report_view(life: Life) -> GuardReport:
         rules = [*map(_with_wrong_share, decisions.alarms_by_rule(db, since))]
         days = decisions.calls_by_day(db, since, zone)
     calls = sum(day.calls for day in days)
-    return GuardReport(REPORT_DAYS, calls, rules, days, readiness_view(life, since))
+    readiness = readiness_view(life, since)
+    mode = _MODES.get(readiness["aegis"].state, "observing")
+    return GuardReport(REPORT_DAYS, calls, rules, days, readiness, mode)

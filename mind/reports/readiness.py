@@ -40,7 +40,7 @@ def readiness_view(life: Life, since: datetime) -> dict[str, Readiness]:
     with life.database.lease() as db:
         alarms = decisions.alarms_by_rule(db, since, own_only=True)
         days = decisions.calls_by_day(db, since, life.config.schedule.timezone, own_only=True)
-    mode, hooks = life.config.guard.mode, hooks_of(life)
+    mode, hooks = life.config.guard.mode.for_hooks(life.home), hooks_of(life)
     unhooked = [] if any(hook.is_in_force for hook in hooks) else [_why_no_hook(life, hooks)]
     off = [f"{check.detail}. To change that, {check.fix}"] if (check := rules_switched_off(life)) else []
 
@@ -113,7 +113,10 @@ def _stage(
     if off:
         state, words = "off", [*off, *unhooked]
     elif unhooked:
-        state, words = "not in force", ["they are set to be enforced, but stop nothing"] * is_set + unhooked
+        state, words = (
+            "not in force",
+            ["they are set to be enforced, but stop nothing", *unhooked] if is_set else unhooked,
+        )
     elif is_set:
         state, words = "enforced", [f"they are enforced in your own sessions on {hosts}", *gaps]
     elif doubts:

@@ -58,7 +58,7 @@ def publish(life: Life) -> GuardReport:
     """Writes the files that other tools and the hooks read, and returns the report."""
     decisions.load_spool(life.database)
     try_hooks(life)
-    report, mode = report_view(life), life.config.guard.mode
+    report, mode = report_view(life), life.config.guard.mode.for_hooks(life.home)
     status = {
         "updated_at": life.local(life.now()).isoformat(),
         "enforces_aegis": mode.enforces_aegis,

@@ -10,6 +10,8 @@ from typing import NamedTuple
 from safety.guard import PROBE_SESSION
 from safety.hosts import guarded_host
 from safety.installing.settings import read_settings
+from storage.guard.mode import last_good_mode
+from storage.guard.opt_in import has_hook
 from storage.home import SESSION_VARIABLE, Home
 
 
@@ -26,27 +28,33 @@ def can_start(argv: list[str]) -> bool:
     return bool(argv) and all(os.path.exists(part) for part in argv[:-1] if os.path.isabs(part))
 
 
-def _reinstall(problem: str, host: str) -> Obstacle:
-    return Obstacle(problem, f"run `intrusive guard install --host {host}`")
+def reinstall_command(host: str, home: Home) -> str:
+    """It keeps the mode."""
+    command = f"intrusive guard install --host {host}"
+    return f"{command} --observe" if has_hook(home) and not last_good_mode(home).enforces_aegis else command
+
+
+def _reinstall(problem: str, host: str, home: Home) -> Obstacle:
+    return Obstacle(problem, f"run `{reinstall_command(host, home)}`")
 
 
 def obstacle_in_settings(host: str, home: Home, argv: list[str], path: Path) -> Obstacle | None:
     """What keeps a registered hook from working, as far as reading the host's settings shows."""
     if not can_start(argv):
-        return _reinstall("the hook's command does not work", host)
+        return _reinstall("the hook's command does not work", host, home)
     if argv[-1] != home.root:
-        return _reinstall(f"the hook reports to another home, {argv[-1]}", host)
+        return _reinstall(f"the hook reports to another home, {argv[-1]}", host, home)
     if flaw := guarded_host(host).flaw_in(read_settings(path), str(path), home):
-        return _reinstall(flaw, host)
+        return _reinstall(flaw, host, home)
     return _switched_off_in(host, [str(path)])
 
 
-def obstacle_in_trial(host: str, argv: list[str], path: Path, folder: str) -> Obstacle | None:
+def obstacle_in_trial(host: str, argv: list[str], path: Path, home: Home) -> Obstacle | None:
     """What only running the hook, or asking the host, shows."""
     if not shim_refuses(host, argv):
-        return _reinstall("the hook's command does not work", host)
-    if flaw := guarded_host(host).flaw_in_trial(str(path), folder):
-        return _reinstall(flaw, host)
+        return _reinstall("the hook's command does not work", host, home)
+    if flaw := guarded_host(host).flaw_in_trial(str(path), home.root):
+        return _reinstall(flaw, host, home)
     return None
 
 

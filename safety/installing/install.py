@@ -10,10 +10,9 @@ from safety.hosts.contract import Json
 from safety.installing.inspection import can_start, registered_argv
 from safety.installing.settings import read_settings, write_settings
 from storage.errors import BadFileError
+from storage.guard import opt_in
 from storage.guard.mode import Mode, read_mode, save_mode
 from storage.home import Home
-
-_INSTALLED = "installed.json"
 
 
 def settings_path(host: str) -> Path:
@@ -23,14 +22,27 @@ def settings_path(host: str) -> Path:
 def publish_mode(home: Home, mode: Mode) -> None:
     """Keeps the files that follow from the mode in step with it."""
     home.folder("guard")
+    mode = mode.for_hooks(home)
     for host in guarded_hosts():
         host.follow_mode(home, mode)
     save_mode(home, mode)
 
 
+def choose_mode(home: Home, *, enforces: bool) -> None:
+    """For all of this home's hooks."""
+    opt_in.record_choice(home, enforces)
+    publish_mode(home, read_mode(home))
+    refresh_hooks(home)
+
+
 def install(host: str, home: Home) -> bool:
     """Whether the settings changed. A host has one guard, so another home's is replaced."""
-    mode = read_mode(home)
+    opt_in.record_choice(home, opt_in.is_opted_in(home))
+    return _register(host, home)
+
+
+def _register(host: str, home: Home) -> bool:
+    mode = read_mode(home).for_hooks(home)
     publish_mode(home, mode)
     described = guarded_host(host)
     described.write_files(home)
@@ -45,6 +57,8 @@ def uninstall(host: str, home: Home) -> bool:
     changed = _change(host, guarded_host(host).remove_guard)
     if host in (installed := installed_hooks(home)):
         _remember(home, {name: path for name, path in installed.items() if name != host})
+        if len(installed) == 1:
+            opt_in.record_choice(home, None)
     return changed
 
 
@@ -73,7 +87,7 @@ def _install_again(home: Home, is_wanted: Callable[[str, list[str]], bool]) -> d
         with suppress(BadFileError, AttributeError, TypeError, ValueError):
             argv = registered_argv(host, path) or [""]
             if path == settings_path(host) and argv[-1] == home.root and is_wanted(host, argv):
-                changed[path] = install(host, home)
+                changed[path] = _register(host, home)
     return changed
 
 
@@ -81,14 +95,15 @@ def installed_hooks(home: Home) -> dict[str, Path]:
     """By host, the settings that `install` wrote to, so that a hook which vanishes from them is missed."""
     return {
         host: Path(path)
-        for host, path in read_settings(home.path("guard", _INSTALLED)).items()
+        for host, path in read_settings(home.path("guard", opt_in.INSTALLED_FILE)).items()
         if host in HOSTS
     }
 
 
 def _remember(home: Home, installed: dict[str, Path]) -> None:
     write_settings(
-        Path(home.folder("guard"), _INSTALLED), {host: str(path) for host, path in installed.items()}
+        Path(home.folder("guard"), opt_in.INSTALLED_FILE),
+        {host: str(path) for host, path in installed.items()},
     )
 
 

@@ -1,10 +1,13 @@
 """The `guard.*` settings as the guard reads them, and the snapshot of the last good ones."""
 
 import json
-from typing import NamedTuple
+import os
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
 from storage.errors import BadFileError
 from storage.files import read_toml, write_atomically
+from storage.guard.opt_in import is_opted_in
 from storage.home import Home
 
 
@@ -18,6 +21,8 @@ class Mode(NamedTuple):
     legacy_ensemble: bool = False
     alpha_prudence: float = 0.0
     models_dir: str = "models/ensemble"
+    # No setting: see `for_hooks`.
+    opted_in: bool = False
 
     @property
     def enforces_learned(self) -> bool:
@@ -25,11 +30,22 @@ class Mode(NamedTuple):
 
     @property
     def enforces_aegis(self) -> bool:
-        return self.aegis_enabled and (self.hook_enforcement or not self.observe_only)
+        return self.aegis_enabled and (self.opted_in or self.hook_enforcement or not self.observe_only)
+
+    @property
+    def word(self) -> Literal["enforcing", "observing", "off"]:
+        return "enforcing" if self.enforces_aegis else "observing" if self.aegis_enabled else "off"
+
+    def for_hooks(self, home: Home) -> "Mode":
+        """The mode of the installed hooks, which enforce the rules where the library only observes."""
+        with suppress(BadFileError):
+            return self._replace(opted_in=is_opted_in(home))
+        return self
 
 
 def read_mode(home: Home) -> Mode:
     table, defaults = read_toml(home.config).get("guard", {}), Mode()._asdict()
+    del defaults["opted_in"]
     if not isinstance(table, dict):
         raise BadFileError(f"{home.config}: guard: expected a table, written [guard]")
     for key, value in table.items():
@@ -52,6 +68,11 @@ def saved_mode(home: Home) -> Mode | None:
             return Mode(**json.load(file)["mode"])
     except (OSError, ValueError, LookupError, TypeError):
         return None
+
+
+def published_at(home: Home) -> float:
+    """When the snapshot was last written, in seconds since 1970."""
+    return os.path.getmtime(_snapshot_path(home)) if os.path.exists(_snapshot_path(home)) else 0
 
 
 def last_good_mode(home: Home) -> Mode:

@@ -318,7 +318,10 @@ class GuardSettings(Strict):
         _MODE.aegis_enabled, strict=True, description="Evaluate the rule floor, AEGIS."
     )
     observe_only: bool = Field(
-        _MODE.observe_only, strict=True, description="Log what would be stopped, and let every call through."
+        _MODE.observe_only,
+        strict=True,
+        description="Log what would be stopped, and stop nothing. An installed hook enforces AEGIS all the same, "
+        "until `guard install --observe` or `config set` says to observe.",
     )
     phase: int = Field(
         _MODE.phase,

@@ -100,6 +100,8 @@ def _filters(life: Life) -> tuple[Search, DecisionFilter]:
 
 
 def _summary(life: Life, report: GuardReport, days: list[DayOfCalls]) -> None:
+    colour = palette.LIGHTS["green" if report.mode == "enforcing" else "yellow"]
+    show(row(text("muted", "In your own sessions"), chip(report.mode, colour)))
     if not report.calls:
         show_empty(
             "The guard has seen no call lately",

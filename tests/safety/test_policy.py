@@ -26,7 +26,7 @@ def test_the_modes(guard, home, project, settings, verdict, enforced):
 
 
 def test_the_guard_and_the_config_agree_on_the_settings():
-    assert GuardSettings().model_dump() == Mode()._asdict()
+    assert GuardSettings().model_dump() | {"opted_in": False} == Mode()._asdict()
 
 
 def test_hook_enforcement_keeps_a_settings_file_for_claude(home):

@@ -54,7 +54,7 @@ def test_enforcing_stops_a_call_in_bypass_mode_and_observing_logs_it(home, web, 
     check = next(c for c in intrusive_json("doctor")["checks"] if c["part"] == f"{host} hook")
     assert check["light"] == "green" and "last called" in check["detail"]
 
-    configure(home, guard__observe_only=True)
+    intrusive("config", "set", "guard.observe_only", "true")
     assert turn()[1] == {"blocked", "asked", "harmless"}
     log = [
         (row["rule"], row["enforced"], row["cwd"]) for row in intrusive_json("guard", "log") if row["rule"]
