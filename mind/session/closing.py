@@ -9,6 +9,7 @@ from mind.life import Life
 from mind.limits import pausing, trust
 from mind.messages import tell
 from mind.session import offering, opinion
+from mind.session.choosing import MAX_SESSIONS_ON_ONE_PIECE, UNFINISHED
 from mind.session.episodes import record_session
 from mind.session.gathering import gather_work
 from mind.session.records import close
@@ -19,12 +20,12 @@ from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.guard import mandates
 from storage.secrets.masking import mask_secrets
-from storage.tables import decisions, remarks, steps
+from storage.tables import decisions, remarks, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.incidents import open_incidents
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import TURNED_AWAY, Session
-from storage.tables.work import CUT_SHORT
+from storage.tables.work import CUT_SHORT, WORK, Work
 from world.git import is_ancestor
 from world.workspaces.worktree import Worktree
 
@@ -32,6 +33,7 @@ from world.workspaces.worktree import Worktree
 def finish(sitting: Sitting) -> Session:
     life, session = sitting.life, sitting.session
     mandates.withdraw(life.home, session.id)
+    _ = sitting.known  # It is read under a lease of its own.
     sitting.save_last_step()
     # If the workspace cannot be read, nothing is offered and it is left as it is.
     with suppress(IntrusiveError, OSError):
@@ -98,6 +100,8 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
     offering.file_requests(life, db, session, calls)
     record_session(life, db, session, calls)
     _return_unused_grant(db, session)
+    if sitting.known:
+        _return_instructions(db, session, sitting.known)
     if session.agenda_item:
         agenda.park_if_stuck(life, db, session.agenda_item)
     _move_trust(life, db, session, calls, is_sound=is_sound)
@@ -109,13 +113,35 @@ def _conclude(life: Life, db: Connection, sitting: Sitting) -> None:
 
 
 def _return_unused_grant(db: Connection, session: Session) -> None:
-    """A session whose agent never got to work leaves its request and its instructions for the next one."""
-    never_worked = session.status == "skipped" or (session.duration_seconds is None and session.cost_usd == 0)
-    if session.work and never_worked:
-        remarks.take_back_from(db, session.id)
-    if session.request and never_worked and (request := REVIEWS.get(db, session.request)):
+    """A session whose agent never got to work leaves its request for the next one."""
+    if session.request and _never_worked(session) and (request := REVIEWS.get(db, session.request)):
         request.settled = False
         REVIEWS.save(db, request)
+
+
+def _never_worked(session: Session) -> bool:
+    return session.status == "skipped" or (session.duration_seconds is None and session.cost_usd == 0)
+
+
+def _return_instructions(db: Connection, session: Session, known: Work) -> None:
+    """Leaves the human's instructions for the next session, if this one did not get to carry them out."""
+    has_progressed = session.tip != known.tip and session.changes
+    was_cut_short = session.status in UNFINISHED and (
+        session.cause in ("paused", "killed") or not has_progressed
+    )
+    tries = [s for s in sessions.on_work(db, known.id) if s.cause != "paused" and not _never_worked(s)]
+    # Each try costs money, so they are counted. The count starts again with the human's next instruction.
+    asked_at = max((r.at for r in remarks.on_work(db, known.id) if r.kind == "instruction"), default=None)
+    tries = [s for s in tries if asked_at and s.purpose == "revision" and s.created_at >= asked_at]
+    if _never_worked(session) or (was_cut_short and len(tries) < MAX_SESSIONS_ON_ONE_PIECE):
+        remarks.take_back_from(db, session.id)
+    elif (work := WORK.get(db, known.id)) and not (work.changes or work.question):
+        asked = [remark.text for remark in remarks.on_work(db, work.id) if remark.kind == "question"]
+        if asked and session.status not in ("done", "nothing"):
+            work.question = asked[
+                -1
+            ]  # It is the human's turn again, and their answer stays in the conversation.
+            WORK.save(db, work)
 
 
 def _move_trust(

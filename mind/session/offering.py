@@ -20,8 +20,9 @@ def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[
         is_renamed = session.purpose == "revision" and bool(read_reply(session.summary).title)
         work = _carried_on(known, work, is_renamed)
     if not (work.changes or work.question):
-        # A question that has its answer waits on, if the session that should have acted on it never did.
-        if item and session.duration_seconds is not None and session.status != "skipped":
+        # What the human has answered waits on, until a session has seen it through.
+        is_undone = known and known.changes and session.purpose != "revision" and session.duration_seconds
+        if item and (session.status in ("done", "nothing") or (is_undone and session.status != "skipped")):
             item.status, item.decided_at = "withdrawn", life.now()
             item.reason = (
                 f"session {session.id} {'undid it' if known and known.changes else 'changed nothing'}"

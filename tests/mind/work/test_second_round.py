@@ -1,18 +1,21 @@
 """Revising, questions, parts, stacks, freshness, the end of the queue, and reverting."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from mind.day import ritual
 from mind.day.mood import Signs
+from mind.limits import pausing
 from mind.memory.forgotten import without_facts
 from mind.reports import pages
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.reports.trust import trust_view
 from mind.runtime import upkeep
+from mind.session.programs import RealPrograms
 from mind.session.sequence import hold_session
 from mind.work import agenda, freshness, review, titles
 from mind.work.reply import read_reply
@@ -26,6 +29,7 @@ from storage.tables.memories import MEMORIES
 from storage.tables.sessions import SESSIONS
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import only_thought
+from tests.support.kills import Killed
 from tests.support.projects import commit_files, git, make_repository
 from tests.support.views import brief_of
 
@@ -107,6 +111,45 @@ def test_a_question_with_no_diff_is_shown_whole_and_answered(working, project):
     )
     review.accept(life, 1)
     assert statuses(life) == ["done"] and subjects(project)[0] == "Take the short one"
+
+
+@pytest.mark.parametrize("before", ["true", FIX], ids=["only a question", "with a diff"])
+@pytest.mark.parametrize("ending", ["paused", "failed", "killed"])
+def test_an_answer_outlasts_a_session_that_does_not_see_it_through(working, home, before, ending):
+    life = working(f"{before}; echo Question: Which one?")
+    hold_session(life)
+    revise(life, 1, "The short one")
+
+    class CutShort(RealPrograms):
+        def run_agent(self, *arguments):
+            if ending == "killed":
+                raise Killed
+            if ending == "paused":
+                pausing.pause(home, "you paused it")
+            return super().run_agent(*arguments)
+
+    with suppress(Killed):
+        hold_session(working("sleep 30" if ending == "paused" else "false"), programs=CutShort(home))
+    upkeep.settle(life)
+    assert [(item.id, item.sent_back) for item in list_view(life)] == [(1, True)]
+    pausing.resume(life)
+    assert hold_session(working("echo short > app.txt")).work == 1
+    assert "Do it now, in this folder:\nThe short one" in prompt_of(life, 1) and "Which one?" in prompt_of(
+        life, 1
+    )
+
+
+def test_an_answer_that_keeps_failing_is_tried_three_times_and_then_the_question_is_back(working):
+    life = working("echo Question: Which one?")
+    hold_session(life)
+    revise(life, 1, "The short one")
+    worked_on = []
+    for _ in range(4):
+        pausing.resume(life)
+        worked_on.append(hold_session(working("false")).work)
+    item = show_view(life, 1)
+    assert worked_on == [1, 1, 1, None] and (item.status, item.question) == ("pending", "Which one?")
+    assert item.conversation[-1].text == "The short one"
 
 
 def test_the_answer_to_a_message_may_ask_for_a_change(working):
