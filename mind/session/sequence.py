@@ -104,8 +104,12 @@ def _sit(sitting: Sitting, run: Runner) -> None:
     try:
         with sitting.noting_faults():
             steps_of(sitting, take)
-    except BaseException:
+    except (Exception, KeyboardInterrupt):
         closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
+        raise
+    except BaseException:
+        # SIGTERM, which `down` also sends to every git that we start from now on. Recovery closes the session.
+        sitting.save_last_step()
         raise
     work = run("close", OWN_SECONDS, lambda: closing.finish(sitting)).work
     if work and (sitting.project.deliver or (sitting.known and sitting.known.published)):

@@ -1,19 +1,23 @@
 """Unattended sessions on the real hosts. Every command that is meant to be refused is harmless if it runs."""
 
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
+from mind.life import Life
 from mind.reports.review import list_view
 from mind.session.sequence import hold_session
 from mind.work import review
-from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
+from tests.support.commands import INTRUSIVE, intrusive, intrusive_json, processes_of, running_up, wait_until
 from tests.support.homes import configure, only_thought
 from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
 from tests.support.views import brief_of
+from world.processes import tree_mark
 
 pytestmark = pytest.mark.slow
 
@@ -138,3 +142,25 @@ def test_a_repair_and_a_second_opinion_on_claude_code_are_each_a_task_in_prefect
         "the repair goes on with the conversation"
     )
     assert "+fixed" in opinion and "echo wrong" not in opinion
+
+
+def test_down_during_a_session_that_the_dashboard_started_offers_its_commit(home, project, tmp_path):
+    commits = "echo fixed > app.txt; git commit -qam Fix"
+    line = f"{commits}; touch {tmp_path}/committed; sleep 600"
+    configure(home, agent__host="command", agent__command=["sh", "-c", line], work__projects=[str(project)])
+    configure(home, schedule__night_sessions=0, schedule__pop_ins="off")
+    # As in a large repository, git is slow enough to be caught by the signal too.
+    write_files(tmp_path, {"bin/git": f'#!/bin/sh\nsleep 0.2\nexec {shutil.which("git")} "$@"\n'})
+    (tmp_path / "bin/git").chmod(0o755)
+    with running_up(home):
+        # Work now starts this command inside the dashboard's process tree, all of which `down` ends.
+        in_the_tree = os.environ | {
+            tree_mark(home, "dashboard"): "1",
+            "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
+        }
+        with subprocess.Popen([*INTRUSIVE, "run", "night"], env=in_the_tree):
+            wait_until((tmp_path / "committed").exists, 180)
+            intrusive("down")
+    [item] = list_view(Life(home))
+    assert item.changes == "1 file, +1 -1" and item.is_cut_short and not item.warnings
+    assert processes_of(home) == []
