@@ -62,7 +62,7 @@ def show(
     from mind.reports.review import show_view
     from mind.work.review import note_shown
 
-    life = open_life()
+    life = open_settled_life()
     view = show_view(life, item)
     print_json(view) if as_json else show_item(view)
     if view.files and view.status == "pending" and not os.environ.get(SESSION_VARIABLE):

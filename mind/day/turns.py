@@ -11,7 +11,7 @@ def projects_in_turn(life: Life, db: Connection, slot: Slot) -> list[str | None]
     """One with a red base, then the one that has waited longest. With no project, that is None."""
     turns: list[str | None] = [*life.config.work.projects] or [None]
     if len(turns) > 1:
-        last_use = sessions.last_use_of_projects(db)
+        last_use = {project: last for project, (_, last) in sessions.spans_by_project(db).items()}
         turns.sort(
             key=lambda project: (not has_red_base(life, db, slot, project), last_use.get(str(project), 0))
         )

@@ -8,6 +8,7 @@ from mind.day.schedule import ensure_plan
 from mind.life import Life
 from mind.session import manual
 from mind.session.lateness import skip_if_overdue
+from mind.work.moved_projects import follow_moved_projects
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.tables import sessions
@@ -18,6 +19,7 @@ from storage.tables.decisions import load_spool
 def settle(life: Life) -> list[Planned]:
     """Returns what is still to be run."""
     load_spool(life.database)
+    follow_moved_projects(life)
     with life.database.lease() as db:
         pending, in_doubt = settle_plan(life, db), may_have_orphans(db)
     if in_doubt:

@@ -15,6 +15,7 @@ from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
 from mind.session.recovery import recover
 from mind.work import workspaces
+from mind.work.moved_projects import follow_moved_projects
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.pause import read_pause
@@ -39,6 +40,7 @@ def turn(life: Life) -> Iterator[bool]:
                 life.read_settings()  # They may have changed during the wait.
             has_turn = True
         if has_turn:
+            follow_moved_projects(life)
             recover(life)
         yield has_turn
 

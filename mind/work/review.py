@@ -8,6 +8,7 @@ from mind.life import Life
 from mind.work import freshness, lineage, muting, verdicts, workspaces
 from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
 from mind.work.leaks import with_leaks
+from mind.work.moved_projects import follow_moved_projects
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.locks import lock
@@ -51,6 +52,16 @@ def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
         )
 
 
+def _require_its_check(life: Life, work: Work) -> None:
+    """`work.check` applies only to listed projects, so work that it tested loses it when its project is unlisted."""
+    is_unlisted = work.project and work.project not in life.config.work.projects
+    if is_unlisted and work.check != "none" and not life.config.project(work.project).check:
+        raise IntrusiveError(
+            f"Nothing was changed, because {work.project} is no longer in work.projects, so there is no check for "
+            f"the merged result. List it again, or go ahead unchecked: `intrusive review accept {work.id} --anyway`"
+        )
+
+
 def accept(
     life: Life,
     *item_ids: int,
@@ -63,6 +74,7 @@ def accept(
 
     With `merged`, the human has merged them elsewhere, and that is only recorded.
     """
+    follow_moved_projects(life)
     with lock(life.home, "review"):
         with life.database.lease() as db:
             items = {number: verdicts.decidable(db, number, "pending") for number in item_ids}
@@ -77,6 +89,8 @@ def accept(
         for work in (work for work in pieces.values() if work not in landed):
             _require_as_shown(life, work, (shown_tips or {}).get(work.id))
             _require_foundations(life, work, set(items))
+            if not anyway:
+                _require_its_check(life, work)
             work.warnings = with_leaks(work)
             for text in _cautions(work):
                 progress(text.rstrip("."))
@@ -148,6 +162,7 @@ def _grant(life: Life, item: Review) -> str:
 
 def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str:
     """With `never`, its thought is muted too."""
+    follow_moved_projects(life)
     with lock(life.home, "review"):
         with life.database.lease() as db:
             item, work = (

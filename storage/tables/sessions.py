@@ -243,8 +243,15 @@ def projects_used_after(db: Connection, session: int) -> list[str]:
     return [project for (project,) in query(db, sql, session)]
 
 
-def last_use_of_projects(db: Connection) -> dict[str, int]:
-    return dict(query(db, "SELECT project, max(id) FROM sessions WHERE project IS NOT NULL GROUP BY 1"))
+def spans_by_project(db: Connection) -> dict[str, tuple[int, int]]:
+    """The ids of each project's first and last session."""
+    sql = "SELECT project, min(id), max(id) FROM sessions WHERE project IS NOT NULL GROUP BY 1"
+    return {project: (first, last) for project, first, last in query(db, sql)}
+
+
+def rename_project(db: Connection, old: str, new: str) -> None:
+    for table in ("sessions", "work", "agenda", "mutes"):
+        query(db, f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
 
 
 def spend_since(db: Connection, moment: datetime) -> Spend:
