@@ -11,7 +11,7 @@ from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.invocation import runnable
 from storage.locks import lock
-from storage.secrets.masking import mask_secrets
+from storage.secrets.masking import mask_for_sending, mask_secrets
 from storage.tables.outbox import OUTBOX, Message, drop_message, unsent, was_queued
 from world.channels import RefusedError, SendError, destinations, kind_of, pieces, recipient, send
 
@@ -24,7 +24,7 @@ def tell(life: Life, db: Connection, topic: str, text: str) -> None:
     channels = destinations(life.config.notify, life.home)
     if channels and not was_queued(db, topic):
         for channel in channels:
-            for piece in pieces(channel, runnable(mask_secrets(text), life.home)):
+            for piece in pieces(channel, runnable(mask_for_sending(text), life.home)):
                 OUTBOX.save(db, Message(OUTBOX.next_id(db), topic, channel, piece, life.now(), life.now()))
 
 

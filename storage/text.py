@@ -1,6 +1,16 @@
-"""Cuts text to a length, and says so where it did."""
+"""Decodes text, and cuts it to a length."""
 
 from typing import Literal
+
+
+def is_utf16(data: bytes) -> bool:
+    """By its byte order mark, which PowerShell writes."""
+    return data.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def decoded(data: bytes) -> str:
+    """The text of a file that another program wrote. What cannot be read becomes U+FFFD."""
+    return data.decode("utf-16" if is_utf16(data) else "utf-8-sig", "replace")
 
 
 def cut(text: str, limit: int, keep: Literal["start", "end", "both"] = "start") -> str:

@@ -9,6 +9,8 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import ElementTree
 from junitparser import TestCase, TestSuite
 
+from storage.text import decoded
+
 Result = Literal["passed", "failed", "skipped"]
 
 MAX_BYTES = 20 * 2**20
@@ -54,7 +56,7 @@ def _tests_in(path: str, since_ns: int) -> list[tuple[str, Result]]:
         if not stat.S_ISREG(status.st_mode) or status.st_mtime_ns < since_ns or status.st_size > MAX_BYTES:
             return []
         with open(path, "rb") as file:
-            if b"<testsuite" not in file.read(_HEAD_BYTES).replace(b"\0", b""):  # UTF-16 has the zeros.
+            if "<testsuite" not in decoded(file.read(_HEAD_BYTES)):
                 return []
         root = ElementTree.parse(path).getroot()
         if root.tag not in ("testsuite", "testsuites"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import IO
 
 from storage.secrets.scanning import as_ascii, matches, without_secrets
+from storage.text import is_utf16
 from world.git import GitError, git, git_command, git_environment
 
 COMMIT_MESSAGE = "(commit message)"
@@ -153,11 +154,12 @@ def _scan_stream(read: Callable[[int], bytes]) -> _Findings:
     """Windows overlap, and a match counts in the one that has room on both sides of its start."""
     findings: _Findings = {}
     chunk = read(CHUNK_BYTES)
-    is_utf16 = chunk.startswith((b"\xff\xfe", b"\xfe\xff"))
+    # Zeros are dropped in place of decoding, since another tool may have appended UTF-8.
+    has_zeros = is_utf16(chunk)
     window, first_line, start, size = b"", 1, 0, 0
     while chunk:
         size += len(chunk)
-        window += chunk.replace(b"\0", b"") if is_utf16 else chunk
+        window += chunk.replace(b"\0", b"") if has_zeros else chunk
         chunk = read(CHUNK_BYTES)
         end = max(start, len(window) - _OVERLAP_BYTES) if chunk else len(window)
         for kind, spans in matches(window):

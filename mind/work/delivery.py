@@ -9,7 +9,7 @@ from mind.work.leaks import with_leaks
 from mind.work.reply import read_reply
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.secrets.masking import mask_secrets
+from storage.secrets.masking import mask_for_sending, mask_secrets
 from storage.tables.work import WORK, Work, change_work
 from world import github
 from world.git import git
@@ -129,7 +129,7 @@ def _body(life: Life, work: Work) -> str:
         "Made by an agent, with Intrusive Thoughts. A comment by someone with write access sends it back."
     )
     # The folders on this machine are nobody else's business.
-    body = mask_secrets("\n\n".join([*parts, closing]))
+    body = mask_for_sending("\n\n".join([*parts, closing]))
     folders = {life.home.root: "(home)", str(work.project): "(project)", os.path.expanduser("~"): "~"}
     for folder in sorted(folders.keys() - {"/"}, key=len, reverse=True):
         body = body.replace(folder, folders[folder])

@@ -9,15 +9,20 @@ import tomlkit
 
 from storage.files import parse_toml, read_text
 from storage.secrets.masking import MASK, mask_secrets
+from storage.secrets.names import sense_of
 
 # A shorter one could be an ordinary word, which must not be struck from the records.
 SHORTEST_DISTINCTIVE = 12
-_NAME = r"(?:key|token|secret|pass|passw(?:or)?d|auth|sig|signature|credentials?)"
 _RANDOM = r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]*(?:[A-Za-z0-9]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3})[\w-]*"
 _ADDRESS = re.compile(r"""(\b[a-z][a-z+]*://)(?:([^\s/"']*)@)?([^\s/?"']+)([^\s"']*)""", re.IGNORECASE)
 _STRING_OR_COMMENT = re.compile(
     r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*''', re.S
 )
+
+
+def _masked_by_name(found: re.Match[str]) -> str:
+    """Even after a doubtful name: a settings file has no prose or code to keep readable."""
+    return f"{found[1]}{MASK}" if sense_of(found[1]) else found[0]
 
 
 class Redactor:
@@ -46,7 +51,7 @@ class Redactor:
         text = _STRING_OR_COMMENT.sub(
             lambda found: self._text(found[0]) if found[0].startswith("#") else found[0], with_comments
         )
-        return text, keys + ["a comment"] * (text != with_comments)
+        return text, [*keys, "a comment"] if text != with_comments else keys
 
     def _redact(self, holder: Any, name: str) -> Iterator[str]:
         is_table = isinstance(holder, dict)
@@ -65,9 +70,7 @@ class Redactor:
         """Whether it is a credential may depend on the program, and on the option before it."""
         argument, before = str(command[place]), str(command[place - 1])
         option = f"{before} " if re.fullmatch(r"--?[\w-]+", before) else ""
-        is_named = re.fullmatch(rf"(?i)--?[\w-]*{_NAME} ", option) and not argument.startswith(
-            ("-", "/", "~", "./", "$")
-        )
+        is_named = sense_of(option) and not argument.startswith(("-", "/", "~", "./", "$"))
         if is_named or re.fullmatch(_RANDOM, argument):
             self._learn(argument, MASK)
             return MASK
@@ -76,7 +79,7 @@ class Redactor:
 
     def _text(self, text: str) -> str:
         kept = _ADDRESS.sub(self._address, text)
-        masked = re.sub(rf"(?i)(\b\w+-{_NAME}: ?)(?!\$)[^\s\"']+", rf"\1{MASK}", mask_secrets(kept))
+        masked = re.sub(r"(?<![\w-])(\w+-[\w-]+: ?)(?!\$)[^\s\"']+", _masked_by_name, mask_secrets(kept))
         # A pattern such as `--token *` in a guard rule hides nothing, and must keep its meaning.
         if re.findall(r"\w", masked.replace(MASK, "")) == re.findall(r"\w", kept.replace(MASK, "")):
             return self.strike(kept)
@@ -85,7 +88,7 @@ class Redactor:
 
     def _address(self, found: re.Match[str]) -> str:
         scheme, login, host, rest = found.groups()
-        kept = re.sub(rf"(?i)([?&][\w-]*{_NAME}=)(?!\$)[^&#]+", rf"\1{MASK}", rest)
+        kept = re.sub(r"([?&][\w-]+=)(?!\$)[^&#]+", _masked_by_name, rest)
         kept = re.sub(rf"(?<=[/=]){_RANDOM}", MASK, kept)
         self._learn(rest, kept)
         if login and login != "git" and "$" not in login:

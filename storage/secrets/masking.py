@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from storage.secrets.catalogue import MASK as MASK
 from storage.secrets.names import is_distinctive
-from storage.secrets.spotting import PREFIXED_TOKENS as PREFIXED_TOKENS
+from storage.secrets.scanning import matches
 from storage.secrets.spotting import spots_in
-
-MASK = "[masked]"
 
 # Each costs a search of the text. Any more are masked only where they were found.
 _MOST_VALUES = 300
@@ -127,6 +126,14 @@ def without_escapes(text: str) -> str:
 def mask_secrets(text: str) -> str:
     """Also takes out terminal codes, which could split a secret."""
     return Secrets().mask(text)
+
+
+def mask_for_sending(text: str) -> str:
+    """For text that leaves the machine. It adds Kingfisher's catalogue, which is too slow to load everywhere."""
+    text, known = _storable(without_escapes(text)), Secrets()
+    spans = [span for match in matches(text.encode("ascii", "replace")) for span in match.spans]
+    known._values = dict.fromkeys(text[start:end] for start, end in spans[:_MOST_VALUES])
+    return _covered(text, [*spans, *known._spans(text)])
 
 
 def mask_verbatim(text: str) -> str:

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from storage.secrets.masking import MASK, PREFIXED_TOKENS
+from storage.secrets.catalogue import FORMS, KEY_MARKER, MASK, PRIVATE_KEY, Form
+from storage.secrets.names import STEMS, sense_of
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -17,43 +18,31 @@ if TYPE_CHECKING:
 _QUICK_LOOK_BYTES = 2**16
 _LONGEST_KIND = 40  # Some rules have a whole sentence for a name.
 
-PRIVATE_KEY, TOKEN, WEBHOOK = "private key", "access token", "webhook address"
-IN_URL, _ASSIGNED = "password in a URL", "secret value"
-_SECRET_NAME = (
-    "secret|token|passw(?:or)?d|passphrase|_pass|_pwd|credentials?"
-    "|(?:api|app|access|account|auth|private|secret|signing|encryption|master)[_-]?key(?:_base)?"
-)
-_MORE_TOKENS = (
-    r"\b(?:whsec_|shp(?:at|ss|ca)_|do[por]_v1_|sbp_|sb_secret_|gsk_|r8_|xai-|pplx-|lin_api_|ntn_|dckr_pat_|hvs\.|dp\.st\."
-    r"|GOCSPX-|sntry[su]_|glsa_|PMAK-|ATATT|xapp-|xkeysib-|tskey-|sq0(?:atp|csp)-|AGE-SECRET-KEY-)[\w-]{20,}",
-    r"\bSG\.[\w-]{20,}\.[\w-]{20,}",
-    r"\b\d{8,10}:AA[\w-]{33}\b",
-)
-# Group 1 is the secret. Where several match, the earlier names the kind.
-_OWN_RULES = {
-    PRIVATE_KEY: r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----)",
-    TOKEN: f"({'|'.join([*PREFIXED_TOKENS, *_MORE_TOKENS])})",
-    WEBHOOK: r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|webhook\.office\.com/\w+)/([\w/@-]{24,})",
-    IN_URL: r"://[^\s/:@]{0,100}:([^\s/@\"']{8,200})@",
-    _ASSIGNED: rf"(?i)(?:{_SECRET_NAME})[\"']?\]?(?:: ?&?\w{{3,6}})?[ \t]*(?::=|=>|[:=])[ \t]*(?:b?[\"'`])?"
-    r"([\w+/=.~!@#$%^&*-]{12,})(?:[\s\"'`,;\\]|$)",
+_ASSIGNED, _STRING, _FIELD = "secret value", "secret string", "secret field"
+# Only narrows the search. `sense_of` says whether it is a secret's name.
+_NAME = rf"(?i)(?:{'|'.join(STEMS)})[\w-]{{0,16}}"
+_KEY_HEADING = Form(PRIVATE_KEY, ("private key",), f"({KEY_MARKER.format('BEGIN')})")
+# Where several match, the earlier names the kind.
+_OWN_RULES = (
+    _KEY_HEADING,
+    *FORMS,
+    Form(
+        _ASSIGNED,
+        STEMS,
+        rf"{_NAME}[\"']?\]?(?:: ?&?\w{{3,6}})?[ \t]*(?::=|=>|[:=])[ \t]*(?:b?[\"'`])?"
+        r"([\w+/=.~!@#$%^&*-]{12,})(?:[\s\"'`,;\\]|$)",
+    ),
     # Brackets can be part of a value only between quotes.
-    "secret string": rf"(?i)(?:{_SECRET_NAME})[\"']?[ \t]*[:=][ \t]*[\"']([\w+=!@#$%^&*()-]{{40,}})[\"']",
+    Form(_STRING, STEMS, rf"{_NAME}[\"']?[ \t]*[:=][ \t]*[\"']([\w+=!@#$%^&*()-]{{40,}})[\"']"),
     # As in `<password>…<`, `define('DB_PASSWORD', '…')`, and JSON within a string.
-    "secret field": rf"(?i)(?:{_SECRET_NAME})(?:>|[\"'], ?[\"']|(?:\\\")? ?[:=] ?\\\"|\" value=\")"
-    r"([\w+/=.~!@#$%^&*-]{12,})[<\"'\\]",
-    "authorization": r"\b(?:Bearer|Basic) ([\w.~+/=-]{20,})",
-}
-# A line that a rule matches holds one of its hints, in lower case.
-_NAME_HINTS = (b"secret", b"token", b"pass", b"_pwd", b"credential", b"key")
-_HINTS = {
-    WEBHOOK: (b"hook",),
-    IN_URL: (b"://",),
-    _ASSIGNED: _NAME_HINTS,
-    "secret string": _NAME_HINTS,
-    "secret field": _NAME_HINTS,
-    "authorization": (b"bearer ", b"basic "),
-}
+    Form(
+        _FIELD,
+        STEMS,
+        rf"{_NAME}(?:>|[\"'], ?[\"']|(?:\\\")? ?[:=] ?\\\"|\" value=\")([\w+/=.~!@#$%^&*-]{{12,}})[<\"'\\]",
+    ),
+    Form("authorization", ("bearer ", "basic "), r"\b(?:Bearer|Basic) ([\w.~+/=-]{20,})"),
+)
+_RANKS = {kind: rank for rank, kind in enumerate(dict.fromkeys(rule.kind for rule in _OWN_RULES), 1)}
 # This rule runs from any mention of a heading to the next, and so can swallow the start of a real key.
 _REPLACED_RULE = "betterleaks.private-key"
 _KEY_GAP = (
@@ -74,7 +63,7 @@ _SHAPES = bytes.maketrans(
 )
 # Random text has one of these, and few lines of code or prose do.
 _ODD_SHAPES = (b"0a", b"0A", b"a0", b"A0", b"AaA", b"aAA", b"A" * 16)
-_LONG_WORD = rb"[\w+/=.~!@#$%^&*()-]{12}"
+_LONG_WORD = r"[\w+/=.~!@#$%^&*()-]{12}"
 
 
 class Match(NamedTuple):
@@ -117,7 +106,7 @@ def _found_by_catalogue(text: str) -> Iterator[tuple[str, int, int]]:
     for finding in _scanner().scan(f"{text}\n".encode()):
         if finding.visible and finding.rule_id != _REPLACED_RULE:
             kind = finding.rule_name
-            if kind not in _OWN_RULES and len(kind) > _LONGEST_KIND:
+            if kind not in _RANKS and len(kind) > _LONGEST_KIND:
                 kind = finding.rule_id.partition(".")[2]
             yield kind, finding.location["start_offset"], finding.location["end_offset"]
 
@@ -126,17 +115,18 @@ def _found_by_own_rules(data: bytes) -> Iterator[tuple[str, int, int]]:
     """Python's patterns are slow, so each is tried only on the lines where it could match."""
     text = data.decode()
     for start, end in _lines_with(data, b"PRIVATE KEY"):
-        for found in re.compile(_OWN_RULES[PRIVATE_KEY]).finditer(text, start, end):
+        for found in re.compile(_KEY_HEADING.pattern).finditer(text, start, end):
             yield PRIVATE_KEY, *found.span(1)
     shapes = data.translate(_SHAPES)
     for start, end in {line for shape in _ODD_SHAPES for line in _lines_with(shapes, shape)}:
-        line = data[start:end].lower()
+        line = text[start:end].lower()
         if not re.search(_LONG_WORD, line):
             continue
-        kinds = [kind for kind, hints in _HINTS.items() if any(map(line.__contains__, hints))]
-        for kind in (TOKEN, *kinds):
-            for found in re.compile(_OWN_RULES[kind]).finditer(text, start, end):
-                yield kind, *found.span(1)
+        for kind, hints, pattern in _OWN_RULES[1:]:
+            if any(hint in line for hint in hints):
+                yield from (
+                    (kind, *found.span(1)) for found in re.compile(pattern).finditer(text, start, end)
+                )
 
 
 def _lines_with(data: bytes, part: bytes) -> Iterator[tuple[int, int]]:
@@ -147,18 +137,19 @@ def _lines_with(data: bytes, part: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _confirmed(text: str, found: Iterable[tuple[str, int, int]]) -> list[Match]:
-    ranks = {kind: rank for rank, kind in enumerate(_OWN_RULES, 1)}
     ranked = []
     for kind, start, end in found:
+        if kind in (_ASSIGNED, _STRING, _FIELD) and not _follows_a_secret_name(text, start):
+            continue
         if kind == PRIVATE_KEY:
             spans = _key_lines(text, end)
         else:
             spans = [line.span() for line in re.compile(r"[^\r\n]+").finditer(text, start, end)]
         values = [text[a:b] for a, b in spans]
         if any(map(_looks_random, values)) and not (
-            kind in (_ASSIGNED, "secret field") and re.fullmatch(_UUID, values[0])
+            kind in (_ASSIGNED, _FIELD) and re.fullmatch(_UUID, values[0])
         ):
-            ranked.append((spans[0][0], ranks.get(kind, 0), Match(kind, spans)))
+            ranked.append((spans[0][0], _RANKS.get(kind, 0), Match(kind, spans)))
     merged: list[Match] = []
     for start, _, match in sorted(ranked):
         if merged and start < merged[-1].spans[-1][1]:
@@ -167,6 +158,12 @@ def _confirmed(text: str, found: Iterable[tuple[str, int, int]]) -> list[Match]:
         else:
             merged.append(match)
     return merged
+
+
+def _follows_a_secret_name(text: str, start: int) -> bool:
+    """A type, or `value=`, may stand between the two."""
+    names = re.findall(r"[\w-]+", text[max(0, start - 200) : start])[-3:]
+    return next(filter(None, map(sense_of, reversed(names))), None) in ("password", "secret")
 
 
 def _key_lines(text: str, position: int) -> list[tuple[int, int]]:
@@ -205,7 +202,7 @@ def _scanner() -> "Scanner":
 
     rules = [
         {"id": f"intrusive.{number}", "name": kind, "pattern": pattern, "confidence": "medium"}
-        for number, (kind, pattern) in enumerate(_OWN_RULES.items())
+        for number, (kind, _, pattern) in enumerate(_OWN_RULES)
     ]
     with tempfile.NamedTemporaryFile("w", suffix=".yml") as file:
         json.dump({"rules": rules}, file)

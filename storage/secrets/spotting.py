@@ -6,23 +6,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from storage.secrets.catalogue import FORMS, KEY_MARKER
 from storage.secrets.names import STEMS, could_be_secret, looks_random, sense_of
+from storage.secrets.scanning import quick_matches
 
-PREFIXED_TOKENS = (
-    r"\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AIza|ya29\.|pypi-)[\w-]{16,}",
-    r"\b(?:(?:hf|npm|pnu)_[A-Za-z0-9]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}\b)",
-)
-_KEY_LINE = r"-----{} [A-Z ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
 # As in "Authorization: required on every route".
 _PROSE = r"(?<=: )(?-i:[a-z]{1,12} [a-z]{1,12} [a-z]{1,12}\b)"
-# Group 1 is the secret. A pattern is compiled only for text that holds one of its hints, as a hook has no time.
-_FORMS = {
-    "-----begin": rf"(?s)({_KEY_LINE.format('BEGIN')}.*?(?:{_KEY_LINE.format('END')}|\Z))",
-    "sk- k_live k_test ghp_ gho_ ghu_ ghs_ ghr_ github_pat glpat xox aiza ya29 pypi-": f"({PREFIXED_TOKENS[0]})",
-    "hf_ npm_ pnu_ akia asia": f"({PREFIXED_TOKENS[1]})",
+# What is enough to mask, though too little for the scanner to report. By their hints, as in the catalogue.
+_SUSPECTS = {
+    "-----begin": rf"(?s)({KEY_MARKER.format('BEGIN')}.*?(?:{KEY_MARKER.format('END')}|\Z))",
     "eyj": r"(?<![\w-])(eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,})",
     ":": r"(?<!\d)(\d{6,12}:[\w-]{30,})",
-    "hooks": r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})",
+    "@tcp @unix": r"(?<![\w.-])(?<!://)[\w.-]{1,100}+:(?!//)([^\s\"']{1,200}?)@(?:tcp[46]?|unix)\(",
     "://": r"://[^\s/:@]{0,200}+:([^\s/]{1,500})(?=@)",
     "@": r"(?i)https?://([^\s/:@\"']{1,500}+)(?:@|:(?:x-oauth-basic)?@)",
     "authorization cookie": (
@@ -40,6 +35,10 @@ _FORMS = {
     "curl": r"""\s(?:-b|--cookie)[ =]["']?[\w.-]{1,80}=([^"'\n]{1,2000}(?=["'])|[^\s"']{1,2000})""",
     "machine": r"\bmachine \S{1,100}\s{1,9}login \S{1,100}\s{1,9}password ([^\s\"']+)",
 }
+# `user/password@host`. A package or an action is named alike, so the host or the password has to look like one.
+_SERVER = r"//|[\w.-]{1,200}+:\d{2,5}\b|(?:\d{1,3}\.){3}\d|(?!v\d)(?:[A-Za-z][\w-]{0,60}+\.){1,9}[a-z]{2,}\b"
+_CHOSEN = r"(?=[^\s/@]{0,200}?[A-Z!#$%^&*+=])(?=[^\s/@]{0,200}?\d)[^\s/@]{1,200}+@(?!v\d|main|master|latest)[A-Za-z]"
+_SLASHED_LOGIN = rf"(?<![^\s\"'=:(])[\w$#]{{1,40}}+/(?=[^\s/@]{{1,200}}+@(?:{_SERVER})|{_CHOSEN})([^\s/@]++)"
 # What stands before the secret in these programs' commands.
 _LOGIN = r"[ =]*+(?=[\"']?[^\s:]{1,200}:)"
 _OPTIONS = {
@@ -115,9 +114,19 @@ class _Search:
         self._variables: list[str] = []
 
     def spots(self) -> list[Spot]:
-        for hints, pattern in _FORMS.items():
-            for found in re.finditer(pattern, self._text) if self._holds(*hints.split()) else ():
+        forms = [(hints, pattern) for _, hints, pattern in FORMS]
+        for hints, pattern in [
+            *forms,
+            *((tuple(hints.split()), pattern) for hints, pattern in _SUSPECTS.items()),
+        ]:
+            for found in re.finditer(pattern, self._text) if self._holds(*hints) else ():
                 self._take(*found.span(1))
+        if "@" in self._text:
+            for found in re.finditer(_SLASHED_LOGIN, self._text):
+                self._take(*found.span(1))
+        # Whatever the scanner reports is masked, with no second opinion.
+        for match in quick_matches(self._text.encode("ascii", "replace")):
+            self._found += (Spot(start, end, self._text[start:end]) for start, end in match.spans)
         if self._holds(*STEMS):
             self._named()
         if "-" in self._text:

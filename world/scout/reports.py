@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from storage.errors import BadFileError
 from storage.sightings import Sighting
+from storage.text import decoded
 from world.scout import coverage, failures, findings
 from world.scout.tree import Tree
 
@@ -38,17 +39,14 @@ _USUAL_NAME = re.compile(
 def read(tree: Tree, file: str, folder: str) -> list[Sighting]:
     """`folder` is where it was written. Raises BadFileError."""
     content = _content(file, folder)
-    # UTF-16, as PowerShell writes it, has the zeros.
-    head = content[:4096].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    head = decoded(content[:4096]).lstrip()
     try:
-        if head.startswith(b"<"):
+        if head.startswith("<"):
             return _from_xml(tree, content.lstrip(), folder)
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-        )
-        if head.startswith(b"{"):
+        text = decoded(content)
+        if head.startswith("{"):
             return findings.from_sarif(tree, text, folder)
-        if re.search(rb"(?m)^(?:TN|SF):", head):
+        if re.search(r"(?m)^(?:TN|SF):", head):
             return coverage.from_lcov(tree, text, folder)
         cause = "not a JUnit, Cobertura, LCOV or SARIF report" if head else "it is empty"
     except ValidationError as error:

@@ -16,6 +16,7 @@ from mind.transfer.original.intake import Intake
 from mind.transfer.original.source import Source
 from storage.errors import BadFileError
 from storage.secrets.masking import MASK
+from storage.secrets.names import sense_of
 from storage.settings.config import Config
 from storage.settings.config_file import get_value, inline
 from storage.settings.draft import Draft
@@ -25,7 +26,7 @@ from storage.setup import local_zone
 MINUTES_A_DAY = 24 * 60
 # A "night" session this soon after the ritual is the tail of the night before.
 MORNING_MINUTES = 6 * 60
-_SECRET = re.compile(r'(?i)"[^"]{0,40}(?:token|key|secret|password)\s*"\s*:\s*("(?:[^"\\\n]|\\.){6,500}")')
+_SETTING = re.compile(r'"([^"]{1,60})"\s*:\s*("(?:[^"\\\n]|\\.){6,500}")')
 
 
 class _Human(Row):
@@ -96,7 +97,7 @@ def read_config(source: Source, usual_zone: str) -> OldConfig:
 
 def _secrets_in(text: str) -> Iterator[str]:
     """From the text, so that a file that is no longer valid JSON still says what to hide."""
-    for quoted in _SECRET.findall(text):
+    for quoted in (value for name, value in _SETTING.findall(text) if sense_of(name)):
         try:
             yield json.loads(quoted)
         except ValueError:

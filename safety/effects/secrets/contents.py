@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from safety.disk.places import BUILD_FOLDERS, is_cache, repository_of
 from safety.parse.marks import UNKNOWN
-from storage.secrets.scanning import IN_URL, PRIVATE_KEY, TOKEN, WEBHOOK, as_ascii, quick_matches
+from storage.secrets.catalogue import IN_URL, PRIVATE_KEY, TOKEN, WEBHOOK
+from storage.secrets.scanning import as_ascii, quick_matches
 
 MAX_FILE_BYTES = 2**18
 _MAX_WALKED = 2_000
