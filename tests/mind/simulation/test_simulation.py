@@ -50,7 +50,7 @@ def test_it_lives_this_homes_thoughts_and_schedule_and_learns_only_with_evolutio
         name: float(name in ("mine", "add-missing-test", "make-a-toy")) for name in life.catalog.thoughts
     }
     learning, idle = (lived(life, 14, tastes=tastes, evolves=evolves) for evolves in (True, False))
-    assert all(row.accepted == tastes[row.thought] for row in learning)
+    assert len(learning) == 14 * 8 and all(row.accepted == tastes[row.thought] for row in learning)
     assert sum(row.accepted for row in learning[-40:]) >= 20 > 14 >= sum(row.accepted for row in idle[-40:])
     assert max(Counter(row.thought for row in learning).values()) <= 0.35 * len(learning)
 
