@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
 from typing import Annotated, Literal, ParamSpec
 
@@ -16,7 +15,6 @@ from mind.life import Life
 from mind.memory import remembering
 from mind.memory.forgotten import all_without_forgotten
 from mind.memory.recall import Filters, Recall, reinforce
-from mind.memory.records import retold
 from mind.reports.agenda import agenda_view, suggest
 from mind.reports.brief import brief_view, checks_on_record
 from mind.reports.day import mood_view
@@ -68,7 +66,7 @@ def recall(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 5, store: St
     life = open_life()
     found = Recall(life).search(query, limit, Filters(store))
     reinforce(life, found)
-    return [replace(memory, text=retold(memory.source, memory.text)) for memory in found]
+    return found
 
 
 @tool("agenda")

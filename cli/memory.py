@@ -1,6 +1,7 @@
 """`memory`."""
 
 import os
+import sys
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, project_path
-from cli.output import print_json, progress, respond, say, table
+from cli.output import print_json, progress, quote, respond, say, table
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
@@ -155,13 +156,29 @@ def pins(as_json: Json = False) -> None:
 
 
 @memory.command()
-def forget(memory_id: MemoryId, as_json: Json = False) -> None:
-    """Delete a memory and its duplicates, and keep its words out of every later prompt."""
-    from mind.memory import curating
+def forget(
+    memory_id: MemoryId,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask before other memories go with it.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Delete a memory and its duplicates, and keep its words out of every later prompt. Other pins stay."""
+    from mind.memory import curating, forgetting
 
     only_for_the_human("memory forget")
-    outcome = curating.forget(open_life(), memory_id)
-    respond(as_json, {"forgotten": len(outcome.deleted), **vars(outcome)}, outcome.sentence)
+    life = open_life()
+    preview = forgetting.preview(life, memory_id)
+    outcome, said = preview.outcome, "Nothing was changed."
+    if not as_json:
+        quote(preview.text)
+    if not dry_run:
+        takes_others = outcome.deleted[1:] or outcome.reworded
+        if takes_others and sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json):
+            if not typer.confirm("Forget it?"):
+                raise IntrusiveError("Nothing was forgotten.")
+        outcome = curating.forget(life, memory_id, outcome)
+        said = outcome.sentence
+    respond(as_json, {"forgotten": len(outcome.deleted), **vars(outcome)}, said)
 
 
 @memory.command("import")

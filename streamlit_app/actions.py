@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
+from streamlit.elements.lib.mutable_popover_container import PopoverContainer
 
 from mind.life import Life
 from storage.errors import IntrusiveError
@@ -114,13 +114,21 @@ def button(
     )
 
 
-def asking_first(label: str, key: str, consequence: str) -> DeltaGenerator:
-    """Where to put a button that needs a second thought. It closes once any action has begun."""
+def asking_first(label: str, key: str, consequence: str = "") -> PopoverContainer:
+    """Where to put a button that needs a second thought. It closes once any action has begun.
+
+    With no `consequence`, opening it runs the page again, so that the caller can work one out when it is `open`.
+    """
     latest = _latest()
     place = st.popover(
-        label, type="tertiary", key=f"ask-{key}-{latest and latest.began}", disabled=not may_act()
+        label,
+        type="tertiary",
+        key=f"ask-{key}-{latest and latest.began}",
+        disabled=not may_act(),
+        on_change="ignore" if consequence else "rerun",
     )
-    place.text(consequence)
+    if consequence:
+        place.text(consequence)
     return place
 
 

@@ -64,6 +64,7 @@ def _promote(life: Life, group: list[Memory], statement: Memory | None) -> int |
         worded = one_sentence([memory.text for memory in group[-5:]], life.config.llm, life.home)
         text = worded or f"This keeps happening, since {life.local(group[0].at):%d %B %Y}: {newest.text}"
         statement = Memory(0, "semantic", text, "consolidation", newest.at, newest.importance, newest.project)
+        statement.gist = "" if worded else newest.text
     with life.database.lease() as db:
         if not (number := statement.id or store(life, db, statement)):
             return None

@@ -1,26 +1,21 @@
 """The human's changes to memory, which reach the hosts' prompt hooks at once."""
 
-from typing import TYPE_CHECKING
-
 from mind.life import Life
-from mind.memory import context, remembering, rules
-
-if TYPE_CHECKING:
-    from mind.memory.forgetting import Forgetting
+from mind.memory import context, forgetting, remembering, rules
+from mind.memory.forgetting import Forgetting
 
 
 def pin(life: Life, memory_id: int, pinned: bool) -> str:
     """Returns what holds now, in a sentence."""
-    remembering.pin(life, memory_id, pinned)
+    memory = remembering.pin(life, memory_id, pinned)
     context.publish(life)
     with life.database.lease() as db:
-        rule = next((rule for rule in rules.pins(life, db) if rule.id == memory_id), None)
-    return f"Pinned. It is now {rule.reach}." if rule else "Unpinned."
+        if rule := next((rule for rule in rules.pins(life, db) if rule.id == memory_id), None):
+            return f"Pinned. It is now {rule.reach}."
+    return "Unpinned. It had been replaced, so it is retired again." if memory.replaced_by else "Unpinned."
 
 
-def forget(life: Life, memory_id: int) -> "Forgetting":
-    from mind.memory import forgetting  # With numpy and tantivy, which pinning does without.
-
-    outcome = forgetting.forget(life, memory_id)
+def forget(life: Life, memory_id: int, agreed: Forgetting | None = None) -> Forgetting:
+    outcome = forgetting.forget(life, memory_id, agreed)
     context.publish(life)
     return outcome

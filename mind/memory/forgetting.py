@@ -1,39 +1,41 @@
-"""Forgetting a memory: its copies go, records that quote it lose those words, and nothing comes back in its place."""
+"""Forgetting a memory: its copies go, records that quote it lose those words, and nothing comes back in its place.
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+No other pinned memory is ever deleted or changed.
+"""
+
+from dataclasses import dataclass, replace
 
 from mind.life import Life
 from mind.memory.forgotten import Forgotten, trace_of, without_cut_quotation, words_of
-from mind.memory.recall import Recall
-from mind.memory.records import gist_of, is_record
 from mind.memory.remembering import everything, find, has_nothing_left, reworking, without
-from mind.wording import listed
+from mind.wording import listed, shortened
 from storage.db.database import Connection
+from storage.errors import IntrusiveError
 from storage.tables import forgotten, memories
 from storage.tables.memories import MEMORIES, Memory
+
+MOST_LISTED = 10
 
 
 @dataclass
 class Forgetting:
-    """By id, what came of it."""
+    """The ids of the memories that it affects."""
 
-    deleted: list[int] = field(default_factory=list)
+    deleted: list[int]
     # They quoted it, and have a gap there now.
-    reworded: list[int] = field(default_factory=list)
+    reworded: list[int]
     # What it had replaced, or had been merged with.
-    left_retired: list[int] = field(default_factory=list)
-    # The human's own longer statements, which are not ours to change.
-    still_said_in: list[int] = field(default_factory=list)
-    unpinned: list[int] = field(default_factory=list)
+    left_retired: list[int]
+    # Pins, and what the human said on other occasions.
+    still_said_in: list[int]
+    # The memory itself, if it was pinned.
+    unpinned: list[int]
 
     @property
     def sentence(self) -> str:
         news = [
             f"Forgot {len(self.deleted):,}, with its duplicates." if self.deleted[1:] else "Forgotten.",
-            _about(
-                self.unpinned, "was pinned, and is no longer a rule", "were pinned, and are no longer rules"
-            ),
+            _about(self.unpinned, "was pinned, and is no longer a rule"),
             _about(self.reworded, "no longer quotes it", "no longer quote it"),
             _about(
                 self.left_retired, "stays retired, unless you pin it", "stay retired, unless you pin them"
@@ -45,74 +47,160 @@ class Forgetting:
         return " ".join(filter(None, news))
 
 
-def _about(ids: list[int], one: str, many: str) -> str:
+def _about(ids: list[int], one: str, many: str = "") -> str:
     names = listed([*map(str, ids)])
     return "" if not ids else f"Memories {names} {many}." if ids[1:] else f"Memory {names} {one}."
 
 
-def forget(life: Life, memory_id: int) -> Forgetting:
+@dataclass(frozen=True)
+class Preview:
+    outcome: Forgetting
+    text: str
+
+
+def preview(life: Life, memory_id: int) -> Preview:
+    """What `forget` would do. It changes nothing."""
+    sweep = _Sweep(life, memory_id)
+    sections = {
+        "This deletes for good:": [*sweep.doomed.values()],
+        "These lose its words:": [*sweep.reworded.values()],
+        "These are retired from prompts, and not deleted:": sweep.retired,
+        "These hold the same words, and stay as they are:": sweep.still_said_in,
+    }
+    lines = []
+    for heading, found in sections.items():
+        if found:
+            lines += [heading, *map(_line, found[:MOST_LISTED])]
+        if len(found) > MOST_LISTED:
+            lines.append(f"  and {len(found) - MOST_LISTED:,} more")
+    return Preview(sweep.outcome(), "\n".join(lines))
+
+
+def _line(memory: Memory) -> str:
+    return f"  {memory.id}{' (pinned)' if memory.pinned else ''}: {shortened(memory.text)}"
+
+
+def forget(life: Life, memory_id: int, agreed: Forgetting | None = None) -> Forgetting:
+    """With `agreed`, from a preview, it deletes no memory that the preview did not name."""
+    from mind.memory.recall import Recall  # With numpy and tantivy, which a preview does without.
+
     index = Recall(life).index
     with reworking(life):
-        with life.database.lease() as db:
-            memory = find(db, memory_id)
-            sweep = _Sweep(memory, _summed_up_by(db, memory))
-        # Outside the lease, since it reads every memory.
-        sweep.look_at(seen := everything(life))
+        sweep = _Sweep(life, memory_id)
         with index.locked():
             # First, so that a kill cannot leave the index with words that the database has lost.
             index.drop_words()
             with life.database.lease() as db:
-                sweep.look_at(MEMORIES.select(db, "WHERE id > ?", seen[-1].id if seen else 0))
-                outcome = sweep.carry_out(db)
+                sweep.add(MEMORIES.select(db, "WHERE id > ?", max(sweep.known)))
+                if agreed and sweep.doomed.keys() - agreed.deleted:
+                    raise IntrusiveError(
+                        "Nothing was forgotten: more would go than you were shown. Ask again."
+                    )
+                sweep.carry_out(db)
                 memories.announce_change(life.home)
-            index.redo_vectors(outcome.deleted, list(sweep.reworded.values()))
-    return outcome
-
-
-def _summed_up_by(db: Connection, memory: Memory) -> list[Memory]:
-    """A promoted statement stands for its episodes, and a procedure for all its versions."""
-    if memory.source != "consolidation":
-        return []
-    if memory.store == "procedural":
-        return memories.versions_of_procedure(db, memory.thread)
-    return memories.merged_into(db, [memory.id])
+            index.redo_vectors([*sweep.doomed], [*sweep.reworded.values()])
+    return sweep.outcome()
 
 
 class _Sweep:
-    def __init__(self, memory: Memory, parts: list[Memory]) -> None:
-        self.memory = memory
-        self.doomed = {each.id: each for each in (memory, *parts)}
+    """Works out what forgetting one memory does to each of the others."""
+
+    def __init__(self, life: Life, memory_id: int) -> None:
+        with life.database.lease() as db:
+            self.memory = memory = find(db, memory_id)
+        # Outside the lease, since it reads every memory.
+        others = [other for other in everything(life) if other.id != memory.id]
+        self.known = {memory.id: memory}
+        self.doomed = {memory.id: memory} | {each.id: each for each in others if self._sums_up(each)}
         self.reworded: dict[int, Memory] = {}
-        self.still_said_in: list[int] = []
-        self.traces = [trace_of(gist) for gist in {gist_of(each) for each in self.doomed.values()}]
-        self.forgotten, self.words = Forgotten(self.traces), words_of(gist_of(memory))
+        self.still_said_in: list[Memory] = []
+        self.traces = [trace_of(words) for words in {each.own_words for each in self.doomed.values()}]
+        self.forgotten, self.words = Forgotten(self.traces), words_of(memory.own_words)
+        if memory.source == "review" and (said_again := [*filter(self._is_said_again_in, others)]):
+            # Only this decision is forgotten. Its words still stand, for other work or as a rule.
+            self.still_said_in, self.traces, self.forgotten, self.words = said_again, [], Forgotten([]), []
+        self.add(others)
 
-    def look_at(self, others: Iterable[Memory]) -> None:
+    def _sums_up(self, other: Memory) -> bool:
+        """A promoted statement stands for its episodes, and a procedure for all its versions."""
+        memory = self.memory
+        if memory.source != "consolidation" or other.pinned:
+            return False
+        if memory.store == "procedural":
+            return (other.source, other.store, other.thread) == (memory.source, memory.store, memory.thread)
+        return other.merged_into == memory.id
+
+    def _is_said_again_in(self, other: Memory) -> bool:
+        is_the_humans = other.pinned or other.source in ("human", "review")
+        return is_the_humans and self.forgotten.is_whole_in(other.own_words)
+
+    def _is_copy(self, other: Memory) -> bool:
+        """Each decision is an event of its own, and no record of ours stands for what the human wrote."""
+        if other.source == "review" or (other.source == "human" and self.memory.is_record):
+            return False
+        return other.text == self.memory.text or (not other.is_record and self.forgotten.is_just(other.text))
+
+    def add(self, others: list[Memory]) -> None:
+        self.known |= {other.id: other for other in others}
         for other in (other for other in others if other.id not in self.doomed):
-            text = without(self.forgotten, other)
-            if is_record(other):
-                text = without_cut_quotation(text, self.words)
-            changed = replace(other, text=text)
-            is_copy = other.text == self.memory.text or self.forgotten.is_just(gist_of(other))
-            if is_copy or (text != other.text and has_nothing_left(changed)):
+            changed = other if other.pinned else self._without_the_words(other)
+            is_empty = (
+                changed != other and other.source in ("agent", "consolidation") and has_nothing_left(changed)
+            )
+            if not other.pinned and (is_empty or self._is_copy(other)):
                 self.doomed[other.id] = other
-            elif text != other.text:
+            elif changed != other:
                 self.reworded[other.id] = changed
-            elif not other.archived and self.forgotten.is_whole_in(text):
-                self.still_said_in.append(other.id)
-
-    def carry_out(self, db: Connection) -> Forgetting:
-        touched = [*self.doomed.values(), *self.reworded.values()]
-        keepers = MEMORIES.with_keys(db, [memory.merged_into for memory in touched])
-        for keeper in keepers:
+            elif (other.pinned or not other.archived) and self.forgotten.is_whole_in(other.text):
+                self.still_said_in.append(other)
+        for touched in [*self.doomed.values(), *self.reworded.values()]:
+            keeper = self.known.get(touched.merged_into)
             # A language model may have put it in other words, which no search would find.
-            if (keeper.source, keeper.store) == ("consolidation", "semantic"):
+            if (
+                keeper
+                and not keeper.pinned
+                and (keeper.source, keeper.store) == ("consolidation", "semantic")
+            ):
                 self.doomed[keeper.id] = keeper
                 self.reworded.pop(keeper.id, None)
+
+    def _without_the_words(self, other: Memory) -> Memory:
+        changed = without(self.forgotten, other)
+        if not other.is_record:
+            return changed
+        text, gist = (without_cut_quotation(words, self.words) for words in (changed.text, changed.gist))
+        return replace(changed, text=text, gist=gist)
+
+    @property
+    def retired(self) -> list[Memory]:
+        """What the deleted ones had absorbed or replaced, and what it was merged with. None may take its place."""
+        if self.memory.source == "review" and not self.traces:
+            return []
+        group = self.memory.merged_into
+        return [
+            other
+            for other in self.known.values()
+            if not other.pinned
+            and other.id not in self.doomed
+            and (
+                other.merged_into in self.doomed
+                or other.replaced_by in self.doomed
+                or (group and group in (other.id, other.merged_into))
+            )
+        ]
+
+    def outcome(self) -> Forgetting:
+        return Forgetting(
+            sorted(self.doomed),
+            sorted(self.reworded),
+            [other.id for other in self.retired],
+            [other.id for other in self.still_said_in],
+            [self.memory.id] if self.memory.pinned else [],
+        )
+
+    def carry_out(self, db: Connection) -> None:
         forgotten.add(db, self.traces)
         for memory in self.reworded.values():
-            MEMORIES.update(db, memory, ["text"])
-        retired = memories.retire_look_alikes(db, [*self.doomed], self.memory)
+            MEMORIES.update(db, memory, ["text", "gist"])
+        memories.retire(db, [other.id for other in self.retired], self.memory.id)
         memories.delete(db, [*self.doomed])
-        rules = [each.id for each in self.doomed.values() if each.pinned and each is not self.memory]
-        return Forgetting(sorted(self.doomed), sorted(self.reworded), retired, self.still_said_in, rules)

@@ -10,7 +10,7 @@ from mind.wording import shortened
 from storage.db.database import Connection
 from storage.secrets.masking import mask_secrets
 from storage.tables import memories, sessions
-from storage.tables.memories import MEMORIES, Memory
+from storage.tables.memories import Memory
 from storage.tables.sessions import Attempt
 
 REPEATS_FOR_A_PROCEDURE = 2
@@ -46,7 +46,6 @@ def _learn(life: Life, db: Connection, threads: list[str]) -> int:
         current = next((memory for memory in known[thread] if wanted and memory.text == wanted.text), None)
         if wanted and not current and (number := store(life, db, wanted)):
             wanted.id, current, learned = number, wanted, learned + 1
-            MEMORIES.save(db, wanted)
         if any(memory is not current and not memory.pinned for memory in known[thread]):
             memories.announce_change(life.home)
             if current:
@@ -67,13 +66,14 @@ def _procedure(life: Life, thread: str, tried: list[Attempt], forgotten: Forgott
     told = (forgotten.taken_from(without_facts(note) if works else note) for note in notes)
     examples = dict.fromkeys(shortened(note, 200) for note in told if words_of(note.replace(GAP, "")))
     where = f" in {os.path.basename(last.project)}" if last.project else ""
-    record = f"it succeeded {successes} of {len(tried)} times"
-    text = f"{last.thought} tends to {'work' if works else 'fail'}{where}: {record}."
+    # The gist has no counts, so that a forgotten conclusion is known again when they have changed.
+    gist = f"{last.thought} tends to {'work' if works else 'fail'}{where}: it succeeded"
+    text = f"{gist} {successes} of {len(tried)} times."
     if examples:
         # Passing the check counts as a success, and such work may still be waiting.
         text += f" {'What worked, merged or not' if works else 'What went wrong'}: {'; '.join(examples)}"
     memory = Memory(
         0, "procedural", mask_secrets(text), "consolidation", life.now(), 0.6, last.project or "", thread
     )
-    memory.successes, memory.failures = successes, failures
+    memory.gist, memory.successes, memory.failures = gist, successes, failures
     return memory

@@ -2,7 +2,6 @@
 
 from mind.life import Life
 from mind.memory.recall import Filters, Recall
-from mind.memory.records import gist_of
 from storage.search.memory_index import terms_of
 from storage.tables import memories
 from storage.tables.memories import Memory
@@ -29,4 +28,4 @@ def bearing_on(life: Life, task: str, project: str) -> list[Memory]:
             encoder and meaning is not None and encoder.encode_one(gist) @ meaning >= CLOSE_IN_MEANING
         )
 
-    return [memory for memory in candidates if bears(gist_of(memory))]
+    return [memory for memory in candidates if bears(memory.own_words)]

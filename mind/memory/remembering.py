@@ -1,11 +1,11 @@
 """Writing memories: by the human, by the agent, and from what happens."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from mind.life import Life
 from mind.memory import rules
 from mind.memory.forgotten import GAP, Forgotten, trace_of, words_of
-from mind.memory.records import gist_of, is_record
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -13,8 +13,10 @@ from storage.secrets.masking import mask_secrets
 from storage.tables import forgotten as traces
 from storage.tables import memories
 from storage.tables.memories import MEMORIES, Memory, Store
+from storage.tables.reviews import Review
+from storage.text import cut
 
-MAX_TEXT_CHARACTERS = 20_000
+MAX_TEXT_CHARACTERS, MAX_EPISODE_CHARACTERS = 20_000, 1000
 BATCH = 5000
 
 
@@ -23,7 +25,8 @@ def thread_of(project: str | None, thought: str | None) -> str:
 
 
 def reworking(life: Life) -> AbstractContextManager[object]:
-    """For whoever reads all memories and then changes some, so that a merge cannot undo a forgetting."""
+    """For whoever reads all memories and then changes some, so that a merge cannot undo a forgetting, nor a
+    forgetting take a new pin."""
     return lock(life.home, "memories")
 
 
@@ -37,14 +40,16 @@ def everything(life: Life) -> list[Memory]:
             return found
 
 
-def without(forgotten: Forgotten, memory: Memory) -> str:
-    """Its text. Only the whole passage counts in the agent's statement, which may correct just a word of it."""
-    is_ours = is_record(memory) or (memory.source == "agent" and forgotten.is_whole_in(memory.text))
-    return forgotten.taken_from(memory.text) if is_ours else memory.text
+def without(forgotten: Forgotten, memory: Memory) -> Memory:
+    """A copy with gaps for what was forgotten. The agent's statement loses only a whole passage, since it may be
+    a correction of one word in it."""
+    if memory.is_record or (memory.source == "agent" and forgotten.is_whole_in(memory.text)):
+        return replace(memory, text=forgotten.taken_from(memory.text), gist=forgotten.taken_from(memory.gist))
+    return memory
 
 
 def has_nothing_left(memory: Memory) -> bool:
-    return GAP in (gist := gist_of(memory)) and not words_of(gist.replace(GAP, ""))
+    return GAP in memory.own_words and not words_of(memory.own_words.replace(GAP, ""))
 
 
 def take_back_forgetting(db: Connection, said: str) -> None:
@@ -54,10 +59,11 @@ def take_back_forgetting(db: Connection, said: str) -> None:
 
 def store(life: Life, db: Connection, memory: Memory) -> int | None:
     """Its id, or None if all that it says was forgotten."""
-    forgotten, memory.text = Forgotten.load(db), mask_secrets(memory.text.strip())
-    if forgotten.is_just(gist_of(memory)):
+    forgotten = Forgotten.load(db)
+    memory = replace(memory, text=mask_secrets(memory.text.strip()), gist=mask_secrets(memory.gist))
+    if forgotten.is_just(memory.own_words):
         return None
-    memory.text = without(forgotten, memory)
+    memory = without(forgotten, memory)
     if memory.source != "human" and has_nothing_left(memory):
         return None
     memories.announce_change(life.home)
@@ -72,12 +78,17 @@ def note_episode(
     importance: float,
     project: str | None,
     thought: str | None,
-    ref: str | None = None,
+    *,
+    gist: str,
+    offers_work: bool = False,
+    decided: Review | None = None,
 ) -> None:
-    text, thread = text[:1000] + "…" * (len(text) > 1000), thread_of(project, thought)
-    store(
-        life, db, Memory(0, "episodic", text, source, life.now(), importance, project or "", thread, ref=ref)
-    )
+    text, thread = cut(mask_secrets(text), MAX_EPISODE_CHARACTERS), thread_of(project, thought)
+    memory = Memory(0, "episodic", text, source, life.now(), importance, project or "", thread)
+    memory.gist, memory.offers_work = gist, offers_work
+    if decided:
+        memory.review, memory.verdict, memory.ref = decided.id, decided.status, f"review {decided.id}"
+    store(life, db, memory)
 
 
 def drop_reversed_verdicts(life: Life, db: Connection) -> None:
@@ -120,13 +131,13 @@ def find(db: Connection, memory_id: int) -> Memory:
 
 
 def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
-    with life.database.lease() as db:
+    with reworking(life), life.database.lease() as db:
         memory = find(db, memory_id)
         if not (pinned or memory.pinned):
             return memory
         if pinned:
             rules.require_room(life, db, memory)
-        memory.pinned, memory.archived, memory.recalled_at = pinned, False, life.now()
-        memory.merged_into = memory.replaced_by = 0
+        memory.pinned, memory.recalled_at = pinned, life.now()
+        memory.archived = not pinned and bool(memory.merged_into or memory.replaced_by)
         memories.announce_change(life.home)
         return MEMORIES.save(db, memory)

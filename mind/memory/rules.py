@@ -56,8 +56,11 @@ def paragraph(life: Life, db: Connection, project: str) -> str:
     if not (rules and room):
         return ""
     kept = _fitting(rules, room)
-    missing = len(rules) - len(kept)
-    return HEADING + "".join(map(_line, kept)) + f"\n({missing} more found no room here.)" * bool(missing)
+    return HEADING + "".join(map(_line, kept)) + no_room_note(len(rules) - len(kept))
+
+
+def no_room_note(left_out: int) -> str:
+    return f"\n({left_out} more found no room here.)" if left_out else ""
 
 
 def pins(life: Life, db: Connection) -> list[Pin]:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from mind.life import Life
 from mind.memory.forgotten import without_forgotten
-from mind.memory.records import OFFERED
 from mind.memory.remembering import note_episode, store, thread_of
 from mind.wording import plain_task, shortened
 from mind.work import agenda
@@ -21,7 +20,7 @@ MOST_OF_A_KIND = 3
 
 
 def record_session(life: Life, db: Connection, session: Session, calls: "list[Decision]") -> None:
-    status = OFFERED if session.status == "done" and session.changes else session.status
+    status = "offered for review" if session.status == "done" and session.changes else session.status
     outcome = "; ".join(
         filter(None, [status + " (self-reported)" * session.self_reported, session.reason, session.changes])
     )
@@ -34,12 +33,21 @@ def record_session(life: Life, db: Connection, session: Session, calls: "list[De
             + f" It said: {said}" * bool(said)
         )
         importance = 0.5 if session.changes or session.status != "done" else 0.3
-        note_episode(life, db, "session", text, importance, session.project, session.thought)
-    vetoes = dict.fromkeys(
-        f"The guard refused `{call.subject[:200]}`. {call.reason}" for call in calls if call.enforced
-    )
-    for text in list(vetoes)[:MOST_OF_A_KIND]:
-        note_episode(life, db, "guard", text, 0.7, session.project, session.thought)
+        note_episode(
+            life,
+            db,
+            "session",
+            text,
+            importance,
+            session.project,
+            session.thought,
+            gist=said,
+            offers_work=bool(session.changes),
+        )
+    vetoes = dict.fromkeys((shortened(call.subject, 200), call.reason) for call in calls if call.enforced)
+    for command, reason in list(vetoes)[:MOST_OF_A_KIND]:
+        text = f"The guard refused `{command}`. {reason}"
+        note_episode(life, db, "guard", text, 0.7, session.project, session.thought, gist=command)
     project, thread = session.project or "", thread_of(session.project, session.thought)
     for text in _first_few(reply.all_under("remember")):
         store(life, db, Memory(0, "semantic", text, "agent", life.now(), project=project, thread=thread))

@@ -11,7 +11,7 @@ from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
-from storage.tables import memories, reviews, sessions
+from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS, Review, Status
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
@@ -110,16 +110,16 @@ def _session_of(db: Connection, item: Review) -> Session | None:
 
 
 def _remember(life: Life, db: Connection, item: Review) -> None:
-    session, subject = _session_of(db, item), item.title
+    session, subject, said = _session_of(db, item), item.title, ""
     if session and item.kind == "work":
         reply = read_reply(session.summary)
-        said = without_forgotten(db, reply.prose or reply.title or "", is_reply=True)
-        subject = f"{item.thought} ({shortened(said, 200)})"
+        said = shortened(without_forgotten(db, reply.prose or reply.title or "", is_reply=True), 200)
+        subject = f"{item.thought} ({said})"
     text = f"My human {item.status} {subject}" + (f", and said: {item.reason}" if item.reason else "")
     importance, project = 0.5 if item.status == "accepted" else 0.9, session.project if session else None
     remembering.take_back_forgetting(db, item.reason)
     remembering.note_episode(
-        life, db, "review", text, importance, project, item.thought, memories.verdict_ref(item.id)
+        life, db, "review", text, importance, project, item.thought, gist=item.reason or said, decided=item
     )
 
 

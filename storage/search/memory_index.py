@@ -57,7 +57,7 @@ def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("id", fast=True)
     builder.add_text_field("words", tokenizer_name="ours", index_option="freq")
-    builder.add_bytes_field("record", stored=True)
+    builder.add_bytes_field("stored", stored=True)
     return builder.build()
 
 
@@ -100,7 +100,7 @@ class MemoryIndex:
         self._newest, last_id = newest, newest[-1].id if newest else 0
         try:
             self._update_words(last_id)
-        except ValueError:  # Also tantivy's word for a damaged index.
+        except ValueError:  # Also tantivy's word for a damaged index, or one of another schema.
             shutil.rmtree(self._folder)
             self._update_words(last_id)
         if self.encoder:
@@ -131,7 +131,7 @@ class MemoryIndex:
         document = tantivy.Document()
         document.add_integer("id", memory.id)
         document.add_text("words", _spaced(f"{memory.author} {memory.text} {day.day} {day:%B %Y}"))
-        document.add_bytes("record", json.dumps(record).encode())
+        document.add_bytes("stored", json.dumps(record).encode())
         return document
 
     def _update_vectors(self, encoder: Encoder, last_id: int, most: int | None) -> None:
@@ -172,7 +172,7 @@ class MemoryIndex:
             self._schema, "id", tantivy.FieldType.Integer, memory_id, memory_id
         )
         [(_, address)] = self._searcher.search(wanted, 1, count=False).hits
-        return dict(json.loads(self._searcher.doc(address)["record"][0]))
+        return dict(json.loads(self._searcher.doc(address)["stored"][0]))
 
     def drop_words(self) -> None:
         """Tantivy only hides a deleted text, so to leave no trace the words are built again. Call it under `locked`."""

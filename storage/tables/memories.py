@@ -20,7 +20,8 @@ STORES: tuple[Store, ...] = ("episodic", "semantic", "procedural")
 class Memory:
     """Only forgetting changes its text. `strength` multiplies its stability.
 
-    0 in a link to another memory means none, and `replaced_by` may name one that has been forgotten.
+    0 in a link to another memory means none, and `replaced_by` may name one that has been forgotten. A pinned
+    memory keeps its links, which take effect again when it is unpinned.
     """
 
     id: int
@@ -42,12 +43,31 @@ class Memory:
     cites: list[int] = field(default_factory=list)
     successes: int = 0
     failures: int = 0
+    # In a record, the words that it is about: a reply, a reason, a refused command or a conclusion.
+    gist: str = ""
+    # In a session's record.
+    offers_work: bool = False
+    # In the record of a decision: the item, and the status that it was given.
+    review: int | None = None
+    verdict: str | None = None
+
+    @property
+    def is_record(self) -> bool:
+        """Whether we worded it. Any other is a statement, kept as the human, the agent or an import gave it."""
+        return self.source in ("session", "review", "guard", "consolidation")
+
+    @property
+    def own_words(self) -> str:
+        """What it says, without the wording that it shares with other records."""
+        return self.gist or self.text
 
 
 MEMORIES = Table("memories", Memory)
 PINNED_FIRST = 'NOT pinned, "at" DESC, id DESC'
 _GIVEN = dict.fromkeys(("store", "text", "source", "project", "thread", "author", "ref"), "VARCHAR")
 _GIVEN |= {"at": "TIMESTAMPTZ", "importance": "DOUBLE", "pinned": "BOOLEAN"}
+_GIVEN |= {"gist": "VARCHAR", "offers_work": "BOOLEAN", "review": "INTEGER", "verdict": "VARCHAR"}
+_GIVEN |= {"successes": "INTEGER", "failures": "INTEGER"}
 _LISTED = "IN (SELECT unnest(from_json($1, '[\"INTEGER\"]')))"
 
 
@@ -90,23 +110,18 @@ def copies_of(db: Connection, memory: Memory) -> list[Memory]:
     return MEMORIES.select(db, "WHERE lower(text) = lower(?) AND project = ?", memory.text, memory.project)
 
 
-def merged_into(db: Connection, keepers: list[int]) -> list[Memory]:
-    return MEMORIES.select(db, f"WHERE merged_into {_LISTED}", keepers)
-
-
-def retire_look_alikes(db: Connection, doomed: list[int], forgotten: Memory) -> list[int]:
-    """Keeps what those had absorbed or replaced from taking their place. Returns all that is left retired."""
+def retire(db: Connection, ids: list[int], successor: int) -> None:
+    """One that was replaced before keeps its own successor."""
     sql = f"""UPDATE memories SET merged_into = 0, archived = true, replaced_by = if(replaced_by = 0, $2, replaced_by)
-              WHERE NOT pinned AND id NOT {_LISTED}
-              AND (merged_into {_LISTED} OR replaced_by {_LISTED} OR ($3 != 0 AND $3 IN (id, merged_into)))
-              RETURNING id"""
-    return sorted(number for (number,) in query(db, sql, doomed, forgotten.id, forgotten.merged_into))
+              WHERE id {_LISTED}"""
+    query(db, sql, ids, successor)
 
 
 def delete(db: Connection, ids: list[int]) -> None:
     """What they had absorbed stands by itself again, until the next consolidation."""
     query(db, f"DELETE FROM memories WHERE id {_LISTED}", ids)
-    sql = f"UPDATE memories SET merged_into = 0, archived = replaced_by != 0 WHERE merged_into {_LISTED}"
+    sql = f"""UPDATE memories SET merged_into = 0, archived = replaced_by != 0 AND NOT pinned
+              WHERE merged_into {_LISTED}"""
     query(db, sql, ids)
 
 
@@ -183,18 +198,8 @@ def supersede_procedure(db: Connection, thread: str, newest: int) -> None:
     query(db, sql, thread, newest)
 
 
-def verdict_ref(review: int) -> str:
-    return f"review {review}"
-
-
 def reversed_verdicts(db: Connection) -> list[int]:
-    """The episodes of decisions that no longer stand. Those of release 0.1.0 name no review, so the time tells."""
-    sql = """WITH verdicts AS (
-                 SELECT id, ref, thread, "at", split_part(text, ' ', 3) AS status FROM memories
-                 WHERE source = 'review' AND NOT pinned)
-             SELECT id FROM verdicts
-             EXCEPT SELECT v.id FROM verdicts v JOIN reviews r ON v.ref = 'review ' || r.id AND v.status = r.status
-             EXCEPT SELECT v.id FROM verdicts v JOIN reviews r
-                    ON v."at" BETWEEN r.decided_at AND r.decided_at + INTERVAL 1 MINUTE
-                    WHERE v.ref IS NULL AND v.status = r.status AND ends_with(v.thread, coalesce(r.thought, ''))"""
+    """The records of decisions that no longer stand."""
+    sql = """SELECT id FROM memories m WHERE source = 'review' AND NOT pinned
+             AND NOT EXISTS (SELECT 1 FROM reviews r WHERE r.id = m.review AND r.status = m.verdict)"""
     return [number for (number,) in query(db, sql)]

@@ -9,7 +9,7 @@ import polars as pl
 import streamlit as st
 
 from mind.life import Life
-from mind.memory import curating
+from mind.memory import curating, forgetting
 from mind.memory.decay import FADED_BELOW
 from mind.memory.rules import Pin
 from mind.reports import pages
@@ -60,7 +60,7 @@ def draw(life: Life) -> None:
             )
         curves = {memory.id: pages.forgetting_curve(life, memory) for memory in shown}
         for memory in shown:
-            _memory(memory, curves[memory.id][0], view.pins.get(memory.id))
+            _memory(life, memory, curves[memory.id][0], view.pins.get(memory.id))
     with right:
         _agenda(life, view.agenda)
         if shown:
@@ -83,11 +83,11 @@ def _matches(life: Life, search: Search, store: Store | None) -> list[Memory]:
     return pages.memories_with(life, paging.paged(ids, MEMORIES_AT_A_TIME))
 
 
-def _forget(life: Life, memory_id: int) -> str:
-    return curating.forget(life, memory_id).sentence
+def _forget(life: Life, memory_id: int, agreed: forgetting.Forgetting) -> str:
+    return curating.forget(life, memory_id, agreed).sentence
 
 
-def _memory(memory: Memory, kept: float, pin: Pin | None) -> None:
+def _memory(life: Life, memory: Memory, kept: float, pin: Pin | None) -> None:
     number, is_pinned = memory.id, memory.pinned
     state = "retired" if memory.replaced_by else "archived" if memory.archived else f"{kept:.0%} kept"
     origin = [
@@ -115,11 +115,12 @@ def _memory(memory: Memory, kept: float, pin: Pin | None) -> None:
                 kind="tertiary",
                 icon="keep",
             )
-            consequence = (
-                "This deletes it and its duplicates for good, and takes it out of the episodes that quote it."
-            )
-            with actions.asking_first("Forget", str(number), consequence):
-                actions.button("Forget it", f"forget-{number}", partial(_forget, memory_id=number))
+            with (place := actions.asking_first("Forget", str(number))):
+                if place.open:
+                    preview = forgetting.preview(life, number)
+                    st.text(preview.text)
+                    forget = partial(_forget, memory_id=number, agreed=preview.outcome)
+                    actions.button("Forget it", f"forget-{number}", forget)
 
 
 def _agenda(life: Life, items: list[AgendaEntry]) -> None:

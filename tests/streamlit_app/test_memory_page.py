@@ -17,5 +17,6 @@ def test_it_says_where_a_pin_holds_and_what_forgetting_left_retired(page, home, 
         configure(home, memory__prompt_characters=100)
         tab.open("Today").open("Memory").sees("not in force in shop")
         tab.press("Forget", "for good")
+        tab.sees("1: Builds take ten minutes")
         tab.press("Forget it", "Memory 1 stays retired")
     assert intrusive_json("memory", "pins") == []

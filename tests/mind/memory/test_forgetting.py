@@ -2,10 +2,12 @@
 
 import json
 
+import pexpect
 import pytest
 
 from cli import mcp_server
-from mind.memory import curating, remembering
+from mind.memory import curating
+from mind.memory.forgetting import preview
 from mind.memory.forgotten import Forgotten, trace_of, without_forgotten
 from mind.memory.recall import Recall
 from mind.reports.brief import brief_view
@@ -16,7 +18,7 @@ from storage.db import dump
 from storage.errors import IntrusiveError
 from storage.tables import wal
 from storage.tables.sessions import SESSIONS
-from tests.support.commands import intrusive
+from tests.support.commands import INTRUSIVE, intrusive, intrusive_json
 from tests.support.memory import add, consolidate, import_rows, only, prompt_for, stored, texts
 
 FACT = "The chore needs the zanzibar flag on port 5432"
@@ -82,21 +84,66 @@ def test_a_fact_leaves_every_record_that_quotes_it_and_the_agent_cannot_bring_it
     assert FACT in prompt_for(life, project, "Set the zanzibar flag")
 
 
-def test_the_episodes_of_an_earlier_release_lose_it_even_where_they_cut_it_off(working, project):
-    life = working(saying("Rewrote it."))
+def test_a_record_loses_it_even_where_it_was_cut_off(working, project):
+    life = working(saying("So. " * 42 + FACT))
     hold_session(life)
-    review.reject(life, 1, "")
-    old = {
-        "session": f"chore: done; 1 file, +1 -1. Rewrote it. Remember: {FACT}",
-        "review": f"My human rejected chore (Rewrote it. Remember: {FACT[:27]}), and said: too slow",
-    }
-    with life.database.lease() as db:
-        for source, text in old.items():
-            remembering.note_episode(life, db, source, text, 0.9, str(project), "chore")
-    # That release kept no trace of what it forgot, so such lines are never passed on.
-    assert "zanzib" not in (told := prompt_for(life, project)) and "too slow" in told and ": done" not in told
+    review.reject(life, 1, "too slow")
+    assert "zanzibar fl…" in only(life, "source = 'review'").text
     curating.forget(life, add(life, FACT, source="agent"))
     assert "zanzib" not in (told := everything_told(life, project)) and "too slow" in told
+    assert "zanzib" not in str(stored(life))
+
+
+@pytest.mark.parametrize("is_consolidated", [False, True])
+def test_forgetting_one_verdict_spares_others_with_the_same_reason(working, project, is_consolidated):
+    life = working(saying("Rewrote it."))
+    for item, reason in enumerate(["too trivial"] * 3 + ["Too trivial, and slow"], start=1):
+        hold_session(life)
+        review.reject(life, item, reason)
+    if is_consolidated:
+        consolidate(life)
+    pinned, second, third, longer = stored(life, "source = 'review'")
+    curating.pin(life, pinned.id, True)
+    before = {memory.id: memory.text for memory in stored(life)}
+    outcome = curating.forget(life, third.id)
+    assert (outcome.deleted, outcome.still_said_in) == ([third.id], [pinned.id, second.id, longer.id])
+    assert {memory.id: memory.text for memory in stored(life)} | {third.id: third.text} == before
+    assert len(stored(life, "source = 'review' AND NOT archived")) == 3
+
+    for memory in (pinned, longer, second):
+        assert curating.forget(life, memory.id).deleted == [memory.id]
+    assert "trivial" not in everything_told(life, project), "the words go with the last that said them"
+
+
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_a_rule_outlasts_the_rejection_that_quoted_it(working, is_pinned):
+    life = working(saying("Keep changes small."))
+    curating.pin(life, rule := add(life, "Keep changes small"), is_pinned)
+    hold_session(life)
+    review.reject(life, 1, "Keep changes small")
+    for source in ("review", "session"):
+        assert curating.forget(life, only(life, f"source = '{source}'").id).still_said_in == [rule]
+    assert [(memory.text, memory.pinned) for memory in stored(life)] == [("Keep changes small", is_pinned)]
+
+
+def test_it_says_what_will_go_before_it_goes_and_leaves_a_pinned_copy(live):
+    life = live()
+    first, copy, pinned = (add(life, text) for text in ("Use tabs", "use tabs.", "Use tabs"))
+    curating.pin(life, pinned, True)
+    shown = intrusive("memory", "forget", first, "--dry-run").stdout
+    assert f"for good:\n  {first}: Use tabs\n  {copy}: use tabs.\n" in shown and f"{pinned} (pinned)" in shown
+    with pexpect.spawn(
+        INTRUSIVE[0], [*INTRUSIVE[1:], "memory", "forget", str(first)], timeout=120
+    ) as terminal:
+        terminal.expect_exact("use tabs.")
+        terminal.expect_exact("Forget it?")
+        terminal.sendline("")
+        terminal.expect_exact("Nothing was forgotten")
+    agreed, late = preview(life, first).outcome, add(life, "Use tabs!")
+    with pytest.raises(IntrusiveError, match="more would go"):
+        curating.forget(life, first, agreed)
+    assert intrusive_json("memory", "forget", first)["deleted"] == [first, copy, late]
+    assert only(life, "pinned").text == "Use tabs"
 
 
 def test_a_forgotten_verdict_or_episode_leaves_the_procedure_that_quotes_it(working, project):

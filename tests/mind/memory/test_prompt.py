@@ -36,13 +36,16 @@ def test_a_verdict_is_told_once_and_not_after_it_was_reversed(working, project):
     assert "too slow" not in prompt_for(life, project)
 
 
-def test_a_verdict_that_an_earlier_release_left_after_a_restore_is_not_told(working, project):
-    life = working(REWRITE)
-    hold_session(life)
-    with life.database.lease() as db:
-        text = "My human rejected chore (Rewrote it.), and said: too slow"
-        remembering.note_episode(life, db, "review", text, 0.9, str(project), "chore")
-    assert "too slow" not in prompt_for(life, project)
+def test_a_replaced_fact_is_a_rule_while_it_is_pinned_and_retired_again_after(live):
+    life = live()
+    old = add(life, "The chore port is 5432", importance=1)
+    add(life, "The chore port is 6543", replaces=old)
+    curating.pin(life, old, True)
+    consolidate(life)
+    assert "- The chore port is 5432" in prompt_for(life, None)
+    assert "retired again" in curating.pin(life, old, False)
+    assert "5432" not in (told := prompt_for(life, None)) and "6543" in told
+    assert [text[-4:] for text in texts(life, "chore port 5432")] == ["6543", "5432"]
 
 
 @pytest.mark.parametrize("has_encoder", [False, True])
@@ -91,7 +94,7 @@ def test_a_pinned_procedure_stays_in_sight_as_it_was_pinned(working, project):
     assert "0 of 3" in only(life, "store = 'procedural' AND NOT archived").text
 
 
-def test_every_pin_is_listed_also_one_that_an_earlier_release_hid(live):
+def test_every_pin_is_listed_even_one_that_had_been_merged(live):
     life = live()
     for number in range(10):
         remembering.pin(life, add(life, f"Rule {number}"), True)

@@ -14,8 +14,8 @@ from random import Random
 import pytest
 
 from mind.memory import context, curating
+from mind.memory.forgetting import preview
 from mind.memory.recall import Recall
-from mind.memory.records import gist_of
 from mind.reports import pages
 from mind.reports.lists import memory_list
 from mind.session.sequence import hold_session
@@ -43,7 +43,7 @@ class Run:
         self.open = lambda room: working(agent, memory__prompt_characters=room, memory__in_own_sessions=True)
         self.life, self.project, self.folder = self.open(4000), str(project), folder
         self.clock, self.rng, self.numbers = clock, Random(seed), count()
-        self.forgotten, self.pinned = set(), set()
+        self.forgotten, self.asked_to_forget, self.pinned = set(), set(), set()
 
     def any_fact(self):
         word = self.rng.choice([*FACTS])
@@ -65,11 +65,12 @@ class Run:
 
     def note(self):
         word, text = self.any_fact()
-        if word in self.forgotten:
-            with pytest.raises(IntrusiveError, match="had you forget"):
-                add(self.life, text, source="agent")
-        else:
+        try:
             add(self.life, text, source="agent")
+        except IntrusiveError as refusal:
+            assert "had you forget" in str(refusal) and word in self.asked_to_forget
+        else:
+            assert word not in self.forgotten
 
     def bring_in(self):
         import_rows(self.life, self.folder, [{"text": self.any_fact()[1]}])
@@ -104,10 +105,17 @@ class Run:
     def forget(self):
         if number := self.any_id():
             [memory] = stored(self.life, f"id = {number}")
-            gist, outcome = gist_of(memory), curating.forget(self.life, number)
+            pins, shown = stored(self.life, f"pinned AND id != {number}"), preview(self.life, number)
+            gist, outcome = memory.own_words, curating.forget(self.life, number)
+            assert outcome == shown.outcome
+            assert [pin.text for pin in stored(self.life, "pinned")] == [pin.text for pin in pins]
             own_words = re.findall(rf"{PROCEDURE}|part\d+x", gist) or [w for w in FACTS if w in gist]
-            self.forgotten.update(own_words)
-            self.pinned -= {number, *outcome.unpinned}
+            self.asked_to_forget.update(own_words)
+            # A pin keeps its words, and a verdict takes none from the human's other sayings.
+            kept = "pinned OR source IN ('human', 'review')" if memory.source == "review" else "pinned"
+            kept += " OR source = 'human'" if memory.is_record else ""
+            self.forgotten.update(w for w in own_words if w not in str(stored(self.life, kept)))
+            self.pinned.discard(number)
 
     def change_room(self):
         self.life = self.open(self.rng.choice([100, 200, 4000, 4000]))
@@ -125,7 +133,7 @@ class Run:
         context.publish(self.life)
         self.check_prompt(Path(self.life.home.path("guard", CONTEXT_FILE)).read_text(), "")
         self.check_prompt(prompt_for(self.life, self.project, " ".join(FACTS.values())), self.project)
-        assert not [m for m in stored(self.life) if any(word in m.text for word in self.forgotten)]
+        assert not [m for m in stored(self.life) if any(word in m.text + m.gist for word in self.forgotten)]
         page = pages.memory(self.life)
         assert (
             self.pinned
