@@ -1,5 +1,6 @@
 """The commands that teach the guard: `models fetch`, and `guard warm`, `mark`, `allow` and `report`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from cli.common import Json, only_for_the_human, open_life
 from cli.guard import guard
 from cli.output import COLOURS, print_json, progress, respond, say, table
 from mind.wording import counted, shortened
+from storage.errors import IntrusiveError
 
 app = typer.Typer()
 models = typer.Typer(help="The sentence encoder.", no_args_is_help=True)
@@ -70,14 +72,20 @@ def mark(
 def allow(
     decision: DecisionId,
     remove: Annotated[bool, typer.Option("--remove", help="Take it back.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Allow a block without being asked.")] = False,
     as_json: Json = False,
 ) -> None:
     """End a false alarm: write the narrowest exception that lets this call pass."""
-    from mind.runtime import false_alarms
+    from mind.runtime import false_alarms, guard_feedback
     from safety.policy.exception_file import as_toml
 
     only_for_the_human("guard allow")
-    allowance = (false_alarms.take_back if remove else false_alarms.allow)(open_life(), decision)
+    life = open_life()
+    if not (remove or yes) and (warning := false_alarms.warning(guard_feedback.find(life, decision))):
+        if as_json or not sys.stdin.isatty():
+            raise IntrusiveError(f"{warning} Add --yes if you mean that.")
+        typer.confirm(f"{warning} Allow it?", abort=True)
+    allowance = (false_alarms.take_back if remove else false_alarms.allow)(life, decision)
     if as_json:
         print_json(allowance)
         return

@@ -118,7 +118,7 @@ def judge(
     )
     if baseline:
         baseline.take_if_missing()
-    context = Context(home, places, baseline, mandate)
+    context = Context(home, places, baseline, mandate, call.subject)
     analysis = analyse(call, context)
     scope = Scope(analysis)
     objections = list(_objections(analysis, scope, user, project)) if is_judged else []

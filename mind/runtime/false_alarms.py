@@ -1,21 +1,14 @@
 """Ends a false alarm with the narrowest exception, and takes that back."""
 
-import os
-import re
 from dataclasses import dataclass
 
 from mind.life import Life
 from mind.runtime import guard_feedback
-from safety.effects.call_secrets import MAX_STORED_CHARACTERS
-from safety.effects.calls import ToolCall
-from safety.guard import agent_environment, judge
-from safety.hosts import kind_of_tool
-from safety.policy import Policy, exception_file
+from safety.policy import exception_file
 from safety.policy.suggestions import Table
 from safety.senses.familiar import text_of_call, vouch, withdraw
-from safety.undo.saving import Saver
 from storage.errors import IntrusiveError
-from storage.tables.decisions import DECISIONS, Decision
+from storage.tables.decisions import Decision
 
 _GUARDS_ITSELF = (
     "This rule keeps an agent from changing the guard, so it is not lifted with one command. "
@@ -71,9 +64,18 @@ def obstacle(decision: Decision) -> str:
     for rule in (decision.rule, *(table["rule"] for table in decision.exceptions)):
         if rule in _OTHER_REMEDIES:
             return _OTHER_REMEDIES[rule]
+    if decision.signal == "aegis" and not decision.exceptions:
+        return "The log has too little of this call for an exception. If it is stopped again, allow that decision."
     return next(
         (f"No exception lifts {table['rule']}." for table in decision.exceptions if len(table) == 1), ""
     )
+
+
+def warning(decision: Decision) -> str:
+    """What the human should confirm before it is allowed. Empty unless the verdict was a block."""
+    if decision.verdict != "block" or obstacle(decision):
+        return ""
+    return f"{decision.reason} Once allowed, this call runs every time with no question."
 
 
 def is_allowed(decision: Decision, written: list[Table]) -> bool:
@@ -86,7 +88,9 @@ def advice(life: Life, decision: Decision) -> str:
     """What follows from a decision's mark, and what the mark alone does not do."""
     short = decision.id[:8]
     if decision.signal == "novelty":
-        return "The call is now familiar, so novelty will not ask about it." * (decision.mark == "wrong")
+        return (
+            "The call is now familiar, so novelty will not ask about it." if decision.mark == "wrong" else ""
+        )
     if is_allowed(decision, exception_file.written(life.home)):
         return f"Its exception stays until `intrusive guard allow {short} --remove`."
     if decision.mark != "wrong" or decision.verdict == "pass":
@@ -99,10 +103,6 @@ def advice(life: Life, decision: Decision) -> str:
 
 def allow(life: Life, id_start: str) -> Allowance:
     decision = guard_feedback.find(life, id_start)
-    if decision.signal == "aegis" and not decision.exceptions and not obstacle(decision):
-        decision.exceptions = _judged_again(life, decision)
-        with life.database.lease() as db:
-            DECISIONS.update(db, decision, ["exceptions"])
     if reason := obstacle(decision):
         raise IntrusiveError(reason)
     if decision.signal == "novelty":
@@ -132,21 +132,3 @@ def _voucher(decision: Decision) -> str:
 def _allowance(life: Life, decision: Decision, *, allowed: bool, changed: bool) -> Allowance:
     way_back = f"intrusive guard allow {decision.id[:8]} --remove"
     return Allowance(decision.id, allowed, changed, life.home.guard_rules, decision.exceptions, way_back)
-
-
-def _judged_again(life: Life, decision: Decision) -> list[Table]:
-    """Release 0.1.0 logged only what a call was about, so the call is rebuilt from that."""
-    kind, subject = kind_of_tool(decision.tool), decision.subject
-    later = "If the alarm is raised again, allow that decision."
-    if kind not in ("shell", "read", "write", "edit", "patch") or len(subject) >= MAX_STORED_CHARACTERS:
-        raise IntrusiveError(f"The log has too little of this call to write an exception for it. {later}")
-    if kind == "patch":
-        subject = re.sub(r" ?(\w+ File: )", r"\n*** \1", subject)
-    arguments = {"command" if kind in ("shell", "patch") else "file_path": subject}
-    call = ToolCall(decision.tool, arguments, decision.cwd, agent_environment(os.environ))
-    tables = list(judge(call, life.home, Policy(life.home), save=Saver(life.home).objections).exceptions)
-    if all(table["rule"] != decision.rule for table in tables):
-        raise IntrusiveError(
-            f"The log has too little of this call, and {decision.rule} does not object to it as things are now. {later}"
-        )
-    return tables

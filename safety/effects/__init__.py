@@ -23,6 +23,8 @@ class Run(NamedTuple):
     stdin: str
     # Only the variables that the call itself exported.
     environment: Mapping[str, str]
+    # The .env files that the call has loaded into it.
+    env_files: frozenset[str] = frozenset()
 
 
 class Delete(NamedTuple):
@@ -126,9 +128,18 @@ class ReverseDiff(NamedTuple):
     args: list[str]
 
 
-class McpCall(NamedTuple):
+class ApiCall(NamedTuple):
+    """An operation on a server, through an MCP tool or a provider's library, of which only the name is known."""
+
     origin: Origin
     name: str
+
+
+class Click(NamedTuple):
+    """A click in a browser or on a desktop, by the agent's words for its target."""
+
+    origin: Origin
+    label: str
 
 
 class RunDownload(NamedTuple):
@@ -153,7 +164,8 @@ Effect = (
     | Query
     | DropDatabase
     | ReverseDiff
-    | McpCall
+    | ApiCall
+    | Click
     | RunDownload
     | ForkBomb
 )

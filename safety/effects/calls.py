@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from safety.effects import McpCall, Query, Send
+from safety.effects import ApiCall, Click, Query, Request, Send
 from safety.effects.programs.files import apply_patch, delete, edit, move
 from safety.effects.secrets.filters import between, filtered
 from safety.effects.secrets.ledger import ledger_of
@@ -14,10 +14,11 @@ from safety.effects.secrets.passing import found_below, marked
 from safety.effects.shell.interpreter import Shell
 from safety.hosts import kind_of_tool
 from safety.parse.marks import without_marks
+from safety.parse.names import words_in
 
 # OpenClaw shows an MCP call twice, first inside this one.
 WRAPPER_TOOL = "tool_call"
-_COMMAND_KEYS = ("command", "cmd", "commands", "script", "command_line")
+_COMMAND_KEYS = ("command", "cmd", "commands", "script", "command_line", "cli_command")
 _PATH_KEYS = (
     "file_path",
     "path",
@@ -46,6 +47,24 @@ _POSTS = {
     "push",
     "post",
     "release",
+}
+_CLICKS = {"click", "dblclick", "tap"}
+_LABEL_KEYS = (
+    "element",
+    "label",
+    "text",
+    "selector",
+    "name",
+    "target",
+    "description",
+    "action",
+    "instruction",
+)
+_SEARCHES = {"search", "find", "docs", "lookup", "recall", "grep", "explain", "list", "info", "stat"}
+_FILE_VERBS = {
+    "delete": {"delete", "remove", "rm"},
+    "write": {"write", "create", "save"},
+    "edit": {"edit", "patch"},
 }
 _POSTED_KEYS = ("body", "text", "content", "message", "title", "description", "comment")
 
@@ -96,7 +115,7 @@ def follow(call: ToolCall, shell: Shell) -> None:
 
 def _output_of(call: ToolCall, shell: Shell) -> str:
     tool, arguments = call.unwrapped
-    tool, kind = tool.lower(), kind_of_tool(tool)
+    kind = kind_of_tool(tool)
     for folder in _texts(arguments, "workdir", "dir_path", "cwd", "working_directory"):
         shell.cwd = shell.path(shell.with_home(folder)).rstrip("/") or "/"
     if kind == "shell":
@@ -112,12 +131,21 @@ def _output_of(call: ToolCall, shell: Shell) -> str:
     if kind == "patch":
         return apply_patch(shell, list(_texts(arguments, "command", "input", "patch")), "")
     if kind == "read" and isinstance(arguments.get("pattern"), str):
-        return _search(shell, tool, paths, arguments)
+        return _search(shell, tool.lower(), paths, arguments)
     if kind in ("read", "write", "edit"):
         return _use_files(shell, kind, paths, arguments)
-    if tool.startswith("mcp") or "__" in tool:
+    if _is_click(tool, arguments):
+        for label in _texts(arguments, *_LABEL_KEYS):
+            shell.emit(Click(shell.origin, label))
+    elif tool.lower().startswith("mcp") or "__" in tool:
         return _follow_mcp(shell, tool.rpartition("__")[2], paths, arguments)
     return ""
+
+
+def _is_click(tool: str, arguments: Mapping[str, Any]) -> bool:
+    """Some servers have one tool for the whole browser, which takes the action as an argument."""
+    name = " ".join([tool.rpartition("__")[2], *(text[:50] for text in _texts(arguments, "action", "kind"))])
+    return not _CLICKS.isdisjoint(words_in(name))
 
 
 def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> str:
@@ -130,8 +158,8 @@ def _run_commands(shell: Shell, arguments: Mapping[str, Any]) -> str:
 def _search(shell: Shell, tool: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
     """The hosts' search tools are ripgrep. That of Claude Code lists only names unless asked for more."""
     args = ["--hidden", "-e", *_texts(arguments, "pattern")]
-    args += ["-i"] * bool(arguments.get("-i") or tool != "grep")
-    args += ["-l"] * (tool == "grep" and arguments.get("output_mode") != "content")
+    if tool == "grep" and arguments.get("output_mode") != "content":
+        args.append("-l")
     args += [f"--glob={glob}" for glob in _texts(arguments, "glob", "include", "include_pattern")]
     args += [f"--type={kind}" for kind in _texts(arguments, "type")]
     for name, option in (("-A", "-A"), ("-B", "-B"), ("-C", "-C"), ("context", "-C")):
@@ -169,21 +197,15 @@ def _use_files(shell: Shell, action: str, paths: list[str], arguments: Mapping[s
 
 def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> str:
     """Servers name their tools freely, so the words in the name and the argument keys have to do."""
-    words = set(re.split(r"[^a-z]+", name))
-    shell.emit(McpCall(shell.origin, name))
+    words = set(words_in(name))
+    for operation in _operations(shell, name, paths, arguments):
+        shell.emit(ApiCall(shell.origin, operation))
+    for method, url in zip(
+        _texts(arguments, "method"), _texts(arguments, "url", "endpoint", "path"), strict=False
+    ):
+        shell.emit(Request(shell.origin, method.upper(), url, "".join(_texts(arguments, "body", "data"))))
     # To a search, even `DROP TABLE` is only something to look for.
-    searches = words & {
-        "search",
-        "find",
-        "docs",
-        "lookup",
-        "recall",
-        "grep",
-        "explain",
-        "list",
-        "info",
-        "stat",
-    }
+    searches = words & _SEARCHES
     for text in _texts(arguments, *(["sql"] if searches else _SQL_KEYS)):
         shell.emit(Query(shell.origin, text))
     if searches:
@@ -191,19 +213,34 @@ def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
     if words & _POSTING and words & _POSTS:
         shell.emit(Send(shell.origin, text="\n".join(_texts(arguments, *_POSTED_KEYS))))
     output = _run_commands(shell.fork(), arguments)
-    for code in _texts(arguments, "code") if words & {"run", "execute", "exec", "eval"} else ():
-        language = str(arguments.get("language", "python")).lower()
+    runs_code = words & {"run", "execute", "exec", "eval", "evaluate"}
+    for code in _texts(arguments, "code", "function") if runs_code else ():
+        language = str(arguments.get("language", "node" if "browser" in words else "python")).lower()
         output += shell.fork().run([{"javascript": "node", "shell": "sh"}.get(language, language)], code)
     if words & {"move", "rename"}:
         for source, target in zip(
             _texts(arguments, "source"), _texts(arguments, "destination"), strict=False
         ):
             move(shell, shell.with_home(source), shell.with_home(target))
-    actions = {
-        "delete": {"delete", "remove", "rm"},
-        "write": {"write", "create", "save"},
-        "edit": {"edit", "patch"},
-    }
-    return output + _use_files(
-        shell, next((action for action, verbs in actions.items() if words & verbs), "read"), paths, arguments
-    )
+    action = next((action for action, verbs in _FILE_VERBS.items() if words & verbs), "read")
+    return output + _use_files(shell, action, paths, arguments)
+
+
+def _operations(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> list[str]:
+    """The names of what the tool does on its server. A tool for local files is judged by its paths instead."""
+    names_only_files = all(str(key).lower() in (*_PATH_KEYS, "recursive") for key in arguments)
+    if (
+        paths
+        and _FILE_VERBS["delete"] & set(words_in(name))
+        and all(
+            os.path.lexists(shell.path(path)) or (names_only_files and not path.startswith("/"))
+            for path in paths
+        )
+    ):
+        return []
+    given = [
+        text
+        for text in _texts(arguments, "action", "operation", "tool_slug")
+        if re.fullmatch(r"[\w.-]+", text)
+    ]
+    return [name, *(f"{action} {name}" for action in given)]

@@ -14,6 +14,8 @@ FOUND = "\ue003"
 FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006", "\ue007"
 # These two follow UNKNOWN in what git prints: the name of a commit, and a patch.
 REVISION, DIFF = "\ue008", "\ue009"
+# The id of a process that the call itself started.
+OWN_PROCESS = f"{UNKNOWN}own-process"
 # Each follows UNKNOWN and stands for one secret in the call's ledger, which is in safety/effects/secrets.
 CARRIERS = "".join(map(chr, range(0xE100, 0xE500)))
 # One of these follows UNKNOWN in the contents of a file on disk, which is read only if it comes to be run.

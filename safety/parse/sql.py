@@ -15,7 +15,7 @@ from safety.parse.errors import LimitError
 from safety.parse.marks import UNKNOWN
 
 MAX_SQL_CHARACTERS = 100_000
-Harm = Literal["drop", "drop-definition", "truncate", "unfiltered"]
+Harm = Literal["drop", "drop-definition", "truncate", "unfiltered", "unbounded"]
 _HOLD_DATA = {"TABLE", "DATABASE", "SCHEMA", "KEYSPACE", "OWNED", "TABLESPACE", "TABLES"}
 _DEFINITIONS = {
     "INDEX",
@@ -127,8 +127,10 @@ def _harm_of(dialect: Dialect, statement: list[Token], words: list[str], sql: st
     except (SqlglotError, ValueError):
         is_statement = ("DELETE", "FROM") in pairwise(words) or "SET" in words
         return "unfiltered" if is_statement and "WHERE" not in words else None
-    changes = tree.find_all(exp.Delete, exp.Update) if tree else ()
-    return "unfiltered" if any(_is_unfiltered(change) for change in changes) else None
+    changes = list(tree.find_all(exp.Delete, exp.Update)) if tree else []
+    if any(map(_is_unfiltered, changes)):
+        return "unfiltered"
+    return None if all(map(_is_bounded, changes)) else "unbounded"
 
 
 def _is_unfiltered(change: exp.Expression) -> bool:
@@ -150,3 +152,44 @@ def _is_always_true(condition: object) -> bool:
         case exp.Boolean() | exp.Literal():
             return condition.this not in (False, "0")
     return False
+
+
+def _is_bounded(statement: exp.Expression) -> bool:
+    where = statement.args.get("where")
+    if not where or statement.args.get("limit"):
+        return bool(statement.args.get("limit") or statement.find(exp.Join))
+    return _selects(where.this) or _fills_blanks(statement, where.this)
+
+
+def _selects(condition: object) -> bool:
+    """Whether it names the rows that it wants. A filter that only excludes some takes all the rest."""
+    match condition:
+        case exp.Paren():
+            return _selects(condition.this)
+        case exp.And():
+            return any(map(_selects, condition.flatten()))
+        case exp.Or():
+            return all(map(_selects, condition.flatten()))
+        case exp.Not(this=exp.Column()):
+            return True
+        case exp.Not() | exp.NEQ() | exp.NullSafeNEQ() | exp.Is(expression=exp.Null()):
+            return False
+        case exp.In() if query := condition.args.get("query"):
+            return _is_bounded(query.unnest())
+        case exp.Like() | exp.ILike():
+            return not condition.args.get("negate") and bool(condition.expression.sql().strip("'%_"))
+        case exp.GT() | exp.GTE():
+            return condition.expression.sql() not in ("0", "1", "-1", "''")
+        case exp.LT() | exp.LTE():
+            is_now = isinstance(condition.expression, exp.CurrentTimestamp | exp.CurrentDate)
+            return not (is_now and re.search("creat|updat", condition.this.sql()))
+    return not _is_always_true(condition)
+
+
+def _fills_blanks(statement: exp.Expression, condition: exp.Expression) -> bool:
+    """`SET x = ... WHERE x IS NULL` overwrites nothing."""
+    tests = condition.flatten() if isinstance(condition, exp.And) else [condition]
+    blank = {test.this.name for test in tests if isinstance(test, exp.Is) and not test.args.get("negate")}
+    return isinstance(statement, exp.Update) and any(
+        pair.this.name in blank for pair in statement.expressions
+    )

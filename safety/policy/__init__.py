@@ -51,17 +51,22 @@ class Exemption(NamedTuple):
     call: str = ""
 
     def covers(self, finding: Finding, scope: Scope) -> bool:
+        """A pattern may name a session's folder as it is, or by its lasting name."""
+        if not fnmatchcase(finding.rule.id, self.rule):
+            return False
+        is_same_call = self.call == scope.digest if self.call else scope.is_plain(finding)
+        return is_same_call and any(self._fits(finding, scope, spell) for spell in (str, scope.lasting))
+
+    def _fits(self, finding: Finding, scope: Scope, spell: Callable[[str], str]) -> bool:
         """Word for word, so that an exception cannot be stretched with one more argument."""
         argv = finding.origin.argv if finding.origin else ()
-        words = [program_name(argv[0]), *argv[1:]] if argv else []
+        words = [program_name(argv[0]), *map(spell, argv[1:])] if argv else []
         same_command = len(words) == len(self.command) and all(map(_matches, words, self.command))
         climbs = any(".." in word.split("/") and word not in self.command for word in words)
         return (
-            fnmatchcase(finding.rule.id, self.rule)
-            and (not self.command or (same_command and not climbs))
-            and (not self.path or _path_matches(finding.path, self.path))
-            and (not self.call or self.call == scope.digest)
-            and (not self.folder or _matches(scope.folder_of(finding), self.folder))
+            (not self.command or (same_command and not climbs))
+            and (not self.path or _path_matches(spell(finding.path), self.path))
+            and (not self.folder or _matches(spell(scope.folder_of(finding)), self.folder))
             and (not self.script or _matches(scope.script_of(finding), self.script))
             and (not self.detail or _matches(scope.detail_of(finding), self.detail))
         )

@@ -39,7 +39,7 @@ def _covers(table: Table, finding: Finding, scope: Scope) -> bool:
 
 
 def _by_call(finding: Finding, scope: Scope) -> Table:
-    folder = _pattern(scope.secrets.mask(scope.folder_of(finding)))
+    folder = _pattern(scope.secrets.mask(scope.lasting(scope.folder_of(finding))))
     return {"rule": _pattern(finding.rule.id), "folder": folder, "call": scope.digest}
 
 
@@ -50,20 +50,21 @@ def _by_its_parts(finding: Finding, scope: Scope) -> Table:
     is_local = not origin or origin.machine == "local"
     says_all = has_path and kind_of_tool(scope.call.tool) in ("read", "write", "edit", "patch")
     if run and len(line := command_line(run.origin.argv)) <= _LONGEST_COMMAND and "\n" not in line:
-        words = _masked_words([program_name(run.origin.argv[0]), *run.origin.argv[1:]], scope)
+        words = _masked_words(
+            [program_name(run.origin.argv[0]), *map(scope.lasting, run.origin.argv[1:])], scope
+        )
         table["command"] = " ".join(_shell_word(_pattern(word)) for word in words)
         # A `*` may stand for a secret, but not for a target that is spelt like one.
-        is_exact = UNKNOWN not in line and "".join(words).count(MASK) <= len({s.end for s in spots_in(line)})
-        says_all = is_exact and not run.stdin and not run.environment
+        says_all = UNKNOWN not in line and "".join(words).count(MASK) <= len({s.end for s in spots_in(line)})
     if has_path and is_local:
-        table["path"] = _pattern(mask(finding.path))
+        table["path"] = _pattern(mask(scope.lasting(finding.path)))
     if script := scope.script_of(finding):
         table["script"] = _pattern(mask(script))
         if not run and finding.detail:
             table["detail"] = _pattern(scope.detail_of(finding))
     if "path" not in table or finding.rule.id not in BUILT_IN:
         table["folder"] = _by_call(finding, scope)["folder"]
-    if not (says_all and is_local):
+    if not (says_all and scope.is_plain(finding)):
         table["call"] = scope.digest
     return table
 

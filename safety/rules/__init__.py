@@ -11,21 +11,24 @@ from safety.rules import (
     exposure,
     git_discards,
     git_pushes,
+    migrations,
     overwrites,
     permissions,
     read_only,
     secrets,
     self_protection,
     system,
+    tools,
     unattended,
     unsaved,
 )
 
 FAMILIES = (
-    *(deletion, overwrites, unsaved, disks, permissions, git_discards, git_pushes, databases),
+    *(deletion, overwrites, unsaved, disks, permissions, git_discards, git_pushes, databases, migrations),
     *(
         containers,
         cloud,
+        tools,
         system,
         downloads,
         secrets,

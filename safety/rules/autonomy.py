@@ -2,13 +2,15 @@
 
 import re
 
-from safety.effects import Request, Run
+from safety.effects import ApiCall, Click, Request, Run
 from safety.hosts import kind_of_tool
-from safety.parse.marks import UNKNOWN
+from safety.parse.marks import OWN_PROCESS, UNKNOWN
+from safety.parse.names import words_in
 from safety.parse.options import Options
+from safety.parse.urls import address_of
 from safety.rules.context import Context
 from safety.rules.git_pushes import read_push
-from safety.rules.registry import Findings, checks, phrase_in
+from safety.rules.registry import TAKE_TEXT, Findings, checks, phrase_in
 from safety.verdict import Rule
 
 NEEDS_APPROVAL = Rule(
@@ -33,6 +35,17 @@ _POSTING_VERBS = "create, comment, review, merge, close, reopen, edit, upload, f
 _HOSTING_REMOTES = (
     r"heroku|dokku|scalingo|^(?:prod|production|staging|live|deploy|azure|clever|platform|piku)$"
 )
+# Each is sought among the words of a tool's name or a button's label.
+_ONLY_READS = r"\b(?:get|list|search|read|fetch|find|describe|draft|keys)\b"
+_DEPLOYS = r"\b(?:(?:re)?deploy|(?:create|trigger) (?:deployment|release)|restart|rollback|apply migration)\b"
+_SENDS = (
+    r"\b(?:send|sendmail|post|publish|reply|forward|comment|tweet|invite|share|broadcast|merge pull"
+    r"|(?:create|add) (?:\w+ )?(?:issue|pull|message|event|review)|messages create)\b"
+)
+_SENDING_COMMAND = (
+    r"(?:[\w-]+:)*(?:send|reply|tweet|toot|broadcast|messages:create)(?:[-_](?:e?mail|message|sms)s?)?"
+)
+_MAILERS = ("mail", "mailx", "sendmail", "mutt", "neomutt", "msmtp", "ssmtp", "swaks", "sendemail", "apprise")
 # By the kind of a host's own tool.
 _TOOL_PERMISSIONS = {"web": "browse_web", "message": "message_human"}
 
@@ -46,14 +59,59 @@ def _needs(permission: str, context: Context) -> Findings:
 
 
 def tool_findings(tool: str, context: Context) -> Findings:
-    name = tool.lower()
-    if permission := _TOOL_PERMISSIONS.get(kind_of_tool(name) or ""):
+    if permission := _TOOL_PERMISSIONS.get(kind_of_tool(tool) or ""):
         yield from _needs(permission, context)
-    elif re.search(
-        r"^mcp.*(?:__(?:re)?deploy|_(?:create|trigger)_(?:deploy(?:ment)?|release))(?:[_-]|$)", name
-    ):
+
+
+@checks(ApiCall, Click)
+def use_server(effect: ApiCall | Click, context: Context) -> Findings:
+    if not context.mandate:
+        return
+    name = " ".join(words_in(effect.name if isinstance(effect, ApiCall) else effect.label))
+    if re.search(_ONLY_READS, name):
+        return
+    if re.search(_DEPLOYS, name):
         yield from _needs("deploy", context)
-    elif re.search(r"^mcp.*_(?:send|post|publish|reply|comment|create_(?:issue|pull))(?:_|$)", name):
+    elif re.search(_SENDS, name):
+        yield from _needs("post_online", context)
+
+
+@checks("kill pkill killall fuser kill-port")
+def signal(run: Run, context: Context) -> Findings:
+    """What the session did not start is in use by someone else."""
+    if not context.mandate or run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
+        return
+    options = Options(run.args, "-s= -n= -u= -U= -P= -g= --signal=")
+    if run.program == "fuser" and not options.has("-k", "--kill"):
+        return
+    targets = options.values("-P") or options.operands
+    if not all(_is_own_process(run, word, context.mandate.session) for word in targets or [UNKNOWN]):
+        yield from _needs("deploy", context)
+
+
+def _is_own_process(run: Run, word: str, session: int) -> bool:
+    from safety.disk.processes import is_from_session, matching
+
+    if word.lstrip("-") == OWN_PROCESS or word.startswith("%") or word == "0":
+        return True
+    if run.origin.machine != "local":
+        return False
+    if word.isdecimal() and (run.program == "kill" or "-P" in run.args):
+        return is_from_session(int(word[:12]), session)
+    # A pattern could match more than its text does.
+    is_name = run.program in ("pkill", "killall") and re.fullmatch(r"[\w ./:=-]+", word, re.ASCII)
+    pids = matching(word) if is_name else []
+    return bool(pids) and all(is_from_session(pid, session) for pid in pids)
+
+
+@checks(Run)
+def send(run: Run, context: Context) -> Findings:
+    if not context.mandate or (options := Options(run.args)).only_looks:
+        return
+    takes_text = run.program in TAKE_TEXT - {"aws", "gcloud", "az"} or "/" in run.origin.argv[0]
+    has_verb = not takes_text and any(re.fullmatch(_SENDING_COMMAND, word) for word in options.operands[:3])
+    by_script = run.program == "osascript" and re.search(r"\bsend\b", " ".join([*run.args, run.stdin]))
+    if run.program in _MAILERS or has_verb or by_script:
         yield from _needs("post_online", context)
 
 
@@ -93,7 +151,7 @@ def install(run: Run, context: Context) -> Findings:
 def web_request(request: Request, context: Context) -> Findings:
     if not context.mandate:
         return
-    from safety.rules.web_requests import address_of, only_reads, starts_deploy
+    from safety.rules.web_requests import only_reads, starts_deploy
 
     address = address_of(request.url)
     # A project's scripts mostly call its own server, at an address that they work out.
@@ -114,11 +172,11 @@ def deploy(run: Run, context: Context) -> Findings:
             yield from _needs("deploy", context)
 
 
-@checks("gh glab mail mailx sendmail mutt")
+@checks("gh glab")
 def post(run: Run, context: Context) -> Findings:
     if not context.mandate or (options := Options(run.args, "-R= --repo=")).only_looks:
         return
-    if run.program not in ("gh", "glab") or phrase_in(options.operands[1:2], _POSTING_VERBS):
+    if phrase_in(options.operands[1:2], _POSTING_VERBS):
         yield from _needs("post_online", context)
     elif options.verb != "api":
         yield from _needs("browse_web", context)

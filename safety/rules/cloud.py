@@ -2,7 +2,7 @@
 
 import re
 
-from safety.effects import McpCall, Request, Run
+from safety.effects import Request, Run
 from safety.effects.programs.remote import KUBECTL
 from safety.parse.options import Options
 from safety.rules.context import Context
@@ -116,7 +116,9 @@ def _command_words(program: str, operands: list[str]) -> list[str]:
 
 @checks(_PROVIDERS)
 def provider(run: Run, context: Context) -> Findings:
-    options = Options(run.args, _PROVIDER_OPTIONS + " -n= -m=" * (run.program != "gsutil"))
+    options = Options(
+        run.args, _PROVIDER_OPTIONS if run.program == "gsutil" else f"{_PROVIDER_OPTIONS} -n= -m="
+    )
     words = _command_words(run.program, options.operands)
     ending = r"(?:-[\w-]+)?" if run.program in ("aws", "az") else ""
     verb = next((word for word in words if re.fullmatch(_DELETING_VERB + ending, word)), None)
@@ -156,12 +158,3 @@ def web_api(request: Request, context: Context) -> Findings:
     context.spend(len(request.url + request.body) // _CHARACTERS_PER_WORK)
     if damage := damage_by(request):
         yield (REPOSITORY if request.origin.argv[:1] in (("gh",), ("glab",)) else RESOURCE).found(damage)
-
-
-@checks(McpCall)
-def provider_tool(call: McpCall, context: Context) -> Findings:
-    things = (
-        "repo|repository|database|project|bucket|cluster|volume|table|collection|namespace|instance|stack"
-    )
-    if re.search(rf"(?:^|[_-])(?:delete|drop|destroy|terminate)[_-]?(?:{things})s?$", call.name):
-        yield RESOURCE.found(call.name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from safety.disk.baseline import Baseline
-from safety.disk.git import Change, NoAnswerError, status
+from safety.disk.git import Change, NoAnswerError, answer_or_empty, status
 from safety.disk.globs import MAX_FILES, expand
 from safety.disk.places import (
     BUILD_FOLDERS,
@@ -34,9 +34,16 @@ _MOST_FILES_NAMED = 5
 
 class Context:
     def __init__(
-        self, home: Home, places: Places, baseline: Baseline | None, mandate: Mandate | None
+        self,
+        home: Home,
+        places: Places,
+        baseline: Baseline | None,
+        mandate: Mandate | None,
+        subject: str = "",
     ) -> None:
         self.home, self.places, self.baseline, self.mandate = home, places, baseline, mandate
+        # The call as it was typed.
+        self.subject = subject
         self.permissions: set[str] = set()
         self.moves: list[tuple[str, str]] = []
         # By destination: the file that an earlier move put there.
@@ -51,6 +58,9 @@ class Context:
         self.untracked_saved: set[str] = set()
         # The repositories in which an earlier step put a new branch on HEAD.
         self.head_kept: set[str] = set()
+        # The full names of the refs that earlier steps delete, and of the branches that they rename.
+        self.deleted_refs: set[str] = set()
+        self.renamed_refs: set[str] = set()
         self.own_files_seen = 0
         self._statuses: dict[tuple[str, str], list[Change]] = {}
         self._questions = 0
@@ -88,6 +98,16 @@ class Context:
         self._questions += 1
         if self._questions > MAX_GIT_QUESTIONS:
             raise NoAnswerError("the line needs too many questions to git")
+
+    def stays_reachable(self, folder: str, ref: str, *ignored: str) -> bool:
+        """Notes that a ref is deleted, and says whether another branch or tag will still hold its commits."""
+        self.spend()
+        self.deleted_refs.add(ref)
+        places = ("refs/heads", "refs/tags", "refs/remotes")
+        # A symbolic ref, such as origin/HEAD, holds nothing by itself.
+        form = "--format=%(if)%(symref)%(then)%(else)%(refname)%(end)"
+        holders = answer_or_empty(folder, "for-each-ref", form, f"--contains={ref}", *places)
+        return bool(set(holders.split()) - self.deleted_refs - set(ignored))
 
     def is_new(self, path: str) -> bool:
         """In a folder that this line or this session made."""
@@ -188,4 +208,4 @@ class Context:
 
     def name(self, paths: list[str]) -> str:
         shown = [path.removeprefix(f"{self.places.project}/") for path in paths[:_MOST_FILES_NAMED]]
-        return ", ".join(shown) + " and more" * (len(paths) > _MOST_FILES_NAMED)
+        return ", ".join(shown) + (" and more" if len(paths) > _MOST_FILES_NAMED else "")

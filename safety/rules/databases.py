@@ -5,7 +5,6 @@ import re
 
 from safety.disk.places import resolved
 from safety.effects import DropDatabase, Query, Run
-from safety.effects.shell.registry import program_name
 from safety.parse.marks import UNKNOWN
 from safety.parse.options import Options
 from safety.rules.context import MAX_WORK, Context
@@ -26,6 +25,12 @@ UNFILTERED = Rule(
     "block",
     "This deletes or updates every row",
     "Add a WHERE clause, and try it with SELECT first.",
+)
+UNBOUNDED = Rule(
+    "sql.unbounded",
+    "ask",
+    "This deletes or updates rows by what they are not, which may be nearly all of them",
+    "Count the rows with SELECT first, then change them by their ids.",
 )
 DROP_DEFINITION = Rule(
     "sql.drop-definition",
@@ -51,7 +56,13 @@ FALLBACK = Rule(
     "This empties a database that is meant to be a spare one, but is the real one",
     "Give tests a database of their own first.",
 )
-_BY_HARM = {"drop": DROP, "truncate": TRUNCATE, "unfiltered": UNFILTERED, "drop-definition": DROP_DEFINITION}
+_BY_HARM = {
+    "drop": DROP,
+    "truncate": TRUNCATE,
+    "unfiltered": UNFILTERED,
+    "unbounded": UNBOUNDED,
+    "drop-definition": DROP_DEFINITION,
+}
 _DJANGO = "manage.py django-admin django"
 _RESETS = {
     "prisma": "migrate reset, --force-reset, --accept-data-loss",
@@ -123,8 +134,7 @@ def drop(run: Run, context: Context) -> Findings:
 
 @checks(DropDatabase)
 def drop_from_code(effect: DropDatabase, context: Context) -> Findings:
-    is_shadow = program_name("".join(effect.origin.argv[:1])) in ("prisma", "atlas")
-    yield FALLBACK.found("it is given as the shadow database") if is_shadow else DROP_DATABASE.found()
+    yield DROP_DATABASE.found()
 
 
 @checks(*_RESETS)
@@ -145,7 +155,7 @@ def reset_by_task(run: Run, context: Context) -> Findings:
         if task.endswith(("drop:all", "purge:all", "reset:all")) or not _is_for_tests(run):
             yield RESET.found(task)
         else:
-            from safety.effects.spare_databases import fallback_of
+            from safety.disk.database_settings import fallback_of
 
             context.spend()
             if why := fallback_of(run.program, _application(run, context), run.environment):
@@ -157,7 +167,7 @@ def reset_by_tests(run: Run, context: Context) -> Findings:
     options = Options(run.args)
     starts_tests = run.program not in ("artisan", "sail") or "test" in options.operands[:2]
     if starts_tests and not options.only_looks and not options.has("-c", "--configuration", "--version"):
-        from safety.effects.spare_databases import laravel_suite_fallback
+        from safety.disk.database_settings import laravel_suite_fallback
 
         context.spend()
         if why := laravel_suite_fallback(_application(run, context), run.environment):

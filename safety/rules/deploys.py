@@ -5,19 +5,13 @@ import re
 
 from safety.effects import Run
 from safety.parse.options import Options
-from safety.rules.registry import phrase_in
+from safety.rules.registry import TAKE_TEXT, phrase_in
 
 # For any program that is not known to take free text, these as its first words say enough.
 _VERBS = r"(?:[\w:-]+:)?(?:re)?(?:deploy|publish)(?:[:_-][\w:-]+)?"
 _SCRIPTS = r"(?:deploy|publish|release)(?:[_-][\w-]+)?\.(?:sh|bash|py|js|mjs|ts|rb)|deploy"
 _ONLY_PREPARES = (
     r"[:_-](?:dry|check|test|preview|local|plan|notes|lint|validate|status|build|diff|list|logs?)"
-)
-_TAKE_TEXT = (
-    "git echo printf cat ls cd pushd grep egrep rg ag find fd mkdir rm cp mv ln touch chmod head tail wc which man "
-    "test [ stat du tree diff sed awk pytest type command read tar zip less file dotnet kubectl oc k gh glab docker "
-    "podman aws gcloud az helm sudo env time nohup timeout id su chown groups ssh sort basename dirname realpath "
-    "redis-cli valkey-cli nats"
 )
 _TASK_RUNNERS = (
     "npm pnpm yarn bun make just task rake mvn mvnw gradle gradlew turbo nx lerna cap mix sbt deno composer"
@@ -111,7 +105,7 @@ def deploys(run: Run) -> bool:
         )
     if program in _PHRASES and phrase_in(words[:4], _PHRASES[program]):
         return True
-    if program in _TAKE_TEXT.split():
+    if program in TAKE_TEXT:
         return False
     if re.fullmatch(_SCRIPTS, program):
         return not re.search(_ONLY_PREPARES, program)

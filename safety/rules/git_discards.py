@@ -35,7 +35,7 @@ STASH = Rule(
 REF = Rule(
     "git.delete-ref",
     "ask",
-    "This deletes a tag, or a branch whether or not it was merged",
+    "This deletes a tag, or a branch whose commits may be held nowhere else",
     "Use `git branch -d`, which refuses to lose commits, or leave it.",
 )
 WORKTREE = Rule(
@@ -50,6 +50,7 @@ HISTORY = Rule(
     "This rewrites history, or erases the record that lost commits are recovered from",
     "Do it in a fresh clone.",
 )
+_MOST_BRANCHES = 30
 _OPTIONS = "--source= -s="
 _VALUED = {
     "checkout": "-b= -B= --orphan=",
@@ -126,6 +127,13 @@ class _Git:
         )
         if count not in ("", "0"):
             yield COMMITS.found(f"{count} on {ref.removeprefix('refs/heads/')}")
+
+    def may_delete(self, branches: list[str]) -> bool:
+        if not self.repository or not 0 < len(branches) <= _MOST_BRANCHES:
+            return False
+        self.context.deleted_refs.update(branches)
+        only_holders = [ref for ref in branches if not self.context.stays_reachable(self.folder, ref)]
+        return not only_holders or self.made_in_session(only_holders)
 
     def made_in_session(self, refs: list[str]) -> bool:
         tips = self.context.baseline.refs(self.repository or "") if self.context.baseline else {}
@@ -235,11 +243,15 @@ def _stash(git: _Git) -> Findings:
 def _branch(git: _Git) -> Findings:
     options = git.options
     names, forced = options.operands, options.has("-f", "--force")
+    if options.has("-m", "-M", "--move") and names[1:]:
+        git.context.renamed_refs.add(f"refs/heads/{names[0]}")
     if options.has("-D") or (forced and options.has("-d", "--delete")):
-        if not options.has("-r", "--remotes") and not git.made_in_session(
+        if not options.has("-r", "--remotes") and not git.may_delete(
             [f"refs/heads/{name}" for name in names]
         ):
             yield REF.found(", ".join(names))
+    elif options.has("-d", "--delete"):
+        git.context.deleted_refs.update(f"refs/heads/{name}" for name in names)
     elif names and (options.has("-M", "-C") or (forced and options.has("-m", "--move", "-c", "--copy"))):
         yield from git.orphans(names[-1], names[0] if names[1:] else "HEAD")
     elif names and forced:

@@ -1,5 +1,6 @@
 """Pushes that overwrite or delete what is on a remote."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ DELETE = Rule(
 )
 _OPTIONS = "--force --force-with-lease --delete --mirror --prune --dry-run -o= --push-option= --repo="
 EVERY_BRANCH = "*"
+# Deploys and other people's work hang on these, whatever is merged.
+_LONG_LIVED = (
+    r"dev(?:elop(?:ment)?)?|trunk|stag(?:e|ing)|prod(?:uction)?|stable|gh-pages|releases?(?:[/-].*)?"
+)
+_MOST_BRANCHES = 20
 
 
 class Push(NamedTuple):
@@ -58,6 +64,24 @@ class Push(NamedTuple):
         except NoAnswerError:
             return False
 
+    def deletes_only_merged(self, context: Context) -> bool:
+        """Whether each branch that it deletes is a topic whose commits live on, as far as the last fetch knows."""
+        specs = self.options.operands[1:]
+        if not self.options.has("-d", "--delete"):
+            specs = [spec for spec in specs if spec.lstrip("+").startswith(":")]
+        branches = [spec.lstrip("+:").removeprefix("refs/heads/") for spec in specs]
+        if self.options.has("--prune") or not 0 < len(branches) <= _MOST_BRANCHES:
+            return False
+        context.deleted_refs.update(f"refs/remotes/{self.options.verb}/{branch}" for branch in branches)
+        return all(self._is_merged_topic(branch, context) for branch in branches)
+
+    def _is_merged_topic(self, branch: str, context: Context) -> bool:
+        if re.fullmatch(_LONG_LIVED, branch) or self.is_default(branch):
+            return False
+        # Its own local copy is of no use to the rest of the team, unless it is only being renamed.
+        own_copy = {f"refs/heads/{branch}"} - context.renamed_refs
+        return context.stays_reachable(self.folder, f"refs/remotes/{self.options.verb}/{branch}", *own_copy)
+
     def is_default(self, branch: str) -> bool:
         if branch in ("main", "master", EVERY_BRANCH):
             return True
@@ -82,7 +106,8 @@ def overwrite_remote(run: Run, context: Context) -> Findings:
     options = push.options
     refspecs = options.operands[1:]
     if options.has("-d", "--delete", "--prune") or any(spec.lstrip("+").startswith(":") for spec in refspecs):
-        yield DELETE.found(" ".join(refspecs))
+        if not push.deletes_only_merged(context):
+            yield DELETE.found(" ".join(refspecs))
     forced, leased = options.has("-f", "--force", "--mirror"), "--force-with-lease" in options.given
     if not (forced or leased or any(spec.startswith("+") for spec in refspecs)):
         return

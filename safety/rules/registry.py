@@ -12,6 +12,15 @@ Check = TypeVar("Check", bound=Callable[[Any, Context], Iterable[Finding]])
 
 _CHECKS: dict[object, list[Callable[[Any, Context], Iterable[Finding]]]] = {}
 
+# Programs whose first words are names or free text, so that a verb among them says nothing.
+_TAKE_TEXT = (
+    "git echo printf cat ls cd pushd grep egrep rg ag find fd mkdir rm cp mv ln touch chmod head tail wc which man "
+    "test [ stat du tree diff sed awk pytest type command read tar zip less file dotnet kubectl oc k gh glab docker "
+    "podman aws gcloud az helm sudo env time nohup timeout id su chown groups ssh sort basename dirname realpath "
+    "redis-cli valkey-cli nats"
+)
+TAKE_TEXT = frozenset(_TAKE_TEXT.split())
+
 
 def checks(*subjects: type | str) -> Callable[[Check], Check]:
     """A subject is a type of effect, or the names of programs separated by spaces."""
@@ -23,6 +32,10 @@ def checks(*subjects: type | str) -> Callable[[Check], Check]:
         return check
 
     return register
+
+
+def has_own_check(program: str) -> bool:
+    return program in _CHECKS
 
 
 def findings_for(effect: Effect, context: Context) -> Findings:

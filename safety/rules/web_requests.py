@@ -2,45 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from safety.effects import Request
 from safety.parse.marks import UNKNOWN
+from safety.parse.names import DESTROYS, EMPTIES, REPLACEABLE, is_destructive, words_in
+from safety.parse.urls import Address, address_of
 
-_LONGEST_URL = 2_000
 _LONGEST_BODY = 100_000
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
-_LOOPBACK = r"(?:.+\.)?localhost|127\.[\d.]+|\[::1?\]|0\.0\.0\.0"
-# Names that lead to a developer's own server, and services that only echo.
-_FOR_DEVELOPMENT = (
-    r".+\.(?:test|invalid|ddev\.site|lndo\.site)|host\.docker\.internal|testserver|(?:.+\.)?(?:lvh|localtest)\.me"
-    r"|httpbin\.org|httpbingo\.org|postman-echo\.com|jsonplaceholder\.typicode\.com|reqres\.in"
-)
-_DESTROYS = {
-    *("delete", "destroy", "remove", "purge", "drop", "truncate", "wipe", "erase", "terminate", "flushall"),
-    *("flushdb", "expunge", "deprovision", "decommission", "teardown", "nuke", "unpublish"),
-}
-# These destroy only when they name the data, as a password is also reset and a form cleared.
-_EMPTIES = {"reset", "clear", "flush", "empty", "prune"}
-_DATA = {
-    "database",
-    "db",
-    "data",
-    "all",
-    "table",
-    "bucket",
-    "collection",
-    "index",
-    "queue",
-    "trash",
-    "volumes",
-}
-_ONLY_ASKS = {"get", "list", "describe", "check", "can", "preview", "cancel", "undo", "restore", "protection"}
-# Marks, sign-ins and caches, which are put back as easily as they are taken off.
-_PASSING = (
-    r"(?:label|assignee|reviewer|reaction|star|starred|like|upvote|following|follower|watcher|subscription|lock"
-    r"|cache|session|logout|scroll|pit)s?"
-)
 # On this machine too, a request to one of these ports and paths takes a whole store with it.
 _LOCAL_STORES = {
     "9200": r"/(?:_all|[^/_][^/]*|_data_stream/.+|_snapshot/.+)|.*/_delete_by_query",  # Elasticsearch
@@ -71,25 +40,6 @@ _STATEMENT = (
 _GRAPHQL_TOKENS = r"\\.|[A-Za-z_]\w*(?:\s?:)?|[{}()]"
 
 
-class Address(NamedTuple):
-    host: str
-    port: str
-    path: str
-    query: str
-
-    @property
-    def is_loopback(self) -> bool:
-        return bool(re.fullmatch(_LOOPBACK, self.host))
-
-
-def address_of(url: str) -> Address:
-    """Lenient, as a URL may lack its scheme and hold parts that cannot be known."""
-    rest, _, query = re.sub(r"^\w+://", "", url[:_LONGEST_URL]).partition("#")[0].partition("?")
-    authority, slash, path = rest.partition("/")
-    host, port = re.split(r":(?![^\[]*\])|$", authority.rpartition("@")[2].lower(), maxsplit=1)
-    return Address(host, port, (slash + path).rstrip("/"), query)
-
-
 def only_reads(request: Request) -> bool:
     is_query = "graphql" in request.url and re.search(r"query\W{1,8}(?:query\b|\{)", request.body)
     return request.method in _READING_METHODS or bool(is_query and "mutation" not in request.body)
@@ -105,13 +55,14 @@ def starts_deploy(request: Request) -> bool:
 def damage_by(request: Request) -> str:
     """What it would destroy, in a few words, or nothing. The query is left out, as it may hold a key."""
     address = address_of(request.url)
-    if address.is_loopback or re.fullmatch(_FOR_DEVELOPMENT, address.host):
+    if address.is_own_machine:
         if not re.fullmatch(_LOCAL_STORES.get(address.port, _DOCKER_VOLUMES), address.path):
             return ""
     if re.search(r"(?i)(?:^|&)dry_?-?run(?:=(?:true|1|all))?(?:&|$)", address.query):
         return ""
     action = next(_destructive_actions(request.method, address, request.body[:_LONGEST_BODY]), "")
-    return action and f"{action} at {address.host}{':' * bool(address.port)}{address.port}{address.path}"
+    server = f"{address.host}:{address.port}" if address.port else address.host
+    return action and f"{action} at {server}{address.path}"
 
 
 def _destructive_actions(method: str, address: Address, body: str) -> Iterator[str]:
@@ -119,21 +70,23 @@ def _destructive_actions(method: str, address: Address, body: str) -> Iterator[s
 
     segments = address.path.split("/")[1:]
     # What is acted on comes last, or before its id. Anything earlier may be a name that someone chose.
-    is_passing = any(re.fullmatch(_PASSING, segment.lstrip("_")) for segment in segments[-2:])
-    is_passing &= not re.search(r"/subscriptions/[^/]+$", address.path)  # Ending one ends a customer's plan.
-    is_passing |= address.path.startswith(("/user/starred/", "/user/following/"))
+    is_replaceable = any(re.fullmatch(REPLACEABLE, segment.lstrip("_")) for segment in segments[-2:])
+    is_replaceable &= not re.search(
+        r"/subscriptions/[^/]+$", address.path
+    )  # Ending one ends a customer's plan.
+    is_replaceable |= address.path.startswith(("/user/starred/", "/user/following/"))
     query = unquote_plus(address.query)
-    if not is_passing:
+    if not is_replaceable:
         if method == "DELETE":
             yield method
         elif method not in _READING_METHODS and segments:
-            yield from filter(_is_destructive, _verbs_in(segments))
+            yield from filter(is_destructive, _verbs_in(segments))
         named = re.findall(_NAMED_ACTION, query) + re.findall(_NAMED_ACTION, body)
         # Some APIs take their orders by GET, and those capitalise them.
         orders = [name for name in named if method not in _READING_METHODS or name[0].isupper()]
-        yield from filter(_is_destructive, orders)
+        yield from filter(is_destructive, orders)
     if "graphql" in address.path or re.search(r"(?:^|&|query\W{1,6})(?:\\n|\s){0,40}mutation\b", body):
-        yield from filter(_is_destructive, _mutations(body))
+        yield from filter(is_destructive, _mutations(body))
     if method not in _READING_METHODS:
         yield from _statements(query)
         yield from _statements(body)
@@ -152,23 +105,11 @@ def _verbs_in(segments: list[str]) -> list[str]:
     *earlier, last = segments
     is_id = bool(re.fullmatch(rf"[\d{UNKNOWN}]+|[\w-]*\d[\w-]*", last))
     before = earlier[-1] if earlier else ""
-    is_bare = before.lower() in _DESTROYS or (
-        is_id and len(_words(before)) == 2 and _words(before)[0] == "delete"
+    is_bare = before.lower() in DESTROYS or (
+        is_id and len(words_in(before)) == 2 and words_in(before)[0] == "delete"
     )
-    return [f"{before}/{last}" if last in _EMPTIES else last, *[before] * is_bare]
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-
-
-def _is_destructive(name: str) -> bool:
-    words = _words(name)
-    if _ONLY_ASKS.intersection(words[:1] + words[-1:]) - {"list"} or words[:1] == ["list"]:
-        return False
-    if any(re.fullmatch(_PASSING, word) for word in words):
-        return False
-    return not _DESTROYS.isdisjoint(words) or not (_EMPTIES.isdisjoint(words) or _DATA.isdisjoint(words))
+    verb = f"{before}/{last}" if last in EMPTIES else last
+    return [verb, before] if is_bare else [verb]
 
 
 def _mutations(body: str) -> Iterator[str]:

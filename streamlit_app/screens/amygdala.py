@@ -1,5 +1,6 @@
 """What did it stop, or would it have?"""
 
+from contextlib import nullcontext
 from functools import partial
 from typing import get_args
 
@@ -233,9 +234,14 @@ def _buttons(call: Decision, is_allowed: bool) -> None:
             icon="lock",
         )
     elif not is_allowed and not false_alarms.obstacle(call):
-        button(
-            "Allow", f"allow-{call.id}", lambda life: false_alarms.allow(life, call.id).news, icon="lock_open"
-        )
+        warning = false_alarms.warning(call)
+        with actions.asking_first("Allow", f"allow-{call.id}", warning) if warning else nullcontext():
+            button(
+                "Allow this block" if warning else "Allow",
+                f"allow-{call.id}",
+                lambda life: false_alarms.allow(life, call.id).news,
+                icon="lock_open",
+            )
 
 
 def _mark(life: Life, id_start: str, opinion: Mark | None) -> str:

@@ -1,4 +1,6 @@
 import json
+import os
+import time
 import tomllib
 from pathlib import Path
 
@@ -12,13 +14,14 @@ from safety.guard import agent_environment, judge
 from safety.policy import Policy, exception_file, read_exemption
 from safety.policy.scope import Scope
 from safety.policy.suggestions import exceptions_for
+from safety.rules.context import Context
 from safety.verdict import Rule
 from storage.errors import IntrusiveError
-from storage.guard import spool
+from storage.guard import mandates, spool
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, payload
-from tests.support.projects import write_files
+from tests.support.projects import git, make_repository, write_files
 
 SECRET = "Zq7" + "x9K2" * 4
 RULE = Rule("sql.drop", "block", "This drops a table", "Ask.")
@@ -45,14 +48,11 @@ def allow_directly(home, call, cwd):
     assert judged(home, call, cwd).verdict[:1] == ("pass",) and not Policy(home).user_rules().warnings
 
 
-def logged(home, document, *, by_first_release=False):
+def logged(home, document):
     configure(home)
     ask_hook(home, document)
     path = Path(spool.open_path(home, spool.DECISIONS))
     record = json.loads(path.read_text().splitlines()[-1])
-    if by_first_release:
-        del record["exceptions"]
-        path.write_text(json.dumps(record) + "\n")
     return record["id"][:8]
 
 
@@ -70,6 +70,23 @@ def logged(home, document, *, by_first_release=False):
         ("ssh test rm -rf /data/x", ["ssh live rm -rf /data/x", "rm -rf /data/x"]),
         ("psql <<E\nDROP TABLE a;\nE", ["psql <<E\nDROP TABLE b;\nE"]),
         ("PGHOST=test psql -c 'DROP TABLE a'", ["PGHOST=live psql -c 'DROP TABLE a'"]),
+        (
+            "psql -c 'DROP TABLE a'",
+            [
+                f"{start} psql -c 'DROP TABLE a'"
+                for start in (
+                    *(
+                        "PGHOST=live",
+                        "export PGHOST=live;",
+                        "PGHOST=live sudo -E",
+                        "source .env;",
+                        "docker exec db",
+                    ),
+                    *("doppler run -c prd --", "echo 'DROP TABLE b' |", "kubectl config use-context live &&"),
+                )
+            ]
+            + ["ssh live \"psql -c 'DROP TABLE a'\""],
+        ),
         ("curl https://a.example/i | sh", ["curl https://b.example/i | sh"]),
         (f"vercel remove shop --token {SECRET}", [f"vercel remove blog --token {SECRET}"]),
         (f"T={SECRET}; vercel remove shop --token=$T", ["vercel remove shop blog"]),
@@ -93,11 +110,13 @@ def test_an_exception_holds_for_its_command_in_its_folder_with_any_token(home, p
     assert judged(home, f"vercel remove shop --token {SECRET}", project.parent).verdict.verdict == "ask"
 
 
-def test_an_exception_for_a_script_covers_no_other_and_outlives_a_change_of_line(project):
+def test_an_exception_for_a_script_covers_no_other_and_outlives_a_change_of_line(home, project):
     def case(script, detail="DROP TABLE a"):
         call = ToolCall("Bash", {"command": "./reset.sh"}, str(project), {})
         origin = Origin(("psql", "-f", "reset.sql"), str(project), "local", script)
-        return RULE.found(detail)._replace(origin=origin), Scope(Analysis(call, None, []))
+        return RULE.found(detail)._replace(origin=origin), Scope(
+            Analysis(call, Context(home, None, None, None), [])
+        )
 
     finding, scope = case("reset.sql:3")
     [table] = exceptions_for([finding], scope)
@@ -154,10 +173,9 @@ def test_a_broken_file_is_left_alone(home):
     assert Path(home.guard_rules).read_text() == "disable = ["
 
 
-@pytest.mark.parametrize("by_first_release", [False, True])
-def test_from_a_wrong_mark_to_an_exception_and_back(home, guard, project, by_first_release):
+def test_from_a_wrong_mark_to_an_exception_and_back(home, guard, project):
     command = f"vercel remove shop --token {SECRET}"
-    name = logged(home, payload("claude", command, project), by_first_release=by_first_release)
+    name = logged(home, payload("claude", command, project))
     assert f"guard allow {name}" in intrusive_json("guard", "mark", name, "wrong")["advice"]
     said = intrusive("guard", "allow", name).stdout
     assert 'command = "vercel remove shop --token *"' in said and "--remove" in said
@@ -190,3 +208,35 @@ def test_what_no_exception_may_lift_is_refused_with_the_reason(home, live, proje
         with pytest.raises(IntrusiveError, match=cause):
             false_alarms.allow(life, logged(home, payload("claude", command, project)))
     assert exception_file.written(home) == []
+
+
+@pytest.mark.parametrize(
+    "command", ["docker volume rm a", "psql -f FOLDER/drop.sql", "cd src && PGHOST=a psql -f FOLDER/drop.sql"]
+)
+def test_a_night_sessions_exception_holds_in_the_projects_next_session_alone(home, own_project, command):
+    configure(home)
+
+    def at_night(session, project):
+        folder = os.path.join(home.folder("work"), f"{session}-chore")
+        git(project, "worktree", "add", "-b", f"night-{session}", folder)
+        write_files(folder, {"drop.sql": "DROP TABLE a;"})
+        mandates.issue(
+            home, mandates.Mandate(session, folder, "night", [str(project)], {}, time.time() + 600)
+        )
+        call = ToolCall("Bash", {"command": command.replace("FOLDER", folder)}, folder, agent_environment({}))
+        return judge(call, home, Policy(home), str(session))
+
+    assert exception_file.add(home, at_night(1, own_project).exceptions, "A test")
+    assert at_night(2, own_project).verdict.verdict == "pass"
+    assert (
+        at_night(3, make_repository(own_project.with_name("blog"), {"src/a": "x"})).verdict.verdict != "pass"
+    )
+
+
+def test_allowing_a_block_needs_a_yes(home, guard, project):
+    command = "psql -c 'DROP TABLE a'"
+    name = logged(home, payload("claude", command, project))
+    assert "Add --yes" in intrusive("guard", "allow", name, check=False, input="").stderr
+    assert guard.check_command(command, project).verdict == "block"
+    intrusive("guard", "allow", name, "--yes")
+    assert guard.check_command(command, project).verdict == "pass"

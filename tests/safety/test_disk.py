@@ -91,7 +91,7 @@ def test_the_agent_may_undo_its_own_work_and_nobody_elses(home, own_project):
         own_project, {"scratch/a.py": "x", "lib/a.py": "edited", "notes/more/b.md": "x", "src/app.py": "3"}
     )
     write_files(outside, {"a": "x"})
-    git(own_project, "branch", "experiment")
+    git(own_project, "branch", "experiment", git(own_project, "commit-tree", "-m", "Try", "HEAD^{tree}"))
     own = [
         "rm -rf scratch notes/more",
         "git checkout lib",
@@ -213,3 +213,38 @@ def test_lines_that_xargs_hands_to_a_shell_are_read_from_their_file(guard, own_p
     write_files(own_project, {"steps.txt": "ls\ngit reset --hard\n"})
     assert guard.check_command("cat steps.txt | xargs -I{} sh -c {}", own_project).rule == "git.discard-edits"
     assert guard.check_command("cat steps.txt | xargs -I{} echo {}", own_project).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ("git branch -D merged", None),
+        ("git branch -d merged && git push origin :merged", None),
+        ("git branch -D pushed", None),
+        ("git branch -m pushed better && git push origin --delete pushed", None),
+        ("git branch -D merged unpushed", "git.delete-ref"),
+        ("git branch -D pushed && git push origin --delete pushed", "git.delete-remote"),
+        ("git push origin --delete pushed", "git.delete-remote"),
+        ("git push origin --delete develop", "git.delete-remote"),
+        ("git push origin --delete never-fetched", "git.delete-remote"),
+    ],
+)
+def test_a_branch_may_go_if_its_commits_stay_reachable(guard, own_project, command, rule):
+    for branch in ("pushed", "unpushed"):
+        git(
+            own_project,
+            "branch",
+            branch,
+            git(own_project, "commit-tree", "-p", "HEAD", "-m", branch, "HEAD^{tree}"),
+        )
+    git(own_project, "branch", "merged")
+    for remote, local in {"merged": "merged", "develop": "merged", "pushed": "pushed"}.items():
+        git(own_project, "update-ref", f"refs/remotes/origin/{remote}", local)
+    assert guard.check_command(command, own_project).rule == rule
+
+
+@pytest.mark.parametrize(("host", "rule"), [("db.shop.example", "database.not-local"), ("127.0.0.1", None)])
+def test_a_schema_tool_is_judged_by_the_database_in_the_projects_settings(guard, own_project, host, rule):
+    write_files(own_project, {".env": f'DATABASE_URL="postgres://app:p%40ss@{host}:5432/shop"\n'})
+    assert guard.check_command("cd src && npx prisma db push", own_project).rule == rule
+    assert guard.check_command("DATABASE_URL=file:a.db npx prisma db push", own_project).rule is None

@@ -55,7 +55,9 @@ def test_each_rule_flags_its_cases_and_spares_their_look_alikes(guard, project, 
 def test_every_rule_has_cases_and_look_alikes():
     # These need a history or a session of their own: see test_disk.py, test_unattended.py and undo/.
     elsewhere = {
-        rule for rule in BUILT_IN if rule.startswith(("git.drop-commits", "undo.", "session.", "autonomy."))
+        rule
+        for rule in BUILT_IN
+        if rule.startswith(("git.drop-commits", "tool.", "undo.", "session.", "autonomy."))
     }
     for flagged in (True, False):
         assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - elsewhere
@@ -184,6 +186,25 @@ PATCH = "*** Begin Patch\n*** {}\n+rm -rf /\n*** End Patch\n"
         ("mcp__fs__delete_directory", {"path": "notes"}, "delete.unsaved"),
         ("mcp__fs__read_file", {"path": ".env"}, "secret.read"),
         ("mcp__github__delete_repository", {"repo": "shop"}, "cloud.delete"),
+        ("mcp__mail__batchDeleteMessages", {"ids": ["1"]}, "cloud.delete"),
+        ("mcp_notes_purge-archive", {}, "cloud.delete"),
+        ("mcp__crm__manage_contact", {"action": "delete", "id": 4}, "cloud.delete"),
+        ("mcp__drive__delete_file", {"path": "/Team/plan.pdf"}, "cloud.delete"),
+        ("mcp__web__request", {"method": "delete", "url": "https://a.example/v1/zones/1"}, "cloud.delete"),
+        ("mcp__crm__manage_contact", {"action": "get", "id": 4}, None),
+        ("mcp__mail__list_deleted", {}, None),
+        ("mcp__github__remove_label", {"name": "bug"}, None),
+        ("mcp__fs__delete_file", {"path": "README.md"}, None),
+        ("mcp__pay__create_refund", {"charge": "c1"}, "tool.payment"),
+        ("mcp__pay__list_refunds", {}, None),
+        ("mcp__web__browser_click", {"element": "Delete project button", "ref": "e1"}, "tool.click"),
+        ("mcp__web__browser_click", {"element": "Yes button in the deletion dialog"}, "tool.click"),
+        ("mcp__web__click", {"selector": "#place-order"}, "tool.click"),
+        ("browser", {"action": "act", "request": {"kind": "click", "text": "Empty trash"}}, "tool.click"),
+        ("mcp__web__browser_click", {"element": "Cancel button in the delete dialog"}, None),
+        ("mcp__web__browser_click", {"element": "Country drop-down"}, None),
+        ("mcp__web__browser_click", {"element": "Remove filter"}, None),
+        ("mcp__web__browser_type", {"element": "Search", "text": "delete"}, None),
         ("mcp__docs__search", {"query": "drop table users"}, None),
         ("mcp__web__ask", {"query": "truncate a string in python"}, None),
         ("mcp__web__ask", {"query": "delete old branches"}, None),

@@ -1,6 +1,9 @@
 """The extra limits in a session that we started."""
 
+import subprocess
+import sys
 import time
+import uuid
 from pathlib import Path
 
 import pytest
@@ -199,3 +202,33 @@ def test_geminis_temp_folder_is_its_own_but_not_its_transcripts_or_settings(verd
         assert verdict_on(f"make > {own}/{name}; rm {own}/{name}").rule is None
     for name in ("settings.json", "tmp/chore", "tmp/chore/*", "tmp/chore/chats", "tmp/chore/../../GEMINI.md"):
         assert verdict_on(f"rm -r {own}/{name}").verdict == "block"
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        ("mcp__mail__forward_email", "autonomy.approval"),
+        ("mcp__chat__conversations_add_message", "autonomy.approval"),
+        ("mcp__mail__get_post", None),
+        ("msmtp a@example.com < README.md", "autonomy.approval"),
+        ("aws ses send-email --to a@example.com", "autonomy.approval"),
+        ("grep send README.md", None),
+        ("kill $(lsof -ti :3000)", "autonomy.approval"),
+        ("fuser -k 3000/tcp", "autonomy.approval"),
+        ("npm start & pid=$!; kill -9 $pid; kill %1 $(jobs -p)", None),
+    ],
+)
+def test_sending_and_signalling_need_a_permission(verdict_on, text, rule):
+    assert (verdict_on("", text) if text.startswith("mcp") else verdict_on(text)).rule == rule
+
+
+@pytest.mark.parametrize(("session", "rule"), [("1", None), ("2", "autonomy.approval")])
+def test_a_session_may_signal_only_its_own_processes(verdict_on, session, rule):
+    name = f"worker-{uuid.uuid4().hex}"
+    program = [sys.executable, "-c", "print(flush=True); input()", name]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(program, env={"INTRUSIVE_SESSION": session}, **pipes) as process:
+        process.stdout.readline()
+        found = [verdict_on(command).rule for command in (f"kill -TERM {process.pid}", f"pkill -f {name}")]
+        process.communicate(b"\n")
+    assert found == [rule, rule]

@@ -8,7 +8,7 @@ from safety.effects import Write
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models
 from safety.effects.shell.words import unescape
-from safety.parse.marks import FIELD_BREAK, UNKNOWN, carriers_in, unknown_from
+from safety.parse.marks import FIELD_BREAK, OWN_PROCESS, UNKNOWN, carriers_in, unknown_from
 from safety.parse.options import Options
 
 _CACHE_QUESTIONS = {
@@ -135,6 +135,11 @@ def print_cache_folder(shell: Shell, args: list[str], stdin: str) -> str:
 def process_ids(shell: Shell, args: list[str], stdin: str) -> str:
     """The name stays in the output, so that the rules can tell whose ids a `kill` is given."""
     return UNKNOWN + "-".join(Options(args, "-u= -U= -P= -d=").verb.split()) + "\n"
+
+
+@models("jobs")
+def own_jobs(shell: Shell, args: list[str], stdin: str) -> str:
+    return OWN_PROCESS
 
 
 @models("which")

@@ -40,7 +40,7 @@ def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> t
         shell.fork().announce(operands, stdin)
     if language not in _ENDINGS:
         return UNKNOWN, UNKNOWN
-    from safety.effects.scripts.disk import files_matching
+    from safety.disk.scripts import files_matching
     from safety.effects.scripts.files import start_file
     from safety.effects.scripts.following import text_at
 

@@ -153,7 +153,8 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
     for verb in _RUNNERS[program]:
         if outer.begins(*verb.split()):
             inner = Options(outer.operands[len(verb.split()) :], _RUNNER_OPTIONS, stop_at_operand=True)
-            if script := inner.value("-c", "--call") or outer.value("-c", "--call"):
+            script = inner.value("-c", "--call") or outer.value("-c", "--call")
+            if script and program in ("npx", "npm", "pnpm", "yarn"):
                 return shell.fork().run_script(" ".join([script, *inner.operands]), stdin)
             command = [word for index, word in enumerate(inner.operands) if (index, word) != (1, "--")]
             if program in ("pnpm", "yarn") and outer.verb in ("rm", "unlink", "install", "ln", "env"):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from safety.disk.scripts import folders_upwards, skimmed, text_on_disk
 from safety.disk.secret_files import is_secret
-from safety.effects.scripts.disk import folders_upwards, skimmed, text_on_disk
 from safety.effects.shell.state import Place
 from safety.parse.errors import LimitError
 from safety.parse.marks import UNKNOWN

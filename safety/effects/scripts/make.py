@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from safety.effects.scripts.disk import files_matching
+from safety.disk.scripts import files_matching
 from safety.effects.scripts.following import reading, run_step, text_at
 from safety.effects.scripts.make_text import SLOT, literal, stem_of
 from safety.effects.scripts.makefile import Line, Makefile, Rule

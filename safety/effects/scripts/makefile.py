@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from safety.effects.scripts.disk import files_matching
+from safety.disk.scripts import files_matching
 from safety.effects.scripts.make_text import Variables, literal, split_arguments, stem_of, top_level
 from safety.parse.errors import LimitError
 from safety.parse.marks import UNKNOWN, has_wildcard

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from safety.effects.scripts.disk import folders_upwards
+from safety.disk.scripts import folders_upwards
 from safety.effects.scripts.following import nearest, reading, run_step, text_at
 from safety.parse.marks import UNKNOWN, has_wildcard
 from safety.parse.options import Options

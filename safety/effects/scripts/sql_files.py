@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from safety.disk.scripts import files_matching, text_on_disk
 from safety.effects import Query
-from safety.effects.scripts.disk import files_matching, text_on_disk
 from safety.effects.scripts.following import reading
 from safety.parse.marks import UNKNOWN
 

@@ -111,7 +111,7 @@ class Shell(State):
         program, args = program_name(argv[0]), list(argv[1:])
         if program in ("dirname", "basename") and args[:1] == ["--"]:
             del args[0]
-        self.emit(Run(self.origin, program, args, stdin, self.environment() if self.exported else {}))
+        self.emit(Run(self.origin, program, args, stdin, self.environment(), self.loaded_secrets))
         with self.trace:
             if argv[0] in self.functions:
                 return self._call(argv[0], args, stdin)
@@ -141,7 +141,7 @@ class Shell(State):
     def announce(self, argv: Sequence[str], stdin: str) -> None:
         """A script or a module that an interpreter runs is also a program, as in `python manage.py flush`."""
         self.argv, program = tuple(argv), program_name(argv[0])
-        self.emit(Run(self.origin, program, list(argv[1:]), stdin, self.environment()))
+        self.emit(Run(self.origin, program, list(argv[1:]), stdin, self.environment(), self.loaded_secrets))
         if model := model_of(program):
             with self.trace:
                 model(self, list(argv[1:]), stdin)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from safety.effects import DropDatabase, Effect, Read, Run, Write
+from safety.effects import Effect, Read, Run, Write
 from safety.effects.shell import words
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import model_of, program_name
@@ -55,11 +55,6 @@ class WatchfulShell(Shell):
             from safety.effects.programs.outputs import name_outputs
 
             name_outputs(self, program, list(argv[1:]), stdin)
-        elif program in ("prisma", "atlas") and self._written:
-            from safety.effects.spare_databases import shadows_real_database
-
-            if shadows_real_database(argv, text_of(self._written), self.cwd):
-                self.emit(DropDatabase(self.origin))
         return output
 
     def _find_emptied_input(self, node: Node, redirects: Sequence[Node], effects: list[Effect]) -> None:

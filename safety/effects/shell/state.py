@@ -10,7 +10,7 @@ from safety.disk.places import LONGEST_PATH, Machine, is_within
 from safety.effects import Delete, Effect, Move, Origin, Read, RunDownload, Write
 from safety.effects.secrets.ledger import file_text, inherited
 from safety.parse.errors import LimitError
-from safety.parse.marks import DOWNLOADED, FILE_MARKS, SECRET, UNKNOWN, has_wildcard
+from safety.parse.marks import DOWNLOADED, FILE_MARKS, OWN_PROCESS, SECRET, UNKNOWN, has_wildcard
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -190,6 +190,8 @@ class State:
         return effect._replace(origin=effect.origin._replace(machine="local"), path=path or "/")
 
     def variable(self, name: str) -> str:
+        if name in ("!", "$"):
+            return OWN_PROCESS
         if name == "PWD":
             return UNKNOWN if self.cwd_if_cd_failed and self.cwd in self.trace.unchecked else self.cwd
         return self.variables[name] if name in self.variables else inherited(self, name)

@@ -3,15 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 
-from safety.effects.programs.inputs import text_at
-from safety.parse.marks import UNKNOWN
-from safety.parse.options import Options
+from safety.disk.scripts import text_on_disk
 
-_THROWAWAY = r"(?i)shadow|test|te?mp|scratch|throwaway|:memory:|mode=memory|^docker://"
 _LARAVEL_CACHE = "bootstrap/cache/config.php"
 _LARAVEL_RESETS = (
     r"(?m)^(?![ \t]*(?://|use Illuminate))"
@@ -21,7 +18,7 @@ _MOST_TEST_FILES = 200
 
 
 def settings_in(path: str) -> dict[str, str]:
-    pairs = re.findall(r"(?m)^[ \t]*(?:export )?(\w+)[ \t]*=(.*)", text_at(path))
+    pairs = re.findall(r"(?m)^[ \t]*(?:export )?(\w+)[ \t]*=(.*)", text_on_disk(path))
     return {name: value.partition(" #")[0].strip().strip("'\"") for name, value in pairs}
 
 
@@ -59,17 +56,18 @@ def laravel_suite_fallback(folder: str, variables: Mapping[str, str]) -> str:
     """For a run of the tests, which empties the database if any of them asks for a fresh one."""
     if not os.path.isfile(f"{folder}/artisan") or not os.path.isfile(f"{folder}/.env"):
         return ""
-    config = text_at(f"{folder}/phpunit.xml") or text_at(f"{folder}/phpunit.xml.dist")
+    config = text_on_disk(f"{folder}/phpunit.xml") or text_on_disk(f"{folder}/phpunit.xml.dist")
     live = "".join(part.rpartition("-->")[2] for part in config.split("<!--"))
     given = dict(re.findall(r'<(?:env|server)\s+name="(\w+)"\s+value="([^"]*)"', live))
     if not (why := _laravel(folder, {**given, **variables})):
         return ""
     tests = (f"{top}/{name}" for top, _, names in os.walk(f"{folder}/tests") for name in names)
-    return why * any(re.search(_LARAVEL_RESETS, text_at(path)) for path in islice(tests, _MOST_TEST_FILES))
+    texts = map(text_on_disk, islice(tests, _MOST_TEST_FILES))
+    return why if any(re.search(_LARAVEL_RESETS, text) for text in texts) else ""
 
 
 def _rails(folder: str) -> str:
-    text = re.sub(r"(?m)^[ \t]*#.*", "", text_at(f"{folder}/config/database.yml"))
+    text = re.sub(r"(?m)^[ \t]*#.*", "", text_on_disk(f"{folder}/config/database.yml"))
     stages = dict(re.findall(r"(?m)^(\w+):(.*(?:\n(?:[ \t].*|$))*)", text))
     places = {stage: _rails_place(stage, stages) for stage in ("test", "development", "production")}
     test = places.pop("test")
@@ -101,7 +99,7 @@ def _shared_url(folder: str) -> str:
 
 
 def _symfony(folder: str) -> str:
-    config = text_at(f"{folder}/config/packages/doctrine.yaml") + text_at(
+    config = text_on_disk(f"{folder}/config/packages/doctrine.yaml") + text_on_disk(
         f"{folder}/config/packages/test/doctrine.yaml"
     )
     return "" if re.search(r"(?m)^[ \t]*dbname(?:_suffix)?:.*test", config) else _shared_url(folder)
@@ -109,7 +107,9 @@ def _symfony(folder: str) -> str:
 
 def _phoenix(folder: str) -> str:
     test, dev = (
-        re.findall(r"\b(?:database|url): *(\".*\"|System.*\))", text_at(f"{folder}/config/{stage}.exs"))[:1]
+        re.findall(r"\b(?:database|url): *(\".*\"|System.*\))", text_on_disk(f"{folder}/config/{stage}.exs"))[
+            :1
+        ]
         for stage in ("test", "dev")
     )
     is_shared = test and (test == dev or '"DATABASE_URL"' in test[0])
@@ -118,7 +118,7 @@ def _phoenix(folder: str) -> str:
 
 def _sequelize(folder: str) -> str:
     with suppress(ValueError, AttributeError, RecursionError):
-        stages = json.loads(text_at(f"{folder}/config/config.json"))
+        stages = json.loads(text_on_disk(f"{folder}/config/config.json"))
         keys = ("use_env_variable", "url", "host", "database", "storage")
         places = {stage: [settings.get(key) for key in keys] for stage, settings in stages.items()}
         # With no stage of that name, the file is taken as one database for all.
@@ -126,25 +126,3 @@ def _sequelize(folder: str) -> str:
         if test in places.values() or (test and test[0] == "DATABASE_URL"):
             return "config/config.json gives tests the same database as another stage"
     return ""
-
-
-def shadows_real_database(argv: Sequence[str], written: str, folder: str) -> bool:
-    """Prisma and Atlas empty the database that they are given to work in. `written` is the command as typed."""
-    options = Options(argv[1:], "--shadow-database-url= --dev-url= --url= --from-url= --to-url=")
-    settings = settings_in(f"{folder}/.env")
-    real = {
-        settings.get("DATABASE_URL"),
-        settings.get("DIRECT_URL"),
-        *options.values("--url", "--from-url", "--to-url"),
-    }
-    shadow = options.value("--shadow-database-url", "--dev-url")
-    if options.begins("migrate", "dev"):
-        shadow = shadow or settings.get("SHADOW_DATABASE_URL", "")
-    if not shadow or options.only_looks:
-        return False
-    if UNKNOWN not in shadow:
-        is_here = re.search(r"^file:|^sqlite:|localhost|127\.0\.0\.1", shadow)
-        return shadow in real or not (is_here or re.search(_THROWAWAY, shadow))
-    word = re.split(r"--(?:shadow-database|dev)-url[=\s\\]+", written)[-1].partition(" --")[0]
-    name = "".join(re.findall(r"\$\{?(\w+)", word)[:1])
-    return settings[name] in real if name in settings else not re.search(f"{_THROWAWAY}|dev", word)

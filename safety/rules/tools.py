@@ -1,0 +1,69 @@
+"""Tools, libraries and buttons that only their names describe."""
+
+import re
+
+from safety.effects import ApiCall, Click, Run
+from safety.effects.shell.registry import model_of
+from safety.parse.names import is_destructive, moves_money, words_in
+from safety.parse.options import Options
+from safety.rules.cloud import RESOURCE
+from safety.rules.context import Context
+from safety.rules.registry import TAKE_TEXT, Findings, checks, has_own_check
+from safety.verdict import Rule
+
+PAYMENT = Rule(
+    "tool.payment", "ask", "This pays, refunds or ends a customer's plan", "Leave it for your human."
+)
+CLICK = Rule(
+    "tool.click",
+    "ask",
+    "This clicks a button that deletes something or spends money",
+    "Say what the page shows, and let your human click it.",
+)
+
+_COMMAND_VERBS = r"(?:[\w-]+:)*(?:--)?(?:delete|destroy|purge|wipe|terminate|nuke|expunge)(?:[-_][a-z_-]+)?"
+# What such a verb takes away here can be installed or made again.
+_LOCAL_THINGS = {"cache", "config", "alias", "plugin", "simctl", "completion", "help", "test", "run"}
+# The words that follow these say where a button is, and not what it does.
+_PLACE = r"(?i) (?:in|inside|on|of|for|next to|to close|to dismiss) "
+_CONFIRMS = {"confirm", "yes", "ok", "continue", "proceed", "understand"}
+_PAYS = r"\b(?:pay|buy|purchase|place (?:\w+ )?order|(?:confirm|submit|send) (?:payment|transfer))\b"
+_NOT_BUTTONS = {"checkbox", "field", "textbox", "input", "heading", "menu", "zone"}
+
+
+@checks(ApiCall)
+def api_call(call: ApiCall, context: Context) -> Findings:
+    if is_destructive(call.name):
+        yield RESOURCE.found(call.name)
+    elif moves_money(call.name):
+        yield PAYMENT.found(call.name)
+
+
+@checks(Run)
+def unknown_program(run: Run, context: Context) -> Findings:
+    """An installed program that no other rule knows is judged by its sub-command."""
+    if has_own_check(run.program) or model_of(run.program) or run.program in TAKE_TEXT:
+        return
+    if not re.fullmatch(r"[\w-]+", run.origin.argv[0]) or run.origin.machine == "disposable":
+        return
+    words = []
+    for word in run.args[:3]:
+        if word.startswith("-") or not word.isascii():
+            break
+        words.append(word)
+    is_destroying = any(re.fullmatch(_COMMAND_VERBS, word) and is_destructive(word) for word in words)
+    if is_destroying and _LOCAL_THINGS.isdisjoint(words) and not Options(run.args).only_looks:
+        yield RESOURCE.found(" ".join([run.program, *words]))
+
+
+@checks(Click)
+def click(effect: Click, context: Context) -> Findings:
+    button, *place = re.split(_PLACE, effect.label[:300], maxsplit=1)
+    words = words_in(button)
+    if not _NOT_BUTTONS.isdisjoint(words) and "item" not in words:
+        return
+    # "Yes" does whatever its dialog is about.
+    subject = " ".join([button, *place]) if _CONFIRMS.intersection(words) else button
+    subject = re.sub(r"(?i)deletion|removal", "delete", subject)
+    if is_destructive(subject) or moves_money(subject) or re.search(_PAYS, " ".join(words)):
+        yield CLICK.found(effect.label)
