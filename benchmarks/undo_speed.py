@@ -77,7 +77,7 @@ def report(label: str, times: dict[str, float]) -> None:
 def measure(peer: str, scratch: Path, files: int) -> None:
     project, env = (
         make_project(scratch / "project", files),
-        {"PATH": os.environ["PATH"], "HOME": str(scratch)},
+        {"PATH": os.environ["PATH"], "HOME": str(scratch), "INTRUSIVE_RESIDENT": "0"},
     )
     homes = {SERVED: Home(scratch / "served"), ALONE: Home(scratch / "alone")}
     for home in homes.values():

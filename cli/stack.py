@@ -147,7 +147,7 @@ def _welcome(life: "Life", stack: "Stack", as_json: bool) -> None:
 
 @app.command()
 def down(as_json: Json = False) -> None:
-    """Stop a running `up`, and everything that it started."""
+    """Stop a running `up` with everything that it started, and the hook's resident guard."""
     from mind.runtime.stack import stop_stack
 
     only_for_the_human("down")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from safety import dialects, shim
+from safety import autostart, dialects, shim
 from safety.effects.calls import ToolCall
 from safety.guard import (
     PROBE_SESSION,
@@ -224,8 +224,12 @@ class Hook:
 
 
 def respond_once(home: str, message: bytes) -> bytes:
-    """What the shim calls when no resident answers."""
-    return Hook(Home(home)).respond(message)
+    """What the shim calls when no resident answers. A session of ours starts none, as its tree is ended with it."""
+    reply = Hook(Home(home)).respond(message)
+    # Afterwards, so that its loading does not slow this call.
+    if not (request := Request(*shim.unpack_request(message))).session:
+        autostart.start(Home(home), request.cwd)
+    return reply
 
 
 def _familiar_text(call: ToolCall) -> str:

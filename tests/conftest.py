@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from safety import autostart
 from storage.home import Home
 from tests.support.homes import Clock, make_life
 from tests.support.web import WebServer
@@ -45,6 +46,11 @@ def scratch_environment(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv(autostart.SWITCH_VARIABLE, "0")
+    yield
+    # A hook that was run with an environment of its own has started a resident all the same.
+    for lease in (*tmp_path.glob("*/run/guard.lease"), *tmp_path.glob("*/.local/share/*/run/guard.lease")):
+        autostart.dismiss(Home(lease.parents[1]))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from mind.health.checks import Check
 from mind.health.hooks import Hook, install_command, watched_projects
 from mind.life import Life
 from mind.wording import joined
+from safety import autostart
 from safety.policy import BUILT_IN, Policy
 from safety.resident import is_listening
 from safety.shim import resident_is_outdated
@@ -61,22 +62,28 @@ def _check_rules(life: Life, hooks: list[Hook]) -> Check:
 
 def _check_resident(home: Home, answers: bool) -> Check:
     part, has_stack = "guard", running_stack(home) is not None
-    restart = (
-        "run `intrusive down`, and then `intrusive up`"
-        if has_stack
-        else "stop the resident, and run `intrusive guard serve` again"
-    )
-    if answers and resident_is_outdated(home.root):
+    is_self_started = autostart.is_self_started(home)
+    if has_stack:
+        restart = "run `intrusive down`, and then `intrusive up`"
+    elif is_self_started:
+        restart = "run `intrusive down`; the next call starts another"
+    else:
+        restart = "stop the resident, and run `intrusive guard serve` again"
+    if answers and resident_is_outdated(home.root) and not is_self_started:
         detail = (
             "the resident is from before an upgrade, so calls are judged more slowly, and by the rules alone"
         )
         return Check(part, "yellow", detail, restart)
     if answers:
         return Check(part, "green", "the resident is running")
-    if has_stack or is_held(home, "guard"):
+    is_running = has_stack or is_held(home, "guard")
+    if is_running and not autostart.is_starting(home):
         detail = "the resident does not answer, so calls are held up, and then judged by the rules alone"
         return Check(part, "yellow", detail, restart)
-    return Check(part, "green", "with no resident, calls are judged more slowly")
+    if not is_running and autostart.has_failed(home):
+        detail = "the resident failed to start, so calls are judged more slowly, and by the rules alone"
+        return Check(part, "yellow", detail, "run `intrusive guard serve`, which shows why")
+    return Check(part, "green", "the resident starts when it is needed")
 
 
 def check_senses(life: Life, has_resident: bool) -> Check:
@@ -93,7 +100,7 @@ def check_senses(life: Life, has_resident: bool) -> Check:
             "senses", "yellow", str(error), "supply those files, or clear the setting that names them"
         )
     if mode.enforces_learned and not has_resident:
-        detail = "novelty is set to be enforced, but it needs the resident guard"
+        detail = "novelty is set to be enforced, but calls pass it by until the resident guard has started"
         return Check("senses", "yellow", detail, "" if running_stack(life.home) else "run `intrusive up`")
     if has_encoder:
         return Check("senses", "green", "novelty and incongruity have their encoder")

@@ -12,6 +12,7 @@ from filelock import Timeout
 from mind.day import ritual
 from mind.life import Life
 from mind.runtime import upkeep
+from safety import autostart
 from storage.errors import DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.locks import is_held, lock
@@ -46,8 +47,9 @@ class RunningStack:
         return self.life.config.schedule.keep_awake and power.battery_in_use() is None
 
     def _should_serve_guard(self) -> bool:
-        """Not while a separate `guard serve` is doing it."""
-        return self._guard.is_running() or not is_held(self.life.home, "guard")
+        """Not while a separate `guard serve` is doing it. One that the hook started makes way."""
+        home = self.life.home
+        return self._guard.is_running() or autostart.is_self_started(home) or not is_held(home, "guard")
 
     def start_server(self) -> None:
         self._guard.tend()
@@ -114,7 +116,7 @@ def own_stack(life: Life, prefect_port: int, dashboard_port: int) -> Iterator[Ru
 
 
 def stop_stack(home: Home) -> bool:
-    """Whether it was running."""
+    """Whether `up`, or a resident that the hook started, was running."""
     stack = running_stack(home)
     if stack:
         with suppress(ProcessLookupError):
@@ -124,7 +126,7 @@ def stop_stack(home: Home) -> bool:
             _end_leftovers(home)
     except Timeout:
         raise IntrusiveError(f"`up` did not stop within {STOP_LIMIT_SECONDS} s.") from None
-    return stack is not None
+    return autostart.dismiss(home) or stack is not None
 
 
 def _end_leftovers(home: Home) -> None:

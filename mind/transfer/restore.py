@@ -17,6 +17,7 @@ from mind.transfer import manifest as layout
 from mind.transfer import recovering
 from mind.transfer.manifest import Manifest, read_manifest
 from mind.transfer.report import Report
+from safety import autostart
 from storage.db import backups, damage, dump, rebuild
 from storage.db.database import Connection, Database, copy_whole, migrate
 from storage.errors import BadFileError, IntrusiveError
@@ -132,8 +133,12 @@ def _load_tables(db: Connection, folder: Path, manifest: Manifest) -> None:
 @contextmanager
 def _alone_in(home: Home, dry_run: bool) -> Iterator[None]:
     """Taking a lock creates its file, so a dry run takes only those that someone could be holding."""
+    if not dry_run:
+        autostart.dismiss(home)
     with ExitStack() as locks:
         for name, complaint in _RIVALS.items():
+            if dry_run and name == "guard" and autostart.is_self_started(home):
+                continue
             if not dry_run or os.path.exists(home.path("run", f"{name}.lock")):
                 try:
                     locks.enter_context(lock(home, name, wait_seconds=1))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
+from safety import autostart
 from safety.hosts import HOSTS, guarded_host, guarded_hosts
 from safety.hosts.contract import Json
 from safety.installing.inspection import can_start, registered_argv
@@ -59,6 +60,7 @@ def uninstall(host: str, home: Home) -> bool:
         _remember(home, {name: path for name, path in installed.items() if name != host})
         if len(installed) == 1:
             opt_in.record_choice(home, None)
+    autostart.dismiss(home)
     return changed
 
 
