@@ -120,9 +120,10 @@ def install(
 ) -> None:
     """Guard your own sessions on a host, and enforce the rules there. Your other settings are kept."""
     from safety.installing import install
-    from safety.undo.saving import limits_of, notice
+    from safety.undo.saving import notice
     from storage.guard.mode import read_mode
     from storage.settings.config_file import set_value
+    from storage.undo.settings import limits_of
 
     home = open_life().home
     if print_only:

@@ -33,7 +33,8 @@ def list_(
     from mind.reports.undo import what_was_lost
     from mind.wording import shortened
     from safety.undo.history import list_points
-    from safety.undo.saving import limits_of, notice
+    from safety.undo.saving import notice
+    from storage.undo.settings import limits_of
 
     home, place = Home.locate(), path and os.path.abspath(path)
     if as_json:
@@ -69,7 +70,7 @@ def list_(
             "Undo sees the calls of each host that has the guard's hook. `intrusive doctor` lists them.",
             "dim",
         )
-    if not limits_of(home).enabled:
+    if not (limits := limits_of(home)).enabled or limits.problem:
         say(notice(home), "yellow")
 
 
@@ -87,17 +88,16 @@ def show(
     if as_json:
         print_json(point)
         return
-    say(
-        f"Restore point {point.id}, {point.at:%a %-d %b %H:%M:%S}" + f", in {point.cwd}" * bool(point.cwd),
-        "bold",
-    )
+    place = f", in {point.cwd}" if point.cwd else ""
+    say(f"Restore point {point.id}, {point.at:%a %-d %b %H:%M:%S}{place}", "bold")
     say(f"Before: {point.subject}\n")
-    shown = [file for file in point.files if everything or file.state != "same" or file.not_saved]
+    unsaved = {entry["path"] for entry in point.not_saved}
+    shown = [file for file in point.files if everything or file.state != "same" or file.path in unsaved]
     if shown:
         lost_first = sorted(shown, key=lambda file: not file.lost)
         table(["Now", "Bytes", "File"], (_cells(point, file) for file in lost_first))
     if hidden := len(point.files) - len(shown):
-        say(f"Unchanged: {counted(hidden, 'saved file')}. `--all` lists them.")
+        say(f"Unchanged: {counted(hidden, 'path')}. `--all` lists them.")
     if point.note:
         say(point.note, "yellow")
     if any(file.state != "same" and not file.not_saved for file in point.files):
@@ -108,10 +108,12 @@ def show(
 def _cells(point: "PointView", file: "FileView") -> list[Cell]:
     from mind.reports.undo import state_of
 
+    size = "in git" if file.committed else f"{file.size:,}"
+    name = point.name(file.path)
     return [
-        (state_of(file), "red" * file.lost),
-        f"{file.size:,}" if file.kind == "file" else file.kind.replace("absent", ""),
-        point.name(file.path) + f" (not saved, because {file.not_saved})" * bool(file.not_saved),
+        (state_of(file), "red" if file.lost else ""),
+        size if file.kind == "file" else file.kind.replace("absent", ""),
+        f"{name} (not saved, because {file.not_saved})" if file.not_saved else name,
     ]
 
 
@@ -140,3 +142,30 @@ def restore(
             say("Restoring over a later edit needs --force.")
     if done.failed:
         fail("\n".join(failure_lines(done)))
+
+
+@undo.command()
+def forget(
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A file, or a folder.")], as_json: Json = False
+) -> None:
+    """Drop every saved copy of a file, such as one that holds a secret. This cannot be undone."""
+    from mind.wording import counted, listed
+    from safety.undo.history import forget_path
+
+    only_for_the_human("undo forget")
+    if not path:
+        fail("Name the file or folder to forget.")
+    done = forget_path(Home.locate(), path)
+    if as_json:
+        print_json(done._asdict())
+    if not done.paths:
+        fail(
+            f"The store has no copy of {os.path.abspath(path)}. `intrusive undo list --all` shows what it has."
+        )
+    if as_json:
+        return
+    say(f"Dropped {counted(done.copies, 'saved version')} of {listed(done.paths)}.")
+    if done.same_content:
+        say(f"The same content was saved as {listed(done.same_content)}, and is gone there too.")
+    if remaining := list(filter(os.path.lexists, done.paths + done.same_content)):
+        say(f"Still on disk, so the next call may save it again: {listed(remaining)}", "yellow")

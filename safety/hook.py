@@ -116,7 +116,7 @@ class Hook:
             return self._answer(request, call, judgement, human_present=False)
         mode, saver = self._policy.mode()[0], self._keeper.saver(still_working)
         ask_senses = (lambda: self._ask_senses(call, mode)) if mode.enforces_learned else None
-        save = partial(saver.save, decision=request.decision_id)
+        save = partial(saver.save, decision=request.decision_id, host_reports_end=request.dialect.reports_end)
         judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
         verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
         judgement, human_present = judgement._replace(verdict=verdict), can_ask and not request.session
@@ -124,7 +124,7 @@ class Hook:
         def afterwards() -> None:
             self._learn(request, call, judgement, mode)
             was_asked = dialects.is_put_to_human(_dialect_of(request), verdict, human_present)
-            self._keeper.tidy_after(saver, was_refused=verdict.enforced and not was_asked)
+            self._keeper.tidy_after(saver, was_stopped=verdict.enforced, was_asked=was_asked)
 
         reply = self._answer(request, call, judgement, human_present)
         return reply._replace(afterwards=afterwards)
@@ -134,7 +134,13 @@ class Hook:
         # Before the answer, so that the next change cannot pass for this call's.
         with suppress(OSError, IntrusiveError):
             self._keeper.note_that_it_ran(call)
-        return Reply(afterwards=lambda: senses.note_that_it_ran(_familiar_text(call)) if senses else None)
+
+        def afterwards() -> None:
+            self._keeper.catch_up()
+            if senses:
+                senses.note_that_it_ran(_familiar_text(call))
+
+        return Reply(afterwards=afterwards)
 
     def _ask_senses(self, call: ToolCall, mode: Mode) -> tuple[Verdict, float]:
         return self._senses.judge_call(_familiar_text(call), mode) if self._senses else (Verdict(), 0)
@@ -207,6 +213,7 @@ class Hook:
                 notes.append(file.read())
 
         def afterwards() -> None:
+            self._keeper.prepare(call.cwd, agent_environment(request.variables))
             if mode.observe_only:
                 check()
 

@@ -44,14 +44,14 @@ def _point(life: Life, point: PointView, path: str | None) -> None:
             row(
                 chip(f"Restore point {point.id}"),
                 muted(f"{life.local(point.at):%a %-d %b, %H:%M}"),
-                muted(point.tool * (not point.is_restore)),
+                muted("" if point.is_restore else point.tool),
                 muted(point.cwd),
             ),
             text("mono", point.subject),
             text("words", f"It {what_was_lost(point)}."),
             muted(point.note),
         )
-        files = [file for file in point.lost if file.kind != "folder"]
+        files = [file for file in point.files if file.kind != "folder"]
         if point.is_restore and point.can_give_back and not path:
             consequence = (
                 "The files go back to how they were before this restore. Those that it put back are removed."

@@ -13,7 +13,7 @@ from storage.home import Home
 
 class Claude(CommandHookHost):
     after_events = ("PostToolUse", "PostToolUseFailure")
-    can_ask = shows_warnings = True
+    can_ask = shows_warnings = reports_end = True
     hook_switches = "disableAllHooks|allowManagedHooksOnly"
 
     def settings_path(self) -> str:

@@ -30,6 +30,8 @@ class GuardedHost(ABC):
     tool_event, prompt_event = "PreToolUse", "UserPromptSubmit"
     # Only where the host can ask does a call that has run show that the human approved it.
     after_events: tuple[str, ...] = ()
+    # Whether one of those follows every call that has run, once it has ended.
+    reports_end = False
     can_ask = False
     shows_warnings = False
     # A regular expression for what, written into one of its settings files, would switch hooks off.

@@ -22,6 +22,7 @@ def sessions_home(home: Home) -> str:
 class Copilot(CommandHookHost):
     tool_event, prompt_event = "preToolUse", "userPromptSubmitted"
     after_events = ("postToolUse",)
+    reports_end = True
     hook_switches = "disableAllHooks"
 
     def is_scratch(self, path: str, home: Home) -> bool:

@@ -13,6 +13,7 @@ _ARGUMENT_NAMES = {"newString": "new_string", "patchText": "input"}
 
 class OpenCode(PluginHost):
     after_events = ("PostToolUse",)
+    reports_end = True
     transcript_database = "opencode*.db"
     transcript_query = """
         SELECT json_object('type', 'tool_use', 'cwd', session.directory, 'part', json(part.data), 'id', part.id)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from safety.undo.files import back_up_database, has_open_log, is_database, look_at, main_file, pieces_of
+from storage.undo.objects import HELD
 from storage.undo.records import Copy
 from storage.undo.settings import MEGABYTE, Limits
 from storage.undo.store import Store
@@ -16,52 +17,74 @@ NO_ROOM = "it does not fit in undo.max_mb"
 DISK_FULL = "the disk is full"
 # Undo must never be what fills the disk.
 _SHARE_OF_FREE_SPACE = 0.1
+# A file this large is not copied again while every call changes it.
+_BUSY_FILE_BYTES = 100 * MEGABYTE
+_CLOCK_TICK_SECONDS = 0.02
 
 
 class _OutOfTimeError(Exception):
     pass
 
 
-def size_problem(copy: Copy, limits: Limits) -> str:
-    is_too_large = copy.size > limits.max_file_mb * MEGABYTE
-    return f"it is larger than undo.max_file_mb, {limits.max_file_mb} MB" if is_too_large else ""
-
-
 def present(paths: Iterable[str]) -> list[Copy]:
-    """Smallest first, which saves the most files in the time that there is."""
+    """Files of a megabyte or more go last, smallest first, which saves the most files in the time that there is."""
     found = map(look_at, dict.fromkeys(map(main_file, paths)))
-    return sorted((copy for copy in found if copy.kind != "absent"), key=lambda copy: copy.size)
+    return sorted((copy for copy in found if copy.kind != "absent"), key=lambda copy: copy.size // MEGABYTE)
 
 
 def with_room(copies: Iterable[Copy], limits: Limits) -> list[Copy]:
     """One point may take half of the store, so that it cannot push out all the others."""
-    room, fitted = limits.max_mb * MEGABYTE // 2, []
+    room, largest, fitted = limits.max_mb * MEGABYTE // 2, limits.max_file_mb * MEGABYTE, []
     for copy in copies:
-        problem = copy.problem or size_problem(copy, limits) or (NO_ROOM if copy.size > room else "")
-        room -= 0 if problem else copy.size
-        fitted.append(copy._replace(problem=problem) if problem else copy)
+        if copy.size > largest:
+            fitted.append(
+                copy._replace(problem=f"it is larger than undo.max_file_mb, {limits.max_file_mb} MB")
+            )
+        elif copy.size > room:
+            fitted.append(copy._replace(problem=NO_ROOM))
+        else:
+            fitted.append(copy)
+            room -= copy.size
     return fitted
 
 
 class Copier:
-    def __init__(self, store: Store, still_working: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        still_working: Callable[[], None] = lambda: None,
+        deadline: float = math.inf,
+        most_bytes_held: int = 0,
+    ) -> None:
+        """`deadline` is on the monotonic clock."""
         self._store, self._still_working = store, still_working
-        self._deadline = math.inf
+        self._deadline, self._cpu_deadline, self._most_bytes_held = deadline, math.inf, most_bytes_held
         self._done: dict[tuple[str, str], Copy] = {}
         # The new objects, with their sizes on disk.
         self.contents: dict[str, int] = {}
 
-    def save(
-        self, copies: Iterable[Copy], seconds: float = math.inf, earlier: Iterable[Copy] = ()
-    ) -> list[Copy]:
-        """`earlier` are copies that can stand again if their files have not changed."""
-        self._deadline = time.monotonic() + seconds
-        known = {(copy.path, copy.stamp): copy for copy in earlier if copy.is_settled and not copy.problem}
-        return [copy if copy.kind != "file" or copy.problem else self._saved(copy, known) for copy in copies]
+    def limit_cpu(self, seconds: float) -> None:
+        """Processor time, so that a busy machine saves as much as an idle one."""
+        self._cpu_deadline = time.thread_time() + seconds
 
-    def _saved(self, copy: Copy, known: Mapping[tuple[str, str], Copy]) -> Copy:
+    def save(self, copies: Iterable[Copy], earlier: Mapping[str, Copy] = {}) -> list[Copy]:
+        """`earlier` are copies, by path, that can stand again if their files have not changed."""
+        return [self._saved(copy, earlier.get(copy.path)) if copy.kind == "file" else copy for copy in copies]
+
+    def _saved(self, copy: Copy, earlier: Copy | None) -> Copy:
+        if copy.problem:
+            return self._held(copy) or copy
+        if earlier and earlier.stamp == copy.stamp and _is_reusable(earlier):
+            return earlier
+        is_busy = earlier and earlier.mtime_ns != copy.mtime_ns and copy.size > _BUSY_FILE_BYTES
+        if is_busy and (held := self._held(copy)):
+            return held
+        saved = self._copied(copy)
+        return (self._held(copy) or saved) if saved.problem else saved
+
+    def _copied(self, copy: Copy) -> Copy:
         key = copy.path, copy.stamp
-        if same := known.get(key) or self._done.get(key) or self._store.known_copy(*key):
+        if same := self._done.get(key) or self._store.known_copy(*key):
             return same
         try:
             self._check_time()
@@ -76,6 +99,23 @@ class Copier:
                 problem=DISK_FULL if is_full else f"it could not be copied ({error.strerror})"
             )
         return saved
+
+    def _held(self, copy: Copy) -> Copy | None:
+        """A link in place of a copy. Not on a disk so full that the file may be deleted for its room."""
+        objects = self._store.objects
+        if not MEGABYTE < copy.size <= self._most_bytes_held or copy.size > objects.free_bytes():
+            return None
+        if has_open_log(copy.path):
+            return None
+        if not copy.is_settled:  # A write in place must leave a time of its own.
+            time.sleep(_CLOCK_TICK_SECONDS)
+        try:
+            name = objects.hold(copy.path)
+        except OSError:
+            return None
+        self.contents[name] = 0
+        # Linking has changed its stamp.
+        return look_at(copy.path)._replace(kind="file", content=name, is_settled=True)
 
     def _put(self, copy: Copy) -> str:
         if copy.size > MEGABYTE and copy.size > self._store.objects.free_bytes() * _SHARE_OF_FREE_SPACE:
@@ -100,5 +140,10 @@ class Copier:
 
     def _check_time(self) -> None:
         self._still_working()
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > self._deadline or time.thread_time() > self._cpu_deadline:
             raise _OutOfTimeError
+
+
+def _is_reusable(copy: Copy) -> bool:
+    """A file that was only held is copied once it can be."""
+    return copy.is_settled and not copy.problem and not copy.content.startswith(HELD)

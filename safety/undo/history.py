@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from safety.disk.git import NoAnswerError, status
 from safety.disk.places import is_within, repository_of, resolved
-from safety.undo.losses import Comparison, State, compare, losses
+from safety.undo.committed import IN_GIT, deleted_by_calls, deleted_from
+from safety.undo.losses import Comparison, State, changed_at, compare, suspects
 from safety.undo.restoring import RESTORE_TOOL, Outcome, Plan, plan_restore, restore
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.undo.records import Point
+from storage.undo.pruning import Forgotten, forget
+from storage.undo.records import REBUILDABLE, Point
 from storage.undo.store import Store, has_store, open_store
 
 MOST_PATHS_LISTED = 1000
@@ -32,6 +33,10 @@ class FileView:
     not_saved: str
     # False for a file that the call only changed, and that was deleted afterwards.
     deleted_by_call: bool
+    # It has changed since, and nothing tells whether this call or somebody else did that.
+    maybe_lost: bool
+    # Git has it, so the store has no copy.
+    committed: bool
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class PointView:
     saved: int
     not_saved: list[dict[str, str]]
     note: str
-    # In a list, only those that were lost.
+    # In a list, only those that were or may have been lost.
     files: list[FileView]
 
     @property
@@ -82,6 +87,8 @@ class RestoreView:
     undo_id: int | None
     # Committed files of the project that are still missing.
     left_to_git: list[str]
+    # Caches and build output that are gone, and were never saved.
+    to_rebuild: list[str]
 
 
 class LaterEditsError(IntrusiveError):
@@ -99,11 +106,14 @@ def list_points(
     if not has_store(home):
         return []
     with open_store(home) as store:
-        points = store.newest_first()
+        points, committed = store.newest_first(), deleted_by_calls(store)
         if path:
             holders = store.last_holders(resolved(path)) | store.last_holders(os.path.realpath(path))
+            holders |= {
+                n for n, copies in committed.items() if any(is_within(c.path, resolved(path)) for c in copies)
+            }
             points = filter(None, map(store.point, sorted(holders, reverse=True)))
-        found = ((point, losses(store, point)) for point in points)
+        found = ((point, suspects(store, point, committed[point.id])) for point in points)
         wanted = (entry for entry in found if entry[1] or not only_losses)
         return [_view(store, *entry, MOST_PATHS_LISTED) for entry in islice(wanted, limit)][::-1]
 
@@ -121,19 +131,28 @@ def saved_path(home: Home, given: str) -> str:
 
 def show_point(home: Home, number: int) -> PointView:
     with _opened_at(home, number) as (store, point):
-        return _view(store, point, compare(store, point))
+        return _view(store, point, compare(store, point, deleted_by_calls(store)[number]))
 
 
 def restore_point(
     home: Home, number: int, paths: Sequence[str] = (), *, force: bool = False, dry_run: bool = False
 ) -> RestoreView:
     with _opened_at(home, number) as (store, point):
-        held = [copy.path for copy in store.copies_at(point)]
-        plan = plan_restore(store, point, [_as_saved(path, point, held) for path in paths], force=force)
+        compared = compare(store, point, deleted_by_calls(store)[number])
+        held = [found.saved.path for found in compared]
+        plan = plan_restore(point, compared, [_as_saved(path, point, held) for path in paths], force=force)
         if plan.conflicts and not (force or dry_run):
             raise LaterEditsError(plan.conflicts)
         planned = Outcome([*plan.returning, *(step.saved.path for step in plan.steps)], {}, {}, None)
         return _restore_view(plan, planned if dry_run else restore(store, plan), dry_run)
+
+
+def forget_path(home: Home, given: str) -> Forgotten:
+    """A link is forgotten together with the file that it leads to."""
+    if not has_store(home):
+        return Forgotten([], 0, [])
+    with open_store(home) as store:
+        return forget(store, {resolved(os.path.abspath(given)), os.path.realpath(given)})
 
 
 @contextmanager
@@ -161,7 +180,8 @@ def _as_saved(given: str, point: Point, held: list[str]) -> str:
 
 def _named(paths: list[str]) -> str:
     more = len(paths) - _MOST_PATHS_NAMED
-    return ", ".join(paths[:_MOST_PATHS_NAMED]) + f" and {more:,} more" * (more > 0)
+    named = ", ".join(paths[:_MOST_PATHS_NAMED])
+    return f"{named} and {more:,} more" if more > 0 else named
 
 
 def _was_deleted(point: Point, found: Comparison) -> bool:
@@ -169,35 +189,34 @@ def _was_deleted(point: Point, found: Comparison) -> bool:
     return found.state == "deleted" if left is None else not left
 
 
-def _deleted_but_in_git(point: Point) -> list[str]:
-    """Undo keeps no copy of these, so a restore must not leave the user thinking that all is back."""
-    if repository := repository_of(point.cwd):
-        with suppress(NoAnswerError):
-            return [
-                path
-                for code, path in status(repository, repository, ["."], "--untracked-files=no")
-                if code == " D"
-            ]
-    return []
+def _file_view(point: Point, found: Comparison) -> FileView:
+    saved = found.saved
+    return FileView(
+        path=saved.path,
+        kind=saved.kind,
+        size=saved.size,
+        state=found.state,
+        lost=found.is_loss,
+        not_saved=saved.problem,
+        deleted_by_call=_was_deleted(point, found),
+        maybe_lost=found.blame == "maybe",
+        committed=saved.kind == "file" and saved.content.startswith(IN_GIT),
+    )
 
 
 def _view(store: Store, point: Point, compared: list[Comparison], most_paths: int | None = None) -> PointView:
-    copies = [copy for copy in store.copies_at(point) if copy.kind != "folder"]
+    copies = store.copies_at(point)
     files = [
-        FileView(
-            e.saved.path,
-            e.saved.kind,
-            e.saved.size,
-            e.state,
-            e.is_loss,
-            e.saved.problem,
-            _was_deleted(point, e),
-        )
+        _file_view(point, e)
         for e in compared
-        if e.saved.kind != "folder" or e.state != "same"
+        if e.saved.kind != "folder" or e.state != "same" or e.saved.problem
     ]
-    lost = {file.path for file in files if file.lost}
-    saved = sorted((copy.path for copy in copies if not copy.problem), key=lambda path: path not in lost)
+    lost = {file.path for file in files if file.lost or file.maybe_lost}
+    saved = [copy.path for copy in copies if copy.kind != "folder" and not copy.problem]
+    saved.sort(key=lambda path: path not in lost)
+    # A cache is left out of every point, and is worth a word only once something has happened to it.
+    unsaved = [c for c in copies if c.problem and (c.problem != REBUILDABLE or changed_at(c.path) > point.at)]
+    unsaved.sort(key=lambda copy: copy.path not in lost)
     return PointView(
         id=point.id,
         at=datetime.fromtimestamp(point.at).astimezone(),
@@ -207,7 +226,7 @@ def _view(store: Store, point: Point, compared: list[Comparison], most_paths: in
         decision=point.decision,
         paths=saved[:most_paths],
         saved=len(saved),
-        not_saved=[{"path": copy.path, "why": copy.problem} for copy in copies if copy.problem][:most_paths],
+        not_saved=[{"path": copy.path, "why": copy.problem} for copy in unsaved],
         note=point.note,
         files=files,
     )
@@ -226,5 +245,6 @@ def _restore_view(plan: Plan, outcome: Outcome, dry_run: bool) -> RestoreView:
         outcome.moved_aside,
         unsaved | outcome.failed,
         outcome.undo_point,
-        [path for path in _deleted_but_in_git(plan.point) if path not in outcome.restored],
+        [path for path in deleted_from(repository_of(plan.point.cwd)) if path not in outcome.restored],
+        plan.to_rebuild,
     )

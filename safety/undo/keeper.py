@@ -5,13 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from safety.disk.places import Places, repository_of
 from safety.effects.calls import ToolCall
-from safety.undo.listing import Listing
-from safety.undo.saving import Saver, key_of, limits_of
+from safety.undo.listing import list_project, outermost_missing
+from safety.undo.saving import Saver, key_of, runs_in_background
 from storage.errors import IntrusiveError
 from storage.files import version_of
 from storage.home import UNDO_FOLDER, Home
-from storage.undo.settings import Limits
+from storage.undo.settings import Limits, limits_of
 
 if TYPE_CHECKING:
     from safety.undo.watching import Watchers
@@ -24,36 +25,60 @@ class Keeper:
     ) -> None:
         """Only the resident has `watchers` and `kept`."""
         self._home, self._watchers, self._kept = home, watchers, kept
-        self._limits: tuple[object, Limits] | None = None
+        self._known_limits: tuple[object, Limits] | None = None
+
+    def _limits(self) -> Limits:
+        version = version_of(self._home.config)
+        if self._known_limits is None or self._known_limits[0] != version:
+            self._known_limits = version, limits_of(self._home)
+        return self._known_limits[1]
 
     def saver(self, still_working: Callable[[], None]) -> Saver:
-        version = version_of(self._home.config)
-        if self._limits is None or self._limits[0] != version:
-            self._limits = version, limits_of(self._home)
-        list_project = self._watchers.listing if self._watchers else Listing.of_project
-        return Saver(self._home, self._limits[1], list_project, still_working, self._kept)
+        lister = self._watchers.listing if self._watchers else list_project
+        return Saver(self._home, self._limits(), lister, still_working, self._kept)
+
+    def prepare(self, cwd: str, environment: dict[str, str]) -> None:
+        """Lists the project while the model is thinking, so that its first call need not wait for git."""
+        if self._watchers and self._limits().enabled and os.path.isabs(cwd):
+            if root := Places(cwd, environment).working_root(os.path.realpath(cwd)):
+                self._watchers.listing(root)
+                self._watchers.catch_up()
 
     def note_that_it_ran(self, call: ToolCall) -> None:
         # A host reports the end of a call that it has only started in the background.
-        if call.arguments.get("run_in_background") or not os.path.isdir(self._home.path(UNDO_FOLDER)):
+        if runs_in_background(call) or not os.path.isdir(self._home.path(UNDO_FOLDER)):
             return
         from safety.undo.losses import note_that_it_ran
         from storage.undo.store import open_store
 
         with open_store(self._home, self._kept) as store:
             if (point := store.point_of_call(key_of(call))) and point.aftermath is None:
-                note_that_it_ran(store, point)
+                note_that_it_ran(store, point, self._missing_from((*point.projects, *point.folders)))
 
-    def tidy_after(self, saver: Saver, *, was_refused: bool) -> None:
+    def _missing_from(self, folders: tuple[str, ...]) -> set[str]:
+        from safety.undo.committed import deleted_from
+
+        missing: set[str] = set()
+        for root in set(filter(None, map(repository_of, folders))):
+            heard = self._watchers.missing(root) if self._watchers else None
+            missing |= outermost_missing(deleted_from(root)) if heard is None else heard
+        return missing
+
+    def catch_up(self) -> None:
         if self._watchers:
             self._watchers.catch_up()
-        if saver.point_id is None:
-            return
-        from storage.undo.pruning import prune_if_due
-        from storage.undo.store import open_store
 
-        with suppress(IntrusiveError):  # The next call that needs the store reports it.
-            if was_refused:
-                with open_store(self._home, self._kept) as store:
-                    store.note_aftermath(saver.point_id, {})
-            prune_if_due(self._home, saver.limits, has_grown=saver.has_grown)
+    def tidy_after(self, saver: Saver, *, was_stopped: bool, was_asked: bool) -> None:
+        if saver.point_id is not None:
+            from storage.undo.pruning import prune_if_due
+            from storage.undo.store import open_store
+
+            with suppress(IntrusiveError):  # The next call that needs the store reports it.
+                if was_stopped:
+                    with open_store(self._home, self._kept) as store:
+                        if was_asked:
+                            store.note_open_end(saver.point_id)
+                        else:
+                            store.note_aftermath(saver.point_id, {})
+                prune_if_due(self._home, saver.limits, has_grown=saver.has_grown, kept=self._kept)
+        self.catch_up()

@@ -1,31 +1,32 @@
 """Compares a restore point with the disk: what did its call destroy, and what has been edited since?"""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from safety.disk.places import with_folders
 from safety.undo.files import has_open_log, look_at, pieces_of
-from storage.undo.objects import digest_of
-from storage.undo.records import Copy, Point
+from storage.undo.objects import HELD, digest_of
+from storage.undo.records import REBUILDABLE, Copy, Point
 from storage.undo.store import Store
 
 State = Literal["same", "deleted", "changed", "edited-later"]
 # Where the host does not say that a call has run, a change this soon after it is taken for the call's own.
-_FOLLOWED_SECONDS, _UNFOLLOWED_SECONDS = 10, 600
+_OWN_CHANGE_SECONDS = 10
 
 
 class Comparison(NamedTuple):
     saved: Copy
     now: Copy
     state: State
-    # False where the file is known to have outlived the call.
-    is_by_this_call: bool
+    # `maybe` is for a change that could as well be the user's own.
+    blame: Literal["yes", "maybe", "no"]
 
     @property
     def is_loss(self) -> bool:
-        return self.state != "same" and self.is_by_this_call
+        return self.blame == "yes"
 
 
 def foreseen_digest(text: str | None) -> str:
@@ -38,42 +39,72 @@ def _digest_of_words(pieces: Iterable[bytes]) -> str:
     return digest_of(b"".join(piece.split()) for piece in pieces)
 
 
-def note_that_it_ran(store: Store, point: Point) -> None:
-    stamps = ((copy, look_at(copy.path).stamp) for copy in store.copies_at(point))
-    store.note_aftermath(point.id, {copy.path: stamp for copy, stamp in stamps if stamp != copy.stamp})
+def note_that_it_ran(store: Store, point: Point, missing: Iterable[str] = ()) -> None:
+    """`missing` are the committed paths that are gone now."""
+    stamps = (
+        (copy, look_at(copy.path).stamp) for copy in store.copies_at(point) if copy.problem != REBUILDABLE
+    )
+    changed = {
+        copy.path: stamp for copy, stamp in stamps if stamp != copy.stamp or (copy.problem and not stamp)
+    }
+    store.note_aftermath(point.id, dict.fromkeys(set(missing) - set(point.missing), "") | changed)
 
 
-def compare(store: Store, point: Point) -> list[Comparison]:
-    return [_compared(store, point, copy) for copy in store.copies_at(point)]
+def compare(store: Store, point: Point, committed: Sequence[Copy]) -> list[Comparison]:
+    """`committed` are the files that the call deleted and git still has."""
+    return _with_committed([_compared(store, point, copy) for copy in store.copies_at(point)], committed)
 
 
-def losses(store: Store, point: Point) -> list[Comparison]:
-    """The losses among `compare`, without a look at the files that cannot be one."""
-    if point.aftermath is None:
-        suspects = store.copies_at(point, only_ending=True)
+def suspects(store: Store, point: Point, committed: Sequence[Copy]) -> list[Comparison]:
+    """Those among `compare` that the call is or may be to blame for, without a look at the other files."""
+    if committed:
+        copies = store.copies_at(point)
+    elif point.aftermath is None:
+        copies = store.copies_at(point, only_ending=True)
     else:
-        suspects = (
-            [copy for copy in store.copies_at(point) if copy.path in point.aftermath]
-            if point.aftermath
-            else []
-        )
-    return [found for copy in suspects if (found := _compared(store, point, copy)).is_loss]
+        copies = [c for c in store.copies_at(point) if c.path in point.aftermath] if point.aftermath else []
+    compared = _with_committed([_compared(store, point, copy) for copy in copies], committed)
+    return [found for found in compared if found.blame != "no"]
+
+
+def _with_committed(compared: list[Comparison], committed: Sequence[Copy]) -> list[Comparison]:
+    """The store's own entry for a path has its uncommitted edits, and so comes first."""
+    by_path = {copy.path: Comparison(copy, Copy(copy.path, "absent"), "deleted", "yes") for copy in committed}
+    return sorted((by_path | {found.saved.path: found for found in compared}).values())
 
 
 def _compared(store: Store, point: Point, saved: Copy) -> Comparison:
     now = look_at(saved.path)
+    if saved.problem and not saved.stamp:
+        return _compared_unseen(point, saved, now)
     if is_same(saved, now):
-        return Comparison(saved, now, "same", is_by_this_call=False)
-    if point.aftermath is None:
-        is_by_this_call = not store.is_held_after(point, saved)
-    else:
-        is_by_this_call = saved.path in point.aftermath
+        return Comparison(saved, now, "same", "no")
+    left = point.aftermath
+    has_outlived = store.is_held_after(point, saved) if left is None else saved.path not in left
     if now.kind == "absent":
-        if _went_with_its_workspace(store, saved.path):
-            is_by_this_call = is_by_this_call and _is_known_to_delete(point, saved.path)
-        return Comparison(saved, now, "deleted", is_by_this_call)
-    is_as_left = is_by_this_call and _is_as_the_call_left_it(store, point, now)
-    return Comparison(saved, now, "changed" if is_as_left else "edited-later", is_by_this_call)
+        if _went_with_its_workspace(store, saved.path) and not _is_known_to_delete(point, saved.path):
+            has_outlived = True
+        return Comparison(saved, now, "deleted", "no" if has_outlived else "yes")
+    if has_outlived:
+        return Comparison(saved, now, "edited-later", "no")
+    if _is_as_the_call_left_it(store, point, now):
+        return Comparison(saved, now, "changed", "yes")
+    return Comparison(saved, now, "edited-later", "maybe" if left is None else "yes")
+
+
+def _compared_unseen(point: Point, saved: Copy, now: Copy) -> Comparison:
+    """For what was left out without a look, so that only its own time of change can tell."""
+    if now.kind == "absent":
+        is_loss = saved.problem != REBUILDABLE and _is_known_to_delete(point, saved.path)
+        return Comparison(saved, now, "deleted", "yes" if is_loss else "no")
+    return Comparison(saved, now, "edited-later" if changed_at(saved.path) > point.at else "same", "no")
+
+
+def changed_at(path: str) -> float:
+    """Infinite if the path is gone."""
+    with suppress(OSError):
+        return max((found := os.lstat(path)).st_mtime, found.st_ctime)
+    return math.inf
 
 
 def _went_with_its_workspace(store: Store, path: str) -> bool:
@@ -96,6 +127,8 @@ def is_same(saved: Copy, now: Copy) -> bool:
         return saved.content == now.content
     if saved.stamp == now.stamp and (saved.is_settled or not saved.content):
         return True
+    if saved.content.startswith(HELD):
+        return (saved.size, saved.mtime_ns) == (now.size, now.mtime_ns)
     # The backup of a live database has another size than its file had, so the size says nothing.
     with suppress(OSError):
         return not has_open_log(now.path) and saved.content == digest_of(pieces_of(now.path))
@@ -110,9 +143,8 @@ def _is_as_the_call_left_it(store: Store, point: Point, now: Copy) -> bool:
     if (foreseen := point.foreseen.get(now.path)) and now.kind == "file":
         with suppress(OSError):
             return foreseen == _digest_of_words(pieces_of(now.path))
-    if _is_known_to_delete(point, now.path):
+    # A host that reports every end has not run a call about which it is silent, or is still running it.
+    is_unfinished = point.is_open_ended or (point.host_reports_end and store.has_heard_an_end)
+    if is_unfinished or _is_known_to_delete(point, now.path):
         return False
-    with suppress(OSError):
-        changed_at = max((found := os.lstat(now.path)).st_mtime, found.st_ctime)
-        return changed_at < point.at + (_UNFOLLOWED_SECONDS if point.projects else _FOLLOWED_SECONDS)
-    return False
+    return changed_at(now.path) < point.at + _OWN_CHANGE_SECONDS

@@ -9,13 +9,15 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import NamedTuple
 
+from safety.disk.git import NoAnswerError
 from safety.disk.places import is_within, with_folders
+from safety.undo.committed import IN_GIT, read_committed
 from safety.undo.copying import Copier
 from safety.undo.files import SQLITE_SIDECARS, is_database, look_at, main_file, pieces_of
-from safety.undo.losses import Comparison, compare, note_that_it_ran
+from safety.undo.losses import Comparison, note_that_it_ran
 from storage.errors import IntrusiveError
 from storage.undo.objects import DamagedCopyError
-from storage.undo.records import Copy, Point
+from storage.undo.records import REBUILDABLE, Copy, Point
 from storage.undo.store import Store
 
 RESTORE_TOOL = "restore"
@@ -30,6 +32,8 @@ class Plan(NamedTuple):
     left_alone: list[str]
     # Wanted, but never saved or no longer in the store.
     missing: list[Copy]
+    # Gone, and left out of the point as caches or build output.
+    to_rebuild: list[str]
     # What the restore that is being taken back moved aside: where it was, and where it lies.
     returning: dict[str, str]
 
@@ -44,9 +48,10 @@ class Outcome(NamedTuple):
     undo_point: int | None
 
 
-def plan_restore(store: Store, point: Point, paths: Sequence[str] = (), *, force: bool = False) -> Plan:
+def plan_restore(
+    point: Point, compared: list[Comparison], paths: Sequence[str] = (), *, force: bool = False
+) -> Plan:
     """Without paths, takes what the call destroyed. With `force` too, takes all that differs from the point."""
-    compared = compare(store, point)
     for path in paths:
         if not any(is_within(entry.saved.path, path) for entry in compared):
             raise IntrusiveError(
@@ -60,6 +65,8 @@ def plan_restore(store: Store, point: Point, paths: Sequence[str] = (), *, force
         if (aside := point.moved_aside.get(entry.saved.path)) and os.path.lexists(aside)
     }
     differing = [entry for entry in wanted if entry.state != "same" and entry.saved.path not in returning]
+    to_rebuild = [e.saved.path for e in differing if e.saved.problem == REBUILDABLE and e.state == "deleted"]
+    differing = [entry for entry in differing if entry.saved.problem != REBUILDABLE]
     lost = [entry for entry in differing if entry.is_loss]
     chosen = differing if paths or force or not lost else lost
     in_use = _folders_in_use(chosen)
@@ -71,6 +78,7 @@ def plan_restore(store: Store, point: Point, paths: Sequence[str] = (), *, force
         conflicts=[s.saved.path for s in steps if s.state == "edited-later" or _obstacle(s.saved)],
         left_alone=later + in_use,
         missing=[entry.saved for entry in chosen if entry.saved.problem],
+        to_rebuild=to_rebuild,
         returning=returning,
     )
 
@@ -125,7 +133,7 @@ def _noted_in(outcome: Outcome, path: str) -> Iterator[None]:
     try:
         yield
         outcome.restored.append(path)
-    except (OSError, DamagedCopyError) as error:
+    except (OSError, DamagedCopyError, NoAnswerError) as error:
         outcome.failed[path] = error.strerror or "" if isinstance(error, OSError) else str(error)
 
 
@@ -158,7 +166,7 @@ def _obstacle(copy: Copy) -> str | None:
 
 
 def _free_name(path: str) -> str:
-    names = (f"{path}.before-undo{f'-{number}' * (number > 1)}" for number in count(1))
+    names = (f"{path}.before-undo-{number}" if number > 1 else f"{path}.before-undo" for number in count(1))
     return next(name for name in names if not os.path.lexists(name))
 
 
@@ -178,7 +186,7 @@ def _put_back(store: Store, copy: Copy, first_names: dict[tuple[str, str], str])
     try:
         if copy.kind == "link":
             os.symlink(copy.content, draft)
-        elif first_name := first_names.get((copy.inode, copy.content)):
+        elif copy.inode and (first_name := first_names.get((copy.inode, copy.content))):
             os.link(first_name, draft)
         else:
             _write_draft(store, copy, draft)
@@ -202,7 +210,9 @@ def _remove(path: str) -> None:
 
 def _write_draft(store: Store, copy: Copy, draft: str) -> None:
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.writelines(store.objects.read(copy.content))
+        file.writelines(
+            [read_committed(copy)] if copy.content.startswith(IN_GIT) else store.objects.read(copy.content)
+        )
     os.utime(draft, ns=(time.time_ns(), copy.mtime_ns))
 
 

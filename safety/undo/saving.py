@@ -15,47 +15,42 @@ from safety.effects.calls import ToolCall
 from safety.parse.errors import LimitError
 from safety.rules.context import Context
 from safety.rules.unsaved import NOT_SAVED
-from safety.undo.listing import MAX_PATHS, Listing, is_rebuildable
+from safety.undo.listing import MAX_PATHS, Listing, is_rebuildable, list_folder, list_project, rebuildable
 from safety.undo.targets import Target, Targets, targets_of
 from safety.verdict import Finding
-from storage.errors import BadFileError, IntrusiveError
+from storage.errors import IntrusiveError
 from storage.home import UNDO_FOLDER, Home
-from storage.undo.settings import Limits, read_limits
+from storage.undo.records import Copy, Point
+from storage.undo.settings import MEGABYTE, Limits, limits_of
 
 if TYPE_CHECKING:
     from storage.undo.kept import KeptConnection
-    from storage.undo.records import Copy
 
-# What a call surely destroys is worth a longer wait than what it only might.
-DOOMED_SECONDS, OTHER_SECONDS = 5.0, 1.0
+# Hosts give up on a hook after 25 seconds, and may then run the call with no point at all.
+WALL_SECONDS = 18.0
+# For the files that a call only might destroy.
+CPU_SECONDS = 5.0
 _MOST_FILES_CHECKED = 20
-
-
-class _Heading(NamedTuple):
-    """What a point says of its call. The subject has its secrets masked."""
-
-    subject: str
-    decision: str
+_ONLY_HELD = "it could not be copied"
 
 
 class _Named(NamedTuple):
+    """What is found at the paths that a call names."""
+
     paths: dict[str, Target]
+    left_out: dict[str, Copy]
+    # The folders among them, each with the committed paths that are gone from it.
+    folders: dict[str, set[str]]
     # The targets that could not be listed whole, and why.
     gaps: list[tuple[Target, str]]
-
-
-def limits_of(home: Home) -> Limits:
-    """A broken settings file, which the guard reports, must neither switch undo off nor empty its store."""
-    try:
-        return read_limits(home)
-    except BadFileError:
-        return Limits(keep_days=36_500)
 
 
 def notice(home: Home) -> str:
     limits = limits_of(home)
     if not limits.enabled:
         return "Undo is off. `intrusive config set undo.enabled true` turns it on."
+    if limits.problem:
+        return f"Undo is on, and removes no old copies until its settings can be read: {limits.problem}"
     return (
         "Undo is on. Before a call changes files, those that git could not give back are copied to "
         f"{home.path(UNDO_FOLDER)}, and kept for {limits.keep_days} days within {limits.max_mb:,} MB. "
@@ -70,6 +65,11 @@ def key_of(call: ToolCall) -> str:
     return digest_of([f"{call.host_session}\0{call.tool}\0{call.subject}".encode(errors="replace")])
 
 
+def runs_in_background(call: ToolCall) -> bool:
+    flags = ("run_in_background", "is_background", "background")
+    return call.tool == "Monitor" or any(map(call.arguments.get, flags))
+
+
 class Saver:
     """Serves one call."""
 
@@ -77,12 +77,13 @@ class Saver:
         self,
         home: Home,
         limits: Limits | None = None,
-        list_project: Callable[[str], Listing] = Listing.of_project,
+        lister: Callable[[str], Listing] = list_project,
         still_working: Callable[[], None] = lambda: None,
         kept: "KeptConnection | None" = None,
     ) -> None:
         self._home, self.limits, self._kept = home, limits or limits_of(home), kept
-        self._list_project, self._still_working = list_project, still_working
+        self._lister, self._still_working = lister, still_working
+        self._deadline = time.monotonic() + WALL_SECONDS
         self.point_id: int | None = None
         self.has_grown = False
         self.warnings: tuple[str, ...] = ()
@@ -99,25 +100,31 @@ class Saver:
         named = self._list_named(doomed, analysis.context)
         return _objections(with_room(present(named.paths), self.limits), named, analysis.context)
 
-    def save(self, analysis: Analysis, subject: str, decision: str = "") -> list[Finding]:
+    def save(
+        self, analysis: Analysis, subject: str, decision: str = "", host_reports_end: bool = False
+    ) -> list[Finding]:
+        """`subject` has its secrets masked."""
         if not self.limits.enabled:
             return []
         targets = targets_of(analysis)
         named = self._list_named(targets.named, analysis.context)
-        if not (named.paths or named.gaps or targets.projects):
+        if not (named.paths or named.left_out or named.folders or named.gaps or targets.projects):
             return []
         from safety.undo.copying import present, with_room
 
         copies = with_room(sorted(present(named.paths), key=lambda c: not _is_doomed(c, named)), self.limits)
+        call = analysis.call
+        point = Point(0, 0, subject or call.tool, call.tool, call.cwd, decision, key_of(call))
+        point = point._replace(host_reports_end=host_reports_end, is_open_ended=runs_in_background(call))
         try:
-            copies = self._store(analysis.call, _Heading(subject, decision), targets, named, copies)
+            copies = self._store(point, targets, named, copies)
         except (OSError, IntrusiveError) as error:
             self.warnings = (f"Undo saved nothing before this call. {error}",)
             copies = [copy._replace(problem="the undo store cannot be written") for copy in copies]
         return _objections(copies, named, analysis.context)
 
     def _list_named(self, targets: list[Target], context: Context) -> _Named:
-        named = _Named({}, [])
+        named = _Named({}, {}, {}, [])
         for target in sorted(targets, key=lambda target: not target.is_doomed):
             try:
                 for path in self._paths_in(target, named, context):
@@ -127,10 +134,13 @@ class Saver:
         return named
 
     def _paths_in(self, target: Target, named: _Named, context: Context) -> Iterator[str]:
-        for path in filter(self._is_worth_saving, expand(target.path)):
+        for path in self._outside_our_home(expand(target.path)):
             self._still_working()
             if len(named.paths) >= MAX_PATHS:
                 raise LimitError(f"the call names more than {MAX_PATHS:,} files")
+            if is_rebuildable(path):
+                named.left_out[path] = rebuildable(path)
+                continue
             if os.path.islink(path) or not os.path.isdir(path):
                 yield path
                 continue
@@ -139,61 +149,61 @@ class Saver:
             if context.places.is_system(path) or (takes_all and is_within(self._home.root, path)):
                 named.gaps.append((target, "it is a system folder, or holds the undo store"))
                 return
-            listing = Listing.of_folder(path, takes_history=takes_all)
-            named.gaps.extend([(target, listing.problem)] * bool(listing.problem))
-            matching = (
-                inner for inner in listing.paths if fnmatchcase(os.path.basename(inner), target.pattern)
-            )
-            yield from filter(self._is_outside_our_home, matching)
+            listing = list_folder(path, takes_history=takes_all)
+            named.left_out.update(listing.left_out)
+            named.folders[path] = listing.missing
+            if listing.problem:
+                named.gaps.append((target, listing.problem))
+            for inner in self._outside_our_home(listing.paths):
+                if fnmatchcase(os.path.basename(inner), target.pattern):
+                    yield inner
 
-    def _is_worth_saving(self, path: str) -> bool:
-        return self._is_outside_our_home(path) and not is_rebuildable(path)
-
-    def _is_outside_our_home(self, path: str) -> bool:
+    def _outside_our_home(self, paths: list[str]) -> list[str]:
         """The folders that sessions work in do not count as ours."""
-        return not is_within(path, self._home.root) or is_within(path, self._home.path("work"))
+        ours, work = f"{self._home.root}/", f"{self._home.root}/work/"
+        return [path for path in paths if not f"{path}/".startswith(ours) or f"{path}/".startswith(work)]
 
-    def _store(
-        self, call: ToolCall, heading: _Heading, targets: Targets, named: _Named, copies: list["Copy"]
-    ) -> list["Copy"]:
+    def _store(self, point: Point, targets: Targets, named: _Named, copies: list[Copy]) -> list[Copy]:
+        """Returns the named files. A doomed one that is only held by a link keeps its problem there."""
         from safety.undo.copying import Copier, present, with_room
         from safety.undo.losses import foreseen_digest
-        from storage.undo.records import Point
+        from storage.undo.objects import HELD
         from storage.undo.store import open_store
 
-        listings = {root: self._list_project(root) for root in targets.projects}
+        listings = {root: self._lister(root) for root in targets.projects}
         gaps = [(target.path, why) for target, why in named.gaps]
         gaps += [(root, listing.problem) for root, listing in listings.items() if listing.problem]
-        if not (copies or gaps or any(listing.paths for listing in listings.values())):
-            return []
+        missing = set().union(*named.folders.values(), *(listing.missing for listing in listings.values()))
         with open_store(self._home, self._kept) as store:
-            copier, swept = Copier(store, self._still_working), {}
-            doomed = copier.save((copy for copy in copies if _is_doomed(copy, named)), DOOMED_SECONDS)
-            others = copier.save((copy for copy in copies if not _is_doomed(copy, named)), OTHER_SECONDS)
+            copier = Copier(store, self._still_working, self._deadline, self.limits.max_mb * MEGABYTE)
+            saved = copier.save(copy for copy in copies if _is_doomed(copy, named))
+            copier.limit_cpu(CPU_SECONDS)
+            swept = {}
             for root, listing in listings.items():
-                unsaved = with_room(present(filter(self._is_outside_our_home, listing.paths)), self.limits)
-                swept[root] = copier.save(unsaved, OTHER_SECONDS, store.latest_copies(root))
-            point = Point(
-                id=0,
+                unsaved = with_room(present(self._outside_our_home(listing.paths)), self.limits)
+                found = copier.save(unsaved, store.latest_copies(root))
+                swept[root] = listing.left_out | {copy.path: copy for copy in found}
+            saved += copier.save(copy for copy in copies if not _is_doomed(copy, named))
+            point = point._replace(
                 at=time.time(),
-                subject=heading.subject or call.tool,
-                tool=call.tool,
-                cwd=call.cwd,
-                decision=heading.decision,
-                call_key=key_of(call),
+                folders=tuple(named.folders),
+                missing=tuple(sorted(missing)),
                 note=" ".join(f"Not all of {path} was saved: {why}." for path, why in gaps),
                 foreseen={path: foreseen_digest(text) for path, text in targets.outcomes.items()},
             )
-            self.point_id = store.add(point, doomed + others, swept, copier.contents)
+            self.point_id = store.add(point, [*saved, *named.left_out.values()], swept, copier.contents)
         self.has_grown = bool(copier.contents)
-        return doomed + others
+        return [
+            before._replace(problem=before.problem or _ONLY_HELD) if after.content.startswith(HELD) else after
+            for before, after in zip(copies, saved, strict=True)
+        ]
 
 
-def _is_doomed(copy: "Copy", named: _Named) -> bool:
+def _is_doomed(copy: Copy, named: _Named) -> bool:
     return copy.path not in named.paths or named.paths[copy.path].is_doomed
 
 
-def _objections(copies: list["Copy"], named: _Named, context: Context) -> list[Finding]:
+def _objections(copies: list[Copy], named: _Named, context: Context) -> list[Finding]:
     unsaved = [
         (named.paths[c.path], c.path, c.problem) for c in copies if c.problem and c.path in named.paths
     ]

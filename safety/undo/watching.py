@@ -10,11 +10,14 @@ import threading
 import time
 from contextlib import suppress
 
-from safety.undo.listing import MAX_PATHS, Listing, is_rebuildable
+from safety.undo.listing import MAX_PATHS, MOST_PATHS_NOTED, Listing, list_project
 from storage.files import version_of
+from storage.undo.records import REBUILDABLE, Copy
 
 # A change made from another machine, or through a hard link, raises no event.
 _TRUSTED_SECONDS = 60
+# A list this old is made again between calls, where nobody waits for it.
+_RENEWED_SECONDS = 20
 _MOST_PROJECTS = 8
 # Watches are a limited resource that the user's editor needs too.
 _MOST_FOLDERS = 20_000
@@ -27,32 +30,39 @@ class Watchers:
 
     def listing(self, root: str) -> Listing:
         if sys.platform != "linux":
-            return Listing.of_project(root)
+            return list_project(root)
         with self._lock:
             # Put last, as the one that was used most lately.
             watcher = self._by_project.pop(root) if root in self._by_project else _Watcher(root)
             self._by_project[root] = watcher
         return watcher.listing()
 
+    def missing(self, root: str) -> set[str] | None:
+        """None unless that is known without asking git."""
+        watcher = self._by_project.get(root)
+        return watcher.missing() if watcher else None
+
     def catch_up(self) -> None:
         """The slow part, for after the answer."""
         with self._lock:
             dropped = [self._by_project.pop(root) for root in list(self._by_project)[:-_MOST_PROJECTS]]
-            kept = list(self._by_project.values())
+            in_use = list(self._by_project.values())[-1:]
         for watcher in dropped:
             watcher.close()
-        for watcher in kept:
-            watcher.cover()
+        for watcher in in_use:
+            watcher.renew()
 
 
 class _Watcher:
     def __init__(self, root: str) -> None:
         from inotify_simple import INotify
 
-        self._root, self._lock = root, threading.Lock()
+        self._root, self._lock, self._renewing = root, threading.Lock(), threading.Lock()
         self._inotify: INotify | None = None
         self._folders: dict[int, str] = {}
         self._listing: Listing | None = None
+        # Whether each path is there, for those that have changed since the listing.
+        self._changed: dict[str, bool] = {}
         self._listed_at, self._git_version = 0.0, object()
         # Whether every folder is watched, and whether it was when the listing was made.
         self._covers_all = self._is_current = False
@@ -61,19 +71,34 @@ class _Watcher:
 
     def listing(self) -> Listing:
         with self._lock:
-            self._hear()
-            is_fresh = time.monotonic() - self._listed_at < _TRUSTED_SECONDS
-            if not (
-                self._listing and self._is_current and is_fresh and self._git_version == self._git_state()
-            ):
+            if not self._is_good_for(_TRUSTED_SECONDS):
                 self._list()
             assert self._listing
-            return self._listing.snapshot()
+            written = [path for path, is_there in reversed(self._changed.items()) if is_there]
+            unchanged = [path for path in self._listing.paths if path not in self._changed]
+            return self._listing._replace(paths=written + unchanged, missing=self._missing())
+
+    def missing(self) -> set[str] | None:
+        with self._lock:
+            return self._missing() if self._is_good_for(_TRUSTED_SECONDS) else None
+
+    def _missing(self) -> set[str]:
+        """With some that git never had, which does no harm."""
+        before = self._listing.missing if self._listing else set()
+        return (before - self._changed.keys()) | {
+            path for path, is_there in self._changed.items() if not is_there
+        }
+
+    def _is_good_for(self, seconds: float) -> bool:
+        self._hear()
+        is_fresh = time.monotonic() - self._listed_at < seconds
+        is_short = len(self._changed) < MAX_PATHS and len(self._missing()) <= MOST_PATHS_NOTED
+        return self._is_current and is_fresh and is_short and self._git_version == self._git_state()
 
     def _list(self) -> None:
         self._git_version, self._listed_at = self._git_state(), time.monotonic()
-        self._listing = Listing.of_project(self._root)
-        self._is_current = self._covers_all and not self._listing.problem
+        self._listing, self._changed = list_project(self._root), {}
+        self._is_current = self._covers_all
 
     def _git_state(self) -> object:
         """A reset or a commit changes what git could give back, and touches no working file."""
@@ -96,38 +121,55 @@ class _Watcher:
             elif event.mask & flags.IGNORED:
                 self._covers_all &= self._folders.pop(event.wd) != self._root
                 self._is_current &= self._covers_all
-            elif event.name == ".git" or is_rebuildable(path) or not self._listing:
-                continue
+            elif event.name == ".git":
+                self._is_current = False
             elif event.mask & flags.ISDIR:
                 if event.mask & (flags.CREATE | flags.MOVED_TO):
                     self._covers_all = self._is_current = False
-            elif event.mask & (flags.DELETE | flags.MOVED_FROM):
-                self._listing.paths.pop(path, None)
-            else:
-                self._listing.paths[path] = None
-                self._is_current &= event.name != ".gitignore" and len(self._listing.paths) < MAX_PATHS
+                    self._changed[path] = True
+            elif self._listing and path not in self._listing.left_out:
+                self._changed[path] = not event.mask & (flags.DELETE | flags.MOVED_FROM)
+                self._is_current &= event.name != ".gitignore"
 
-    def cover(self) -> None:
-        """Watches first and lists second, so that no change falls between the two."""
+    def renew(self) -> None:
         with self._lock:
-            if self._covers_all or not (self._inotify and self._listing) or self._listing.problem:
+            if not (self._inotify and self._listing) or self._is_good_for(_RENEWED_SECONDS):
                 return
-            self._hear()
+            if not self._is_good_for(_TRUSTED_SECONDS):
+                self._watch_and_list()
+                return
+            listed_at, started_at = self._listed_at, time.monotonic()
+        # The list is only old, so calls go on using it meanwhile. What was heard still applies to the new one.
+        if self._renewing.acquire(blocking=False):
             try:
-                self._folders = self._watch_all(self._listing.rebuildable)
+                listing = list_project(self._root)
+                with self._lock:
+                    if self._listed_at == listed_at:
+                        self._listing, self._listed_at = listing, started_at
+            finally:
+                self._renewing.release()
+
+    def _watch_and_list(self) -> None:
+        """In that order, so that no change falls between the two."""
+        if not self._covers_all:
+            if self._changed:  # A new folder may be a cache, which needs no watching.
+                self._list()
+            try:
+                self._folders = self._watch_all(self._listing.left_out if self._listing else {})
             except OSError:
                 self._stop()
                 return
             self._covers_all = True
-            self._list()
+        self._list()
 
-    def _watch_all(self, left_out: set[str]) -> dict[int, str]:
+    def _watch_all(self, left_out: dict[str, Copy]) -> dict[int, str]:
         from inotify_simple import flags
 
         changes = flags.CREATE | flags.MODIFY | flags.CLOSE_WRITE | flags.ATTRIB | flags.DELETE
         moves = flags.MOVED_FROM | flags.MOVED_TO | flags.MOVE_SELF
         folders: dict[int, str] = {}
         pending = [self._root]
+        skipped = {path for path, copy in left_out.items() if copy.problem == REBUILDABLE}
         while pending and self._inotify:
             if len(folders) > _MOST_FOLDERS:
                 raise OSError("too many folders to watch")
@@ -136,7 +178,7 @@ class _Watcher:
                 folders[self._inotify.add_watch(folder, changes | moves | flags.ONLYDIR)] = folder
                 with os.scandir(folder) as entries:
                     inner = [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name != ".git"]
-                pending += (path for path in inner if path not in left_out)
+                pending += (path for path in inner if path not in skipped)
         return folders
 
     def _stop(self) -> None:

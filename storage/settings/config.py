@@ -476,10 +476,12 @@ class UndoSettings(Strict):
     max_mb: int = Field(
         Limits().max_mb,
         ge=1,
-        description="The size of all copies together. Past it, those that are both large and old go first.",
+        description="The size of all copies together. Past it, a file's earlier versions go first.",
     )
     max_file_mb: int = Field(
-        Limits().max_file_mb, ge=1, description="A larger file is not saved, and destroying it is an ask."
+        Limits().max_file_mb,
+        ge=1,
+        description="A larger file is only linked, not copied, and destroying it is an ask.",
     )
 
 

@@ -1,23 +1,22 @@
 """A connection for a process that saves often. SQLite is slow to open, and syncs the disk at its last close."""
 
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 from storage.files import version_of
 from storage.home import Home
-from storage.undo.store import connect, index_path
+from storage.undo.store import Connection, connect, index_path
 
 
 class KeptConnection:
     def __init__(self) -> None:
         self._in_use = threading.Lock()
-        self._db: sqlite3.Connection | None = None
+        self._db: Connection | None = None
         self._version: object = None
 
     @contextmanager
-    def borrowed(self, home: Home) -> Iterator[sqlite3.Connection]:
+    def borrowed(self, home: Home) -> Iterator[Connection]:
         """Nobody waits for it: a second borrower gets a connection of its own."""
         if not self._in_use.acquire(blocking=False):
             with closing(connect(home)) as db:

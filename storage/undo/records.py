@@ -6,6 +6,9 @@ from typing import Literal, NamedTuple
 # `absent` is kept before a restore, so that undoing it can take a file away again.
 Kind = Literal["file", "link", "folder", "absent"]
 
+# The problem of what is left out on purpose. Losing it is said, but counts as no loss.
+REBUILDABLE = "it is taken for a cache or build output"
+
 
 class Copy(NamedTuple):
     """One path as it was."""
@@ -17,7 +20,7 @@ class Copy(NamedTuple):
     mode: int = 0
     mtime_ns: int = 0
     size: int = 0
-    # The digest of a file, or the target of a link.
+    # A file's name among the store's objects, or the target of a link.
     content: str = ""
     # Why the content is not in the store.
     problem: str = ""
@@ -43,6 +46,14 @@ class Point(NamedTuple):
     call_key: str = ""
     # The projects whose unsaved files were all looked at, because the call could not be followed.
     projects: tuple[str, ...] = ()
+    # The folders that the call names, and in which git was trusted with what is committed.
+    folders: tuple[str, ...] = ()
+    # The committed files and folders there that were gone already.
+    missing: tuple[str, ...] = ()
+    # Whether this host says when a call has ended.
+    host_reports_end: bool = False
+    # Whether the call runs in the background or waits for the human, so that no time limits what it does.
+    is_open_ended: bool = False
     # What was left out without being listed, such as the rest of a huge folder.
     note: str = ""
     # What the call was going to leave at a path, where that is known: a digest, or nothing for a delete.

@@ -10,11 +10,12 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from storage.errors import IntrusiveError
 from storage.home import UNDO_FOLDER, Home
-from storage.undo.objects import Objects
+from storage.undo.objects import HELD, WRITTEN_IN_PLACE, Objects
 from storage.undo.records import Copy, Point
 
 if TYPE_CHECKING:
@@ -48,6 +49,13 @@ COMMIT;
 """
 _COPY = ", ".join(Copy._fields)
 _POINT = "SELECT id, at, call_key, details, aftermath FROM points"
+# The path that is the first parameter, and all below it. In bytes, "0" follows "/".
+BELOW = "(path = ?1 OR (path > CAST(?1 || '/' AS BLOB) AND path < CAST(?1 || '0' AS BLOB)))"
+
+
+class Connection(sqlite3.Connection):
+    # By project: the copies of its latest point, and the `data_version` up to which they hold.
+    latest: dict[str, tuple[int, dict[str, Copy]]]
 
 
 class StoreError(IntrusiveError):
@@ -75,10 +83,13 @@ def open_store(home: Home, kept: "KeptConnection | None" = None) -> Iterator["St
         raise StoreError(f"The undo store in {home.path(UNDO_FOLDER)} cannot be used: {error}.") from None
 
 
-def connect(home: Home) -> sqlite3.Connection:
+def connect(home: Home) -> Connection:
     if not has_store(home):
         _create(home)
-    db = sqlite3.connect(index_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+    db = sqlite3.connect(
+        index_path(home), _BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection
+    )
+    db.latest = {}
     db.execute("PRAGMA synchronous = NORMAL")
     if db.execute("PRAGMA user_version").fetchone()[0] != FORMAT:
         db.close()
@@ -116,11 +127,13 @@ def _point(row: Sequence[Any]) -> Point:
     point = Point(
         number, at, call_key=call_key, aftermath=json.loads(aftermath or "null"), **json.loads(details)
     )
-    return point._replace(projects=tuple(point.projects))
+    return point._replace(
+        projects=tuple(point.projects), folders=tuple(point.folders), missing=tuple(point.missing)
+    )
 
 
 class Store:
-    def __init__(self, home: Home, db: sqlite3.Connection, lock: int) -> None:
+    def __init__(self, home: Home, db: Connection, lock: int) -> None:
         self.home, self.db, self._lock = home, db, lock
         self.objects = Objects(home.path(UNDO_FOLDER, "objects"))
 
@@ -130,10 +143,10 @@ class Store:
         with self.db:
             yield
 
-    def take_alone(self) -> bool:
+    def take_alone(self, *, wait: bool = False) -> bool:
         """False if anyone else has the store open. Either way, only closing it may follow a failed try."""
         try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(self._lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
@@ -142,10 +155,10 @@ class Store:
         self,
         point: Point,
         named: Sequence[Copy],
-        swept: Mapping[str, Sequence[Copy]],
+        swept: Mapping[str, dict[str, Copy]],
         contents: Mapping[str, int],
     ) -> int:
-        """`swept` has the unsaved files of each project, and `contents` the size of each new object."""
+        """`swept` has the unsaved files of each project by path, and `contents` the size of each new object."""
         details = point._replace(projects=tuple(swept))._asdict()
         for own_column in ("id", "at", "call_key", "aftermath"):
             del details[own_column]
@@ -157,35 +170,55 @@ class Store:
             self._insert(_NAMED, number, number, named)
             for project, copies in swept.items():
                 self._carry_on(project, number, copies)
+            version = self._data_version()
+        self.db.latest |= {project: (version, copies) for project, copies in swept.items()}
         return number
 
     def _insert(self, project: bytes, first: int, last: int | None, copies: Sequence[Copy]) -> None:
         rows = [(project, first, last, *_row(copy)) for copy in copies]
         self.db.executemany(f"INSERT INTO copies VALUES (?, ?, ?{', ?' * len(Copy._fields)})", rows)
 
-    def _carry_on(self, project: str, number: int, copies: Sequence[Copy]) -> None:
-        name, before, now = os.fsencode(project), set(self.latest_copies(project)), set(copies)
+    def _carry_on(self, project: str, number: int, now: dict[str, Copy]) -> None:
+        name, before = os.fsencode(project), self.latest_copies(project)
         self.db.executemany(
             "UPDATE copies SET last = (SELECT latest FROM projects WHERE path = ?1) "
             "WHERE path = ?2 AND stamp = ?3 AND +project = ?1 AND last IS NULL",
-            [(name, os.fsencode(copy.path), copy.stamp) for copy in before - now],
+            [(name, os.fsencode(path), copy.stamp) for path, copy in before.items() if now.get(path) != copy],
         )
-        self._insert(name, number, None, list(now - before))
+        self._insert(name, number, None, [copy for path, copy in now.items() if before.get(path) != copy])
         self.db.execute("INSERT OR REPLACE INTO projects VALUES (?, ?)", (name, number))
 
     def note_aftermath(self, point_id: int, stamps: Mapping[str, str]) -> None:
         self.db.execute("UPDATE points SET aftermath = ? WHERE id = ?", (json.dumps(stamps), point_id))
 
+    def note_open_end(self, point_id: int) -> None:
+        marked = "json_set(details, '$.is_open_ended', json('true'))"
+        self.db.execute(f"UPDATE points SET details = {marked} WHERE id = ?", (point_id,))
+
+    @cached_property
+    def has_heard_an_end(self) -> bool:
+        """Whether the hook for the end of a call is known to work, so that its silence means something."""
+        heard = "aftermath IS NOT NULL AND json_extract(details, '$.host_reports_end')"
+        return bool(self.db.execute(f"SELECT 1 FROM points WHERE {heard} LIMIT 1").fetchone())
+
     def _copies(self, where: str, *values: object) -> list[Copy]:
         return [_copy(row) for row in self.db.execute(f"SELECT {_COPY} FROM held WHERE {where}", values)]
 
-    def latest_copies(self, project: str) -> list[Copy]:
-        return self._copies("project = ? AND last IS NULL", os.fsencode(project))
+    def latest_copies(self, project: str) -> dict[str, Copy]:
+        version = self._data_version()
+        if project not in self.db.latest or self.db.latest[project][0] != version:
+            copies = self._copies("project = ? AND last IS NULL", os.fsencode(project))
+            self.db.latest = {project: (version, {copy.path: copy for copy in copies})}
+        return self.db.latest[project][1]
+
+    def _data_version(self) -> int:
+        """Changes when another connection writes."""
+        return int(self.db.execute("PRAGMA data_version").fetchone()[0])
 
     def known_copy(self, path: str, stamp: str) -> Copy | None:
         """A copy that spares reading the file again."""
-        where = "path = ? AND stamp = ? AND is_settled AND problem = '' LIMIT 1"
-        return next(iter(self._copies(where, os.fsencode(path), stamp)), None)
+        where = "path = ? AND stamp = ? AND is_settled AND problem = '' AND CAST(content AS TEXT) NOT LIKE ? LIMIT 1"
+        return next(iter(self._copies(where, os.fsencode(path), stamp, f"{HELD}%")), None)
 
     def copies_at(self, point: Point, *, only_ending: bool = False) -> list[Copy]:
         """With `only_ending`, leaves out what the project's next point holds too."""
@@ -198,7 +231,14 @@ class Store:
                 found += self._copies("project = ? AND last IS NULL AND first <= ?", project, point.id)
         found += self._copies("project = ? AND last = ?", _NAMED, point.id)
         # Where there are two, the one that was saved counts.
-        return sorted({copy.path: copy for copy in sorted(found, key=lambda c: not c.problem)}.values())
+        checked = sorted(map(self._checked, found), key=lambda copy: not copy.problem)
+        return sorted({copy.path: copy for copy in checked}.values())
+
+    def _checked(self, copy: Copy) -> Copy:
+        is_held = copy.kind == "file" and not copy.problem and copy.content.startswith(HELD)
+        if is_held and not self.objects.is_intact(copy.content):
+            return copy._replace(problem=WRITTEN_IN_PLACE)
+        return copy
 
     def is_held_after(self, point: Point, copy: Copy) -> bool:
         """Whether a later point found the file still as it was, which clears this call of having changed it."""
@@ -215,12 +255,11 @@ class Store:
 
     def last_holders(self, path: str) -> set[int]:
         """For each version of this file, or of a file in this folder, the last point that holds it."""
-        name = os.fsencode(path.rstrip("/"))
         query = (
-            "SELECT max(until) FROM held WHERE (path = ? OR (path > ? AND path < ?)) AND kind IN ('file', 'link') "
+            f"SELECT max(until) FROM held WHERE {BELOW} AND kind IN ('file', 'link') "
             "GROUP BY path, content, problem"
         )
-        return {number for (number,) in self.db.execute(query, (name, name + b"/", name + b"0"))}
+        return {number for (number,) in self.db.execute(query, [os.fsencode(path.rstrip("/"))])}
 
     def point(self, number: int) -> Point | None:
         return next(map(_point, self.db.execute(f"{_POINT} WHERE id = ?", (number,))), None)

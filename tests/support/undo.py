@@ -13,8 +13,8 @@ def before(home, command, cwd, **options):
     return ask_hook(home, payload("claude", command, cwd), **options)
 
 
-def after(home, command, cwd):
-    ask_hook(home, payload("claude", command, cwd) | {"hook_event_name": "PostToolUse"})
+def after(home, command, cwd, **options):
+    ask_hook(home, payload("claude", command, cwd) | {"hook_event_name": "PostToolUse"}, **options)
 
 
 def point_for(home, command, cwd, **options):

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 from mind.reports.undo import what_was_lost
 from safety.undo.history import LaterEditsError, list_points, restore_point, saved_path, show_point
 from storage.home import Home
+from storage.undo.store import open_store
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
-from tests.support.hooks import ask_hook, payload, run_shim
+from tests.support.hooks import ask_hook, decision_in, payload, run_shim
 from tests.support.projects import git, write_files
 from tests.support.undo import after, before, point_for, saved_by, tree
 
@@ -163,7 +164,7 @@ def test_taking_a_restore_back_says_what_it_removes_and_keeps_a_folder_in_use(ho
     write_files(notes, {"used/new": "mine"})
     assert f"Would remove {notes}/idea.md" in intrusive("undo", "restore", undo_id, "--dry-run").stdout
     said = intrusive("undo", "restore", undo_id).stdout
-    assert f"Removed {notes}/old\n" in said and f"since then: {notes}/used, {notes}\n" in said
+    assert f"Removed {notes}/old\n" in said and f"edited since: {notes}/used, {notes}\n" in said
     assert "Restored" not in said and list(tree(notes)) == ["used/new"]
 
 
@@ -322,3 +323,47 @@ def test_a_call_is_not_blamed_for_a_later_delete_and_a_restore_names_what_git_ho
     done = restore_point(home, point.id)
     assert (done.restored, done.left_to_git) == ([str(idea)], [str(committed)])
     assert "undo restore 2`" not in intrusive("undo", "list").stdout, "that would remove the file again"
+
+
+def in_the_background(home, project):
+    call = payload("claude", "./tidy", project)
+    call["tool_input"]["run_in_background"] = True
+    ask_hook(home, call)
+    ask_hook(home, call | {"hook_event_name": "PostToolUse"})
+
+
+def declined_at_the_guards_question(home, project):
+    configure(home, guard__observe_only=False)
+    assert decision_in(before(home, "git reset --hard", project)) == "ask"
+
+
+def declined_at_the_hosts_question(home, project):
+    before(home, "./build", project)
+    after(home, "./build", project)
+    before(home, "./tidy", project)
+
+
+def a_minute_ago_on_a_host_that_reports_no_end(home, project):
+    ask_hook(home, payload("codex", "./tidy", project), host="codex")
+    with open_store(home) as store:
+        store.db.execute("UPDATE points SET at = at - 60")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        in_the_background,
+        declined_at_the_guards_question,
+        declined_at_the_hosts_question,
+        a_minute_ago_on_a_host_that_reports_no_end,
+    ],
+)
+def test_an_edit_that_may_be_the_users_is_neither_blamed_nor_overwritten_nor_hidden(home, own_project, call):
+    call(home, own_project)
+    edit_later(edited := own_project / "src/app.py")
+    [point] = list_points(home, only_losses=True)
+    assert not point.lost and "its own or yours, to src/app.py" in what_was_lost(point)
+    with pytest.raises(LaterEditsError):
+        restore_point(home, point.id)
+    assert edited.read_text() == "an hour of work"
+    assert restore_point(home, point.id, [str(edited)], force=True).restored == [str(edited)]

@@ -136,13 +136,11 @@ def test_destroying_what_cannot_be_saved_is_an_ask_unless_it_can_be_had_again(ho
         assert decision_in(answer) == "ask" and "film.mov, because it is larger" in json.dumps(answer)
     for command in ("rm kept.bin", "rm node_modules/big.js", "mv film.mov cut.mov", "ffprobe film.mov"):
         assert decision_in(before(home, command, own_project)) == "pass", command
-    [unsaved] = list_points(home)[-1].not_saved
-    assert unsaved["path"].endswith("film.mov") and "undo.max_file_mb" in unsaved["why"]
 
 
 def test_running_out_of_time_or_of_paths_is_recorded(home, own_project, monkeypatch):
     configure(home, guard__observe_only=False)
-    monkeypatch.setattr(saving, "DOOMED_SECONDS", -1)
+    monkeypatch.setattr(saving, "WALL_SECONDS", -1)
     assert "no time left" in json.dumps(before(home, "rm run.log", own_project))
     monkeypatch.setattr(listing, "MAX_PATHS", 3)
     assert "Not all of" in point_for(home, "./tidy", own_project).note
