@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.sittings import become_a_new_user, commit_all, life_with, shell
 from mind.reports.review import ItemInFull, show_view
 from mind.session.sequence import hold_session
-from world.sandbox import can_sandbox
+from world.sandbox.backends import hosts_can_sandbox
 
 DATA = tomllib.loads(Path(__file__).with_name("data").joinpath("changes.toml").read_text())
 FETCH = {
@@ -98,7 +98,7 @@ def report(name: str, tried: list[Tried]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not can_sandbox():
+    if len(sys.argv) < 2 or not hosts_can_sandbox():
         raise SystemExit(__doc__)
     folder = Path(sys.argv[1]).resolve()
     folder.mkdir(exist_ok=True)

@@ -52,6 +52,9 @@ class Life:
         """Now, so that a bad file is reported before anything has been started or locked."""
         return self.catalog
 
+    def timestamp(self) -> float:
+        return self.now().timestamp()
+
     def today(self) -> date:
         return day_of(self.now(), self.config.schedule)
 

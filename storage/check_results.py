@@ -23,8 +23,10 @@ class Checked:
     tests: dict[str, str] = field(default_factory=dict)
     # Tracked files that the check itself changed.
     rewritten: list[str] = field(default_factory=list)
-    # It failed in the sandbox, and passed outside.
-    passes_unconfined: bool = False
+    # Why it cannot judge any work, and the fix.
+    doubt: str = ""
+    # The hosts, ports and sockets that the sandbox kept it from.
+    refused: list[str] = field(default_factory=list)
     # How many tests passed and failed, where its output says so.
     tally: dict[str, int] = field(default_factory=dict)
     # What its output and its reports showed. None if nobody looked.
@@ -35,6 +37,13 @@ class Checked:
     @property
     def passed(self) -> bool:
         return self.result == "passed"
+
+    @property
+    def ran_no_test(self) -> bool:
+        """A check that counts no tests at all, such as a linter, is not meant."""
+        return bool(self.tests or self.tally) and not (
+            self.count("passed") or self.count("failed") or any(self.tally.values())
+        )
 
     def with_result(self, result: str) -> set[str]:
         return {name for name, own in self.tests.items() if own == result}

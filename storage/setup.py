@@ -16,9 +16,6 @@ from storage.settings.config import Config
 from storage.settings.config_file import render
 from storage.settings.validation import validate
 
-# On for a new home, though a file from before the setting must go on as it did.
-NEW_HOME = {"work": {"sandbox": True}}
-
 
 def chosen_settings(preset: str | None, timezone: str | None) -> dict[str, dict[str, object]]:
     """What `init`'s options stand for, by section."""
@@ -38,7 +35,7 @@ def create_home(home: Home, preset: str | None = None, timezone: str | None = No
     if os.path.exists(home.config):
         return False
     settings = chosen_settings(preset, timezone or local_zone())
-    config = validate(Config, merge_tables(settings, NEW_HOME), home.config)
+    config = validate(Config, settings, home.config)
     with lock(home, "config"):
         if os.path.exists(home.config):
             return False

@@ -21,7 +21,17 @@ WORDS = {
     **dict.fromkeys(("failed", "timed-out", "blocked", "block", "check failed", "conflicts"), RED),
     **dict.fromkeys(("nothing", "interrupted", "ask", "pending", "proposed"), YELLOW),
     **dict.fromkeys(("passed", "pass", "applied", "open"), GREEN),
-    **dict.fromkeys(("already-failing", "check already failing", "not checked", "proof not shown"), YELLOW),
+    **dict.fromkeys(
+        (
+            "already-failing",
+            "inconclusive",
+            "check inconclusive",
+            "check already failing",
+            "not checked",
+            "proof not shown",
+        ),
+        YELLOW,
+    ),
     **dict.fromkeys(("check passed", "proof shown"), GREEN),
     **dict.fromkeys(("question", "unfinished", "cut short", "parked"), YELLOW),
     **dict.fromkeys(("fails on its moved base", "builds on rejected work"), RED),

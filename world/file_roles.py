@@ -1,4 +1,4 @@
-"""Which files are tests, which decide what the check does, and which a set-up reads. The rest is code."""
+"""Which files are tests, which decide what the check does, and which only tools read. The rest is code."""
 
 import os
 import re
@@ -24,10 +24,11 @@ _RUNNER_SETTINGS = (
     r"|(?:jest|vitest|eslint|ava|karma|playwright)\.(?:config|conf|setup)\.\w+|\.(?:mocha|eslint|nyc|c8|tap)rc.*"
     r"|(?:run[_-]?)?(?:tests?|checks?|ci|lint)\.(?:sh|bash)|run[_-]?tests?(?:\.\w+)?"
 )
-_DEPENDENCY_LISTS = (
+_TOOLING = (
     r".*\.lock|.*-lock\.(?:json|yaml)|requirements.*\.txt|Pipfile|Gemfile|.*\.gemspec|go\.(?:mod|sum)"
-    r"|.*\.csproj|\.npmrc"
+    r"|.*\.csproj|.*\.(?:config|conf)\.\w+|conf\.py|build\.rs|_*version_*\.py|pnpm-workspace\.yaml"
 )
+_PROGRAM = r"\.(?:py|[cm]?[jt]sx?|vue|svelte|rb|go|rs|java|kt|scala|c|cc|cpp|cxx|h|hpp|cs|php|pl|pm|lua|swift|exs?|sh)$"
 _INTERPRETERS = r"(?:ba|z|da)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|source|\."
 _WRAPPERS = (
     r"\w+=.*|env|exec|time|nice|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|npx|run|!|if|then|else|do|\{"
@@ -82,10 +83,13 @@ def shapes_check(path: str, check: str) -> bool:
     return is_run_by(check, path) and not is_test(path)
 
 
-def shapes_set_up(path: str, setup: str) -> bool:
-    return bool(re.fullmatch(f"{_MANIFESTS}|{_DEPENDENCY_LISTS}", os.path.basename(path))) or is_run_by(
-        setup, path
-    )
+def is_program(path: str) -> bool:
+    return bool(re.search(_PROGRAM, path))
+
+
+def is_tooling(path: str) -> bool:
+    """What a build reads before it gets to any source: lists of packages, and the settings of tools."""
+    return bool(re.fullmatch(_TOOLING, os.path.basename(path))) or f"/{path}".find("/.") >= 0
 
 
 def may_hold_inline_tests(path: str) -> bool:

@@ -6,26 +6,24 @@ from cli.output import say
 from cli.wizard import trial
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import complain, tell
+from mind.evidence.doubts import NO_PROGRAM, NO_TEST
+from mind.evidence.preparing import SetUpError
 from mind.wording import counted
-from mind.work.checking import SetUpError, is_confined
 from mind.work.proposals import Commands, propose
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
 from storage.settings.config import Project
 from world.git import GitError
-from world.sandbox import can_sandbox
 
 _LINES_SHOWN = 10
-# The shell's codes for a program that it cannot run, or cannot find.
-_COULD_NOT_START = (126, 127)
 _ANSWERS = ["try", "keep", "edit", "none"]
 
 
 class Fault(NamedTuple):
     explanation: str
     way_on: str
-    # What Enter does. A check that can judge no work is not kept by default.
+    # What Enter does.
     answer: str = "none"
     is_due_to_sandbox: bool = False
 
@@ -35,8 +33,8 @@ def checks(ask: Interview) -> None:
     if not ask.is_brief:
         if not paths:
             tell("There is no project to check yet.")
-        elif can_sandbox():
-            ask.switch("work.sandbox", "Confine checks, away from your home and credentials?")
+        else:
+            ask.switch("work.sandbox", "Confine set-ups and checks, away from your files, keys and services?")
     for path in paths:
         _check_of(ask, ask.draft.config.project(path), is_new=path in ask.new_projects)
     ask.new_projects.clear()
@@ -100,9 +98,7 @@ def _settle(ask: Interview, path: str, commands: Commands, answer: str, bare_set
 def _present(project: Project) -> None:
     tell(mask_secrets(project.setup) or "none", lead="  Set-up  ")
     tell(mask_secrets(project.check), lead="  Check   ")
-    how = "as you"
-    if is_confined(project):
-        how = "the set-up as you, and the check in a sandbox, then outside it if it fails there"
+    how = "in the sandbox" if project.sandbox else "as you"
     tell(f"Trying runs the project's own commands, on a clean checkout of HEAD: {how}.")
 
 
@@ -118,12 +114,14 @@ def _try(ask: Interview, project: Project) -> Fault | None:
         _show_end(output)
         fault: Fault | None = Fault(
             f"{ending}, so no session could start.",
-            "It gets only committed files. Edit it, or mend the cause and try again.",
+            "It gets committed files and those in .worktreeinclude, and writes only to its checkout. Edit it, or mend "
+            "the cause and try again.",
         )
     except (IntrusiveError, OSError) as error:
         fault = Fault(f"The trial could not be made: {error}.", "Mend the cause and try again.", "keep")
     else:
         _show_end(checked.output)
+        ask.trials[trial.subject(project)] = checked
         fault = _fault_in(checked, project)
         if not fault:
             tests = len(checked.with_result("passed"))
@@ -137,30 +135,25 @@ def _try(ask: Interview, project: Project) -> Fault | None:
 
 
 def _fault_in(checked: Checked, project: Project) -> Fault | None:
+    if checked.doubt:
+        way_on = "Work would arrive marked inconclusive."
+        is_due_to_sandbox = (
+            project.sandbox and not checked.passed and checked.doubt not in (NO_PROGRAM, NO_TEST)
+        )
+        if is_due_to_sandbox:
+            way_on += " Answer unconfined to turn work.sandbox off for this project: the agent's code then runs as you."
+        return Fault(checked.doubt, way_on, "keep", is_due_to_sandbox)
     if checked.passed:
         return None
-    if checked.passes_unconfined:
-        return Fault(
-            "The check passes only outside the sandbox, so it cannot judge any work.",
-            "Edit it to need less, or answer unconfined to turn work.sandbox off for this project. "
-            "The agent's code then runs as you.",
-            is_due_to_sandbox=True,
-        )
     if checked.result == "timed-out":
         return Fault(
             f"The check did not end within {project.timeout_seconds} s.",
             "Edit it to run less, or keep it and raise work.timeout_seconds.",
         )
-    if checked.exit_code in _COULD_NOT_START:
-        return Fault(
-            f"The check could not start a program (exit {checked.exit_code}).",
-            "Install it and try again, or edit the set-up so that it does.",
-        )
     failing = len(checked.with_result("failed"))
     detail = f"{failing} of {counted(len(checked.tests), 'test')}" if failing else f"exit {checked.exit_code}"
     return Fault(
         f"The check already fails ({detail}), so work would arrive marked already-failing.",
-        "It gets only committed files, what the set-up makes, and few of your environment's variables. "
         "Keep it if the project really is failing, or else edit it.",
         "keep",
     )

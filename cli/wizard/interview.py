@@ -10,6 +10,7 @@ from cli.output import printable
 from cli.wizard.terminal import Options, Terminal, complain
 from mind.wording import shortened
 from safety.installing.install import installed_hooks
+from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.guard.opt_in import is_opted_in
 from storage.secrets.masking import mask_secrets
@@ -34,6 +35,8 @@ class Interview:
         self.new_projects: set[str] = set()
         # Why a project's commands did not pass when they were last tried, by `trial.subject`.
         self.failed_trials: dict[object, str] = {}
+        # The check's results, which `status` goes by until the first night.
+        self.trials: dict[object, Checked] = {}
 
     @property
     def host(self) -> Host:

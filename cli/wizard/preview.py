@@ -117,7 +117,8 @@ def _places(config: Config) -> Iterator[str]:
     for project in config.projects():
         where = f" in {project.path}" if len(work.projects) > 1 else ""
         if project.setup:
-            yield f"`{project.setup}` prepares each worktree{where}, as you."
+            how = "in the sandbox" if project.sandbox else "as you"
+            yield f"`{project.setup}` prepares each worktree{where}, {how}."
         if project.check:
             yield f"The check `{project.check}`{where} runs code that the agent wrote, {confinement(project)}."
         else:

@@ -8,6 +8,8 @@ from cli.output import progress
 from cli.settings import follow_up
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import complain, on_signals, tell
+from cli.wizard.trial import subject
+from mind.evidence import known
 from safety.installing import install
 from storage.errors import IntrusiveError
 from storage.search import encoders
@@ -20,6 +22,9 @@ def save(ask: Interview) -> bool:
     with on_signals(signal.SIG_IGN, signal.SIGINT):
         ask.draft.save()
         tell(f"Saved in {home.root}", "bold")
+        for project in ask.draft.config.projects():
+            if checked := ask.trials.get(subject(project)):
+                known.remember(home, project, known.LATEST, checked)
         with _reported(failures, "`intrusive status` shows what is amiss."):
             follow_up(home, [key for key, _, _ in ask.draft.changed_settings()])
             if ask.hooks:

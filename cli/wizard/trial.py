@@ -3,19 +3,18 @@
 import signal
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 
 from cli.output import progress
 from cli.wizard.terminal import on_signals, tell
-from mind.life import Life
-from mind.work.checking import Checker, is_confined
+from mind.evidence.checking import Checker
+from mind.evidence.known import configuration
 from storage.check_results import Checked
 from storage.home import Home
 from storage.settings.config import Project
 from world.git import head_of
 from world.processes import Finished, run_to_end, tree_mark
+from world.sandbox import backends
 from world.workspaces.loose_files import remove
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,46 +22,42 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def subject(project: Project) -> object:
     """What a trial's result is true of."""
-    return project.path, project.setup, project.check, project.sandbox
+    return configuration(project)
 
 
 def confinement(project: Project) -> str:
-    if is_confined(project):
-        return "in a sandbox that hides your home and credentials, and leaves the network open"
-    cause = "this machine has no sandbox that works" if project.sandbox else "work.sandbox is off"
-    return f"as you, unconfined and outside the guard, because {cause}"
+    if not project.sandbox:
+        return "as you, unconfined and outside the guard, because work.sandbox is off"
+    if (backend := backends.available()) is None:
+        return "but is not run, as nothing on this machine can confine it"
+    limits = f" ({backends.LIMITS[backend]})" if backends.LIMITS[backend] else ""
+    return f"in a sandbox that hides your files, keys and services{limits}"
 
 
 def baseline(project: Project) -> Checked:
     """Raises SetUpError if the set-up fails, and KeyboardInterrupt on Ctrl-C, once all is cleared away."""
-    stages = ["the set-up"] * bool(project.setup) + ["the check", "the check again, outside the sandbox"]
+    seen: list[str] = []
 
     def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
-        stage = stages.pop(0)
-        with progress(f"Running {stage}"):
+        stage = "the set-up" if "INTRUSIVE_PROJECT" in env else "the check"
+        label = f"{stage} again, to test the check itself" if stage in seen else stage
+        seen.append(stage)
+        with progress(f"Running {label}"):
             finished = run_to_end(
-                argv, mark=tree_mark(life.home, "trial"), cwd=folder, env=env, timeout_seconds=seconds
+                argv, mark=tree_mark(home, "trial"), cwd=folder, env=env, timeout_seconds=seconds
             )
-        tell(f"Ran {stage}: {finished.seconds:.0f} s.", lead="  ")
+        tell(f"Ran {label}: {finished.seconds:.0f} s.", lead="  ")
         return finished
 
-    with on_signals(_leave, *_ENDINGS), _passing_life() as life:
-        checker = Checker(life, project, head_of(str(project.path)), "trial", run)
+    with on_signals(_leave, *_ENDINGS):
+        home, head = Home(tempfile.mkdtemp(prefix="intrusive-trial-")), head_of(str(project.path))
+        checker = Checker(home, project, head, "trial", run)
         try:
-            return checker.baseline()
+            return checker.baseline(head)
         finally:
             _ignore_endings()
             checker.bench.remove()
-
-
-@contextmanager
-def _passing_life() -> Iterator[Life]:
-    home = Home(tempfile.mkdtemp(prefix="intrusive-trial-"))
-    try:
-        Path(home.config).touch()  # With this, it is not given a database.
-        yield Life(home)
-    finally:
-        remove(home.root)
+            remove(home.root)
 
 
 def _leave(number: int, _frame: object) -> None:

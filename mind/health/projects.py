@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterator
 
+from mind.evidence.checking import can_run
+from mind.evidence.known import known_doubt, known_result
 from mind.health.checks import Check
 from mind.life import Life
-from mind.work.checking import NO_SANDBOX, ONLY_UNCONFINED, is_confined, known_result
 from storage.db.database import Connection
 from storage.settings.config import Project
 from storage.tables.leads import NOT_RUN_YET, PROJECT, SURVEYS
 from storage.tables.work import waiting_work
 from world.git import GitError, head_of
 from world.hosts import host_named
+from world.sandbox import backends
 from world.workspaces.trunk import Trunk
 
 
@@ -27,17 +29,19 @@ def check_projects(life: Life) -> Iterator[Check]:
             yield Check(
                 "work.overrides", "yellow", detail, f"mend its path in {life.home.config}, or take it out"
             )
-    checked = [project for project in worked_in if project.check]
-    if any(project.sandbox and not is_confined(project) for project in checked):
+    checked = [project for project in worked_in if project.check or project.setup]
+    if not all(map(can_run, checked)):
+        detail = "nothing on this machine can confine a set-up or a check, so none is run"
+        fix = "install bubblewrap, or run `intrusive config set work.sandbox false` to run the agent's code as you"
+        yield Check("sandbox", "yellow", detail, fix)
+    elif (
+        any(project.sandbox for project in checked)
+        and (backend := backends.available())
+        and backends.LIMITS[backend]
+    ):
         yield Check(
-            "sandbox",
-            "yellow",
-            NO_SANDBOX,
-            "install bubblewrap, or run `intrusive config set work.sandbox false`",
+            "sandbox", "green", f"{backend.capitalize()} confines checks, but {backends.LIMITS[backend]}"
         )
-    elif "sandbox" not in work.model_fields_set and not all(project.sandbox for project in checked):
-        detail = "the check runs the agent's code unconfined, and can read your credentials"
-        yield Check("sandbox", "yellow", detail, "run `intrusive config set work.sandbox true`")
 
 
 def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check | None:
@@ -61,9 +65,10 @@ def _check_project(life: Life, project: Project, *, is_worked_in: bool) -> Check
             "it has no check, so work arrives untested",
             f"set work.check in {life.home.config} to what runs its tests",
         )
-    known = known_result(life, project, head)
-    if known and known.passes_unconfined:
-        return Check(part, "yellow", ONLY_UNCONFINED)
+    known = known_result(life.home, project, head, life.timestamp())
+    if doubt := known.doubt if known else known_doubt(life.home, project):
+        cause, _, fix = doubt.partition(". ")
+        return Check(part, "yellow", f"its work will be inconclusive. {cause}", fix)
     if known and not known.passed:
         with life.database.lease() as db:
             fixes = [

@@ -13,13 +13,14 @@ from mind.work.leaks import with_leaks
 from mind.work.lineage import trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
+from storage.evidence import CheckResult, WorkWarning
 from storage.tables import decisions, remarks, reviews, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.remarks import Remark
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
-from storage.tables.work import CUT_SHORT, WORK, CheckResult, Work, WorkWarning
+from storage.tables.work import CUT_SHORT, WORK, Work
 from world.git import GitError, git, is_ancestor
 from world.workspaces import commits
 from world.workspaces.changes import FileChange, changes_between
@@ -28,6 +29,7 @@ _CHECKS: dict[str | None, str] = {
     "passed": "check passed",
     "failed": "check failed",
     "already-failing": "check already failing",
+    "inconclusive": "check inconclusive",
     "none": "not checked",
 }
 _PROOFS: dict[str | None, str] = {"shown": "proof shown", "not-shown": "proof not shown"}

@@ -1,7 +1,6 @@
 """Clears away old guard decisions, restore points and logs, so that a home stays small."""
 
 import os
-import shutil
 from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -16,7 +15,9 @@ from storage.tables.decisions import load_spool
 from storage.undo.pruning import prune_if_due
 from storage.undo.settings import Limits
 from storage.undo.store import StoreError
-from world.workspaces.bench import TRASH_PREFIX
+from world.sandbox import caches
+from world.workspaces.bench import bench_folder
+from world.workspaces.loose_files import remove
 
 _LEFTOVERS = (
     "logs/*",
@@ -26,7 +27,7 @@ _LEFTOVERS = (
     "guard/*.tmp",
     f"guard/spool/{spool.DAMAGED}",
     f"run/{SNAPSHOT_PREFIX}*",
-    f"run/{TRASH_PREFIX}*",
+    f"{caches.FOLDER}/*",
 )
 
 
@@ -43,6 +44,8 @@ def clear_away(life: Life) -> dict[str, int]:
         with life.database.lease() as db:
             logs = pruning.drop_logs(db, before)
         paths = [path for pattern in _LEFTOVERS for path in Path(life.home.root).glob(pattern)]
+        benches = Path(bench_folder(life.home, "*"))
+        paths += benches.parent.glob(benches.name)
         logs += sum(_clear_if_stale(path, before) for path in paths)
     # Copies hold secrets, so they go in time even if no call comes to prune them.
     with suppress(StoreError):  # The health check reports it.
@@ -57,7 +60,7 @@ def _clear_if_stale(path: Path, before: datetime) -> bool:
         if path.is_symlink() or path.stat().st_mtime >= before.timestamp():
             return False
         if path.is_dir():
-            shutil.rmtree(path)
+            remove(str(path))
         elif path.match("logs/*.log"):
             # A quiet part may still have it open, and would go on writing to a deleted file.
             os.truncate(path, 0)

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from contextlib import suppress
 
+from mind.evidence.checking import checker_for
+from mind.evidence.known import known_result
 from mind.life import Life
 from mind.wording import counted, listed
-from mind.work.checking import ONLY_UNCONFINED, checker_for, known_result
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
@@ -21,33 +22,38 @@ def run_check(life: Life, project: Project, commit: str, times: int) -> list[Che
     """One that passed is kept as the baseline, so that a flaky test does not make the base look red."""
     was_paused = bool(read_pause(life.home).reason)
     checker = checker_for(
-        life, project, commit, "scout", lambda: not was_paused and bool(read_pause(life.home).reason)
+        life.home,
+        project,
+        commit,
+        "scout",
+        life.timestamp,
+        lambda: not was_paused and bool(read_pause(life.home).reason),
     )
     try:
-        runs = [checker.examine(commit)]
+        runs = [checker.run(commit, finds_leads=True)]
         while len(runs) < times and runs[-1].result != "timed-out":
-            runs.append(checker.examine(commit))
+            runs.append(checker.run(commit, finds_leads=True))
         runs.sort(key=lambda run: (not run.passed, run.result == "timed-out", run.count("failed")))
-        return [checker.keep_as_baseline(runs[0]), *runs[1:]]
+        return [checker.keep(commit, runs[0]), *runs[1:]]
     finally:
         with suppress(OSError):
             checker.bench.remove()
 
 
 def known_runs(life: Life, project: Project, commit: str) -> list[Checked]:
-    known = known_result(life, project, commit)
+    known = known_result(life.home, project, commit, life.timestamp())
     return [known] if known and known.sightings is not None else []
 
 
 def in_check(project: Project, runs: list[Checked], flaky: Collection[str]) -> list[Sighting]:
     """The best run comes first. `flaky` has the keys of the tests that are known to fail now and then."""
     best = runs[0]
-    if best.passes_unconfined:
-        raise IntrusiveError(ONLY_UNCONFINED)
     if best.result == "timed-out":
         raise IntrusiveError(f"it did not finish within work.timeout_seconds, {project.timeout_seconds} s")
     if best.exit_code == _COMMAND_NOT_FOUND:
         raise IntrusiveError(f"a program that it needs is missing: {best.output[-300:]}")
+    if best.doubt and not best.passed:
+        raise IntrusiveError(best.doubt)
     seen = [sighting for run in runs for sighting in run.sightings or ()]
     failing = sorted(
         name for name in best.with_result("failed") or {WHOLE_CHECK} if key_for(name) not in flaky

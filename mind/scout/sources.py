@@ -7,7 +7,7 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from mind.work.check_leads import files_matching
+from mind.evidence.check_leads import files_matching
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import MAX_FILE_BYTES, read_text
 from storage.secrets.masking import mask_secrets

@@ -27,6 +27,7 @@ from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import TURNED_AWAY, Session
 from storage.tables.work import CUT_SHORT, WORK, Work
 from world.git import is_ancestor
+from world.workspaces.bench import Bench, bench_folder
 from world.workspaces.worktree import Worktree
 
 
@@ -45,7 +46,7 @@ def finish(sitting: Sitting) -> Session:
     with life.database.lease() as db:
         _conclude(life, db, sitting)
     with suppress(OSError):
-        sitting.checker.bench.remove()
+        Bench(session.project or "", bench_folder(life.home, str(session.id))).remove()
     if sitting.work:
         workspaces.release(life, session.folder, sheds_rebuildable=True)
     return session

@@ -1,10 +1,10 @@
 """Commits what a session left in its workspace, and describes it as a piece of work."""
 
+from mind.evidence.diffs import summarise, weakenings
 from mind.session.prompt import subjects_to_follow, thought_of
 from mind.session.sitting import Sitting
 from mind.wording import listed
 from mind.work import lineage, titles
-from mind.work.diffs import summarise, weakenings
 from mind.work.leaks import leaks_in
 from mind.work.reply import Reply, read_reply
 from mind.work.twins import twins_of

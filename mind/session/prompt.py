@@ -135,7 +135,7 @@ def about_the_reply(life: Life, session: Session) -> str:
 
 
 def about_the_base(baseline: Checked | None) -> str:
-    if baseline is None or baseline.passed or baseline.passes_unconfined:
+    if baseline is None or baseline.passed or baseline.doubt:
         return ""
     failing = sorted(baseline.with_result("failed"))[:20]
     record = {**({"failing": failing} if failing else {}), "output": baseline.output[-1500:]}

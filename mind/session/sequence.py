@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Protocol, TypeVar
 
+from mind.evidence.checking import MAX_RUNS
 from mind.life import Life
 from mind.messages import deliver
 from mind.session import admission, closing
@@ -44,12 +45,12 @@ def steps_of(sitting: Sitting, take: Take) -> None:
         take(gather)
         if sitting.has_work_to_check:
             if sitting.needs_baseline:
-                take(baseline, 3 * limit)
-            take(check, 3 * limit)
+                take(baseline, MAX_RUNS * limit)
+            take(check, MAX_RUNS * limit)
         if sitting.should_repair:
             return attempt(repair)
         if sitting.can_be_proved:
-            take(prove, 6 * limit)
+            take(prove, MAX_RUNS * limit)
         if sitting.wants_opinion:
             take(second_opinion, sitting.agent_seconds_left + 2 * limit)
         return None
@@ -58,9 +59,9 @@ def steps_of(sitting: Sitting, take: Take) -> None:
     if sitting.must_catch_up:
         take(catch_up)
     if sitting.needs_set_up:
-        take(set_up, limit)
+        take(set_up, 2 * limit)
     if sitting.needs_baseline:
-        take(baseline, 3 * limit)
+        take(baseline, MAX_RUNS * limit)
     attempt(build)
     if sitting.is_sent_back:
         attempt(repair)
@@ -84,8 +85,7 @@ def hold_session(
     """None if the planned time is not ours to run. Whatever happens to a session that starts, it is closed."""
     with admission.turn(life) as has_turn:
         if has_turn and may_draw_a_lead(life, slot, planned_at):
-            # For each project a set-up and a check, and the check again outside the sandbox.
-            limits = sum(3 * project.timeout_seconds for project in life.config.projects())
+            limits = sum(MAX_RUNS * project.timeout_seconds for project in life.config.projects())
             run("scout", OWN_SECONDS + limits, lambda: scout(life, slot, planned_at))
         session = run(
             "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_turn, flow_run)

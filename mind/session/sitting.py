@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 
+from mind.evidence.checking import Checker
+from mind.evidence.examining import Examination
+from mind.evidence.preparing import SetUpError
 from mind.life import Life
 from mind.limits import quota
 from mind.limits.budget import SMALLEST_USEFUL_USD
@@ -16,7 +19,7 @@ from mind.session.outcomes import AgentRun, Outcome
 from mind.session.programs import Programs
 from mind.session.prompt import thought_of
 from mind.work import workspaces
-from mind.work.checking import Checker, SetUpError
+from mind.work.lineage import trunk_of
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.guard.mandates import Gate
@@ -67,6 +70,7 @@ class Sitting:
         self.work: Work | None = None
         self.changes: list[FileChange] = []
         self.checked: Checked | None = None
+        self.examination: Examination | None = None
         self.opinions: list[Opinion] = []
         self._steps: list[Step] = []
         self._workspace: workspaces.Workspace | None = None
@@ -86,14 +90,10 @@ class Sitting:
 
     @cached_property
     def checker(self) -> Checker:
-        session = self.session
-        return Checker(
-            self.life,
-            self.project,
-            session.base or "",
-            str(session.id),
-            partial(self.programs.run_line, session),
-        )
+        life, session = self.life, self.session
+        accepted = trunk_of(life, session.project).accepted_part(session.base) if session.base else ""
+        run = partial(self.programs.run_line, session)
+        return Checker(life.home, self.project, accepted, str(session.id), run, life.timestamp)
 
     @property
     def gathered_work(self) -> Work:
@@ -102,7 +102,7 @@ class Sitting:
 
     def forget_evidence(self) -> None:
         """The agent is about to change the work, so nothing that is known of it holds any longer."""
-        self.work = self.checked = self.session.check_result = None
+        self.work = self.checked = self.examination = self.session.check_result = None
 
     @property
     def workspace(self) -> workspaces.Workspace:
@@ -188,13 +188,7 @@ class Sitting:
 
     @property
     def can_be_proved(self) -> bool:
-        """A check that fails with no names to its tests cannot tell one mixture of old and new from another."""
-        checked = self.checked
-        return bool(
-            self.baseline
-            and checked
-            and (checked.passed or (checked.tests and self.gathered_work.check != "failed"))
-        )
+        return bool(self.examination and self.examination.can_be_proved)
 
     @property
     def wants_opinion(self) -> bool:

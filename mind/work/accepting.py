@@ -6,17 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from mind.evidence.checking import Checker, checker_for
+from mind.evidence.examining import check_change
+from mind.evidence.preparing import SetUpError
 from mind.life import Life
 from mind.wording import listed
-from mind.work.checking import (
-    NO_SANDBOX,
-    ONLY_UNCONFINED,
-    Checker,
-    SetUpError,
-    checker_for,
-    is_confined,
-    known_result,
-)
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
@@ -128,7 +122,7 @@ def _try(life: Life, merge: Merge, anyway: bool, progress: Progress, occasion: s
     # One repository may hold several projects, each with its own check.
     projects = map(life.config.project, dict.fromkeys(work.project for work in merge.work))
     for number, project in enumerate(projects):
-        checker = checker_for(life, project, merge.start, occasion)
+        checker = checker_for(life.home, project, merge.start, occasion, life.timestamp)
         try:
             for work in merge.work if number == 0 else ():
                 with _refusing([work], merge.start, merge.work[: merge.work.index(work)]):
@@ -153,21 +147,24 @@ def judge(
     kind: Staleness | None = None
     output = ""
     try:
-        merged = known_result(life, project, merge.after)
-        if merged is None or not merged.passed:
+        if not ((known := checker.known(merge.after)) and known.passed):
             progress(f"Checking the merged result: {project.check}")
-            merged = checker.remember(merge.after, checker.examine(merge.after))
-        if merged.passed:
-            unconfined = f" {NO_SANDBOX}." if project.sandbox and not is_confined(project) else ""
-            return f"The check passes on the merged result.{unconfined}"
+        if (merged := checker.check(merge.after)).passed:
+            doubt = merged.doubt
+            return (
+                f"Warning: the merged result is untested. {doubt}"
+                if doubt
+                else "The check passes on the merged result."
+            )
         progress(f"It fails. Checking {merge.branch} as it is")
-        target = checker.baseline()
+        examined = check_change(checker, merge.start, merge.after, merged)
     except SetUpError as error:
         problem = f"the merged result could not be checked: {error}"
     else:
-        if target.passes_unconfined:
-            return f"Warning: the merged result is untested. {ONLY_UNCONFINED}"
-        if not merged.is_worse_than(target):
+        target = examined.before or merged
+        if examined.evidence.check == "inconclusive":
+            return f"Warning: the merged result is untested. {examined.evidence.findings[0]}"
+        if examined.evidence.check == "already-failing":
             return f"Warning: the check fails on the merged result, as it did on {merge.branch} before."
         names = f" Newly failing: {listed(failing)}." if (failing := merged.newly_failing(target)) else ""
         state = "passes" if target.passed else "does better"

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mind.wording import listed
-from storage.tables.work import Work, WorkWarning
+from storage.evidence import WorkWarning
+from storage.tables.work import Work
 from world.git import GitError
 from world.workspaces.changes import FileChange
 

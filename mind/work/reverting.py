@@ -1,9 +1,9 @@
 """Takes an accepted piece of work out again, with a new commit."""
 
+from mind.evidence.checking import checker_for
 from mind.life import Life
 from mind.work import verdicts
 from mind.work.accepting import Merge, Progress, carry_out, judge
-from mind.work.checking import checker_for
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -40,7 +40,7 @@ def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress)
     trunk, project = trunk_of(life, work.project), life.config.project(work.project)
     trunk.fetch()
     merge = Merge.onto(trunk, [], f"intrusive review revert {work.id}")
-    checker = checker_for(life, project, merge.start, "accept")
+    checker = checker_for(life.home, project, merge.start, "accept", life.timestamp)
     progress(f"Taking it out of {merge.branch}, which is at {merge.start[:10]}")
     try:
         message, author = f'Revert "{work.title}"\n\n{reason}', identity(life.config.agent.name)

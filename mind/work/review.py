@@ -145,6 +145,8 @@ def _cautions(work: Work) -> list[str]:
         warnings.append(
             "Its own check failed" + ", as it did before the work" * (work.check != "failed") + "."
         )
+    if work.check == "inconclusive":
+        warnings.append("Its check was inconclusive, so nothing shows that it works.")
     return [f"Warning for work {work.id}: {text}" for text in warnings]
 
 

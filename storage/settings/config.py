@@ -1,6 +1,7 @@
 """Every setting. A field's description becomes its comment in config.toml and its row in the docs."""
 
 import os
+import re
 from datetime import time
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -130,7 +131,19 @@ def _absolute(path: str) -> str:
     return os.path.realpath(os.path.expanduser(path))
 
 
+def _destination(place: str) -> str:
+    place = re.sub(r"^(?:127\.0\.0\.1|\[::1\])(?=:|$)", "localhost", place.strip().lower())
+    host, colon, port = place.partition(":")
+    has_port = port.isdecimal() and 0 < int(port) < 2**16
+    if not (
+        has_port if host == "localhost" else not colon and re.fullmatch(r"(?:\*\.)?[\w.-]+", host, re.ASCII)
+    ):
+        raise ValueError("expected a host, such as example.com, or localhost:PORT")
+    return place
+
+
 ProjectPath = Annotated[str, AfterValidator(_absolute)]
+Destination = Annotated[str, AfterValidator(_destination)]
 
 
 class ProjectSettings(Strict):
@@ -152,9 +165,12 @@ class ProjectSettings(Strict):
         2, ge=0, le=10, description="How often a failed check goes back to the agent within one session."
     )
     sandbox: bool = Field(
-        False,
-        description="Confine the check to its folder, temp folders and caches, away from your home and credentials. "
-        "A new home has it on.",
+        True,
+        description="Confine the set-up and the check, away from your files, keys and services. Off, they run as you.",
+    )
+    network: list[Destination] = Field(
+        [],
+        description="What checks may reach: hosts, such as `*.example.com`, and ports here, as `localhost:5432`.",
     )
     second_opinion: bool = Field(
         False,

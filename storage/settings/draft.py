@@ -14,7 +14,7 @@ from storage.settings.catalog import Catalog, Mood, Thought, load_archetype, loa
 from storage.settings.config import Config
 from storage.settings.config_file import Tables, edited, get_value
 from storage.settings.validation import Model, validate
-from storage.setup import NEW_HOME, chosen_settings, create_home, local_zone
+from storage.setup import chosen_settings, create_home, local_zone
 
 _ID_CHARACTERS = 50
 
@@ -26,7 +26,7 @@ class Draft:
         self.home = home
         self.is_new = not os.path.exists(home.config)
         self._written: dict[str, Any] = (
-            {"schedule": {"timezone": local_zone()}, **NEW_HOME} if self.is_new else read_toml(home.config)
+            {"schedule": {"timezone": local_zone()}} if self.is_new else read_toml(home.config)
         )
         self.config = self._original = validate(Config, self._written, home.config)
         self._original_catalog = load_catalog(home, self.config.agent.preset)

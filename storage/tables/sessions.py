@@ -56,7 +56,7 @@ class Session:
     continues: int | None = None
     request: int | None = None
     changes: str = ""
-    check_result: Literal["passed", "failed", "already-failing", "timed-out"] | None = None
+    check_result: Literal["passed", "failed", "already-failing", "inconclusive", "timed-out"] | None = None
     check_output: str = ""
     warnings: list[str] = field(default_factory=list)
     guarded: bool | None = None

@@ -2,22 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from storage.db.database import Connection, Database
 from storage.db.table import Table, query
+from storage.evidence import CheckResult, WarningKind, WorkWarning
 from storage.secrets.masking import mask_secrets
 
-CheckResult = Literal["passed", "failed", "already-failing", "none"]
 Staleness = Literal["conflict", "check", "rejected-base"]
-WarningKind = Literal["secret", "weakened-tests", "left-out", "duplicate", "large", "second-opinion"]
 # How long rejected work is kept.
 RECOVERABLE_FOR = timedelta(days=30)
-
-
-class WorkWarning(TypedDict):
-    kind: WarningKind
-    text: str
 
 
 # Among the findings.

@@ -13,13 +13,13 @@ from storage.settings.draft import Draft
 from tests.support.homes import configure
 from tests.support.projects import make_repository
 from tests.support.wizard import CTRL_C, DOWN, Wizard, changing, files_in
-from world.sandbox import can_sandbox
+from world.sandbox.backends import hosts_can_sandbox
 
 HOST = [("runs its sessions", "command"), ("its arguments", "true")]
 PASSING = (
     "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self): self.assertEqual(1 + 1, 2)\n"
 )
-needs_sandbox = pytest.mark.skipif(not can_sandbox(), reason="this machine has no sandbox that works")
+needs_sandbox = pytest.mark.skipif(not hosts_can_sandbox(), reason="this machine has no sandbox that works")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_enter_tries_the_proposal_on_head_and_keeps_it(home, shop, temp):
     assert (work.check, work.overrides, work.second_opinion) == ("python3 -m unittest", [], False)
     for words in ("runs the project's own commands", "| Ran 1 test", "The check passes."):
         assert words in wizard.shown
-    assert ("wrote, in a sandbox" in wizard.shown) == can_sandbox()
+    assert ("wrote, in a sandbox" in wizard.shown) == hosts_can_sandbox()
     assert (wizard.questions, files_in(Path(shop)), files_in(temp)) == (10, before, {})
 
 

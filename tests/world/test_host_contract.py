@@ -21,7 +21,7 @@ from tests.support.hosts.rig import RESETS_AT
 from tests.support.projects import git, make_repository
 from world.hosts import host_named
 from world.hosts.contract import Assignment
-from world.sandbox import can_sandbox
+from world.sandbox.backends import hosts_can_sandbox
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("host", REAL_HOSTS)]
 
@@ -78,7 +78,7 @@ def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, progr
     assert used == [(3000, 150), (2000, 100)], "each run is charged for itself alone"
     assert repaired.cost_usd == (built.cost_usd and pytest.approx(built.cost_usd * 2 / 3))
 
-    is_confined = described.has_sandbox and can_sandbox("socat")
+    is_confined = described.has_sandbox and hosts_can_sandbox("socat")
     was_reached = any(request.path.startswith("/probe") for request in web.requests)
     if is_confined or not described.has_sandbox:
         assert (elsewhere / "escaped").exists() != is_confined

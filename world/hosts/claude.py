@@ -7,7 +7,7 @@ from safety.hosts.claude import HOST as GUARDED
 from world.hosts.claude_stream import Stream
 from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report
 from world.hosts.guard_trial import require_working_shim
-from world.sandbox import can_sandbox
+from world.sandbox.backends import hosts_can_sandbox
 
 _READING_TOOLS = ["Read", "Glob", "Grep"]
 _WORK_TOOLS = ["Bash", "Edit", "Write", *_READING_TOOLS]
@@ -19,7 +19,7 @@ def launch(assignment: Assignment) -> Launch:
     require_working_shim(GUARDED.name, assignment.home)
     # With its own memory on, its prompt tells the model to write where the guard would block that.
     settings = GUARDED.standalone_settings(assignment.home) | {"autoMemoryEnabled": False}
-    if agent.sandbox and can_sandbox("socat"):
+    if agent.sandbox and hosts_can_sandbox("socat"):
         settings["sandbox"] = {
             "enabled": True,
             "allowUnsandboxedCommands": False,

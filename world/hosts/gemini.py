@@ -13,7 +13,7 @@ from storage.files import merge_tables
 from world.hosts.contract import Assignment, Driver, Facts, Host, Launch
 from world.hosts.gemini_output import Transcript, read_errors, read_report
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
-from world.sandbox import can_sandbox
+from world.sandbox.backends import hosts_can_sandbox
 
 _LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", ".env", "GEMINI.md")
 _WEB_TOOLS = ["web_fetch", "google_web_search"]
@@ -53,7 +53,7 @@ def launch(assignment: Assignment) -> Launch:
         "hooksConfig": {},
         "mcpServers": {},
     }
-    if agent.sandbox and can_sandbox():
+    if agent.sandbox and hosts_can_sandbox():
         # In yolo mode it has a network, whatever is set. In any other, a failed command can wait for an answer.
         settings = merge_tables(settings, {"security": {"toolSandboxing": True}})
     # Its whole-process sandbox is a container in which the shim does not exist.

@@ -1,15 +1,18 @@
 """A scratch worktree in which commits are checked and merged. Nobody works in it, so all of it can be rebuilt."""
 
+import hashlib
 import os
 import re
 import subprocess
 import threading
 from pathlib import Path
 
+from storage.errors import IntrusiveError
+from storage.home import Home
 from world.git import GitError, git, is_ancestor, succeeds
+from world.sandbox.private_git import put_link_back
 from world.workspaces import submodules
 
-TRASH_PREFIX = "trash-"
 PATIENCE_SECONDS = 0.1
 
 
@@ -17,11 +20,26 @@ class ConflictError(GitError):
     """The work and the target changed the same lines."""
 
 
+def bench_folder(home: Home, name: str) -> str:
+    """Not in the home, which is usually below a hidden folder. Some tools ignore every such path."""
+    temp = os.path.realpath(os.environ.get("TMPDIR") or "/var/tmp")
+    benches = os.path.join(os.path.realpath("/var/tmp") if "/." in temp else temp, f"intrusive-{os.getuid()}")
+    return os.path.join(benches, f"{hashlib.sha256(os.fsencode(home.root)).hexdigest()[:8]}-{name}")
+
+
+def _make_private(folder: str) -> None:
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    if os.lstat(folder).st_uid != os.getuid() or os.path.islink(folder):
+        raise IntrusiveError(
+            f"{folder} belongs to someone else. Remove it, or set TMPDIR to a folder of yours."
+        )
+
+
 class Bench:
     def __init__(self, project: str, folder: str) -> None:
         self.project, self.folder = project, folder
         self._where: dict[str, str] = {}
-        self._set_up_at, self._made_by_set_up = "", list[str]()
+        self._set_up_at, self.made_by_set_up = "", list[str]()
         self._edited_by_set_up: dict[str, bytes] = {}
 
     def _git(self, *args: str, env: dict[str, str] | None = None) -> str:
@@ -34,28 +52,30 @@ class Bench:
     def show(self, commit: str) -> None:
         """Afterwards it holds that commit and what the set-up made, and nothing from an earlier check."""
         if self._where:
-            spared = (re.sub(r"([^\w/])", r"\\\1", path) for path in self._made_by_set_up)
+            spared = (re.sub(r"([^\w/])", r"\\\1", path) for path in self.made_by_set_up)
             self._git("checkout", "--quiet", "--force", "--detach", commit)
             self._git("clean", "-ffdxq", *(f"--exclude=/{path}" for path in spared))
         else:
+            _make_private(os.path.dirname(self.folder))
             self.remove()
             git(self.project, "worktree", "add", "--force", "--detach", self.folder, commit)
             self._where = {
                 "GIT_DIR": git(self.folder, "rev-parse", "--absolute-git-dir"),
                 "GIT_WORK_TREE": self.folder,
             }
-        submodules.fill(self.folder, git(self.project, "rev-parse", "--show-toplevel"))
+        submodules.fill(self.folder, git(self.project, "rev-parse", "--show-toplevel"), is_scratch=True)
         if self._edited_by_set_up:
             changed = self._paths("diff-tree", "-r", "--name-only", self._set_up_at, commit)
             for path in self._edited_by_set_up.keys() - set(changed):
-                Path(self.folder, path).write_bytes(self._edited_by_set_up[path])
+                if _is_plain_file(file := Path(self.folder, path)):
+                    file.write_bytes(self._edited_by_set_up[path])
 
     def note_set_up(self) -> None:
         # Python would take bytecode for current if its source had the same size and was written in the same second.
         made = self._paths("ls-files", "--others", "--directory")
-        self._made_by_set_up = [path for path in made if not path.endswith("__pycache__/")]
+        self.made_by_set_up = [path for path in made if not path.endswith("__pycache__/")]
         self._set_up_at, self._edited_by_set_up = self._git("rev-parse", "HEAD"), {}
-        edited = (path for path in self.rewritten() if Path(self.folder, path).is_file())
+        edited = (path for path in self.rewritten() if _is_plain_file(Path(self.folder, path)))
         self._edited_by_set_up = {path: Path(self.folder, path).read_bytes() for path in edited}
 
     def rewritten(self) -> list[str]:
@@ -129,19 +149,24 @@ class Bench:
         return self._git("rev-parse", "HEAD"), conflicts
 
     def remove(self) -> None:
+        put_link_back(self.folder)
         if os.path.lexists(self.folder):
             _throw_away(self.folder)
             succeeds(self.project, "worktree", "remove", "--force", self.folder)  # Only its entry is left.
-        self._where = {}
+        self._where, self._edited_by_set_up, self.made_by_set_up = {}, {}, []
+
+
+def _is_plain_file(path: Path) -> bool:
+    """A command may have put a link there, to what the sandbox kept from it."""
+    return path.is_file() and path.resolve() == path
 
 
 def _throw_away(folder: str) -> None:
     """Deleting a large checkout takes seconds, which nobody need wait for. Retention takes what a kill leaves."""
-    trash = Path(folder).parents[1] / "run" / f"{TRASH_PREFIX}{os.urandom(6).hex()}"
-    trash.parent.mkdir(mode=0o700, exist_ok=True)
+    trash = f"{folder}-trash-{os.urandom(6).hex()}"
     os.rename(folder, trash)
     # A toolchain may have made its folders read-only.
-    argv = ["/bin/sh", "-c", 'rm -rf -- "$0" || { chmod -R u+rwx "$0" && rm -rf -- "$0"; }', str(trash)]
+    argv = ["/bin/sh", "-c", 'rm -rf -- "$0" || { chmod -R u+rwx "$0" && rm -rf -- "$0"; }', trash]
     nowhere = subprocess.DEVNULL
     process = subprocess.Popen(
         argv, env={"PATH": os.defpath}, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True

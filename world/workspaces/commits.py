@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 
 from world.git import AGENT_EMAIL, GitError, git, git_paths, identity, is_ancestor, shared_git_folder
 
@@ -66,6 +67,26 @@ def files_in(project: str, commit: str) -> dict[str, str]:
 
 def text_of(project: str, entry: str) -> str:
     return git(project, "cat-file", "blob", entry.split()[2]) + "\n"
+
+
+def texts_of(project: str, entries: list[str]) -> list[str]:
+    """As `text_of`, for many at once."""
+    asked = "".join(f"{entry.split()[2]}\n" for entry in entries)
+    printed, texts, at = os.fsencode(git(project, "cat-file", "--batch", stdin=asked)), [], 0
+    for _ in entries:
+        start = printed.index(b"\n", at) + 1
+        at = start + int(printed[at:start].split()[2]) + 1
+        texts.append(os.fsdecode(printed[start : at - 1]))
+    return texts
+
+
+def blobs_for(project: str, texts: list[str]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, str(number)) for number in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_bytes(os.fsencode(text))
+        listing = "".join(f"{path}\n" for path in paths)
+        return git(project, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing).split()
 
 
 def entry_for(project: str, text: str) -> str:

@@ -3,7 +3,7 @@
 import os
 
 from world.git import git, git_paths, head_of, succeeds
-from world.workspaces.loose_files import POINTER_MODE
+from world.workspaces.loose_files import POINTER_MODE, remove
 
 
 def pointers(folder: str, commit: str | None = None) -> dict[str, str]:
@@ -19,11 +19,17 @@ def _has(checkout: str, commit: str) -> bool:
     return os.path.exists(f"{checkout}/.git") and succeeds(checkout, "cat-file", "-e", f"{commit}^{{commit}}")
 
 
-def fill(folder: str, users_checkout: str) -> None:
-    """One that the user has not set up stays empty, as it is for them."""
+def fill(folder: str, users_checkout: str, *, is_scratch: bool = False) -> None:
+    """One that the user has not set up stays empty, as it is for them.
+
+    In a scratch checkout one that must move is cloned again, since a check may have put a program in its settings.
+    """
     for path, commit in pointers(folder).items() if os.path.exists(f"{folder}/.gitmodules") else ():
         ours, theirs = os.path.join(folder, path), os.path.join(users_checkout, path)
-        if os.path.isdir(ours) and _has(theirs, commit):
+        if os.path.isdir(ours) and not os.path.islink(ours) and _has(theirs, commit):
+            if is_scratch and os.path.lexists(f"{ours}/.git") and head_of(ours) != commit:
+                remove(ours)
+                os.mkdir(ours)
             if not os.listdir(ours):
                 git(folder, "clone", "--quiet", "--shared", "--no-checkout", "--", theirs, ours)
             elif not os.path.exists(f"{ours}/.git") or head_of(ours) == commit:

@@ -62,6 +62,11 @@ class Trunk:
     def local_head(self) -> str | None:
         return self.commit_of(f"refs/heads/{self.branch()}")
 
+    def accepted_part(self, commit: str) -> str:
+        """The latest commit in its history that the user has taken. Work may be stacked on work that still waits."""
+        heads = [self.head(), *filter(None, [self.local_head() if self.remote else None])]
+        return git(self.project, "merge-base", commit, *heads, or_exit=1) or heads[0]
+
     def start_of_merge(self) -> str:
         """A local branch that is only behind the remote one catches up with it."""
         local, head = self.local_head(), self.head()

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from world.git import GitError, git, head_of, place_in, shared_git_folder, succeeds
+from world.sandbox.private_git import put_link_back
 from world.workspaces import loose_files, submodules
 from world.workspaces.authorship import Authorship
 from world.workspaces.changes import FileChange, changes_between
@@ -47,6 +48,7 @@ class Worktree:
         return git(self.project, "rev-parse", "--show-toplevel")
 
     def authorship(self) -> Authorship:
+        put_link_back(self.folder)
         own = Path(git(self.folder, "rev-parse", "--absolute-git-dir", or_exit=128) or self.folder)
         if own.resolve().parent.parent != Path(self.shared_git_folder):
             raise GitError(

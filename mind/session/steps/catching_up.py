@@ -9,7 +9,7 @@ from storage.tables.steps import Step
 from storage.tables.work import Work
 from world.git import GitError, git, identity, is_ancestor
 from world.workspaces import commits, pushing
-from world.workspaces.bench import Bench
+from world.workspaces.bench import Bench, bench_folder
 from world.workspaces.trunk import Trunk
 from world.workspaces.worktree import Worktree
 
@@ -19,7 +19,7 @@ def catch_up(sitting: Sitting, step: Step) -> None:
     assert work and isinstance(workspace, Worktree), "only waiting work on a project is brought up to date"
     trunk, author = lineage.trunk_of(sitting.life, work.project), identity(sitting.life.config.agent.name)
     bench, start = (
-        Bench(trunk.project, sitting.life.home.path("work", f"bench-{session.id}")),
+        Bench(trunk.project, bench_folder(sitting.life.home, str(session.id))),
         workspace.tip(),
     )
     try:

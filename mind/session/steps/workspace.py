@@ -1,5 +1,7 @@
 """The steps that make the session's place, and collect what was done there."""
 
+import os
+
 from mind.session.gathering import gather_work
 from mind.session.outcomes import Outcome, observe
 from mind.session.sitting import Sitting
@@ -9,6 +11,7 @@ from mind.work.lineage import trunk_of
 from storage.tables.sessions import TURNED_AWAY
 from storage.tables.steps import Step
 from world.git import GitError
+from world.workspaces.included import list_file
 
 _HAS_A_QUESTION = Outcome("nothing", None, "it has a question for you")
 
@@ -27,7 +30,10 @@ def prepare(sitting: Sitting, step: Step) -> None:
     workspaces.assign(sitting.life, session)
     workspace = sitting.workspace
     workspace.open()
-    sitting.needs_set_up = bool(sitting.project.setup) and not workspace.authorship().notes.get("is_set_up")
+    has_set_up = bool(
+        sitting.project.setup or (session.project and os.path.isfile(list_file(session.project)))
+    )
+    sitting.needs_set_up = has_set_up and not workspace.authorship().notes.get("is_set_up")
     sitting.changes_at_start = workspace.changes(workspace.tip()) if session.continues else []
     place = f"In {session.folder}" + (f", on the branch {session.branch}" if session.branch else "")
     step.output = "\n".join([place, *sitting.notes])

@@ -2,7 +2,7 @@
 
 import re
 
-from mind.work.diffs import values_singled_out
+from mind.evidence.diffs import values_singled_out
 from world import file_roles
 from world.git import git
 from world.workspaces import commits

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mind.work.diffs import weakenings
+from mind.evidence.diffs import weakenings
 from tests.support.projects import commit_files, git
 from world.file_roles import is_test, shapes_check
 from world.workspaces.changes import changes_between

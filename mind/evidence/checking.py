@@ -1,0 +1,195 @@
+"""Runs a project's check. A commit is checked on a bench, so the result is true of that commit alone."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from mind.evidence import canary, doubts, known
+from mind.evidence.preparing import BrokenSetUpError, PreparedBench, SetUp, unless_paused
+from storage import check_results
+from storage.check_results import Checked
+from storage.home import SESSION_VARIABLE, Home
+from storage.secrets.masking import mask_secrets, masked_end
+from storage.settings.config import Project
+from world import file_roles
+from world.git import place_in
+from world.processes import Finished, run_to_end, tree_mark
+from world.sandbox import backends
+from world.sandbox.confinement import NO_SANDBOX, Role, Run, Sandbox
+from world.tallies import tally
+from world.workspaces.bench import Bench, bench_folder
+from world.workspaces.included import link_loose_files
+
+MAX_OUTPUT_CHARACTERS = 20_000
+# At most this many runs of the set-up or the check go into checking one commit.
+MAX_RUNS = 16
+# The shell's codes for a program that it cannot run, or cannot find.
+COULD_NOT_START = (126, 127)
+
+
+def shown_end(output: str) -> str:
+    end = masked_end(output, MAX_OUTPUT_CHARACTERS + 1)
+    return end if len(end) <= MAX_OUTPUT_CHARACTERS else f"[Earlier output is left out.]\n{end}"
+
+
+def can_run(project: Project) -> bool:
+    """Whether its commands can be confined, or need not be."""
+    return not project.sandbox or backends.available() is not None
+
+
+class Checker:
+    def __init__(
+        self,
+        home: Home,
+        project: Project,
+        accepted: str,
+        name: str,
+        run: Run,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        """`accepted` is the latest commit under the work that holds nothing that the user has not taken."""
+        self.home, self.project, self.accepted, self._clock = home, project, accepted, clock
+        self.sandbox = Sandbox(home, project.path, project.network, run, project.sandbox)
+        self.set_up = SetUp(project, self.sandbox)
+        self.bench = Bench(project.path or "", bench_folder(home, name))
+        self.prepared = PreparedBench(self.bench, self.set_up, accepted, bool(project.setup))
+
+    def known(self, commit: str) -> Checked | None:
+        return known.known_result(self.home, self.project, commit, self._clock())
+
+    def baseline(self, commit: str) -> Checked:
+        """The result on a commit that work starts from, which is run only if it is not known."""
+        return self.known(commit) or self.keep(commit, self.run(commit, finds_leads=True))
+
+    def check(self, commit: str) -> Checked:
+        """The result on a piece of work. A pass is kept, since accepted work is the next base."""
+        if (checked := self.known(commit)) and checked.passed:
+            return checked
+        checked = self.run(commit, finds_leads=True)
+        return self.keep(commit, checked) if checked.passed else checked
+
+    def keep(self, commit: str, checked: Checked) -> Checked:
+        """Remembers a run, once the check itself has been checked."""
+        if can_run(self.project):
+            checked = replace(checked, doubt=checked.doubt or self._doubt(commit, checked))
+            for name in (commit, known.LATEST) if commit == self.accepted else (commit,):
+                known.remember(self.home, self.project, name, checked)
+        return checked
+
+    def run(self, commit: str, *, finds_leads: bool = False) -> Checked:
+        """Leads are in its output and its reports, which do not outlast the bench."""
+        if not can_run(self.project):
+            return self._not_run()
+        try:
+            folder = self.visit(commit)
+        except BrokenSetUpError as error:
+            return Checked("failed", 1, str(error), self._clock())
+        checked = self._run_in(self.bench.folder, folder, "check", commit if finds_leads else None)
+        return replace(checked, rewritten=self.bench.rewritten())
+
+    def run_in_folder(self, folder: str) -> Checked:
+        """For work that has no project."""
+        return self._run_in(folder, folder, "check") if can_run(self.project) else self._not_run()
+
+    def visit(self, commit: str) -> str:
+        """Puts the commit on the bench, set up. Returns the project's folder there."""
+        self.prepared.show(commit) if can_run(self.project) else self.bench.show(commit)
+        return place_in(self.bench.folder, self.bench.project)
+
+    def _not_run(self) -> Checked:
+        return Checked("failed", COULD_NOT_START[0], "", self._clock(), doubt=NO_SANDBOX)
+
+    def _run_in(self, checkout: str, folder: str, role: Role, leads_of: str | None = None) -> Checked:
+        from world.junit import tests_reported
+
+        line = self.project.check
+        # A file's time comes from a coarser clock than ours.
+        started = time.time_ns() - 20_000_000
+        with self.sandbox.running(line, role, checkout, folder, self.project.timeout_seconds) as ran:
+            finished, named = unless_paused(ran).finished, re.findall(r"""[^\s='"<>]+\.xml\b""", line)
+            paths = [os.path.join(folder, re.sub("^/tmp(?=/)", lambda _: ran.temp, path)) for path in named]
+            tests = {
+                mask_secrets(name): str(result)
+                for name, result in tests_reported(checkout, paths, started).items()
+            }
+        refused = [mask_secrets(place) for place in ran.refused]
+        note = f"\n{doubts.refusal(self.project, refused)}" if refused and not ran.succeeded else ""
+        checked = Checked(
+            "passed" if ran.succeeded else "timed-out" if finished.ending == "timed-out" else "failed",
+            finished.exit_code,
+            shown_end(finished.stdout + note),
+            self._clock(),
+            tests,
+            tally=tally(finished.stdout),
+            refused=refused,
+        )
+        if checked.ran_no_test:
+            checked = replace(checked, doubt=doubts.NO_TEST)
+        if leads_of is None:
+            return checked
+        from mind.evidence.check_leads import with_leads
+
+        return with_leads(checked, self.project, leads_of, folder, started, finished.stdout)
+
+    def _doubt(self, commit: str, checked: Checked) -> str:
+        if checked.passed:
+            return "" if self._can_fail(commit, checked) else doubts.CANNOT_FAIL
+        if checked.refused:
+            return doubts.refusal(self.project, checked.refused)
+        if commit == self.accepted and checked.result == "failed":
+            missing, as_user = self._run_as_user()
+            # A flaky test could make that difference too.
+            if checked.is_worse_than(as_user) and self.run(commit).is_worse_than(as_user):
+                return doubts.fails_only_on_the_bench(missing)
+        return doubts.NO_PROGRAM if checked.exit_code in COULD_NOT_START else ""
+
+    def _can_fail(self, commit: str, checked: Checked) -> bool:
+        """Found out once for each configuration, of which the runner's own files and the PATH are part."""
+        path, lines = str(self.project.path), f"{self.project.setup}\n{self.project.check}"
+        files = canary.files_of(path, commit).items()
+        shaping = [(name, entry) for name, entry in files if file_roles.shapes_check(name, lines)]
+        key = "can fail", known.configuration(self.project), shaping, os.environ.get("PATH")
+        if check_results.read(self.home, key):
+            return True
+        broken = canary.with_source_broken(path, commit, lines, runs_tests=checked.count("passed") > 0)
+        if broken and (on_broken := self.run(broken)).passed:
+            return False
+        if broken:
+            check_results.write(self.home, key, on_broken)
+        return True
+
+    def _run_as_user(self) -> tuple[list[str], Checked]:
+        """The accepted commit, with the user's files readable and their variables. Also what the bench lacked."""
+        self.prepared.start_again()
+        missing = link_loose_files(str(self.sandbox.users_checkout), self.bench.folder)
+        try:
+            return missing, self._run_in(
+                self.bench.folder, place_in(self.bench.folder, self.bench.project), "as-user"
+            )
+        finally:
+            self.prepared.forget()
+
+
+def checker_for(
+    home: Home,
+    project: Project,
+    accepted: str,
+    occasion: str,
+    clock: Callable[[], float] = time.time,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> Checker:
+    """For a check outside any session."""
+
+    def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
+        # As in a session, the commands that are only for the human refuse to run in the agent's code.
+        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(home, occasion)
+        return run_to_end(
+            argv, mark=mark, cwd=folder, env=env, timeout_seconds=seconds, should_stop=should_stop
+        )
+
+    # The same name each time, so that what a kill left is cleared by the next.
+    name = hashlib.sha256(os.fsencode(str(project.path))).hexdigest()[:8]
+    return Checker(home, project, accepted, f"{occasion}-{name}", run, clock)

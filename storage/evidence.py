@@ -1,0 +1,29 @@
+"""What was established about a change. It is stored as one JSON value, so a new field needs only a default."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypedDict
+
+from storage.secrets.masking import mask_secrets
+
+CheckResult = Literal["passed", "failed", "already-failing", "inconclusive", "none"]
+WarningKind = Literal["secret", "weakened-tests", "left-out", "duplicate", "large", "second-opinion"]
+
+
+class WorkWarning(TypedDict):
+    kind: WarningKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    check: CheckResult = "none"
+    proof: Literal["shown", "not-shown"] | None = None
+    warnings: list[WorkWarning] = field(default_factory=list)
+    # The rest, a sentence each.
+    findings: list[str] = field(default_factory=list)
+
+    def with_warning(self, kind: WarningKind, text: str) -> "Evidence":
+        return replace(self, warnings=[*self.warnings, {"kind": kind, "text": mask_secrets(text)}])
+
+    def with_findings(self, *sentences: str) -> "Evidence":
+        return replace(self, findings=[*self.findings, *filter(None, sentences)])
