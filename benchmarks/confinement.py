@@ -25,9 +25,9 @@ def main(repository: str, line: str = "true") -> None:
         for _ in range(RUNS):
             for choice in choices:
                 sandbox, started = replace(checker.sandbox, is_on=bool(choice)), time.perf_counter()
-                with patch.object(backends, "available", return_value=choice):
-                    with sandbox.running(line, "check", checker.bench.folder, place, 600) as ran:
-                        assert ran.succeeded, ran.finished.stdout
+                running = sandbox.running(line, "check", checker.bench.folder, place, 600)
+                with patch.object(backends, "available", return_value=choice), running as ran:
+                    assert ran.succeeded, ran.finished.stdout
                 seconds[choice].append(time.perf_counter() - started)
         checker.bench.remove()
     plain = statistics.median(seconds.pop(None))
