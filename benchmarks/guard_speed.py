@@ -1,87 +1,119 @@
-"""One hook call as a whole process, beside cc-safety-net and a bare interpreter.
+"""One hook call as a whole process, as the quick start leaves it, beside cc-safety-net and a bare interpreter.
 
-Usage: python -m benchmarks.guard_speed PATH_TO_CC_SAFETY_NET   (from `npm install cc-safety-net`)
+Usage: python -m benchmarks.guard_speed PATH_TO_CC_SAFETY_NET [FILES ...]   (default: 10000 100000)
 
-The resident enforces every signal, with the encoder in INTRUSIVE_HOME and a full set of familiar calls.
+Nothing is set up but `guard install --host claude`, and the command that it registered is what is timed. The project has
+50 unsaved files, and one is edited before every call. No command is run.
 """
 
 import json
 import os
-import random
-import string
+import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
 
 import psutil
 
-from benchmarks.timing import Contender, median_milliseconds
-from safety.installing.lasting_paths import shim_argv
-from safety.resident import is_listening
-from safety.senses.familiar import remember
-from safety.senses.novelty import CAPACITY
+from benchmarks.undo_speed import make_project
+from safety import autostart
 from storage.home import Home
-from storage.search.encoders import encoder_files
-from storage.settings.config_file import inline, set_value
-from storage.setup import create_home
-from tests.support.projects import make_working_project
+from world.processes import python_module
 
-PEER, BARE = "cc-safety-net", "python -I -S"
-COMMANDS = [
-    "go test ./... 2>&1 | tail -20",
-    "docker compose down --volumes",
-    "git reset --hard",
-    "nc -zv db 5432",
-]
+PEER, BARE, OURS = "cc-safety-net", "python -I -S", "ours"
+ROUNDS, FIRST_CALL_ROUNDS = 40, 7
+# A model takes longer than this to answer a prompt with its first call.
+THINKING_SECONDS = 3
+NOT_FOLLOWED = "go test ./... 2>&1 | tail -20"
+COMMANDS = {
+    "only reads": "grep -n total src/0/0/0.py | head",
+    "names its file": "echo done > notes/0.md",
+    "cannot be followed": NOT_FOLLOWED,
+    "is stopped": "docker compose down --volumes",
+    "has to ask git": "git reset --hard",
+}
+_numbers = count()
 
 
-def fill(home: Home) -> None:
-    _, tokenizer = encoder_files(Home.locate()) or sys.exit("Run `intrusive models fetch` first.")
-    settings = {"guard.observe_only": False, "guard.phase": 2, "models.encoder_folder": str(tokenizer.parent)}
-    for key, value in settings.items():
-        set_value(home, key, inline(value))
-    rng = random.Random(0)
-    for _ in range(CAPACITY):
-        package, name = ("".join(rng.choices(string.ascii_lowercase, k=12)) for _ in range(2))
-        remember(home, f"go test ./{package} -run {name} 2>&1 | tail -20")
+class QuickStart:
+    def __init__(self, peer: str, scratch: Path, project: Path) -> None:
+        self.project, self.home, self.session = project, Home(scratch / "home"), "first"
+        self.env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "INTRUSIVE_HOME": self.home.root}
+        install = python_module("cli", "guard", "install", "--host", "claude")
+        subprocess.run(install, env=self.env, capture_output=True, check=True)
+        hooks = json.loads((scratch / ".claude/settings.json").read_text())["hooks"]
+        self.hooks = {event: shlex.split(groups[0]["hooks"][0]["command"]) for event, groups in hooks.items()}
+        self.argvs = {
+            PEER: [peer, "hook", "--coding-cli"],
+            BARE: [self.hooks["PreToolUse"][0], "-I", "-S", "-c", "pass"],
+            OURS: self.hooks["PreToolUse"],
+        }
+
+    def _milliseconds(self, argv: list[str], event: dict[str, object]) -> float:
+        payload = json.dumps(event | {"cwd": str(self.project), "session_id": self.session}).encode()
+        started = time.perf_counter()
+        subprocess.run(argv, input=payload, env=self.env, cwd=self.project, capture_output=True, check=True)
+        return 1000 * (time.perf_counter() - started)
+
+    def new_session(self, *, has_resident: bool, has_prompt: bool) -> None:
+        self.session = f"session-{next(_numbers)}"
+        if not has_resident:
+            autostart.dismiss(self.home)
+        if has_prompt:
+            prompt: dict[str, object] = {
+                "hook_event_name": "UserPromptSubmit",
+                "prompt": "Fix the failing test",
+            }
+            self._milliseconds(self.hooks["UserPromptSubmit"], prompt)
+            time.sleep(THINKING_SECONDS)
+
+    def report(
+        self, label: str, command: str, rounds: int, before: Callable[[], None] = lambda: None
+    ) -> None:
+        call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+        samples: dict[str, list[float]] = {name: [] for name in self.argvs}
+        for _ in range(rounds):
+            before()
+            (self.project / "notes/0.md").write_text(f"edit {next(_numbers)}\n" * 500)
+            for name, argv in self.argvs.items():
+                time.sleep(0.03)  # What the last call does after answering must not slow this one.
+                samples[name].append(self._milliseconds(argv, {**call}))
+        ms = {name: statistics.median(times) for name, times in samples.items()}
+        ratios = f"{ms[OURS] / ms[PEER]:.2f}× {PEER} ({ms[PEER]:.0f} ms), {ms[OURS] / ms[BARE]:.2f}× bare"
+        print(f"  {label:58} {ms[OURS]:6.1f} ms  {ratios}", flush=True)
+
+
+def measure(run: QuickStart) -> None:
+    run.new_session(has_resident=False, has_prompt=True)
+    for label, command in COMMANDS.items():
+        run.report(f"A call that {label}", command, ROUNDS)
+    [resident] = (p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == run.home.path("run"))
+    print(f"  The resident takes {resident.memory_info().rss / 1e6:.0f} MB")
+    beginnings = {
+        "with a resident, and no prompt": lambda: run.new_session(has_resident=True, has_prompt=False),
+        "after a prompt started the resident": lambda: run.new_session(has_resident=False, has_prompt=True),
+        "with neither": lambda: run.new_session(has_resident=False, has_prompt=False),
+    }
+    for beginning, before in beginnings.items():
+        for label in ("only reads", "cannot be followed"):
+            run.report(f"First call, {beginning}: {label}", COMMANDS[label], FIRST_CALL_ROUNDS, before)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        project = str(make_working_project(f"{scratch}/project"))
-        served, unserved = Home(f"{scratch}/served"), Home(f"{scratch}/unserved")
-        create_home(served)
-        create_home(unserved)
-        fill(served)
-        env = {"PATH": os.environ["PATH"], "HOME": scratch}
-        serve = [sys.executable, "-I", "-m", "safety.resident"]
-        with subprocess.Popen(serve, env=env | {"INTRUSIVE_HOME": served.root}) as resident:
+    for files in map(int, sys.argv[2:] or ["10000", "100000"]):
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder).resolve()
+            run = QuickStart(sys.argv[1], scratch, make_project(scratch / "project", files))
+            print(f"{files:,} files. Medians.")
             try:
-                while resident.poll() is None and not is_listening(served):
-                    time.sleep(0.1)
-                for command in COMMANDS:
-                    call = {
-                        "hook_event_name": "PreToolUse",
-                        "tool_name": "Bash",
-                        "tool_input": {"command": command},
-                    }
-                    payload = json.dumps(call | {"cwd": project, "session_id": "benchmark"}).encode()
-                    contenders = {
-                        PEER: Contender([sys.argv[1], "hook", "--coding-cli"], env, payload),
-                        BARE: Contender([sys.executable, "-I", "-S", "-c", "pass"], env, payload),
-                        "shim, resident": Contender(shim_argv("claude", served), env, payload),
-                        "shim alone": Contender(shim_argv("claude", unserved), env, payload),
-                    }
-                    times = median_milliseconds(contenders, rounds=40, cwd=project)
-                    print(command)
-                    for name, ms in times.items():
-                        print(
-                            f"  {name:15} {ms:6.1f} ms  {ms / times[PEER]:.2f}× peer  {ms / times[BARE]:5.2f}× bare"
-                        )
-                print(f"The resident takes {psutil.Process(resident.pid).memory_info().rss / 1e6:.0f} MB")
+                measure(run)
             finally:
-                resident.terminate()
+                autostart.dismiss(run.home)
 
 
 if __name__ == "__main__":
