@@ -208,7 +208,7 @@ class Hook:
 
         if not mode.observe_only and (verdict := check()).incongruous:
             notes.append(f"{verdict.reason} {verdict.safer}")
-        for name in [CONTEXT_FILE, *[NUDGE_FILE] * mode.personality_nudge]:
+        for name in (CONTEXT_FILE, NUDGE_FILE) if mode.personality_nudge else (CONTEXT_FILE,):
             with suppress(FileNotFoundError), open(self._home.path("guard", name), encoding="utf-8") as file:
                 notes.append(file.read())
 

@@ -32,12 +32,10 @@ def mark(life: Life, id_start: str, opinion: Mark | None) -> Decision:
     """None clears the mark. Everything but familiarity is worked out from the marks as they stand."""
     decision = find(life, id_start)
     if decision.signal == "novelty":
-        text = text_of_call(decision.tool, decision.subject)
         if opinion == "wrong":
-            vouch(life.home, decision.id, text)
+            vouch(life.home, decision.id, text_of_call(decision.tool, decision.subject))
         elif decision.mark == "wrong":
-            # A call that was let through is familiar because it ran.
-            withdraw(life.home, decision.id, text if decision.enforced else "")
+            withdraw(life.home, decision.id)
     decision.mark = opinion
     with life.database.lease() as db:
         DECISIONS.update(db, decision, ["mark"])

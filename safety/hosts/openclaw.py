@@ -49,7 +49,7 @@ class OpenClaw(PluginHost):
         paths = [path for path in self.plugin_paths(settings) if not self.is_our_plugin(path)]
         entry = plugins.get("entries", {}).get(GUARD_ID, {})
         if allowed := [name for name in plugins.get("allow", []) if name != GUARD_ID]:
-            put(settings, ["plugins", "allow"], allowed + [GUARD_ID] * bool(folder))
+            put(settings, ["plugins", "allow"], [*allowed, GUARD_ID] if folder else allowed)
         put(settings, ["plugins", "load", "paths"], paths + ([folder] if folder else []))
         put(settings, ["plugins", "entries", GUARD_ID], entry | _PLUGIN_ENTRY if folder else {})
 

@@ -55,7 +55,7 @@ class PluginHost(GuardedHost):
         return list(read_settings(f"{folder}/shim.json").get("argv", [])) if folder else None
 
     def flaw_in(self, settings: Json, path: str, home: Home) -> str | None:
-        entry, client = (f"{self.plugin_folder(home)}/{name}" for name in ("index.mjs", _CLIENT))
-        # The plugin of release 0.1.0 has no client.
-        has_code = os.path.exists(entry) and (os.path.exists(client) or _CLIENT not in read_text(entry))
-        return None if has_code else "the plugin's code has gone from the home"
+        has_code = all(
+            os.path.exists(f"{self.plugin_folder(home)}/{name}") for name in ("index.mjs", _CLIENT)
+        )
+        return None if has_code else "the plugin's code in the home is not whole"

@@ -16,10 +16,10 @@ def read_settings(path: str | os.PathLike[str], *, to_rewrite: bool = False) -> 
     try:
         settings = json.loads(text) if to_rewrite else _with_comments(text)
     except (ValueError, RecursionError) as error:
-        advice = (
-            " It was left as it is. With --print, the same command shows what to add by hand." * to_rewrite
-        )
-        raise BadFileError(f"{path}: not plain JSON ({error}).{advice}") from None
+        problem = f"{path}: not plain JSON ({error})."
+        if to_rewrite:
+            problem += " It was left as it is. With --print, the same command shows what to add by hand."
+        raise BadFileError(problem) from None
     if not isinstance(settings, dict):
         raise BadFileError(f"{path}: expected a JSON object")
     return settings

@@ -35,9 +35,8 @@ def vouch(home: Home, name: str, text: str) -> None:
     spool.append(home, {"vouch": name, "text": text}, JOURNAL)
 
 
-def withdraw(home: Home, name: str, learned_text: str = "") -> None:
-    """Release 0.1.0 learned a marked call like any other, so there `learned_text` is what must be forgotten."""
-    spool.append(home, {"withdraw": name, "text": learned_text}, JOURNAL)
+def withdraw(home: Home, name: str) -> None:
+    spool.append(home, {"withdraw": name}, JOURNAL)
 
 
 def has_memory(home: Home) -> bool:

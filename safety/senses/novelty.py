@@ -79,20 +79,9 @@ class Novelty:
     def vouch(self, name: str, shape: str) -> None:
         self.vouched[name], self._vouched_grams[name] = shape, hashed_grams(shape)
 
-    def withdraw(self, name: str, learned_shape: str) -> None:
+    def withdraw(self, name: str) -> None:
         if name in self.vouched:
             del self.vouched[name], self._vouched_grams[name]
-        elif learned_shape and learned_shape in self._places:
-            self._forget(learned_shape)
-
-    def _forget(self, shape: str) -> None:
-        """The last one takes its place."""
-        place, last = self._places[shape], len(self.shapes) - 1
-        self.shapes[place], self._places[self.shapes[last]] = self.shapes[last], place
-        self.kept_until[place], self.meanings[place] = self.kept_until[last], self.meanings[last]
-        self._grams[:, place] = self._grams[:, last]
-        self._programs.subtract(programs_in(shape))
-        del self._places[shape], self.shapes[last]
 
     def _is_vouched_for(self, shape: str) -> bool:
         if not self.vouched:

@@ -64,7 +64,7 @@ class NoveltyFile:
                 if "vouch" in record:
                     self.novelty.vouch(record["vouch"], shape_of(record["text"]))
                 elif "withdraw" in record:
-                    self.novelty.withdraw(record["withdraw"], shape_of(record["text"]))
+                    self.novelty.withdraw(record["withdraw"])
                 else:
                     score = record["score"] if record["encoder"] == self._encoder_id else 0
                     self.novelty.learn(record["text"], score)

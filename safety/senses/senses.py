@@ -90,7 +90,7 @@ class Senses:
         if not (novel or doubt):
             return verdict, score
         if novel:
-            # An earlier release, which knew fewer secrets, may have stored them.
+            # The catalogue of secrets may have grown since they were stored.
             shown = "; ".join(mask_secrets(shape)[:100] for shape in nearest)
             reason = f"This one is different. The nearest familiar calls: {shown}"
             verdict = verdict._replace(signal="novelty", rule="novelty", reason=reason, safer=_CARRY_ON)

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
@@ -107,8 +107,12 @@ _SHAPE = dict.fromkeys(_SPOOLED_TYPES, "VARCHAR") | {
     "asked": "BOOLEAN",
     "judged": "BOOLEAN",
 }
-# For a line that an older release spooled.
-_NEWER_KEYS = {"exceptions": [], "asked": False, "judged": True}
+# A line may leave out a field that has a default.
+_DEFAULTS = {
+    column.name: column.default if column.default_factory is MISSING else column.default_factory()
+    for column in fields(Decision)
+    if (column.default, column.default_factory) != (MISSING, MISSING)
+}
 _OWN_ONLY = "(NOT ? OR (session IS NULL AND judged))"
 
 
@@ -126,7 +130,7 @@ def load_spool(database: Database) -> None:
 
 def _read(line: bytes, source: Path) -> dict[str, object] | None:
     with suppress(ValueError, LookupError, TypeError):
-        record = _NEWER_KEYS | json.loads(line)
+        record = _DEFAULTS | json.loads(line)
         if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
             return dict(record)
     with source.with_name(spool.DAMAGED).open("ab") as damaged:

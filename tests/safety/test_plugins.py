@@ -14,8 +14,7 @@ import pytest
 from safety import shim
 from safety.hook import Hook
 from safety.hosts import guarded_host
-from safety.installing.inspection import obstacle_in_settings, registered_argv
-from safety.installing.install import install, mend_hooks, publish_mode, settings_path
+from safety.installing.install import install, publish_mode
 from storage.guard.mode import read_mode
 from storage.home import Home
 from tests.support.commands import intrusive_json
@@ -122,20 +121,3 @@ def test_a_plugin_waits_through_signs_of_life_and_leaves_an_outdated_resident_al
             upgrade.touch()
             os.utime(upgrade, (time.time() + 1,) * 2)
             assert call("ls")["refusal"] == FAILED
-
-
-def test_the_plugin_that_the_first_release_installed_still_guards_until_it_is_renewed(home, project):
-    configure(home, guard__observe_only=False)
-    install("openclaw", home)
-    folder, settings = Path(guarded_host("openclaw").plugin_folder(home)), settings_path("openclaw")
-    argv = registered_argv("openclaw", settings)
-    shutil.copy(Path(__file__).with_name("openclaw_plugin_0.1.0.mjs"), folder / "index.mjs")
-    (folder / "shim.json").write_text(json.dumps({"argv": argv, "home": home.root}))
-    (folder / "plugin_client.mjs").unlink()
-    for renewed in ([settings], []):
-        assert obstacle_in_settings("openclaw", home, argv, settings) is None
-        with loaded_plugin(home, "openclaw", project) as call:
-            assert "[delete.vital]" in call("rm -rf ~")["refusal"]
-        assert mend_hooks(home) == renewed
-    (folder / "plugin_client.mjs").unlink()
-    assert "has gone" in obstacle_in_settings("openclaw", home, argv, settings).problem

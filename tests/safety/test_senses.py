@@ -139,14 +139,6 @@ def test_the_familiarity_that_a_mark_gave_goes_with_it(home, live, call, monkeyp
     assert decision_in(ask(STRANGE)) == "ask"
 
 
-def test_what_the_first_release_learned_from_a_mark_can_be_forgotten():
-    sense = Novelty(None)
-    for command in [STRANGE, *ROUTINE]:
-        sense.learn(command)
-    sense.withdraw("unknown", novelty.shape_of(STRANGE))
-    assert sense.judge(STRANGE) == warmed().judge(STRANGE) and not sense.judge(ROUTINE[-1]).novel
-
-
 def test_novelty_does_not_take_over_from_a_rule_that_was_allowed(home, live, call):
     ask, life = call(senses_of(home, **PHASE_2)), live()
     assert decision_in(ask("terraform destroy -auto-approve")) == "ask"
