@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.guard_speed PATH_TO_CC_SAFETY_NET [FILES ...]   (default: 10000 100000)
 
-Nothing is set up but `guard install --host claude`, and the command that it registered is what is timed. The project has
+Nothing is set up but `guard install --host claude`, and the command that it registered is timed. The project has
 50 unsaved files, and one is edited before every call. No command is run.
 """
 

@@ -51,7 +51,7 @@ def start(home: Home, cwd: str) -> None:
     is_sandboxed = sys.platform != "linux" and any(map(os.getenv, _SANDBOX_VARIABLES))
     if os.getenv(SWITCH_VARIABLE) == "0" or is_sandboxed or not os.path.exists(home.config):
         return
-    with suppress(OSError), open(home.runtime_file("guard.lock"), "ab") as lock:
+    with suppress(OSError, ValueError), open(home.runtime_file("guard.lock"), "ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if is_starting(home):
             return

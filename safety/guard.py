@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.analysis import Analysis, analyse
-from safety.disk.baseline import Baseline
+from safety.disk.baseline import Baseline, KnownChanges
 from safety.disk.places import LONGEST_PATH, Places
 from safety.effects.call_secrets import masked_subject
 from safety.effects.calls import WRAPPER_TOOL, ToolCall
@@ -20,6 +20,7 @@ from safety.rules.context import Context
 from safety.rules.registry import findings_for
 from safety.rules.unattended import ENDED
 from safety.undo.saving import Saver
+from safety.undo.targets import only_reads
 from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
 from storage.guard.mode import Mode
@@ -93,6 +94,7 @@ def judge(
     session: str = "",
     ask_senses: Callable[[], tuple[Verdict, float]] | None = None,
     save: Callable[[Analysis, str], Iterable[Finding]] | None = None,
+    known_changes: KnownChanges = lambda _repository: None,
 ) -> Judgement:
     """`session` is the id of a session that we started. The senses are asked only if no rule objects.
 
@@ -116,10 +118,10 @@ def judge(
         if call.host_session and is_judged and not mandate
         else None
     )
-    if baseline:
-        baseline.take_if_missing()
     context = Context(home, places, baseline, mandate, call.subject)
     analysis = analyse(call, context)
+    if baseline:
+        baseline.take_if_missing(known_changes, lambda: only_reads(analysis))
     scope = Scope(analysis)
     objections = list(_objections(analysis, scope, user, project)) if is_judged else []
     findings = [finding for finding, _ in objections]

@@ -20,6 +20,7 @@ from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host, kind_of_tool
 from safety.hosts.contract import GuardedHost
 from safety.log import record_decision, stored_subject
 from safety.parse.errors import LimitError, UnreadableError
+from safety.parse.json_fields import as_text
 from safety.policy import Policy
 from safety.senses.familiar import remember, text_of_call
 from safety.undo.keeper import Keeper
@@ -64,9 +65,19 @@ class Reply(NamedTuple):
 
 
 class HookPolicy(Policy):
-    def mode(self) -> tuple[Mode, tuple[str, ...]]:
+    """In the mode of the installed hooks. That is read once for a call, which asks for it many times."""
+
+    _mode: tuple[Mode, tuple[str, ...]] | None = None
+
+    def read_mode_again(self) -> None:
         mode, problems = super().mode()
-        return mode.for_hooks(self._home), problems
+        self._mode = mode.for_hooks(self._home), problems
+
+    def mode(self) -> tuple[Mode, tuple[str, ...]]:
+        if self._mode is None:
+            self.read_mode_again()
+        assert self._mode
+        return self._mode
 
 
 class Hook:
@@ -74,6 +85,8 @@ class Hook:
         self._home, self._policy, self._senses = home, HookPolicy(home), senses
         self._keeper = keeper or Keeper(home)
         self._published: Mode | None = None
+        # Where the agent works, which is not always where its host runs the hook.
+        self.last_cwd = ""
 
     def respond(self, message: bytes) -> bytes:
         reply = self.reply_to(message)
@@ -87,9 +100,11 @@ class Hook:
         is_advisory = request.host.endswith(shim.ADVISORY)
         request = request._replace(host=request.host.removesuffix(shim.ADVISORY))
         try:
+            self._policy.read_mode_again()
             if len(request.payload) > MAX_PAYLOAD_BYTES:
                 raise LimitError(f"the payload is over {MAX_PAYLOAD_BYTES:,} bytes")
             document = dialects.read_payload(request.payload)
+            self.last_cwd = as_text(document.get("cwd"))
             moment = request.dialect.moment_of(document)
             is_advisory |= moment != "before tool"
             if moment == "prompt":
@@ -117,7 +132,8 @@ class Hook:
         mode, saver = self._policy.mode()[0], self._keeper.saver(still_working)
         ask_senses = (lambda: self._ask_senses(call, mode)) if mode.enforces_learned else None
         save = partial(saver.save, decision=request.decision_id, host_reports_end=request.dialect.reports_end)
-        judgement = judge(call, self._home, self._policy, request.session, ask_senses, save)
+        known_changes = self._keeper.known_changes
+        judgement = judge(call, self._home, self._policy, request.session, ask_senses, save, known_changes)
         verdict = judgement.verdict._replace(warnings=judgement.verdict.warnings + saver.warnings)
         judgement, human_present = judgement._replace(verdict=verdict), can_ask and not request.session
 
@@ -232,10 +248,11 @@ class Hook:
 
 def respond_once(home: str, message: bytes) -> bytes:
     """What the shim calls when no resident answers. A session of ours starts none, as its tree is ended with it."""
-    reply = Hook(Home(home)).respond(message)
+    hook = Hook(Home(home))
+    reply = hook.respond(message)
     # Afterwards, so that its loading does not slow this call.
     if not (request := Request(*shim.unpack_request(message))).session:
-        autostart.start(Home(home), request.cwd)
+        autostart.start(Home(home), hook.last_cwd or request.cwd)
     return reply
 
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import socketserver
 import sys
+import threading
 import time
 from collections.abc import Callable
 from contextlib import chdir, suppress
@@ -13,7 +14,7 @@ from filelock import Timeout
 
 from safety import autostart
 from safety.confinement import confinement_of_peer, own_confinement
-from safety.guard import Guard
+from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES, Hook
 from safety.hosts import COMMON_DIALECT
 from safety.shim import RESIDENT_WAIT_SECONDS, SOCKET_NAME, pack_request, resident_is_outdated
@@ -71,7 +72,8 @@ class _Server(socketserver.ThreadingUnixStreamServer):
         from safety.senses.senses import Senses
 
         self.home, self.senses = home, Senses(home)
-        self.hook = Hook(home, self.senses, Keeper(home, Watchers(), KeptConnection()))
+        self.keeper = Keeper(home, Watchers(), KeptConnection())
+        self.hook = Hook(home, self.senses, self.keeper)
         # Loads the parsers before the first real call.
         Guard(home.root).check_command("python -c 1; node -e 1; psql -c 'update t set a = 1 where b'")
         self.senses.refresh(may_save=True)
@@ -152,7 +154,10 @@ def serve_while_needed(home: Home, cwd: str, idle_seconds: float = autostart.IDL
     """For the process that `autostart.start` spawns, which holds the lock. Calls will come from `cwd`."""
     os.chdir(home.path("run"))
     server = _SelfStartedServer(home, idle_seconds)
-    server.run(on_ready=lambda: None)
+    prepare = threading.Thread(
+        target=server.keeper.prepare, args=[cwd, agent_environment(os.environ)], daemon=True
+    )
+    server.run(on_ready=prepare.start)
     # After a failure the lease stays, which holds off the next attempt.
     with suppress(FileNotFoundError):
         os.unlink(os.path.basename(autostart.lease_path(home)))

@@ -4,17 +4,37 @@ import json
 import os
 import time
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from safety.disk.git import NoAnswerError, answer_or_empty, status
+from safety.disk.git import NoAnswerError, answer_or_empty, index_bytes, status
 from safety.disk.places import is_within, repository_of, with_folders
 from storage.files import write_atomically
 from storage.home import Home
 
 KEEP_SECONDS = 14 * 86400
 _CLOCK_SLACK_SECONDS = 1
+# About 3,000 files, which `git status` gets through in 10 ms.
+_QUICK_INDEX_BYTES = 250_000
+_MOST_PATHSPECS = 50
+
+# Gives all that may differ from a repository's last commit, or None if that is not known without asking git.
+KnownChanges = Callable[[str], list[str] | None]
+
+
+def _dirty_in(repository: str, known: list[str] | None) -> list[str]:
+    """Of the known paths, git is asked only about the folders: an ignored one counts whole, and others file by file."""
+    listed = set(known or ())
+    outermost = [path for path in listed if os.path.dirname(path) not in listed]
+    folders = [path for path in outermost if os.path.isdir(path)]
+    if known is None or repository in folders or len(folders) > _MOST_PATHSPECS:
+        outermost, folders = [], [repository]
+    specs = [f":(literal){os.path.relpath(folder, repository)}" for folder in folders]
+    options = "--untracked-files=all", "--ignored=matching"
+    changes = status(repository, repository, specs, *options) if specs else []
+    return [*set(outermost).difference(folders), *(change.path.rstrip("/") for change in changes)]
 
 
 class Baseline:
@@ -24,15 +44,17 @@ class Baseline:
         checksum = zlib.crc32(f"{host_session} {project}".encode(errors="replace"))
         self._path = home.path("guard", "baselines", f"{name}-{checksum:08x}")
 
-    def take_if_missing(self) -> None:
-        """The session's first call comes before any of its changes."""
+    def take_if_missing(self, known_changes: KnownChanges, only_reads: Callable[[], bool]) -> None:
+        """It must come before the session's first change. If git would be slow, a call that only reads leaves it."""
         if os.path.exists(self._path):
             return
         snapshot: dict[str, Any] = {"at": time.time(), "dirty": None, "branches": {}}
         if repository := repository_of(self._project):
+            known = known_changes(repository)
+            if known is None and index_bytes(repository) > _QUICK_INDEX_BYTES and only_reads():
+                return
             with suppress(NoAnswerError):
-                changes = status(repository, repository, [], "--untracked-files=all", "--ignored=matching")
-                snapshot["dirty"] = [change.path.rstrip("/") for change in changes]
+                snapshot["dirty"] = _dirty_in(repository, known)
                 refs = answer_or_empty(
                     repository, "for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/tags"
                 )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from safety.parse.marks import UNKNOWN
@@ -54,3 +55,17 @@ def status(repository: str, folder: str, pathspecs: Sequence[str], *options: str
     """Pathspecs are relative to `folder`. The paths that come back are absolute."""
     lines = ask_git(folder, "status", "--porcelain", "-z", "--no-renames", *options, "--", *pathspecs)
     return [Change(line[:2], f"{repository}/{line[3:]}") for line in lines.split("\0") if line]
+
+
+def git_folder(repository: str) -> str:
+    """In a linked worktree, `.git` is a file that names it."""
+    folder = f"{repository}/.git"
+    with suppress(OSError, ValueError), open(folder, encoding="utf-8") as pointer:
+        return os.path.join(repository, pointer.readline(5000).removeprefix("gitdir:").strip())
+    return folder
+
+
+def index_bytes(repository: str) -> int:
+    with suppress(OSError):
+        return os.path.getsize(f"{git_folder(repository)}/index")
+    return 0

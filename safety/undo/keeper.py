@@ -44,6 +44,9 @@ class Keeper:
                 self._watchers.listing(root)
                 self._watchers.catch_up()
 
+    def known_changes(self, root: str) -> list[str] | None:
+        return self._watchers.known_changes(root) if self._watchers else None
+
     def note_that_it_ran(self, call: ToolCall) -> None:
         # A host reports the end of a call that it has only started in the background.
         if runs_in_background(call) or not os.path.isdir(self._home.path(UNDO_FOLDER)):

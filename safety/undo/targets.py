@@ -53,6 +53,19 @@ def targets_of(analysis: Analysis) -> Targets:
     return Targets(list(dict.fromkeys(kept)), projects, {} if folders else _outcomes(local))
 
 
+def only_reads(analysis: Analysis) -> bool:
+    """Whether the call leaves files, and git's branches and index, as they are."""
+    runs = (effect for effect in analysis.effects if isinstance(effect, Run) and effect.program == "git")
+    return not (
+        targets_of(analysis).projects
+        or any(
+            isinstance(effect, Delete | Write | Move) and effect.path != os.devnull
+            for effect in analysis.effects
+        )
+        or not all(git_only_reads(read_git(run.origin.cwd, run.args)) for run in runs)
+    )
+
+
 def _unfollowed_in(effect: Effect) -> str | None:
     """The folder in which this effect may change files without naming them."""
     if isinstance(effect, Delete | Write | Move):

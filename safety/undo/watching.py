@@ -10,6 +10,7 @@ import threading
 import time
 from contextlib import suppress
 
+from safety.disk.git import git_folder
 from safety.undo.listing import MAX_PATHS, MOST_PATHS_NOTED, Listing, list_project
 from storage.files import version_of
 from storage.undo.records import REBUILDABLE, Copy
@@ -41,6 +42,12 @@ class Watchers:
         """None unless that is known without asking git."""
         watcher = self._by_project.get(root)
         return watcher.missing() if watcher else None
+
+    def known_changes(self, root: str) -> list[str] | None:
+        """Every path that may differ from the last commit. None unless that is known without asking git."""
+        if self.missing(root) is None or (listing := self.listing(root)).problem:
+            return None
+        return [*listing.paths, *listing.left_out, *listing.missing]
 
     def catch_up(self) -> None:
         """The slow part, for after the answer."""
@@ -102,9 +109,7 @@ class _Watcher:
 
     def _git_state(self) -> object:
         """A reset or a commit changes what git could give back, and touches no working file."""
-        folder = f"{self._root}/.git"
-        with suppress(OSError, ValueError), open(folder, encoding="utf-8") as pointer:
-            folder = os.path.join(self._root, pointer.readline(5000).removeprefix("gitdir:").strip())
+        folder = git_folder(self._root)
         return [version_of(f"{folder}/{name}") for name in ("index", "HEAD", "logs/HEAD")]
 
     def _hear(self) -> None:

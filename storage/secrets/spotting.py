@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from storage.secrets.catalogue import FORMS, KEY_MARKER
@@ -35,6 +35,10 @@ _SUSPECTS = {
     "curl": r"""\s(?:-b|--cookie)[ =]["']?[\w.-]{1,80}=([^"'\n]{1,2000}(?=["'])|[^\s"']{1,2000})""",
     "machine": r"\bmachine \S{1,100}\s{1,9}login \S{1,100}\s{1,9}password ([^\s\"']+)",
 }
+_PATTERNS = [
+    *((form.hints, form.pattern) for form in FORMS),
+    *((tuple(hints.split()), pattern) for hints, pattern in _SUSPECTS.items()),
+]
 # `user/password@host`. A package or an action is named alike, so the host or the password has to look like one.
 _SERVER = r"//|[\w.-]{1,200}+:\d{2,5}\b|(?:\d{1,3}\.){3}\d|(?!v\d)(?:[A-Za-z][\w-]{0,60}+\.){1,9}[a-z]{2,}\b"
 _CHOSEN = r"(?=[^\s/@]{0,200}?[A-Z!#$%^&*+=])(?=[^\s/@]{0,200}?\d)[^\s/@]{1,200}+@(?!v\d|main|master|latest)[A-Za-z]"
@@ -76,6 +80,7 @@ _SEPARATOR = (
 _TAKES_A_PAIR = r"(?:\s-e|\s--(?!command)[\w-]+|\s-var|\b(?:export|env|echo|set))[ =][\"']$"
 # Anything longer is taken for a secret unseen, so that no text is read over and over.
 _LONGEST_EXAMINED = 300
+_LONGEST_CACHED = 2000
 
 
 class Spot(NamedTuple):
@@ -86,9 +91,15 @@ class Spot(NamedTuple):
     value: str
 
 
-def spots_in(text: str) -> list[Spot]:
+def spots_in(text: str) -> tuple[Spot, ...]:
     """They may overlap."""
-    return _Search(text).spots()
+    return _spots_in_short(text) if len(text) <= _LONGEST_CACHED else tuple(_Search(text).spots())
+
+
+@lru_cache(256)
+def _spots_in_short(text: str) -> tuple[Spot, ...]:
+    """One tool call has its command, folder and words masked many times over."""
+    return tuple(_Search(text).spots())
 
 
 def _unquoted(word: str) -> str:
@@ -114,11 +125,7 @@ class _Search:
         self._variables: list[str] = []
 
     def spots(self) -> list[Spot]:
-        forms = [(hints, pattern) for _, hints, pattern in FORMS]
-        for hints, pattern in [
-            *forms,
-            *((tuple(hints.split()), pattern) for hints, pattern in _SUSPECTS.items()),
-        ]:
+        for hints, pattern in _PATTERNS:
             for found in re.finditer(pattern, self._text) if self._holds(*hints) else ():
                 self._take(*found.span(1))
         if "@" in self._text:
@@ -140,7 +147,7 @@ class _Search:
         return self._found
 
     def _holds(self, *hints: str) -> bool:
-        return any(hint in self._lowered for hint in hints)
+        return any(map(self._lowered.__contains__, hints))
 
     def _take(self, start: int, end: int, *, if_random: bool = False) -> bool:
         word = self._text[start:end]
