@@ -34,8 +34,8 @@ from safety.hosts import HOSTS
 from safety.parse.bash import parse
 from safety.parse.errors import UnreadableError
 from safety.parse.marks import without_marks
+from safety.protocol import pack_request, unpack_reply
 from safety.replay import read_rows
-from safety.shim import pack_request, unpack_reply
 from safety.verdict import Finding
 from storage.errors import BadFileError
 from storage.guard import mandates

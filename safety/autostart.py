@@ -9,7 +9,7 @@ import sys
 import time
 from contextlib import suppress
 
-from safety.shim import SOCKET_NAME
+from safety.protocol import SOCKET_NAME
 from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, Home
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from safety import autostart, dialects, shim
+from safety import autostart, dialects, protocol
 from safety.effects.calls import ToolCall
 from safety.guard import (
     PROBE_SESSION,
@@ -61,7 +61,7 @@ class Reply(NamedTuple):
     afterwards: Callable[[], None] = lambda: None
 
     def encoded(self) -> bytes:
-        return shim.pack_reply(self.stdout, self.stderr)
+        return protocol.pack_reply(self.stdout, self.stderr)
 
 
 class HookPolicy(Policy):
@@ -96,9 +96,9 @@ class Hook:
 
     def reply_to(self, message: bytes, still_working: Callable[[], None] = lambda: None) -> Reply:
         """`still_working` is called often while files are being saved."""
-        request = Request(*shim.unpack_request(message))
-        is_advisory = request.host.endswith(shim.ADVISORY)
-        request = request._replace(host=request.host.removesuffix(shim.ADVISORY))
+        request = Request(*protocol.unpack_request(message))
+        is_advisory = request.host.endswith(protocol.ADVISORY)
+        request = request._replace(host=request.host.removesuffix(protocol.ADVISORY))
         try:
             self._policy.read_mode_again()
             if len(request.payload) > MAX_PAYLOAD_BYTES:
@@ -251,7 +251,7 @@ def respond_once(home: str, message: bytes) -> bytes:
     hook = Hook(Home(home))
     reply = hook.respond(message)
     # Afterwards, so that its loading does not slow this call.
-    if not (request := Request(*shim.unpack_request(message))).session:
+    if not (request := Request(*protocol.unpack_request(message))).session:
         autostart.start(Home(home), hook.last_cwd or request.cwd)
     return reply
 

@@ -17,7 +17,7 @@ from safety.confinement import confinement_of_peer, own_confinement
 from safety.guard import Guard, agent_environment
 from safety.hook import MAX_PAYLOAD_BYTES, Hook
 from safety.hosts import COMMON_DIALECT
-from safety.shim import RESIDENT_WAIT_SECONDS, SOCKET_NAME, pack_request, resident_is_outdated
+from safety.protocol import RESIDENT_WAIT_SECONDS, SOCKET_NAME, pack_request, resident_is_outdated
 from safety.undo.keeper import Keeper
 from safety.undo.watching import Watchers
 from storage.errors import IntrusiveError

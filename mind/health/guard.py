@@ -9,8 +9,8 @@ from mind.life import Life
 from mind.wording import joined
 from safety import autostart
 from safety.policy import BUILT_IN, Policy
+from safety.protocol import resident_is_outdated
 from safety.resident import is_listening
-from safety.shim import resident_is_outdated
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.locks import is_held

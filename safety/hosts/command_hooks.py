@@ -5,7 +5,7 @@ import shlex
 from safety.hosts.contract import GuardedHost, Json
 from safety.installing.lasting_paths import shim_argv
 from safety.installing.settings import put
-from safety.shim import ADVISORY
+from safety.protocol import ADVISORY
 from storage.guard.mode import last_good_mode
 from storage.home import Home
 

@@ -1,5 +1,5 @@
-// How a plugin reaches the guard: over the resident's socket, or else through the shim. safety/shim.py defines the
-// protocol. `guard install` copies this file into each plugin's folder, and writes shim.json beside it.
+// How a plugin reaches the guard: over the resident's socket, or else through the shim. safety/protocol.py defines
+// that. `guard install` copies this file into each plugin's folder, and writes shim.json beside it.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { closeSync, openSync, readFileSync, statSync } from "node:fs";

@@ -4,7 +4,7 @@ import json
 import os
 from abc import abstractmethod
 
-from safety import shim
+from safety import protocol
 from safety.hosts.contract import GuardedHost, Json
 from safety.installing.lasting_paths import shim_argv
 from safety.installing.settings import read_settings
@@ -35,10 +35,10 @@ class PluginHost(GuardedHost):
     def write_files(self, home: Home) -> None:
         folder = home.folder("guard", f"{self.name}-plugin")
         resident = {
-            "socket": shim.SOCKET_NAME,
-            "installed": shim.SHARED_FOLDER,
-            "variables": [name.decode() for name in shim.VARIABLES],
-            "waitMs": 1000 * shim.RESIDENT_WAIT_SECONDS,
+            "socket": protocol.SOCKET_NAME,
+            "installed": protocol.SHARED_FOLDER,
+            "variables": [name.decode() for name in protocol.VARIABLES],
+            "waitMs": 1000 * protocol.RESIDENT_WAIT_SECONDS,
         }
         way_in = json.dumps({"argv": shim_argv(self.name, home), "home": home.root, "resident": resident})
         for path, text in ({f"{folder}/shim.json": way_in} | self._copies(home)).items():

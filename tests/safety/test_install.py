@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from safety import shim
+from safety import protocol
 from safety.hosts import HOSTS, guarded_host
 from safety.installing import lasting_paths
 from safety.installing.inspection import registered_argv
@@ -109,10 +109,12 @@ def test_a_hook_names_nothing_that_holds_the_version_of_python(home, tmp_path, m
     shared = "share/intrusive-thoughts/safety/shim.py"
     write_files(venv, dict.fromkeys(["pyvenv.cfg", "bin/python", "bin/python3.11", packaged, shared], ""))
     monkeypatch.setattr(sys, "executable", str(venv / "bin/python3.11"))
-    monkeypatch.setattr(shim, "PREFIX", str(venv))
-    monkeypatch.setattr(shim, "SHARED_FOLDER", str((venv / shared).parent))
-    assert lasting_paths.lasting_shim() == str(Path(shim.__file__).resolve()), "a checkout runs its own shim"
-    monkeypatch.setattr(shim, "__file__", str(venv / packaged))
+    monkeypatch.setattr(protocol, "PREFIX", str(venv))
+    monkeypatch.setattr(protocol, "SHARED_FOLDER", str((venv / shared).parent))
+    assert lasting_paths.lasting_shim() == str(Path(protocol.__file__).resolve().with_name("shim.py")), (
+        "a checkout runs its own shim"
+    )
+    monkeypatch.setattr(protocol, "__file__", str(venv / packaged))
     assert shim_argv("claude", home)[:4] == [str(venv / "bin/python"), "-I", "-S", str(venv / shared)]
 
 

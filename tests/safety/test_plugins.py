@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from safety import shim
+from safety import protocol
 from safety.hook import Hook
 from safety.hosts import guarded_host
 from safety.installing.install import install, publish_mode
@@ -49,8 +49,8 @@ def stand_in_resident(home, answer):
 
     with socket.socket(socket.AF_UNIX) as server:
         with chdir(home.folder("run")):
-            Path(shim.SOCKET_NAME).unlink(missing_ok=True)
-            server.bind(shim.SOCKET_NAME)
+            Path(protocol.SOCKET_NAME).unlink(missing_ok=True)
+            server.bind(protocol.SOCKET_NAME)
         server.listen()
         threading.Thread(target=serve, daemon=True).start()
         yield
@@ -108,7 +108,7 @@ def test_a_plugin_waits_through_signs_of_life_and_leaves_an_outdated_resident_al
         for _ in range(30):
             connection.sendall(b" ")
             time.sleep(0.05)
-        connection.sendall(shim.pack_reply('{"block": true, "blockReason": "from the resident"}', ""))
+        connection.sendall(protocol.pack_reply('{"block": true, "blockReason": "from the resident"}', ""))
 
     configure(home, guard__observe_only=False)
     install_changed(

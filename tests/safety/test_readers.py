@@ -3,8 +3,8 @@ import json
 import pytest
 
 from safety.hook import Hook
+from safety.protocol import pack_request
 from safety.senses.familiar import text_of_call
-from safety.shim import pack_request
 from tests.support.homes import configure
 from tests.support.hosts import report_of
 from world.hosts.contract import Report

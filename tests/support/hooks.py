@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from safety.hook import Hook
 from safety.installing.lasting_paths import shim_argv
+from safety.protocol import pack_request, unpack_reply
 from safety.resident import is_listening
-from safety.shim import pack_request, unpack_reply
 from tests.support.commands import wait_until
 
 

@@ -19,7 +19,7 @@ from mind.runtime.pulse import watch
 from safety.hook import Hook
 from safety.installing import inspection
 from safety.installing.install import install, settings_path, uninstall
-from safety.shim import SOCKET_NAME
+from safety.protocol import SOCKET_NAME
 from storage.errors import BadFileError
 from storage.locks import lock
 from storage.settings.config_file import set_value
