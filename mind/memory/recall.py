@@ -22,6 +22,8 @@ MOST_TO_EMBED_INLINE = 3000
 NEWEST_AT_HAND = 30
 # How much of the score of the memory this many places earlier in its thread a memory takes on.
 NEIGHBOUR_SHARES = {1: 0.45, -1: 0.3, 2: 0.25, -2: 0.15}
+# Outside an imported conversation, memories further apart than this are not neighbours.
+NEIGHBOUR_SECONDS = 30 * 60
 NAMED_AUTHOR_BOOST = 0.4
 DECAY_SHARE = 0.03
 # With no word in common, a memory is offered only if its meaning is at least this close.
@@ -79,15 +81,7 @@ class Recall:
                 self._authors = memories.name_codes(db, "author")
                 newest = memories.newest(db, NEWEST_AT_HAND)
             self.index.update(newest, most_to_embed)
-        ids, threads = self.columns["id"], self.columns["thread"]
-        order = np.lexsort((ids, self.columns["at"], threads))
-        order = order[threads[order] != 0]
-        self._neighbours = []
-        for distance, share in NEIGHBOUR_SHARES.items():
-            earlier, later = order[: max(0, len(order) - abs(distance))], order[abs(distance) :]
-            same = threads[earlier] == threads[later]
-            giving, taking = (earlier, later) if distance > 0 else (later, earlier)
-            self._neighbours.append((giving[same], taking[same], share))
+        self._neighbours = _neighbours(self.columns)
         self._retention_at: tuple[int, np.ndarray] = (-1, np.zeros(0))
 
     def retention(self) -> np.ndarray:
@@ -128,9 +122,11 @@ class Recall:
             is_match[embedded] |= closeness > CLOSE_IN_MEANING
         own = np.maximum(own, 0) + np.float32(0.01) * is_match
         scores, matched_itself = own.copy(), is_match.copy()
+        # What the human adds, or imports with no thread, may be unrelated facts. Each must match by itself.
+        is_connected = self.columns["is_conversation"] | self.columns["is_own"]
         for giving, taking, share in self._neighbours:
             scores[taking] += share * own[giving]
-            is_match[taking] |= matched_itself[giving]
+            is_match[taking] |= matched_itself[giving] & is_connected[giving]
         asked = set(re.findall(r"\w+", query.lower()))
         named = [code for name, code in self._authors.items() if asked.intersection(name.lower().split()[:1])]
         if named:
@@ -185,6 +181,20 @@ class Recall:
             retention=round(float(self.retention()[row]), 3),
             score=round(score, 3),
         )
+
+
+def _neighbours(columns: dict[str, np.ndarray]) -> list[tuple[np.ndarray, np.ndarray, float]]:
+    """For each distance: the rows that give part of their score, the rows that take it, and the share."""
+    threads, times = columns["thread"], columns["at"]
+    order = np.lexsort((columns["id"], times, threads))
+    order, pairs = order[threads[order] != 0], []
+    for distance, share in NEIGHBOUR_SHARES.items():
+        earlier, later = order[: max(0, len(order) - abs(distance))], order[abs(distance) :]
+        is_close = columns["is_conversation"][later] | (times[later] - times[earlier] <= NEIGHBOUR_SECONDS)
+        same = (threads[earlier] == threads[later]) & is_close
+        giving, taking = (earlier, later) if distance > 0 else (later, earlier)
+        pairs.append((giving[same], taking[same], share))
+    return pairs
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:

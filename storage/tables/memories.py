@@ -177,7 +177,8 @@ def columns(db: Connection) -> dict[str, Any]:
                     epoch("at") AS "at", epoch(coalesce(recalled_at, "at")) AS fresh_at, importance, strength,
                     pinned, archived AND NOT pinned AS archived, if(pinned, 0, merged_into) AS merged_into,
                     if(pinned, 0, replaced_by) AS replaced_by, hash(project) AS project, hash(author) AS author,
-                    if(thread = '' OR source != 'import', 0, hash(thread)) AS thread
+                    source = 'import' AND thread != '' AS is_conversation, source NOT IN ('human', 'import') AS is_own,
+                    if(source = 'consolidation', 0, hash(project, thread, is_own, is_conversation)) AS thread
              FROM memories ORDER BY id"""
     return dict(db.execute(sql).fetchnumpy())
 

@@ -59,6 +59,23 @@ def test_recall_uses_stems_threads_dates_authors_and_filters(live, tmp_path):
     assert texts(life, "deploy", until=life.now() - timedelta(days=50)) == ["deployed the shop"]
 
 
+def test_the_agents_own_memories_gain_from_those_made_beside_them(live, clock):
+    life = live()
+    add(life, "The kettle leaks", source="agent")
+    clock.advance(hours=3)
+    for text in ("Asked which queue the invoices use", "It is RabbitMQ"):
+        add(life, text, source="agent")
+        add(life, f"Elsewhere {len(text)}", source="agent", project="/other")
+        clock.advance(minutes=1)
+    for text in ("Invoices go out monthly", "Use tabs"):
+        add(life, text)
+    assert sorted(texts(life, "invoice queues")) == [
+        "Asked which queue the invoices use",
+        "Invoices go out monthly",
+        "It is RabbitMQ",
+    ]
+
+
 def test_the_encoder_finds_a_memory_with_no_word_in_common(live, encoder_folder):
     for text in ("The puppy chewed my shoes", "Invoices go out monthly"):
         add(live(), text)
