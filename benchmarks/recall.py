@@ -103,7 +103,10 @@ def main() -> None:
         turns = list(turns_of(sample["conversation"]))
         asked = [qa for qa in sample["qa"] if qa["category"] < 5 and qa["evidence"]]
         questions = [qa["question"] for qa in asked]
-        results = {"BM25": bm25(turns, questions, False), "BM25 with the author": bm25(turns, questions, True)}
+        results = {
+            "BM25": bm25(turns, questions, False),
+            "BM25 with the author": bm25(turns, questions, True),
+        }
         for how in (OWN, BARE, THREADED):
             results[f"{how}, with no model"] = ours(turns, questions, "", how)
             results[f"{how}, with the encoder"] = ours(turns, questions, str(tokenizer.parent), how)

@@ -1,7 +1,7 @@
 """Brings Prefect's scheduled runs in line with the plan in DuckDB."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -21,6 +21,7 @@ from prefect.states import Crashed, Scheduled
 from mind.day import ritual
 from mind.life import Life
 from mind.runtime import upkeep
+from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.settings.config import ScheduleSettings, Slot
 from storage.tables.days import Planned
@@ -53,10 +54,14 @@ def session_run_name(life: Life, slot: Slot, moment: datetime) -> str:
     return f"{'Pop-in' if slot == 'day' else 'Night session'}, {life.local(moment):%a %d %b %H:%M}"
 
 
+class NotDeployedError(IntrusiveError):
+    pass
+
+
 @task(name="Schedule the day's runs", cache_policy=NO_CACHE, retries=3, retry_delay_seconds=3)
 def schedule_runs(life: Life) -> None:
     # With no deployments yet, the plan waits for `up`.
-    with suppress(ObjectNotFound):
+    with suppress(NotDeployedError):
         align(life, runtime.deployment.name or LOCAL_DEPLOYMENT)
 
 
@@ -92,13 +97,9 @@ def _plan_to_follow(life: Life) -> Iterator[list[Planned]]:
 
 def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
     with get_client(sync_client=True) as client:
-        for flow_name, wanted in cron_schedules(life.config.schedule).items():
-            # A home that release 0.1.0 deployed has no scout. Its sessions make do with their own surveys.
-            with suppress(ObjectNotFound) if flow_name == SCOUT_FLOW else nullcontext():
-                _align_cron(client, client.read_deployment_by_name(f"{flow_name}/{deployment_name}"), wanted)
-        _start_ritual_if_due(life, client, client.read_deployment_by_name(f"{RITUAL_FLOW}/{deployment_name}"))
+        _start_ritual_if_due(life, client, _deployment(client, RITUAL_FLOW, deployment_name))
         for slot, flow_name in SESSION_FLOWS.items():
-            deployment = client.read_deployment_by_name(f"{flow_name}/{deployment_name}")
+            deployment = _deployment(client, flow_name, deployment_name)
             missing = {planned.planned_at for planned in pending if planned.slot == slot}
             for run in _runs(client, deployment, _UNFINISHED):
                 if not run.parameters.get("planned_at"):
@@ -116,6 +117,17 @@ def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
             for moment in sorted(missing):
                 name = session_run_name(life, slot, moment)
                 _create_run(life, client, deployment, name, moment, {"planned_at": moment.isoformat()})
+        for flow_name, wanted in cron_schedules(life.config.schedule).items():
+            _align_cron(client, _deployment(client, flow_name, deployment_name), wanted)
+
+
+def _deployment(client: SyncPrefectClient, flow_name: str, name: str) -> DeploymentResponse:
+    try:
+        return client.read_deployment_by_name(f"{flow_name}/{name}")
+    except ObjectNotFound:
+        raise NotDeployedError(
+            f"Prefect has no deployment {flow_name}/{name}. Deploy this home again."
+        ) from None
 
 
 def _align_cron(client: SyncPrefectClient, deployment: DeploymentResponse, wanted: CronSchedule) -> None:

@@ -27,6 +27,7 @@ from storage.tables.memories import MEMORIES
 from storage.tables.sessions import SESSIONS
 from storage.undo.store import open_store
 from tests.support.views import guard_log_of
+from world.workspaces.scratch import Scratch
 
 RELEASES = sorted(path.parent for path in (Path(__file__).parent / "fixtures").glob("*/data.tar.xz"))
 
@@ -80,6 +81,18 @@ def test_the_files_read_as_they_did(life):
     assert read_pause(life.home).reason == "you paused it"
     assert len(NoveltyFile(life.home, None).novelty.shapes) == 2
     assert Path(life.home.path("work/1-write-a-haiku/haiku.txt")).read_text() == "Snow on the commit\n"
+
+
+@pytest.mark.parametrize("release", RELEASES[:1], ids=lambda path: path.name, indirect=True)
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_waiting_work_is_still_known_to_be_the_agents_unless_the_human_edited_it(life, release, is_edited):
+    haiku = Path(life.home.path("work/1-write-a-haiku/haiku.txt"))
+    if is_edited:
+        haiku.write_text("Mine now\n")
+    folder = Scratch(str(haiku.parent))
+    assert folder.files() == ["haiku.txt"]
+    assert folder.discard(folder.tip(), for_good=True) == (["haiku.txt"] if is_edited else [])
+    assert haiku.exists() == is_edited
 
 
 @pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name, indirect=True)

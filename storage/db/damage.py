@@ -12,7 +12,7 @@ from storage.files import write_atomically
 from storage.home import Home
 
 MARKER = "has-database"
-# A home from before the marker has only the others.
+# Any of these shows that a missing database was lost.
 _TRACES = (MARKER, "*.duckdb.wal", "backups/*.duckdb", "work/*")
 _VERDICT = "database.verdict"
 # DuckDB gives these the same types as damage, so only its words tell them apart.
@@ -24,13 +24,15 @@ _CORRUPT = re.compile("Corrupt database file|Could not read enough bytes")
 
 
 def had_database(home: Home) -> bool:
-    """Ask before taking the lock, whose own file shows that a home with settings has been opened."""
-    was_opened = os.path.exists(home.config) and os.path.exists(home.path("run", "database-turn.lock"))
-    return was_opened or any(any(Path(home.root).glob(trace)) for trace in _TRACES)
+    return any(any(Path(home.root).glob(trace)) for trace in _TRACES)
+
+
+def note_database(home: Home) -> None:
+    Path(home.path(MARKER)).touch(0o600)
 
 
 def is_about_the_file(error: duckdb.Error) -> bool:
-    """As against a mistake in a query. A wrong checksum comes as the bare base class."""
+    """Whether the fault is in the file, and not in a query. A wrong checksum comes as the bare base class."""
     kinds = (duckdb.OperationalError, duckdb.FatalException, duckdb.InternalError)
     return type(error) is duckdb.Error or isinstance(error, kinds)
 
@@ -43,7 +45,7 @@ def explained(path: str, error: Exception) -> DatabaseError:
 
 
 def read_everything(connection: duckdb.DuckDBPyConnection) -> None:
-    """Every row, since DuckDB checks a block only when it reads it. An index is read only by a write."""
+    """Reads every row, since DuckDB checks a block only when it reads it. An index is read only by a write."""
     sql = "SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()"
     for (table,) in connection.execute(sql).fetchall():
         connection.execute(f'SELECT max(hash(COLUMNS(*))) FROM "{table}"').fetchall()

@@ -60,8 +60,7 @@ class Database:
         if shared := getattr(self._open, "connection", None):
             yield shared
             return
-        is_new = not os.path.exists(self.home.database) and not damage.had_database(self.home)
-        with self.locked(), self._connect_up_to_date(is_new) as connection:
+        with self.locked(), self._connect_up_to_date() as connection:
             self._open.connection = connection
             try:
                 yield connection
@@ -92,9 +91,9 @@ class Database:
             raise DatabaseError(f"{self.home.database} stayed busy for {STALL_SECONDS} s") from None
 
     @contextmanager
-    def _connect_up_to_date(self, is_new: bool) -> Iterator[Connection]:
+    def _connect_up_to_date(self) -> Iterator[Connection]:
         if not os.path.exists(self.home.database):
-            if not is_new:
+            if damage.had_database(self.home):
                 raise DatabaseLostError(
                     f"{self.home.database} is missing, though this home has had a database"
                 )
@@ -114,6 +113,7 @@ class Database:
                 return
             damage.read_everything(connection)  # Or a damaged copy could push out a good one.
         backup = self._back_up(version)
+        damage.note_database(self.home)
         with connect(self.home.database) as connection:
             try:
                 migrate(connection, version)
@@ -138,7 +138,7 @@ class Database:
         return version
 
     def _back_up(self, version: int) -> Path:
-        """Named by format, so that a migration that keeps failing does not push the older copies out."""
+        """The copy is named by its format, so that a migration that keeps failing pushes out no older copy."""
         backup = Path(self.home.path("backups", f"format-{version:03}.duckdb"))
         try:
             self.home.folder("backups")
@@ -187,18 +187,19 @@ def migrate(connection: Connection, from_version: int, to_version: int | None = 
 
 @contextmanager
 def building(home: Home) -> Iterator[str]:
-    """Aside, because a kill while DuckDB writes its header leaves a file that it cannot open."""
+    """Yields a path for a new database, and then moves it into place. A kill while
+    DuckDB writes its header would leave a file that it cannot open."""
     draft = Path(f"{home.database}.new")
     for leftover in (draft, Path(f"{draft}.wal")):
         leftover.unlink(missing_ok=True)
     yield str(draft)
     draft.chmod(0o600)
     draft.replace(home.database)
-    Path(home.path(damage.MARKER)).touch(0o600)
+    damage.note_database(home)
 
 
 def copy_whole(database: str, target: Path) -> None:
-    """For the holder of the lock, with no connection open. The target appears only once it is complete."""
+    """Hold the lock, with no connection open. The target appears only once it is complete."""
     with connect(database) as connection:
         # Rows that a killed process committed may be only in the write-ahead log.
         connection.execute("CHECKPOINT")

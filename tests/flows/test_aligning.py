@@ -62,3 +62,16 @@ def test_one_that_stalls_with_an_old_plan_takes_away_no_run_of_a_newer_one(home,
         planned = [entry.planned_at for entry in pending_plan(db)]
     scheduled = [run["parameters"]["planned_at"] for run in served("/flow_runs/filter") if run["parameters"]]
     assert len(planned) >= 5 and sorted(map(datetime.fromisoformat, scheduled)) == planned
+
+
+def test_a_missing_deployment_is_named_and_the_sessions_are_still_scheduled(home, served):
+    from prefect import get_client
+
+    from tasks import runs
+
+    with get_client(sync_client=True) as client:
+        client.delete_deployment(client.read_deployment_by_name("scout/local").id)
+    ritual.hold(life := Life(home), Signs())
+    with pytest.raises(runs.NotDeployedError, match=r"scout/local\. Deploy this home again"):
+        runs.align(life, runs.LOCAL_DEPLOYMENT)
+    assert len([run for run in served("/flow_runs/filter") if run["parameters"]]) >= 5

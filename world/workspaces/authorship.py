@@ -22,6 +22,27 @@ class Authorship:
     def __init__(self, folder: str, notes: Path, survey: Callable[[str], LooseFiles]) -> None:
         self._folder, self._path, self._survey = folder, notes, survey
         self.notes: dict[str, Any] = json.loads(notes.read_bytes()) if notes.exists() else {}
+        self._migrate()
+
+    def _migrate(self) -> None:
+        """Rewrites notes that name only files and folders, once, with the versions of those files."""
+        if "foreign" in self.notes and "others" not in self.notes:
+            named = tuple(self.notes["foreign"])
+            inside = [path for path in self.survey().versions if path.startswith(named)]
+            self.note(others={}, foreign=[*named, *inside])
+        if "work" in self.notes and "agents" not in self.notes:
+            # A file that has changed since the notes were written was edited by the human.
+            noted_at, files = (
+                self._path.stat().st_mtime,
+                {n: f"{self._folder}/{n}" for n in self.notes["work"]},
+            )
+            self.note(
+                agents={
+                    name: version_of(path)
+                    for name, path in files.items()
+                    if os.path.lexists(path) and os.lstat(path).st_mtime <= noted_at
+                }
+            )
 
     def survey(self) -> LooseFiles:
         return self._survey(self._folder)
@@ -102,9 +123,7 @@ class Authorship:
 
     def is_foreign(self, path: str) -> bool:
         """Whether it was there, untracked, before the agent. A copied .env is never its work, whatever it does."""
-        if "others" not in self.notes:  # Release 0.1.0 noted whole folders.
-            return any(path.startswith(entry) for entry in self.notes.get("foreign", ()))
-        return path in self.notes["foreign"]
+        return path in self.notes.get("foreign", ())
 
     def by_agent(self, loose: LooseFiles) -> list[str]:
         others = self._versions("others")

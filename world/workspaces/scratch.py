@@ -81,9 +81,7 @@ class Scratch:
         """Removes the folder. If that would lose files, it returns them instead. `for_good` lets the work go."""
         authorship = self.authorship()
         if os.path.isdir(self.folder):
-            loose, agents = authorship.survey(), authorship.notes.get("agents")
-            # Release 0.1.0 noted only the names of the agent's files.
-            agents = {name: loose.versions.get(name) for name in self.files()} if agents is None else agents
+            loose, agents = authorship.survey(), authorship.notes.get("agents", {})
             unsaved = authorship.unsaved(loose)
             if unsaved := [
                 path for path in unsaved if not (for_good and agents.get(path) == loose.versions[path])

@@ -129,11 +129,19 @@ def test_a_released_home_is_not_given_a_new_database_but_bare_settings_are(home,
     os.unlink(home.database)
     with pytest.raises(DatabaseLostError, match="is missing"):
         rows(Life(home))
-    shutil.rmtree(home.path("work"))  # Now only the lock that every release has taken shows it.
+    shutil.rmtree(home.path("work"))
+    assert rows(Life(home)) == 0
+
+
+def test_a_released_home_that_was_opened_once_is_known_to_have_had_a_database(home, tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "fixtures/0.1.0/data.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    rows(Life(home))
+    os.unlink(home.database)
+    for folder in ("work", "backups", "run"):
+        shutil.rmtree(home.path(folder))
     with pytest.raises(DatabaseLostError, match="is missing"):
         rows(Life(home))
-    shutil.rmtree(home.path("run"))
-    assert rows(Life(home)) == 0
 
 
 def test_a_home_that_lost_its_settings_too_can_be_recovered(life, home, clock):

@@ -14,6 +14,8 @@ from storage.db.database import connect, migrate, prepare
 from storage.tables.sessions import SESSIONS
 from tests.support.homes import configure
 from tests.support.projects import commit_files, git, make_repository
+from world.workspaces.authorship import Authorship
+from world.workspaces.loose_files import in_checkout
 
 AT = "2026-06-09 02:17:00"
 SESSION = {
@@ -145,3 +147,15 @@ def test_rejected_work_is_restored_with_its_request(life, project):
 def test_unfinished_work_is_continued_under_its_id(life):
     session = hold_session(life)
     assert (session.continues, session.work, show_view(life, 10).changes) == (3, 10, "2 files, +1 -0")
+
+
+def test_a_folder_that_was_there_before_the_agent_is_still_not_its_work(life, project, home):
+    folder = Path(home.path("work", "3-chore"))
+    (folder / "private").mkdir()
+    for name in ("private/key.txt", "new.txt"):
+        (folder / name).write_text("text\n")
+    notes = Path(git(folder, "rev-parse", "--absolute-git-dir"), "intrusive.json")
+    notes.write_text(json.dumps({"foreign": ["private/"]}))
+    authorship = Authorship(str(folder), notes, in_checkout)
+    assert authorship.by_agent(authorship.survey()) == ["new.txt"]
+    assert "private/key.txt" in json.loads(notes.read_text())["foreign"]
