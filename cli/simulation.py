@@ -16,7 +16,7 @@ from storage.invocation import runnable
 
 if TYPE_CHECKING:
     from mind.life import Life
-    from mind.simulation.living import Lived
+    from mind.simulation.living import SessionRow
 
 app = typer.Typer()
 MOST_DAYS = 730
@@ -72,14 +72,14 @@ def simulate(
     show_findings(simulation.last_cycle.findings)
 
 
-def _in_stretches(rows: list["Lived"], length: int) -> list[list["Lived"]]:
-    stretches: dict[int, list[Lived]] = {}
+def _in_stretches(rows: list["SessionRow"], length: int) -> list[list["SessionRow"]]:
+    stretches: dict[int, list[SessionRow]] = {}
     for row in rows:
         stretches.setdefault((row.day - 1) // length, []).append(row)
     return list(stretches.values())
 
 
-def _stretch(rows: list["Lived"]) -> list[str]:
+def _stretch(rows: list["SessionRow"]) -> list[str]:
     favourites = Counter(row.thought for row in rows).most_common(3)
     return [
         f"{rows[0].day}–{rows[-1].day}",

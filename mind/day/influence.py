@@ -17,7 +17,7 @@ MOST_OF_RECENT_DRAWS, RECENT_DRAWS = 7, 20
 # With fewer thoughts than this, some thought has to take a third of the picks.
 SMALLEST_POOL_THAT_RESTS = 4
 # For this long after a rejection, a thought weighs at most this share of the likeliest other one.
-REJECTION_STINGS_FOR, SHARE_OF_LIKELIEST = timedelta(days=7), 0.8
+REJECTION_COUNTS_FOR, SHARE_OF_LIKELIEST = timedelta(days=7), 0.8
 MOOD_MISSED_AFTER_DAYS, MOOD_MEMORY_DAYS = 21, 49
 HOUR_BANDS = {"morning": range(4, 12), "afternoon": range(12, 17), "evening": [*range(17, 24), *range(4)]}
 BAND_OF_HOUR = {hour: band for band, hours in HOUR_BANDS.items() for hour in hours}
@@ -37,7 +37,7 @@ def apply(candidates: list[Candidate], learned: dict[str, Learned]) -> None:
 def rest_favourites(
     candidates: list[Candidate], learned: dict[str, Learned], recent_draws: Sequence[str]
 ) -> None:
-    """One that has had its share of the recent draws rests, so that it cannot take over."""
+    """Drops a favourite to the floor weight once it has had its share of the recent draws."""
     for candidate in candidates:
         entry, draws = learned.get(candidate.id), recent_draws.count(candidate.id)
         if entry and entry["weight"] > 1 and draws >= MOST_OF_RECENT_DRAWS:
@@ -49,7 +49,7 @@ def rest_favourites(
 def hold_back_rejected(
     candidates: list[Candidate], rejected: Mapping[str, int], final_weights: Mapping[str, float]
 ) -> None:
-    """A rejection tells at once, however much the mood likes the thought, and before evolution has run."""
+    """Caps a thought that was just rejected below the likeliest other one, without waiting for evolution."""
     rivals = (weight for name, weight in final_weights.items() if name not in rejected)
     most = SHARE_OF_LIKELIEST * max(rivals, default=0)
     for candidate in candidates:
@@ -58,8 +58,8 @@ def hold_back_rejected(
             candidate.weigh("rejected", most / weight, note)
 
 
-def favour_forgotten_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:
-    """Evolution can only judge a mood that occurs, so one that has been away for long doubles every week."""
+def favour_absent_moods(life: Life, db: Connection, candidates: list[Candidate], day: date) -> None:
+    """Doubles the weight of a long-absent mood each week, since evolution can only judge a mood that occurs."""
     if life.config.evolution.mode == "off":
         return
     earlier = moods_before(db, day, MOOD_MEMORY_DAYS)

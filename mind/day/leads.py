@@ -31,7 +31,7 @@ class Standing(NamedTuple):
 
 
 def standings(life: Life, db: Connection, project: str, among: list[Lead] | None = None) -> list[Standing]:
-    """By default, of all that are not gone, strongest first."""
+    """The state of each lead in `among`, or else of all that are not gone, strongest first."""
     among = leads.present_in(db, project) if among is None else among
     if not among:
         return []
@@ -62,13 +62,13 @@ def _state(life: Life, lead: Lead, tries: list[Try], *, is_planned: bool) -> Sta
         return "accepted" if verdicts[-1] == "accepted" else "rejected"
     # A host that failed says nothing about the lead.
     fruitless = [
-        one for one in tries if one.status not in ("failed", "interrupted") and not _only_told(life, one)
+        one for one in tries if one.status not in ("failed", "interrupted") and not _was_a_message(life, one)
     ]
     rest = len(fruitless) * (REST_OF_A_RED_BASE if lead.is_red_base else REST)
     return "resting" if fruitless and life.today() < fruitless[-1].day + rest else "open"
 
 
-def _only_told(life: Life, one: Try) -> bool:
+def _was_a_message(life: Life, one: Try) -> bool:
     thought = life.catalog.thoughts.get(one.thought)
     return thought is not None and thought.produces == "message"
 
@@ -80,7 +80,7 @@ def free_in(life: Life, db: Connection, project: str | None) -> list[Standing]:
 
 
 def best_for(life: Life, thought: Thought, free: list[Standing]) -> Lead | None:
-    """A message is only for a lead that is new, and that no session has had."""
+    """The strongest free lead that the thought takes. One that only writes a message takes only new, untried leads."""
     for lead, _, tries in free if thought.leads else ():
         is_news = not tries and life.now() - lead.found_at < NEW_FOR
         if lead.kind in thought.leads and (thought.produces == "change" or is_news):
@@ -102,20 +102,23 @@ def lacking(life: Life, db: Connection, slot: Slot, project: str | None) -> set[
     return {name for name, lead in best.items() if lead is None and life.catalog.thoughts[name].needs_lead}
 
 
-def _menders(life: Life, best: dict[str, Lead | None]) -> set[str]:
-    """One that needs a permission may be withheld, so the others cannot be made to wait for it."""
+def _fixers(life: Life, best: dict[str, Lead | None]) -> set[str]:
+    """The thoughts that could fix a failing check, without those that need a permission and may be withheld."""
     thoughts = life.catalog.thoughts
     red = (name for name, lead in best.items() if lead and lead.is_red_base)
     return {name for name in red if thoughts[name].produces == "change" and not thoughts[name].needs}
 
 
 def has_red_base(life: Life, db: Connection, slot: Slot, project: str | None) -> bool:
-    """One that a session could take up now."""
-    return bool(_menders(life, _best_by_thought(life, db, slot, project)))
+    """Whether the project's check fails, and a session could take that up now."""
+    return bool(_fixers(life, _best_by_thought(life, db, slot, project)))
 
 
 def weigh(life: Life, db: Connection, candidates: list[Candidate], slot: Slot, project: str | None) -> None:
-    """Comes last, since a red base comes first only if a thought that serves it can still be drawn."""
+    """Weighs thoughts by their leads.
+
+    Call it last: a failing check comes first only if a thought that fixes it can still be drawn.
+    """
     best, thoughts = _best_by_thought(life, db, slot, project), life.catalog.thoughts
     serious = [candidate for candidate in candidates if thoughts[candidate.id].kind != "play"]
     before = sum(candidate.weight for candidate in serious)
@@ -125,10 +128,10 @@ def weigh(life: Life, db: Connection, candidates: list[Candidate], slot: Slot, p
             candidate.weigh("lead", round(1 + PULL * lead.strength, 2), note)
         elif thoughts[candidate.id].needs_lead:
             candidate.weigh("lead", 0, "it has no lead to take")
-    menders = _menders(life, best)
-    if any(candidate.weight for candidate in candidates if candidate.id in menders):
+    fixers = _fixers(life, best)
+    if any(candidate.weight for candidate in candidates if candidate.id in fixers):
         for candidate in candidates:
-            if candidate.weight and candidate.id not in menders:
+            if candidate.weight and candidate.id not in fixers:
                 candidate.weigh("red-base", 0, "the project's check fails, and that comes first")
     elif (after := sum(candidate.weight for candidate in serious)) > before:
         for candidate in candidates:

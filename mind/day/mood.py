@@ -64,7 +64,7 @@ def weigh_moods(
     weather_sensitivity: int = USUAL_SENSITIVITY,
     news_sensitivity: int = USUAL_SENSITIVITY,
 ) -> list[Candidate]:
-    """`earlier` is newest first."""
+    """Each enabled mood with the factors of its weight. `earlier` is newest first."""
     weekday: Weekday = get_args(Weekday)[day.weekday()]
     this_week = [past.mood for past in earlier if day - past.day <= ENTROPY_WINDOW]
     candidates = []
@@ -112,7 +112,7 @@ def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -
     sensitivities = life.config.weather.sensitivity, life.config.news.sensitivity
     candidates = weigh_moods(life.catalog.moods, day, earlier, signs, night, *sensitivities)
     influence.apply(candidates, influence.weights_in(life, db, "mood"))
-    influence.favour_forgotten_moods(life, db, candidates, day)
+    influence.favour_absent_moods(life, db, candidates, day)
     # The user's multipliers can zero every weight, and a day still needs a mood.
     if not any(candidate.weight for candidate in candidates):
         candidates = [Candidate(candidate.id, candidate.base) for candidate in candidates]
@@ -124,18 +124,21 @@ def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -
 
 
 def todays(life: Life, db: Connection) -> Day:
-    """Before the ritual, a mood is drawn without weather and news. The ritual keeps its roll and adds them."""
+    """Today's record, drawn and stored if need be.
+
+    A draw before the ritual has no weather or news; the ritual adds them to the same roll.
+    """
     day = life.today()
     return DAYS.get(db, day) or DAYS.save(db, draw_day(life, db, day, Signs(), life.rng.random()))
 
 
 def wake(life: Life) -> None:
-    """For a face that is about to show today's mood, which must then stay as it was shown."""
+    """Stores today's mood before it is shown, so that it stays as shown."""
     with life.database.lease() as db:
         todays(life, db)
 
 
 def as_it_stands(life: Life, db: Connection) -> Day:
-    """Only reads. If the day has turned since `wake`, a mood that is not kept stands in."""
+    """Today's record, without writing. If there is none yet, an unsaved draw stands in."""
     day = life.today()
     return DAYS.get(db, day) or draw_day(life, db, day, Signs(), Random(day.toordinal()).random())

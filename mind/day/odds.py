@@ -42,7 +42,7 @@ def chances(candidates: list[Candidate]) -> dict[str, float]:
 
 
 def draw(candidates: list[Candidate], roll: float) -> Candidate | None:
-    """`roll` is uniform in [0, 1). A weight of zero is never drawn."""
+    """Picks a candidate by weight, for a `roll` that is uniform in [0, 1). A weight of zero is never drawn."""
     possible = [candidate for candidate in candidates if candidate.weight > 0]
     remaining = roll * sum(candidate.weight for candidate in possible)
     for candidate in possible:

@@ -65,9 +65,9 @@ def plan_pop_ins(
     minutes = [minute for minute in whole_day if minute > after]
     if not minutes:
         return []
-    appetite = _FREQUENCY[schedule.pop_ins] * (_WEEKEND[schedule.weekends] if day.weekday() >= 5 else 1)
+    frequency = _FREQUENCY[schedule.pop_ins] * (_WEEKEND[schedule.weekends] if day.weekday() >= 5 else 1)
     # A late ritual plans only the share of the pop-ins that the rest of the day deserves.
-    count = math.ceil(rng.randint(*habit.count) * appetite * len(minutes) / len(whole_day))
+    count = math.ceil(rng.randint(*habit.count) * frequency * len(minutes) / len(whole_day))
     # Hours that pay off take up more of the line that positions fall on.
     bands = (influence.BAND_OF_HOUR[minute.astimezone(schedule.zone).hour] for minute in minutes)
     line = list(accumulate((hour_weights or {}).get(band, 1) for band in bands))

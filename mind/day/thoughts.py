@@ -82,7 +82,7 @@ def _before_learning(
 
 
 def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:
-    """What might come to mind, before permission and leads are considered."""
+    """The weighted thoughts for a slot, before permissions and leads are considered."""
     candidates = _before_learning(life, db, day, slot, project)
     if learned := influence.weights_in(life, db, slot, project):
         influence.apply(candidates, learned)
@@ -92,7 +92,7 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: st
             draws = results.recent_draws(db, slot, project, influence.RECENT_DRAWS)
             influence.rest_favourites(candidates, learned, draws)
     if life.config.evolution.mode == "full":
-        rejected = results.rejections_since(db, project, life.now() - influence.REJECTION_STINGS_FOR)
+        rejected = results.rejections_since(db, project, life.now() - influence.REJECTION_COUNTS_FOR)
         if any(candidate.id in rejected for candidate in candidates):
             # Leads are weighed later, and could put it back on top or take its rivals away.
             trial = [Candidate(c.id, c.base, [*c.factors]) for c in candidates]
@@ -102,7 +102,7 @@ def candidates_for(life: Life, db: Connection, day: Day, slot: Slot, project: st
 
 
 def missing_permissions(life: Life, db: Connection, day: Day) -> dict[str, list[str]]:
-    """By thought, what it would have to ask for."""
+    """The permissions that each thought would have to ask for."""
     gates = trust.gates(life, db, day.current_mood)
     lacking = {
         name: [need for need in thought.needs if gates[need] != "act"]

@@ -8,7 +8,7 @@ from storage.tables import sessions
 
 
 def projects_in_turn(life: Life, db: Connection, slot: Slot) -> list[str | None]:
-    """One with a red base, then the one that has waited longest. With no project, that is None."""
+    """Projects whose check fails, then the others, each longest waiting first. With no projects, [None]."""
     turns: list[str | None] = [*life.config.work.projects] or [None]
     if len(turns) > 1:
         last_use = {project: last for project, (_, last) in sessions.spans_by_project(db).items()}

@@ -1,4 +1,4 @@
-"""The human's hold on evolution: proposals, and rolling back."""
+"""The human's control of evolution: proposals and rollbacks."""
 
 from datetime import timedelta
 from typing import Literal
@@ -35,7 +35,7 @@ def describe(change: Change) -> str:
 
 
 def held(life: Life, db: Connection) -> set[tuple[Area, str | None, str]]:
-    """By area, project and name."""
+    """The weights that were rolled back or rejected lately, and so stay put: by area, project and name."""
     undone = adaptations.undone_since(db, life.now() - HELD_FOR)
     return {
         (change["area"], change.get("project"), change["name"])

@@ -51,8 +51,8 @@ def evolve(life: Life) -> Cycle:
         for slot in _SLOTS
         for project in projects
     }
-    wanted["mood", None] = weights.shades(weighed, "woke_as", list(life.catalog.moods))
-    wanted["hour", None] = weights.shades(weighed.filter(slot="day"), "hour", list(HOUR_BANDS))
+    wanted["mood", None] = weights.context_weights(weighed, "woke_as", list(life.catalog.moods))
+    wanted["hour", None] = weights.context_weights(weighed.filter(slot="day"), "hour", list(HOUR_BANDS))
     with lock(life.home, "review"), life.database.lease() as db:
         adaptation = control.submit(life, db, *_changed(life, db, wanted))
         FLOW_MARKS.save(db, FlowMark(EVOLUTION, life.now()))
@@ -65,7 +65,7 @@ def _thought_weights(
     with life.database.lease() as db:
         pool = drawable(life, db, mood.todays(life, db), slot, project)
         lacking = leads.lacking(life, db, slot, project)
-    seen = evidence.as_seen_from(weighed.filter(slot=slot), project)
+    seen = evidence.for_project(weighed.filter(slot=slot), project)
     kinds = {name: thought.kind for name, thought in life.catalog.thoughts.items()}
     learned = weights.thought_weights(seen, pool, kinds)
     if lacking:
@@ -75,11 +75,11 @@ def _thought_weights(
 
 
 def is_overdue(life: Life) -> bool:
-    """As on a machine that is off every night."""
+    """Whether the nightly run was missed, as on a machine that is off at night."""
     with life.database.lease() as db:
-        mark = FLOW_MARKS.get(db, EVOLUTION)
+        last_run = FLOW_MARKS.get(db, EVOLUTION)
     return life.config.evolution.mode != "off" and (
-        mark is None or abs(life.now() - mark.finished_at) > DUE_AFTER
+        last_run is None or abs(life.now() - last_run.finished_at) > DUE_AFTER
     )
 
 
@@ -112,7 +112,7 @@ def _changed(life: Life, db: Connection, wanted: Wanted) -> tuple[list[Change], 
 
 
 def _mean_of(projects: list[dict[str, Learned]]) -> dict[str, Learned]:
-    """What a project that is added later starts from."""
+    """Each thought's mean weight, which a newly added project starts from."""
     return {
         name: Learned(
             weight=round(fmean(learned[name]["weight"] if name in learned else 1 for learned in projects), 3),

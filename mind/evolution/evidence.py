@@ -65,7 +65,7 @@ def weighed(results: pl.DataFrame, today: date, timezone: str) -> pl.DataFrame:
     )
 
 
-def as_seen_from(evidence: pl.DataFrame, project: str | None) -> pl.DataFrame:
+def for_project(evidence: pl.DataFrame, project: str | None) -> pl.DataFrame:
     """Marks the sessions of other projects as `borrowed`, and discounts them. Those of no project count in full."""
     if project is None:
         return evidence.with_columns(borrowed=False)

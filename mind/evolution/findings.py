@@ -51,10 +51,10 @@ def _records(evidence: pl.DataFrame, column: str) -> dict[str, Record]:
     return {name: (accepted, rejected) for name, accepted, rejected in sums.rows()}
 
 
-def _standing_out(
-    evidence: pl.DataFrame, column: str, yardstick: pl.DataFrame | None = None
+def _outliers(
+    evidence: pl.DataFrame, column: str, reference: pl.DataFrame | None = None
 ) -> Iterator[tuple[str, Record, Record]]:
-    rivals = _records(evidence if yardstick is None else yardstick, column)
+    rivals = _records(evidence if reference is None else reference, column)
     for name, own in _records(evidence, column).items():
         others = [record for rival, record in rivals.items() if rival != name]
         if differ(own, rest := (sum(record[0] for record in others), sum(record[1] for record in others))):
@@ -73,12 +73,12 @@ def _patterns(evidence: pl.DataFrame, catalog: Catalog) -> Iterator[str]:
         tries = (
             pool.filter(pl.col("accepted") | pl.col("rejected")).group_by("thought").head(VERDICTS_PER_RIVAL)
         )
-        for name, own, rest in _standing_out(pool, "thought", tries):
+        for name, own, rest in _outliers(pool, "thought", tries):
             verb = "pays off" if _rate(own) > _rate(rest) else "misses"
             yield f"{name} {verb}: {_comparison(own, rest, f'when other {slot} thoughts were tried')}."
-    for name, own, rest in _standing_out(evidence, "woke_as"):
+    for name, own, rest in _outliers(evidence, "woke_as"):
         yield f"On {catalog.mood(name).name} days {_comparison(own, rest, 'on other days')}."
-    for name, own, rest in _standing_out(evidence.filter(slot="day"), "hour"):
+    for name, own, rest in _outliers(evidence.filter(slot="day"), "hour"):
         yield f"Of {name} pop-ins {_comparison(own, rest, 'at other hours')}."
 
 
@@ -94,6 +94,6 @@ def _ruts(evidence: pl.DataFrame, catalog: Catalog, today: date) -> Iterator[str
     has_others = sum(mood.enabled and mood.weight > 0 for mood in catalog.moods.values()) > 2 * RUT_MOODS
     if has_others and recent["day"].n_unique() >= RUT_DAYS and 0 < len(moods) <= RUT_MOODS:
         yield f"It has only been {' or '.join(catalog.mood(m).name for m in moods)} for {LATELY.days} days."
-    for is_recent, own, rest in _standing_out(evidence, "is_recent"):
+    for is_recent, own, rest in _outliers(evidence, "is_recent"):
         if is_recent and _rate(own) < _rate(rest):
             yield f"A slump: in the last {LATELY.days} days {_comparison(own, rest, 'before')}."

@@ -25,8 +25,8 @@ OPTIMISM = 0.5
 # How strongly a better estimate is preferred, and the evidence in a pool at which half of that applies.
 SHARPNESS, HALF_SHARP_AT = 50, 15
 LARGEST_SHARE = 1 / 3
-# Moods and hours are only shaded, so that every mood keeps its place.
-SHADE_LIMITS, SHADE_GAIN, SHADE_PRIOR_SESSIONS = (0.6, 1.5), 2, 20
+# Moods and hours get only small weights, so that every mood keeps its place.
+CONTEXT_LIMITS, CONTEXT_GAIN, CONTEXT_PRIOR_SESSIONS = (0.6, 1.5), 2, 20
 
 
 class Record(NamedTuple):
@@ -37,16 +37,19 @@ class Record(NamedTuple):
 def thought_weights(
     evidence: pl.DataFrame, pool: Sequence[str], kinds: Mapping[str, str]
 ) -> dict[str, Learned]:
-    """They average about 1. `kinds` has every thought, since one that is out of the pool still speaks for its kin."""
+    """The pool's weights, which average about 1.
+
+    `kinds` also has thoughts outside the pool, whose results count for their kind.
+    """
     evidence = evidence.filter(pl.col("thought").is_in([*kinds]))
     records = {
         name: Record(row["good"], row["good"] + row["bad"])
         for name, row in totals_by(evidence, "thought").items()
     }
     # If the human takes everything, an untried thought is as promising as a proven one.
-    usual = _typical(records.values(), 0.5, 1)
+    usual = _mean_rate(records.values(), 0.5, 1)
     expected = {
-        name: _typical(
+        name: _mean_rate(
             (record for kin, record in records.items() if kin != name and kinds[kin] == kinds[name]),
             usual,
             KIND_PRIOR_THOUGHTS,
@@ -56,7 +59,7 @@ def thought_weights(
     amount = sum(record.amount for record in records.values())
     sharpness = SHARPNESS * amount / (amount + HALF_SHARP_AT)
     appeal = {
-        name: math.exp(sharpness * _promise(records.get(name, Record()), expected[name])) for name in pool
+        name: math.exp(sharpness * _upper_bound(records.get(name, Record()), expected[name])) for name in pool
     }
     own, borrowed = (totals_by(evidence.filter(borrowed=flag), "thought") for flag in (False, True))
     learned = {}
@@ -68,7 +71,7 @@ def thought_weights(
             words.append(f"other {kinds[name]} thoughts did {'well' if edge > 0 else 'badly'}")
         weight = FLOOR + (1 - FLOOR) * len(pool) * share
         if name not in records:
-            weight = _within(UNTRIED_LIMITS, math.exp(KIND_GAIN * edge))
+            weight = _clamp(UNTRIED_LIMITS, math.exp(KIND_GAIN * edge))
         elif name not in own:
             # What other projects say must not keep it from ever being tried in this one.
             weight = max(weight, UNTRIED_LIMITS[0] ** (1 + records[name].amount))
@@ -76,8 +79,8 @@ def thought_weights(
     return learned
 
 
-def _typical(records: Iterable[Record], prior: float, prior_thoughts: float) -> float:
-    """The mean rate of some thoughts. None counts more than once, however often it was drawn."""
+def _mean_rate(records: Iterable[Record], prior: float, prior_thoughts: float) -> float:
+    """The mean success rate of some thoughts. Each counts at most once, however often it was drawn."""
     good, count = prior * prior_thoughts, prior_thoughts
     for record in records:
         good += record.good / (record.amount + PRIOR_SESSIONS)
@@ -85,18 +88,18 @@ def _typical(records: Iterable[Record], prior: float, prior_thoughts: float) -> 
     return good / count
 
 
-def _promise(record: Record, expected: float) -> float:
+def _upper_bound(record: Record, expected: float) -> float:
     count = record.amount + PRIOR_SESSIONS
     estimate = (record.good + PRIOR_SESSIONS * expected) / count
     return estimate + OPTIMISM * math.sqrt(estimate * (1 - estimate) / (count + 1))
 
 
-def _within(limits: tuple[float, float], weight: float) -> float:
+def _clamp(limits: tuple[float, float], weight: float) -> float:
     return min(max(weight, limits[0]), limits[1])
 
 
 def _shares(appeal: dict[str, float], largest: float) -> dict[str, float]:
-    """In proportion to appeal, with what the best would take beyond `largest` going to the next best."""
+    """Shares in proportion to appeal and capped at `largest`, with any excess going to the next best."""
     ranked, shares, left = sorted(appeal, key=lambda name: -appeal[name]), {}, 1.0
     for place, name in enumerate(ranked):
         shares[name] = min(largest, left * appeal[name] / sum(appeal[rival] for rival in ranked[place:]))
@@ -104,15 +107,15 @@ def _shares(appeal: dict[str, float], largest: float) -> dict[str, float]:
     return shares
 
 
-def shades(evidence: pl.DataFrame, column: str, names: Sequence[str]) -> dict[str, Learned]:
-    """By how much better its sessions went than the same thoughts did elsewhere."""
+def context_weights(evidence: pl.DataFrame, column: str, names: Sequence[str]) -> dict[str, Learned]:
+    """Small weights for moods or hours, by how much better their sessions went than the same thoughts elsewhere."""
     good, amount = pl.col("good"), pl.col("good") + pl.col("bad")
     expected = (good.sum() / amount.sum()).over("slot", "thought").fill_nan(0)
     totals = totals_by(evidence.with_columns(surplus=good - amount * expected), column, "surplus")
     learned = {}
     for name in names:
         row = totals.get(name)
-        edge = row["surplus"] / (row["good"] + row["bad"] + SHADE_PRIOR_SESSIONS) if row else 0
-        weight = _within(SHADE_LIMITS, math.exp(SHADE_GAIN * edge))
+        edge = row["surplus"] / (row["good"] + row["bad"] + CONTEXT_PRIOR_SESSIONS) if row else 0
+        weight = _clamp(CONTEXT_LIMITS, math.exp(CONTEXT_GAIN * edge))
         learned[name] = Learned(weight=weight, evidence=in_words(row))
     return learned

@@ -24,7 +24,7 @@ class Allowance:
 
 
 def spent(life: Life, db: Connection) -> tuple[Spend, Spend]:
-    """Today, and this month."""
+    """What was spent today, and this month."""
     today, schedule = life.today(), life.config.schedule
     return spend_since(db, ritual_time(today, schedule)), spend_since(
         db, ritual_time(today.replace(day=1), schedule)

@@ -1,4 +1,4 @@
-"""Hardware awareness: a strained machine shades the mood, and at the stricter levels holds sessions back."""
+"""Hardware awareness: a strained machine sways the mood, and at the stricter levels holds sessions back."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ _LIMITS = {
 
 
 def strains_in(vitals: Vitals, settings: HardwareSettings) -> dict[Strain, str]:
-    """Each with its reading, in words."""
+    """The limits that the machine exceeds, each with its reading in words."""
     if (limits := _LIMITS.get(settings.awareness)) is None:
         return {}
     found: dict[Strain, str] = {}

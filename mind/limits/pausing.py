@@ -23,7 +23,7 @@ RESUME_STEP = "run `intrusive resume`"
 
 
 def pause(home: Home, reason: str) -> None:
-    """A running session sees this, and ends. It needs no settings, so it works even when they are broken."""
+    """Pauses the home, and a running session ends. It reads no settings, so it works when they are broken."""
     home.folder()
     write_pause(home, read_pause(home)._replace(reason=reason))
 
@@ -40,12 +40,13 @@ def resume(life: Life) -> None:
 
 
 def resumed(life: Life) -> str:
-    anew = " Its last reading of your quota is set aside, and the next session takes a new one."
-    return "Resumed." + anew * life.config.budget.is_subscription
+    if life.config.budget.is_subscription:
+        return "Resumed. Its last reading of your quota is set aside, and the next session takes a new one."
+    return "Resumed."
 
 
 def failures_in_a_row(life: Life, db: Connection, project: str | None) -> list[Session]:
-    """Newest first, if there have been enough since the last `resume` to stop for."""
+    """The failed sessions since the last `resume`, newest first, if they are enough to stop for."""
     run = _latest_since_resume(life, db, project)
     return run if _is_enough_to_stop(run) else []
 

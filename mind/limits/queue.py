@@ -1,4 +1,4 @@
-"""The queue has an end: self-chosen work waits while the human is behind, or keeps turning it down."""
+"""Limits the review queue: self-chosen work waits while the human is behind, or keeps turning it down."""
 
 from mind.life import Life
 from storage.db.database import Connection

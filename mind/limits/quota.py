@@ -40,7 +40,7 @@ class Quota:
     @property
     def reason(self) -> str:
         setting = "morning_share" if self.is_kept_for_the_morning else "quota_share"
-        which = " that you wake into" * self.is_kept_for_the_morning
+        which = " that you wake into" if self.is_kept_for_the_morning else ""
         return (
             f"{self.used:.0%} of {self.host}'s {self.window} window{which} is used, "
             f"and budget.{setting} is {self.limit:g}"
@@ -52,7 +52,7 @@ def as_stored(readings: Iterable[Window]) -> list[dict[str, Any]]:
 
 
 def of_readings(life: Life, host: str, readings: Iterable[Window]) -> list[Quota]:
-    """From those of a run that is going on, or has just ended."""
+    """The quotas, from the readings of a run that is going on or has just ended."""
     return _current(life, host, [(window, life.now()) for window in readings])
 
 
@@ -63,17 +63,17 @@ def on_record(life: Life, db: Connection, host: str, after_session: int = 0) -> 
 
 
 def in_the_way(life: Life, db: Connection, host: str) -> Quota | None:
-    """`resume` sets the readings so far aside, for whoever has changed their plan or account."""
+    """The quota that blocks this host, if any. Readings from before the last `resume` do not count."""
     return reached(on_record(life, db, host, read_pause(life.home).forgiven_through))
 
 
 def reached(quotas: list[Quota]) -> Quota | None:
-    """The one that holds the agent back for longest."""
+    """Of the quotas that are reached, the one that resets last."""
     return max((quota for quota in quotas if quota.is_reached), key=lambda q: q.resets_at, default=None)
 
 
 def in_words(life: Life, quotas: list[Quota]) -> str:
-    """One host's."""
+    """Describes one host's quotas."""
     windows = (
         f"{one.used:.0%} of the {one.window} window, until {life.local(one.resets_at):%a %H:%M}"
         for one in quotas
@@ -82,15 +82,12 @@ def in_words(life: Life, quotas: list[Quota]) -> str:
 
 
 def _current(life: Life, host: str, readings: list[tuple[Window, datetime]]) -> list[Quota]:
-    """The readings come oldest first."""
+    """The quotas whose windows have not reset yet. `readings` is oldest first."""
     budget, now = life.config.budget, life.now()
     if not budget.is_subscription:
         return []
-    latest, waking, quotas = (
-        {w.name: (w, at) for w, at in readings},
-        next_waking(now, life.config.schedule),
-        [],
-    )
+    latest = {window.name: (window, at) for window, at in readings}
+    waking, quotas = next_waking(now, life.config.schedule), []
     for name, (window, read_at) in sorted(latest.items()):
         if (resets_at := _reset_of(window, read_at)) > now:
             is_kept = name == "five-hour" and resets_at > waking and budget.morning_share < budget.quota_share
@@ -100,7 +97,7 @@ def _current(life: Life, host: str, readings: list[tuple[Window, datetime]]) -> 
 
 
 def _reset_of(window: Window, read_at: datetime) -> datetime:
-    """With none stated, or none that can be true, the window may have only just begun."""
+    """When the window resets. With no plausible time stated, it is taken to have just begun."""
     latest = read_at + LENGTHS[window.name]
     if window.resets_at and window.resets_at <= (latest + _SLACK).timestamp():
         return datetime.fromtimestamp(window.resets_at, UTC)

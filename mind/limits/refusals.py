@@ -20,9 +20,9 @@ WORDS = {
     "no-credits": "the account has no credits left",
     "login": "the login has expired, or was not accepted",
 }
-# No wait mends these.
+# Waiting does not fix these.
 NEED_THE_HUMAN = ("no-credits", "login")
-# Where no reset is stated, by the refusals in a row before this one. Asking again costs nothing.
+# With no stated reset, the wait grows with each refusal in a row. Asking again costs nothing.
 _WAITS = [timedelta(minutes=minutes) for minutes in (15, 30, 60)]
 # Some allowances are monthly. A reset beyond that is a misreading.
 _LONGEST_WAIT = timedelta(days=32)
@@ -49,7 +49,7 @@ def last_refusal(life: Life, db: Connection, host: str) -> Step | None:
 
 
 def standing_refusal(life: Life, db: Connection, host: str) -> Step | None:
-    """The same, while it is too early to try again."""
+    """The host's last refusal, while it is too early to try again."""
     last = last_refusal(life, db, host)
     return last if last and last.retry_at and last.retry_at > life.now() else None
 

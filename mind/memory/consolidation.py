@@ -6,7 +6,7 @@ from mind.life import Life
 from mind.memory import decay
 from mind.memory.likeness import duplicate_groups, replacements
 from mind.memory.procedures import learn_procedures
-from mind.memory.remembering import BATCH, drop_reversed_verdicts, everything, reworking, store
+from mind.memory.remembering import BATCH, drop_reversed_verdicts, load_all, memories_lock, store
 from storage.tables import memories
 from storage.tables.memories import MEMORIES, Memory
 from world.language_model import one_sentence
@@ -26,14 +26,12 @@ def _link(life: Life, column: Literal["merged_into", "replaced_by"], targets: di
 
 
 def merge_and_promote(life: Life) -> dict[str, int]:
-    with reworking(life):
-        return _merge_and_promote(life, everything(life))
+    with memories_lock(life):
+        return _merge_and_promote(life, load_all(life))
 
 
 def _merge_and_promote(life: Life, known: list[Memory]) -> dict[str, int]:
-    """Duplicates fold into the human's, the most important or the newest of them.
-
-    What recurs across days folds into a statement that cites it."""
+    """Merges duplicates into the human's, the most important or the newest, and promotes what recurs."""
     statements = {memory.id: memory for memory in known if memory.source == "consolidation"}
     mergeable = (m for m in known if m.source != "consolidation" and not (m.pinned or m.replaced_by))
     links: dict[int, int] = {}
@@ -78,15 +76,15 @@ def _promote(life: Life, group: list[Memory], statement: Memory | None) -> int |
 
 
 def retire_replaced(life: Life) -> dict[str, int]:
-    with reworking(life):
+    with memories_lock(life):
         with life.database.lease() as db:
             drop_reversed_verdicts(life, db)
-        current = [memory for memory in everything(life) if not (memory.merged_into or memory.replaced_by)]
+        current = [memory for memory in load_all(life) if not (memory.merged_into or memory.replaced_by)]
         return {"retired": _link(life, "replaced_by", replacements(current))}
 
 
 def archive_faded(life: Life) -> dict[str, int]:
-    """Also brings the index up to date, vectors and all."""
+    """Archives what has faded, after bringing the index and its vectors up to date."""
     from mind.memory.recall import Recall  # With numpy and tantivy, which the scheduler does without.
 
     recall = Recall(life)

@@ -6,7 +6,7 @@ from mind.memory.forgetting import Forgetting
 
 
 def pin(life: Life, memory_id: int, pinned: bool) -> str:
-    """Returns what holds now, in a sentence."""
+    """Pins or unpins a memory. Returns a sentence for the user."""
     memory = remembering.pin(life, memory_id, pinned)
     context.publish(life)
     with life.database.lease() as db:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from mind.life import Life
 from mind.memory.forgotten import Forgotten, trace_of, without_cut_quotation, words_of
-from mind.memory.remembering import everything, find, has_nothing_left, reworking, without
+from mind.memory.remembering import find, has_nothing_left, load_all, memories_lock, without
 from mind.wording import listed, shortened
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
@@ -60,12 +60,12 @@ class Preview:
 
 def preview(life: Life, memory_id: int) -> Preview:
     """What `forget` would do. It changes nothing."""
-    sweep = _Sweep(life, memory_id)
+    plan = _Plan(life, memory_id)
     sections = {
-        "This deletes for good:": [*sweep.doomed.values()],
-        "These lose its words:": [*sweep.reworded.values()],
-        "These are retired from prompts, and not deleted:": sweep.retired,
-        "These hold the same words, and stay as they are:": sweep.still_said_in,
+        "This deletes for good:": [*plan.deleted.values()],
+        "These lose its words:": [*plan.reworded.values()],
+        "These are retired from prompts, and not deleted:": plan.retired,
+        "These hold the same words, and stay as they are:": plan.still_said_in,
     }
     lines = []
     for heading, found in sections.items():
@@ -73,7 +73,7 @@ def preview(life: Life, memory_id: int) -> Preview:
             lines += [heading, *map(_line, found[:MOST_LISTED])]
         if len(found) > MOST_LISTED:
             lines.append(f"  and {len(found) - MOST_LISTED:,} more")
-    return Preview(sweep.outcome(), "\n".join(lines))
+    return Preview(plan.outcome(), "\n".join(lines))
 
 
 def _line(memory: Memory) -> str:
@@ -81,48 +81,48 @@ def _line(memory: Memory) -> str:
 
 
 def forget(life: Life, memory_id: int, agreed: Forgetting | None = None) -> Forgetting:
-    """With `agreed`, from a preview, it deletes no memory that the preview did not name."""
+    """Forgets a memory. It refuses if it would delete more than `agreed`, the outcome of a preview, names."""
     from mind.memory.recall import Recall  # With numpy and tantivy, which a preview does without.
 
     index = Recall(life).index
-    with reworking(life):
-        sweep = _Sweep(life, memory_id)
+    with memories_lock(life):
+        plan = _Plan(life, memory_id)
         with index.locked():
             # First, so that a kill cannot leave the index with words that the database has lost.
             index.drop_words()
             with life.database.lease() as db:
-                sweep.add(MEMORIES.select(db, "WHERE id > ?", max(sweep.known)))
-                if agreed and sweep.doomed.keys() - agreed.deleted:
+                plan.add(MEMORIES.select(db, "WHERE id > ?", max(plan.known)))
+                if agreed and plan.deleted.keys() - agreed.deleted:
                     raise IntrusiveError(
                         "Nothing was forgotten: more would go than you were shown. Ask again."
                     )
-                sweep.carry_out(db)
+                plan.carry_out(db)
                 memories.announce_change(life.home)
-            index.redo_vectors([*sweep.doomed], [*sweep.reworded.values()])
-    return sweep.outcome()
+            index.redo_vectors([*plan.deleted], [*plan.reworded.values()])
+    return plan.outcome()
 
 
-class _Sweep:
+class _Plan:
     """Works out what forgetting one memory does to each of the others."""
 
     def __init__(self, life: Life, memory_id: int) -> None:
         with life.database.lease() as db:
             self.memory = memory = find(db, memory_id)
         # Outside the lease, since it reads every memory.
-        others = [other for other in everything(life) if other.id != memory.id]
+        others = [other for other in load_all(life) if other.id != memory.id]
         self.known = {memory.id: memory}
-        self.doomed = {memory.id: memory} | {each.id: each for each in others if self._sums_up(each)}
+        self.deleted = {memory.id: memory} | {each.id: each for each in others if self._is_part(each)}
         self.reworded: dict[int, Memory] = {}
         self.still_said_in: list[Memory] = []
-        self.traces = [trace_of(words) for words in {each.own_words for each in self.doomed.values()}]
+        self.traces = [trace_of(words) for words in {each.own_words for each in self.deleted.values()}]
         self.forgotten, self.words = Forgotten(self.traces), words_of(memory.own_words)
         if memory.source == "review" and (said_again := [*filter(self._is_said_again_in, others)]):
             # Only this decision is forgotten. Its words still stand, for other work or as a rule.
             self.still_said_in, self.traces, self.forgotten, self.words = said_again, [], Forgotten([]), []
         self.add(others)
 
-    def _sums_up(self, other: Memory) -> bool:
-        """A promoted statement stands for its episodes, and a procedure for all its versions."""
+    def _is_part(self, other: Memory) -> bool:
+        """Whether the other is an episode behind this promoted statement, or a version of this procedure."""
         memory = self.memory
         if memory.source != "consolidation" or other.pinned:
             return False
@@ -132,28 +132,30 @@ class _Sweep:
 
     def _is_said_again_in(self, other: Memory) -> bool:
         is_the_humans = other.pinned or other.source in ("human", "review")
-        return is_the_humans and self.forgotten.is_whole_in(other.own_words)
+        return is_the_humans and self.forgotten.has_passage_in(other.own_words)
 
     def _is_copy(self, other: Memory) -> bool:
-        """Each decision is an event of its own, and no record of ours stands for what the human wrote."""
+        """Whether it is a duplicate. A verdict never is, and the human's statement is no duplicate of a record."""
         if other.source == "review" or (other.source == "human" and self.memory.is_record):
             return False
-        return other.text == self.memory.text or (not other.is_record and self.forgotten.is_just(other.text))
+        return other.text == self.memory.text or (
+            not other.is_record and self.forgotten.equals_passage(other.text)
+        )
 
     def add(self, others: list[Memory]) -> None:
         self.known |= {other.id: other for other in others}
-        for other in (other for other in others if other.id not in self.doomed):
+        for other in (other for other in others if other.id not in self.deleted):
             changed = other if other.pinned else self._without_the_words(other)
             is_empty = (
                 changed != other and other.source in ("agent", "consolidation") and has_nothing_left(changed)
             )
             if not other.pinned and (is_empty or self._is_copy(other)):
-                self.doomed[other.id] = other
+                self.deleted[other.id] = other
             elif changed != other:
                 self.reworded[other.id] = changed
-            elif (other.pinned or not other.archived) and self.forgotten.is_whole_in(other.text):
+            elif (other.pinned or not other.archived) and self.forgotten.has_passage_in(other.text):
                 self.still_said_in.append(other)
-        for touched in [*self.doomed.values(), *self.reworded.values()]:
+        for touched in [*self.deleted.values(), *self.reworded.values()]:
             keeper = self.known.get(touched.merged_into)
             # A language model may have put it in other words, which no search would find.
             if (
@@ -161,7 +163,7 @@ class _Sweep:
                 and not keeper.pinned
                 and (keeper.source, keeper.store) == ("consolidation", "semantic")
             ):
-                self.doomed[keeper.id] = keeper
+                self.deleted[keeper.id] = keeper
                 self.reworded.pop(keeper.id, None)
 
     def _without_the_words(self, other: Memory) -> Memory:
@@ -173,7 +175,7 @@ class _Sweep:
 
     @property
     def retired(self) -> list[Memory]:
-        """What the deleted ones had absorbed or replaced, and what it was merged with. None may take its place."""
+        """The memories that the deleted ones had absorbed or replaced. They are retired, so that none returns."""
         if self.memory.source == "review" and not self.traces:
             return []
         group = self.memory.merged_into
@@ -181,17 +183,17 @@ class _Sweep:
             other
             for other in self.known.values()
             if not other.pinned
-            and other.id not in self.doomed
+            and other.id not in self.deleted
             and (
-                other.merged_into in self.doomed
-                or other.replaced_by in self.doomed
+                other.merged_into in self.deleted
+                or other.replaced_by in self.deleted
                 or (group and group in (other.id, other.merged_into))
             )
         ]
 
     def outcome(self) -> Forgetting:
         return Forgetting(
-            sorted(self.doomed),
+            sorted(self.deleted),
             sorted(self.reworded),
             [other.id for other in self.retired],
             [other.id for other in self.still_said_in],
@@ -203,4 +205,4 @@ class _Sweep:
         for memory in self.reworded.values():
             MEMORIES.update(db, memory, ["text", "gist"])
         memories.retire(db, [other.id for other in self.retired], self.memory.id)
-        memories.delete(db, [*self.doomed])
+        memories.delete(db, [*self.deleted])

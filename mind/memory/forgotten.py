@@ -68,7 +68,7 @@ class Forgotten:
     def load(cls, db: Connection) -> Self:
         return cls(FORGOTTEN.select(db))
 
-    def is_just(self, text: str) -> bool:
+    def equals_passage(self, text: str) -> bool:
         """Whether the text is a forgotten passage, and no more."""
         return bool(self._traces) and digest_of(words_of(text)) in self._traces
 
@@ -82,7 +82,7 @@ class Forgotten:
                     if length >= DISTINCTIVE or _stands_alone(text, start, end):
                         yield run, start, end
 
-    def is_whole_in(self, text: str) -> bool:
+    def has_passage_in(self, text: str) -> bool:
         runs = {run for run, _, _ in self._quotations(text)}
         return bool(runs) and any(runs.issuperset(trace.runs) for trace in self._traces.values())
 
@@ -107,20 +107,20 @@ def without_cut_quotation(text: str, passage: Sequence[str]) -> str:
 
 
 def without_facts(reply: str) -> str:
-    """What follows `Remember:` is a memory of its own. A copy would outlive its being replaced or forgotten."""
+    """Removes a reply's `Remember:` lines, which are stored as memories and can be forgotten on their own."""
     return re.sub(rf"[-*# ]{{0,9}}{_TO_REMEMBER}(?:[* \r]*+\n{LIST_ITEMS}|.*)", "", reply).strip()
 
 
 def without_forgotten(db: Connection, text: str, *, is_reply: bool = False) -> str:
-    """Recorded text, as the agent may be told it. Pass it whole, and shorten it afterwards.
+    """Replaces forgotten words with a gap.
 
-    A reply of the agent's also loses its `Remember:` lines.
+    Pass the whole text, and cut it afterwards. With `is_reply`, its `Remember:` lines go too.
     """
     return Forgotten.load(db).taken_from(without_facts(text) if is_reply else text)
 
 
 def all_without_forgotten(db: Connection, data: object) -> object:
-    """The same for every text in JSON data. A view has shortened its texts already, so a fact may be cut off."""
+    """Replaces forgotten words in every string of JSON data, and drops a `Remember:` line that was cut off."""
     forgotten = Forgotten.load(db)
 
     def told(value: object) -> object:

@@ -44,7 +44,7 @@ class QueryRow(BaseModel):
 
 
 def read_rows(path: str, model: type[Model]) -> Iterator[Model]:
-    """JSON Lines. The first bad line is an error, before anything has been stored."""
+    """Reads a JSON Lines file. The first bad line is an error."""
     for number, line in enumerate(read_lines(path, limit=MAX_LINE_CHARACTERS), start=1):
         if line.strip():
             where = f"{path}, line {number}"
@@ -63,7 +63,7 @@ def _fields(line: str, where: str) -> dict[str, object]:
 
 
 def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
-    """How many were added, and how many were there already or had been forgotten."""
+    """Imports a file. Returns how many rows were added, and how many were known or forgotten."""
     rows, now, zone = list(read_rows(os.fspath(path), _Row)), life.now(), life.config.schedule.zone
     with life.database.lease() as db:
         known, forgotten = memories.imported_keys(db, project), Forgotten.load(db)
@@ -74,7 +74,7 @@ def import_file(life: Life, path: str, project: str = "") -> tuple[int, int]:
         text, thread, author = (mask_secrets(value or "") for value in (row.text, row.thread, row.author))
         ref = row.ref and mask_secrets(row.ref)
         key = (text, ref, thread, author)
-        if (*key, at) not in dated and (row.at or key not in undated) and not forgotten.is_just(text):
+        if (*key, at) not in dated and (row.at or key not in undated) and not forgotten.equals_passage(text):
             fresh.append(Memory(0, "episodic", text, "import", at, 0.5, project, thread, author, ref))
     for start in range(0, len(fresh), _BATCH):
         with life.database.lease() as db:

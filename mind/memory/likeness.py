@@ -10,41 +10,14 @@ from storage.tables.memories import Memory
 SMALLEST_LOOSE_GROUP = 5
 WORDS_FOR_LOOSE_MATCH = 6
 # One such word turns a sentence round, so it is never the word that two duplicates may differ in.
-_PIVOTS = {
-    "not",
-    "no",
-    "never",
-    "passed",
-    "passes",
-    "failed",
-    "fails",
-    "accepted",
-    "rejected",
-    "always",
-    "done",
-}
+_KEY_WORDS = {"not", "no", "never", "always", "done", "accepted", "rejected"}
+_KEY_WORDS |= {"passed", "passes", "failed", "fails"}
 _CUES = r"\b(?:now|no longer|any ?more|instead|moved|changed|switched|renamed|replaced|migrated|currently)\b"
 # Verbs that give their subject one value at a time. "Likes" and "has" do not.
 _ONE_VALUE = r"\b(?:is|are|was|uses?|runs?|lives?|listens?|prefers?|requires?|defaults to|goes|go"
 _ONE_VALUE += r"|happens?|works?|moved|changed|switched|migrated)\b|="
-_FILLERS = {
-    "the",
-    "a",
-    "an",
-    "our",
-    "my",
-    "its",
-    "to",
-    "on",
-    "at",
-    "in",
-    "of",
-    "has",
-    "have",
-    "been",
-    "for",
-    "from",
-}
+_FILLERS = {"the", "a", "an", "our", "my", "its", "has", "have", "been"}
+_FILLERS |= {"to", "on", "at", "in", "of", "for", "from"}
 
 
 def duplicate_groups(memories: Iterable[Memory]) -> list[list[Memory]]:
@@ -55,7 +28,7 @@ def duplicate_groups(memories: Iterable[Memory]) -> list[list[Memory]]:
             memory.store,
             memory.project,
             # A fact is the same fact, whichever thought the agent learned it at.
-            memory.thread * (memory.source != "agent"),
+            "" if memory.source == "agent" else memory.thread,
             memory.author,
             " ".join(memory.text.casefold().split()).rstrip(".!"),
         ].append(memory)
@@ -85,7 +58,7 @@ def _variants(words: list[str]) -> Iterator[list[str]]:
     yield words
     if WORDS_FOR_LOOSE_MATCH <= len(words) <= 60:
         yield from (
-            words[:index] + words[index + 1 :] for index, word in enumerate(words) if word not in _PIVOTS
+            words[:index] + words[index + 1 :] for index, word in enumerate(words) if word not in _KEY_WORDS
         )
 
 

@@ -31,7 +31,7 @@ def learn_procedures(life: Life) -> dict[str, int]:
 
 
 def relearn(life: Life, db: Connection, thread: str) -> None:
-    """After a verdict was taken back, so that no procedure goes on counting it until the night."""
+    """Rewrites a thread's procedure at once, after a verdict that it counted was taken back."""
     if memories.versions_of_procedure(db, thread):
         _learn(life, db, [thread])
 

@@ -62,7 +62,7 @@ class Recalled:
 
 
 class Recall:
-    """Keep one for many searches. It notices changes by itself."""
+    """Searches memory. Reuse one for many searches: it reloads when memories change."""
 
     def __init__(self, life: Life) -> None:
         self._life, encoder = life, None
@@ -143,16 +143,17 @@ class Recall:
         if filters.until:
             allowed &= columns["at"] <= filters.until.timestamp()
         if filters.project is not None:
-            names = {filters.project, *[""] * filters.to_volunteer} & self._projects.keys()
+            names = {filters.project, ""} if filters.to_volunteer else {filters.project}
             allowed &= np.isin(
-                columns["project"], np.array([self._projects[name] for name in names], np.uint64)
+                columns["project"],
+                np.array([self._projects[name] for name in names & self._projects.keys()], np.uint64),
             )
         if filters.to_volunteer:
             allowed &= ~columns["archived"] & ~columns["pinned"] & (self.retention() >= decay.FADED_BELOW)
         return allowed
 
     def _best(self, candidates: np.ndarray, scores: np.ndarray, limit: int, allowed: np.ndarray) -> list[int]:
-        """One of each set of duplicates, and a replaced fact only after the one that replaced it."""
+        """The rows to show: one of each set of duplicates, and a replaced fact only after its successor."""
         ids, merged, replaced = (self.columns[name] for name in ("id", "merged_into", "replaced_by"))
         if len(candidates) > (enough := 1000 + 20 * limit):
             candidates = candidates[np.argpartition(-scores[candidates], enough)[:enough]]

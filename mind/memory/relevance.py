@@ -11,8 +11,8 @@ CANDIDATES = 40
 SHARED_TERMS, CLOSE_IN_MEANING = 0.3, 0.35
 
 
-def bearing_on(life: Life, task: str, project: str) -> list[Memory]:
-    """The best first."""
+def relevant_to(life: Life, task: str, project: str) -> list[Memory]:
+    """The memories that are relevant to the task, best first."""
     recall = Recall(life)
     found = recall.search(task, CANDIDATES, Filters(project=project, to_volunteer=True))
     with life.database.lease() as db:
@@ -20,7 +20,7 @@ def bearing_on(life: Life, task: str, project: str) -> list[Memory]:
     asked, encoder = set(terms_of(task)), recall.index.encoder
     meaning = encoder.encode_one(task) if encoder and candidates else None
 
-    def bears(gist: str) -> bool:
+    def is_relevant(gist: str) -> bool:
         said = set(terms_of(gist))
         if len(asked & said) >= max(1, SHARED_TERMS * min(len(asked), len(said))):
             return True
@@ -28,4 +28,4 @@ def bearing_on(life: Life, task: str, project: str) -> list[Memory]:
             encoder and meaning is not None and encoder.encode_one(gist) @ meaning >= CLOSE_IN_MEANING
         )
 
-    return [memory for memory in candidates if bears(memory.own_words)]
+    return [memory for memory in candidates if is_relevant(memory.own_words)]

@@ -24,13 +24,12 @@ def thread_of(project: str | None, thought: str | None) -> str:
     return f"{project or ''}:{thought}"
 
 
-def reworking(life: Life) -> AbstractContextManager[object]:
-    """For whoever reads all memories and then changes some, so that a merge cannot undo a forgetting, nor a
-    forgetting take a new pin."""
+def memories_lock(life: Life) -> AbstractContextManager[object]:
+    """The lock for reading all memories and then changing some, as merging and forgetting do. Pinning waits."""
     return lock(life.home, "memories")
 
 
-def everything(life: Life) -> list[Memory]:
+def load_all(life: Life) -> list[Memory]:
     found: list[Memory] = []
     while True:
         with life.database.lease() as db:
@@ -41,9 +40,11 @@ def everything(life: Life) -> list[Memory]:
 
 
 def without(forgotten: Forgotten, memory: Memory) -> Memory:
-    """A copy with gaps for what was forgotten. The agent's statement loses only a whole passage, since it may be
-    a correction of one word in it."""
-    if memory.is_record or (memory.source == "agent" and forgotten.is_whole_in(memory.text)):
+    """A copy with gaps for forgotten words.
+
+    A statement of the agent's loses only a whole passage, since it may correct one word of it.
+    """
+    if memory.is_record or (memory.source == "agent" and forgotten.has_passage_in(memory.text)):
         return replace(memory, text=forgotten.taken_from(memory.text), gist=forgotten.taken_from(memory.gist))
     return memory
 
@@ -53,15 +54,15 @@ def has_nothing_left(memory: Memory) -> bool:
 
 
 def take_back_forgetting(db: Connection, said: str) -> None:
-    """The human has said it again."""
+    """Lets these words be told again, because the human has repeated them."""
     traces.remove(db, trace_of(said).digest)
 
 
 def store(life: Life, db: Connection, memory: Memory) -> int | None:
-    """Its id, or None if all that it says was forgotten."""
+    """Stores a memory, masked and without forgotten words. Returns its id, or None if nothing was left."""
     forgotten = Forgotten.load(db)
     memory = replace(memory, text=mask_secrets(memory.text.strip()), gist=mask_secrets(memory.gist))
-    if forgotten.is_just(memory.own_words):
+    if forgotten.equals_passage(memory.own_words):
         return None
     memory = without(forgotten, memory)
     if memory.source != "human" and has_nothing_left(memory):
@@ -131,7 +132,7 @@ def find(db: Connection, memory_id: int) -> Memory:
 
 
 def pin(life: Life, memory_id: int, pinned: bool) -> Memory:
-    with reworking(life), life.database.lease() as db:
+    with memories_lock(life), life.database.lease() as db:
         memory = find(db, memory_id)
         if not (pinned or memory.pinned):
             return memory

@@ -74,7 +74,7 @@ def pins(life: Life, db: Connection) -> list[Pin]:
 
 
 def require_room(life: Life, db: Connection, memory: Memory) -> None:
-    """In every prompt that it belongs in, and without pushing another rule out."""
+    """Refuses a pin that would not fit, beside the other rules, in every prompt that it belongs in."""
     pinned = [memory, *(rule for rule in memories.pinned(db) if rule.id != memory.id)]
     room = life.config.memory.prompt_characters
     for project in [memory.project] if memory.project else sorted({rule.project for rule in pinned}):

@@ -20,7 +20,10 @@ MOST_OF_A_KIND = 2000
 def enter(
     life: Life, survey: Survey, tree: Tree, seen: dict[str, list[Sighting]], unchanged: set[str]
 ) -> None:
-    """A lead stays as it is if its source could not be read, or is in `unchanged` and was not read."""
+    """Saves a survey and updates its leads.
+
+    A lead stays as it is if its source could not be read, or is in `unchanged` and was not read.
+    """
     outlived = _outlived_their_work(life, survey)
     # Where two sources see one thing, the first has it.
     sighted = {(s.kind, s.key): (source, s) for source in reversed(seen) for s in seen[source]}
@@ -28,7 +31,7 @@ def enter(
     with life.database.lease() as db:
         known = {(lead.kind, lead.key): lead for lead in leads.of_project(db, survey.project)}
         tries, next_id = leads.tries_in(db, survey.project), LEADS.next_id(db)
-        homeless = _by_words(
+        orphans = _grouped(
             lead
             for identity, lead in known.items()
             if identity not in sighted and lead.path and not tree.has(lead.path)
@@ -37,11 +40,12 @@ def enter(
         changed, kept, left_out = list[Lead](), Counter[str](), Counter[str]()
         for identity, (source, sighting) in sorted(sighted.items(), key=lambda pair: -pair[1][1].strength):
             kept[sighting.kind] += 1
-            if identity not in known and (renamed := homeless.get(_words(sighting))):
+            if identity not in known and (renamed := orphans.get(_without_path(sighting))):
                 identity = sighting.kind, renamed.pop(0).key
             if lead := known.pop(identity, None):
                 now = _seen_again(life, lead, source, sighting, tries.get(lead.id, []), lead.id in outlived)
-                changed += [now] * (now != lead)
+                if now != lead:
+                    changed.append(now)
             elif kept[sighting.kind] > MOST_OF_A_KIND:
                 left_out[sighting.kind] += 1
             else:
@@ -53,16 +57,16 @@ def enter(
         SURVEYS.save(db, survey)
 
 
-def _words(found: Lead | Sighting) -> tuple[str, str]:
-    """What stays of a lead when its file is renamed, which its key does not."""
+def _without_path(found: Lead | Sighting) -> tuple[str, str]:
+    """Identifies a lead without its path, so that it is recognised after its file is renamed."""
     return found.kind, found.text.replace(found.path, "")
 
 
-def _by_words(homeless: Iterable[Lead]) -> dict[tuple[str, str], list[Lead]]:
-    """Twins are in the order in which `enter` meets their sightings."""
+def _grouped(orphans: Iterable[Lead]) -> dict[tuple[str, str], list[Lead]]:
+    """Groups leads by `_without_path`, strongest first, as `enter` meets their sightings."""
     grouped: dict[tuple[str, str], list[Lead]] = {}
-    for lead in sorted(homeless, key=lambda lead: -lead.strength):
-        grouped.setdefault(_words(lead), []).append(lead)
+    for lead in sorted(orphans, key=lambda lead: -lead.strength):
+        grouped.setdefault(_without_path(lead), []).append(lead)
     return grouped
 
 
@@ -93,7 +97,7 @@ def _seen_again(
 
 
 def _outlived_their_work(life: Life, survey: Survey) -> set[int]:
-    """The leads whose accepted work is in the base. If one is still seen there, more is left to do."""
+    """The ids of leads whose accepted work is in the base. If one is still seen there, more is left to do."""
     with life.database.lease() as db:
         last = {lead: tries[-1] for lead, tries in leads.tries_in(db, survey.project).items()}
         accepted = LEADS.with_keys(db, [lead for lead, one in last.items() if one.verdict == "accepted"])

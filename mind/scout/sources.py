@@ -24,7 +24,7 @@ BACKLOG, ISSUES = "work.backlog", "work.issue_label"
 
 @dataclass
 class Readings:
-    """By source."""
+    """What each source showed, or why it could not be read."""
 
     seen: dict[str, list[Sighting]] = field(default_factory=dict)
     unread: dict[str, str] = field(default_factory=dict)
@@ -41,7 +41,7 @@ def in_files(tree: Tree) -> list[Sighting]:
 
 
 def in_backlog(project: Project, commit: str) -> list[Sighting]:
-    """As it is in the commit. A file that git does not have is read where it lies."""
+    """The backlog's items as of the commit, or from the disk if git does not track the file."""
     folder, path = str(project.path), Path(str(project.path), os.path.expanduser(project.backlog))
     name = os.path.relpath(path, folder)
     entry = "" if name.startswith("..") else git(folder, "ls-tree", commit, "--", f":(literal){name}")
@@ -81,17 +81,20 @@ def _in_reports(tree: Tree, folder: str, pattern: str) -> list[Sighting]:
 
 
 def _in_report(tree: Tree, folder: str, path: str) -> list[Sighting]:
-    """The check did not write it, so it may be about older code."""
+    """The sightings in a report that the check did not write, each noted as possibly out of date."""
     sightings, file = reports.read(tree, path, folder), os.path.join(folder, path)
     written = date.fromtimestamp(os.path.getmtime(file))
     origin = f"From {os.path.relpath(file, folder)} of {written}, which may be out of date."
     return [replace(sighting, evidence=f"{origin}\n{sighting.evidence}") for sighting in sightings]
 
 
-def read_what_is_pointed_to(
+def read_configured(
     readings: Readings, project: Project, tree: Tree, commit: str, written: dict[str, str]
 ) -> None:
-    """`written` has the reports that came with the check, as in `Checked.reports`."""
+    """Reads the backlog, issues and reports that the settings name.
+
+    `written` has the reports that came with the check, as in `Checked.reports`.
+    """
     if project.backlog:
         readings.read(BACKLOG, partial(in_backlog, project, commit))
     if project.issue_label:

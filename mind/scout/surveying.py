@@ -36,12 +36,12 @@ def survey(life: Life, path: str, depth: Depth = "thorough") -> Survey:
 
 
 def before_the_night(life: Life, path: str) -> Survey:
-    """While everything is paused, none of the project's code is run."""
+    """The nightly survey. While the home is paused, it runs none of the project's code."""
     return survey(life, path, "glance" if read_pause(life.home).reason else "thorough")
 
 
 def freshen(life: Life, kinds: set[LeadKind], *, is_in_a_hurry: bool) -> None:
-    """Before a draw, for the projects that have changed since their survey. In a hurry it waits for no check."""
+    """Surveys the projects that have changed since their last survey. In a hurry it runs no check."""
     depth: Depth = "glance" if is_in_a_hurry or kinds.isdisjoint(_FROM_THE_CHECK) else "look"
     with suppress(Timeout), lock(life.home, "survey", 0 if is_in_a_hurry else -1):
         for project in map(life.config.project, life.config.work.projects):
@@ -80,9 +80,7 @@ def _survey(life: Life, project: Project, depth: Depth) -> Survey:
             return SURVEYS.save(db, result)
     readings.read(FILES, partial(sources.in_files, tree))
     checked = _read_check(life, project, result.commit, depth, readings) if project.check else None
-    sources.read_what_is_pointed_to(
-        readings, project, tree, result.commit, checked.reports if checked else {}
-    )
+    sources.read_configured(readings, project, tree, result.commit, checked.reports if checked else {})
     if CHECK in readings.unread:
         # It may be the check that writes them.
         for source in map(sources.report_source, project.reports):

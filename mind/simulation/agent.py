@@ -26,7 +26,7 @@ class ScriptedPrograms:
     ) -> None:
         """`spend` lets the session's time pass."""
         self._life, self._human, self._rng, self._spend = life, human, rng, spend
-        self._mishap = 1.0
+        self._roll = 1.0
 
     def launch(self, assignment: Assignment) -> Launch:
         return Launch([])
@@ -35,11 +35,11 @@ class ScriptedPrograms:
         self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
     ) -> tuple[Finished, Report]:
         rng, thought = self._rng, thought_of(self._life, session)
-        self._mishap = 1 if self._human.will_like(session) else rng.random()
+        self._roll = 1 if self._human.will_like(session) else rng.random()
         lines, subject = script()[thought.kind], any_subject(rng)
         message = lines["says" if thought.produces == "change" else "asks"].format(subject=subject)
         message = message[0].upper() + message[1:]
-        if self._mishap < DOES_NOTHING:
+        if self._roll < DOES_NOTHING:
             message = "I found nothing worth changing." if thought.produces == "change" else ""
         elif thought.produces == "change":
             path = Path(assignment.folder, lines["file"].format(subject=subject))
@@ -55,5 +55,5 @@ class ScriptedPrograms:
     def run_line(
         self, session: Session, argv: Sequence[str], folder: str, env: Mapping[str, str], seconds: float
     ) -> Finished:
-        fails = self._mishap < DOES_NOTHING + FAILS_CHECK
+        fails = self._roll < DOES_NOTHING + FAILS_CHECK
         return Finished("exited", int(fails), "1 failed, 41 passed" if fails else "42 passed", "", 0)

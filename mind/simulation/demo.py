@@ -16,9 +16,9 @@ from mind.session.choosing import commitments
 from mind.session.programs import Programs
 from mind.session.records import new_session
 from mind.simulation.agent import HOST
-from mind.simulation.living import SCRIPTED, Lived, Simulation, copy_settings, let_thoughts_run_anywhere
+from mind.simulation.living import SCRIPTED, SessionRow, Simulation, copy_settings, let_thoughts_run_anywhere
 from mind.simulation.script import any_subject, script
-from mind.simulation.shop import Shop, ShopPrograms, play
+from mind.simulation.shop import Shop, ShopPrograms, demo_script
 from mind.work import agenda
 from safety.effects.calls import ToolCall
 from safety.guard import Judgement
@@ -51,8 +51,8 @@ def demo_home(home: Home) -> Home:
     return home if home.is_demo else Home(home.path("demo"))
 
 
-def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[Lived]:
-    """Replaces the last demo. Yields a row for each session, and is done when it is exhausted."""
+def fill(like: Life, seed: int, days: int, tastes: Mapping[str, float] | None = None) -> Iterator[SessionRow]:
+    """Builds a new demo home in place of the last. Yields a row for each session; consume them all."""
     home, now = Home(like.home.path("demo")), like.now()
     if like.home.is_demo or (Path(home.root).exists() and not home.is_demo):
         raise IntrusiveError(
@@ -91,14 +91,14 @@ class _Demo(Simulation):
             let_thoughts_run_anywhere(self.life.home, self._like)
         self.life.read_settings()
 
-    def live_last_day(self) -> list[Lived]:
-        """Its night plays every scene, even if the schedule has no room for them all."""
-        self._shop.found()
+    def live_last_day(self) -> list[SessionRow]:
+        """Simulates the last day, whose night plays every scene in the shop, whatever the schedule has room for."""
+        self._shop.create()
         # The shop is not listed yet, so only the scenes work there.
         shop = {"path": self._shop.path, **self._shop.settings}
         self.configure({"budget": SCRIPTED["budget"], "work": {"overrides": [shop]}})
         survey(self.life, self._shop.path, "look")
-        self._scenes = [*play()["scenes"]]
+        self._scenes = [*demo_script()["scenes"]]
         rows = self.live_day()
         while self._scenes:
             if (session := self.hold("night", None)) is None:
@@ -109,7 +109,7 @@ class _Demo(Simulation):
     def hold(
         self, slot: Slot, planned_at: datetime | None, programs: Programs | None = None
     ) -> Session | None:
-        if slot == "day" or not self._scenes or self._has_other_business():
+        if slot == "day" or not self._scenes or self._has_commitments():
             return super().hold(slot, planned_at, programs)
         scene, self.now = self._scenes.pop(0), planned_at or self.now
         with self.database.lease() as db:
@@ -117,8 +117,8 @@ class _Demo(Simulation):
         put_on_agenda(self.life, lead.id, scene["asks"])
         return super().hold(slot, planned_at, ShopPrograms(self.life, scene, self._wait))
 
-    def _has_other_business(self) -> bool:
-        """Such as a granted request, which would come before the scene."""
+    def _has_commitments(self) -> bool:
+        """Whether something, such as a granted request, would be taken before the next scene."""
         with self.database.lease() as db:
             return any(commitments(self.life, db, new_session(self.life, db, "night")))
 
@@ -130,7 +130,7 @@ class _Demo(Simulation):
         super().pass_time(session, span)
 
     def make_calls(self, session: Session | None, count: int) -> None:
-        """With no session they are the human's own, which the guard only observes."""
+        """Logs made-up tool calls with the guard's real verdicts. With no session they count as the human's."""
         everyday, rng = script()["everyday_calls"], self.rng
         for line in rng.choices(everyday, [rank**-1.7 for rank in range(1, len(everyday) + 1)], k=count):
             roll = rng.random()
@@ -158,7 +158,7 @@ class _Demo(Simulation):
     def finish(self) -> None:
         self.human.go_through_review()
         self.configure({"work": {"projects": [self._shop.path], **self._shop.settings}})
-        self._shop.have_mishap()
+        self._shop.delete_notes()
         for text in script()["agenda"]:
             agenda.add(self.life, text, None, "medium", None)
         for step in STEPS.values():

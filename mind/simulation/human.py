@@ -26,7 +26,7 @@ def any_tastes(thoughts: Iterable[str], rng: Random) -> dict[str, float]:
 
 
 def read_tastes(path: Path, thoughts: Iterable[str]) -> dict[str, float]:
-    """A JSON object, or TOML in a file that is named so."""
+    """Reads each thought's chance of acceptance, from JSON or from a .toml file."""
     text, known = read_text(path), list(thoughts)
     try:
         given = parse_toml(text, path) if path.suffix.lower() == ".toml" else json.loads(text)
@@ -44,7 +44,7 @@ def read_tastes(path: Path, thoughts: Iterable[str]) -> dict[str, float]:
 
 class Human:
     def __init__(self, life: Life, tastes: Mapping[str, float], rng: Random, visit_every: int = 1) -> None:
-        """They go through the review every so many days, or with 0 never."""
+        """`visit_every` is the number of days between their reviews, or 0 for never."""
         self.tastes, self._visit_every = tastes, visit_every
         self._life, self._rng = life, rng
         self._liked: set[int] = set()
@@ -57,8 +57,8 @@ class Human:
     def likes(self, session: int) -> bool:
         return session in self._liked
 
-    def hear_of(self, session: Session) -> None:
-        """Lifts a pause. Only one who comes every day rates a message."""
+    def react_to(self, session: Session) -> None:
+        """Rates a finished pop-in, if the human comes daily, and lifts any pause."""
         if self._visit_every == 1 and session.status == "done" and not session.changes:
             review.rate(self._life, session.id, session.id in self._liked)
         if read_pause(self._life.home).reason:

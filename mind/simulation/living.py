@@ -39,7 +39,7 @@ SCRIPTED = {
 
 
 @dataclass(frozen=True)
-class Lived:
+class SessionRow:
     """One simulated session. Days are numbered from 1."""
 
     day: int
@@ -97,8 +97,8 @@ class Simulation:
         self.last_cycle = Cycle()
         self._programs = ScriptedPrograms(self.life, self.human, self.rng, self.pass_time)
 
-    def live_day(self, until: datetime | None = None) -> list[Lived]:
-        """From one ritual to the next. Returns a row for each session."""
+    def live_day(self, until: datetime | None = None) -> list[SessionRow]:
+        """Simulates from one ritual to the next. Returns a row for each session."""
         self.begin_day()
         if self.human.visits_on(self._day_number):
             self.human.go_through_review()
@@ -111,7 +111,7 @@ class Simulation:
         self.now = ritual_time(self.day, self.life.config.schedule)
         self.mood = ritual.hold(self.life, Signs()).mood
 
-    def hold_sessions(self, until: datetime | None = None) -> list[Lived]:
+    def hold_sessions(self, until: datetime | None = None) -> list[SessionRow]:
         with self.database.lease() as db:
             plan = [planned for planned in pending_plan(db) if until is None or planned.planned_at < until]
         held = (self.hold(planned.slot, planned.planned_at) for planned in plan)
@@ -120,17 +120,17 @@ class Simulation:
     def hold(
         self, slot: Slot, planned_at: datetime | None, programs: Programs | None = None
     ) -> Session | None:
-        """None if no agent was started."""
+        """Holds one session. Returns None if no agent was started."""
         self.now = planned_at or self.now
         session = hold_session(self.life, slot, planned_at, programs=programs or self._programs)
         if session is None or not session.dispatched:
             return None
-        self.human.hear_of(session)
+        self.human.react_to(session)
         return session
 
-    def row_for(self, session: Session) -> Lived:
+    def row_for(self, session: Session) -> SessionRow:
         is_liked = self.human.likes(session.id)
-        return Lived(self._day_number, str(session.thought), session.slot, str(session.mood), is_liked)
+        return SessionRow(self._day_number, str(session.thought), session.slot, str(session.mood), is_liked)
 
     def pass_time(self, session: Session, span: timedelta) -> None:
         self.now += span

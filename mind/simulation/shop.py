@@ -32,8 +32,8 @@ _TURN_SECONDS, _TURN_USD = 150, 0.21
 
 
 @cache
-def play() -> dict[str, Any]:
-    """Not through `read_toml`, which would put the names of files in lower case."""
+def demo_script() -> dict[str, Any]:
+    """The demo's script. `read_toml` would put its file names in lower case."""
     return tomllib.loads((presets.FOLDER / "demo.toml").read_text(encoding="utf-8"))
 
 
@@ -45,10 +45,10 @@ class Shop:
         python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
         self.settings = {"check": f"{python} -m unittest", "backlog": "BACKLOG.md", "repairs": 1}
 
-    def found(self) -> None:
-        """With a commit on each of the days before now."""
+    def create(self) -> None:
+        """Creates the repository, with a commit on each of the last few days."""
         git(self.path, "init", "--quiet", "--initial-branch=main", "--template=")
-        commits = play()["commits"]
+        commits = demo_script()["commits"]
         for number, commit in enumerate(commits):
             owner = _OWNER | {"DATE": f"{self._life.now() - timedelta(len(commits) - number):%FT%T%z}"}
             env = {f"GIT_{role}_{key}": owner[key] for role in ("AUTHOR", "COMMITTER") for key in owner}
@@ -56,9 +56,9 @@ class Shop:
             git(self.path, "add", "--force", "--", *commit["files"])
             git(self.path, "commit", "--quiet", "--message", commit["message"], env=env)
 
-    def have_mishap(self) -> None:
-        """The guard sees the command, and undo saves the files. They are then deleted without any shell."""
-        home, mishap = self._life.home, play()["mishap"]
+    def delete_notes(self) -> None:
+        """Deletes untracked files after showing the guard an `rm`, so that undo has something to restore."""
+        home, mishap = self._life.home, demo_script()["mishap"]
         self._write(mishap["files"])
         call = _call(self.path, "Bash", command=mishap["command"])
         _show_guard(home, call, "", self._life.now(), Saver(home))

@@ -32,7 +32,7 @@ from storage.tables.decisions import load_spool
 
 
 def export(life: Life, folder: Path) -> Manifest:
-    """A failure leaves the folder empty."""
+    """Writes the home to a folder, which a failure leaves empty."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise IntrusiveError(f"{folder} is not an empty folder. Name a new one.")
     if folder.resolve().is_relative_to(life.home.path(layout.WORK)):
@@ -119,7 +119,7 @@ class _Export:
         return count
 
     def _write_journal(self, frozen: Database) -> None:
-        """For people only. A restored home writes it again from the records."""
+        """Writes the journal for people to read. An import ignores it."""
         life = Life(self._life.home, self._life.now, database=frozen)
         title = f"# {life.config.agent.name}'s journal{' (simulated)' if life.home.is_demo else ''}"
         # Two spaces end a line in Markdown.
@@ -148,7 +148,7 @@ class _Export:
         self._copy(layout.FAMILIAR_SNAPSHOT, can_be_edited=False)
 
     def _write_work(self) -> None:
-        """A scratch folder has notes beside it. A worktree has none, and its work is on a branch in the project."""
+        """Copies scratch folders with their notes. A worktree's work is on a branch in its project."""
         for folder in sorted(path for path in (self._home / layout.WORK).glob("*") if path.is_dir()):
             name = f"{layout.WORK}/{folder.name}"
             if Path(f"{folder}.json").exists():
@@ -172,7 +172,7 @@ class _Export:
                 yield name
 
     def _copy(self, name: str, *, can_be_edited: bool = True) -> None:
-        """A file that is not there, or that a running session has just deleted, is passed over."""
+        """Copies a file, unless it is missing, as when a running session has just deleted it."""
         with suppress(FileNotFoundError), open(self._home / name, "rb") as source:
             facts = os.fstat(source.fileno())
             if has_secret := facts.st_size > 0 and self._holds_secret(source):

@@ -88,7 +88,7 @@ def _latest_sound_backup(home: Home) -> tuple[Path, list[str]]:
 
 
 def catch_up(db: Connection, home: Home, config: Config, now: datetime) -> list[str]:
-    """Keeps older records from giving out an id, a planned time or an approval again. Returns what to tell."""
+    """Advances restored records, so that no id, planned time or approval is used twice. Returns notes to show."""
     known = SESSIONS.select(db)
     used, notes = _survey_work(home, config, known)
     used += [*_names_in(home.path("guard", "sessions")), *_spooled_sessions(home)]
@@ -117,7 +117,7 @@ def catch_up(db: Connection, home: Home, config: Config, now: datetime) -> list[
 
 
 def _survey_work(home: Home, config: Config, known: list[Session]) -> tuple[list[str], list[str]]:
-    """The names of folders and refs, which start with a session's id, and a note on each that no record has."""
+    """Lists the work folders and refs, whose names start with a session's id, and a note on each with no record."""
     folders = sorted(path for path in Path(home.path("work")).glob("*") if path.is_dir())
     names, notes = [folder.name for folder in folders], []
     recorded = {os.path.basename(session.folder) for session in known if session.folder}

@@ -41,7 +41,7 @@ _RIVALS = {
 
 
 def is_export(folder: Path) -> bool:
-    """Also one that was cut short before its manifest, so that `restore` can say so."""
+    """Whether the folder is an export, even one that was cut short before its manifest."""
     has_ours = (folder / "config.toml").is_file() or (folder / layout.TABLES).is_dir()
     return (folder / layout.TABLES / "sessions.jsonl").is_file() or (
         has_ours and (folder / layout.MANIFEST).is_file()
@@ -113,7 +113,7 @@ def _check_settings(exported: Home) -> Config:
 
 
 def _load_tables(db: Connection, folder: Path, manifest: Manifest) -> None:
-    """Into the schema that they were written from, which the migrations then bring up to date."""
+    """Loads the tables into the schema that they were written from, and migrates them."""
     tables = dump.table_names(db)
     for table in sorted(manifest.rows.keys() ^ set(tables)):
         problem = "is missing" if table in tables else "is not a table"
@@ -132,7 +132,7 @@ def _load_tables(db: Connection, folder: Path, manifest: Manifest) -> None:
 
 @contextmanager
 def _alone_in(home: Home, dry_run: bool) -> Iterator[None]:
-    """Taking a lock creates its file, so a dry run takes only those that someone could be holding."""
+    """Takes the home's locks. Taking one creates its file, so a dry run takes only those that exist."""
     if not dry_run:
         autostart.dismiss(home)
     with ExitStack() as locks:
@@ -150,7 +150,10 @@ def _alone_in(home: Home, dry_run: bool) -> Iterator[None]:
 
 
 def _is_there_already(db: Connection, home: Home, manifest: Manifest) -> bool:
-    """Refuses a home with other records, because ids and trust from two lives cannot be merged."""
+    """Whether the home already has this export.
+
+    It refuses one with other records, since two homes' ids and trust cannot be merged.
+    """
     records, marker = {}, home.path(_RESTORED_FROM)
     if os.path.exists(home.database):
         was_restored = os.path.exists(marker) and read_text(marker) == manifest.fingerprint
@@ -182,10 +185,11 @@ def _advice(db: Connection, config: Config, manifest: Manifest) -> list[str]:
     waiting = rebuild.projects_awaiting_review(db)
     for project in dict.fromkeys([*waiting, *config.work.projects]):
         if not os.path.isdir(project):
-            loss = " Its waiting work is on its intrusive/ branches, and cannot be accepted without them."
-            notes.append(
-                f"The project {project} is not here. Put it there, or a link to it.{loss * (project in waiting)}"
-            )
+            notes.append(f"The project {project} is not here. Put it there, or a link to it.")
+            if project in waiting:
+                notes[-1] += (
+                    " Its waiting work is on its intrusive/ branches, and cannot be accepted without them."
+                )
     return [
         *notes,
         "Stop the old home before `intrusive up`, or both will hold the same planned sessions.",
@@ -194,7 +198,7 @@ def _advice(db: Connection, config: Config, manifest: Manifest) -> list[str]:
 
 
 def _move_in(home: Home, folder: Path, manifest: Manifest, draft: str, is_lost: bool) -> list[str]:
-    """The database comes last, so that an import that was killed can simply be run again."""
+    """Puts the files in place, the database last, so that an import that was killed can be run again."""
     os.chmod(home.root, 0o700)
     # Work that outlived its database stays where git and the human know it, unless the export has its own copy.
     exported = {
@@ -217,7 +221,7 @@ def _move_in(home: Home, folder: Path, manifest: Manifest, draft: str, is_lost: 
 
 
 def _set_aside(home: Home, work: list[str]) -> list[str]:
-    """Even an unused home may have settings that someone took trouble over."""
+    """Keeps the settings that the import would overwrite, since even an unused home may have been set up with care."""
     shutil.rmtree(home.path("index"), ignore_errors=True)
     database = os.path.basename(home.database)
     names = (*layout.SETTINGS, *layout.STATE, *work, database, f"{database}.wal", _RESTORED_FROM)

@@ -30,7 +30,10 @@ _NIGHTLY = "nightly-%Y-%m-%dT%H%M%SZ.duckdb"
 
 
 def back_up(database: Database, now: datetime) -> Path:
-    """Row by row, so that damage is met and not copied. Older backups go only once this one has been read back."""
+    """Copies the database row by row, so that damage is found.
+
+    Older backups go only once this one has been read back.
+    """
     folder = Path(database.home.folder("backups"))
     draft, backup = folder / "nightly.new", folder / now.astimezone(UTC).strftime(_NIGHTLY)
     _remove(draft)
@@ -63,7 +66,7 @@ def _remove(database: Path) -> None:
 
 
 def newest_first(home: Home) -> list[Path]:
-    """Those made before a migration too."""
+    """All backups, including those made before a migration."""
     return sorted(Path(home.path("backups")).glob("*.duckdb"), key=taken_at, reverse=True)
 
 
@@ -75,7 +78,7 @@ def taken_at(backup: Path) -> datetime:
 
 
 def fault_in(path: Path) -> str:
-    """Reads all of a database and changes nothing. Empty if it is sound."""
+    """What is wrong with a database file, or empty if it is sound. It reads every row, and changes nothing."""
     try:
         with connect(":memory:") as db:
             attach(db, str(path), "examined", read_only=True)
@@ -91,7 +94,7 @@ def fault_in(path: Path) -> str:
 
 
 def is_lost(home: Home, had_database: bool) -> bool:
-    """For the holder of the lock."""
+    """Whether the database is damaged, or missing though there was one. Hold the database lock."""
     if not os.path.exists(home.database):
         return had_database
     return bool(damage.verdict(home) or fault_in(Path(home.database)))
@@ -99,7 +102,10 @@ def is_lost(home: Home, had_database: bool) -> bool:
 
 @contextmanager
 def going_back(home: Home, backup: Path | None, aside: list[Path]) -> Iterator[Connection]:
-    """For the holder of the lock. Yields the database to be. What it replaces is kept, and added to `aside`."""
+    """Yields a new database, from the backup if there is one, and then swaps it in.
+
+    Hold the database lock. The files that it replaces are kept, and added to `aside`.
+    """
     with building(home) as draft:
         if backup:
             shutil.copyfile(backup, draft)

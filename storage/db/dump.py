@@ -14,7 +14,7 @@ _BATCH = 5000
 
 @contextmanager
 def snapshot(database: Database) -> Iterator[Database]:
-    """A private copy, to read at leisure. The real one is held only while its file is copied."""
+    """Yields a private copy of the database. The real one is locked only while its file is copied."""
     with TemporaryDirectory(prefix=SNAPSHOT_PREFIX, dir=database.home.folder("run")) as folder:
         copy = Home(folder)
         with database.lease():
@@ -31,7 +31,7 @@ def table_names(db: Connection, catalog: str | None = None) -> list[str]:
 
 
 def json_rows(db: Connection, table: str) -> Iterator[list[str]]:
-    """In batches, so that memory stays flat."""
+    """A table's rows as JSON, in batches so that memory stays flat."""
     db.execute("SET memory_limit = '200MB'")
     rows = db.execute(f'SELECT to_json(whole_row) FROM "{table}" whole_row')
     while batch := rows.fetchmany(_BATCH):
@@ -39,6 +39,6 @@ def json_rows(db: Connection, table: str) -> Iterator[list[str]]:
 
 
 def sequences(db: Connection) -> dict[str, int]:
-    """The last number that each has given out."""
+    """The last number that each sequence has given out."""
     sql = "SELECT sequence_name, greatest(last_value, start_value - 1) FROM duckdb_sequences()"
     return dict(db.execute(sql).fetchall())

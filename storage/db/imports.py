@@ -27,7 +27,7 @@ class Holdings:
 
 
 def holdings_of(home: Home) -> Holdings:
-    """Creates and migrates nothing, so that a dry run can ask."""
+    """What the home already holds. It creates and migrates nothing, so a dry run can call it."""
     if not os.path.exists(home.database):
         return Holdings()
     could_be_in_use = os.path.exists(home.path("run", "database.lock"))
@@ -68,7 +68,7 @@ def add_numbered(db: Connection, table: Table[Any], records: Sequence[Any]) -> N
 
 
 def add_sessions(db: Connection, sessions: Sequence[Session]) -> None:
-    """The highest id means the latest session, so those from before it are numbered downwards from -1."""
+    """Adds imported sessions. Ids follow time, so those older than the home's latest are numbered down from -1."""
     last_at = _last_session_at(db)
     [(lowest,)] = query(db, "SELECT least(min(id), 0) FROM sessions")
     in_order = sorted(sessions, key=lambda session: session.created_at)

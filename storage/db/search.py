@@ -23,7 +23,10 @@ class Search:
     until: datetime | None = None
 
     def where(self, *, texts: str, time: str, in_project: str = "project = ?") -> Where:
-        """Given the SQL for a row's texts and time, and a condition in which each `?` is the project."""
+        """Builds the condition.
+
+        `texts` and `time` are SQL for a row's columns; each `?` in `in_project` is the project.
+        """
         where = Where()
         for word in self.words.lower().split():
             where = where.also(f"contains(lower(concat_ws(' ', {texts})), ?)", word)

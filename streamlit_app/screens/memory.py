@@ -75,11 +75,8 @@ def _matches(life: Life, search: Search, store: Store | None) -> list[Memory]:
 
     filters = Filters(store, search.project, search.since, search.until)
     ids = [found.id for found in Recall(life).search(search.words, BEST_MATCHES, filters)]
-    show(
-        muted(
-            f"These are the {BEST_MATCHES} best matches. A filter finds others." * (len(ids) == BEST_MATCHES)
-        )
-    )
+    if len(ids) == BEST_MATCHES:
+        show(muted(f"These are the {BEST_MATCHES} best matches. A filter finds others."))
     return pages.memories_with(life, paging.paged(ids, MEMORIES_AT_A_TIME))
 
 

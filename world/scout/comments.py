@@ -38,7 +38,7 @@ _NOT_COMMENTS = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
 
 
 def comments_in(path: str, text: str, until: int) -> Iterator[tuple[int, str]]:
-    """Each one's offset and text, up to the offset `until`. Nothing for a language that is not known."""
+    """Each comment's offset and text, up to the offset `until`. An unknown language has none."""
     name = posixpath.basename(path)
     if syntax := _QUICK.get(name.rpartition(".")[2].lower()):
         for token in re.finditer(syntax, text, re.DOTALL):
@@ -79,7 +79,7 @@ def _lexer_for(name: str, text: str) -> Lexer | None:
 
 @lru_cache(1)
 def _languages() -> dict[str, str]:
-    """By a file's name, by `*.ending` and by `!interpreter`. Pygments' own look-up takes milliseconds a file."""
+    """Lexers by file name, `*.ending` and `!interpreter`. Pygments' own look-up takes milliseconds a file."""
     return {
         sign.lower(): aliases[0]
         for _, aliases, patterns, _ in sorted(get_all_lexers(plugins=False), reverse=True)

@@ -38,7 +38,7 @@ def from_lcov(tree: Tree, text: str, folder: str) -> list[Sighting]:
 
 
 def _records(tree: Tree, text: str, folder: str) -> Iterator[_Measured]:
-    """One at a time, since the library keeps only the last record of a file that has several."""
+    """Parses the records one at a time, since the library keeps only a file's last record."""
     *records, rest = text.split("end_of_record")
     if "SF:" in rest:
         raise ValueError("it is cut short, with no end_of_record")
@@ -73,9 +73,9 @@ def _sighting(tree: Tree, path: str, lines: dict[int, bool]) -> Sighting:
         is_in_gap = not has_run
     missed, changes = sum(map(len, gaps)), tree.changes[path]
     ranges = ", ".join(f"{gap[0]}-{gap[-1]}" if len(gap) > 1 else str(gap[0]) for gap in gaps)
-    evidence = f"Lines that did not run: {ranges}." + f" {changes} recent commits changed the file." * (
-        changes > 1
-    )
+    evidence = f"Lines that did not run: {ranges}."
+    if changes > 1:
+        evidence += f" {changes} recent commits changed the file."
     strength = 0.2 + 0.2 * min(missed / 20, 1) + 0.3 * tree.heat(path)
     text = f"No test runs {missed} of the {len(lines)} measured lines of {path}"
     return Sighting("uncovered", path, path, gaps[0][0], text, evidence, strength)

@@ -32,7 +32,7 @@ def from_junit(tree: Tree, root: Element, folder: str) -> list[Sighting]:
 
 
 def _lists_reruns(suite: Element) -> bool:
-    """pytest lists a failed attempt as if it had passed, and leaves it out of the count."""
+    """Whether the report has pytest's reruns, which are listed as passed and left out of the count."""
     count = suite.get("tests", "")
     return suite.get("name") == "pytest" and count.isdecimal() and len(suite.findall("testcase")) > int(count)
 
@@ -54,7 +54,7 @@ def _sighting(tree: Tree, kind: LeadKind, name: str, case: Element, folder: str)
 
 
 def _file_of(tree: Tree, case: Element, folder: str) -> str:
-    """Few runners name the file, but a class name often spells its path."""
+    """The test's file. Few runners name it, so it is guessed from the class name."""
     group = case.get("classname", "")[:500]
     names = group.partition("$")[0].split(".")
     guesses = [case.get("file", ""), group]

@@ -8,11 +8,13 @@ from urllib.parse import unquote
 from sarif_pydantic import ReportingDescriptor, Result, Run, Sarif
 
 from storage.sightings import Sighting
+from storage.text import cut
 from world.scout.keys import Keys
 from world.scout.places import in_dependency, locate, without_folder
 from world.scout.tree import Tree
 
 _STRENGTHS = {"error": 0.85, "warning": 0.5, "note": 0.25, "none": 0.15}
+_LONGEST_CODE = 2000
 
 
 class _Finding(NamedTuple):
@@ -31,12 +33,13 @@ def from_sarif(tree: Tree, text: str, folder: str) -> list[Sighting]:
     for path, line, rule, words, level, source in sorted(found, key=lambda each: each.line or 0):
         if path and path not in lines:
             continue
-        code = "".join(lines[path][line - 1 : line]).strip()[:2000] if path and line else ""
+        code = "".join(lines[path][line - 1 : line]).strip() if path and line else ""
         # A message may count lines or name them.
-        key = keys.next(path, rule, re.sub(r"\b\d+\b", "#", words), code)
+        key = keys.next(path, rule, re.sub(r"\b\d+\b", "#", words), code[:_LONGEST_CODE])
         summary = " ".join((f"{rule}: {words}" if rule else words).split())
         strength = _STRENGTHS.get(level, _STRENGTHS["warning"]) + 0.15 * tree.heat(path)
-        sightings.append(Sighting("finding", key, path, line, summary, f"{code}\n{source}".strip(), strength))
+        evidence = f"{cut(code, _LONGEST_CODE)}\n{source}".strip()
+        sightings.append(Sighting("finding", key, path, line, summary, evidence, strength))
     return sightings
 
 
@@ -92,5 +95,5 @@ def _words(result: Result, rule: ReportingDescriptor) -> str:
 
 
 def _member(value: Any, name: str) -> Any:
-    """Of a part that the library leaves as it came."""
+    """A member of a part of the report that the library leaves unparsed."""
     return value.get(name) if isinstance(value, dict) else getattr(value, name, None)

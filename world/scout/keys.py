@@ -10,7 +10,7 @@ def key_of(*parts: str) -> str:
 
 
 class Keys:
-    """For things that may be alike in every part. The second and later are told apart by their order."""
+    """Makes keys for sightings, and tells identical ones apart by their order."""
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()

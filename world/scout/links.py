@@ -8,6 +8,7 @@ from functools import cached_property
 from urllib.parse import unquote
 
 from storage.sightings import Sighting
+from storage.text import cut
 from world.scout import references
 from world.scout.keys import key_of
 from world.scout.ownership import is_current_doc
@@ -64,7 +65,7 @@ def find(tree: Tree) -> list[Sighting]:
             key, line = key_of(path, reference.target), reference.line
             strength = (0.4 if reference.form == "path" else 0.5) + 0.2 * tree.heat(path)
             words = f"{_NOUNS[reference.form]} {reference.target}"
-            evidence = f"{fault}\n{lines[line - 1].strip()[:2000]}"
+            evidence = f"{fault}\n{cut(lines[line - 1].strip(), 2000)}"
             sightings.setdefault(key, Sighting("broken-link", key, path, line, words, evidence, strength))
     return list(sightings.values())
 
@@ -101,8 +102,8 @@ class _Judge:
         if self._tree.has(path):
             fault = self._fault_of_anchor(path, unquote(anchor))
             # A piece of a page may point at a heading in another piece.
-            return None if fault and is_built and not address and doc in self._pieces else fault
-        if self._is_beyond_telling(path) or self._is_made_by_a_site(reference, address, path, is_built):
+            return None if fault and is_built and not address and doc in self._included else fault
+        if self._cannot_be_checked(path) or self._is_made_by_a_site(reference, address, path, is_built):
             return None
         return self._absence(path)
 
@@ -148,7 +149,7 @@ class _Judge:
         if not has_shape or _NOT_A_FILE.search(target) or self._is_somewhere(doc, target):
             return None
         for path in (posixpath.normpath(target), _joined(doc, target)):
-            if self._is_beyond_telling(path):
+            if self._cannot_be_checked(path):
                 return None
             has_home = posixpath.dirname(path) in self._tree.folders or path in self._tree.changes
             if has_home and "/" in posixpath.normpath(target):
@@ -166,13 +167,13 @@ class _Judge:
         return is_about_us and not _STAND_IN.search(mention.target) and not _NOT_HERE.search(words)
 
     def _is_somewhere(self, doc: str, target: str) -> bool:
-        """Prose may give a path from the top, from the doc, or from a folder that it named earlier."""
+        """Whether the path exists from the top, from the doc or from any folder, as prose may mean any of those."""
         path = posixpath.normpath(target := target.partition(":")[0])
         if self._tree.has(path) or self._tree.has(_joined(doc, target)):
             return True
         return any(file.endswith(path) for file in self._tree.ending_with(path)) or path in self._folder_tails
 
-    def _is_beyond_telling(self, path: str) -> bool:
+    def _cannot_be_checked(self, path: str) -> bool:
         tree = self._tree
         if path.partition("/")[0] == ".." or tree.is_opaque(path) or tree.is_ignored(path):
             return True
@@ -183,12 +184,12 @@ class _Judge:
         )
 
     def _absence(self, path: str) -> str:
-        namesakes = self._tree.ending_with(posixpath.basename(path))
-        hint = f" There is {' and '.join(namesakes)}." if 0 < len(namesakes) < 3 else ""
+        same_name = self._tree.ending_with(posixpath.basename(path))
+        hint = f" There is {' and '.join(same_name)}." if 0 < len(same_name) < 3 else ""
         return f"{path} is not in the project.{hint}"
 
     def _is_in_site(self, doc: str) -> bool:
-        """The files at the top are read on the forge, even if a site is built from there."""
+        """Whether the doc is a page of a documentation site. Top-level files never are: they are read on the forge."""
         if "/" not in doc or doc.startswith(".github/"):
             return False
         is_in_docs = bool(self._sites) and bool(
@@ -202,11 +203,11 @@ class _Judge:
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        """Read together, since a process for each doc would take longer than all the rest."""
+        """The Markdown docs by path, read in one git process for speed."""
         return dict(self._tree.texts(path for path in self._tree.own if path.lower().endswith(_MARKDOWN)))
 
     @cached_property
-    def _pieces(self) -> set[str]:
+    def _included(self) -> set[str]:
         """The docs that another doc includes."""
         names = {name for text in self._texts.values() for name in _INCLUDED.findall(text)}
         return {path for name in names for path in self._tree.ending_with(name)}

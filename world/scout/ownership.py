@@ -59,7 +59,7 @@ def is_machine_made(path: str, text: str) -> bool:
 
 
 def is_code(path: str) -> bool:
-    """Source that runs, and is not a test."""
+    """Whether the file is source code, and not a test."""
     is_source = bool(_CODE.search(path)) and not path.endswith(".d.ts")
     return is_source and not is_test(path) and not path.startswith("testing/")
 
@@ -69,5 +69,5 @@ def is_doc(path: str) -> bool:
 
 
 def is_current_doc(path: str) -> bool:
-    """One that should keep up with the code. A record of the past, a template and a test's input need not."""
+    """Whether the doc should keep up with the code, unlike a changelog, a template or a test's input."""
     return is_doc(path) and not (_RECORD.search(path) or _TEMPLATE.search(path) or is_test(path))

@@ -16,7 +16,7 @@ _INSTALLED = re.compile(
 
 
 def without_folder(text: str, folder: str) -> str:
-    """A scratch checkout has another name each time."""
+    """Removes the checkout's path, which differs on each run."""
     for spelling in sorted({os.path.abspath(folder), os.path.realpath(folder)}, key=len, reverse=True):
         text = text.replace(f"file://{spelling}/", "").replace(f"{spelling}/", "").replace(spelling, ".")
     return text
@@ -29,7 +29,10 @@ def in_dependency(printed: str) -> str | None:
 
 
 def locate(tree: Tree, printed: str, folder: str, roots: Iterable[str] = ()) -> str | None:
-    """None if it is not in the commit, or could be several files. `roots` are what it may be relative to."""
+    """The file in the commit that a path means, or None if there are none or several.
+
+    `roots` are the folders that it may be relative to.
+    """
     if len(printed) > _LONGEST_PATH:
         return None
     spellings = [posixpath.join(_plain(root), _plain(printed)) for root in (*roots, "")]

@@ -46,7 +46,7 @@ class Reference(NamedTuple):
 
 
 def likely_in_markdown(text: str) -> Iterator[Reference]:
-    """Quick, and includes look-alikes in code. Parsing is slow, so it is kept for the lines that are in doubt."""
+    """Finds references by regex, look-alikes in code included. The slow parser then checks the doubtful lines."""
     line, counted = 1, 0
     for found in _IN_MARKDOWN.finditer(text):
         line, counted = line + text.count("\n", counted, found.start()), found.start()
@@ -54,7 +54,7 @@ def likely_in_markdown(text: str) -> Iterator[Reference]:
 
 
 def in_markdown(text: str, is_wanted: Callable[[int], bool]) -> Iterator[Reference]:
-    """Those in the blocks that hold a wanted line."""
+    """Parses the references in the blocks that hold a wanted line."""
     defined: dict[str, dict[str, dict[str, list[int]]]] = {}
     for block in _BLOCKS.parse(text, defined):
         if block.map and block.type in ("inline", "html_block"):
@@ -94,7 +94,7 @@ def _targets_in(block: Token) -> Iterator[tuple[Form, str]]:
 
 
 def in_rst(text: str) -> Iterator[Reference]:
-    """By line, since docutils drops whatever stands in one of Sphinx's directives."""
+    """Finds references line by line, since docutils drops the content of Sphinx's directives."""
     lines, literal_indent = text.split("\n"), None
     for index, line in enumerate(lines):
         indent = len(line) - len(line.lstrip())
@@ -113,7 +113,7 @@ def in_rst(text: str) -> Iterator[Reference]:
 
 
 def anchors_in(markdown: str) -> set[str]:
-    """Each as `folded` gives it. Generous, since every renderer makes them in its own way."""
+    """A doc's anchors, normalised by `folded`. It errs towards too many, since renderers differ."""
     names = ["".join(groups) for groups in _NAMED.findall(markdown)]
     for groups in _HEADING.findall(markdown):
         heading = "".join(groups)[:1000]

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from storage.errors import BadFileError
 from storage.sightings import Sighting
-from storage.text import decoded
+from storage.text import cut, decoded
 from world.scout import coverage, failures, findings
 from world.scout.tree import Tree
 
@@ -37,7 +37,7 @@ _USUAL_NAME = re.compile(
 
 
 def read(tree: Tree, file: str, folder: str) -> list[Sighting]:
-    """`folder` is where it was written. Raises BadFileError."""
+    """The sightings in a report that was written in `folder`. Raises BadFileError."""
     content = _content(file, folder)
     head = decoded(content[:4096]).lstrip()
     try:
@@ -53,7 +53,7 @@ def read(tree: Tree, file: str, folder: str) -> list[Sighting]:
         first = error.errors(include_input=False)[0]
         cause = f"not a SARIF report: {' '.join(['.'.join(map(str, first['loc'])), first['msg']]).strip()}"
     except (ParseError, ValueError, LookupError, TypeError, RecursionError) as error:
-        cause = f"cannot be read: {str(error)[:200]}"
+        cause = f"cannot be read: {cut(str(error), 200)}"
     raise BadFileError(f"{file}: {cause}")
 
 

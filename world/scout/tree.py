@@ -30,14 +30,17 @@ class _Entry(NamedTuple):
 
 
 class Tree:
-    """Every path is from `project`, which may be one folder of a larger repository."""
+    """A project's files at one commit.
+
+    Paths are relative to `project`, which may be a folder of a larger repository.
+    """
 
     def __init__(self, project: str, commit: str) -> None:
         self.project, self.commit = project, commit
         self._ignore_rules: dict[str, GitIgnoreSpec] = {}
 
     def has(self, path: str) -> bool:
-        """A file or a folder, whoever wrote it."""
+        """Whether the path is a file or a folder in the commit."""
         return path in self.files or path in self.folders
 
     def targets(self) -> dict[str, list[str]]:
@@ -47,7 +50,7 @@ class Tree:
 
     @cached_property
     def files(self) -> dict[str, _Entry]:
-        """With symbolic links and submodules."""
+        """Every entry by path, symbolic links and submodules included."""
         files = {}
         for row in git_paths(self.project, "ls-tree", "-r", "--long", self.commit):
             facts, _, path = row.partition("\t")
@@ -65,13 +68,13 @@ class Tree:
 
     @cached_property
     def own(self) -> set[str]:
-        """As far as names and attributes tell. `own_texts` also looks inside."""
+        """The files that are neither vendored nor generated, by name and attributes. `own_texts` also looks inside."""
         own = {
             path
             for path, entry in self.files.items()
             if self._is_readable(path) and entry.size and not ownership.is_foreign(path)
         }
-        for path, is_foreign in self._marked().items():
+        for path, is_foreign in self._by_attributes().items():
             if is_foreign:
                 own.discard(path)
             elif self._is_readable(path):
@@ -83,7 +86,7 @@ class Tree:
         return {path for path in self.own if ownership.is_code(path)}
 
     def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """In the order given, with plain line ends. Binary and huge files are left out."""
+        """Each path with its text, in order and with plain line ends. Binary and huge files are left out."""
         batch, size = [], 0
         for path in filter(self._is_readable, paths):
             batch.append(path)
@@ -106,24 +109,24 @@ class Tree:
         return [row.removeprefix(f"{self.commit}:") for row in rows]
 
     def ending_with(self, tail: str) -> list[str]:
-        """Whole names are compared, in any letter case."""
+        """The files whose path ends in these whole names, in any letter case."""
         return self._by_tail.get(tail.lower(), [])
 
     def is_opaque(self, path: str) -> bool:
-        """It lies behind a symbolic link or in a submodule, so this commit cannot tell whether it exists."""
+        """Whether the path is behind a symbolic link or in a submodule, where the commit cannot show it."""
         while path := path.rpartition("/")[0]:
             if path in self.files:
                 return not self.files[path].mode.startswith("100")
         return False
 
     def is_ignored(self, path: str) -> bool:
-        """By the commit's own .gitignore files, as a file or as a folder."""
+        """Whether the commit's .gitignore files ignore it, as a file or as a folder."""
         whole = self._prefix + path
         for end in [0, *(slash.end() for slash in re.finditer("/", whole))]:
             if text := self._ignore_files.get(folder := whole[:end]):
                 if folder not in self._ignore_rules:
                     self._ignore_rules[folder] = _rules_in(text)
-                if any(self._ignore_rules[folder].match_file(whole[end:] + mark) for mark in ("", "/")):
+                if any(self._ignore_rules[folder].match_file(whole[end:] + ending) for ending in ("", "/")):
                     return True
         return False
 
@@ -142,7 +145,7 @@ class Tree:
         return self.changes[path] / (self.changes[path] + 5)
 
     def changes_often(self, path: str) -> bool:
-        """True of every file while the history is too short to tell them apart."""
+        """Whether the file changes often. All do while the history is too short to tell."""
         return self.changes[path] >= self._often
 
     @cached_property
@@ -167,19 +170,19 @@ class Tree:
             if b"\0" not in (content := answer[start:end]):
                 yield path, content.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
 
-    def _marked(self) -> dict[str, bool]:
-        """What .gitattributes says is another's or a machine's, or says is not."""
+    def _by_attributes(self) -> dict[str, bool]:
+        """For each path that .gitattributes speaks of, whether it is vendored or generated."""
         # Before git 2.40, attributes can be read from a commit only by way of an index.
         with tempfile.TemporaryDirectory() as folder:
             index = {"GIT_INDEX_FILE": f"{folder}/index"}
             git(self.project, "-c", "core.splitIndex=false", "read-tree", self.commit, env=index)
             asking = ["check-attr", "--cached", "-z", "--stdin", *_ATTRIBUTES]
             words = git(self.project, *asking, env=index, stdin=path_list(self.files)).split("\0")
-        marked: dict[str, bool] = {}
+        foreign: dict[str, bool] = {}
         for path, value in zip(words[::3], words[2::3], strict=False):
             if value != "unspecified":
-                marked[path] = marked.get(path, False) or value not in ("unset", "false")
-        return marked
+                foreign[path] = foreign.get(path, False) or value not in ("unset", "false")
+        return foreign
 
     @cached_property
     def _by_tail(self) -> dict[str, list[str]]:
@@ -197,7 +200,7 @@ class Tree:
 
     @cached_property
     def _ignore_files(self) -> dict[str, str]:
-        """By folder, from the top of the repository."""
+        """The text of each .gitignore, by its folder from the top of the repository."""
         inside = self.texts(path for path in self.files if posixpath.basename(path) == ".gitignore")
         found = {self._prefix + path.removesuffix(".gitignore"): text for path, text in inside}
         for name in re.finditer("[^/]+/", self._prefix):

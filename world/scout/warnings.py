@@ -8,6 +8,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from storage.sightings import Sighting
+from storage.text import cut
 from world.scout.keys import key_of
 from world.scout.places import in_dependency, locate, without_folder
 from world.scout.tree import Tree
@@ -92,9 +93,7 @@ def _sighting(tree: Tree, warning: _Warning, folder: str) -> Sighting:
 
 
 def _warnings(output: str) -> Iterator[_Warning]:
-    lines = [
-        line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in output.splitlines()
-    ]
+    lines = [cut(line, _LONGEST_LINE) for line in output.splitlines()]
     heading, is_captured, said_until = "", False, 0
     for index, line in enumerate(lines):
         if line[:1].strip():

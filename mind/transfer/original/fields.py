@@ -43,7 +43,7 @@ def hide(text: str, secrets: list[str]) -> str:
 
 
 def complaint(error: ValidationError) -> str:
-    """Never quotes the value, which could be a secret."""
+    """Describes a bad value without quoting it, since it could be a secret."""
     problem = error.errors()[0]
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     if problem["type"].startswith("date"):
@@ -103,7 +103,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Row(BaseModel):
-    """A bad value costs the row only if the field is required. Otherwise it is named, and the default is used."""
+    """A row of the original's data.
+
+    A bad optional field is reported and takes its default; a bad required one loses the row.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 

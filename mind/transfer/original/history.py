@@ -65,7 +65,7 @@ def take_history(source: Source, intake: Intake, schedule: ScheduleSettings) -> 
             at = source.moment(row.timestamp, after=at)
             is_early = at.astimezone(source.zone).hour < DAY_BEGINS_AT_HOUR
             slot: Slot = "night" if row.mood == "night" or (row.mood != "day" and is_early) else "day"
-            day = day_of(at - NIGHT_OVERRUN * (slot == "night"), schedule)
+            day = day_of(at - NIGHT_OVERRUN if slot == "night" else at, schedule)
             session = Session(0, day, slot, "done", at, "manual", ended_at=at, self_reported=True)
             _fill(session, row, moods.get(day))
             intake.offer("sessions", session, *identity, repeats[identity])
@@ -75,7 +75,11 @@ def _fill(session: Session, row: _Result, days_mood: str | None) -> None:
     session.thought, session.summary = row.thought_id[:200] or "unknown", row.summary
     session.mood = days_mood if row.mood in _NOT_MOODS else row.mood[:60]
     session.energy, session.vibe = ENERGY[row.energy], VIBE[row.vibe]
-    session.tags = ["imported", *["shipped"] * row.shipped, *(f"skill:{s}" for s in row.skills_used if s)]
+    session.tags = [
+        "imported",
+        *(["shipped"] if row.shipped else []),
+        *(f"skill:{s}" for s in row.skills_used if s),
+    ]
     session.duration_seconds = row.duration_sec
 
 
@@ -100,7 +104,7 @@ def _take_days(source: Source, intake: Intake, today: date) -> dict[date, str]:
 
 
 def _recorded_moods(source: Source) -> Iterator[tuple[str, _DaysMood]]:
-    """The best witness first. Most installs have only the Markdown log, since no script wrote the history."""
+    """Each day's mood, from the most reliable file first. Most installs have only the Markdown log."""
     for path in source.find("today_mood.json"):
         if row := source.document(path, _DaysMood):
             yield source.name(path), row

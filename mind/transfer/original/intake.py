@@ -38,6 +38,6 @@ class Intake:
             self.take(kind, digest, record)
 
     def leave(self, kind: str, digest: str) -> None:
-        """The home has its own. That is remembered, so that a later import respects whatever becomes of it."""
+        """Skips a record because the home has its own, and notes that, so that later imports skip it too."""
         self.fresh[kind][digest] = None
         self.report.already_there[kind] += 1

@@ -31,7 +31,7 @@ class _Memory(Row):
 
     @property
     def is_word_count(self) -> bool:
-        """Its consolidation stored each frequent word as a fact, even "and"."""
+        """Whether it is one of the frequent words, even "and", that the original stored as facts."""
         return self.category == "pattern" and len(self.content.split()) == 1
 
 

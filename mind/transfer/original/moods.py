@@ -41,7 +41,7 @@ _WEATHER_TILT, _NEWS_TILT = (1.3, 0.7), (1.2, 0.8)
 
 
 def _without_vibe(table: object) -> object:
-    """A weekday's one text sits among its numbers."""
+    """Drops the one text among a weekday's numbers."""
     return (
         {k: v for k, v in table.items() if k.strip().lower() != "vibe"} if isinstance(table, dict) else table
     )

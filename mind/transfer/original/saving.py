@@ -18,6 +18,7 @@ from storage.tables.memories import Memory
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.trust import TRUST_EVENTS
 from storage.tables.wal import WAL
+from storage.text import cut
 
 BATCH = 2000
 Writer = Callable[[Connection, Any], None]
@@ -65,7 +66,7 @@ def _in_order(intake: Intake, kind: str) -> list[tuple[str, Any]]:
 
 
 def _batches(entries: list[tuple[str, str, Any]]) -> list[list[tuple[str, str, Any]]]:
-    """Trust goes first and so in one piece, since a home that has any takes no more."""
+    """Splits the records into batches. Trust is whole in the first, since a home that has any takes no more."""
     entries = sorted(entries, key=lambda entry: entry[0] != "trust levels")
     return [entries[start : start + BATCH] for start in range(0, len(entries), BATCH)]
 
@@ -73,5 +74,5 @@ def _batches(entries: list[tuple[str, str, Any]]) -> list[list[tuple[str, str, A
 def _propose(db: Connection, items: list[AgendaItem], now: datetime) -> None:
     items = [replace(item, id=number) for number, item in enumerate(items, AGENDA.next_id(db))]
     AGENDA.add_all(db, items)
-    requests = [Review(0, "agenda", now, i.text[:200], thought=i.thought, detail=i.text) for i in items]
+    requests = [Review(0, "agenda", now, cut(i.text, 200), thought=i.thought, detail=i.text) for i in items]
     add_numbered(db, REVIEWS, requests)

@@ -81,7 +81,7 @@ class OldConfig(Row):
 
 
 def read_config(source: Source, usual_zone: str) -> OldConfig:
-    """Also tells the source about its second folder, its zone and its secrets."""
+    """Reads the original's config, and gives the source its second folder, its time zone and its secrets."""
     config = OldConfig()
     for path in source.find("config.json"):
         if (text := source.text(path)) is not None:
@@ -96,7 +96,7 @@ def read_config(source: Source, usual_zone: str) -> OldConfig:
 
 
 def _secrets_in(text: str) -> Iterator[str]:
-    """From the text, so that a file that is no longer valid JSON still says what to hide."""
+    """Finds the secrets in the config's raw text, so that they are hidden even if its JSON is broken."""
     for quoted in (value for name, value in _SETTING.findall(text) if sense_of(name)):
         try:
             yield json.loads(quoted)
@@ -162,7 +162,7 @@ def _night(source: Source, path: Path, times: list[time], morning: time) -> dict
 
 
 def take_setting(source: Source, intake: Intake, draft: Draft, path: Path, values: dict[str, Any]) -> None:
-    """These keys together, once, and only where the user has not chosen something here."""
+    """Imports these keys together and once, unless the user has already set one of them here."""
     if any(value in (None, "") or MASK in str(value) for value in values.values()):
         return
     if not (digest := intake.claim("settings", *values)):

@@ -67,10 +67,10 @@ class Source:
         self.report.skipped.append(self._line(path, reason, place))
 
     def _line(self, path: Path, text: str, place: str) -> str:
-        return f"{hide(self.name(path), [])}{f', {place}' * bool(place)}: {text}"
+        return f"{hide(self.name(path), [])}{f', {place}' if place else ''}: {text}"
 
     def moment(self, stamp: datetime, after: datetime | None = None) -> datetime:
-        """When the clocks go back an hour comes twice, and the row before tells which one is meant."""
+        """Converts a recorded time. For the hour that repeats when the clocks go back, the row before decides."""
         if stamp.tzinfo:
             return stamp.astimezone(UTC)
         first, second = (stamp.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))
@@ -133,7 +133,9 @@ class Source:
         except (ValueError, RecursionError) as error:
             whole = list(self._salvage(text, shape))
             problem, place = _json_problem(error)
-            self.damaged(path, problem + f"; whole rows found in it: {len(whole):,}" * bool(whole), place)
+            self.damaged(
+                path, f"{problem}; whole rows found in it: {len(whole):,}" if whole else problem, place
+            )
             return {"": whole}
         if isinstance(content, list):
             return {"": self.check_each(path, shape, content)}
@@ -142,11 +144,11 @@ class Source:
         )
         usable = {name: parts[name] for name in names if isinstance(parts.get(name), list)}
         if content != {} and (not usable or usable.keys() != parts.keys() & names):
-            self.damaged(path, "expected a list of rows" + f" under {', '.join(names)}" * bool(names))
+            self.damaged(path, "expected a list of rows" + (f" under {', '.join(names)}" if names else ""))
         return {name: self.check_each(path, shape, part, name) for name, part in usable.items()}
 
     def _salvage(self, text: str, shape: type[Shape]) -> Iterator[Shape]:
-        """The original rewrote its files in place, so a crash left one cut off, or two writers left one mixed."""
+        """Yields the whole rows of a broken file, as a crash or two writers at once could leave it."""
         decoder, position, breaks = json.JSONDecoder(), 0, 0
         while breaks < _MAX_BREAKS and (start := _ROW_START.search(text, position)):
             try:

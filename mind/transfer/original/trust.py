@@ -32,7 +32,7 @@ class _Category(Row):
 
 
 def held_back(levels: dict[str, float]) -> dict[str, float]:
-    """Lowers levels until whatever a new home has to ask for is still asked for, at any autonomy."""
+    """Caps imported levels, so that whatever a new home must ask for is still asked for, at any autonomy."""
     # A gate opens when a category's level and the level of work add up to twice its threshold.
     sums = {name: 2 * (bar + min(AUTONOMY_SHIFTS.values())) - _MARGIN for name, bar in THRESHOLDS.items()}
     closed = {
@@ -67,7 +67,7 @@ def take_trust(source: Source, intake: Intake) -> None:
             source.skipped(path, "this home has a record of trust already, which stands", name)
             intake.leave("trust levels", digest)
         else:
-            cause = "imported" + f", and held back from {levels[name]:.2f}" * (level < levels[name])
+            cause = f"imported, and held back from {levels[name]:.2f}" if level < levels[name] else "imported"
             intake.take(
                 "trust levels", digest, TrustEvent(0, intake.now, name, STARTING_LEVELS[name], level, cause)
             )
