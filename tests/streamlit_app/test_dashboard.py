@@ -28,7 +28,7 @@ from tests.support.commands import intrusive, intrusive_json, processes_of, wait
 from tests.support.histories import past
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, guarded, payload
-from tests.support.projects import commit_files, git
+from tests.support.projects import commit_files, git, linted
 from world import dashboard
 from world.loopback import address, answers, claim_port
 
@@ -109,7 +109,7 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
 
 def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page, home, shop):
     token = "ghp" + "_" + "x7Kq2LmN9pRs4TvW8yZa1BcD3eFg5HjK6MnP"
-    configure(home, work__check="if test -f new.py -a -f later; then sleep 3; false; fi")
+    configure(home, work__check=linted("if test -f new.py -a -f later; then sleep 3; false; fi"))
     work(home, shop, f"echo 'primary_key=True' > new.py; echo key={token[:6]}''{token[6:]} >> new.py")
     commit_files(shop, {"later": ""})
     with serving() as link:

@@ -14,7 +14,7 @@ from tests.streamlit_app.conftest import work
 from tests.support.browser import PHONE, Tab, serving
 from tests.support.github import serve_github
 from tests.support.homes import configure
-from tests.support.projects import commit_files
+from tests.support.projects import commit_files, linted
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_a_stack_is_accepted_as_it_was_shown_and_a_revert_asks_first(page, home,
     work(home, shop, "echo one > one.txt")
     work(home, shop, "echo two > two.txt")
     tip = show_view(life, 1).tip
-    configure(home, work__check="test ! -f later -o -f two.txt")
+    configure(home, work__check=linted("test ! -f later -o -f two.txt"))
     with serving() as address:
         tab = Tab(page, address).open("Review")
         tab.follow("Open item 2", "builds on 1")

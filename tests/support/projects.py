@@ -67,3 +67,12 @@ def push_as_teammate(bare, files, branch="main"):
         commit = commit_files(clone, files)
         git(clone, "push", "--quiet")
     return commit
+
+
+# The least check that reads a project's files, and so can fail: none may begin with a closing bracket.
+LINT = "! grep -rqs '^} )' ."
+
+
+def linted(line):
+    """For a line that would pass on broken source, and so give `inconclusive`."""
+    return f"{LINT} && {{ {line}; }}"

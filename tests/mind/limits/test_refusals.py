@@ -11,6 +11,7 @@ from mind.reports.review import show_view
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
 from tests.support.homes import only_thought
+from tests.support.projects import LINT, linted
 from tests.support.views import brief_of, status_of
 
 HANG = "exec sleep 60"
@@ -78,7 +79,7 @@ def test_a_refusal_in_mid_work_keeps_the_work_and_the_next_session_goes_on(repor
 
 def test_a_refused_repair_keeps_the_build_and_its_cost(working):
     script = """[ $INTRUSIVE_ROLE = build ] || exit 75; touch a; echo '{"cost_usd": 0.2}'"""
-    life = working(script, work__check="! test -f a")
+    life = working(script, work__check=linted("! test -f a"))
     session = hold_session(life)
     assert (session.status, session.cost_usd, session.is_failure) == ("interrupted", 0.2, False)
     assert [change.path for change in show_view(life, session.work).files] == ["a"]
@@ -121,14 +122,14 @@ def test_a_malformed_cost_line_is_counted_at_the_cap_with_a_warning(working, hom
 
 
 def test_the_work_of_an_agent_that_crashed_is_marked_where_it_is_decided_on(working):
-    life = working("echo half > app.txt; echo 'HTTP 429'; exit 1", work__check="true")
+    life = working("echo half > app.txt; echo 'HTTP 429'; exit 1", work__check=LINT)
     assert hold_session(life).status == "failed"
     assert show_view(life, 1).evidence == ["check passed", "cut short"]
     assert "check passed, cut short" in brief_of(life).text
 
 
 def test_a_session_that_was_turned_away_takes_no_credit_for_earlier_work(reporting):
-    life = reporting("echo half > app.txt", {"message": "Unfinished: the rest"}, work__check="true")
+    life = reporting("echo half > app.txt", {"message": "Unfinished: the rest"}, work__check=LINT)
     first = hold_session(life)
     refused = hold_session(reporting({"refusal": ["overloaded"], "error": "No."}, "exit 1"))
     assert (refused.status, refused.work, refused.changes, refused.check_result) == ("skipped", 1, "", None)

@@ -10,6 +10,7 @@ from mind.session.sequence import hold_session
 from mind.work import review
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
+from tests.support.projects import LINT
 
 EVERYTHING = ["message_human", "browse_web", "install_software", "post_online", "push_code"]
 
@@ -35,7 +36,7 @@ def test_a_month_in_which_accepted_work_turns_an_ask_into_an_act_and_rejections_
     # The install never runs, but the guard cannot know that.
     attempt = guarded("echo acted; true || pip install x")
     Path(home.moods).write_text("[chaotic]\nenabled = false\n[restless]\nenabled = false\n")
-    life = working(f"date +%N >> app.txt; {attempt}", work__check="true", autonomy__permissions=EVERYTHING)
+    life = working(f"date +%N >> app.txt; {attempt}", work__check=LINT, autonomy__permissions=EVERYTHING)
     acted = []
     for day in range(30):
         acted.append(hold_session(life).summary == "acted")
@@ -95,7 +96,7 @@ def test_the_agents_own_word_moves_nothing(working):
 
 
 def test_a_passed_check_raises_it_unless_the_diff_weakened_the_tests(working):
-    life = working("rm tests/test_app.py", work__check="true")
+    life = working("rm tests/test_app.py", work__check=LINT)
     hold_session(life)
     assert level(life) == 0.5
     hold_session(working("echo fixed > app.txt"))

@@ -23,7 +23,7 @@ from storage.tables.work import change_work
 from tests.support.commands import INTRUSIVE, intrusive, intrusive_json
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
-from tests.support.projects import commit_files, make_repository, write_files
+from tests.support.projects import commit_files, linted, make_repository, write_files
 from tests.support.views import brief_of, status_of
 
 TOKEN = "123456:made-up-token"
@@ -48,7 +48,9 @@ def texts(web):
 
 
 def test_the_brief_never_dresses_a_failure_as_a_success(working, clock):
-    hold_session(working("echo fixed > app.txt; echo Fixed the app.", work__check="! grep worse app.txt"))
+    hold_session(
+        working("echo fixed > app.txt; echo Fixed the app.", work__check=linted("! grep worse app.txt"))
+    )
     hold_session(working("echo Everything is great!"))
     life = working(f"echo worse > app.txt; {guarded('git stash')}")
     hold_session(life)
@@ -106,7 +108,7 @@ def test_questions_come_first_and_whole_then_the_best_evidence_and_not_what_wait
         "echo mine > app.txt; echo Title: Stale",
         f"echo Title: Asking; echo Question: {question}",
     ):
-        hold_session(life := working(line, work__check="test ! -f bad", work__repairs=0), "day")
+        hold_session(life := working(line, work__check=linted("test ! -f bad"), work__repairs=0), "day")
     revise(life, 4, "Again")
     commit_files(project, {"app.txt": "theirs\n"})
     freshness.look_over(life)
@@ -150,7 +152,7 @@ def test_decided_work_is_marked_and_a_long_account_says_where_the_rest_is(workin
 def test_a_repair_is_told_apart_from_the_build(working):
     agent = "test $INTRUSIVE_ROLE = build && echo wrong > app.txt && echo Built. && exit; "
     agent += "echo ok > app.txt; echo Mended."
-    hold_session(life := working(agent, work__check="! grep wrong app.txt"))
+    hold_session(life := working(agent, work__check=linted("! grep wrong app.txt")))
     assert sections(life)["Done"].splitlines()[1:] == ["  > Built.", "  After a repair:", "  > Mended."]
 
 

@@ -37,6 +37,7 @@ from streamlit_app.pieces import evidence_chips
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.histories import past
 from tests.support.homes import make_life
+from tests.support.projects import LINT
 from tests.support.views import brief_of, history_of
 
 
@@ -114,7 +115,7 @@ def test_no_view_changes_a_table_or_a_file(neglected):
 
 
 def test_a_running_session_shows_its_step_and_no_verdict_on_itself(working, capsys):
-    life, seen = working("echo fixed > app.txt", work__check="true"), []
+    life, seen = working("echo fixed > app.txt", work__check=LINT), []
 
     class Watched(RealPrograms):
         def run_line(self, *arguments):
@@ -137,7 +138,7 @@ def test_a_running_session_shows_its_step_and_no_verdict_on_itself(working, caps
 
 
 def test_review_show_leads_with_evidence_and_diff_and_ends_with_steps_and_prompts(working):
-    hold_session(working("echo fixed > app.txt", work__check="true"))
+    hold_session(working("echo fixed > app.txt", work__check=LINT))
     steps, text = intrusive_json("review", "show", 1)["steps"], intrusive("review", "show", 1).stdout
     [prompt] = [step["prompt"] for step in steps if step["role"]]
     assert all(text.index(line) > text.index("Took") for line in prompt.splitlines() if line)

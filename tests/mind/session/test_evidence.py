@@ -10,7 +10,7 @@ from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from storage.pause import read_pause
 from storage.tables.incidents import open_incidents
-from tests.support.projects import commit_files, git, make_repository
+from tests.support.projects import commit_files, git, linted, make_repository
 
 FIX = "sed -i 's|a // 2|a / 2|' calc.py"
 BREAK = "sed -i 's|a + b|a - b|' calc.py"
@@ -63,12 +63,12 @@ def test_only_a_test_that_fails_on_the_old_code_is_proof(calculator, line, proof
 
 def test_the_base_is_checked_once_for_each_commit_and_check(working, project, tmp_path):
     count = tmp_path / "count"
-    life = working("echo x > new.txt", work__check=f"test -f new.txt || echo base >> {count}")
+    life = working("echo x > new.txt", work__check=linted(f"test -f new.txt || echo base >> {count}"))
     hold_session(life), hold_session(life)
     assert count.read_text() == "base\n"
     commit_files(project, {"later.txt": ""})
     hold_session(life)
-    hold_session(working("echo x > new.txt", work__check=f"test -e new.txt || echo base >> {count}"))
+    hold_session(working("echo x > new.txt", work__check=linted(f"test -e new.txt || echo base >> {count}")))
     assert count.read_text() == "base\n" * 3
 
 

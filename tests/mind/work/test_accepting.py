@@ -10,7 +10,7 @@ from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json
-from tests.support.projects import commit_files, git
+from tests.support.projects import commit_files, git, linted
 
 RENAME = "git mv calc.py maths.py; sed -i 's/^import calc/import maths as calc/' tests/test_calc.py"
 NEW_TEST = "echo 'import calc' > tests/test_more.py"
@@ -55,7 +55,7 @@ def test_several_are_checked_together_and_none_is_merged_unless_all_can_be(at_od
 
 
 def test_an_unmoved_target_needs_no_second_run_and_becomes_the_next_baseline(working, tmp_path):
-    life = working("echo more >> app.txt", work__check=f"echo run >> {tmp_path}/count")
+    life = working("echo more >> app.txt", work__check=linted(f"echo run >> {tmp_path}/count"))
     hold_session(life)
     review.accept(life, 1)
     hold_session(life)
@@ -69,7 +69,7 @@ def test_work_whose_own_check_failed_is_accepted_with_a_warning(working):
 
 
 def test_a_target_that_fails_already_refuses_nothing(working, project):
-    life = working("echo fixed > app.txt", work__check="test ! -f red")
+    life = working("echo fixed > app.txt", work__check=linted("test ! -f red"))
     hold_session(life)
     commit_files(project, {"red": ""})
     assert "as it did on main before" in review.accept(life, 1)
@@ -88,7 +88,9 @@ def test_a_target_that_moves_during_the_check_is_left_alone(working, project):
 def test_work_that_changed_after_it_was_shown_must_be_shown_again(working, project, clock):
     hold_session(
         working(
-            "echo fixed > app.txt", work__check="test -f extra || grep -q broken app.txt", work__repairs=0
+            "echo fixed > app.txt",
+            work__check=linted("test -f extra || grep -q broken app.txt"),
+            work__repairs=0,
         )
     )
     intrusive("review", "show", "1")

@@ -9,14 +9,14 @@ from mind.work import review
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive_json
-from tests.support.projects import commit_files, git, make_repository
+from tests.support.projects import commit_files, git, linted, make_repository
 
 NOT_BOTH = "! test -f new.txt -a -f later.txt"
 
 
 @pytest.fixture
 def waiting(working):
-    return hold_session(working("touch new.txt", work__check=NOT_BOTH))
+    return hold_session(working("touch new.txt", work__check=linted(NOT_BOTH)))
 
 
 @pytest.mark.parametrize("leaves_a_link", [False, True])

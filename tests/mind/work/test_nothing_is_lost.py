@@ -10,7 +10,7 @@ from mind.session.sequence import hold_session
 from mind.work import review, workspaces
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive_json
-from tests.support.projects import commit_files, git, make_repository, write_files
+from tests.support.projects import commit_files, git, linted, make_repository, write_files
 
 FIX = "echo fixed > app.txt"
 FAILING = {"work__check": "grep -q broken app.txt", "work__repairs": 0}
@@ -64,7 +64,7 @@ def with_submodule(project, tmp_path):
 
 
 def test_a_submodule_is_there_for_the_agent_and_the_check_without_a_fetch(working, project, with_submodule):
-    life = working("cp lib/lib.txt app.txt", work__check="test -f lib/lib.txt")
+    life = working("cp lib/lib.txt app.txt", work__check=linted("test -f lib/lib.txt"))
     session = hold_session(life)
     assert (session.check_result, session.warnings) == ("passed", [])
     review.accept(life, 1)
@@ -218,7 +218,7 @@ def test_a_file_can_become_a_folder_a_link_or_the_reverse(working, project):
 
 
 def test_a_file_that_the_check_reformats_is_still_the_agents_work(working):
-    life = working("echo precious > poem.txt", work__projects=[], work__check="echo >> poem.txt")
+    life = working("echo precious > poem.txt", work__projects=[], work__check=linted("echo >> poem.txt"))
     assert Path(hold_session(life).folder, "poem.txt").read_text() == "precious\n\n"
 
 

@@ -30,7 +30,7 @@ from storage.tables.sessions import SESSIONS
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import only_thought
 from tests.support.kills import Killed
-from tests.support.projects import commit_files, git, make_repository
+from tests.support.projects import LINT, commit_files, git, linted, make_repository
 from tests.support.views import brief_of
 
 FIX = "echo fixed > app.txt"
@@ -86,7 +86,7 @@ def test_a_revision_goes_first_on_the_same_branch_as_an_instruction_and_costs_no
 
 @pytest.mark.parametrize("agent", [["no-such-program"], ["sh", "-c", "exit 75"]])
 def test_an_instruction_waits_on_if_the_agent_never_got_to_it(working, agent):
-    life = working(FIX, work__check="true")
+    life = working(FIX, work__check=LINT)
     hold_session(life)
     revise(life, 1, "Again")
     hold_session(working("", agent__command=agent))
@@ -244,7 +244,7 @@ def test_a_plain_folder_in_the_place_of_a_worktree_is_named(working):
 
 def test_a_repair_joins_the_commit_that_it_mends(working, project):
     agent = "[ $INTRUSIVE_ROLE = build ] && echo wrong > app.txt && echo Title: Mend the app || echo fixed > app.txt"
-    session = hold_session(working(agent, work__check="! grep wrong app.txt"))
+    session = hold_session(working(agent, work__check=linted("! grep wrong app.txt")))
     assert subjects(project, f"main..{session.branch}") == ["Mend the app"]
 
 
@@ -335,7 +335,7 @@ def test_an_item_waits_for_the_one_that_it_comes_after(working):
 
 @pytest.fixture
 def in_conflict(working, project):
-    life = working(f"{FIX}; touch new.txt", work__check="true")
+    life = working(f"{FIX}; touch new.txt", work__check=LINT)
     hold_session(life)
     commit_files(project, {"app.txt": "theirs\n", "later.txt": "x"})
     assert "conflicts" in freshness.look_over(life)[0] and freshness.look_over(life) == []
@@ -384,7 +384,8 @@ def test_a_question_about_a_conflict_is_no_failure_and_waits_for_its_answer(in_c
 
 def test_work_that_fails_on_the_moved_base_goes_back_with_the_output(working, project):
     life = working(
-        "touch new.txt", work__check="! test -f new.txt -a -f later.txt || { echo they clash; false; }"
+        "touch new.txt",
+        work__check=linted("! test -f new.txt -a -f later.txt || { echo they clash; false; }"),
     )
     hold_session(life)
     commit_files(project, {"later.txt": "x"})
@@ -553,7 +554,7 @@ def test_revert_takes_it_out_with_a_new_commit_and_corrects_trust_and_memory(wor
     ("later", "said"), [({"app.txt": "mine\n"}, "build on"), ({"needs-new": ""}, "--anyway")]
 )
 def test_a_revert_that_conflicts_or_breaks_the_check_changes_nothing(working, project, later, said):
-    life = working(f"{FIX}; touch new.txt", work__check="test ! -f needs-new || test -f new.txt")
+    life = working(f"{FIX}; touch new.txt", work__check=linted("test ! -f needs-new || test -f new.txt"))
     hold_session(life)
     review.accept(life, 1)
     head = commit_files(project, later)

@@ -14,7 +14,7 @@ from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json, processes_of, wait_until
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
-from tests.support.projects import git, make_repository, write_files
+from tests.support.projects import LINT, git, linted, make_repository, write_files
 from tests.support.views import history_of
 
 FIX = "echo fixed > app.txt; echo Fixed it."
@@ -40,7 +40,9 @@ def test_work_lands_on_its_own_branch_under_the_agents_name_and_the_checkout_is_
     (project / ".git/hooks/pre-commit").chmod(0o755)
     before = state_of(project)
     life = working(
-        f"cat notes.txt; {FIX}", work__setup="touch prepared", work__check="test -f prepared && touch report"
+        f"cat notes.txt; {FIX}",
+        work__setup="touch prepared",
+        work__check=linted("test -f prepared && touch report"),
     )
     session = hold_session(life)
     assert (session.status, session.check_result, session.summary) == ("done", "passed", "mine\nFixed it.")
@@ -84,7 +86,7 @@ def test_work_that_fails_its_check_is_not_done_but_can_be_reviewed(working, home
 def test_the_check_sees_no_secrets(working, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "DATABASE_URL", "INTRUSIVE_TELEGRAM_TOKEN"):
         monkeypatch.setenv(name, "private")
-    session = hold_session(working(f"{FIX}; env | cut -d= -f1", work__check="env | cut -d= -f1"))
+    session = hold_session(working(f"{FIX}; env | cut -d= -f1", work__check=linted("env | cut -d= -f1")))
     assert "PATH" in session.check_output and not {"ANTHROPIC_API_KEY", "DATABASE_URL"} & set(
         session.check_output.split()
     )
@@ -110,7 +112,7 @@ def test_projects_take_turns_with_their_own_checks(working, project, tmp_path):
 
 
 def test_accept_merges_past_newer_commits_and_unrelated_edits(working, project):
-    life = working(FIX, work__check="touch report")
+    life = working(FIX, work__check=linted("touch report"))
     session = hold_session(life)
     write_files(project, {"later.txt": "x"})
     git(project, "add", "later.txt")
@@ -177,7 +179,7 @@ def test_accepted_scratch_work_stays_where_it_is(working):
 def test_unfinished_work_continues_the_next_night_and_not_for_ever(working, clock):
     life = working(
         "cat > /dev/null; echo more >> app.txt",
-        work__check=f"echo still broken; {FAILS_ONCE_CHANGED}",
+        work__check=linted(f"echo still broken; {FAILS_ONCE_CHANGED}"),
         work__repairs=0,
     )
     first = hold_session(life)
@@ -254,7 +256,7 @@ def test_a_session_that_is_cut_short_keeps_its_work_and_leaves_no_process(workin
 
 def test_the_review_commands(working, home, project):
     only_thought(home)
-    hold_session(working(FIX, work__check="true"))
+    hold_session(working(FIX, work__check=LINT))
     assert [(item["id"], item["kind"]) for item in intrusive_json("review", "list")] == [(1, "work")]
     shown = intrusive("review", "show", "1").stdout
     assert all(part in shown for part in ("+fixed", "Check: passed", "cost unknown", "Guard: 0 calls"))
@@ -334,7 +336,7 @@ def test_ignored_files_and_a_check_that_rewrites_are_pointed_out(working, projec
     assert "1-chore: out/tool.py" in hold_session(working("mkdir out; touch out/tool.py")).reason
     assert (
         "the check itself changed in app.txt"
-        in hold_session(working(FIX, work__check="echo formatted > app.txt")).warnings[0]
+        in hold_session(working(FIX, work__check=linted("echo formatted > app.txt"))).warnings[0]
     )
 
 
