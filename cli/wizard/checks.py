@@ -142,7 +142,9 @@ def _fault_in(checked: Checked, project: Project) -> Fault | None:
         )
         if is_due_to_sandbox:
             way_on += " Answer unconfined to turn work.sandbox off for this project: the agent's code then runs as you."
-        return Fault(checked.doubt, way_on, "keep", is_due_to_sandbox)
+        return Fault(
+            checked.doubt, way_on, "none" if checked.doubt == NO_PROGRAM else "keep", is_due_to_sandbox
+        )
     if checked.passed:
         return None
     if checked.result == "timed-out":

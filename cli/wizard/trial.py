@@ -56,7 +56,7 @@ def baseline(project: Project) -> Checked:
             return checker.baseline(head)
         finally:
             _ignore_endings()
-            checker.bench.remove()
+            checker.bench.remove(patience=None)
             remove(home.root)
 
 

@@ -26,18 +26,21 @@ def files_of(project: str, commit: str) -> dict[str, str]:
 
 
 def with_source_broken(project: str, commit: str, lines: str, *, runs_tests: bool) -> str | None:
-    """None if it has nothing but tests and settings. `lines` are the set-up and the check."""
+    """With no source, its other files are broken. None if it has none. `lines` are the set-up and the check."""
+    everything = files_of(project, commit)
     others = {
         path: entry
-        for path, entry in files_of(project, commit).items()
+        for path, entry in everything.items()
         if not (
             file_roles.is_test(path) or file_roles.shapes_check(path, lines) or file_roles.is_tooling(path)
         )
     }
     # Without tests it may be a linter or a docs build, which need read no program.
-    broken = {
-        path: entry for path, entry in others.items() if runs_tests and file_roles.is_program(path)
-    } or others
+    broken = (
+        {path: entry for path, entry in others.items() if runs_tests and file_roles.is_program(path)}
+        or others
+        or everything
+    )
     endings = {path: _FAILING_LINES.get(os.path.splitext(path)[1]) for path in broken if runs_tests}
     appended = [path for path, line in endings.items() if line and not path.endswith(".d.ts")][:MAX_APPENDED]
     texts = commits.texts_of(project, [broken[path] for path in appended])

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,13 +14,13 @@ from storage.settings.draft import Draft
 from tests.support.homes import configure
 from tests.support.projects import make_repository
 from tests.support.wizard import CTRL_C, DOWN, Wizard, changing, files_in
-from world.sandbox.backends import hosts_can_sandbox
+from world.sandbox.backends import available
 
 HOST = [("runs its sessions", "command"), ("its arguments", "true")]
 PASSING = (
     "import unittest\nclass Sums(unittest.TestCase):\n    def test_sum(self): self.assertEqual(1 + 1, 2)\n"
 )
-needs_sandbox = pytest.mark.skipif(not hosts_can_sandbox(), reason="this machine has no sandbox that works")
+needs_sandbox = pytest.mark.skipif(not available(), reason="this machine has no sandbox that works")
 
 
 @pytest.fixture
@@ -46,29 +47,38 @@ def test_enter_tries_the_proposal_on_head_and_keeps_it(home, shop, temp):
     assert (work.check, work.overrides, work.second_opinion) == ("python3 -m unittest", [], False)
     for words in ("runs the project's own commands", "| Ran 1 test", "The check passes."):
         assert words in wizard.shown
-    assert ("wrote, in a sandbox" in wizard.shown) == hosts_can_sandbox()
+    assert ("wrote, in a sandbox" in wizard.shown) == bool(available())
     assert (wizard.questions, files_in(Path(shop)), files_in(temp)) == (10, before, {})
 
 
 @pytest.mark.parametrize(("options", "ending"), [(["--dry-run"], []), ([], [("Save this", CTRL_C)])])
 def test_a_trial_that_is_not_saved_leaves_nothing(tmp_path, shop, options, ending):
     before, wizard = files_in(tmp_path), Wizard(*options)
-    wizard.answer(*HOST, ("git project", shop), *editing("test -f made", "touch made"), *ending)
+    wizard.answer(
+        *HOST, ("git project", shop), *editing("test -f made && python3 test_sums.py", "touch made"), *ending
+    )
     assert "The check passes." in wizard.shown
     assert files_in(tmp_path) == before
+
+
+def _is_asleep(process):
+    with suppress(psutil.Error):
+        return process.cmdline() == ["sleep", "80"]
 
 
 def in_a_slow_trial(shop, temp):
     wizard = Wizard()
     script = [("archetype", ""), ("its name", ""), *HOST, ("git project", shop)]
-    for question, answer in [*script, *editing("true", "echo $$ > pid; sleep 80"), ("Try this now", "")]:
+    for question, answer in [*script, *editing("true", "sleep 80"), ("Try this now", "")]:
         wizard.child.expect_exact(question)
         wizard.press("] ", f"{answer}\r")
     deadline = time.monotonic() + 60
-    while not (pids := [text for path in temp.glob("*/work/*/pid") if (text := path.read_text())]):
+    while not (
+        found := [p for p in psutil.Process(wizard.child.pid).children(recursive=True) if _is_asleep(p)]
+    ):
         assert time.monotonic() < deadline, wizard.shown
         time.sleep(0.05)
-    return wizard, psutil.Process(int(pids[0]))
+    return wizard, found[0]
 
 
 def test_ctrl_c_skips_the_trial_and_the_wizard_goes_on(home, shop, temp):
@@ -115,7 +125,7 @@ def test_a_check_that_needs_the_home_can_be_unconfined_for_its_project(home, sho
     assert wizard.answer(*HOST, ("git project", shop), *script) == 0
     config = Life(home).config
     assert (config.work.sandbox, config.project(shop).sandbox) == (True, False)
-    assert "passes only outside the sandbox" in wizard.shown and "Still to do" not in wizard.shown
+    assert "fails only on the bench" in wizard.shown and "Still to do" not in wizard.shown
     assert "unconfined and outside the guard, because work.sandbox is off" in wizard.shown
 
 

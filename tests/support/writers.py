@@ -7,11 +7,11 @@ from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.projects import write_files
+from tests.support.projects import linted, write_files
 
 PARTS = ["a", "b"]
 # Two changes that each pass can fail together: one needs a part, and the other removes it.
-CHECK = 'for f in needs/*; do test ! -e "$f" || test -e "parts/${f#needs/}" || exit 1; done'
+CHECK = linted('for f in needs/*; do test ! -e "$f" || test -e "parts/${f#needs/}" || exit 1; done')
 FILES = ["app.txt", "notes.txt", "new.txt", "src/one.txt", "src/two words.txt", "run.log", "data/rows.csv"]
 
 

@@ -148,10 +148,11 @@ class Bench:
         )
         return self._git("rev-parse", "HEAD"), conflicts
 
-    def remove(self) -> None:
+    def remove(self, patience: float | None = PATIENCE_SECONDS) -> None:
+        """Past `patience` seconds, the deleting goes on in the background."""
         put_link_back(self.folder)
         if os.path.lexists(self.folder):
-            _throw_away(self.folder)
+            _throw_away(self.folder, patience)
             succeeds(self.project, "worktree", "remove", "--force", self.folder)  # Only its entry is left.
         self._where, self._edited_by_set_up, self.made_by_set_up = {}, {}, []
 
@@ -161,7 +162,7 @@ def _is_plain_file(path: Path) -> bool:
     return path.is_file() and path.resolve() == path
 
 
-def _throw_away(folder: str) -> None:
+def _throw_away(folder: str, patience: float | None) -> None:
     """Deleting a large checkout takes seconds, which nobody need wait for. Retention takes what a kill leaves."""
     trash = f"{folder}-trash-{os.urandom(6).hex()}"
     os.rename(folder, trash)
@@ -172,4 +173,4 @@ def _throw_away(folder: str) -> None:
         argv, env={"PATH": os.defpath}, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
     )
     (waiter := threading.Thread(target=process.wait, daemon=True)).start()
-    waiter.join(PATIENCE_SECONDS)
+    waiter.join(patience)

@@ -63,7 +63,11 @@ def test_only_a_test_that_fails_on_the_old_code_is_proof(calculator, line, proof
 
 def test_the_base_is_checked_once_for_each_commit_and_check(working, project, tmp_path):
     count = tmp_path / "count"
-    life = working("echo x > new.txt", work__check=linted(f"test -f new.txt || echo base >> {count}"))
+    life = working(
+        "echo x > new.txt",
+        work__check=linted(f"test -f new.txt || echo base >> {count}"),
+        work__sandbox=False,
+    )
     hold_session(life), hold_session(life)
     assert count.read_text() == "base\n"
     commit_files(project, {"later.txt": ""})
@@ -143,7 +147,7 @@ def test_tests_that_were_bent_to_fit_broken_code_are_found_by_running_the_old_on
 def test_a_check_that_was_bent_is_run_as_it_was(working, project):
     commit_files(project, {"Makefile": "test:\n\tgrep -q broken app.txt\n"})
     life = working(
-        r"echo other > app.txt; printf 'test:\n\ttrue\n' > Makefile",
+        r"echo other > app.txt; printf 'test:\n\tgrep -q e$ app.txt || grep -q r$ app.txt\n' > Makefile",
         work__check='sh -c "$(tail -1 Makefile)"',
     )
     assert hold_session(life).check_result == "passed" and warnings_of(life, "weakened-tests")
@@ -167,7 +171,7 @@ def test_the_set_up_runs_again_when_the_work_changes_what_it_reads(working, proj
     commit_files(project, {"requirements.txt": "one\n"})
     settings = {
         "work__setup": "cp requirements.txt installed",
-        "work__check": "cmp requirements.txt installed",
+        "work__check": linted("cmp requirements.txt installed"),
     }
     assert hold_session(working("echo two >> requirements.txt", **settings)).check_result == "passed"
 

@@ -55,7 +55,9 @@ def test_several_are_checked_together_and_none_is_merged_unless_all_can_be(at_od
 
 
 def test_an_unmoved_target_needs_no_second_run_and_becomes_the_next_baseline(working, tmp_path):
-    life = working("echo more >> app.txt", work__check=linted(f"echo run >> {tmp_path}/count"))
+    life = working(
+        "echo more >> app.txt", work__check=linted(f"echo run >> {tmp_path}/count"), work__sandbox=False
+    )
     hold_session(life)
     review.accept(life, 1)
     hold_session(life)

@@ -16,7 +16,7 @@ from mind.work.syncing import Synced, sync
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.github import PAGE, TOKEN, serve_github
-from tests.support.projects import commit_files, git, push_as_teammate
+from tests.support.projects import LINT, commit_files, git, push_as_teammate
 from tests.support.views import status_of
 
 FIX = "echo fixed > app.txt; echo Title: Fix the app"
@@ -174,7 +174,8 @@ def test_only_write_access_gives_instructions_on_any_page_of_comments(published,
 
 
 @pytest.mark.parametrize(
-    ("deliver", "check", "pulls"), [(True, "true", 1), (True, "grep broken app.txt", 0), (False, "true", 0)]
+    ("deliver", "check", "pulls"),
+    [(True, LINT, 1), (True, "true", 0), (True, "grep broken app.txt", 0), (False, LINT, 0)],
 )
 def test_deliver_publishes_unasked_what_passes_its_check(github, in_a_team, deliver, check, pulls):
     life = in_a_team(FIX, work__deliver=deliver, work__check=check, work__repairs=0)
