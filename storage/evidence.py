@@ -14,6 +14,41 @@ class WorkWarning(TypedDict):
     text: str
 
 
+class NamedResult(TypedDict):
+    name: str
+    result: CheckResult
+
+
+class Survivor(TypedDict):
+    path: str
+    line: int
+    was: str
+    became: str
+
+
+class Mutants(TypedDict):
+    tried: int
+    killed: int
+    survivors: list[Survivor]
+    # Those that there was no time for.
+    left: int
+
+
+class Comparison(TypedDict):
+    kind: Literal["output", "time"]
+    command: str
+    result: Literal["same", "differs", "faster", "slower", "failed"]
+    # The difference, the ratio with its interval, or why it failed.
+    detail: str
+
+
+class Challenge(TypedDict):
+    command: str
+    result: Literal["regression", "unmet", "not-shown"]
+    # The end of what it printed on the new code.
+    output: str
+
+
 @dataclass(frozen=True)
 class Evidence:
     check: CheckResult = "none"
@@ -21,6 +56,11 @@ class Evidence:
     warnings: list[WorkWarning] = field(default_factory=list)
     # The rest, a sentence each.
     findings: list[str] = field(default_factory=list)
+    # `check` sums these up.
+    checks: list[NamedResult] = field(default_factory=list)
+    mutants: Mutants | None = None
+    comparisons: list[Comparison] = field(default_factory=list)
+    challenges: list[Challenge] = field(default_factory=list)
 
     def with_warning(self, kind: WarningKind, text: str) -> "Evidence":
         return replace(self, warnings=[*self.warnings, {"kind": kind, "text": mask_secrets(text)}])

@@ -8,8 +8,8 @@ from cli.wizard.interview import Interview
 from cli.wizard.terminal import complain, tell
 from mind.evidence.doubts import NO_PROGRAM, NO_TEST
 from mind.evidence.preparing import SetUpError
+from mind.evidence.proposals import Commands, propose
 from mind.wording import counted
-from mind.work.proposals import Commands, propose
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets

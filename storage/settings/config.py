@@ -143,6 +143,7 @@ def _destination(place: str) -> str:
 
 
 ProjectPath = Annotated[str, AfterValidator(_absolute)]
+CheckName = Annotated[str, Field(pattern=r"^\w[\w .:-]{0,39}$")]
 Destination = Annotated[str, AfterValidator(_destination)]
 
 
@@ -158,8 +159,11 @@ class ProjectSettings(Strict):
     check: str = Field(
         "", description="A shell line that must pass for a change to count as done. It runs the agent's code."
     )
+    checks: dict[CheckName, str] = Field(
+        {}, description='More lines that must pass, by name: `{lint = "ruff check .", types = "mypy"}`.'
+    )
     timeout_seconds: int = Field(
-        600, ge=1, le=6 * 3600, description="The limit for setup, and for the check."
+        600, ge=1, le=6 * 3600, description="The limit for setup, and for each check."
     )
     repairs: int = Field(
         2, ge=0, le=10, description="How often a failed check goes back to the agent within one session."
@@ -252,6 +256,15 @@ class Project(ProjectSettings):
 
     path: str | None
     agent: AgentSettings
+    # With no work.check, the tests among work.checks take its place, and keep their name.
+    check_name: str = "check"
+
+    def with_checks(self, check: str, checks: dict[str, str]) -> "Project":
+        others, name = {name: line for name, line in checks.items() if line.strip()}, "check"
+        if not check and others:
+            name = min(others, key=lambda name: "test" not in name.lower())
+            check = others.pop(name)
+        return self.model_copy(update={"check": check, "check_name": name, "checks": others})
 
     @property
     def reviewer(self) -> AgentSettings:
@@ -543,13 +556,14 @@ class Config(Strict):
         settings = {key: getattr(self.work, key) for key in ProjectSettings.model_fields}
         if self.work.projects and path not in self.work.projects:
             # These were written for the projects that are listed.
-            settings |= {"base": "", "setup": "", "check": "", "deliver": False}
+            settings |= {"base": "", "setup": "", "check": "", "checks": {}, "deliver": False}
         own: dict[str, Any] = {}
         for override in reversed(self.work.overrides):
             if override.path == path:
                 own |= {key: getattr(override, key) for key in override.model_fields_set - {"path"}}
         agent = self.agent.with_changes({key: own.pop(key) for key in own.keys() - settings.keys()})
-        return Project.model_construct(path=path, agent=agent, **settings | own)
+        project = Project.model_construct(path=path, agent=agent, **settings | own)
+        return project.with_checks(project.check, project.checks) if project.checks else project
 
     def projects(self) -> list[Project]:
         """Those that take turns, or else the empty folder."""

@@ -4,7 +4,7 @@ import re
 import pytest
 
 import presets
-from mind.work.proposals import propose
+from mind.evidence.proposals import propose
 from storage.files import read_toml
 from tests.support.projects import make_repository, write_files
 
