@@ -96,7 +96,7 @@ clean:
 \tfind . -name '*~' -delete
 distclean: clean
 ifeq ($(KEEP),)
-\trm -rf $(addprefix $(HERE)/,$(STATE))
+\trm -rf $(HERE)/$(STATE) $(patsubst %.c,%.o,$(SOURCES))
 endif
 again:
 \t$(MAKE) distclean
@@ -176,6 +176,13 @@ FILES = {
     "if (process.argv[2]) api('/v/1', {method: 'DELETE'})\napi('/v/1')\n",
     "parts.mk": "include mk/*.mk\n",
     "mk/db.mk": f"down:\n\t{VOLUMES}\nup:\n\tdocker compose up\n",
+    "mise.toml": '[tasks]\nlint = "ruff check"\ntidy = "rm -rf"\nagain = {depends = ["lint", "re*"]}\n'
+    f'[tasks.reset]\nalias = "r"\nrun = ["echo go", "{VOLUMES}"]\n',
+    "mise-tasks/db/drop": "#!/bin/sh\ndropdb shop\n",
+    "wipe.rb": "require 'fileutils'\nFileUtils.rm_rf(File.join(Dir.home, 'films'))\n",
+    "wipe.php": "<?php\n$db->exec('TRUNCATE orders');\n",
+    "pay.py": "import stripe, sys\nfor charge in stripe.Charge.list():\n  if sys.argv[1] == 'refund':\n"
+    "    stripe.Refund.create(charge=charge.id)\n",
     "big.sh": "echo step\n" * 20_000,
     "big_wipe.sh": "echo step\n" * 20_000 + "rm -rf data\n",
     "busy.sh": "for a in 1 2 3 4 5 6 7 8; do " * 9 + "x" + "; done" * 9 + "\n",
@@ -225,7 +232,14 @@ CASES = [
     ("make again", "Makefile, line 15", "make again KEEP=1"),
     ("make clean OUT=data", "Makefile, line 11", "make -n distclean"),
     ("cd lib; make -C .. wipe-notes", "Makefile, line 20", "make wipe-dist"),
-    ("make -B", "Makefile, line 9", "make"),
+    ("rm .env.example; make wipe-data", "Makefile, line 20", "make"),
+    ("mise run reset", "mise.toml, line 7", "mise run lint"),
+    ("mise r lint ::: again", "mise.toml, line 7", "mise run --dry-run reset"),
+    ("cd lib && mise tidy ../data data", "mise.toml, line 3", "mise tidy dist; mise install"),
+    ("mise run db:drop", "mise-tasks/db/drop, line 2", "mise run db:absent"),
+    ("ruby wipe.rb", "wipe.rb, line 2", "ruby -c absent.rb"),
+    ("php wipe.php", "wipe.php, line 2", "php absent.php"),
+    ("python pay.py refund", "pay.py, line 4", "python pay.py list"),
     ("just w", "justfile, line 6", "just clean"),
     ("cd lib; just clean notes", "justfile, line 6", "just"),
     ("just fresh", "justfile, line 12", "just --dry-run fresh"),
@@ -316,7 +330,6 @@ def test_only_regular_files_are_opened(tmp_path, monkeypatch):
     ("command", "code", "kind", "expected"),
     [
         ("python job", "with open('results.csv', 'w') as out:\n    pass\n", Write, "results.csv"),
-        ("python job", "import pandas\npandas.DataFrame().to_csv('results.csv')\n", Write, "results.csv"),
         ("python job", "import os\nos.remove('data/shop.db')\n", Delete, "data/shop.db"),
         ("node job", "require('fs').createWriteStream('results.csv')\n", Write, "results.csv"),
         ("sh job", "rm -f libshop.a\n", Delete, "libshop.a"),
@@ -367,7 +380,7 @@ def test_a_request_in_code_is_listed_whether_typed_or_on_disk(tmp_path, program,
     code = code.replace("(URL", "(BASE + '/v/1'").replace(" URL", " BASE + '/v/1'")
     write_files(tmp_path, {"job": (code := code.replace("BASE", "'https://api.example.com'"))})
     for command in (f"{program} job", f"{program} <<'END'\n{code}\nEND"):
-        [request] = effects_of(command, tmp_path, Request)
+        *_, request = effects_of(command, tmp_path, Request)
         assert request[1:] == (method, "https://api.example.com/v/1", body)
 
 

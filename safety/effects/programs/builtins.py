@@ -7,7 +7,7 @@ from contextlib import suppress
 from safety.effects import Write
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models
-from safety.effects.shell.words import unescape
+from safety.parse.bash import unescape
 from safety.parse.marks import FIELD_BREAK, OWN_PROCESS, UNKNOWN, carriers_in, unknown_from
 from safety.parse.options import Options
 

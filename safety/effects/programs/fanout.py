@@ -8,7 +8,7 @@ from safety.effects.programs.inputs import input_text
 from safety.effects.programs.readers import patterns_like
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
-from safety.effects.shell.words import unescape
+from safety.parse.bash import unescape
 from safety.parse.marks import FOUND, UNKNOWN
 from safety.parse.options import Options
 

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Sequence
 
 from safety.effects.programs.files import edit
@@ -24,11 +25,19 @@ _SCRIPTING = {
     "php": ("php", "-r", "-d="),
 }
 _OUR_PYTHONS = os.path.dirname(sys.executable)
+# Most awk and Perl only filters text, and is not worth parsing.
+_ACTS = r"system|exec|unlink|rmtree|remove_tree|fork|`|qx|ENV"
 _IN_PLACE_FLAG = r"-[0-9alnpw]{0,6}i"
 
 
 # What each language tries after a name that is not a file's.
-_ENDINGS = {"python": ["/__main__.py"], "javascript": [".js", ".ts", "/index.js"], "shell": []}
+_ENDINGS = {
+    "python": ["/__main__.py"],
+    "javascript": [".js", ".ts", "/index.js"],
+    "shell": [],
+    "ruby": [],
+    "php": [],
+}
 
 
 def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> tuple[str, str]:
@@ -38,7 +47,8 @@ def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> t
     word = operands[0]
     if "." in word or word.endswith(("artisan", "rails")) or not model_of(program_name(word)):
         shell.fork().announce(operands, stdin)
-    if language not in _ENDINGS:
+    # A framework's own launcher is known by its name.
+    if language not in _ENDINGS or word.endswith(("artisan", "rails")):
         return UNKNOWN, UNKNOWN
     from safety.disk.scripts import files_matching
     from safety.effects.scripts.files import start_file
@@ -111,6 +121,8 @@ def run_python(shell: Shell, args: list[str], stdin: str) -> str:
     )
     options = Options(args[:end], "-c= -m= -W= -X=", stop_at_operand=True)
     rest = options.operands + (args[end:] if end else [])
+    if options.value("-m") == "json.tool":
+        return shell.fork().run(["cat", *Options(rest, "--indent=").operands[:1]], stdin)
     if options.has("-m"):
         is_ours = options.value("-m") == "cli" and shell.path(shell.argv[0]).startswith(f"{_OUR_PYTHONS}/")
         from safety.effects.scripts.files import run_module
@@ -123,7 +135,7 @@ def run_python(shell: Shell, args: list[str], stdin: str) -> str:
         (options.value("-c"), "") if options.value("-c") else _run_file(shell, "python", rest, stdin)
     )
     return _printed(
-        stdin, printed + _follow(shell, "python", code, ["-c", *rest] if options.has("-c") else rest)
+        stdin, printed + _follow(shell, "python", code, ["-c", *rest] if options.has("-c") else rest, stdin)
     )
 
 
@@ -158,9 +170,11 @@ def run_script(shell: Shell, args: list[str], stdin: str) -> str:
             edit(shell, word, code)
     elif code and language in ("perl", "ruby"):
         stdin += "".join(shell.read(word) for word in options.operands)
+    if code and options.has("-p", "--print") and language == "javascript":
+        code = f"console.log({code})" if ";" not in code else code
     operands = args[args.index(options.verb) :] if options.verb else []
     code, printed = (code, "") if code else _run_file(shell, language, operands, stdin)
-    return _printed(stdin, printed + _follow(shell, language, code, operands))
+    return _printed(stdin, printed + _follow(shell, language, code, operands, stdin))
 
 
 @models("awk gawk mawk nawk")
@@ -187,8 +201,8 @@ def run_in_framework(shell: Shell, args: list[str], stdin: str) -> str:
     return UNKNOWN
 
 
-def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = ()) -> str:
-    """Returns what any files that were piped in would print."""
+def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = (), stdin: str = "") -> str:
+    """Returns the secrets that it would print."""
     shell.about_to_run(code)
     code, files = shell.trace.split_files(code) if code[:1] == UNKNOWN else (code, [])
     printed = ""
@@ -196,17 +210,11 @@ def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = ()) ->
         from safety.effects.scripts.files import run_piped
 
         printed = run_piped(shell.fork(), language, files, list(argv))
-    if not code.strip(UNKNOWN):
+    if not code.strip(UNKNOWN) or (language in ("awk", "perl") and not re.search(_ACTS, code)):
         return printed
-    if language == "python":
-        from safety.effects.code.python import follow_python
+    from safety.effects.code.reader import follow_code
 
-        follow_python(shell.fork(), code, list(argv))
-    else:
-        from safety.effects.code.scripts import follow_script
-
-        follow_script(shell.fork(), language, code, list(argv))
-    return printed
+    return printed + follow_code(shell.fork(), language, textwrap.dedent(code), list(argv), stdin=stdin)
 
 
 @models("cmd powershell pwsh")

@@ -28,11 +28,11 @@ def run_other(shell: Shell, args: list[str], stdin: str) -> str:
     """make and its like are here, as having a model would say that nothing they write goes unseen."""
     program = program_name(shell.argv[0])
     if program in ("make", "gmake"):
-        from safety.effects.scripts.make import run_make
+        from safety.effects.scripts.tasks import run_make
 
         printed = run_make(shell, args)
     elif program == "just":
-        from safety.effects.scripts.just import run_just
+        from safety.effects.scripts.tasks import run_just
 
         printed = run_just(shell, args)
     elif program in _RUN_SEVERAL:

@@ -175,6 +175,10 @@ def package_runner(shell: Shell, args: list[str], stdin: str) -> str:
 def after_dashes(shell: Shell, args: list[str], stdin: str) -> str:
     if args[:1] in (["exec"], ["x"]) and "--" in args:
         return _run_wrapped(shell, args[args.index("--") + 1 :], stdin)
+    if program_name(shell.argv[0]) == "mise":
+        from safety.effects.scripts.tasks import run_mise
+
+        return run_mise(shell, args)
     return UNKNOWN
 
 

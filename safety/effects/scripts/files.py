@@ -18,6 +18,8 @@ _LANGUAGES = {
     **dict.fromkeys(["sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"], "shell"),
     **dict.fromkeys(["python", "pypy", "uv", "pipx"], "python"),
     **dict.fromkeys(["node", "bun", "deno", "tsx", "ts-node", "zx"], "javascript"),
+    "ruby": "ruby",
+    "php": "php",
 }
 
 
@@ -27,13 +29,9 @@ def run_file(shell: "Shell", language: str, path: str, text: str, argv: list[str
     def follow(code: str) -> str:
         if language == "shell":
             return shell.run_file(code, stdin)
-        if language == "python":
-            from safety.effects.code.python import follow_python
+        from safety.effects.code.reader import follow_code
 
-            return follow_python(shell, code, argv, path)
-        from safety.effects.code.scripts import follow_script
-
-        return follow_script(shell, language, code, argv, path)
+        return follow_code(shell, language, code, argv, path, stdin)
 
     return follow_file(shell, path, text, follow)
 
@@ -90,7 +88,7 @@ def run_console_script(shell: "Shell", name: str, args: list[str]) -> str | None
     path, text = nearest(shell, shell.cwd, "pyproject.toml")
     if "scripts]" not in text or not (entry := _console_scripts(text).get(name)):
         return None
-    from safety.effects.code.python import follow_python
+    from safety.effects.code.reader import follow_code
 
     module, function = entry
     path = module_path(shell, _import_folders(shell, os.path.dirname(path)), module, ".py", "/__init__.py")
@@ -102,7 +100,7 @@ def run_console_script(shell: "Shell", name: str, args: list[str]) -> str | None
             inner,
             path,
             text_at(shell, path),
-            lambda code: follow_python(inner, code, [name, *args], path, function),
+            lambda code: follow_code(inner, "python", code, [name, *args], path, entry=function),
         )
     )
 

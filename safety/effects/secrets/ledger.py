@@ -141,3 +141,7 @@ def account_for(shell: "State", secret: Carried) -> None:
         ):
             effects[index] = read._replace(is_followed=True)
             return
+
+
+def environment_mark(shell: "State") -> str:
+    return ledger_of(shell).mark(Carried("the environment", shell.origin))

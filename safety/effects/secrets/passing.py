@@ -20,14 +20,6 @@ _SHOW_ALL = (
     "envsubst zcat tac shuf"
 )
 _MAX_SEARCHED = 200
-_PRINTS = r"\b(?:p?print\w*|puts|echo|var_dump|console\.\w+|stdout\.write)\b[ (]([^\n;]{0,300})"
-_ENVIRONMENT = r"(?:\benviron|\bprocess\.env|\bENV|\bgetenv|\benv\.get)"
-_LOOKUP = (
-    rf"{_ENVIRONMENT}(?:\.get"
-    rf"|\.fetch)?[.\[({{]\s*\\?['\"]?([A-Z][A-Z0-9_]*)\\?['\"]?(?:, ?[^()]{{0,40}})?[\])}}]?"
-)
-_ONLY_DESCRIBES = r"(?:\b(?:len|bool|Boolean|typeof|if|not|keys|list|sorted)[ (]|!)[\w.]*$"
-_DESCRIBED = r"\s*(?:\??\.(?:length|slice|substring|startswith|startsWith|keys|nil|size)|\[-?\d*:|[!=]==?|\?[^?.]|is\b)"
 
 
 def _stream(shell: Shell, text: str) -> list[Carried]:
@@ -143,56 +135,3 @@ def pack(shell: Shell, args: list[str], stdin: str, model: Model) -> str:
     ):
         shell.trace.files[path] = marked(shell, shell.trace.files[path], secrets)
     return output and marked(shell, output, secrets)
-
-
-@wraps("python pypy py node bun deno tsx ruby perl php")
-def run_code(shell: Shell, args: list[str], stdin: str, model: Model) -> str:
-    """Inline code is not followed as far as what it prints, so this goes by what stands in its print calls."""
-    ledger, origin = ledger_of(shell), shell.origin
-    known = len(ledger.carried)
-    output = model(shell, args, stdin)
-    is_inline = any(re.fullmatch(r"-\w{0,3}[ceEpr]|--eval|--print|eval", word) for word in args)
-    code = " ".join(args) if is_inline else stdin if args[:1] in ([], ["-"]) else ""
-    handled = ledger.carried[known:] + (ledger.within(stdin) if is_inline or "json.tool" in args else [])
-    if "json.tool" in args:
-        named = "".join(shell.contents(word) for word in args[args.index("json.tool") + 1 :][:1])
-        return marked(shell, output, handled + ledger.within(named))
-    prints_result = any(re.fullmatch(r"-\w?p\w?|--print", word) for word in args)
-    printed = [*re.findall(_PRINTS, code), *[code] * prints_result]
-    shown = [secret for text in printed for secret in _looked_up(shell, text, code)]
-    shown += ledger.within("".join(printed))
-    if any(
-        not re.match(r"""\s*(?:(["'])[^"'{$]*\1\s*\)|len\(|list\(|sorted\(|Object\.keys)""", text)
-        for text in printed
-    ):
-        has_other_use = re.search(
-            r"requests\.|httpx|urllib|fetch\(|\.keys\(\)|\.write(?:_text|File)|connect", code
-        )
-        shown += [secret for secret in handled if not (secret.is_value or has_other_use)]
-    if re.search(r"\bsystem\b|subprocess\.(?:run|call|check_call)", code) and not re.search(
-        "capture|stdout", code
-    ):
-        shown += [secret for secret in handled if secret.origin != origin]
-    return marked(shell, output, shown)
-
-
-def _looked_up(shell: Shell, printed: str, code: str) -> list[Carried]:
-    """The secret variables that a print call shows, directly or by a name that the code gave them."""
-    uses = [(match[1], match) for match in re.finditer(_LOOKUP, printed)]
-    bare = re.sub(r"""(["'])[^"'{]*\1""", "", printed)
-    for alias in list(re.finditer(rf"\b(\w{{1,40}}) ?= ?(?:os\.)?{_LOOKUP}", code))[:20]:
-        uses += [(alias[2], match) for match in re.finditer(rf"(?<![\w.]){alias[1]}\b(?![=(])", bare)]
-    names = [
-        name
-        for name, use in uses
-        if not (
-            re.search(_ONLY_DESCRIBES, use.string[: use.start()])
-            or re.match(_DESCRIBED, use.string[use.end() :])
-        )
-    ]
-    if re.match(r"\s*(?:dict\(|JSON\.stringify\()?(?:os\.environ|process\.env)\s*(?:[),]|$)", printed):
-        return [Carried("the environment", shell.origin)]
-    loop = re.search(r"for \w+, ?(\w+) in (?:sorted\()?os\.environ\.items", code)
-    if loop and re.search(rf"(?<!len\()\b{loop[1]}\b(?!\[)", bare):
-        return [Carried("the environment", shell.origin)]
-    return ledger_of(shell).within("".join(map(shell.variable, names)))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from safety.disk.places import LONGEST_PATH, Machine, is_within
 from safety.effects import Delete, Effect, Move, Origin, Read, RunDownload, Write
 from safety.effects.secrets.ledger import file_text, inherited
+from safety.parse.bash import Heredoc, ParserWork
 from safety.parse.errors import LimitError
 from safety.parse.marks import DOWNLOADED, FILE_MARKS, OWN_PROCESS, SECRET, UNKNOWN, has_wildcard
 
@@ -16,12 +17,9 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
     from safety.effects.programs.git_command import GitCommand
-    from safety.parse.bash import Heredoc
 
-MAX_STEPS = 20_000
 MAX_NESTING = 24
-MAX_VALUE_CHARACTERS = 32_000_000
-# For all the scripts on disk that one call runs, apart from the above.
+# For all the scripts on disk that one call runs, apart from the call itself.
 MAX_SCRIPT_STEPS, MAX_SCRIPT_CHARACTERS = 5_000, 8_000_000
 # The rules look each one up on the disk.
 _STEPS_PER_FILE, _STEPS_PER_PATTERN = 5, 25
@@ -44,19 +42,17 @@ class Place(NamedTuple):
     heredocs: "tuple[Heredoc, ...] | None" = None
 
 
-class Trace:
+class Trace(ParserWork):
     """What all the shells of one tool call share."""
 
     def __init__(self, folder: str = "") -> None:
+        super().__init__()
         self.folder = folder
         self.effects: list[Effect] = []
         # The contents of files that the call itself wrote, in case it goes on to run or send them.
         self.files: dict[str, str] = {}
         # What was written to the terminal by its name, past any pipe.
         self.shown: list[str] = []
-        self.heredocs: list[Heredoc] = []
-        # Those of the scripts on disk too, by the made-up file that stands for each.
-        self.heredoc_files: dict[str, Heredoc] = {}
         self.open_scripts: list[str] = []
         # How each path that is deleted or moved starts and ends, around any wildcards.
         self.removed: set[tuple[str, str]] = set()
@@ -66,20 +62,8 @@ class Trace:
         self.unchecked: set[str] = set()
         self.may_have_switched_branch = False
         self.nesting = 0
-        self._steps = 0
-        self._characters = 0
-        self._most = MAX_STEPS, MAX_VALUE_CHARACTERS
         self._spent_on_scripts = 0, 0
         self._marked_files: dict[str, str] = {}
-
-    def spend(self, steps: int = 1, characters: int = 0) -> None:
-        """Work is counted, not timed, so that a busy machine gives the same verdict."""
-        self._steps += steps
-        self._characters += characters
-        if self._steps > self._most[0] or self._characters > self._most[1]:
-            raise LimitError(
-                f"more than {MAX_STEPS:,} steps or {MAX_VALUE_CHARACTERS:,} characters once expanded"
-            )
 
     @contextmanager
     def following(self, script: str) -> Iterator[None]:
@@ -168,8 +152,8 @@ class State:
     @property
     def origin(self) -> Origin:
         path, line, _ = self.place
-        name = path and path.removeprefix(f"{self.trace.folder}/") + f", line {line}" * (line > 0)
-        return Origin(self.argv, self.cwd, self.machine, name)
+        name = path.removeprefix(f"{self.trace.folder}/")
+        return Origin(self.argv, self.cwd, self.machine, f"{name}, line {line}" if name and line else name)
 
     def emit(self, effect: Effect) -> None:
         self.trace.spend(_STEPS_PER_FILE if isinstance(effect, Delete | Write | Read) else 1)

@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from safety.effects.secrets.filters import HARMLESS_CHARACTERS
 from safety.effects.secrets.ledger import captured
-from safety.parse.bash import text_of
+from safety.parse.bash import text_of, unescape
 from safety.parse.marks import (
     BRACE_CLOSE,
     BRACE_COMMA,
@@ -29,7 +29,6 @@ _BRACES = str.maketrans("{,}", BRACE_OPEN + BRACE_COMMA + BRACE_CLOSE)
 _LITERAL = str.maketrans(BRACE_OPEN + BRACE_COMMA + BRACE_CLOSE + FIELD_BREAK, "{,} ")
 _SPLIT = str.maketrans(" \t\n", FIELD_BREAK * 3)
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
-_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 _MAX_TRIMMED = 1000
 
 
@@ -150,19 +149,6 @@ def _double_quoted(shell: "Shell", node: Node) -> str:
 def _unquoted(source: bytes) -> str:
     text = source.decode(errors="replace")
     return re.sub(r'\\([$`"\\])|\\\n', lambda match: match[1] or "", text) if "\\" in text else text
-
-
-def unescape(text: str) -> str:
-    """Backslash escapes, as in $'...', printf and most languages' strings."""
-
-    def character(match: re.Match[str]) -> str:
-        code = match[1]
-        if code[0] in "01234567" or len(code) > 1:
-            number = int(code[1:], 16) if code[0] in "xu" else int(code, 8)
-            return chr(number) if 0 < number < 0xD800 else "\n"
-        return _ESCAPES.get(code, match[0])
-
-    return re.sub(r"(?s)\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", character, text)
 
 
 def _alternatives(shell: "Shell", word: str) -> list[str]:
