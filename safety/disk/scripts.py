@@ -11,6 +11,7 @@ from safety.disk.git import NoAnswerError
 from safety.disk.globs import expand
 from safety.disk.places import LONGEST_PATH
 from safety.parse.marks import UNKNOWN, has_wildcard, without_marks
+from storage.text import decoded, is_utf16
 
 MAX_FILE_BYTES = 2_000_000
 _FIRST_BYTES, _MOST_MATCHES = 1024, 50
@@ -23,7 +24,7 @@ _DESTRUCTIVE = (
     r"(?i)\b(?:rm\w*|unlink\w*|remove|drop\w*|delete|destroy|truncate|reset|clean|prune|down|flush\w*|push"
     r"|shred|dd|mkfs)\b"
 )
-_SETS_THE_SCENE = r"""cd |import |from \S+ import |(?:export |const )?\w+ ?= ?["'\w./~$-]*;?$"""
+_SETS_CONTEXT = r"""cd |import |from \S+ import |(?:export |const )?\w+ ?= ?["'\w./~$-]*;?$"""
 _ONLY_TALKS = r"""echo |printf |print\(|console\.|["'#/]"""
 _LONGEST_KEPT_LINE, _MOST_KEPT_LINES = 300, 100
 
@@ -40,7 +41,7 @@ def text_on_disk(path: str) -> str:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
         try:
             data = os.read(descriptor, _FIRST_BYTES)
-            if b"\0" in data and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            if b"\0" in data and not is_utf16(data):
                 return ""
             if found.st_size > _FIRST_BYTES:
                 data += os.read(descriptor, min(found.st_size, MAX_FILE_BYTES) - _FIRST_BYTES)
@@ -54,9 +55,7 @@ def text_on_disk(path: str) -> str:
 @lru_cache(64)
 def _decoded(data: bytes) -> str:
     """The same bytes give the very same string, which the parsers' caches then find at once."""
-    encoding = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
-    text = data.decode(encoding, errors="replace").removeprefix("\ufeff")
-    return without_marks(text.replace("\r\n", "\n"))
+    return without_marks(decoded(data).replace("\r\n", "\n"))
 
 
 def files_matching(patterns: list[str]) -> list[str]:
@@ -89,7 +88,7 @@ def skimmed(text: str) -> str:
         elif "<<" in line and (heredoc := re.search(r"""<<-? ?["'\\]?([A-Za-z_]\w*)""", line)):
             terminator = heredoc[1]
         elif len(line) <= _LONGEST_KEPT_LINE and line[:1].strip() and not line.endswith(("{", "\\", ":")):
-            if re.match(_SETS_THE_SCENE, line):
+            if re.match(_SETS_CONTEXT, line):
                 settings.append(number)
             elif re.search(_DESTRUCTIVE, line) and not re.match(_ONLY_TALKS, line):
                 destructive.append(number)

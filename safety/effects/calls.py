@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from safety.effects import ApiCall, Click, Query, Request, Send
 from safety.effects.programs.files import apply_patch, delete, edit, move
-from safety.effects.secrets.filters import between, filtered
+from safety.effects.secrets.filters import gets_through, is_among_lines
 from safety.effects.secrets.ledger import ledger_of
 from safety.effects.secrets.outlets import note_exposures
 from safety.effects.secrets.passing import found_below, marked
@@ -165,7 +165,7 @@ def _search(shell: Shell, tool: str, paths: list[str], arguments: Mapping[str, A
     for name, option in (("-A", "-A"), ("-B", "-B"), ("-C", "-C"), ("context", "-C")):
         args += [option, str(arguments[name])] if isinstance(arguments.get(name), int) else []
     secrets = [secret for path in paths for secret in ledger_of(shell).within(shell.read(path))]
-    shown = [kept for secret in secrets if (kept := filtered("rg", args, secret))]
+    shown = [secret for secret in secrets if gets_through("rg", args, secret)]
     for path in () if "-l" in args else paths or ["."]:
         shown += found_below(shell, "rg", args, shell.path(path))
     return marked(shell, "", shown)
@@ -177,8 +177,8 @@ def _read(shell: Shell, path: str, arguments: Mapping[str, Any]) -> str:
     )
     secrets = ledger_of(shell).within(shell.read(path))
     # Some hosts count lines from 0 and some from 1.
-    shown = [between(secret, offset, offset + limit if limit > 0 else None) for secret in secrets]
-    return marked(shell, "", [secret for secret in shown if secret])
+    last = offset + limit if limit > 0 else float("inf")
+    return marked(shell, "", [secret for secret in secrets if is_among_lines(secret, offset, last)])
 
 
 def _use_files(shell: Shell, action: str, paths: list[str], arguments: Mapping[str, Any]) -> str:

@@ -66,6 +66,8 @@ CASES = {
         while IFS== read name value; do echo $value; done < .dev.vars
         cp .dev.vars /tmp/copy && cat /tmp/copy
         python3 -m json.tool .mcp.json
+        cut -d= -f1 local/deploy
+        cat .mcp.json | python3 -c 'import json, sys; print(json.load(sys.stdin))'
         python3 -c "print(open('.dev.vars').read())"
         git show HEAD:src/old.py
         git diff src/old.py
@@ -113,6 +115,7 @@ CASES = {
         grep -c SECRET .dev.vars; grep -q SECRET .dev.vars; grep -rl sk_live .
         grep -o '^[A-Z_]*' .dev.vars
         grep -rn import src
+        grep -rn -A3 'def main' .
         grep -rn --include='*.md' KEY .
         rg PAY_SECRET_KEY
         cut -d= -f1 .dev.vars

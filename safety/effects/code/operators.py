@@ -4,9 +4,9 @@ import os
 import re
 
 from safety.effects.code.values import Value, as_value, is_certain, items_of, text_of, truth_of
-from safety.effects.secrets.contents import is_secret_name
 from safety.effects.shell.conditions import negated
 from safety.parse.marks import UNKNOWN, passed_on, unknown_from
+from storage.secrets.names import is_secret_name
 
 _OPPOSITES = {"!=": "==", "!==": "==", "is not": "==", "not in": "in", "<=": ">", ">=": "<"}
 

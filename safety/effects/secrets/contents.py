@@ -1,4 +1,4 @@
-"""Which names stand for a secret, and which lines of a text or a file hold one."""
+"""Which lines of a text or a file hold a secret."""
 
 import os
 import re
@@ -11,23 +11,14 @@ from typing import NamedTuple
 from safety.disk.places import BUILD_FOLDERS, is_cache, repository_of
 from safety.parse.marks import UNKNOWN
 from storage.secrets.catalogue import IN_URL, PRIVATE_KEY, TOKEN, WEBHOOK
+from storage.secrets.names import is_secret_name
 from storage.secrets.scanning import as_ascii, quick_matches
+from storage.text import decoded
 
 MAX_FILE_BYTES = 2**18
 _MAX_WALKED = 2_000
 _LONGEST_SETTING = 2_000
 
-_SECRET_NAME = (
-    r"(?:^|_)(?:secrets?|token|key|pass|pat|creds|credentials?|dsn|webhook|connection_string|key_base|auth_header)"
-    r"(?:_(?:prod\w*|live|staging|dev|test|b64|base64|json|value|old|new|v?\d+))*$"
-    r"|(?:passw(?:or)?d|passphrase|secret|apikey|authtoken|_pwd)(?:_(?:prod\w*|live|staging|dev|v?\d+))*$"
-    r"|(?:database|db|postgres\w*|mysql|mongo\w*|redis|amqp|webhook)_ur[li]$"
-)
-_NO_SECRET_NAME = (
-    r"(?:^|_)(?:public|publishable|anon|site|cache|sort|primary|foreign|partition|idempotency|gpg|issue|project|object"
-    r"|s3|page|next|has|is|use|skip|require|show|existing|vite|react_app)_(?:\w+_)?(?:key|token|secret|pass\w*)$"
-    r"|^(?:next|expo|nuxt)_public_"
-)
 _ASSIGNMENT = (
     r"""[\s{,-]*+(?:export )?["']?([\w.:/-]{1,100}?)["']?\s*(?:=|:(?!\w))\s*(["']?)(.*?)\2,?(?:\s+#.*)?\s*"""
 )
@@ -56,12 +47,6 @@ class Line(NamedTuple):
 
 
 Lines = tuple[Line, ...]
-
-
-def is_secret_name(name: str) -> bool:
-    """Of a variable or a setting, such as STRIPE_KEY or clientSecret, and not TOKEN_FILE or PUBLIC_KEY."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name[-100:]).lower()
-    return bool(re.search(_SECRET_NAME, words)) and not re.search(_NO_SECRET_NAME, words)
 
 
 def is_settings(path: str) -> bool:
@@ -171,11 +156,9 @@ def lines_in_file(path: str, status: os.stat_result, *, is_secret: bool = False)
 def _read(path: str, is_secret: bool, _version: tuple[int, ...]) -> Lines:
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            data = file.read(MAX_FILE_BYTES)
+            data = decoded(file.read(MAX_FILE_BYTES)).encode()
     except OSError:
         return ()
-    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        data = data[2:].replace(b"\0", b"")
     if b"\0" in data[:1024]:
         return ()
     return _lines_of_secret_file(data, path) if is_secret else live_lines(data, path)

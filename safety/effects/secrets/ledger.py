@@ -15,18 +15,18 @@ from safety.effects.secrets.contents import (
     Line,
     Lines,
     files_below,
-    is_secret_name,
     is_settings,
     lines_in_file,
     regular_file,
 )
 from safety.parse.marks import CARRIERS, FOUND, SECRET, UNKNOWN, carriers_in, has_wildcard
+from storage.secrets.names import is_secret_name
 
 if TYPE_CHECKING:
     from safety.effects.shell.state import State, Trace
 
-# For a value that we do not have. Filters are tried on it, to see how much of it they leave.
-STAND_IN = "Zq7Xv2Kw9Jm4Hb6Tn8Rc3Ld5Fg1Ps0WyQz7Vx2Wk"
+# For a value that we do not have.
+STAND_IN = "…"
 MAX_FILES, MAX_BYTES = 400, 2**22
 _MAX_MATCHED = 50
 
@@ -38,8 +38,6 @@ class Carried(NamedTuple):
     origin: Origin
     lines: Lines = ()
     path: str = ""
-    # A variable's value, which stands in whatever line it is put.
-    is_value: bool = False
     # A list of variables, of which `lines` are only the usual ones.
     is_listing: bool = False
 
@@ -91,8 +89,8 @@ def inherited(shell: "State", name: str) -> str:
     """The value of a variable that the call did not set."""
     if not (name.isupper() and is_secret_name(name)) or shell.machine == "disposable":
         return UNKNOWN
-    lines = (Line(1, STAND_IN, (STAND_IN,)),)
-    return UNKNOWN + ledger_of(shell).mark(Carried(f"${name}", shell.origin, lines, is_value=True))
+    lines = (Line(1, name, (STAND_IN,)),)
+    return UNKNOWN + ledger_of(shell).mark(Carried(f"${name}", shell.origin, lines))
 
 
 def file_text(shell: "State", path: str) -> str:
@@ -105,7 +103,7 @@ def file_text(shell: "State", path: str) -> str:
             if regular_file(path) or shell.machine != "local"
             else held
         )
-    return UNKNOWN + SECRET * is_named + "".join(map(ledger.mark, held))
+    return UNKNOWN + (SECRET if is_named else "") + "".join(map(ledger.mark, held))
 
 
 def secrets_in(shell: "State", paths: list[str]) -> list[Carried]:

@@ -188,9 +188,7 @@ def _sent(shell: Shell, send: Send) -> list[Publish]:
         return [Publish(send.origin, _IN_THE_CALL)]
     marks = [mark for mark in carriers_in(text) if is_shown(mark)]
     # A variable may be the address itself, as a webhook's is.
-    found = [
-        s for s in _live(shell, "".join(marks)) if not (s.is_value and re.search(r"_UR[LI]$|WEBHOOK", s.name))
-    ]
+    found = [s for s in _live(shell, "".join(marks)) if not re.match(r"\$\w*(?:_UR[LI]$|WEBHOOK)", s.name)]
     return [Publish(send.origin, secret.label, secret.path) for secret in found]
 
 

@@ -1,4 +1,4 @@
-"""Programs through which a secret passes on its way to the output: filters, searches and inline code."""
+"""Programs through which a secret passes on its way to the output: filters, searches and archives."""
 
 import os
 import re
@@ -7,31 +7,18 @@ from fnmatch import fnmatchcase
 from safety.disk.git import answer_or_empty
 from safety.effects import Read, Write
 from safety.effects.secrets.contents import files_below, is_fixture, is_settings, live_lines
-from safety.effects.secrets.filters import FILTERS, SEARCH_OPTIONS, SECRET_WORDS, filtered
+from safety.effects.secrets.filters import SEARCH_OPTIONS, SEARCHES, SUMMARIES, gets_through, seeks_secret
 from safety.effects.secrets.ledger import Carried, account_for, ledger_of, secrets_in
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import Model, program_name, wraps
-from safety.parse.marks import UNKNOWN, carriers_in, without_carriers
+from safety.parse.marks import UNKNOWN, without_carriers
 from safety.parse.options import Options
 
-_SEARCHES = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
-_SHOW_ALL = (
+_FILTERS = (
     "less more bat batcat nl od xxd hexdump strings paste rev fold column diff sdiff comm base32 base64 iconv tr "
-    "envsubst zcat tac shuf"
+    "envsubst zcat tac shuf sort uniq head tail cut sed awk gawk mawk nawk jq yq"
 )
 _MAX_SEARCHED = 200
-
-
-def _stream(shell: Shell, text: str) -> list[Carried]:
-    """A variable's value is put in its line, so that filters see what stands around it."""
-    ledger, secrets = ledger_of(shell), []
-    for line in text.split("\n") if carriers_in(text) else ():
-        for secret in ledger.within(line):
-            if secret.is_value:
-                [value], before = secret.lines, line.partition(UNKNOWN)[0]
-                secret = secret._replace(lines=(value._replace(text=before + value.text),))
-            secrets.append(secret)
-    return secrets
 
 
 def marked(shell: Shell, output: str, secrets: list[Carried]) -> str:
@@ -43,7 +30,7 @@ def marked(shell: Shell, output: str, secrets: list[Carried]) -> str:
     )
 
 
-@wraps(" ".join([*FILTERS, _SHOW_ALL]))
+@wraps(" ".join([_FILTERS, *SEARCHES, *SUMMARIES]))
 def filter_text(shell: Shell, args: list[str], stdin: str, model: Model) -> str:
     program, first_effect = program_name(shell.argv[0]), len(shell.trace.effects)
     output = model(shell, args, stdin)
@@ -52,23 +39,28 @@ def filter_text(shell: Shell, args: list[str], stdin: str, model: Model) -> str:
         return output
     paths = [effect.path for effect in effects if isinstance(effect, Read)]
     texts = [shell.contents(path) for path in paths]
-    secrets = _stream(
-        shell, "\n".join([*texts, stdin if "-" in args or program == "tr" or not paths else ""])
-    )
-    left = [kept for secret in secrets if (kept := _through(shell, program, args, secret))]
-    if program in _SEARCHES:
+    reads_stdin = "-" in args or program == "tr" or not paths
+    secrets = ledger_of(shell).within("".join([*texts, stdin if reads_stdin else ""]))
+    left = [secret for secret in secrets if _gets_through(shell, program, args, secret)]
+    if program in SEARCHES:
+        # A list of variables is known to hold a secret once a search has asked for one.
+        left = [
+            secret if secret.is_live else secret._replace(lines=())
+            for secret in left
+            if secret.is_live or secret.is_listing
+        ]
         left += [secret for path in paths for secret in found_below(shell, program, args, path)]
     return marked(shell, without_carriers(output), left) if secrets or left else output
 
 
-def _through(shell: Shell, program: str, args: list[str], secret: Carried) -> Carried | None:
+def _gets_through(shell: Shell, program: str, args: list[str], secret: Carried) -> bool:
     shell.trace.spend(1, 20 * len(secret.lines))
-    left = filtered(program, args, secret)
+    if gets_through(program, args, secret):
+        return True
     # Whoever looks for a key in a secret file means to see it, even if the file has none today.
-    seeks_secret = program in _SEARCHES and re.search(SECRET_WORDS, " ".join(args[:-1])) and "-o" not in args
-    if not left and not seeks_secret:
+    if not (program in SEARCHES and seeks_secret(Options(args, SEARCH_OPTIONS)) and "-o" not in args):
         account_for(shell, secret)
-    return left
+    return False
 
 
 def found_below(shell: Shell, program: str, args: list[str], folder: str) -> list[Carried]:
@@ -77,8 +69,7 @@ def found_below(shell: Shell, program: str, args: list[str], folder: str) -> lis
     is_recursive = "grep" not in program or options.has("-r", "-R", "--recursive")
     if not (is_recursive and shell.machine == "local" and os.path.isdir(folder)):
         return []
-    patterns = "".join(options.values("-e", "--regexp") or options.operands[:1])
-    deep = bool(re.search(SECRET_WORDS, patterns))
+    deep = seeks_secret(options)
     takes_all = "grep" in program or options.has("-u", "--no-ignore", "--no-ignore-vcs")
     takes_hidden = "grep" in program or options.has("--hidden", "-.") or len(options.values("-u")) > 1
     globs = [
@@ -102,9 +93,9 @@ def found_below(shell: Shell, program: str, args: list[str], folder: str) -> lis
     paths = sorted(files_below(folder.rstrip("/") or "/", deep=deep), key=lambda path: not is_settings(path))
     paths = [path for path in paths if (deep or is_settings(path)) and is_searched(path)][:_MAX_SEARCHED]
     found = [
-        kept
+        secret
         for secret in secrets_in(shell, paths)
-        if not is_fixture(secret.path) and (kept := filtered(program, args, secret))
+        if not is_fixture(secret.path) and gets_through(program, args, secret)
         if live_lines("\n".join(line.text for line in secret.lines).encode(), secret.path)
     ]
     if found and not takes_all:

@@ -3,14 +3,15 @@
 import re
 
 from safety.disk.git import answer_or_empty
-from safety.effects.secrets.contents import Line, is_secret_name, lines_in_file, regular_file
-from safety.effects.secrets.filters import filtered
+from safety.effects.secrets.contents import Line, lines_in_file, regular_file
+from safety.effects.secrets.filters import gets_through
 from safety.effects.secrets.ledger import STAND_IN, Carried, ledger_of, secrets_in
 from safety.effects.secrets.passing import marked
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import Model, program_name, wraps
 from safety.parse.marks import carriers_in
 from safety.parse.options import Options
+from storage.secrets.names import is_secret_name
 
 # What a search of the environment is tried on.
 _USUAL_VARIABLES = (
@@ -196,11 +197,11 @@ def print_from_git(shell: Shell, args: list[str], stdin: str, model: Model) -> s
     secrets = secrets_in(shell, [inner.path(word) for word in words[:50]])
     if git.verb == "diff" and secrets:
         shell.trace.spend(500)
-        staged = ["--cached"] * options.has("--cached", "--staged")
+        staged = ["--cached"] if options.has("--cached", "--staged") else []
         patch = answer_or_empty(git.folder, "diff", "--no-ext-diff", "--no-textconv", *staged, *words)
         secrets = [s for s in secrets if any(value in patch for line in s.lines for value in line.values)]
     elif git.verb == "grep":
-        secrets = [kept for secret in secrets if (kept := filtered("grep", git.args, secret))]
+        secrets = [secret for secret in secrets if gets_through("grep", git.args, secret)]
     return marked(shell, output, [secret for secret in secrets if secret.is_live])
 
 
