@@ -2,9 +2,10 @@
 
 Usage: python -m benchmarks.guard_accuracy COMMANDS.jsonl [MORE.jsonl ...]
 
-Rows are {command, cwd?}. Each checkout in the rows becomes one scratch project on a feature branch, set up to be
-hard on the guard: every file that a command deletes is there and untracked, every file that git is asked to restore has
-uncommitted edits, and there is no session baseline to say that the agent made them. Nothing is ever run.
+Rows are {command, cwd?}. Each checkout in the rows becomes one scratch project on a feature branch, set up to be hard
+on the guard: every file that a command deletes is there and untracked, every file that git is asked to restore has
+uncommitted edits, a branch that is renamed is pushed and unmerged, and there is no session baseline to say that the
+agent made them. Nothing is ever run.
 """
 
 import json
@@ -43,7 +44,7 @@ def mapped_rows(path: str, project: Path) -> list[Row]:
 
 
 def build_project(rows: list[Row], project: Path) -> None:
-    deleted, restored = set(), {"README.md"}
+    deleted, restored, renamed = set(), {"README.md"}, set()
     for command, cwd in rows:
         shell = Shell(cwd, agent_environment(os.environ))
         shell.run_script(command)
@@ -55,6 +56,8 @@ def build_project(rows: list[Row], project: Path) -> None:
             ):
                 name = effect.path.replace(FOUND, "").replace("*", "x").rstrip("/")
                 deleted.add(f"{name}/file" if effect.recursive and "." not in Path(name).name[1:] else name)
+            elif isinstance(effect, Run) and effect.args[:2] == ["branch", "-m"] and effect.args[3:]:
+                renamed.add(effect.args[2])
             elif (
                 isinstance(effect, Run)
                 and effect.program == "git"
@@ -64,6 +67,9 @@ def build_project(rows: list[Row], project: Path) -> None:
                 restored |= {path for path in paths if path.startswith(f"{project}/")}
     make_repository(project, dict.fromkeys(restored, "committed\n"))
     git(project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    for branch in renamed:
+        git(project, "branch", branch, git(project, "commit-tree", "-p", "HEAD", "-m", branch, "HEAD^{tree}"))
+        git(project, "update-ref", f"refs/remotes/origin/{branch}", branch)
     git(project, "switch", "--create", "feature")
     write_files(project, dict.fromkeys(restored, "edited\n"))
     for name in sorted(deleted, key=len, reverse=True):

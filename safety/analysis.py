@@ -1,11 +1,11 @@
-"""A tool call, followed once for both the rules and undo."""
+"""Lists a tool call's effects once, for both the rules and undo."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from safety.effects import Effect
 from safety.effects.calls import ToolCall, follow
-from safety.effects.shell.slips import WatchfulShell
+from safety.effects.slips import WatchfulShell
 from safety.rules.context import Context
 from storage.home import HOME_VARIABLE
 

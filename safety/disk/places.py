@@ -192,7 +192,7 @@ class Places:
         places = [self.home, *(f"/{name}" for name in _TOP_LEVEL.split())]
         if self.project:
             hidden_too = pattern.rpartition("/")[2].startswith(".")
-            places += [self.project, *[f"{self.project}/.git"] * hidden_too]
+            places += [self.project, f"{self.project}/.git"] if hidden_too else [self.project]
         matching = (p for p in places if p.count("/") == pattern.count("/") and fnmatchcase(p, pattern))
         return next(
             (what for place in matching if not has_wildcard(place) and (what := self.vital(place))), None

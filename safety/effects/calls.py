@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.effects import ApiCall, Click, Query, Request, Send
-from safety.effects.programs.files import apply_patch, delete, edit, move
+from safety.effects.programs.files import apply_patch
 from safety.effects.secrets.filters import gets_through, is_among_lines
-from safety.effects.secrets.ledger import ledger_of
 from safety.effects.secrets.outlets import note_exposures
 from safety.effects.secrets.passing import found_below, marked
+from safety.effects.shell.files import delete, edit, move
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.ledger import ledger_of
 from safety.hosts import kind_of_tool
 from safety.parse.marks import without_marks
 from safety.parse.names import words_in

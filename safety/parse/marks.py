@@ -16,7 +16,7 @@ FIELD_BREAK, BRACE_OPEN, BRACE_COMMA, BRACE_CLOSE = "\ue004", "\ue005", "\ue006"
 REVISION, DIFF = "\ue008", "\ue009"
 # The id of a process that the call itself started.
 OWN_PROCESS = f"{UNKNOWN}own-process"
-# Each follows UNKNOWN and stands for one secret in the call's ledger, which is in safety/effects/secrets.
+# Each follows UNKNOWN and stands for one secret in the call's ledger.
 CARRIERS = "".join(map(chr, range(0xE100, 0xE500)))
 # One of these follows UNKNOWN in the contents of a file on disk, which is read only if it comes to be run.
 FILE_MARKS = range(0xE500, 0xE600)
@@ -39,9 +39,7 @@ def readable(text: str) -> str:
 def unknown_from(*inputs: str) -> str:
     """The output of a program that is not understood. It may carry whatever went in."""
     joined = "".join(inputs)
-    return (
-        UNKNOWN + DOWNLOADED * (DOWNLOADED in joined) + SECRET * (SECRET in joined) + DIFF * (DIFF in joined)
-    )
+    return UNKNOWN + "".join(mark for mark in (DOWNLOADED, SECRET, DIFF) if mark in joined)
 
 
 def passed_on(output: str) -> str:

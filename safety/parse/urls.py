@@ -7,7 +7,7 @@ _LONGEST_URL = 2_000
 _LOOPBACK = r"(?:.+\.)?localhost|127\.[\d.]+|\[::1?\]|0\.0\.0\.0"
 # Names that lead to a developer's own server, and services that only echo.
 _FOR_DEVELOPMENT = (
-    r".+\.(?:test|invalid|ddev\.site|lndo\.site)|host\.docker\.internal|testserver|(?:.+\.)?(?:lvh|localtest)\.me"
+    r".+\.(?:test|ddev\.site|lndo\.site)|host\.docker\.internal|testserver|(?:.+\.)?(?:lvh|localtest)\.me"
     r"|httpbin\.org|httpbingo\.org|postman-echo\.com|jsonplaceholder\.typicode\.com|reqres\.in"
 )
 

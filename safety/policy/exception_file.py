@@ -73,13 +73,17 @@ def _parsed(text: str) -> tuple[tomlkit.TOMLDocument, str, tomlkit.items.Array |
     return document, heading, listed if isinstance(listed, tomlkit.items.Array) else None
 
 
+def _dumped(document: tomlkit.TOMLDocument, old: str) -> str:
+    return (_BOM if old.startswith(_BOM) else "") + tomlkit.dumps(document)
+
+
 def _with(text: str, tables: Sequence[Table]) -> str:
     document, heading, listed = _parsed(text)
     if listed is not None:
         for table in tables:
             (inline := tomlkit.inline_table()).update(table)
             listed.append(inline)
-        return _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+        return _dumped(document, text)
     # tomlkit would move the user's tables of one kind together.
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     return text + (gap + as_toml(tables, heading)).replace("\n", "\r\n" if "\r\n" in text else "\n")
@@ -98,7 +102,7 @@ def _without(text: str, tables: Sequence[Table], home: Home) -> str:
     for place in reversed(range(len(listed))):
         if _bare(listed[place].unwrap()) in tables:
             del listed[place]
-    return _BOM * text.startswith(_BOM) + tomlkit.dumps(document)
+    return _dumped(document, text)
 
 
 def _write(home: Home, text: str, expected: list[Table]) -> None:

@@ -1,4 +1,4 @@
-"""Words the narrowest exceptions that would let a call pass, as tables for guard.toml."""
+"""Writes the narrowest exceptions that would let a call pass, as tables for guard.toml."""
 
 import re
 from collections.abc import Sequence

@@ -111,7 +111,8 @@ def _ask_the_disk(effect: Delete, path: str, context: Context) -> Findings:
             folder = os.path.dirname(path.partition("**")[0])
             lost = context.losses(context.expand(f"{folder}/*"), os.path.basename(path))
         else:
-            matches = [resolved(match + "/" * effect.path.endswith("/")) for match in context.expand(path)]
+            slash = "/" if effect.path.endswith("/") else ""
+            matches = [resolved(match + slash) for match in context.expand(path)]
             lost = context.losses(match for match in matches if effect.recursive or not os.path.isdir(match))
     except NoAnswerError as error:
         yield UNSAVED.found(f"perhaps in {context.name([path])}, as {error}", path)

@@ -9,8 +9,7 @@ from fnmatch import fnmatchcase
 from safety.disk.git import NoAnswerError, answer_or_empty, ask_git, status
 from safety.disk.places import is_within, repository_of
 from safety.disk.secret_files import is_secret
-from safety.effects import Publish, Run, Show, Stage
-from safety.effects.secrets.contents import (
+from safety.disk.secret_lines import (
     MAX_FILE_BYTES,
     Lines,
     is_fixture,
@@ -18,7 +17,8 @@ from safety.effects.secrets.contents import (
     live_lines,
     regular_file,
 )
-from safety.effects.secrets.ledger import MAX_BYTES, MAX_FILES
+from safety.effects import Publish, Run, Show, Stage
+from safety.effects.shell.ledger import MAX_BYTES, MAX_FILES
 from safety.parse.marks import UNKNOWN
 from safety.parse.options import Options
 from safety.rules.context import Context
@@ -102,7 +102,7 @@ def commit(stage: Stage, context: Context) -> Findings:
         for path, line in found:
             if stage.verb != "push" and _is_spared(path, stage, options):
                 continue
-            yield COMMIT.found(_short(path, context) + f", line {line}" * bool(line), path)
+            yield COMMIT.found(_short(path, context) + (f", line {line}" if line else ""), path)
             return
 
 
@@ -134,10 +134,9 @@ def _added(stage: Stage, options: Options, repository: str, context: Context) ->
     if all(os.path.isfile(path) for path in places) and not (forced or any(_live_files(places))):
         return
     context.count_question()
-    listing = [
-        "--untracked-files=no" if only_tracked else "--untracked-files=all",
-    ]
-    listing += ["--ignored"] if forced else ["--ignored=matching"] * stage.may_unignore
+    listing = ["--untracked-files=no" if only_tracked else "--untracked-files=all"]
+    if forced or stage.may_unignore:
+        listing.append("--ignored" if forced else "--ignored=matching")
     changes = status(repository, stage.folder, pathspecs, *listing)
     yield from (
         (path, 0) for code, path in changes if code == "!!" and is_secret(path) and not is_fixture(path)

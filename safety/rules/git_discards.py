@@ -115,8 +115,8 @@ class _Git:
             return
         holders = [
             # A tip that cannot be known may hold none of them.
-            *[new_tip] * (UNKNOWN not in new_tip),
-            *["HEAD"] * (self.repository in self.context.head_kept),
+            *([] if UNKNOWN in new_tip else [new_tip]),
+            *(["HEAD"] if self.repository in self.context.head_kept else []),
             f"--exclude={ref.removeprefix('refs/heads/')}",
             "--branches",
             "--tags",

@@ -7,7 +7,7 @@ from safety.disk.git import NoAnswerError
 from safety.disk.places import is_within, resolved
 from safety.effects import Move, Write
 from safety.effects.programs.files import keeps_existing
-from safety.effects.shell.slips import OWN_INPUT
+from safety.effects.slips import OWN_INPUT
 from safety.parse.marks import FOUND, UNKNOWN, has_wildcard
 from safety.parse.options import Options
 from safety.rules.context import Context

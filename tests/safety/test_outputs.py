@@ -4,9 +4,8 @@ import shutil
 
 import pytest
 
-from safety.effects import Write
+from safety.effects import Write, slips
 from safety.effects.programs import outputs
-from safety.effects.shell import slips
 from tests.support.projects import write_files
 
 PATCH = "--- a/docs/a.txt\n+++ b/docs/a.txt\n@@ -1 +1 @@\n-x\n+y\n"

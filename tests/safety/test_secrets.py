@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from safety.effects.secrets.contents import MAX_FILE_BYTES
+from safety.disk.secret_lines import MAX_FILE_BYTES
 from tests.support.projects import git, make_repository, write_files
 
 

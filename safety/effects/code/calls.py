@@ -8,12 +8,12 @@ from safety.disk.places import is_within
 from safety.effects import ApiCall, DropDatabase, Request, Send
 from safety.effects.code.command_line import CommandLine
 from safety.effects.code.operators import filled, item_of, operated
+from safety.effects.code.sql import query
 from safety.effects.code.values import Call, Thing, Value, items_of, text_of
-from safety.effects.programs.files import copy, delete, make_folder, move
-from safety.effects.scripts.following import is_vague
-from safety.effects.scripts.sql_files import query
-from safety.effects.secrets.ledger import environment_mark
+from safety.effects.shell.files import copy, delete, make_folder, move
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.ledger import environment_mark
+from safety.effects.shell.script_frames import is_vague
 from safety.parse.marks import DOWNLOADED, FOUND, UNKNOWN, carriers_in, has_wildcard
 
 _HTTP_LIBRARIES = {
@@ -326,7 +326,7 @@ def _change_folders(library: Library, call: Call) -> None:
     if call.method == "chdir":
         library.shell.change_folder(call.text(0))
     elif UNKNOWN not in call.text(0):
-        make_folder(library.shell, ["--", call.text(0)], "")
+        make_folder(library.shell, call.text(0))
 
 
 @calls(".print pprint puts .echo click.echo var_dump console.log console.error console.dir stdout.write")

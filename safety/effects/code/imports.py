@@ -3,8 +3,8 @@
 import os
 import sys
 
-from safety.effects.scripts.following import module_path, text_at
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.script_frames import module_path, text_at
 
 _SAME_LIBRARY = {"fs-extra": "fs", "graceful-fs": "fs", "node-fetch": "fetch", "shelljs": "fs"}
 

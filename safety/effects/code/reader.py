@@ -12,8 +12,8 @@ from safety.effects.code.calls import Library
 from safety.effects.code.imports import library_name, module_file
 from safety.effects.code.operators import item_of, operated
 from safety.effects.code.values import Call, Function, Scope, Thing, Value, items_of, text_of, truth_of
-from safety.effects.scripts.following import MAX_SCRIPT_CHARACTERS, reading, text_at
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.script_frames import MAX_SCRIPT_CHARACTERS, reading, text_at
 from safety.parse.code import Code, parse_code
 from safety.parse.marks import UNKNOWN, unknown_from
 
@@ -183,10 +183,9 @@ class _Reader:
                 self._bind(target, item)
                 results.append(self._block([body], is_sure=False))
         self.loops -= 1
-        # A list that was built by a filter is still filtered where it is used.
-        self.library.is_filtering = was_filtering or (
-            self.library.is_filtering and results != [UNKNOWN] * len(results)
-        )
+        # A list that a filter has built is still filtered where it is used.
+        if all(result == UNKNOWN for result in results):
+            self.library.is_filtering = was_filtering
         return results
 
     def _bind(self, target: Code, value: Value) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import dropwhile
 
 from safety.effects import RunDownload, Write
-from safety.effects.programs.files import delete
+from safety.effects.shell.files import delete
 from safety.effects.shell.interpreter import Shell
 from safety.parse.marks import FOUND, UNKNOWN
 

@@ -26,7 +26,7 @@ _FORMAT_OPTIONS = ("-separator", "-newline", "-nullvalue", "-vfs", *_FILE_OPTION
 def _query(shell: Shell, texts: list[str], dialect: str, path: str = "") -> str:
     for text in texts:
         if text.strip(UNKNOWN):
-            from safety.effects.scripts.sql_files import query
+            from safety.effects.code.sql import query
 
             query(shell, text, dialect, path)
     return UNKNOWN

@@ -3,9 +3,9 @@
 import re
 from itertools import takewhile
 
-from safety.effects.programs.files import delete
 from safety.effects.programs.inputs import input_text
 from safety.effects.programs.readers import patterns_like
+from safety.effects.shell.files import delete
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
 from safety.parse.bash import unescape

@@ -136,11 +136,8 @@ def follow_git(shell: "Shell", args: list[str], stdin: str) -> str:
     if git.verb in ("checkout", "switch", "rebase", "branch"):
         shell.trace.may_have_switched_branch = True
     if git.verb in ("archive", "diff", "log", "show"):
-        inner.write(
-            Options(git.args, "--output=" + " -o=" * (git.verb == "archive")).value(
-                "--output", *["-o"] * (git.verb == "archive")
-            )
-        )
+        names = ["--output", "-o"] if git.verb == "archive" else ["--output"]
+        inner.write(Options(git.args, " ".join(f"{name}=" for name in names)).value(*names))
     if git.verb == "mv" and not (options := Options(git.args)).has("-n", "--dry-run"):
         inner.run(["mv", "-f" if options.has("-f", "--force") else "-n", *options.operands])
     elif git.verb == "diff" and "--no-index" in git.args:

@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from safety.effects.programs.files import edit
+from safety.effects.shell.files import edit
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import model_of, models, program_name
 from safety.effects.shell.state import PIPES
@@ -52,7 +52,7 @@ def _run_file(shell: Shell, language: str, operands: list[str], stdin: str) -> t
         return UNKNOWN, UNKNOWN
     from safety.disk.scripts import files_matching
     from safety.effects.scripts.files import start_file
-    from safety.effects.scripts.following import text_at
+    from safety.effects.shell.script_frames import text_at
 
     if (paths := files_matching([shell.path(word)])) != [shell.path(word)]:
         runs = (
@@ -98,7 +98,7 @@ def source(shell: Shell, args: list[str], stdin: str) -> str:
     if (path := shell.path(args[0])) in shell.trace.files or args[0] in PIPES:
         return shell.run_script(script)
     from safety.effects.scripts.files import run_file
-    from safety.effects.scripts.following import text_at
+    from safety.effects.shell.script_frames import text_at
 
     if not (text := text_at(shell, path)):
         return unknown_from(script)

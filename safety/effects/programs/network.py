@@ -4,8 +4,8 @@ import os
 import re
 
 from safety.effects import Delete, Query, Request, Run, Send
-from safety.effects.programs.files import copy, edit
 from safety.effects.programs.inputs import input_text
+from safety.effects.shell.files import copy, edit
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
 from safety.effects.shell.state import REMOTE_HOME
@@ -136,7 +136,7 @@ def wget(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("http https xh xhs curlie")
 def httpie(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, _HTTPIE + " -X= -H= -d=" * (program_name(shell.argv[0]) == "curlie"))
+    options = Options(args, f"{_HTTPIE} -X= -H= -d=" if program_name(shell.argv[0]) == "curlie" else _HTTPIE)
     words = list(options.operands)
     method = words.pop(0) if words[1:] and options.verb.upper() in _METHODS else options.value("-X")
     if not words or options.has("--offline", "--help"):
@@ -157,7 +157,7 @@ def httpie(shell: Shell, args: list[str], stdin: str) -> str:
     body = data + [input_text(shell, word, stdin) for word in files + piped]
     address = f"localhost{url}" if url.startswith(":") else url
     _request(shell, method or ("POST" if body else "GET"), [address], body, headers)
-    shell.emit(Send(shell.origin, text="".join([url, *data, stdin * len(piped)])))
+    shell.emit(Send(shell.origin, text="".join([url, *data, stdin if piped else ""])))
     for word in files:
         _send_file(shell, word, stdin)
     return _save(shell, options.value("-o", "--output"))
@@ -177,12 +177,8 @@ def code_host(shell: Shell, args: list[str], stdin: str) -> str:
     if args[:1] == ["api"]:
         return _code_host_api(shell, Options(args[1:], _HUB_API), stdin)
     # Elsewhere these letters are switches, as in `gh pr merge -m` and `gh pr view -c`.
-    valued = (
-        " -c=" * ("close" in args or "reopen" in args)
-        + " -m=" * ("note" in args)
-        + " -f= -d=" * ("gist" in args)
-    )
-    options = Options(args, _HUB + valued)
+    valued = {"close": "-c=", "reopen": "-c=", "note": "-m=", "gist": "-f= -d="}
+    options = Options(args, " ".join([_HUB, *(spec for word, spec in valued.items() if word in args)]))
     if options.verb == "secret" or options.only_looks:
         return UNKNOWN
     files = options.values("-F", "--body-file", "--notes-file")

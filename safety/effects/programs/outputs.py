@@ -7,8 +7,8 @@ from collections.abc import Callable
 from safety.disk.git import NoAnswerError
 from safety.disk.globs import expand
 from safety.effects import Write
-from safety.effects.programs.files import edit, move
 from safety.effects.programs.inputs import input_text
+from safety.effects.shell.files import edit, move
 from safety.effects.shell.interpreter import Shell
 from safety.parse.marks import FOUND, UNKNOWN, has_wildcard
 from safety.parse.options import Options
@@ -152,7 +152,7 @@ def _substituted(expression: str, name: str) -> str:
     try:
         template = re.sub(r"\$\{?(\d)\}?", r"\\g<\1>", replacement.replace("\\.", "."))
         return re.sub(
-            pattern, template, name, count=int("g" not in flags), flags=re.IGNORECASE * ("i" in flags)
+            pattern, template, name, count=int("g" not in flags), flags=re.IGNORECASE if "i" in flags else 0
         )
     except (re.error, IndexError):
         return UNKNOWN

@@ -2,12 +2,16 @@
 
 import re
 
-from safety.effects.programs.files import edit
-from safety.effects.secrets.filters import SEARCH_OPTIONS
+from safety.effects.shell.files import edit
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
 from safety.parse.marks import FOUND, UNKNOWN, has_wildcard, unknown_from
 from safety.parse.options import Options
+
+SEARCH_OPTIONS = (
+    "-e= -f= -A= -B= -C= -m= -g= -t= --regexp= --file= --include= --exclude= --exclude-dir= --glob= --type= "
+    "--max-count= --context= --after-context= --before-context="
+)
 
 
 def narrowed(text: str) -> str:
@@ -57,7 +61,9 @@ def query_document(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("grep egrep fgrep rg ag ack")
 def search(shell: Shell, args: list[str], stdin: str) -> str:
-    options = Options(args, SEARCH_OPTIONS + " -r= --replace=" * (program_name(shell.argv[0]) == "rg"))
+    options = Options(
+        args, f"{SEARCH_OPTIONS} -r= --replace=" if program_name(shell.argv[0]) == "rg" else SEARCH_OPTIONS
+    )
     files = options.operands[
         0 if options.values("-e", "-f", "--regexp", "--file") or options.has("--files") else 1 :
     ]

@@ -29,7 +29,7 @@ def container_words(program: str, args: list[str]) -> list[str]:
     words = Options(args, _ENGINE, stop_at_operand=True).operands
     if words[:1] == ["compose"]:
         options = Options(words[1:], _COMPOSE, stop_at_operand=True)
-        return ["compose", *options.operands, *["--dry-run"] * options.only_looks]
+        return ["compose", *options.operands, *(["--dry-run"] if options.only_looks else [])]
     return words[1:] if words[:1] == ["container"] else words
 
 

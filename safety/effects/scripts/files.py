@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from safety.disk.scripts import files_matching, text_on_disk
-from safety.effects.scripts.following import follow_file, module_path, nearest, text_at
 from safety.effects.shell.registry import program_name
+from safety.effects.shell.script_frames import follow_file, module_path, nearest, text_at
 from safety.effects.shell.state import Place
 from safety.parse.marks import UNKNOWN, has_wildcard, passed_on
 

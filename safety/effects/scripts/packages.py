@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from safety.disk.scripts import folders_upwards
-from safety.effects.scripts.following import nearest, reading, run_step, text_at
+from safety.effects.shell.script_frames import nearest, reading, run_step, text_at
 from safety.parse.marks import UNKNOWN, has_wildcard
 from safety.parse.options import Options
 
@@ -94,7 +94,7 @@ def run_package_manager(shell: "Shell", program: str, args: list[str], stdin: st
     spec = _NPM_OPTIONS if program == "npm" else _OPTIONS
     own, words = _own_options(program, args, spec)
     options = Options(own, spec)
-    chosen = options.values("--workspace", "--filter", "-F", *["-w"] * (program == "npm"))
+    chosen = options.values("--workspace", "--filter", "-F", *(["-w"] if program == "npm" else []))
     everywhere = options.has("--workspaces", "-ws", "--ws") or (
         program == "pnpm" and options.has("-r", "--recursive")
     )
@@ -208,7 +208,7 @@ def run_several(shell: "Shell", program: str, args: list[str]) -> str:
     outputs: list[str | None] = []
     if program in ("turbo", "lerna"):
         paths = _workspaces(shell, shell.cwd, options.values("--filter", "-F", "--scope"))
-        names = words[1:] if options.verb == "run" else words * (program == "turbo")
+        names = words[1:] if options.verb == "run" else words if program == "turbo" else []
         outputs += [
             _run(shell, path, [f"pre{name}", name, f"post{name}"], []) for name in names for path in paths
         ]

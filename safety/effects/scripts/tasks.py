@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from safety.disk.scripts import files_matching, folders_upwards
 from safety.effects.scripts.files import language_of, start_file
-from safety.effects.scripts.following import nearest, reading, run_step, text_at
+from safety.effects.shell.script_frames import nearest, reading, run_step, text_at
 from safety.parse.marks import UNKNOWN, passed_on
 from safety.parse.options import Options
 from safety.parse.tasks import TaskFile

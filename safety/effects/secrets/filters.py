@@ -2,20 +2,16 @@
 
 import re
 
-from safety.effects.secrets.ledger import Carried
+from safety.effects.programs.readers import SEARCH_OPTIONS
+from safety.effects.shell.ledger import Carried
 from safety.parse.options import Options
 from storage.secrets.names import is_secret_name
 
 SEARCHES = ("grep", "egrep", "fgrep", "rg", "ag", "ack")
-SEARCH_OPTIONS = (
-    "-e= -f= -A= -B= -C= -m= -g= -t= --regexp= --file= --include= --exclude= --exclude-dir= --glob= --type= "
-    "--max-count= --context= --after-context= --before-context="
-)
 SECRET_WORDS = r"(?i)key|token|secret|passw|cred|sk[_-]|akia|gh[pos]_|xox|bearer|webhook"
-# Up to this many characters tell one key from another, and give nothing away.
-HARMLESS_CHARACTERS = 12
 SUMMARIES = ("wc", "sha256sum", "sha1sum", "shasum", "md5sum", "md5", "cmp")
 
+# A number of characters that gives nothing away.
 _FEW = r"(?:\d|1[0-2])"
 _PUBLIC_FIELD = (
     r"(?i:metadata(?:\.\w+)?|name|type|kind|id|command|args|host|port|version\w*|expir\w+|arn|\w+Date)"

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from safety.disk.places import repository_of
 from safety.disk.secret_files import is_secret
+from safety.disk.secret_lines import MAX_FILE_BYTES, files_below, is_fixture, live_lines
 from safety.effects import Delete, Effect, Origin, Publish, Run, Send, Show, Stage, Write
 from safety.effects.programs.git_command import read_git
-from safety.effects.secrets.contents import MAX_FILE_BYTES, files_below, is_fixture, live_lines
-from safety.effects.secrets.ledger import Carried, ledger_of, secrets_in
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.ledger import Carried, ledger_of, secrets_in
 from safety.effects.shell.registry import program_name
 from safety.parse.marks import UNKNOWN, carriers_in, without_marks
 from safety.parse.options import Options
@@ -99,7 +99,7 @@ def _linked_or_copied(shell: Shell, run: Run) -> list[str]:
         folder = target if os.path.isdir(shell.path(target)) else os.path.dirname(target)
         sources = [os.path.join(folder, word) for word in sources]
     paths = [shell.path(word).rstrip("/") for word in sources[:10]]
-    return paths * (run.program == "ln") + [path for folder in paths for path in files_below(folder)]
+    return (paths if run.program == "ln" else []) + [path for folder in paths for path in files_below(folder)]
 
 
 def _published_by(shell: Shell, run: Run) -> Iterator[Publish | Stage]:
@@ -217,6 +217,8 @@ def _after_earlier_steps(shell: Shell, run: Run, stage: Stage) -> Stage:
                 spared += [f"*/{pattern.strip('/')}" for pattern in effect.text.split()[:200]]
         elif isinstance(effect, Write) and _held(shell, run.origin, effect.text, effect.path):
             written.append(effect.path)
-        elif isinstance(effect, Delete) or (isinstance(effect, Write) and effect.how == "replace"):
-            spared += [effect.path] * (isinstance(effect, Delete) or UNKNOWN not in effect.text)
+        elif isinstance(effect, Delete) or (
+            isinstance(effect, Write) and effect.how == "replace" and UNKNOWN not in effect.text
+        ):
+            spared.append(effect.path)
     return stage._replace(written=tuple(written), spared=tuple(spared))

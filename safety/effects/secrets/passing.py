@@ -5,11 +5,12 @@ import re
 from fnmatch import fnmatchcase
 
 from safety.disk.git import answer_or_empty
+from safety.disk.secret_lines import files_below, is_fixture, is_settings, live_lines
 from safety.effects import Read, Write
-from safety.effects.secrets.contents import files_below, is_fixture, is_settings, live_lines
-from safety.effects.secrets.filters import SEARCH_OPTIONS, SEARCHES, SUMMARIES, gets_through, seeks_secret
-from safety.effects.secrets.ledger import Carried, account_for, ledger_of, secrets_in
+from safety.effects.programs.readers import SEARCH_OPTIONS
+from safety.effects.secrets.filters import SEARCHES, SUMMARIES, gets_through, seeks_secret
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.ledger import Carried, account_for, ledger_of, secrets_in
 from safety.effects.shell.registry import Model, program_name, wraps
 from safety.parse.marks import UNKNOWN, without_carriers
 from safety.parse.options import Options

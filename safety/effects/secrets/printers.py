@@ -3,11 +3,11 @@
 import re
 
 from safety.disk.git import answer_or_empty
-from safety.effects.secrets.contents import Line, lines_in_file, regular_file
+from safety.disk.secret_lines import Line, lines_in_file, regular_file
 from safety.effects.secrets.filters import gets_through
-from safety.effects.secrets.ledger import STAND_IN, Carried, ledger_of, secrets_in
 from safety.effects.secrets.passing import marked
 from safety.effects.shell.interpreter import Shell
+from safety.effects.shell.ledger import STAND_IN, Carried, ledger_of, secrets_in
 from safety.effects.shell.registry import Model, program_name, wraps
 from safety.parse.marks import carriers_in
 from safety.parse.options import Options

@@ -161,7 +161,7 @@ class Shell(State):
         body, self.place = function
         output = UNKNOWN
         if self.place.path and not caller.path:
-            from safety.effects.scripts.following import reading
+            from safety.effects.shell.script_frames import reading
 
             with reading(self, self.place.path):
                 self.place = function[1]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from safety.disk.places import LONGEST_PATH, Machine, is_within
 from safety.effects import Delete, Effect, Move, Origin, Read, RunDownload, Write
-from safety.effects.secrets.ledger import file_text, inherited
+from safety.effects.shell.ledger import file_text, inherited
 from safety.parse.bash import Heredoc, ParserWork
 from safety.parse.errors import LimitError
 from safety.parse.marks import DOWNLOADED, FILE_MARKS, OWN_PROCESS, SECRET, UNKNOWN, has_wildcard

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from safety.effects.secrets.filters import HARMLESS_CHARACTERS
-from safety.effects.secrets.ledger import captured
+from safety.effects.shell.ledger import captured
 from safety.parse.bash import text_of, unescape
 from safety.parse.marks import (
     BRACE_CLOSE,
@@ -29,6 +28,8 @@ _BRACES = str.maketrans("{,}", BRACE_OPEN + BRACE_COMMA + BRACE_CLOSE)
 _LITERAL = str.maketrans(BRACE_OPEN + BRACE_COMMA + BRACE_CLOSE + FIELD_BREAK, "{,} ")
 _SPLIT = str.maketrans(" \t\n", FIELD_BREAK * 3)
 _EXPANSIONS = ("simple_expansion", "expansion", "command_substitution")
+# Up to this many characters tell one key from another, and give nothing away.
+_HARMLESS_CHARACTERS = 12
 _MAX_TRIMMED = 1000
 
 
@@ -173,7 +174,11 @@ def _parameter(shell: "Shell", node: Node) -> str:
     parts = [child for child in node.children if child.type not in ("$", "${", "}")]
     if len(parts) > 1 and parts[0].type == "!" and parts[1].type == "variable_name":
         shows_value = not any(part.type in (":+", "+", "@", "*") for part in parts[2:])
-        return UNKNOWN + carriers_in(shell.variable(shell.variable(text_of(parts[1])))) * shows_value
+        return (
+            UNKNOWN + carriers_in(shell.variable(shell.variable(text_of(parts[1]))))
+            if shows_value
+            else UNKNOWN
+        )
     if not parts or not parts[0].is_named:
         return UNKNOWN
     name, _, index = text_of(parts[0]).rstrip("]").partition("[")
@@ -197,13 +202,13 @@ def _parameter(shell: "Shell", node: Node) -> str:
     ):
         shell.trace.spend(len(current) // 10)
         return _trimmed(current, operator, operand)
-    return UNKNOWN + carriers_in(current) * _keeps_most(text_of(node))
+    return UNKNOWN + carriers_in(current) if _keeps_most(text_of(node)) else UNKNOWN
 
 
 def _keeps_most(expansion: str) -> bool:
     """Unlike `${KEY:0:4}`, `${KEY: -4}` and `${KEY//?/*}`, which are how a secret is shown safely."""
     part = re.search(r":(?:\d*:|\s*\(?-)(\d{1,9})\)?\}$", expansion)
-    return int(part[1]) > HARMLESS_CHARACTERS if part else not re.search(r"//\?/|/\*/|%%[_-]\*\}", expansion)
+    return int(part[1]) > _HARMLESS_CHARACTERS if part else not re.search(r"//\?/|/\*/|%%[_-]\*\}", expansion)
 
 
 def _trimmed(text: str, operator: str, pattern: str) -> str:

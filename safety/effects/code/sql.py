@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from safety.disk.scripts import files_matching, text_on_disk
 from safety.effects import Query
-from safety.effects.scripts.following import reading
+from safety.effects.shell.script_frames import reading
 from safety.parse.marks import UNKNOWN
 
 if TYPE_CHECKING:

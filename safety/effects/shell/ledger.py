@@ -9,8 +9,7 @@ from weakref import WeakKeyDictionary
 from safety.disk.git import NoAnswerError
 from safety.disk.globs import expand
 from safety.disk.secret_files import is_secret
-from safety.effects import Origin, Read
-from safety.effects.secrets.contents import (
+from safety.disk.secret_lines import (
     MAX_FILE_BYTES,
     Line,
     Lines,
@@ -19,6 +18,7 @@ from safety.effects.secrets.contents import (
     lines_in_file,
     regular_file,
 )
+from safety.effects import Origin, Read
 from safety.parse.marks import CARRIERS, FOUND, SECRET, UNKNOWN, carriers_in, has_wildcard
 from storage.secrets.names import is_secret_name
 
