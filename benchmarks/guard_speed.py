@@ -85,7 +85,7 @@ class QuickStart:
                 samples[name].append(self._milliseconds(argv, {**call}))
         ms = {name: statistics.median(times) for name, times in samples.items()}
         ratios = f"{ms[OURS] / ms[PEER]:.2f}× {PEER} ({ms[PEER]:.0f} ms), {ms[OURS] / ms[BARE]:.2f}× bare"
-        print(f"  {label:58} {ms[OURS]:6.1f} ms  {ratios}", flush=True)
+        print(f"  {label:68} {ms[OURS]:6.1f} ms  {ratios}", flush=True)
 
 
 def measure(run: QuickStart) -> None:

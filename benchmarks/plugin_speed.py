@@ -7,7 +7,6 @@ is how its hook runs. The guard is enforcing, with undo on, in a project of 1,00
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -17,9 +16,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.undo_speed import COMMANDS, PEER, caller, make_project, one_at_a_time
+from safety import autostart
 from safety.hosts import guarded_host
+from safety.installing.install import choose_mode
 from safety.resident import is_listening
 from storage.home import Home
+from tests.support.commands import wait_until
 from tests.support.homes import configure
 from tests.support.plugins import PLUGIN_HOSTS, loaded_plugin
 
@@ -42,17 +44,16 @@ def timer(call: Callable[[str], dict[str, Any]], command: str) -> Callable[[], f
 def measure(peer: str, scratch: Path) -> None:
     project, home = make_project(scratch / "project", FILES), Home(scratch / "home")
     env = {"PATH": os.environ["PATH"], "HOME": str(scratch)}
-    configure(home, guard__observe_only=False)
+    configure(home)
+    choose_mode(home, enforces=True)
     with ExitStack() as stack:
-        serve = [sys.executable, "-I", "-m", "safety.resident"]
-        resident = stack.enter_context(subprocess.Popen(serve, env=env | {"INTRUSIVE_HOME": home.root}))
-        stack.callback(resident.terminate)
-        while resident.poll() is None and not is_listening(home):
-            time.sleep(0.1)
+        stack.callback(autostart.dismiss, home)
         plugins = {}
         for host in PLUGIN_HOSTS:
             guarded_host(host).write_files(home)
             plugins[host] = stack.enter_context(loaded_plugin(home, host, project, env))
+            plugins[host]("ls")  # The first call starts the resident.
+        wait_until(lambda: is_listening(home))
         print(f"Medians. The target is {TARGET}× {PEER}.")
         for label, command in ({"is blocked": BLOCKED} | COMMANDS).items():
             # The peer's caller edits a file in each round, so a call that saves has something new to copy.

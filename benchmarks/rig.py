@@ -55,6 +55,7 @@ class Rig:
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "INTRUSIVE_HOME": str(home),
+            "INTRUSIVE_RESIDENT": "0",
         }
         if with_clock:
             library, source = str(folder / "clock.so"), Path(__file__).with_name("clock.c")

@@ -105,7 +105,7 @@ def follow_up(home: Home, changed_keys: list[str]) -> None:
         from storage.guard.mode import read_mode
 
         mode = read_mode(home)
-        if "guard.observe_only" in changed_keys and mode.observe_only and opt_in.has_hook(home):
+        if "guard.observe_only" in changed_keys and mode.observe_only and opt_in.is_opted_in(home):
             opt_in.record_choice(home, enforces=False)
         publish_mode(home, mode)
         for path in refresh_hooks(home):

@@ -23,8 +23,8 @@ _FETCH = "run `intrusive models fetch`, which downloads it (23 MB)"
 def check_guard(life: Life, hooks: list[Hook]) -> Iterator[Check]:
     answers = is_listening(life.home)
     rules, resident = _check_rules(life, hooks), _check_resident(life.home, answers)
-    if rules.light == resident.light == "green":
-        yield Check("guard", "green", f"{rules.detail}; {resident.detail}")
+    if rules.light == "green":
+        yield Check("guard", resident.light, f"{rules.detail}; {resident.detail}", resident.fix)
     else:
         yield from (check for check in (rules, resident) if check.light != "green")
     yield check_senses(life, answers)

@@ -1,6 +1,7 @@
 """All that the guard knows of each host, one module each. A tool call loads only those that it needs."""
 
 from collections.abc import Iterator
+from functools import cache, lru_cache
 from importlib import import_module
 
 from safety.hosts.contract import GuardedHost, ToolKind
@@ -12,6 +13,7 @@ HOSTS = guarded_host_names()
 COMMON_DIALECT = "claude"
 
 
+@cache
 def guarded_host(name: str) -> GuardedHost:
     host: GuardedHost = import_module(f"safety.hosts.{name}").HOST
     return host
@@ -27,6 +29,7 @@ def is_hosts_scratch(path: str, home: Home) -> bool:
     )
 
 
+@lru_cache(256)
 def kind_of_tool(tool: str) -> ToolKind | None:
     """On any host, since a transcript or a caller of `Guard` does not say whose tool it is."""
     name = tool.lower()

@@ -58,10 +58,17 @@ def uninstall(host: str, home: Home) -> bool:
     changed = _change(host, guarded_host(host).remove_guard)
     if host in (installed := installed_hooks(home)):
         _remember(home, {name: path for name, path in installed.items() if name != host})
-        if len(installed) == 1:
-            opt_in.record_choice(home, None)
+    if not installed_hooks(home) and not any(_reports_to(other, home) for other in HOSTS):
+        opt_in.record_choice(home, None)
     autostart.dismiss(home)
     return changed
+
+
+def _reports_to(host: str, home: Home) -> bool:
+    """A hook may have been added by hand."""
+    with suppress(BadFileError, AttributeError, TypeError, ValueError):
+        return (registered_argv(host, settings_path(host)) or [""])[-1] == home.root
+    return False
 
 
 def refresh_hooks(home: Home) -> list[Path]:

@@ -14,6 +14,12 @@ INSTALL = ("guard", "install", "--host", "claude")
 RELEASED_DEFAULT = "[guard]\n# Log what would be stopped, and let every call through.\nobserve_only = true\n"
 
 
+@pytest.fixture
+def project(own_project):
+    """These tests write the user's settings, so they cannot share a user."""
+    return own_project
+
+
 def decision(home, project):
     return decision_in(ask_hook(home, payload("claude", "rm -rf ~", project)))
 
@@ -44,6 +50,16 @@ def test_choosing_to_observe_lasts_until_the_next_plain_install(home, project, c
     assert "onFailure" not in settings_path("claude").read_text()
     said = intrusive_json(*INSTALL)
     assert (said["mode"], said["changed"], decision(home, project)) == ("enforcing", True, "deny")
+
+
+def test_a_hook_that_had_to_be_added_by_hand_enforces_and_can_be_told_to_observe(home, project):
+    intrusive(*INSTALL)
+    (theirs := settings_path("gemini")).parent.mkdir(exist_ok=True)
+    theirs.write_text("// Mine.\n" + intrusive("guard", "install", "--host", "gemini", "--print").stdout)
+    intrusive("guard", "uninstall", "--host", "claude")
+    assert decision(home, project) == "deny"
+    intrusive("config", "set", "guard.observe_only", "true")
+    assert decision(home, project) == "pass"
 
 
 def released_home(home, settings):
