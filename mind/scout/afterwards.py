@@ -35,7 +35,8 @@ def what_became_of(
     before: Checked | None,
     after: Checked | None,
 ) -> str:
-    name, place = _NAMES.get(lead.kind, lead.kind.replace("-", " ")), f" at {lead.place}" * bool(lead.place)
+    name = _NAMES.get(lead.kind, lead.kind.replace("-", " "))
+    place = f" at {lead.place}" if lead.place else ""
     return f"It took lead {lead.id}{place}, “{as_clause(shortened(lead.text))}”. " + _verdict(
         lead, name, _look_again(lead, project, work, before, after), changes, after
     )
@@ -74,7 +75,7 @@ def _verdict(
         return f"Whether that settles the {name} could not be checked."
     then, now = ({s.key: s for s in sightings if s.kind == lead.kind} for sightings in seen)
     if still := now.get(lead.key):
-        change = f", now as “{shortened(still.text)}”" * (still.text != lead.text)
+        change = f", now as “{shortened(still.text)}”" if still.text != lead.text else ""
         return f"The {name} is still there{change}."
     if lead.key not in then:
         return f"The {name} was not there when the work began."

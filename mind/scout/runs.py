@@ -12,6 +12,7 @@ from storage.errors import IntrusiveError
 from storage.pause import read_pause
 from storage.settings.config import Project
 from storage.sightings import Sighting, key_for
+from storage.text import cut
 
 WHOLE_CHECK = "the whole check"
 OUTPUT_CHARACTERS = 3000
@@ -19,7 +20,10 @@ _COMMAND_NOT_FOUND = 127
 
 
 def run_check(life: Life, project: Project, commit: str, times: int) -> list[Checked]:
-    """One that passed is kept as the baseline, so that a flaky test does not make the base look red."""
+    """Runs the check several times, and returns the runs best first.
+
+    The best is kept as the baseline, so that a flaky test does not make the base look red.
+    """
     was_paused = bool(read_pause(life.home).reason)
     checker = checker_for(
         life.home,
@@ -46,12 +50,12 @@ def known_runs(life: Life, project: Project, commit: str) -> list[Checked]:
 
 
 def in_check(project: Project, runs: list[Checked], flaky: Collection[str]) -> list[Sighting]:
-    """The best run comes first. `flaky` has the keys of the tests that are known to fail now and then."""
+    """The sightings in the check's runs, given best first. `flaky` has the keys of tests known to fail now and then."""
     best = runs[0]
     if best.result == "timed-out":
         raise IntrusiveError(f"it did not finish within work.timeout_seconds, {project.timeout_seconds} s")
     if best.exit_code == _COMMAND_NOT_FOUND:
-        raise IntrusiveError(f"a program that it needs is missing: {best.output[-300:]}")
+        raise IntrusiveError(f"a program that it needs is missing: {cut(best.output, 300, keep='end')}")
     if best.doubt and not best.passed:
         raise IntrusiveError(best.doubt)
     seen = [sighting for run in runs for sighting in run.sightings or ()]
@@ -66,7 +70,7 @@ def in_check(project: Project, runs: list[Checked], flaky: Collection[str]) -> l
 
 
 def in_reruns(fresh: list[Checked], earlier: list[Checked]) -> list[Sighting]:
-    """What has come to fail every time is broken, and not flaky."""
+    """The flaky tests. One that now fails on every run is broken, and not flaky."""
     runs, found = [run for run in (*earlier, *fresh) if run.result != "timed-out"], []
     passing = {name for run in runs for name in run.with_result("passed")}
     for name in sorted(passing & {name for run in runs for name in run.with_result("failed")}):
@@ -88,5 +92,4 @@ def _flaky(key: str, name: str, failed: list[Checked], runs: list[Checked]) -> S
 
 
 def _end(run: Checked) -> str:
-    is_cut = len(run.output) > OUTPUT_CHARACTERS
-    return "[Earlier output is left out.]\n" * is_cut + run.output[-OUTPUT_CHARACTERS:]
+    return cut(run.output, OUTPUT_CHARACTERS, keep="end")
