@@ -1,4 +1,4 @@
-"""One hook call with undo on, as a whole process, beside cc-safety-net, in a large project with unsaved files.
+"""What undo adds to a hook call: whole processes, with undo on and off, beside cc-safety-net and a bare interpreter.
 
 Usage: python -m benchmarks.undo_speed PATH_TO_CC_SAFETY_NET [FILES ...]   (default: 10000 100000)
 
@@ -14,22 +14,27 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 
+from safety import autostart
 from safety.installing.lasting_paths import shim_argv
-from safety.resident import is_listening
 from safety.undo.history import list_points
 from storage.home import Home
+from storage.settings.config_file import set_value
 from storage.setup import create_home
 from tests.support.projects import make_repository, write_files
 
-PEER, SERVED, ALONE = "cc-safety-net", "resident", "no resident"
-UNSAVED, ROUNDS, AGENTS = 50, 30, 8
+PEER, BARE, ON, OFF = "cc-safety-net", "python -I -S", "undo on", "undo off"
+UNSAVED, DATA_FILES, ROUNDS, FEW_ROUNDS, AGENTS = 50, 25_000, 60, 7, 8
+# A model takes longer than this to answer a prompt with its first call.
+THINKING_SECONDS = 4
+NOT_FOLLOWED = "go test ./... 2>&1 | tail -20"
 COMMANDS = {
     "only reads": "grep -n total src/0/0/0.py | head",
     "names its file": "echo done > notes/0.md",
-    "cannot be followed": "go test ./... 2>&1 | tail -20",
+    "cannot be followed": NOT_FOLLOWED,
 }
 _edits = count()
 
@@ -45,69 +50,83 @@ def make_project(folder: Path, files: int) -> Path:
     return folder
 
 
-def caller(argv: list[str], project: Path, command: str, env: dict[str, str]) -> Callable[[], float]:
-    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
-    payload = json.dumps(call | {"cwd": str(project), "session_id": "benchmark"}).encode()
+class Contest:
+    def __init__(self, peer: str, scratch: Path, project: Path) -> None:
+        self.project, self._env = project, {"PATH": os.environ["PATH"], "HOME": str(scratch)}
+        self.homes = {ON: Home(scratch / "on"), OFF: Home(scratch / "off")}
+        for home in self.homes.values():
+            create_home(home)
+        set_value(self.homes[OFF], "undo.enabled", "false")
+        self.argvs = {PEER: [peer, "hook", "--coding-cli"], BARE: [sys.executable, "-I", "-S", "-c", "pass"]}
+        self.argvs |= {name: shim_argv("claude", home) for name, home in self.homes.items()}
 
-    def milliseconds() -> float:
-        time.sleep(0.03)  # What the last call does after answering must not slow this one.
-        (project / "notes/0.md").write_text(f"edit {next(_edits)}\n" * 500)
-        started = time.perf_counter()
-        subprocess.run(argv, input=payload, env=env, cwd=project, capture_output=True, check=True)
+    def send(self, name: str, event: str, **fields: object) -> float:
+        """Returns milliseconds."""
+        fields |= {"hook_event_name": event, "cwd": str(self.project), "session_id": self.project.name}
+        payload, started = json.dumps(fields).encode(), time.perf_counter()
+        subprocess.run(self.argvs[name], input=payload, env=self._env, capture_output=True, check=True)
         return 1000 * (time.perf_counter() - started)
 
-    return milliseconds
+    def call(self, name: str, command: str = NOT_FOLLOWED, event: str = "PreToolUse") -> float:
+        time.sleep(0.03)  # What the last call does after answering must not slow this one.
+        (self.project / "notes/0.md").write_text(f"edit {next(_edits)}\n" * 500)
+        return self.send(name, event, tool_name="Bash", tool_input={"command": command})
+
+    def end_of_call(self, name: str) -> float:
+        self.call(name)
+        return self.call(name, event="PostToolUse")
+
+    def first_call(self, name: str, *, has_prompt: bool) -> float:
+        if name in self.homes:
+            # Under a new name it is a project of which nothing is known or saved.
+            self.project = self.project.rename(self.project.with_name(f"project-{next(_edits)}"))
+            if has_prompt:
+                self.send(name, "UserPromptSubmit", prompt="Fix the failing test")
+                time.sleep(THINKING_SECONDS)
+        milliseconds = self.call(name)
+        time.sleep(1 if name in self.homes else 0)
+        return milliseconds
+
+    def among_many(self, name: str) -> float:
+        with ThreadPoolExecutor(AGENTS) as agents:
+            return statistics.quantiles(agents.map(self.call, [name] * AGENTS * 25), n=100)[98]
+
+    def report(self, label: str, timed: Callable[[str], float], rounds: int = ROUNDS) -> None:
+        samples = [{name: timed(name) for name in self.argvs} for _ in range(rounds)]
+        ms = {name: statistics.median(sample[name] for sample in samples) for name in self.argvs}
+        figures = (
+            f"{name} {ms[name]:.1f} ms ({ms[name] / ms[PEER]:.2f}× peer, {ms[name] / ms[BARE]:.2f}× bare)"
+            for name in self.homes
+        )
+        print(f"  {label:36} {', '.join(figures)}", flush=True)
 
 
-def one_at_a_time(callers: dict[str, Callable[[], float]]) -> dict[str, float]:
-    rounds = [{name: call() for name, call in callers.items()} for _ in range(ROUNDS + 2)][2:]
-    return {name: statistics.median(times[name] for times in rounds) for name in callers}
-
-
-def worst_of_many(call: Callable[[], float]) -> float:
-    with ThreadPoolExecutor(AGENTS) as agents:
-        return statistics.quantiles(agents.map(lambda _: call(), range(AGENTS * 25)), n=100)[98]
-
-
-def report(label: str, times: dict[str, float]) -> None:
-    figures = (f"{name} {ms:.0f} ms ({ms / times[PEER]:.2f}×)" for name, ms in times.items())
-    print(f"  {label:34} {', '.join(figures)}", flush=True)
-
-
-def measure(peer: str, scratch: Path, files: int) -> None:
-    project, env = (
-        make_project(scratch / "project", files),
-        {"PATH": os.environ["PATH"], "HOME": str(scratch), "INTRUSIVE_RESIDENT": "0"},
-    )
-    homes = {SERVED: Home(scratch / "served"), ALONE: Home(scratch / "alone")}
-    for home in homes.values():
-        create_home(home)
-    argvs = {PEER: [peer, "hook", "--coding-cli"]} | {
-        n: shim_argv("claude", home) for n, home in homes.items()
-    }
-    serve = [sys.executable, "-I", "-m", "safety.resident"]
-    print(f"{files:,} files, {UNSAVED} unsaved")
-    with subprocess.Popen(serve, env=env | {"INTRUSIVE_HOME": homes[SERVED].root}) as resident:
-        try:
-            while resident.poll() is None and not is_listening(homes[SERVED]):
-                time.sleep(0.1)
-            for label, command in COMMANDS.items():
-                callers = {name: caller(argv, project, command, env) for name, argv in argvs.items()}
-                report(label, one_at_a_time(callers))
-            report(
-                f"the same, {AGENTS} agents, 99th percentile",
-                {n: worst_of_many(c) for n, c in callers.items()},
-            )
-        finally:
-            resident.terminate()
-    saved = {name: list_points(home, limit=1)[0].saved for name, home in homes.items()}
-    assert set(saved.values()) == {UNSAVED}, f"the last points hold {saved}"
+def measure(contest: Contest) -> None:
+    for name in contest.homes:
+        contest.first_call(name, has_prompt=True)  # Starts its resident.
+    contest.report("first call, after a prompt", partial(contest.first_call, has_prompt=True), FEW_ROUNDS)
+    contest.report("first call, with no prompt", partial(contest.first_call, has_prompt=False), FEW_ROUNDS)
+    for label, command in COMMANDS.items():
+        contest.report(label, partial(contest.call, command=command))
+    contest.report("the end of that call", contest.end_of_call)
+    contest.report(f"{AGENTS} agents, 99th percentile", contest.among_many, 1)
+    saved = list_points(contest.homes[ON], limit=1)[0].saved
+    assert saved == UNSAVED, f"the last point holds {saved}"
+    write_files(contest.project, {f"data/rows/{n}.csv": f"{n}\n" for n in range(DATA_FILES)})
+    contest.report(f"with {DATA_FILES:,} ignored files", contest.call, FEW_ROUNDS * 3)
 
 
 def main() -> None:
     for files in map(int, sys.argv[2:] or ["10000", "100000"]):
-        with tempfile.TemporaryDirectory() as scratch:
-            measure(sys.argv[1], Path(scratch).resolve(), files)
+        with tempfile.TemporaryDirectory() as folder:
+            scratch = Path(folder).resolve()
+            contest = Contest(sys.argv[1], scratch, make_project(scratch / "project", files))
+            print(f"{files:,} files, {UNSAVED} unsaved. Medians.")
+            try:
+                measure(contest)
+            finally:
+                for home in contest.homes.values():
+                    autostart.dismiss(home)
 
 
 if __name__ == "__main__":
