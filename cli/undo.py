@@ -83,6 +83,7 @@ def show(
     """What one call destroyed, and what was saved before it."""
     from mind.wording import counted
     from safety.undo.history import show_point
+    from storage.undo.records import REBUILDABLE
 
     point = show_point(Home.locate(), point_id)
     if as_json:
@@ -91,13 +92,13 @@ def show(
     place = f", in {point.cwd}" if point.cwd else ""
     say(f"Restore point {point.id}, {point.at:%a %-d %b %H:%M:%S}{place}", "bold")
     say(f"Before: {point.subject}\n")
-    unsaved = {entry["path"] for entry in point.not_saved}
+    unsaved = {entry["path"] for entry in point.not_saved if entry["why"] != REBUILDABLE}
     shown = [file for file in point.files if everything or file.state != "same" or file.path in unsaved]
     if shown:
         lost_first = sorted(shown, key=lambda file: not file.lost)
         table(["Now", "Bytes", "File"], (_cells(point, file) for file in lost_first))
     if hidden := len(point.files) - len(shown):
-        say(f"Unchanged: {counted(hidden, 'path')}. `--all` lists them.")
+        say(f"`--all` lists {counted(hidden, 'other path')}: unchanged files, and caches that were left out.")
     if point.note:
         say(point.note, "yellow")
     if any(file.state != "same" and not file.not_saved for file in point.files):

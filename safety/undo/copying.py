@@ -6,11 +6,20 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 
-from safety.undo.files import back_up_database, has_open_log, is_database, look_at, main_file, pieces_of
+from safety.undo.files import (
+    TICK_SECONDS,
+    back_up_database,
+    has_open_log,
+    is_database,
+    look_at,
+    main_file,
+    pieces_of,
+)
+from safety.undo.listing import Listing
 from storage.undo.objects import HELD
 from storage.undo.records import Copy
 from storage.undo.settings import MEGABYTE, Limits
-from storage.undo.store import Store
+from storage.undo.store import Store, Sweep
 
 OUT_OF_TIME = "there was no time left to save it"
 NO_ROOM = "it does not fit in undo.max_mb"
@@ -19,7 +28,6 @@ DISK_FULL = "the disk is full"
 _SHARE_OF_FREE_SPACE = 0.1
 # A file this large is not copied again while every call changes it.
 _BUSY_FILE_BYTES = 100 * MEGABYTE
-_CLOCK_TICK_SECONDS = 0.02
 
 
 class _OutOfTimeError(Exception):
@@ -32,9 +40,13 @@ def present(paths: Iterable[str]) -> list[Copy]:
     return sorted((copy for copy in found if copy.kind != "absent"), key=lambda copy: copy.size // MEGABYTE)
 
 
-def with_room(copies: Iterable[Copy], limits: Limits) -> list[Copy]:
-    """One point may take half of the store, so that it cannot push out all the others."""
-    room, largest, fitted = limits.max_mb * MEGABYTE // 2, limits.max_file_mb * MEGABYTE, []
+def with_room(copies: Iterable[Copy], limits: Limits, taken: int = 0) -> list[Copy]:
+    """One point may take half of the store, so that it cannot push out all the others.
+
+    Where other files have `taken` that, a little is left for the newest.
+    """
+    room = max(limits.max_mb * MEGABYTE // 2 - taken, limits.max_mb * MEGABYTE // 50)
+    largest, fitted = limits.max_file_mb * MEGABYTE, []
     for copy in copies:
         if copy.size > largest:
             fitted.append(
@@ -62,6 +74,8 @@ class Copier:
         self._done: dict[tuple[str, str], Copy] = {}
         # The new objects, with their sizes on disk.
         self.contents: dict[str, int] = {}
+        # Whether a file was left for a later call to copy.
+        self.has_put_off = False
 
     def limit_cpu(self, seconds: float) -> None:
         """Processor time, so that a busy machine saves as much as an idle one."""
@@ -71,6 +85,21 @@ class Copier:
         """`earlier` are copies, by path, that can stand again if their files have not changed."""
         return [self._saved(copy, earlier.get(copy.path)) if copy.kind == "file" else copy for copy in copies]
 
+    def sweep(self, project: str, listing: Listing, limits: Limits) -> Sweep:
+        """Saves a project's files, or only the changed ones if a watcher has heard all since the last sweep."""
+        last, changed = self._store.latest_sweep(project), None
+        if listing.watched_since and listing.watched_since == last.watched_since:
+            changed = {*listing.changed, *map(main_file, listing.changed)}
+            copies, paths = dict(last.copies), listing.changed
+            for path in changed:
+                copies.pop(path, None)
+        else:
+            copies, paths = dict(listing.left_out), [*listing.changed, *listing.paths]
+        taken = sum(copy.size for copy in copies.values() if not copy.problem)
+        saved = self.save(with_room(present(paths), limits, taken), last.copies)
+        copies.update((copy.path, copy) for copy in saved)
+        return Sweep(copies, None if self.has_put_off else listing.watched_since, changed)
+
     def _saved(self, copy: Copy, earlier: Copy | None) -> Copy:
         if copy.problem:
             return self._held(copy) or copy
@@ -78,6 +107,7 @@ class Copier:
             return earlier
         is_busy = earlier and earlier.mtime_ns != copy.mtime_ns and copy.size > _BUSY_FILE_BYTES
         if is_busy and (held := self._held(copy)):
+            self.has_put_off = True
             return held
         saved = self._copied(copy)
         return (self._held(copy) or saved) if saved.problem else saved
@@ -90,6 +120,7 @@ class Copier:
             self._check_time()
             self._done[key] = saved = copy._replace(content=self._put(copy))
         except _OutOfTimeError:
+            self.has_put_off = True
             return copy._replace(problem=OUT_OF_TIME)
         except FileNotFoundError:
             return copy._replace(problem="it went while it was being saved")
@@ -108,7 +139,7 @@ class Copier:
         if has_open_log(copy.path):
             return None
         if not copy.is_settled:  # A write in place must leave a time of its own.
-            time.sleep(_CLOCK_TICK_SECONDS)
+            time.sleep(TICK_SECONDS)
         try:
             name = objects.hold(copy.path)
         except OSError:

@@ -14,6 +14,7 @@ _SQLITE_HEADER = b"SQLite format 3\0"
 _KINDS: dict[int, Kind] = {stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFDIR: "folder"}
 # Two changes within one tick of the file system's clock leave the same time. Some count in whole seconds.
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+TICK_SECONDS = _TICK_NS / 1e9
 _LOCK_WAIT_SECONDS = 0.05
 
 

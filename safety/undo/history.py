@@ -9,7 +9,9 @@ from itertools import islice
 
 from safety.disk.places import is_within, repository_of, resolved
 from safety.undo.committed import IN_GIT, deleted_by_calls, deleted_from
-from safety.undo.losses import Comparison, State, changed_at, compare, suspects
+from safety.undo.files import TICK_SECONDS
+from safety.undo.listing import changed_at
+from safety.undo.losses import Comparison, State, compare, suspects
 from safety.undo.restoring import RESTORE_TOOL, Outcome, Plan, plan_restore, restore
 from storage.errors import IntrusiveError
 from storage.home import Home
@@ -214,8 +216,13 @@ def _view(store: Store, point: Point, compared: list[Comparison], most_paths: in
     lost = {file.path for file in files if file.lost or file.maybe_lost}
     saved = [copy.path for copy in copies if copy.kind != "folder" and not copy.problem]
     saved.sort(key=lambda path: path not in lost)
-    # A cache is left out of every point, and is worth a word only once something has happened to it.
-    unsaved = [c for c in copies if c.problem and (c.problem != REBUILDABLE or changed_at(c.path) > point.at)]
+    unsaved = [copy for copy in copies if copy.problem]
+    if (
+        most_paths
+    ):  # Every point leaves out the same caches, so a list names only those that were touched since.
+        unsaved = [
+            c for c in unsaved if c.problem != REBUILDABLE or changed_at(c.path) > point.at - TICK_SECONDS
+        ]
     unsaved.sort(key=lambda copy: copy.path not in lost)
     return PointView(
         id=point.id,

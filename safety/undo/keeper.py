@@ -1,5 +1,6 @@
 """Undo's part in the hook. What it loads is put off until a call needs it, as most calls only read."""
 
+import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,7 @@ from safety.undo.saving import Saver, key_of, runs_in_background
 from storage.errors import IntrusiveError
 from storage.files import version_of
 from storage.home import UNDO_FOLDER, Home
+from storage.undo.records import Point
 from storage.undo.settings import Limits, limits_of
 
 if TYPE_CHECKING:
@@ -45,7 +47,11 @@ class Keeper:
                 self._watchers.catch_up()
 
     def known_changes(self, root: str) -> list[str] | None:
-        return self._watchers.known_changes(root) if self._watchers else None
+        """Every path that may differ from the last commit. None unless that is known without asking git."""
+        listing = self._watchers.heard(root) if self._watchers else None
+        if not listing or listing.problem:
+            return None
+        return [*listing.changed, *listing.paths, *listing.left_out, *listing.missing]
 
     def note_that_it_ran(self, call: ToolCall) -> None:
         # A host reports the end of a call that it has only started in the background.
@@ -56,16 +62,23 @@ class Keeper:
 
         with open_store(self._home, self._kept) as store:
             if (point := store.point_of_call(key_of(call))) and point.aftermath is None:
-                note_that_it_ran(store, point, self._missing_from((*point.projects, *point.folders)))
+                note_that_it_ran(store, point, *self._changes_since(point))
 
-    def _missing_from(self, folders: tuple[str, ...]) -> set[str]:
+    def _changes_since(self, point: Point) -> tuple[set[str], list[str] | None]:
+        """The committed paths that are gone, and all changed paths if a watcher has heard them."""
         from safety.undo.committed import deleted_from
 
+        roots = {repository_of(folder) or folder for folder in (*point.projects, *point.folders)}
+        heard = {root: self._watchers.heard(root) if self._watchers else None for root in roots}
         missing: set[str] = set()
-        for root in set(filter(None, map(repository_of, folders))):
-            heard = self._watchers.missing(root) if self._watchers else None
-            missing |= outermost_missing(deleted_from(root)) if heard is None else heard
-        return missing
+        for root, listing in heard.items():
+            missing |= listing.missing if listing else outermost_missing(deleted_from(repository_of(root)))
+        since_before = [
+            found for found in heard.values() if found and (found.watched_since or math.inf) < point.at
+        ]
+        return missing, [path for found in since_before for path in found.changed] if len(
+            since_before
+        ) == len(roots) else None
 
     def catch_up(self) -> None:
         if self._watchers:

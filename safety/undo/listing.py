@@ -1,9 +1,10 @@
 """Finds what git could not give back: modified, untracked and ignored files, less what can be rebuilt."""
 
 import heapq
+import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from typing import NamedTuple
 
@@ -34,6 +35,10 @@ class Listing(NamedTuple):
     missing: set[str]
     # Why the list is not whole.
     problem: str = ""
+    # Only from a watcher: the paths that have changed since the list was made.
+    changed: Sequence[str] = ()
+    # When that was, on the wall clock. None unless every change since is heard.
+    watched_since: float | None = None
 
 
 def list_project(root: str) -> Listing:
@@ -141,15 +146,16 @@ class _Walk:
 
 def _newest_in_turn(paths: list[str]) -> list[str]:
     """Every other place goes to the newest file. Without git's answer, nothing else tells an edit from the rest."""
-
-    def changed_at(path: str) -> int:
-        try:
-            return os.lstat(path).st_ctime_ns
-        except OSError:
-            return 0
-
     newest = sorted(paths, key=changed_at, reverse=True)
     return list(dict.fromkeys(chain.from_iterable(zip(paths, newest, strict=True))))
+
+
+def changed_at(path: str) -> float:
+    """Infinite if the path is gone."""
+    try:
+        return max((found := os.lstat(path)).st_mtime, found.st_ctime)
+    except OSError:
+        return math.inf
 
 
 def _at_most(paths: set[str]) -> set[str]:

@@ -1,13 +1,13 @@
 """Compares a restore point with the disk: what did its call destroy, and what has been edited since?"""
 
-import math
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from safety.disk.places import with_folders
-from safety.undo.files import has_open_log, look_at, pieces_of
+from safety.undo.files import has_open_log, look_at, main_file, pieces_of
+from safety.undo.listing import changed_at
 from storage.undo.objects import HELD, digest_of
 from storage.undo.records import REBUILDABLE, Copy, Point
 from storage.undo.store import Store
@@ -39,11 +39,12 @@ def _digest_of_words(pieces: Iterable[bytes]) -> str:
     return digest_of(b"".join(piece.split()) for piece in pieces)
 
 
-def note_that_it_ran(store: Store, point: Point, missing: Iterable[str] = ()) -> None:
-    """`missing` are the committed paths that are gone now."""
-    stamps = (
-        (copy, look_at(copy.path).stamp) for copy in store.copies_at(point) if copy.problem != REBUILDABLE
-    )
+def note_that_it_ran(
+    store: Store, point: Point, missing: Iterable[str] = (), touched: Iterable[str] | None = None
+) -> None:
+    """`missing` are the committed paths that are gone now. `touched`, if known, has every changed path."""
+    copies = store.copies_at(point, among=None if touched is None else set(map(main_file, touched)))
+    stamps = ((copy, look_at(copy.path).stamp) for copy in copies if copy.problem != REBUILDABLE)
     changed = {
         copy.path: stamp for copy, stamp in stamps if stamp != copy.stamp or (copy.problem and not stamp)
     }
@@ -62,7 +63,9 @@ def suspects(store: Store, point: Point, committed: Sequence[Copy]) -> list[Comp
     elif point.aftermath is None:
         copies = store.copies_at(point, only_ending=True)
     else:
-        copies = [c for c in store.copies_at(point) if c.path in point.aftermath] if point.aftermath else []
+        copies = [
+            copy for copy in store.copies_at(point, among=point.aftermath) if copy.path in point.aftermath
+        ]
     compared = _with_committed([_compared(store, point, copy) for copy in copies], committed)
     return [found for found in compared if found.blame != "no"]
 
@@ -98,13 +101,6 @@ def _compared_unseen(point: Point, saved: Copy, now: Copy) -> Comparison:
         is_loss = saved.problem != REBUILDABLE and _is_known_to_delete(point, saved.path)
         return Comparison(saved, now, "deleted", "yes" if is_loss else "no")
     return Comparison(saved, now, "edited-later" if changed_at(saved.path) > point.at else "same", "no")
-
-
-def changed_at(path: str) -> float:
-    """Infinite if the path is gone."""
-    with suppress(OSError):
-        return max((found := os.lstat(path)).st_mtime, found.st_ctime)
-    return math.inf
 
 
 def _went_with_its_workspace(store: Store, path: str) -> bool:

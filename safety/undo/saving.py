@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
@@ -158,19 +158,27 @@ class Saver:
                 if fnmatchcase(os.path.basename(inner), target.pattern):
                     yield inner
 
-    def _outside_our_home(self, paths: list[str]) -> list[str]:
+    def _outside_our_home(self, paths: Iterable[str]) -> list[str]:
         """The folders that sessions work in do not count as ours."""
         ours, work = f"{self._home.root}/", f"{self._home.root}/work/"
         return [path for path in paths if not f"{path}/".startswith(ours) or f"{path}/".startswith(work)]
 
+    def _list(self, root: str) -> Listing:
+        found = self._lister(root)
+        if is_within(self._home.root, root) or is_within(root, self._home.root):
+            return found._replace(
+                paths=self._outside_our_home(found.paths), changed=self._outside_our_home(found.changed)
+            )
+        return found
+
     def _store(self, point: Point, targets: Targets, named: _Named, copies: list[Copy]) -> list[Copy]:
         """Returns the named files. A doomed one that is only held by a link keeps its problem there."""
-        from safety.undo.copying import Copier, present, with_room
+        from safety.undo.copying import Copier
         from safety.undo.losses import foreseen_digest
         from storage.undo.objects import HELD
         from storage.undo.store import open_store
 
-        listings = {root: self._lister(root) for root in targets.projects}
+        listings = {root: self._list(root) for root in targets.projects}
         gaps = [(target.path, why) for target, why in named.gaps]
         gaps += [(root, listing.problem) for root, listing in listings.items() if listing.problem]
         missing = set().union(*named.folders.values(), *(listing.missing for listing in listings.values()))
@@ -178,11 +186,7 @@ class Saver:
             copier = Copier(store, self._still_working, self._deadline, self.limits.max_mb * MEGABYTE)
             saved = copier.save(copy for copy in copies if _is_doomed(copy, named))
             copier.limit_cpu(CPU_SECONDS)
-            swept = {}
-            for root, listing in listings.items():
-                unsaved = with_room(present(self._outside_our_home(listing.paths)), self.limits)
-                found = copier.save(unsaved, store.latest_copies(root))
-                swept[root] = listing.left_out | {copy.path: copy for copy in found}
+            swept = {root: copier.sweep(root, found, self.limits) for root, found in listings.items()}
             saved += copier.save(copy for copy in copies if not _is_doomed(copy, named))
             point = point._replace(
                 at=time.time(),

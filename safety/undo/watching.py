@@ -4,6 +4,7 @@ inotify reports a change before the call that made it returns, so reading its qu
 It is Linux's own. Elsewhere, and whenever there is doubt, git is asked.
 """
 
+import math
 import os
 import sys
 import threading
@@ -11,7 +12,7 @@ import time
 from contextlib import suppress
 
 from safety.disk.git import git_folder
-from safety.undo.listing import MAX_PATHS, MOST_PATHS_NOTED, Listing, list_project
+from safety.undo.listing import MOST_PATHS_NOTED, Listing, changed_at, list_project
 from storage.files import version_of
 from storage.undo.records import REBUILDABLE, Copy
 
@@ -19,6 +20,9 @@ from storage.undo.records import REBUILDABLE, Copy
 _TRUSTED_SECONDS = 60
 # A list this old is made again between calls, where nobody waits for it.
 _RENEWED_SECONDS = 20
+_CLOCK_SLACK_SECONDS = 2
+# This many unsaved files are checked at every call, for a change that raised no event.
+_MOST_PATHS_CHECKED = 100
 _MOST_PROJECTS = 8
 # Watches are a limited resource that the user's editor needs too.
 _MOST_FOLDERS = 20_000
@@ -38,16 +42,10 @@ class Watchers:
             self._by_project[root] = watcher
         return watcher.listing()
 
-    def missing(self, root: str) -> set[str] | None:
-        """None unless that is known without asking git."""
+    def heard(self, root: str) -> Listing | None:
+        """The listing, if it is known without asking git."""
         watcher = self._by_project.get(root)
-        return watcher.missing() if watcher else None
-
-    def known_changes(self, root: str) -> list[str] | None:
-        """Every path that may differ from the last commit. None unless that is known without asking git."""
-        if self.missing(root) is None or (listing := self.listing(root)).problem:
-            return None
-        return [*listing.paths, *listing.left_out, *listing.missing]
+        return watcher.heard() if watcher else None
 
     def catch_up(self) -> None:
         """The slow part, for after the answer."""
@@ -80,31 +78,35 @@ class _Watcher:
         with self._lock:
             if not self._is_good_for(_TRUSTED_SECONDS):
                 self._list()
-            assert self._listing
-            written = [path for path, is_there in reversed(self._changed.items()) if is_there]
-            unchanged = [path for path in self._listing.paths if path not in self._changed]
-            return self._listing._replace(paths=written + unchanged, missing=self._missing())
+            return self._with_changes()
 
-    def missing(self) -> set[str] | None:
+    def heard(self) -> Listing | None:
         with self._lock:
-            return self._missing() if self._is_good_for(_TRUSTED_SECONDS) else None
+            return self._with_changes() if self._is_good_for(_TRUSTED_SECONDS) else None
 
-    def _missing(self) -> set[str]:
-        """With some that git never had, which does no harm."""
-        before = self._listing.missing if self._listing else set()
-        return (before - self._changed.keys()) | {
-            path for path, is_there in self._changed.items() if not is_there
-        }
+    def _with_changes(self) -> Listing:
+        """Its `missing` has some that git never had, which does no harm."""
+        assert self._listing
+        gone = {path for path, is_there in self._changed.items() if not is_there}
+        since = (self._listing.watched_since or math.inf) - _CLOCK_SLACK_SECONDS
+        unheard = [path for path in self._listing.paths[:_MOST_PATHS_CHECKED] if changed_at(path) > since]
+        return self._listing._replace(
+            missing=(self._listing.missing - self._changed.keys()) | gone,
+            changed=[*reversed(self._changed), *unheard],
+        )
 
     def _is_good_for(self, seconds: float) -> bool:
         self._hear()
         is_fresh = time.monotonic() - self._listed_at < seconds
-        is_short = len(self._changed) < MAX_PATHS and len(self._missing()) <= MOST_PATHS_NOTED
+        is_short = len(self._changed) <= MOST_PATHS_NOTED
         return self._is_current and is_fresh and is_short and self._git_version == self._git_state()
 
     def _list(self) -> None:
         self._git_version, self._listed_at = self._git_state(), time.monotonic()
-        self._listing, self._changed = list_project(self._root), {}
+        started_at, listing = time.time(), list_project(self._root)
+        if self._covers_all:
+            listing = listing._replace(watched_since=started_at)
+        self._listing, self._changed = listing, {}
         self._is_current = self._covers_all
 
     def _git_state(self) -> object:
@@ -128,10 +130,9 @@ class _Watcher:
                 self._is_current &= self._covers_all
             elif event.name == ".git":
                 self._is_current = False
-            elif event.mask & flags.ISDIR:
-                if event.mask & (flags.CREATE | flags.MOVED_TO):
-                    self._covers_all = self._is_current = False
-                    self._changed[path] = True
+            elif event.mask & flags.ISDIR and event.mask & (flags.CREATE | flags.MOVED_TO):
+                self._covers_all = self._is_current = False
+                self._changed[path] = True
             elif self._listing and path not in self._listing.left_out:
                 self._changed[path] = not event.mask & (flags.DELETE | flags.MOVED_FROM)
                 self._is_current &= event.name != ".gitignore"
@@ -143,14 +144,16 @@ class _Watcher:
             if not self._is_good_for(_TRUSTED_SECONDS):
                 self._watch_and_list()
                 return
-            listed_at, started_at = self._listed_at, time.monotonic()
-        # The list is only old, so calls go on using it meanwhile. What was heard still applies to the new one.
+            old, started_at = self._listing, time.monotonic()
+        # The list is only old, so calls go on using it while we look for changes that raised no event.
         if self._renewing.acquire(blocking=False):
             try:
-                listing = list_project(self._root)
+                since = time.time() - (started_at - self._listed_at) - _CLOCK_SLACK_SECONDS
+                unheard = [path for path in list_project(self._root).paths if changed_at(path) > since]
                 with self._lock:
-                    if self._listed_at == listed_at:
-                        self._listing, self._listed_at = listing, started_at
+                    if self._listing is old:
+                        self._changed = dict.fromkeys(unheard, True) | self._changed
+                        self._listed_at = started_at
             finally:
                 self._renewing.release()
 

@@ -8,10 +8,10 @@ import fcntl
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from storage.errors import IntrusiveError
 from storage.home import UNDO_FOLDER, Home
@@ -53,9 +53,19 @@ _POINT = "SELECT id, at, call_key, details, aftermath FROM points"
 BELOW = "(path = ?1 OR (path > CAST(?1 || '/' AS BLOB) AND path < CAST(?1 || '0' AS BLOB)))"
 
 
+class Sweep(NamedTuple):
+    """A project's unsaved files at one point."""
+
+    copies: dict[str, Copy]
+    # Set if nothing was put off, and a watcher has heard every change since this time.
+    watched_since: float | None = None
+    # If known, the only paths in which it can differ from the sweep before.
+    changed: Collection[str] | None = None
+
+
 class Connection(sqlite3.Connection):
-    # By project: the copies of its latest point, and the `data_version` up to which they hold.
-    latest: dict[str, tuple[int, dict[str, Copy]]]
+    # By project: its latest sweep, and the `data_version` up to which that holds.
+    latest: dict[str, tuple[int, Sweep]]
 
 
 class StoreError(IntrusiveError):
@@ -155,10 +165,10 @@ class Store:
         self,
         point: Point,
         named: Sequence[Copy],
-        swept: Mapping[str, dict[str, Copy]],
+        swept: Mapping[str, Sweep],
         contents: Mapping[str, int],
     ) -> int:
-        """`swept` has the unsaved files of each project by path, and `contents` the size of each new object."""
+        """`swept` is by project, and `contents` has the size of each new object."""
         details = point._replace(projects=tuple(swept))._asdict()
         for own_column in ("id", "at", "call_key", "aftermath"):
             del details[own_column]
@@ -168,24 +178,32 @@ class Store:
             sizes = [(digest.encode(), size) for digest, size in contents.items()]
             self.db.executemany("INSERT OR REPLACE INTO contents VALUES (?, ?)", sizes)
             self._insert(_NAMED, number, number, named)
-            for project, copies in swept.items():
-                self._carry_on(project, number, copies)
+            for project, sweep in swept.items():
+                self._carry_on(project, number, sweep)
             version = self._data_version()
-        self.db.latest |= {project: (version, copies) for project, copies in swept.items()}
+        self.db.latest |= {project: (version, sweep) for project, sweep in swept.items()}
         return number
 
     def _insert(self, project: bytes, first: int, last: int | None, copies: Sequence[Copy]) -> None:
         rows = [(project, first, last, *_row(copy)) for copy in copies]
         self.db.executemany(f"INSERT INTO copies VALUES (?, ?, ?{', ?' * len(Copy._fields)})", rows)
 
-    def _carry_on(self, project: str, number: int, now: dict[str, Copy]) -> None:
-        name, before = os.fsencode(project), self.latest_copies(project)
+    def _carry_on(self, project: str, number: int, sweep: Sweep) -> None:
+        name, before, now = os.fsencode(project), self.latest_sweep(project), sweep.copies
+        # Another hook may have added a point since this sweep began.
+        is_next = before.watched_since is not None and before.watched_since == sweep.watched_since
+        paths = sweep.changed if is_next and sweep.changed is not None else before.copies.keys() | now.keys()
+        differing = [path for path in paths if before.copies.get(path) != now.get(path)]
         self.db.executemany(
             "UPDATE copies SET last = (SELECT latest FROM projects WHERE path = ?1) "
             "WHERE path = ?2 AND stamp = ?3 AND +project = ?1 AND last IS NULL",
-            [(name, os.fsencode(path), copy.stamp) for path, copy in before.items() if now.get(path) != copy],
+            [
+                (name, os.fsencode(path), before.copies[path].stamp)
+                for path in differing
+                if path in before.copies
+            ],
         )
-        self._insert(name, number, None, [copy for path, copy in now.items() if before.get(path) != copy])
+        self._insert(name, number, None, [now[path] for path in differing if path in now])
         self.db.execute("INSERT OR REPLACE INTO projects VALUES (?, ?)", (name, number))
 
     def note_aftermath(self, point_id: int, stamps: Mapping[str, str]) -> None:
@@ -204,11 +222,11 @@ class Store:
     def _copies(self, where: str, *values: object) -> list[Copy]:
         return [_copy(row) for row in self.db.execute(f"SELECT {_COPY} FROM held WHERE {where}", values)]
 
-    def latest_copies(self, project: str) -> dict[str, Copy]:
+    def latest_sweep(self, project: str) -> Sweep:
         version = self._data_version()
         if project not in self.db.latest or self.db.latest[project][0] != version:
             copies = self._copies("project = ? AND last IS NULL", os.fsencode(project))
-            self.db.latest = {project: (version, {copy.path: copy for copy in copies})}
+            self.db.latest = {project: (version, Sweep({copy.path: copy for copy in copies}))}
         return self.db.latest[project][1]
 
     def _data_version(self) -> int:
@@ -220,12 +238,20 @@ class Store:
         where = "path = ? AND stamp = ? AND is_settled AND problem = '' AND CAST(content AS TEXT) NOT LIKE ? LIMIT 1"
         return next(iter(self._copies(where, os.fsencode(path), stamp, f"{HELD}%")), None)
 
-    def copies_at(self, point: Point, *, only_ending: bool = False) -> list[Copy]:
-        """With `only_ending`, leaves out what the project's next point holds too."""
+    def copies_at(
+        self, point: Point, *, only_ending: bool = False, among: Collection[str] | None = None
+    ) -> list[Copy]:
+        """Of a project's files, `only_ending` leaves out what its next point holds too, and `among` all but those."""
         found: list[Copy] = []
         ended = "last = ?2" if only_ending else "last >= ?2 AND first <= ?2"
         is_latest = "SELECT 1 FROM projects WHERE path = ? AND latest = ?"
         for project in map(os.fsencode, point.projects):
+            if among is not None:
+                where = "path = ? AND +project = ? AND ? BETWEEN first AND until"
+                found += [
+                    c for path in among for c in self._copies(where, os.fsencode(path), project, point.id)
+                ]
+                continue
             found += self._copies(f"project = ?1 AND {ended}", project, point.id)
             if not only_ending or self.db.execute(is_latest, (project, point.id)).fetchone():
                 found += self._copies("project = ? AND last IS NULL AND first <= ?", project, point.id)

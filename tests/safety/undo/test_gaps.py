@@ -246,6 +246,7 @@ def test_each_destroyed_file_comes_back_or_was_refused_or_is_listed_as_not_saved
     if has_git:
         make_repository(project, {".gitignore": "data/\nbuild/\n"})
     hook = served(home) if has_resident else None
+    before(home, "./build", project, hook=hook)
     for files, (command, aim, harm), is_told_of_the_end in rounds:
         for name, size in files.items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)

@@ -16,10 +16,11 @@ import pytest
 from mind.health.undo import check_undo
 from safety.hook import Hook
 from safety.hosts import HOSTS
-from safety.undo import listing, saving
+from safety.undo import listing, saving, watching
 from safety.undo.history import list_points, restore_point
 from safety.undo.keeper import Keeper
 from safety.undo.watching import Watchers
+from storage.home import Home
 from storage.undo.kept import KeptConnection
 from storage.undo.pruning import EVICTED, prune
 from storage.undo.settings import Limits
@@ -230,8 +231,9 @@ def test_agents_at_once_each_get_their_point(home, own_project, has_resident):
     assert answers == ["{}\n"] * 6 and [point.saved for point in list_points(home)] == [len(UNSAVED)] * 6
 
 
-def test_the_resident_sees_every_change_that_git_would(home, own_project, monkeypatch):
-    hook, asked = Hook(home, keeper=Keeper(home, Watchers())), []
+def test_the_resident_sees_every_change_that_git_would(home, own_project, tmp_path, monkeypatch):
+    hook, asked = Hook(home, keeper=Keeper(home, Watchers(), KeptConnection())), []
+    other = Home(tmp_path / "other")
     monkeypatch.setattr(listing, "status", lambda *a, real=listing.status: asked.append(a) or real(*a))
     changes = [
         lambda: None,
@@ -242,14 +244,37 @@ def test_the_resident_sees_every_change_that_git_would(home, own_project, monkey
         lambda: commit_files(own_project, {}),
         lambda: git(own_project, "reset", "--soft", "HEAD~"),
         lambda: write_files(own_project, {".gitignore": ""}),
+        lambda: shutil.rmtree(own_project / "notes"),
+        lambda: (own_project / "run.log").rename(own_project / "lib/b.py"),
     ]
     for change in changes:
         change()
-        assert saved_by(home, "./tidy", own_project, hook=hook) == saved_by(home, "./tidy", own_project)
+        assert saved_by(home, "./tidy", own_project, hook=hook) == saved_by(other, "./tidy", own_project)
     saved_by(home, "./tidy", own_project, hook=hook)
     asked.clear()
     write_files(own_project, {"lib/b.py": "edited"})
     assert "lib/b.py" in saved_by(home, "./tidy", own_project, hook=hook) and not asked
+
+
+@pytest.mark.parametrize("paths_checked", [0, 100])
+def test_the_resident_finds_a_write_that_raised_no_event(
+    home, own_project, tmp_path, monkeypatch, paths_checked
+):
+    """At once among the first files, and among the rest between calls."""
+    monkeypatch.setattr(watching, "_MOST_PATHS_CHECKED", paths_checked)
+    monkeypatch.setattr(watching, "_CLOCK_SLACK_SECONDS", 0.02)
+    hook = Hook(home, keeper=Keeper(home, Watchers(), KeptConnection()))
+    (tmp_path / "alias").hardlink_to(log := own_project / "run.log")
+    for _ in range(2):
+        before(home, "./build", own_project, hook=hook)
+    (tmp_path / "alias").write_text("through another name")
+    if not paths_checked:
+        monkeypatch.setattr(watching, "_RENEWED_SECONDS", 0)
+        before(home, "ls", own_project, hook=hook)
+    point = point_for(home, "./tidy", own_project, hook=hook)
+    log.unlink()
+    restore_point(home, point.id)
+    assert log.read_text() == "through another name"
 
 
 def test_the_resident_notices_that_its_store_was_removed_or_damaged(home, own_project):
