@@ -9,7 +9,6 @@ from itertools import islice
 
 from safety.disk.places import is_within, repository_of, resolved
 from safety.undo.committed import IN_GIT, deleted_by_calls, deleted_from
-from safety.undo.files import TICK_SECONDS
 from safety.undo.listing import changed_at
 from safety.undo.losses import Comparison, State, compare, suspects
 from safety.undo.restoring import RESTORE_TOOL, Outcome, Plan, plan_restore, restore
@@ -220,9 +219,7 @@ def _view(store: Store, point: Point, compared: list[Comparison], most_paths: in
     if (
         most_paths
     ):  # Every point leaves out the same caches, so a list names only those that were touched since.
-        unsaved = [
-            c for c in unsaved if c.problem != REBUILDABLE or changed_at(c.path) > point.at - TICK_SECONDS
-        ]
+        unsaved = [c for c in unsaved if c.problem != REBUILDABLE or changed_at(c.path) > point.at]
     unsaved.sort(key=lambda copy: copy.path not in lost)
     return PointView(
         id=point.id,

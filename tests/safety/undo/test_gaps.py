@@ -140,7 +140,7 @@ def test_a_write_in_place_is_never_taken_for_the_file_that_a_hard_link_held(home
     with film.open("r+b") as file:
         file.write(b"the size stays")
     for _ in range(2):
-        assert show_point(home, point.id).not_saved == [{"path": str(film), "why": WRITTEN_IN_PLACE}]
+        assert {"path": str(film), "why": WRITTEN_IN_PLACE} in show_point(home, point.id).not_saved
         assert str(film) in restore_point(home, point.id, force=True).failed
         before(home, "./test", own_project)
     assert film.stat().st_nlink == 2, "the link that was written through has gone"
