@@ -59,9 +59,9 @@ def enlarge(life: Life) -> None:
                 created_at - to_days(n * 31) AS created_at, started_at - to_days(n * 31) AS started_at,
                 planned_at - to_days(n * 31) AS planned_at, folder || n AS folder, work - n * {reviews} AS work)
                 FROM sessions, {copies} ORDER BY id;
-            INSERT INTO work SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id, folder || n AS folder)
-                FROM work, {copies};
-            INSERT INTO reviews SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id, folder || n AS folder,
+            INSERT INTO work SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id,
+                session - n * {sessions} AS session) FROM work, {copies};
+            INSERT INTO reviews SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id,
                 session - n * {sessions} AS session, 'accepted' AS status,
                 created_at - to_days(n * 31) AS decided_at) FROM reviews, {copies};
             INSERT INTO decisions SELECT * EXCLUDE (n) REPLACE (md5(id || n)[:24] AS id,

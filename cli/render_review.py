@@ -74,7 +74,7 @@ def _show_place(item: "ItemInFull") -> None:
 
 def _show_evidence(item: "ItemInFull") -> None:
     say(f"\nCheck: {item.check}", _CHECK_COLOURS.get(item.check, "yellow"))
-    output = next((s.check_output for s in reversed(item.sessions) if s.check_result), "").splitlines()
+    output = next((step.output for step in reversed(item.steps) if step.name == "check"), "").splitlines()
     if item.check in ("failed", "already-failing"):
         if len(output) > CHECK_LINES:
             say(f"    [{len(output) - CHECK_LINES} earlier lines are in --json.]", "dim")

@@ -74,8 +74,8 @@ def write_records(db: Connection) -> None:
     session.summary, session.changes, session.tags = "Wrote a haiku on snø.", "1 file, +1 -0", ["verse"]
     session.started_at, session.duration_seconds, session.cost_usd, session.cap_usd = AT, 61.5, 0.12, 0.75
     SESSIONS.insert(db, session)
-    REVIEWS.insert(db, Review(1, "work", AT, "A haiku", 1, "write-a-haiku", folder, "+Snow on the commit"))
-    WORK.insert(db, Work(1, "A haiku", folder, changes=session.changes))
+    REVIEWS.insert(db, Review(1, "work", AT, "A haiku", session=1))
+    WORK.insert(db, Work(1, 1, "A haiku", folder))
     STEPS.insert(
         db, Step(1, 1, "build", AT, AT, "done", session.summary, "Write a haiku.", "build", "claude", 0.12)
     )

@@ -55,6 +55,6 @@ def _state_after(returned: object) -> State[Any]:
         )
     if not isinstance(returned, Step):
         return Completed()
-    cost = f", on {returned.host}, {cost_of(returned)}" if returned.role else ""
+    cost = f", on {returned.host}, {cost_of(returned)}" if returned.host else ""
     log.info("%s%s.\n%s", returned.result.capitalize(), cost, returned.output)
     return (Completed if returned.result in ("done", "passed") else Failed)(name=returned.result.capitalize())

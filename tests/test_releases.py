@@ -12,7 +12,7 @@ import pytest
 from mind.life import Life
 from mind.memory import remembering
 from mind.reports.history import session_view
-from mind.reports.review import list_view
+from mind.reports.review import list_view, show_view
 from mind.transfer.manifest import checksum
 from mind.transfer.restore import restore
 from safety.guard import Guard
@@ -22,7 +22,7 @@ from storage.db import database, dump
 from storage.home import Home
 from storage.pause import read_pause
 from storage.settings.achievements import load_achievements
-from storage.tables import adaptations
+from storage.tables import adaptations, steps
 from storage.tables.memories import MEMORIES
 from storage.tables.sessions import SESSIONS
 from storage.undo.store import open_store
@@ -47,12 +47,24 @@ def life(request, release, home):
     return Life(home)
 
 
+def as_stored_now(db, table):
+    """Its rows, with the facts that a release kept in them and that are now stored elsewhere."""
+    source = {"work": "full_work", "reviews": "full_reviews", "sessions": "judged_sessions"}.get(table, table)
+    rows = [json.loads(row) for batch in dump.json_rows(db, source) for row in batch]
+    for row in rows:
+        if table == "work":
+            row |= row["evidence"]
+        elif table == "sessions":
+            row |= {"warnings": row["other_warnings"], "check_output": steps.check_output(db, row["id"])}
+    return rows
+
+
 def test_every_value_of_every_table_is_there(life, release):
     guard_log_of(life)
     for path in (release / "export/tables").iterdir():
         stored = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         with life.database.lease() as db:
-            found = [json.loads(row) for batch in dump.json_rows(db, path.stem) for row in batch]
+            found = as_stored_now(db, path.stem)
         assert len(found) == len(stored) > 0, path.name
         for then, now in zip(stored, found, strict=True):
             then.pop("folder", None)  # It follows the home.
@@ -67,6 +79,7 @@ def test_the_records_read_as_they_did(life):
     assert (memory.text, memory.pinned) == ("Never touch the billing code.", True)
     assert learned.weights["night"]["write-a-haiku"]["weight"] == 1.2
     assert [item.title for item in list_view(life)] == ["A haiku"]
+    assert "+Snow on the commit" in show_view(life, 1).diff
     log = guard_log_of(life)
     assert {row.id: row.verdict for row in log} == {"loaded": "block", "spooled": "pass"}
     assert remembering.add(life, "One more.", source="human") == 2

@@ -2,7 +2,7 @@
 
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from mind.life import Life
@@ -13,7 +13,7 @@ from mind.work.leaks import with_leaks
 from mind.work.lineage import trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
-from storage.evidence import CheckResult, WorkWarning
+from storage.evidence import Challenge, CheckResult, Comparison, Mutants, NamedResult, WorkWarning
 from storage.tables import decisions, remarks, reviews, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.remarks import Remark
@@ -59,6 +59,10 @@ class Item:
     proof: str | None
     warnings: list[WorkWarning]
     findings: list[str]
+    checks: list[NamedResult]
+    mutants: Mutants | None
+    comparisons: list[Comparison]
+    challenges: list[Challenge]
     # For waiting work: the branch that it would go into, and the files that conflict there, where those are known.
     target: str | None
     conflicts: list[str] | None
@@ -132,17 +136,18 @@ class ItemInFull(Item):
 
 
 def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -> Item:
-    review, about = life.localised(review), work or Work(review.id, review.title, "")
-    if work and review.status == "pending":
-        about = replace(work, warnings=with_leaks(work))
-    target, conflicts = (
-        _outlook(life, work) if work and work.project and review.status == "pending" else (None, [])
-    )
+    review, about = life.localised(review), work or Work(review.id, 0, review.title, "")
+    is_waiting_work = work is not None and review.status == "pending"
+    target, conflicts = _outlook(life, about) if is_waiting_work and about.project else (None, [])
+    evidence = dict(vars(about.evidence))
+    evidence.update(check=work.check if work else None, findings=about.findings)
+    if is_waiting_work:
+        evidence["warnings"] = with_leaks(about)
     return Item(
         **{key: getattr(review, key) for key in _OF_THE_REVIEW},
         **{key: getattr(about, key) for key in _OF_THE_WORK},
+        **evidence,
         can_restore=review.can_be_restored,
-        check=work.check if work else None,
         target=target,
         conflicts=conflicts,
         question=about.question or (review.detail if review.kind == "agenda" and review.session else None),
@@ -165,18 +170,10 @@ def _outlook(life: Life, work: Work) -> tuple[str | None, list[str] | None]:
 _OF_THE_REVIEW = (
     "id", "kind", "status", "created_at", "decided_at", "reason", "session", "thought", "permissions", "folder"
 )  # fmt: skip
-_OF_THE_WORK: tuple[str, ...] = (
-    "title",
-    "project",
-    "branch",
-    "base",
-    "tip",
-    "changes",
-    "proof",
-    "warnings",
-    "findings",
-)
-_OF_THE_WORK += ("builds_on", "unfinished", "stale", "url", "delivery_problem")
+_OF_THE_WORK = (
+    "title", "project", "branch", "base", "tip", "changes", "builds_on", "unfinished", "stale", "url",
+    "delivery_problem",
+)  # fmt: skip
 
 
 def _rows_of(db: Connection, listed: list[Review]) -> list[tuple[Review, Work | None, list[int]]]:
@@ -197,13 +194,14 @@ def list_view(life: Life, *, decided_too: bool = False) -> list[Item]:
 
 
 def _files_and_diff(life: Life, review: Review, work: Work) -> tuple[list[FileChange], str]:
-    """From git, for the very commit that `accept` takes. Release 0.1.0 kept a copy, for when git has none."""
+    """From git, for the very commit that `accept` takes. Where git has none, a diff that is stored with the review."""
     try:
         files = workspaces.of(life, work).changes(work.tip)
     except (GitError, OSError) as error:
         return [], review.detail or f"The diff cannot be read: {error}"
-    diff = "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in files)
-    return files, diff or review.detail or f"What is left of it is in {work.folder}." * bool(work.changes)
+    if work.changes and not files:
+        return [], review.detail or f"What is left of it is in {work.folder}."
+    return files, "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in files)
 
 
 def _since_revision(work: Work, files: list[FileChange]) -> str | None:

@@ -1,1 +1,1 @@
-"""One paid sitting, from its admission to its closing."""
+"""A session, from its admission to its closing."""

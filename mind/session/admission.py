@@ -28,25 +28,25 @@ STRAIN_WAIT = timedelta(minutes=45)
 
 
 @contextmanager
-def turn(life: Life) -> Iterator[bool]:
-    """One session runs at a time. Yields whether the turn came before the wait ran out."""
+def session_lock(life: Life) -> Iterator[bool]:
+    """One session runs at a time. Yields whether the lock was taken before the wait ran out."""
     with ExitStack() as held:
-        has_turn = False
+        has_lock = False
         with suppress(Timeout):
             try:
                 held.enter_context(lock(life.home, "session", wait_seconds=0))
             except Timeout:
                 held.enter_context(lock(life.home, "session", 60 * life.config.schedule.late_minutes))
                 life.read_settings()  # They may have changed during the wait.
-            has_turn = True
-        if has_turn:
+            has_lock = True
+        if has_lock:
             follow_moved_projects(life)
             recover(life)
-        yield has_turn
+        yield has_lock
 
 
 def admit(
-    life: Life, slot: Slot, planned_at: datetime | None, has_turn: bool = True, flow_run: str | None = None
+    life: Life, slot: Slot, planned_at: datetime | None, has_lock: bool = True, flow_run: str | None = None
 ) -> Session | None:
     """Records the session as running, waiting or skipped. None if this planned time is not ours to run."""
     # The review lock keeps a session from taking up work that the human is deciding on this moment.
@@ -58,7 +58,7 @@ def admit(
             return overdue
         session = new_session(life, db, slot, planned)
         session.flow_run, session.tags = flow_run, ["catch-up"] if planned and lateness(life, planned) else []
-        choice = _obstacle(life, session, has_turn) or _first_possible(life, db, session)
+        choice = _obstacle(life, session, has_lock) or _first_possible(life, db, session)
         if isinstance(choice, Obstacle):
             deferral = pausing.defer(life, db, session, choice.until) if choice.until and planned else ""
             return skip(life, db, session, choice.cause, choice.reason + deferral)
@@ -79,7 +79,7 @@ def why_none_would_start(life: Life, slot: Slot) -> str:
     """For a session that the human asks for now. Empty if an agent would be started. It records nothing."""
     with life.database.lease() as db:
         session = new_session(life, db, slot)
-        choice = _obstacle(life, session, has_turn=True) or _first_possible(life, db, session)
+        choice = _obstacle(life, session, has_lock=True) or _first_possible(life, db, session)
     if isinstance(choice, Obstacle):
         return choice.reason.removesuffix(".")
     return (
@@ -87,9 +87,9 @@ def why_none_would_start(life: Life, slot: Slot) -> str:
     )
 
 
-def _obstacle(life: Life, session: Session, has_turn: bool) -> Obstacle | None:
+def _obstacle(life: Life, session: Session, has_lock: bool) -> Obstacle | None:
     """What stands in the way of any session."""
-    if not has_turn:
+    if not has_lock:
         return Obstacle("busy", "another session was still running")
     if reason := read_pause(life.home).reason:
         return Obstacle("paused", f"paused: {reason}")

@@ -209,7 +209,7 @@ def _ask_for(life: Life, db: Connection, thought: str, permissions: list[str]) -
         REVIEWS.save(db, request)
 
 
-def context_of(db: Connection, session: Session) -> tuple[Session | None, Review | None]:
+def earlier_and_request(db: Connection, session: Session) -> tuple[Session | None, Review | None]:
     """The session that this one continues, and the request that it was granted."""
     earlier = SESSIONS.get(db, session.continues) if session.continues else None
     return earlier, REVIEWS.get(db, session.request) if session.request else None

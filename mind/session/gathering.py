@@ -1,78 +1,113 @@
 """Commits what a session left in its workspace, and describes it as a piece of work."""
 
 from mind.evidence.diffs import summarise, weakenings
+from mind.session.context import SessionContext
 from mind.session.prompt import subjects_to_follow, thought_of
-from mind.session.sitting import Sitting
+from mind.session.results import Built, CaughtUp, Gathered, Prepared, Results
 from mind.wording import listed
 from mind.work import lineage, titles
 from mind.work.leaks import leaks_in
 from mind.work.reply import Reply, read_reply
 from mind.work.twins import twins_of
+from storage.evidence import Evidence, WarningKind
 from storage.secrets.masking import mask_secrets
 from storage.tables.remarks import on_work
 from storage.tables.work import Work
 from world.git import GitError
+from world.workspaces.changes import FileChange
 
 
-def gather_work(sitting: Sitting) -> Work:
-    """Also notes it on the sitting. The work has no id until it is offered."""
-    life, session, check = sitting.life, sitting.session, sitting.project.check
-    reply, workspace = read_reply(session.summary), sitting.workspace
-    work = Work(
-        0, reply.title or _title(sitting), workspace.folder, session.project, session.branch, session.base
-    )
-    work.question, work.unfinished, work.findings = (
-        reply.question,
-        _unfinished(sitting, reply),
-        [*sitting.notes],
-    )
-    try:
-        remarks, left_over = workspace.save(
-            mask_secrets(f"{work.title}\n\n{reply.prose}"), sitting.own_commit
-        )
-    except (GitError, OSError) as error:
-        remarks, left_over = [f"What the agent did not commit itself is still in {work.folder}: {error}"], []
-    if left_over:
-        remarks.append(f"These files are not in the diff, and stay in {work.folder}: {listed(left_over)}.")
+def gather_work(context: SessionContext) -> Gathered:
+    life, session, workspace = context.life, context.session, context.workspace
+    reply = read_reply(session.summary)
+    title = reply.title or _title(context)
+    work = Work(0, session.id, title, workspace.folder, session.project, session.branch, session.base)
+    work.question, work.unfinished = reply.question, _unfinished(context, reply)
+    left_out = _commit(context, mask_secrets(f"{title}\n\n{reply.prose}"))
     work.tip = workspace.tip()
     if work.base and work.tip != work.base:
         trunk = lineage.trunk_of(life, work.project)
         work.base = session.base = lineage.advanced_base(trunk, work.base, work.tip)
         work.started_on = trunk.branch() if trunk.name else trunk.checked_out()
-        lineage.trace(life, work, sitting.known)
-    changes = sitting.workspace.changes(work.tip)
+        lineage.trace(life, work, context.previous)
+    changes = context.workspace.changes(work.tip)  # From the base as it is now.
     work.changes = summarise(changes)
-    for text in leaks_in(work, changes):
-        work.warn("secret", text)
-    for text in weakenings(changes, check):
-        work.warn("weakened-tests", text)
-    for text in twins_of(life, work, changes):
-        work.warn("duplicate", text)
-    for text in remarks:
-        work.warn("left-out", text)
-    if large := [change.path for change in changes if change.not_shown == "large"]:
-        work.warn("large", f"Too large to show in the review: {listed(large)}.")
+    work.evidence = _evidence_in_diff(context, work, changes, left_out)
+    conflicts = [change.path for change in changes if context.must_catch_up and "\n+<<<<<<< " in change.diff]
+    return Gathered(work, changes, conflicts, _has_progressed(context.results, work.tip, changes))
+
+
+def _commit(context: SessionContext, message: str) -> list[str]:
+    """Returns a warning for each thing that is not in the commit."""
+    workspace = context.workspace
+    try:
+        warnings, left_over = workspace.save(message, _commit_to_amend(context.results))
+    except (GitError, OSError) as error:
+        return [f"What the agent did not commit itself is still in {workspace.folder}: {error}"]
+    if left_over:
+        warnings.append(
+            f"These files are not in the diff, and stay in {workspace.folder}: {listed(left_over)}."
+        )
+    return warnings
+
+
+def _commit_to_amend(results: Results) -> str:
+    """A repair joins this session's own commit. So does a resolved conflict, whose markers must not stay in history."""
+    for gathered in reversed(results.every(Gathered)):
+        if gathered.has_progressed and gathered.work.tip != results.runs[0].start_tip:
+            return gathered.work.tip
+    caught_up = results.last(CaughtUp)
+    return caught_up.tip if caught_up and caught_up.conflicts else ""
+
+
+def _has_progressed(results: Results, tip: str, changes: list[FileChange]) -> bool:
+    prepared, caught_up, built = results.last(Prepared), results.last(CaughtUp), results.last(Built)
+    if not (changes and prepared and built):
+        return False
+    if built.run.is_turned_away and tip == results.runs[0].start_tip:
+        return False  # Catching up with the base is not the agent's doing.
+    return changes != prepared.changes or bool(caught_up and caught_up.has_moved)
+
+
+def _evidence_in_diff(
+    context: SessionContext, work: Work, changes: list[FileChange], left_out: list[str]
+) -> Evidence:
+    check, prepared = context.project.check, context.results.last(Prepared)
+    large = [change.path for change in changes if change.not_shown == "large"]
+    warnings: dict[WarningKind, list[str]] = {
+        "secret": [*leaks_in(work, changes)],
+        "weakened-tests": [*weakenings(changes, check)],
+        "duplicate": [*twins_of(context.life, work, changes)],
+        "left-out": left_out,
+        "large": [f"Too large to show in the review: {listed(large)}."] if large else [],
+    }
+    evidence = Evidence(findings=prepared.findings if prepared else [])
+    for kind, texts in warnings.items():
+        for text in texts:
+            evidence = evidence.with_warning(kind, text)
     if changes and not check:
-        work.findings.append("Nothing has tested this work, as there is no check for it. Set work.check.")
-    sitting.work, sitting.changes = work, changes
-    return work
+        return evidence.with_findings(
+            "Nothing has tested this work, as there is no check for it. Set work.check."
+        )
+    return evidence
 
 
-def _title(sitting: Sitting) -> str:
-    """For an agent that gave none: from what it was last asked to do."""
-    life, session, known = sitting.life, sitting.session, sitting.known
+def _title(context: SessionContext) -> str:
+    """For an agent that gave none. It is made from what the agent was last asked to do."""
+    life, session, previous = context.life, context.session, context.previous
     task = session.task or str(session.thought).replace("-", " ").capitalize()
-    if known and known.changes and session.purpose == "revision":
+    if previous and previous.changes and session.purpose == "revision":
         with life.database.lease() as db:
-            task = next((r.text for r in on_work(db, known.id) if r.session == session.id), task)
+            task = next((r.text for r in on_work(db, previous.id) if r.session == session.id), task)
     return mask_secrets(
         titles.derived_from(task, thought_of(life, session).kind, subjects_to_follow(session))
     )
 
 
-def _unfinished(sitting: Sitting, reply: Reply) -> str | None:
-    """Only a session that set out to finish the work, and ended by itself, has finished it by saying nothing."""
-    had_its_say = sitting.runs and not sitting.runs[-1].fault and not sitting.session.purpose
-    if "unfinished" in reply.lines or had_its_say or sitting.known is None:
+def _unfinished(context: SessionContext, reply: Reply) -> str | None:
+    """No `Unfinished:` line means finished, but only if the agent set out to finish and ended by itself."""
+    runs = context.results.runs
+    ended_cleanly = runs and not runs[-1].fault and not context.session.purpose
+    if "unfinished" in reply.lines or ended_cleanly or context.previous is None:
         return reply.says("unfinished")
-    return sitting.known.unfinished
+    return context.previous.unfinished

@@ -8,10 +8,10 @@ from mind.day.odds import read_odds
 from mind.life import Life
 from mind.limits import trust
 from mind.memory import context
-from mind.session.bearings import about_the_aim
 from mind.session.choosing import Choice, commitments, take_up
 from mind.session.episodes import record_session
 from mind.session.incongruity import doubt_about
+from mind.session.project_notes import about_the_target
 from mind.session.prompt import compose, thought_of
 from mind.session.records import NOTHING_TO_DRAW, close, new_session, skip, start
 from mind.work import agenda
@@ -84,7 +84,7 @@ def claim(life: Life, slot: Slot) -> Claim:
                 raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = trust.in_force(trust.gates(life, db, str(session.mood)))
-        notes = [about_the_aim(db, session), *context.for_session(life, db, session)]
+        notes = [about_the_target(db, session), *context.for_session(life, db, session)]
     thought, project = thought_of(life, session), life.config.project(session.project)
     notes.append(doubt_about(life, session, thought.prompt))
     return Claim(

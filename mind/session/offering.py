@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from mind.life import Life
+from mind.work import lineage
 from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.tables import reviews, sessions
@@ -15,43 +16,46 @@ MAX_REQUESTS_PER_SESSION = 5
 
 
 def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[Decision]) -> None:
+    """Stores the session's version of the work, and makes it the one that is shown."""
+    session.tip, session.changes, session.evidence = work.tip, work.changes, work.evidence
     item = REVIEWS.get(db, session.work) if session.work else None
-    if known := WORK.get(db, item.id) if item else None:
+    # Read again now, since a sync may have added to it during the session.
+    if previous := WORK.get(db, item.id) if item else None:
         is_renamed = session.purpose == "revision" and bool(read_reply(session.summary).title)
-        work = _carried_on(known, work, is_renamed)
-    if not (work.changes or work.question):
-        # What the human has answered waits on, until a session has seen it through.
-        is_undone = known and known.changes and session.purpose != "revision" and session.duration_seconds
-        if item and (session.status in ("done", "nothing") or (is_undone and session.status != "skipped")):
-            item.status, item.decided_at = "withdrawn", life.now()
-            item.reason = (
-                f"session {session.id} {'undid it' if known and known.changes else 'changed nothing'}"
-            )
-            REVIEWS.save(db, item)
-        return
-    if item is None:
-        item = Review(
-            REVIEWS.next_id(db), "work", life.now(), "", thought=session.thought, folder=work.folder
-        )
-        sessions.credit_with(db, item.id, work.folder)
-    session.work = work.id = item.id
-    item.session, item.agenda_item, item.title = session.id, session.agenda_item, work.title
-    item.detail = ""  # Release 0.1.0 kept a copy of the diff here.
-    used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
-    item.permissions = sorted({*item.permissions, *used})
-    WORK.save(db, work)
-    REVIEWS.save(db, item)
+        work = _next_version(previous, work, is_renamed)
+    if work.changes or work.question:
+        if item is None:
+            item = Review(REVIEWS.next_id(db), "work", life.now(), work.title)
+            sessions.credit_with(db, item.id, work.folder)
+        session.work = work.id = item.id
+        item.session, item.title, item.detail = session.id, work.title, ""
+        used = {name for call in calls if call.verdict == "pass" for name in call.permission.split()}
+        item.permissions = sorted({*item.permissions, *used})
+        WORK.save(db, work)
+        REVIEWS.save(db, item)
+    elif item and previous and _withdraws(session, previous):
+        item.status, item.decided_at = "withdrawn", life.now()
+        item.reason = f"session {session.id} {'undid it' if previous.changes else 'changed nothing'}"
+        REVIEWS.save(db, item)
+    lineage.flag_work_on_rejected_parents(db)
 
 
-def _carried_on(known: Work, work: Work, is_renamed: bool) -> Work:
-    """The new version, with what outlasts a version. The row is read now, since a sync may have added to it."""
-    question = work.question or known.question
+def _withdraws(session: Session, previous: Work) -> bool:
+    """Whether work with nothing left in it leaves the queue. Not while the human's answer is still to be acted on."""
+    has_worked = session.duration_seconds is not None and session.status != "skipped"
+    is_undone = bool(previous.changes) and has_worked and session.purpose != "revision"
+    return session.status in ("done", "nothing") or is_undone
+
+
+def _next_version(previous: Work, work: Work, is_renamed: bool) -> Work:
+    """The new version, with the fields that outlast a version."""
+    question = work.question or previous.question
     # A session that neither changed nor checked the work leaves the evidence for it as it was.
-    if known.tip == work.tip and work.check == "none" and known.changes:
-        return replace(known, question=question, unfinished=work.unfinished)
-    lasting = {key: getattr(known, key) for key in ("revised_from", "published", "url", "delivery_problem")}
-    title = known.title if known.changes and not is_renamed else work.title
-    return replace(work, title=title, question=question, started_on=known.started_on, **lasting)
+    if previous.tip == work.tip and work.check == "none" and previous.changes:
+        return replace(previous, question=question, unfinished=work.unfinished)
+    lasting = ("started_on", "revised_from", "published", "url", "delivery_problem")
+    title = previous.title if previous.changes and not is_renamed else work.title
+    return replace(work, title=title, question=question, **{key: getattr(previous, key) for key in lasting})
 
 
 def file_requests(life: Life, db: Connection, session: Session, calls: list[Decision]) -> None:
@@ -66,9 +70,7 @@ def file_requests(life: Life, db: Connection, session: Session, calls: list[Deci
     new = [call for call in refused.values() if call.fingerprint not in known]
     for call in new[:MAX_REQUESTS_PER_SESSION]:
         title = f"{call.tool}: {call.subject}"
-        request = Review(
-            REVIEWS.next_id(db), "request", life.now(), title, session.id, session.thought, session.folder
-        )
-        request.detail, request.agenda_item = f"[{call.rule}] {call.reason}", session.agenda_item
+        request = Review(REVIEWS.next_id(db), "request", life.now(), title, session.id)
+        request.detail = f"[{call.rule}] {call.reason}"
         request.permissions, request.fingerprint = call.permission.split(), call.fingerprint
         REVIEWS.save(db, request)

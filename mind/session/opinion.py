@@ -4,6 +4,7 @@ import json
 import re
 from typing import Literal, NamedTuple
 
+from storage.evidence import Evidence
 from storage.secrets.masking import mask_secrets
 from storage.tables.work import Work
 from world.workspaces.changes import FileChange
@@ -31,8 +32,8 @@ def request(task: str, summary: str, work: Work, changes: list[FileChange]) -> s
             not_shown.append(change.path)
     evidence = {
         "check": work.check,
-        "findings": work.findings,
-        "warnings": [warning["text"] for warning in work.warnings],
+        "findings": work.evidence.findings,
+        "warnings": [warning["text"] for warning in work.evidence.warnings],
         "the author says": summary,
         "changed too, and to be read in the folder": not_shown[:200],
     }
@@ -60,21 +61,20 @@ def read(reply: str, tip: str) -> Opinion:
     return Opinion("revise" if verdicts == {"revise"} else "doubt", reasons, tip)
 
 
-def add_to_evidence(work: Work, opinions: list[Opinion]) -> None:
+def added_to(evidence: Evidence, opinions: list[Opinion], tip: str) -> Evidence:
     """Doubts stand until a later opinion has seen a changed version of the work."""
-    for number, opinion in enumerate(opinions, start=1):
-        if number < len(opinions):
-            is_answered = opinions[-1].tip != opinion.tip or opinions[-1].verdict != "approve"
-            if is_answered:
-                work.findings.append(f"A second opinion sent it back once: {opinion.reasons}")
-            else:
-                work.warn("second-opinion", opinion.reasons)
-        elif opinion.verdict == "approve":
-            work.findings.append(f"A second opinion found nothing wrong. {opinion.reasons}".strip())
+    if not opinions:
+        return evidence
+    *earlier, last = opinions
+    for opinion in earlier:
+        if last.tip != opinion.tip or last.verdict != "approve":
+            evidence = evidence.with_findings(f"A second opinion sent it back once: {opinion.reasons}")
         else:
-            work.warn(
-                "second-opinion", "Before the last changes: " * (opinion.tip != work.tip) + opinion.reasons
-            )
+            evidence = evidence.with_warning("second-opinion", opinion.reasons)
+    if last.verdict == "approve":
+        return evidence.with_findings(f"A second opinion found nothing wrong. {last.reasons}".strip())
+    when = "" if last.tip == tip else "Before the last changes: "
+    return evidence.with_warning("second-opinion", when + last.reasons)
 
 
 def revision_request(doubts: str) -> str:

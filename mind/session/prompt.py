@@ -4,12 +4,16 @@ import json
 from collections.abc import Sequence
 
 from mind.life import Life
+from mind.memory.forgotten import without_forgotten
 from storage.check_results import Checked
+from storage.db.database import Connection
 from storage.settings.catalog import Thought
 from storage.settings.config import Permission, Project
+from storage.tables import steps
 from storage.tables.reviews import Review
 from storage.tables.sessions import Session
 from storage.tables.work import Work
+from storage.text import cut
 from world.workspaces import commits
 
 _ACTIONS: dict[Permission, str] = {
@@ -47,7 +51,7 @@ def compose(
     session: Session,
     project: Project,
     granted: set[str],
-    earlier: Session | None = None,
+    earlier: str = "",
     request: Review | None = None,
     notes: Sequence[str] = (),
 ) -> str:
@@ -60,7 +64,7 @@ def compose(
         f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care.",
         f"{origin} ({session.thought}):\n{thought.prompt}",
         _place(session, project),
-        _where_it_was_left(earlier),
+        earlier,
         _deliverable(session, thought),
         f"You have {max(1, life.config.agent.timeout_seconds // 60)} minutes at most."
         + (f" Without your human's approval you may not {', '.join(withheld)}." if withheld else "")
@@ -98,15 +102,15 @@ def _place(session: Session, project: Project) -> str:
     )
 
 
-def _where_it_was_left(earlier: Session | None) -> str:
+def about_the_earlier_session(db: Connection, earlier: Session | None) -> str:
     if earlier is None:
         return ""
-    failure = earlier.check_output[-1500:] if earlier.check_result in ("failed", "timed-out") else ""
+    failure = steps.check_output(db, earlier.id) if earlier.check_result == "failed" else ""
     record = {
         "status": earlier.status,
         "reason": earlier.reason,
-        "last_words": earlier.summary[-1500:],
-        "check": failure,
+        "last_words": cut(without_forgotten(db, earlier.summary, is_reply=True), 1500, keep="end"),
+        "check": cut(failure, 1500, keep="end"),
     }
     return (
         "You began this in an earlier session, and that work is still in this folder. How it ended, as data and "
@@ -150,7 +154,7 @@ def repair_request(project: Project, checked: Checked | None, work: Work) -> str
     assert checked, "only a check that was run can have failed"
     record = {
         "result": checked.result,
-        "findings": [*work.findings, *(warning["text"] for warning in work.warnings)],
+        "findings": [*work.evidence.findings, *(warning["text"] for warning in work.evidence.warnings)],
         "output": checked.output[-REPAIR_OUTPUT_CHARACTERS:],
     }
     return (

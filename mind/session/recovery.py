@@ -2,9 +2,8 @@
 
 from mind.life import Life
 from mind.session.closing import finish
-from mind.session.outcomes import Outcome
+from mind.session.context import SessionContext
 from mind.session.programs import RealPrograms, session_mark
-from mind.session.sitting import Sitting
 from storage.tables import sessions
 from world.processes import end_tree
 
@@ -15,7 +14,4 @@ def recover(life: Life) -> None:
         orphans = [session for session in sessions.unfinished(db) if session.dispatched]
     for session in orphans:
         end_tree(session_mark(life.home, session.id))
-        sitting = Sitting(life, session, RealPrograms(life.home))
-        reason = "the process that ran it was killed, or the machine went down"
-        sitting.outcome = Outcome("interrupted", "killed", reason)
-        finish(sitting)
+        finish(SessionContext(life, session, RealPrograms(life.home)))

@@ -6,29 +6,38 @@ from datetime import datetime
 from typing import Protocol, TypeVar
 
 from mind.evidence.checking import MAX_RUNS
+from mind.evidence.examining import Examination
 from mind.life import Life
 from mind.messages import deliver
 from mind.session import admission, closing
+from mind.session.context import SessionContext
+from mind.session.outcomes import DONE, outcome_of
 from mind.session.programs import Programs, RealPrograms
-from mind.session.sitting import Sitting
+from mind.session.prompt import thought_of
+from mind.session.results import Aborted, CaughtUp, Gathered, Prepared, StepResult
 from mind.session.steps.agent import build, repair, second_opinion
 from mind.session.steps.catching_up import catch_up
 from mind.session.steps.checks import baseline, check, prove, set_up
 from mind.session.steps.scouting import may_draw_a_lead, scout, survey
 from mind.session.steps.workspace import gather, prepare
 from mind.work.delivery import deliver_unasked
+from storage.check_results import Checked
 from storage.errors import IntrusiveError
+from storage.pause import read_pause
 from storage.settings.config import Slot
 from storage.tables.sessions import Session
 from storage.tables.steps import Step
 
 Returned = TypeVar("Returned")
+StepFunction = Callable[[SessionContext, Step], StepResult]
 # Each program that a step starts has its own limit. This is what a step may take beyond that.
 OWN_SECONDS = 1800
 
 
 class Take(Protocol):
-    def __call__(self, step: Callable[[Sitting, Step], None], seconds: float = 0) -> None: ...
+    """Runs one step, which may take that long, and adds what it returns to the results."""
+
+    def __call__(self, step: StepFunction, seconds: float = 0) -> None: ...
 
 
 class Runner(Protocol):
@@ -37,36 +46,59 @@ class Runner(Protocol):
     def __call__(self, name: str, seconds: float, action: Callable[[], Returned], /) -> Returned: ...
 
 
-def steps_of(sitting: Sitting, take: Take) -> None:
-    limit = sitting.project.timeout_seconds  # For each run of the set-up or the check.
+def take_steps(context: SessionContext, take: Take) -> None:
+    results, project = context.results, context.project
+    limit = project.timeout_seconds  # For each run of the set-up or the check.
 
-    def attempt(agent_step: Callable[[Sitting, Step], None]) -> None:
-        take(agent_step, sitting.agent_seconds_left)
+    def attempt(agent_step: StepFunction) -> None:
+        take(agent_step, context.agent_seconds_left)
         take(gather)
-        if sitting.has_work_to_check:
-            if sitting.needs_baseline:
+        gathered = results.require(Gathered)
+        if (
+            project.check
+            and gathered.changes
+            and not gathered.conflicts
+            and outcome_of(context).cause != "paused"
+        ):
+            if _lacks_baseline(context):
                 take(baseline, MAX_RUNS * limit)
             take(check, MAX_RUNS * limit)
-        if sitting.should_repair:
+        if _should_repair(context):
             return attempt(repair)
-        if sitting.can_be_proved:
+        if (examination := results.current(Examination)) and examination.can_be_proved:
             take(prove, MAX_RUNS * limit)
-        if sitting.wants_opinion:
-            take(second_opinion, sitting.agent_seconds_left + 2 * limit)
+        if project.second_opinion and gathered.changes and outcome_of(context) == DONE:
+            take(second_opinion, context.agent_seconds_left + 2 * limit)
         return None
 
     take(prepare)
-    if sitting.must_catch_up:
+    if context.must_catch_up:
         take(catch_up)
-    if sitting.needs_set_up:
+    if any(isinstance(result, Prepared | CaughtUp) and result.needs_set_up for result in results):
         take(set_up, 2 * limit)
-    if sitting.needs_baseline:
+    if _lacks_baseline(context) and thought_of(context.life, context.session).produces == "change":
         take(baseline, MAX_RUNS * limit)
     attempt(build)
-    if sitting.is_sent_back:
+    if _should_revise(context):
         attempt(repair)
-    if sitting.session.lead and sitting.changes:
+    if context.session.lead and results.require(Gathered).changes:
         take(survey)
+
+
+def _lacks_baseline(context: SessionContext) -> bool:
+    return bool(context.project.check and context.session.base and not context.results.last(Checked))
+
+
+def _should_repair(context: SessionContext) -> bool:
+    failures = sum(result.evidence.check == "failed" for result in context.results.every(Examination))
+    return (
+        outcome_of(context).cause == "check" and failures <= context.project.repairs and context.can_run_agent
+    )
+
+
+def _should_revise(context: SessionContext) -> bool:
+    verdicts = [opinion.verdict for opinion in context.results.opinions]
+    return verdicts == ["revise"] and context.can_run_agent and not context.full_quota
 
 
 def directly(name: str, seconds: float, action: Callable[[], Returned]) -> Returned:
@@ -83,37 +115,43 @@ def hold_session(
     flow_run: str | None = None,
 ) -> Session | None:
     """None if the planned time is not ours to run. Whatever happens to a session that starts, it is closed."""
-    with admission.turn(life) as has_turn:
-        if has_turn and may_draw_a_lead(life, slot, planned_at):
+    with admission.session_lock(life) as has_lock:
+        if has_lock and may_draw_a_lead(life, slot, planned_at):
             limits = sum(MAX_RUNS * project.timeout_seconds for project in life.config.projects())
             run("scout", OWN_SECONDS + limits, lambda: scout(life, slot, planned_at))
         session = run(
-            "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_turn, flow_run)
+            "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_lock, flow_run)
         )
         if session and session.status == "running":
-            _sit(Sitting(life, session, programs or RealPrograms(life.home)), run)
+            _run_and_close(SessionContext(life, session, programs or RealPrograms(life.home)), run)
     run("send-messages", OWN_SECONDS, lambda: deliver(life))
     return session
 
 
-def _sit(sitting: Sitting, run: Runner) -> None:
-    def take(step: Callable[[Sitting, Step], None], seconds: float = 0) -> None:
+def _run_and_close(context: SessionContext, run: Runner) -> None:
+    def take(step: StepFunction, seconds: float = 0) -> None:
         name = step.__name__.replace("_", "-")
-        run(name, seconds + OWN_SECONDS, lambda: sitting.record(name, step))
+
+        def action() -> Step:
+            with context.log.recording(name) as row:
+                context.results.append(step(context, row))
+            return row
+
+        run(name, seconds + OWN_SECONDS, action)
 
     try:
-        with sitting.noting_faults():
-            steps_of(sitting, take)
-    except (Exception, KeyboardInterrupt):
-        closing.finish(sitting)  # The process is going down, so Prefect is not asked to take part.
-        raise
+        take_steps(context, take)
+    except (Exception, KeyboardInterrupt) as error:
+        context.results.append(Aborted(error, context.log.last, bool(read_pause(context.life.home).reason)))
+        if not isinstance(error, IntrusiveError | OSError):
+            closing.finish(context)  # The process is going down, so Prefect is not asked to take part.
+            raise
     except BaseException:
         # SIGTERM, which `down` also sends to every git that we start from now on. Recovery closes the session.
-        sitting.save_last_step()
+        context.log.save_last()
         raise
-    work = run("close", OWN_SECONDS, lambda: closing.finish(sitting)).work
-    if work and (sitting.project.deliver or (sitting.known and sitting.known.published)):
-        with suppress(
-            IntrusiveError
-        ):  # It is noted on the work, shown by `status`, and tried again each hour.
-            run("publish", OWN_SECONDS, lambda: deliver_unasked(sitting.life, work))
+    work = run("close", OWN_SECONDS, lambda: closing.finish(context)).work
+    if work and (context.project.deliver or (context.previous and context.previous.published)):
+        # A failure is noted on the work, shown by `status`, and tried again each hour.
+        with suppress(IntrusiveError):
+            run("publish", OWN_SECONDS, lambda: deliver_unasked(context.life, work))

@@ -162,11 +162,10 @@ def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
         f"{len(setbacks)} tries at this got nowhere, so it is parked. The last time, {why}.{said}\n"
         "What should it do differently? Answer with revise, accept to try again as it is, or reject to drop it."
     )
-    parked = Review(
-        REVIEWS.next_id(db), "agenda", life.now(), item.text[:200], last.id, item.thought, detail=question
+    REVIEWS.insert(
+        db, Review(REVIEWS.next_id(db), "agenda", life.now(), item.text[:200], last.id, detail=question)
     )
-    parked.agenda_item, item.status = item.id, "parked"
-    REVIEWS.save(db, parked)
+    item.status = "parked"
     AGENDA.save(db, item)
 
 

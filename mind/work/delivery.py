@@ -116,10 +116,14 @@ def _require_nothing_of_the_users(life: Life, trunk: Trunk, work: Work) -> None:
 def _body(life: Life, work: Work) -> str:
     with life.database.lease() as db:
         session = verdicts.last_session(db, work.id)
-    evidence = [f"Check: {work.check}", *[f"Proof: {work.proof}"] * bool(work.proof), *work.findings]
+    evidence = [
+        f"Check: {work.check}",
+        *[f"Proof: {work.evidence.proof}"] * bool(work.evidence.proof),
+        *work.findings,
+    ]
     sections = {
         "Evidence": "\n".join(evidence),
-        "Warnings": "\n".join(f"{warning['kind']}: {warning['text']}" for warning in work.warnings),
+        "Warnings": "\n".join(f"{warning['kind']}: {warning['text']}" for warning in work.evidence.warnings),
         "Unfinished": work.unfinished,
         "Question": work.question,
         "The agent says": read_reply(session.summary).prose if session else "",

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 from mind.wording import listed
-from storage.evidence import WorkWarning
+from storage.evidence import Evidence, WorkWarning
 from storage.tables.work import Work
 from world.git import GitError
 from world.workspaces.changes import FileChange
@@ -34,10 +33,12 @@ def leaks_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
 
 def with_leaks(work: Work) -> list[WorkWarning]:
     """Its warnings. Release 0.1.0 looked for no credentials, so its work on a project is searched now."""
-    if work.commits or not work.project or work.base == work.tip:
-        return work.warnings
-    searched = replace(work, warnings=[warning for warning in work.warnings if warning["kind"] != "secret"])
+    if work.started_on or not work.project or work.base == work.tip:
+        return work.evidence.warnings
+    searched = Evidence(
+        warnings=[warning for warning in work.evidence.warnings if warning["kind"] != "secret"]
+    )
     with suppress(GitError):  # Work whose commits are gone cannot be merged or published either.
         for text in leaks_in(work, []):
-            searched.warn("secret", text)
+            searched = searched.with_warning("secret", text)
     return searched.warnings

@@ -40,12 +40,12 @@ def trace(life: Life, work: Work, known: Work | None) -> None:
     ahead = [
         c for c in git(trunk.project, "rev-list", work.tip, f"^{work.base}", "--").split() if c in unmerged
     ]
-    claimed = {commit for other in others for commit in other.own_commits}
+    claimed = {commit for other in others for commit in other.commits}
     # Those of earlier versions stay, since other work may still hold them.
     work.commits = list(
         dict.fromkeys([*(known.commits if known else ()), *(c for c in ahead if c not in claimed)])
     )
-    work.builds_on = [other.id for other in others if not unmerged.isdisjoint(other.own_commits)]
+    work.builds_on = [other.id for other in others if not unmerged.isdisjoint(other.commits)]
 
 
 def foundations_of(db: Connection, work: Work) -> Foundations:
@@ -60,7 +60,7 @@ def foundations_of(db: Connection, work: Work) -> Foundations:
     )
 
 
-def mark_what_must_be_rebuilt(db: Connection) -> None:
+def flag_work_on_rejected_parents(db: Connection) -> None:
     """After any change to the queue. A stack is rebuilt from the bottom, so each piece waits for those under it."""
     waiting = waiting_work(db)
     under = {work.id: foundations_of(db, work) for work in waiting}

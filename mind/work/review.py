@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from mind.life import Life
@@ -91,7 +92,7 @@ def accept(
             _require_foundations(life, work, set(items))
             if not anyway:
                 _require_its_check(life, work)
-            work.warnings = with_leaks(work)
+            work.evidence = replace(work.evidence, warnings=with_leaks(work))
             for text in _cautions(work):
                 progress(text.rstrip("."))
         said = _merge(life, items, to_merge, anyway, progress)
@@ -139,7 +140,9 @@ def accept_work(life: Life, item: Review, work: Work) -> str:
 
 def _cautions(work: Work) -> list[str]:
     warnings = [
-        warning["text"] for warning in work.warnings if warning["kind"] in ("secret", "weakened-tests")
+        warning["text"]
+        for warning in work.evidence.warnings
+        if warning["kind"] in ("secret", "weakened-tests")
     ]
     if work.check in ("failed", "already-failing"):
         warnings.append(

@@ -73,7 +73,7 @@ def restore(life: Life, db: Connection, item: Review) -> None:
     if work := WORK.get(db, item.id):
         work.url = None  # A pull request that was closed would reject it again.
         WORK.save(db, work)
-    lineage.mark_what_must_be_rebuilt(db)
+    lineage.flag_work_on_rejected_parents(db)
 
 
 def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) -> None:
@@ -87,7 +87,11 @@ def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) ->
 
 
 def _gain(work: Work) -> float:
-    return trust.ACCEPTED_AND_VERIFIED if work.check == "passed" and not work.warnings else trust.ACCEPTED
+    return (
+        trust.ACCEPTED_AND_VERIFIED
+        if work.check == "passed" and not work.evidence.warnings
+        else trust.ACCEPTED
+    )
 
 
 def _categories(item: Review, work: Work | None) -> list[str]:
@@ -100,7 +104,7 @@ def _decide(life: Life, db: Connection, item: Review, status: Status, reason: st
     REVIEWS.save(db, item)
     agenda.follow_decision(life, db, item)
     control.follow_decision(life, db, item)
-    lineage.mark_what_must_be_rebuilt(db)
+    lineage.flag_work_on_rejected_parents(db)
     if item.kind == "work" or (item.reason and not item.rejected_with):
         _remember(life, db, item)
 

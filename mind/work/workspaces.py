@@ -49,7 +49,7 @@ def in_the_humans_hands(place: Session | Work) -> str | None:
     return None
 
 
-def release(life: Life, folder: str | None, *, sheds_rebuildable: bool = False) -> str:
+def release(life: Life, folder: str | None, *, deletes_rebuildable: bool = False) -> str:
     """Removes as much of a workspace as nothing needs any more. Returns a sentence if it had to be left."""
     with life.database.lease() as db:
         items, last = reviews.in_folder(db, folder), sessions.last_in_folder(db, folder)
@@ -59,7 +59,7 @@ def release(life: Life, folder: str | None, *, sheds_rebuildable: bool = False) 
     is_needed = any(item.status == "pending" or item.is_unused_grant for item in items)
     is_the_only_copy = isinstance(workspace, Scratch) and any(item.status == "accepted" for item in work)
     try:
-        if sheds_rebuildable and not is_the_only_copy and os.path.isdir(workspace.folder):
+        if deletes_rebuildable and not is_the_only_copy and os.path.isdir(workspace.folder):
             workspace.authorship().shed_rebuildable()
         if is_needed:
             return ""

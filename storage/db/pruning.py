@@ -15,7 +15,7 @@ _IN_THE_HOME = "database_name = current_database()"
 def drop_decisions(db: Connection, before: datetime, vetoes_count_from: date) -> int:
     """Keeps what the human marked, what an open review shows, what evolution counts, and each host's last call."""
     sql = """WITH open_reviews AS (
-                 SELECT session, folder FROM reviews WHERE status = 'pending'
+                 SELECT session, folder FROM full_reviews WHERE status = 'pending'
                  OR (NOT settled AND (kind, status) IN (('work', 'rejected'), ('request', 'accepted')))
              )
              DELETE FROM decisions d WHERE d."at" < ? AND mark IS NULL

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import Field, fields
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -17,6 +17,7 @@ from storage.db.database import Connection, attach, connect, migrate, prepare, v
 from storage.db.dump import sequences, table_names
 from storage.db.table import query
 from storage.errors import BadFileError
+from storage.evidence import Evidence
 from storage.files import read_lines
 from storage.tables.adaptations import Adaptation
 from storage.tables.agenda import AgendaItem
@@ -127,31 +128,39 @@ def check_keywords(db: Connection, tables: Path) -> None:
     """The schema takes any text for a slot or a status, but the rules know only a few."""
     for table, record in _RECORDS.items():
         for field in fields(record):
-            kinds = get_args(field.type) if get_origin(field.type) is Union else (field.type,)
-            allowed = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
-            for (word,) in query(db, f'SELECT DISTINCT "{field.name}" FROM {table}') if allowed else ():
-                if word not in (None, *allowed):
-                    raise BadFileError(
-                        f"{tables / table}.jsonl: {field.name}: expected one of {', '.join(allowed)}, "
-                        f"but found {word!r:.40}"
-                    )
+            _check_keyword(db, tables, table, field, f'"{field.name}"')
+    known = {field.name: field for field in fields(Evidence)}
+    for (key,) in query(db, "SELECT DISTINCT unnest(json_keys(evidence)) FROM sessions"):
+        if key not in known:
+            raise BadFileError(f"{tables / 'sessions'}.jsonl: evidence: {key!r:.40}: unknown key")
+        _check_keyword(db, tables, "sessions", known[key], f"evidence ->> '{key}'")
+
+
+def _check_keyword(db: Connection, tables: Path, table: str, field: Field[Any], column: str) -> None:
+    kinds = get_args(field.type) if get_origin(field.type) is Union else (field.type,)
+    allowed = [word for kind in kinds if get_origin(kind) is Literal for word in get_args(kind)]
+    for (word,) in query(db, f"SELECT DISTINCT {column} FROM {table}") if allowed else ():
+        if word not in (None, *allowed):
+            raise BadFileError(
+                f"{tables / table}.jsonl: {field.name}: expected one of {', '.join(allowed)}, but found {word!r:.40}"
+            )
 
 
 def settle_workspaces(db: Connection, work_folder: str, tables: Path) -> None:
     """Points every workspace into this home, and refuses what git would misread. Both get deleted in time."""
-    for table in ("sessions", "reviews", "work"):
-        sql = f"SELECT id FROM {table} WHERE NOT regexp_matches({_FOLDER_NAME}, '^[0-9]+-')"
-        for (row,) in query(db, sql):
-            raise BadFileError(f"{tables / table}.jsonl, id {row}: folder: expected a session's workspace")
-        sql = f"UPDATE {table} SET folder = ? || {_FOLDER_NAME} WHERE folder IS NOT NULL"
-        query(db, sql, os.path.join(work_folder, ""))
-    for table in ("sessions", "work"):
-        more = ", revised_from, published" * (table == "work")
-        for row, branch, commits in query(db, f"SELECT id, branch, concat(base, tip{more}) FROM {table}"):
-            if (branch and not branch.startswith("intrusive/")) or not re.fullmatch("[0-9a-f]*", commits):
-                raise BadFileError(
-                    f"{tables / table}.jsonl, id {row}: expected a branch under intrusive/, and commit ids"
-                )
+    sessions, work = tables / "sessions.jsonl", tables / "work.jsonl"
+    for (row,) in query(db, f"SELECT id FROM sessions WHERE NOT regexp_matches({_FOLDER_NAME}, '^[0-9]+-')"):
+        raise BadFileError(f"{sessions}, id {row}: folder: expected a session's workspace")
+    sql = f"UPDATE sessions SET folder = ? || {_FOLDER_NAME} WHERE folder IS NOT NULL"
+    query(db, sql, os.path.join(work_folder, ""))
+    for row, branch, commits in query(db, "SELECT id, branch, concat(base, tip) FROM sessions"):
+        if (branch and not branch.startswith("intrusive/")) or not re.fullmatch("[0-9a-f]*", commits):
+            raise BadFileError(f"{sessions}, id {row}: expected a branch under intrusive/, and commit ids")
+    for row, commits in query(db, "SELECT id, concat(revised_from, published) FROM work"):
+        if not re.fullmatch("[0-9a-f]*", commits):
+            raise BadFileError(f"{work}, id {row}: expected commit ids")
+    for (row,) in query(db, "SELECT id FROM work EXCEPT SELECT id FROM full_work"):
+        raise BadFileError(f"{work}, id {row}: its session or its review is missing")
 
 
 def drop_missed_plan(db: Connection, now: datetime) -> int:
@@ -161,7 +170,7 @@ def drop_missed_plan(db: Connection, now: datetime) -> int:
 
 
 def projects_awaiting_review(db: Connection) -> list[str]:
-    sql = """SELECT DISTINCT project FROM work JOIN reviews USING (id)
+    sql = """SELECT DISTINCT project FROM full_work JOIN reviews USING (id)
              WHERE status = 'pending' AND project IS NOT NULL ORDER BY 1"""
     return [project for (project,) in query(db, sql)]
 

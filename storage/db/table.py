@@ -1,8 +1,8 @@
 """Maps a dataclass to the table whose columns have the same names."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import fields
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields, is_dataclass
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_origin
 
@@ -36,37 +36,56 @@ def frame(db: Connection, sql: str, *values: object) -> "pl.DataFrame":
 def _stored(value: object) -> object:
     if isinstance(value, datetime):
         return value.astimezone(UTC).replace(tzinfo=None)
-    return json.dumps(value) if isinstance(value, list | dict) else value
+    if isinstance(value, list | dict) or is_dataclass(value):
+        return json.dumps(value, default=_for_json)
+    return value
 
 
-def _time_as_text(value: date) -> str:
-    return (value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) else value).isoformat()
+def _for_json(value: Any) -> object:
+    if isinstance(value, datetime):
+        value = value.astimezone(UTC).replace(tzinfo=None)
+    return value.isoformat() if isinstance(value, date) else asdict(value)
+
+
+def _reader_for(kind: Any) -> Callable[[Any], Any]:
+    if isinstance(kind, type) and is_dataclass(kind):
+        return lambda text: kind(**json.loads(text))
+    return json.loads if get_origin(kind) in (list, dict) else lambda value: value
 
 
 class Table(Generic[Record]):
-    """The record's first field is its key. List and dict fields are stored as JSON."""
+    """The record's first field is its key. List, dict and dataclass fields are stored as JSON.
 
-    def __init__(self, name: str, record: type[Record], written_once: tuple[str, ...] = ()) -> None:
+    With a `view`, records are read from that. The fields in `joined` come from its other tables, and are never written.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        record: type[Record],
+        written_once: tuple[str, ...] = (),
+        view: str = "",
+        joined: tuple[str, ...] = (),
+    ) -> None:
         self.name = name
         self._record = record
-        self._names = [field.name for field in fields(record)]
+        self._source = view or name
+        self._names = [field.name for field in fields(record) if field.name not in joined]
         self._changeable = [name for name in self._names[1:] if name not in written_once]
-        self._is_json = [get_origin(field.type) in (list, dict) for field in fields(record)]
-        self._columns = ", ".join(f'"{name}"' for name in self._names)
+        self._readers = [_reader_for(field.type) for field in fields(record)]
+        self._columns = ", ".join(f'"{field.name}"' for field in fields(record))
 
     def insert(self, db: Connection, record: Record) -> Record:
-        marks = ", ".join("?" * len(self._names))
-        query(
-            db,
-            f"INSERT INTO {self.name} ({self._columns}) VALUES ({marks})",
-            *(getattr(record, name) for name in self._names),
-        )
+        columns = ", ".join(f'"{name}"' for name in self._names)
+        placeholders = ", ".join("?" * len(self._names))
+        values = (getattr(record, name) for name in self._names)
+        query(db, f"INSERT INTO {self.name} ({columns}) VALUES ({placeholders})", *values)
         return record
 
     def add_all(self, db: Connection, records: Sequence[Record]) -> None:
         """In one statement. A row that has appeared under the same key in the meantime is kept."""
         shape = {name: kind for name, kind, *_ in query(db, f"DESCRIBE {self.name}")}
-        rows = json.dumps([vars(record) for record in records], default=_time_as_text)
+        rows = json.dumps([vars(record) for record in records], default=_for_json)
         sql = f"INSERT OR IGNORE INTO {self.name} SELECT one.* FROM (SELECT unnest(from_json(?, ?)) AS one)"
         query(db, sql, rows, [shape])
 
@@ -86,11 +105,11 @@ class Table(Generic[Record]):
         query(db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values)
 
     def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
-        rows = query(db, f"SELECT {self._columns} FROM {self.name} {clause}", *values)
+        rows = query(db, f"SELECT {self._columns} FROM {self._source} {clause}", *values)
         return [self._read(row) for row in rows]
 
     def count(self, db: Connection, where: Where) -> int:
-        return int(query(db, f"SELECT count(*) FROM {self.name} WHERE {where.sql}", *where.values)[0][0])
+        return int(query(db, f"SELECT count(*) FROM {self._source} WHERE {where.sql}", *where.values)[0][0])
 
     def page(self, db: Connection, where: Where, order: str, rows: slice) -> list[Record]:
         clause = f"WHERE {where.sql} ORDER BY {order} LIMIT ? OFFSET ?"
@@ -110,5 +129,4 @@ class Table(Generic[Record]):
         return int(query(db, f"SELECT coalesce(max(id), 0) + 1 FROM {self.name}")[0][0])
 
     def _read(self, row: tuple[Any, ...]) -> Record:
-        values = zip(row, self._is_json, strict=True)
-        return self._record(*(json.loads(value) if is_json else value for value, is_json in values))
+        return self._record(*(read(value) for read, value in zip(self._readers, row, strict=True)))

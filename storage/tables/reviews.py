@@ -16,6 +16,7 @@ class Review:
     """Work has a row with the same id in `work`. A request is for one tool call (`fingerprint`), or else for a thought.
 
     `settled` means that nothing is left to do: an accepted request has had its session, or rejected work is gone.
+    An item that has a session reads `thought`, `agenda_item` and `folder` from it.
     """
 
     id: int
@@ -24,7 +25,6 @@ class Review:
     title: str
     session: int | None = None
     thought: str | None = None
-    folder: str | None = None
     detail: str = ""
     permissions: list[str] = field(default_factory=list)
     fingerprint: str = ""
@@ -35,6 +35,7 @@ class Review:
     agenda_item: int | None = None
     # For a request, the work whose rejection took it along.
     rejected_with: int | None = None
+    folder: str | None = None
 
     @property
     def is_unused_grant(self) -> bool:
@@ -45,7 +46,7 @@ class Review:
         return self.status == "rejected" and not self.settled
 
 
-REVIEWS = Table("reviews", Review)
+REVIEWS = Table("reviews", Review, ("thought", "agenda_item"), view="full_reviews", joined=("folder",))
 LAST_DECIDED_FIRST = "decided_at DESC, id DESC"
 
 
@@ -55,7 +56,7 @@ def pending(db: Connection) -> list[Review]:
 
 def decided(search: Search) -> Where:
     in_project = "session IN (SELECT id FROM sessions WHERE project = ?)"
-    texts = "title, reason, thought, status, (SELECT title FROM work WHERE work.id = reviews.id)"
+    texts = "title, reason, thought, status"
     return search.where(texts=texts, time="decided_at", in_project=in_project).also("status != 'pending'")
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from storage.db.database import Connection
 from storage.db.search import Search, Where
 from storage.db.table import Table, query
+from storage.evidence import CheckResult, Evidence
 from storage.settings.config import Slot
 
 Status = Literal[
@@ -45,20 +46,21 @@ class Session:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
-    # Where it worked and what it left there. A later session may take the work further.
-    folder: str | None = None
     flow_run: str | None = None
     cap_usd: float | None = None
+    # Where it worked. The last three are None in a plain folder.
+    folder: str | None = None
     project: str | None = None
     branch: str | None = None
     base: str | None = None
+    # The version of the work that it left there. A later session may take it further.
     tip: str = ""
+    changes: str = ""
+    evidence: Evidence = field(default_factory=Evidence)
+    # Those that are not part of the evidence, such as that the host's output could not be read.
+    other_warnings: list[str] = field(default_factory=list)
     continues: int | None = None
     request: int | None = None
-    changes: str = ""
-    check_result: Literal["passed", "failed", "already-failing", "inconclusive", "timed-out"] | None = None
-    check_output: str = ""
-    warnings: list[str] = field(default_factory=list)
     guarded: bool | None = None
     # For an agenda item, what was asked.
     task: str = ""
@@ -80,8 +82,16 @@ class Session:
     notional: bool = False
 
     @property
+    def check_result(self) -> CheckResult | None:
+        return None if self.evidence.check == "none" else self.evidence.check
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*(warning["text"] for warning in self.evidence.warnings), *self.other_warnings]
+
+    @property
     def is_failure(self) -> bool:
-        """Running out of time with progress made is none."""
+        """Running out of time after making progress is not a failure."""
         return self.status in ("failed", "timed-out") and self.cause != "unfinished"
 
     @property
@@ -250,7 +260,7 @@ def spans_by_project(db: Connection) -> dict[str, tuple[int, int]]:
 
 
 def rename_project(db: Connection, old: str, new: str) -> None:
-    for table in ("sessions", "work", "agenda", "mutes"):
+    for table in ("sessions", "agenda", "mutes"):
         query(db, f"UPDATE {table} SET project = ? WHERE project = ?", new, old)
 
 

@@ -45,6 +45,12 @@ def of_session(db: Connection, session: int) -> list[Step]:
     return STEPS.select(db, "WHERE session = ? ORDER BY id", session)
 
 
+def check_output(db: Connection, session: int) -> str:
+    """Of the session's last check."""
+    last = STEPS.first(db, "WHERE session = ? AND name = 'check' ORDER BY id DESC", session)
+    return last.output if last else ""
+
+
 def last_on_host(db: Connection, host: str, limit: int) -> list[Step]:
     """Runs of an agent that are over, newest first."""
     return STEPS.select(db, "WHERE host = ? AND result != 'running' ORDER BY id DESC LIMIT ?", host, limit)

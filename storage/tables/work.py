@@ -6,21 +6,22 @@ from typing import Any, Literal
 
 from storage.db.database import Connection, Database
 from storage.db.table import Table, query
-from storage.evidence import CheckResult, WarningKind, WorkWarning
-from storage.secrets.masking import mask_secrets
+from storage.evidence import CheckResult, Evidence
 
 Staleness = Literal["conflict", "check", "rejected-base"]
 # How long rejected work is kept.
 RECOVERABLE_FOR = timedelta(days=30)
-
-
 # Among the findings.
 CUT_SHORT = "Its session was cut short, so the work and its evidence may be incomplete."
 
 
 @dataclass
 class Work:
+    """Its title is read from its review, and the fields from `folder` to `other_warnings` from its session."""
+
     id: int
+    # The session that left the version which is shown.
+    session: int
     title: str
     folder: str
     # These three are None for work in a plain folder.
@@ -30,11 +31,8 @@ class Work:
     # What is shown, and what `accept` takes.
     tip: str = ""
     changes: str = ""
-    check: CheckResult = "none"
-    proof: Literal["shown", "not-shown"] | None = None
-    warnings: list[WorkWarning] = field(default_factory=list)
-    # The rest of the evidence, a sentence each.
-    findings: list[str] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
+    other_warnings: list[str] = field(default_factory=list)
     # The branch that it was begun for.
     started_on: str | None = None
     commits: list[str] = field(default_factory=list)
@@ -54,15 +52,16 @@ class Work:
     delivery_problem: str = ""
 
     @property
-    def own_commits(self) -> list[str]:
-        """Release 0.1.0 noted only the last."""
-        return self.commits or [self.tip] * bool(self.changes)
+    def check(self) -> CheckResult:
+        return self.evidence.check
 
-    def warn(self, kind: WarningKind, text: str) -> None:
-        self.warnings.append({"kind": kind, "text": mask_secrets(text)})
+    @property
+    def findings(self) -> list[str]:
+        return [*self.evidence.findings, *self.other_warnings]
 
 
-WORK = Table("work", Work)
+_JOINED = ("title", "folder", "project", "branch", "base", "tip", "changes", "evidence", "other_warnings")
+WORK = Table("work", Work, view="full_work", joined=_JOINED)
 
 
 def waiting_work(db: Connection) -> list[Work]:
@@ -74,7 +73,7 @@ def not_accepted(db: Connection) -> list[Work]:
 
 
 def last_accepted(db: Connection, project: str | None, limit: int) -> list[Work]:
-    latest = """SELECT id FROM work JOIN reviews USING (id) WHERE status = 'accepted' AND project = ?
+    latest = """SELECT id FROM full_work JOIN reviews USING (id) WHERE status = 'accepted' AND project = ?
                 ORDER BY decided_at DESC LIMIT ?"""
     return WORK.select(db, f"WHERE id IN ({latest})", project, limit)
 
@@ -87,13 +86,13 @@ def waiting_or_decided_since(db: Connection, project: str | None, moment: dateti
 
 
 def count_waiting(db: Connection, project: str | None) -> int:
-    sql = """SELECT count(*) FROM work JOIN reviews USING (id)
+    sql = """SELECT count(*) FROM full_work JOIN reviews USING (id)
              WHERE status = 'pending' AND project IS NOT DISTINCT FROM ?"""
     return int(query(db, sql, project)[0][0])
 
 
 def last_verdicts_on_own_choices(db: Connection, project: str | None, limit: int) -> list[str]:
-    sql = """SELECT status FROM work JOIN reviews USING (id)
+    sql = """SELECT status FROM full_work JOIN reviews USING (id)
              WHERE status IN ('accepted', 'rejected', 'reverted') AND agenda_item IS NULL AND changes != ''
              AND project IS NOT DISTINCT FROM ? ORDER BY decided_at DESC, id DESC LIMIT ?"""
     return [status for (status,) in query(db, sql, project, limit)]

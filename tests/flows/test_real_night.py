@@ -40,7 +40,7 @@ def test_one_night_on_claude_code_from_the_edit_to_the_merge(home, web, project,
     configure(home, work__projects=[str(project)], work__check="grep -x fixed app.txt")
 
     session = intrusive_json("run", "night")
-    assert (session["status"], session["check_result"], session["summary"]) == (
+    assert (session["status"], session["evidence"]["check"], session["summary"]) == (
         "done",
         "passed",
         "Fixed the app.",

@@ -8,7 +8,6 @@ from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.session import manual
 from mind.work import agenda, freshness, review
-from storage.tables.work import change_work
 from streamlit_app.markup import link
 from tests.streamlit_app.conftest import work
 from tests.support.browser import PHONE, Tab, serving
@@ -61,6 +60,11 @@ def test_a_stack_is_accepted_as_it_was_shown_and_a_revert_asks_first(page, home,
     work(home, shop, "echo one > one.txt")
     work(home, shop, "echo two > two.txt")
     tip = show_view(life, 1).tip
+
+    def set_tip(commit):
+        with life.database.lease() as db:
+            db.execute("UPDATE sessions SET tip = ? WHERE id = 1", [commit])
+
     configure(home, work__check=linted("test ! -f later -o -f two.txt"))
     with serving() as address:
         tab = Tab(page, address).open("Review")
@@ -68,9 +72,9 @@ def test_a_stack_is_accepted_as_it_was_shown_and_a_revert_asks_first(page, home,
         for words in ("It builds on work 1", "+one", "+two"):
             tab.sees(words)
         tab.settle()
-        change_work(life.database, 1, tip=show_view(life, 2).tip)
+        set_tip(show_view(life, 2).tip)
         tab.press("Accept with work 1", "Work 1 has changed since you looked")
-        change_work(life.database, 1, tip=tip)
+        set_tip(tip)
         page.reload()
         tab.press("Accept with work 1", "Merged into main")
         commit_files(shop, {"later": ""})

@@ -9,6 +9,7 @@ from mind.reports.status import status_view
 from mind.reports.thoughts import why_view
 from mind.runtime.pulse import watch, watch_and_alert
 from mind.runtime.upkeep import settle
+from storage.tables import steps
 from storage.tables.decisions import load_spool
 
 
@@ -38,3 +39,8 @@ def brief_of(life):
 def guard_log_of(life, limit=None, *, flagged_only=False):
     load_spool(life.database)
     return log_view(life, limit, flagged_only=flagged_only)
+
+
+def check_output_of(life, session):
+    with life.database.lease() as db:
+        return steps.check_output(db, session.id)

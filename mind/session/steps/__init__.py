@@ -1,1 +1,1 @@
-"""The steps of a session. Each is a plain function of the sitting and of its own row."""
+"""The steps of a session. Each is a function of the session's context and its own row, and returns a result."""

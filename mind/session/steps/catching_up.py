@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from mind.session.sitting import Sitting
+from mind.session.context import SessionContext
+from mind.session.results import CaughtUp
 from mind.work import lineage
 from storage.secrets.masking import mask_secrets
 from storage.tables.steps import Step
@@ -14,33 +15,29 @@ from world.workspaces.trunk import Trunk
 from world.workspaces.worktree import Worktree
 
 
-def catch_up(sitting: Sitting, step: Step) -> None:
-    work, workspace, session = sitting.known, sitting.workspace, sitting.session
+def catch_up(context: SessionContext, step: Step) -> CaughtUp:
+    work, workspace, session = context.previous, context.workspace, context.session
     assert work and isinstance(workspace, Worktree), "only waiting work on a project is brought up to date"
-    trunk, author = lineage.trunk_of(sitting.life, work.project), identity(sitting.life.config.agent.name)
+    trunk, author = lineage.trunk_of(context.life, work.project), identity(context.life.config.agent.name)
     bench, start = (
-        Bench(trunk.project, bench_folder(sitting.life.home, str(session.id))),
+        Bench(trunk.project, bench_folder(context.life.home, str(session.id))),
         workspace.tip(),
     )
     try:
         tip, conflicts = _with_what_others_pushed(trunk, bench, work, start, author)
         base = lineage.advanced_base(trunk, str(work.base), tip)
         if work.stale:
-            base, tip, more = _on_the_trunk(sitting, trunk, bench, base, tip, author)
+            base, tip, more = _on_the_trunk(context, trunk, bench, base, tip, author)
             conflicts += more
     finally:
         bench.remove()
     # The session's base is saved first: after a kill, it is what shows that the branch may have moved.
-    session.base, sitting.conflicts = base, sorted(set(conflicts))
-    sitting.save(step)
+    session.base, conflicts = base, sorted(set(conflicts))
+    context.log.save(step)
     workspace.move_to(tip)
-    sitting.is_caught_up = tip != start
-    if conflicts:
-        sitting.own_commit = tip  # Its markers must not stay in the history.
-    if work.stale:
-        sitting.needs_set_up = bool(sitting.project.setup)
     outcome = f"Conflicts to mend: {', '.join(conflicts)}" if conflicts else "No conflict."
     step.output = mask_secrets(f"It now starts from {base[:10]}. {outcome}")
+    return CaughtUp(tip, tip != start, conflicts, needs_set_up=bool(work.stale and context.project.setup))
 
 
 def _with_what_others_pushed(
@@ -62,14 +59,14 @@ def _with_what_others_pushed(
 
 
 def _on_the_trunk(
-    sitting: Sitting, trunk: Trunk, bench: Bench, base: str, tip: str, author: dict[str, str]
+    context: SessionContext, trunk: Trunk, bench: Bench, base: str, tip: str, author: dict[str, str]
 ) -> tuple[str, str, list[str]]:
-    """The new base and tip, and the files that hold conflicts."""
-    work, head = sitting.known, trunk.head()
+    """Merges or rebases the work onto the target. Returns the new base and tip, and the files in conflict."""
+    work, head = context.previous, trunk.head()
     assert work
-    with sitting.life.database.lease() as db:
+    with context.life.database.lease() as db:
         under = lineage.foundations_of(db, work)
-    # A merge would set the version that it holds against the one that was squashed.
+    # A parent that was squashed would conflict with its own commits in this branch.
     squashed = [
         other
         for other in under.accepted
@@ -81,7 +78,7 @@ def _on_the_trunk(
     # Its history holds commits that must not come along, so its own diff alone is carried over.
     others = [*under.rejected, *under.waiting, *squashed]
     tip, conflicts = _without(trunk, bench, work, others, base, tip, author)
-    # It stays on top of what still waits, as that is now.
+    # Stacked work is rebased onto the latest commit of each parent that still waits.
     lower = [other.tip for other in under.waiting if work.id not in other.builds_on]
     new_base, *beside = git(trunk.project, "merge-base", "--independent", *lower or [head]).split()
     onto = new_base
@@ -95,11 +92,11 @@ def _on_the_trunk(
 def _without(
     trunk: Trunk, bench: Bench, work: Work, others: list[Work], base: str, tip: str, author: dict[str, str]
 ) -> tuple[str, list[str]]:
-    """Takes out whichever versions of the others it has merged. They may have been rewritten since."""
+    """Reverts the commits of other work that this work has merged. Returns the new tip and its conflicts."""
 
     def held_by(commit: str, pieces: list[Work]) -> set[str]:
         ahead = git(trunk.project, "rev-list", commit, f"^{base}", "--").split()
-        return {own for piece in pieces for own in piece.own_commits}.intersection(ahead)
+        return {own for piece in pieces for own in piece.commits}.intersection(ahead)
 
     conflicts: list[str] = []
     if held := held_by(tip, others):

@@ -2,10 +2,13 @@
 
 from datetime import datetime
 
+from mind.evidence.examining import Examination
 from mind.life import Life
 from mind.session.choosing import commitments
+from mind.session.context import SessionContext
 from mind.session.records import new_session
-from mind.session.sitting import Sitting
+from mind.session.results import Gathered, Surveyed
+from storage.check_results import Checked
 from storage.pause import read_pause
 from storage.settings.catalog import Thought
 from storage.settings.config import Slot
@@ -32,14 +35,16 @@ def scout(life: Life, slot: Slot, planned_at: datetime | None) -> None:
     freshen(life, kinds, is_in_a_hurry=bool(planned_at) or slot == "day")
 
 
-def survey(sitting: Sitting, step: Step) -> None:
+def survey(context: SessionContext, step: Step) -> Surveyed:
+    """Looks for the session's lead again, in the work."""
     from mind.scout import afterwards
 
-    with sitting.life.database.lease() as db:
-        lead = LEADS.get(db, sitting.session.lead)
+    results, examination = context.results, context.results.current(Examination)
+    with context.life.database.lease() as db:
+        lead = LEADS.get(db, context.session.lead)
     if lead:
-        work = sitting.gathered_work
+        changes, after = results.require(Gathered).changes, examination.after if examination else None
         step.output = afterwards.what_became_of(
-            lead, sitting.project, work, sitting.changes, sitting.baseline, sitting.checked
+            lead, context.project, results.work, changes, results.last(Checked), after
         )
-        work.findings.insert(0, step.output)
+    return Surveyed(step.output)

@@ -20,6 +20,7 @@ from mind.session import manual
 from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
+from storage.evidence import Evidence
 from storage.tables.days import DAYS, Day
 from tests.support.histories import chance_of, past
 from tests.support.views import mood_of, why_of
@@ -62,9 +63,9 @@ def test_a_real_review_reaches_the_evidence(working):
 def test_the_human_outweighs_observation_which_outweighs_the_agents_word(live):
     life = live()
     past(life, LIKED, rating="accepted")
-    past(life, LIKED, check_result="passed")
+    past(life, LIKED, evidence=Evidence("passed"))
     past(life, LIKED, self_reported=True, vibe=1)
-    past(life, LIKED, rating="rejected", check_result="passed", self_reported=True, vibe=1)
+    past(life, LIKED, rating="rejected", evidence=Evidence("passed"), self_reported=True, vibe=1)
     past(life, LIKED, status="failed")
     past(life, LIKED, self_reported=True, vibe=-1)
     past(life, LIKED, status="failed", duration_seconds=None)

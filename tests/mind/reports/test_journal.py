@@ -11,6 +11,7 @@ from mind.session.sequence import hold_session
 from mind.work import review
 from mind.work.reverting import revert
 from mind.work.revising import revise
+from storage.evidence import Evidence
 from storage.settings.achievements import load_achievements
 from tests.support.commands import intrusive
 from tests.support.histories import past
@@ -99,7 +100,15 @@ def test_every_built_in_achievement_can_be_earned_and_none_by_failing(live, home
 
     def live_a_month(**outcome):
         for day in range(34):
-            past(life, thoughts[day], 11, days_ago=day, mood=moods[day % 8], check_result="passed", **outcome)
+            past(
+                life,
+                thoughts[day],
+                11,
+                days_ago=day,
+                mood=moods[day % 8],
+                evidence=Evidence("passed"),
+                **outcome,
+            )
         past(life, thoughts[0], task="From the agenda", agenda_item=1, **outcome)
 
     live_a_month(rating="rejected")

@@ -15,7 +15,7 @@ from mind.session import manual
 from mind.session.sequence import hold_session
 from tests.support.commands import processes_of, wait_until
 from tests.support.homes import only_thought, python_agent
-from tests.support.views import history_of
+from tests.support.views import check_output_of, history_of
 
 HANGS_WITH_CHILDREN = """
     import pathlib, signal, subprocess, time
@@ -145,6 +145,6 @@ def test_a_key_stays_masked_when_long_output_is_cut_below_its_heading(live, home
     )
     agent = {"reply": f"cat {key}", "failure": f"cat {key} >&2; exit 1"}.get(step, "touch made")
     lines = {f"work__{step}": f"cat {key}; exit 1"} if step in ("setup", "check") else {}
-    session = hold_session(live(agent__host="command", agent__command=["sh", "-c", agent], **lines))
-    kept = session.reason + session.summary + session.check_output
+    session = hold_session(life := live(agent__host="command", agent__command=["sh", "-c", agent], **lines))
+    kept = session.reason + session.summary + check_output_of(life, session)
     assert "the end" in kept and "c2VjcmV0" not in kept

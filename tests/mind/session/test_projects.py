@@ -65,7 +65,7 @@ def test_an_override_changes_its_key_and_no_other_even_after_being_written_out(k
 def test_a_project_that_is_not_listed_runs_only_its_own_check(working, other):
     life = working(FIX, work__check="false", work__setup="false")
     assert "has no check" in intrusive("agenda", "add", "Fix it", "--project", other).stderr
-    assert (hold_session(life).status, intrusive_json("history")[0]["check_result"]) == ("done", None)
+    assert (hold_session(life).status, intrusive_json("history")[0]["evidence"]["check"]) == ("done", "none")
     life = working(FIX, work__overrides=[{"path": other, "check": "grep fixed app.txt"}])
     agenda.add(life, "Fix it again", other, "medium", None)
     assert hold_session(life).check_result == "passed"

@@ -31,7 +31,9 @@ def test_its_work_is_proven_and_can_be_accepted_even_if_the_schedule_has_no_nigh
     life = Life(demo_home(like.home), like.now)
     with life.database.lease() as db:
         rounding, vouchers, question = waiting_work(db)
-    assert [(w.check, w.proof, w.warnings) for w in (rounding, vouchers)] == [("passed", "shown", [])] * 2
+    assert [(w.check, w.evidence.proof, w.evidence.warnings) for w in (rounding, vouchers)] == [
+        ("passed", "shown", [])
+    ] * 2
     assert "The check passes on the merged result" in review.accept(life, rounding.id, vouchers.id)
     [shop] = life.config.work.projects
     assert Path(shop).is_relative_to(Path(life.home.root).resolve()) and not git(shop, "status", "--short")

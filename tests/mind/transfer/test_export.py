@@ -89,7 +89,7 @@ def test_a_restored_demo_answers_every_command_as_before_and_is_still_a_demo(hom
 def test_an_export_is_private_and_readable_without_the_product(exported, out):
     assert not any(path.stat().st_mode & 0o077 for path in [out, *out.rglob("*")])
     [session] = map(json.loads, (out / "tables/sessions.jsonl").read_text().splitlines())
-    assert (session["summary"], session["warnings"]) == ("Wrote it.", [])
+    assert (session["summary"], session["evidence"]["warnings"]) == ("Wrote it.", [])
     assert "## 2026-06-10" in (out / "journal.md").read_text()
 
 

@@ -15,7 +15,7 @@ from tests.support.commands import intrusive, intrusive_json, processes_of, wait
 from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import LINT, git, linted, make_repository, write_files
-from tests.support.views import history_of
+from tests.support.views import check_output_of, history_of
 
 FIX = "echo fixed > app.txt; echo Fixed it."
 FAILS_ONCE_CHANGED = "test $(cksum < app.txt | cut -d' ' -f2) = 7"
@@ -79,16 +79,19 @@ def test_work_that_fails_its_check_is_not_done_but_can_be_reviewed(working, home
         FIX, work__check=f"{FAILS_ONCE_CHANGED} || {failure}", work__timeout_seconds=3, work__repairs=0
     )
     session = hold_session(life)
-    assert (session.status, session.check_result, len(list_view(life))) == ("failed", result, 1)
+    assert (session.status, session.check_result, len(list_view(life))) == ("failed", "failed", 1)
+    assert show_view(life, 1).steps[-1].result == result
     assert processes_of(home) == []
 
 
 def test_the_check_sees_no_secrets(working, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "DATABASE_URL", "INTRUSIVE_TELEGRAM_TOKEN"):
         monkeypatch.setenv(name, "private")
-    session = hold_session(working(f"{FIX}; env | cut -d= -f1", work__check=linted("env | cut -d= -f1")))
-    assert "PATH" in session.check_output and not {"ANTHROPIC_API_KEY", "DATABASE_URL"} & set(
-        session.check_output.split()
+    session = hold_session(
+        life := working(f"{FIX}; env | cut -d= -f1", work__check=linted("env | cut -d= -f1"))
+    )
+    assert "PATH" in check_output_of(life, session) and not {"ANTHROPIC_API_KEY", "DATABASE_URL"} & set(
+        check_output_of(life, session).split()
     )
     assert "ANTHROPIC_API_KEY" in session.summary and "TELEGRAM" not in session.summary
 

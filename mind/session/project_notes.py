@@ -17,7 +17,7 @@ MOST_PIECES, MOST_FILES, REASON_CHARACTERS = 15, 5, 300
 _STATES = {"pending": "waiting for review", "accepted": "accepted, but not pushed yet"}
 
 
-def about_the_aim(db: Connection, session: Session) -> str:
+def about_the_target(db: Connection, session: Session) -> str:
     """An agenda item quotes its lead itself."""
     if lead := LEADS.get(db, session.lead) if session.lead and not session.agenda_item else None:
         return (
