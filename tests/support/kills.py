@@ -40,3 +40,21 @@ class Kill:
             for owner, name in _EFFECTS:
                 patches.enter_context(mock.patch.object(owner, name, mortal(getattr(owner, name))))
             yield self
+
+
+class Down(Kill):
+    """Stands in for `down`: one SIGTERM that the process may handle, and one for each git that it starts afterwards."""
+
+    def strike_if_due(self):
+        if not self.has_struck:
+            super().strike_if_due()
+
+    @contextmanager
+    def watching(self):
+        git_command = world.git.git_command
+
+        def unless_ended(*args):
+            return ["false"] if self.has_struck else git_command(*args)
+
+        with mock.patch.object(world.git, "git_command", unless_ended), super().watching():
+            yield self

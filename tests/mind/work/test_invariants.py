@@ -1,6 +1,6 @@
 """A random agent, human and teammate share a real repository.
 
-Nothing is lost, shown is merged, green stays green, and what is rejected stays out.
+Nothing is lost, an answer is heard, shown is merged, green stays green, and what is rejected stays out.
 
 `INVARIANT_MINUTES=10 pytest -s` on this file goes on with further seeds for that long, from `INVARIANT_SEED`.
 A failure prints all that each of them did. A new thing to do in a folder is a method of `Writer`, and a new
@@ -29,18 +29,20 @@ from hypothesis.stateful import (
 
 from mind.limits import pausing
 from mind.reports.review import show_view
+from mind.runtime import upkeep
 from mind.session.programs import RealPrograms
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
 from mind.work import agenda, delivery, freshness, reverting, review, revising, syncing, workspaces
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.tables import sessions
+from storage.pause import read_pause
+from storage.tables import remarks, sessions, steps
 from storage.tables.reviews import REVIEWS
 from storage.tables.work import WORK
 from tests.support import writers
 from tests.support.homes import Clock, make_life, only_thought
-from tests.support.kills import Kill
+from tests.support.kills import Down, Kill
 from tests.support.projects import git, make_repository
 from tests.support.writers import (
     Ledger,
@@ -54,6 +56,7 @@ from tests.support.writers import (
 from world.hosts.contract import Report
 from world.processes import Finished
 from world.workspaces.loose_files import remove
+from world.workspaces.worktree import has_branch
 
 MINUTES, FIRST_SEED = float(os.environ.get("INVARIANT_MINUTES", 0)), int(os.environ.get("INVARIANT_SEED", 1))
 # About how many effects each step has. A kill that is due later strikes in a later step.
@@ -63,6 +66,7 @@ EFFECTS_OF_A_REFRESH = {"catch-up": 30, "build": 20, "gather": 40, "close": 60}
 SET_UP = "mkdir -p node_modules; echo made > node_modules/a; echo made > run.log"
 # It goes on with further seeds until each of these has.
 MUST_HAPPEN = ("accept", "reject", "continuations", "sessions killed", "refresh done", "publish")
+MUST_HAPPEN += ("sessions paused", "sessions ended by down", "answers to a session that was cut short")
 MOVES = []
 
 
@@ -85,6 +89,10 @@ class RandomAgent(RealPrograms):
 
     def run_agent(self, session, assignment, launch, should_end):
         agent, rng = self.model.writer("agent", assignment.folder), self.model.rng
+        if session.purpose == "revision" and rng.random() < 0.3:
+            return self.ending(1, "")  # It fails before it has done anything.
+        if not session.work and rng.random() < 0.15:
+            return self.ending(0, "Question: Which part?")
         self.model.tally["agent finds markers"] += bool(agent.files_with_markers())
         if rng.random() < 0.7:
             self.model.tally["agent mends markers"] += agent.mend()
@@ -95,7 +103,12 @@ class RandomAgent(RealPrograms):
             agent.act(writers.AGENT)
             self.kill.strike_if_due()
         # What fails is continued on a later night.
-        return Finished("exited", int(rng.random() < 0.25), "", "", 1), Report("Done.", cost_usd=0)
+        return self.ending(int(rng.random() < 0.25), rng.choice(["Done.", "Done.", "Question: Like this?"]))
+
+    def ending(self, exit_code, reply):
+        if read_pause(self.model.life.home).reason:
+            return Finished("stopped", 143, "", "", 1), Report("", cost_usd=0)
+        return Finished("exited", exit_code, "", "", 1), Report(reply, cost_usd=0)
 
 
 class Workshop(RuleBasedStateMachine):
@@ -108,6 +121,8 @@ class Workshop(RuleBasedStateMachine):
         # By id: the lines and commits of rejected work. And the ids of what was built on such work.
         self.barred, self.orphans = {}, set()
         self.items, self.killed_in = [], None
+        # By its words, the id of the work that an answer or an instruction was given on.
+        self.answers = {}
 
     @initialize()
     def start(self):
@@ -194,22 +209,27 @@ class Workshop(RuleBasedStateMachine):
         if kill.has_struck:
             self.happened(f"{name} killed")
 
-    def hold_a_session(self, killed_in=None):
+    def hold_a_session(self, killed_in=None, paused_in=None, ending=Kill):
         def run(step, seconds, action):
+            if step == paused_in:
+                pausing.pause(self.life.home, "you paused it")
             if step == killed_in and kill.effects_left is None:
                 kill.after(self.rng.randrange((EFFECTS | EFFECTS_OF_A_REFRESH)[step]))
             return action()
 
         pausing.resume(self.life)
-        with Kill().watching() as kill:
+        with ending().watching() as kill:
             session = hold_session(self.life, run=run, programs=RandomAgent(self, kill))
             assert session.dispatched, session.reason
             note(f"  session {session.id} is {session.status}: {session.reason} {session.warnings}")
             self.tally["continuations"] += bool(session.continues)
+            self.tally["sessions paused"] += session.cause == "paused"
             if session.purpose:
                 self.happened(f"{session.purpose} {session.status}")
         self.happened("sessions")
-        if kill.has_struck:
+        if kill.has_struck and ending is Down:
+            self.happened("sessions ended by down", killed_in)
+        elif kill.has_struck:
             self.happened("sessions killed", killed_in)
             self.tally["sessions killed in catch-up"] += killed_in == "catch-up"
 
@@ -227,6 +247,20 @@ class Workshop(RuleBasedStateMachine):
         self.clock.advance(days=self.rng.randrange(2))
         self.hold_a_session(killed_in=self.rng.choice([*EFFECTS, "build", "gather"]))
 
+    @move(2)
+    def a_session_is_paused(self):
+        self.hold_a_session(paused_in=self.rng.choice(["set-up", "build", "build", "check", "repair"]))
+
+    @move(2)
+    def down_ends_a_session(self):
+        self.hold_a_session(killed_in=self.rng.choice(["build", "build", "gather", "check"]), ending=Down)
+        upkeep.settle(self.life)  # As `up` does on its way out.
+        with self.life.database.lease() as db:
+            [last] = sessions.latest(db, 1)
+        assert last.status != "running"
+        if not last.work and last.branch and has_branch(str(self.project), last.branch):
+            assert not git(self.project, "diff", last.base, last.branch), "its commits were never offered"
+
     @move(1)
     def a_stack_is_asked_for(self):
         after = None
@@ -236,10 +270,22 @@ class Workshop(RuleBasedStateMachine):
 
     @move(2, when=lambda self: self.ids("pending"))
     def revise(self):
-        with self.a_command("revise", 3):
-            revising.revise(self.life, self.rng.choice(self.ids("pending")), "Once more")
+        self.send_back(self.rng.choice(self.ids("pending")))
         if self.rng.random() < 0.7:
             self.hold_a_session()
+
+    @move(5, when=lambda self: self.waiting(lambda work: work.question))
+    def answer(self):
+        self.send_back(self.rng.choice(self.waiting(lambda work: work.question)).id)
+        cut_short = [self.a_session_is_paused, self.down_ends_a_session, self.a_session_is_killed]
+        (next_move := self.rng.choice([*cut_short, self.another_session_tonight]))()
+        self.tally["answers to a session that was cut short"] += next_move in cut_short
+
+    def send_back(self, number):
+        self.clock.advance(seconds=1)
+        with self.a_command("revise", 3):
+            revising.revise(self.life, number, words := f"Answer {self.tally['steps']}.")
+            self.answers[words] = number
 
     @move(3, when=lambda self: self.ids("pending"))
     def the_base_moves_and_is_looked_over(self):
@@ -390,7 +436,7 @@ class Workshop(RuleBasedStateMachine):
         self.rejected[view.id] = self.clock(), tokens_in_history(self.project, f"{view.base}..{view.tip}")
         # Told by where a line was written, so that it owes nothing to the product's own record of lineage.
         own = self.ledger.by_folder[Path(view.folder)] & self.rejected[view.id][1]
-        self.barred[view.id] = {view.tip, *own} - self.in_the_base()
+        self.barred[view.id] = {view.tip, *own} - self.in_the_base() if view.changes else set()
 
     def foundations(self):
         under = {number for work in self.waiting(lambda work: True) for number in work.builds_on}
@@ -427,7 +473,21 @@ class Workshop(RuleBasedStateMachine):
                 (session.folder or "no folder" for session in sessions.unfinished(db)), None
             )
         self.nothing_is_lost()
+        self.an_answer_is_heard()
         self.what_is_rejected_stays_out()
+
+    def an_answer_is_heard(self):
+        """It waits for a session, or an agent has had it and was not stopped. Only such a run withdraws the work."""
+        for words, number in self.answers.items():
+            with self.life.database.lease() as db:
+                status, worked = REVIEWS.get(db, number).status, sessions.on_work(db, number)
+                told = [s for s in worked if any(words in step.prompt for step in steps.of_session(db, s.id))]
+                waits = number in remarks.sent_back(db) or worked[-1].status == "running"
+            if status == "withdrawn":
+                assert any(s.status in ("done", "nothing") or s.changes for s in told), f"withdrawn: {words}"
+            elif status == "pending" and not waits:
+                gave_up = sum(s.purpose == "revision" and s.cause != "paused" for s in worked) >= 3
+                assert gave_up or any(s.cause not in ("paused", "killed") for s in told), f"lost: {words}"
 
     def what_is_rejected_stays_out(self):
         for item in (item for item in self.items if item.status == "rejected"):
