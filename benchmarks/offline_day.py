@@ -29,7 +29,7 @@ def live_a_day(rig: Rig) -> None:
         rig.intrusive("log", thought, planned["slot"], "Done offline.").check_returncode()
     rig.set_clock(datetime.fromisoformat(schedule["next_ritual"]))
     wait_until(lambda: len(rig.sql("SELECT day FROM days WHERE ritual_at NOTNULL")) == 2, "the next ritual")
-    wait_until(lambda: len(rig.sql("FROM flow_marks")) == 2, "consolidation and evolution")
+    wait_until(lambda: len(rig.sql("FROM flow_finishes")) == 2, "consolidation and evolution")
     log = Path(rig.home.path("logs", "scheduler.log"))
     wait_until(
         lambda: re.search(r"'Health' - Finished in state Completed", log.read_text()), "the health flow"

@@ -6,7 +6,7 @@ from mind.life import Life
 from mind.memory.consolidation import STEPS
 from storage.home import Home
 from storage.locks import lock
-from storage.tables.heartbeats import FLOW_MARKS, FlowMark
+from storage.tables.heartbeats import FLOW_FINISHES, FlowFinish
 from tasks.memory import back_up, clear_away, consolidate_step
 from tasks.runs import CONSOLIDATION_FLOW
 
@@ -22,5 +22,5 @@ def consolidation() -> dict[str, int]:
         finally:
             back_up(life)  # Last, since clearing away may be what makes room for it.
     with life.database.lease() as db:
-        FLOW_MARKS.save(db, FlowMark(CONSOLIDATION_FLOW, life.now()))
+        FLOW_FINISHES.save(db, FlowFinish(CONSOLIDATION_FLOW, life.now()))
     return counts

@@ -70,7 +70,7 @@ def tend(last_good: Life, aligner: Aligner) -> Life:
             beat(life.home, life.now())
         finally:
             # Also when Prefect does not answer, so that the missing beat is reported.
-            pulse.take_pulse(life)
+            pulse.record_heartbeat(life)
         deliver(life)
         if guard_feedback.is_stale(life):
             guard_feedback.publish(life)

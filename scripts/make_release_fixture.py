@@ -23,7 +23,7 @@ from safety.senses.familiar import remember
 from safety.senses.novelty_file import SNAPSHOT_AFTER_BYTES, NoveltyFile
 from storage.db import database
 from storage.db.database import Connection
-from storage.db.imports import mark_imported
+from storage.db.imports import record_imported
 from storage.home import Home
 from storage.pause import Pause, write_pause
 from storage.settings.config_file import set_value
@@ -34,7 +34,7 @@ from storage.tables.agenda import AGENDA, AgendaItem
 from storage.tables.awards import AWARDS, Award
 from storage.tables.days import DAYS, PLAN, Day, Planned
 from storage.tables.forgotten import FORGOTTEN, Trace
-from storage.tables.heartbeats import FLOW_MARKS, HEARTBEATS, FlowMark, Heartbeat
+from storage.tables.heartbeats import FLOW_FINISHES, HEARTBEATS, FlowFinish, Heartbeat
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.journal_pages import JOURNAL_PAGES, JournalPage
 from storage.tables.leads import LEADS, SURVEYS, Lead, Survey
@@ -88,7 +88,7 @@ def write_records(db: Connection) -> None:
     learned = {"write-a-haiku": {"weight": 1.2, "evidence": "3 accepted"}}
     change = {"area": "night", "name": "write-a-haiku", "before": 1.0, "after": 1.2, "evidence": "3 accepted"}
     ADAPTATIONS.insert(db, Adaptation(1, AT, "applied", [change], {"night": learned}))  # type: ignore[dict-item, list-item]
-    FLOW_MARKS.insert(db, FlowMark("consolidation", AT))
+    FLOW_FINISHES.insert(db, FlowFinish("consolidation", AT))
     HEARTBEATS.insert(db, Heartbeat(AT, "green", 0.25, 120.5, None, 41.0))
     AWARDS.insert(db, Award("poet", AT, "Poet", ""))
     JOURNAL_PAGES.insert(db, JournalPage(DAY - timedelta(days=1), "A page from before."))
@@ -101,7 +101,7 @@ def write_records(db: Connection) -> None:
     SURVEYS.insert(db, Survey("/fixture/shop", AT, "a-commit", "a-digest", targets={"code": ["footer.html"]}))
     MUTES.insert(db, Mute(7, "make-a-toy", "/fixture/shop", AT, "No toys"))
     FORGOTTEN.insert(db, Trace("a-digest", 3, []))
-    mark_imported(db, ["a-digest"])
+    record_imported(db, ["a-digest"])
 
 
 def write_guards_files(life: Life) -> None:

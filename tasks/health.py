@@ -24,7 +24,7 @@ def stand_in_for_scheduler(life: Life) -> None:
 
 @task(name="Check every part", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)
 def check_health(life: Life) -> list[Check]:
-    return pulse.take_pulse(life)
+    return pulse.record_heartbeat(life)
 
 
 @task(name="Award achievements", cache_policy=NO_CACHE, retries=1, retry_delay_seconds=5)

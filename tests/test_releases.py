@@ -49,7 +49,8 @@ def life(request, release, home):
 
 def as_stored_now(db, table):
     """Its rows, with the facts that a release kept in them and that are now stored elsewhere."""
-    source = {"work": "full_work", "reviews": "full_reviews", "sessions": "judged_sessions"}.get(table, table)
+    views = {"work": "full_work", "reviews": "full_reviews", "sessions": "judged_sessions"}
+    source = (views | {"flow_marks": "flow_finishes"}).get(table, table)
     rows = [json.loads(row) for batch in dump.json_rows(db, source) for row in batch]
     for row in rows:
         if table == "work":

@@ -18,7 +18,7 @@ from storage.locks import lock
 from storage.settings.config import Slot
 from storage.tables import adaptations
 from storage.tables.adaptations import Adaptation, Area, Change, Learned, Weights, key_of, weights_for
-from storage.tables.heartbeats import EVOLUTION, FLOW_MARKS, FlowMark
+from storage.tables.heartbeats import EVOLUTION, FLOW_FINISHES, FlowFinish
 from storage.tables.results import results_since
 
 # A smaller step than this, as a ratio, is not worth a line in the record or the human's attention.
@@ -55,7 +55,7 @@ def evolve(life: Life) -> Cycle:
     wanted["hour", None] = weights.context_weights(weighed.filter(slot="day"), "hour", list(HOUR_BANDS))
     with lock(life.home, "review"), life.database.lease() as db:
         adaptation = control.submit(life, db, *_changed(life, db, wanted))
-        FLOW_MARKS.save(db, FlowMark(EVOLUTION, life.now()))
+        FLOW_FINISHES.save(db, FlowFinish(EVOLUTION, life.now()))
     return Cycle(adaptation, find(weighed, life.catalog, life.today()))
 
 
@@ -77,7 +77,7 @@ def _thought_weights(
 def is_overdue(life: Life) -> bool:
     """Whether the nightly run was missed, as on a machine that is off at night."""
     with life.database.lease() as db:
-        last_run = FLOW_MARKS.get(db, EVOLUTION)
+        last_run = FLOW_FINISHES.get(db, EVOLUTION)
     return life.config.evolution.mode != "off" and (
         last_run is None or abs(life.now() - last_run.finished_at) > DUE_AFTER
     )

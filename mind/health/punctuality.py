@@ -12,7 +12,7 @@ from storage.locks import is_held
 from storage.stack import last_beat, running_stack
 from storage.tables import sessions
 from storage.tables.days import DAYS, first_ritual
-from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION, FLOW_MARKS
+from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION, FLOW_FINISHES
 
 # Time enough for a scheduler that has just started, or just woken, to hold the ritual.
 RITUAL_GRACE = timedelta(minutes=15)
@@ -110,12 +110,12 @@ def _check_sessions(life: Life, db: Connection) -> Check:
 def _check_nightly_flows(life: Life, db: Connection) -> Iterator[Check]:
     began = first_ritual(db)
     for flow, fix in NIGHTLY_FLOWS.items():
-        mark = FLOW_MARKS.get(db, flow)
-        last = mark.finished_at if mark else began
+        finish = FLOW_FINISHES.get(db, flow)
+        last = finish.finished_at if finish else began
         if flow == EVOLUTION and life.config.evolution.mode == "off":
             continue
         if last and life.now() - last > NIGHTLY_STALE:
             detail = f"it has not run for {counted((life.now() - last).days, 'day')}"
             yield Check(flow, "yellow", detail, fix)
-        elif mark:
-            yield Check(flow, "green", f"last ran on {life.local(mark.finished_at):%a at %H:%M}")
+        elif finish:
+            yield Check(flow, "green", f"last ran on {life.local(finish.finished_at):%a at %H:%M}")

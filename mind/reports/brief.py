@@ -106,7 +106,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
 
 
 def checks_on_record(life: Life) -> list[Check]:
-    """For a reader who may change nothing, as running the health checks would open and close incidents."""
+    """The health checks as last recorded. Running them would open and close incidents."""
     with life.database.lease() as db:
         known = [Check(incident.part, "red", incident.detail) for incident in incidents.open_incidents(db)]
         return list({check.part: check for check in (*known, *check_work(life, db))}.values())
@@ -201,7 +201,7 @@ def _heading(view: Brief) -> list[str]:
 
 
 def _section(title: str, entries: Iterable[str], rest: str | None = None) -> list[str]:
-    """It is only shortened if there is a command that shows the `rest`."""
+    """A heading and its entries. They are cut only if `rest` names a command that shows them all."""
     lines = [f"- {indent(entry, '  ').lstrip()}" for entry in entries]
     if rest and len(lines) > ENTRIES_PER_SECTION:
         lines[ENTRIES_PER_SECTION:] = [f"- and {len(lines) - ENTRIES_PER_SECTION} more: `{rest}`"]
@@ -218,7 +218,7 @@ def _cut(text: str, limit: int, rest: str = _WHOLE_HISTORY) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Whole, and marked so that no line of the agent's passes for one of the brief's."""
+    """Prefixes every line, so that none of the agent's can pass for a line of the brief."""
     return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines())
 
 
@@ -250,7 +250,7 @@ def _decision(item: Item, waiting: set[int]) -> str:
         f"To answer: `intrusive review revise {item.id} TEXT`"
         if item.question
         else f"`{show}`, then `intrusive review accept {together}`"
-        + f", `intrusive review revise {item.id} TEXT`" * (item.kind == "work")
+        + (f", `intrusive review revise {item.id} TEXT`" if item.kind == "work" else "")
         + f" or `intrusive review reject {item.id}`",
     )
 
@@ -278,15 +278,17 @@ def _message(story: _Story) -> str:
 def _evidence(story: _Story) -> str:
     session = story.session
     if session.self_reported:
-        return "self-reported" + ", went badly" * (session.vibe < 0)
-    check = f"check {session.check_result}" if session.check_result else "no check" * bool(session.changes)
+        return "self-reported, went badly" if session.vibe < 0 else "self-reported"
+    check = "no check" if session.changes else ""
+    if session.check_result:
+        check = f"check {session.check_result}"
     # Those of a piece of work stand where it is decided on.
     warnings = [] if story.verdict else [w for w in session.warnings if w not in session.reason]
     facts = [
         session.changes,
         check,
         cost_of(session),
-        "unguarded" * session.is_unguarded,
+        "unguarded" if session.is_unguarded else "",
         *map(as_clause, warnings),
     ]
     return "; ".join(filter(None, facts))
@@ -300,7 +302,7 @@ def _standing(story: _Story) -> str:
 def _done(story: _Story) -> str:
     rest = f"intrusive review show {story.session.work}" if story.session.work else _WHOLE_HISTORY
     built, *repaired = (_cut(read_reply(reply).prose, ACCOUNT_CHARACTERS, rest) for reply in story.replies)
-    part = ", in part" * is_unfinished(story.session)
+    part = ", in part" if is_unfinished(story.session) else ""
     return _lines(
         f"{story.name}{part} ({_evidence(story)}){_standing(story)}",
         _quoted(built),
@@ -320,7 +322,7 @@ def _skips(held: list[SessionView]) -> list[str]:
         if session.status == "skipped":
             reasons.setdefault(session.cause or session.reason, []).append(session.reason)
     return [
-        f"{len(alike)} skipped{', the last' * (len(set(alike)) > 1)}: {_on_one_line(alike[-1])}"
+        f"{len(alike)} skipped{', the last' if len(set(alike)) > 1 else ''}: {_on_one_line(alike[-1])}"
         for alike in reasons.values()
     ]
 

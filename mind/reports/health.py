@@ -52,7 +52,7 @@ def health_history(life: Life) -> HealthHistory:
 
 
 def _heard(beats: list[Heartbeat], now: datetime, patience: timedelta) -> Iterator[Stretch]:
-    """A heartbeat vouches for the time until the next only if that one came when it was due."""
+    """The spans that heartbeats cover. A span counts only if the next heartbeat came on time."""
     for beat, until in zip(beats, [*(later.at for later in beats[1:]), now], strict=False):
         vouched = until if until - beat.at <= patience else beat.at + HEARTBEAT_EVERY / 2
         yield Stretch(beat.at, vouched, beat.light)
@@ -60,7 +60,7 @@ def _heard(beats: list[Heartbeat], now: datetime, patience: timedelta) -> Iterat
 
 
 def _with_incidents(heard: list[Stretch], past: list[Incident], now: datetime) -> list[Stretch]:
-    """What has stopped often records no heartbeat, so an incident is red whatever was heard."""
+    """Paints each incident red over the spans, since a part that has stopped often records no heartbeat."""
     outages = [(i.opened_at, i.closed_at or now) for i in past if (i.closed_at or now) > now - SPAN]
     stretches: list[Stretch] = []
     for whole in heard:

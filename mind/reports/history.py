@@ -20,7 +20,7 @@ class SessionView(Session):
 
     @property
     def is_unguarded(self) -> bool:
-        """Until it ends, the guard may simply have had no call to see yet."""
+        """False while it runs, since the guard may have had no call to see yet."""
         return self.guarded is False and self.status != "running"
 
 

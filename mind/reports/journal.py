@@ -25,7 +25,7 @@ _TALLY = {
     "reverted": "reverted",
     "not done": "not done",
 }
-_MARKS = {
+_SYMBOLS = {
     "accepted": "✓",
     **dict.fromkeys(("done", "unfinished"), "•"),
     **dict.fromkeys(("self-reported", "question"), "?"),
@@ -96,8 +96,9 @@ def _outcome(session: Session, judgement: Judgement, work: Review | None, sent_b
     """A key of the tally, and the end of a sentence that says how it went."""
     is_reverted = work is not None and work.status == "reverted" and judgement.verdict == "rejected"
     if session.status != "done":
-        kept = ", though you accepted what it left" * (judgement.verdict == "accepted")
-        kept += ", and you accepted and then reverted what it left" * is_reverted
+        kept = ", though you accepted what it left" if judgement.verdict == "accepted" else ""
+        if is_reverted:
+            kept = ", and you accepted and then reverted what it left"
         result = (
             "question" if _only_asked(session) else "unfinished" if is_unfinished(session) else "not done"
         )
@@ -107,8 +108,8 @@ def _outcome(session: Session, judgement: Judgement, work: Review | None, sent_b
     facts = [
         session.changes,
         session.check_result and f"check {session.check_result}",
-        "unfinished" * is_unfinished(session),
-        "with a question" * bool(session.work and read_reply(session.summary).question),
+        "unfinished" if is_unfinished(session) else "",
+        "with a question" if session.work and read_reply(session.summary).question else "",
         *map(as_clause, session.warnings[:1]),
     ]
     evidence = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
@@ -142,7 +143,8 @@ def _entry(
         closing.append(_cost(paid))
     if used := tokens_used(*(session for session in ran if session.notional)):
         closing.append(f"It used {tokens(used)} of the subscription.")
-    closing += [f"Earned: {', '.join(earned)}."] * bool(earned)
+    if earned:
+        closing.append(f"Earned: {', '.join(earned)}.")
     moods = [life.catalog.mood(name).label for name in (day.mood, day.drifted_to) if name] if day else []
     if life.config.journal.style == "bullets":
         lines = [_bullet(life, *result) for result in results]
@@ -157,7 +159,7 @@ def _entry(
 
 def _cost(costs: list[float | None]) -> str:
     unknown = costs.count(None)
-    known = f"It cost ${sum(filter(None, costs)):.2f}." * (unknown < len(costs))
+    known = f"It cost ${sum(filter(None, costs)):.2f}." if unknown < len(costs) else ""
     return f"{known} The cost of {counted(unknown, 'session')} is not known.".strip() if unknown else known
 
 
@@ -171,16 +173,16 @@ def _quote(session: Session, result: str) -> str:
     is_fit = session.status == "done" and result not in ("rejected", "reverted")
     # A later paragraph may be a repair's, and would read as part of the first.
     first, more, _ = read_reply(session.summary).prose.partition("\n\n")
-    return f"“{shortened(first + ' …' * bool(more), 160)}”" if is_fit and first else ""
+    return f"“{shortened(first + ' …' if more else first, 160)}”" if is_fit and first else ""
 
 
 def _bullet(life: Life, session: Session, result: str, ending: str) -> str:
     (at, name), quote = _time_and_name(life, session), _quote(session, result)
-    return f"{_MARKS[result]} {at} {name} {ending}" + (f": {quote}" if quote else "")
+    return f"{_SYMBOLS[result]} {at} {name} {ending}" + (f": {quote}" if quote else "")
 
 
 def _sentence(life: Life, session: Session, result: str, ending: str) -> str:
     (at, name), quote = _time_and_name(life, session), _quote(session, result)
     verb = "worked on" if session.slot == "night" else "popped in with"
-    link = "but" if _MARKS[result] == "✗" else "and"
+    link = "but" if _SYMBOLS[result] == "✗" else "and"
     return f"At {at} I {verb} {name}, {link} it {ending}." + (f" I said: {quote}" if quote else "")

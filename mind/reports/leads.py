@@ -103,8 +103,8 @@ def _summary(life: Life, path: str, survey: Survey | None, present: list[Standin
     if survey is None:
         return f"{path} has not been surveyed yet. `intrusive leads --refresh` does that."
     kinds = Counter(standing.lead.kind for standing in present)
-    tally = f" ({', '.join(f'{count} {kind}' for kind, count in kinds.most_common())})" * bool(kinds)
-    commit = f" at {survey.commit[:10]}" * bool(survey.commit)
+    tally = f" ({', '.join(f'{count} {kind}' for kind, count in kinds.most_common())})" if kinds else ""
+    commit = f" at {survey.commit[:10]}" if survey.commit else ""
     return f"{path}{commit}, on {life.local(survey.at):%a %-d %b at %H:%M}: {counted(len(present), 'lead')}{tally}."
 
 

@@ -117,7 +117,7 @@ def one_session(life: Life, session_id: int) -> OneSession:
 
 
 def projects_of(life: Life, calls: list[Decision]) -> dict[str, str]:
-    """By decision, its session's project, or the project that its folder is in, or else that folder."""
+    """The project of each decision: its session's, or the one that its folder is in, or else that folder."""
     with life.database.lease() as db:
         held = {
             s.id: s.project for s in SESSIONS.with_keys(db, [call.session for call in calls if call.session])

@@ -36,7 +36,7 @@ class Readiness:
 
 
 def readiness_view(life: Life, since: datetime) -> dict[str, Readiness]:
-    """For `aegis`, and then for `learned`. The calls of sessions that start here say nothing of the user's own."""
+    """The readiness of `aegis` and of `learned`, from the calls in the user's own sessions alone."""
     with life.database.lease() as db:
         alarms = decisions.alarms_by_rule(db, since, own_only=True)
         days = decisions.calls_by_day(db, since, life.config.schedule.timezone, own_only=True)
@@ -48,11 +48,13 @@ def readiness_view(life: Life, since: datetime) -> dict[str, Readiness]:
     rules = _stage("The rules", hooks, off, unhooked, doubts, mode.enforces_aegis, [_ENFORCE])
 
     learned = [row for row in alarms if row.signal in ("novelty", "prudence")]
-    doubts = ["the rules have to be ready first"] * (not rules.ready)
+    doubts = [] if rules.ready else ["the rules have to be ready first"]
     doubts += _doubts([day.scored for day in days], learned)
     if mode.enforces_learned and not is_listening(life.home):
         unhooked = [*unhooked, "they need the resident guard, which does not answer. See `intrusive doctor`"]
-    commands = [_ENFORCE] * mode.observe_only + [_PHASE_2] * (mode.phase < 2)
+    commands = [_ENFORCE] if mode.observe_only else []
+    if mode.phase < 2:
+        commands.append(_PHASE_2)
     senses = _stage("The learned signals", hooks, [], unhooked, doubts, mode.enforces_learned, commands)
     return {"aegis": rules, "learned": senses}
 
@@ -125,4 +127,6 @@ def _stage(
         state, words = "ready", ["they have judged enough of your own calls, and are seldom wrong", *gaps]
     light: Light = "green" if state in ("ready", "enforced") and not gaps else "yellow"
     sentences = [*map(as_sentence, words)]
-    return Readiness(not obstacles, obstacles, name, state, light, sentences, commands * (state == "ready"))
+    return Readiness(
+        not obstacles, obstacles, name, state, light, sentences, commands if state == "ready" else []
+    )

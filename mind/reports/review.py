@@ -81,7 +81,7 @@ class Item:
 
     @property
     def evidence(self) -> list[str]:
-        """In a few words each."""
+        """The check, the proof and the states, in a few words each."""
         tested = [_CHECKS.get(self.check), _PROOFS.get(self.proof)] if self.changes else []
         return [*filter(None, tested), *self.states]
 
@@ -183,7 +183,7 @@ def _rows_of(db: Connection, listed: list[Review]) -> list[tuple[Review, Work | 
 
 
 def items_of(life: Life, db: Connection, decided: list[Review]) -> list[Item]:
-    """Only waiting work needs git, which must not run under a lease."""
+    """For decided items only. Waiting work needs git, which must not run under a lease."""
     return [_item(life, *row) for row in _rows_of(db, decided)]
 
 

@@ -33,7 +33,7 @@ class Status:
 
 
 def status_view(life: Life, checks: list[Check]) -> Status:
-    """The checks are given, because some of them work by doing: `runtime.pulse` runs them."""
+    """Takes the health checks from the caller, since running them changes records."""
     with life.database.kept_open():
         mood, plan = mood_view(life), plan_view(life)
         with life.database.lease() as db:

@@ -1,4 +1,4 @@
-"""The words in which both faces tell of restore points."""
+"""The wording for restore points, shared by the command line and the dashboard."""
 
 from collections.abc import Iterator
 

@@ -16,7 +16,7 @@ def send_brief(life: Life, text: str) -> None:
 
 
 def send_if_missed(life: Life) -> None:
-    """A ritual that dies after it has drawn the mood is not held again."""
+    """Sends today's brief if the ritual died after drawing the mood, since that ritual is not run again."""
     if not (life.config.notify.morning_brief and enabled_channels(life.config.notify)):
         return
     with life.database.lease() as db:

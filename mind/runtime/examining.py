@@ -1,4 +1,4 @@
-"""The one way for a face to learn the light. It answers even if the settings or the database cannot be read."""
+"""Runs the health checks for a face. It answers even if the settings or the database cannot be read."""
 
 from pathlib import Path
 from typing import NamedTuple

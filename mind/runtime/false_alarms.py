@@ -58,7 +58,7 @@ class Allowance:
 
 
 def obstacle(decision: Decision) -> str:
-    """Why it cannot be allowed, if so."""
+    """Why the decision cannot be allowed. Empty if it can."""
     if decision.verdict == "pass":
         return "That call passed, so there is nothing to allow."
     for rule in (decision.rule, *(table["rule"] for table in decision.exceptions)):

@@ -64,6 +64,6 @@ def reported(life: Life) -> Iterator[None]:
 
 
 def end(home: Home) -> None:
-    """The next one is news again."""
+    """Forgets the outage, so that the next one is reported."""
     with suppress(FileNotFoundError):
         shutil.rmtree(home.path("run", _TOLD))

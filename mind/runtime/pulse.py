@@ -12,7 +12,7 @@ from world.vitals import Vitals, read_vitals
 
 
 def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
-    """Does all that `upkeep.settle` and `mood.wake` do, too. A new incident's message is queued, and not sent."""
+    """Runs the health checks, opens and closes incidents, and settles the records. Messages are only queued."""
     life.read_catalog()
     life.database.verify()
     hooks.try_hooks(life)
@@ -45,15 +45,15 @@ def watch(life: Life, vitals: Vitals | None = None) -> list[Check]:
 
 
 def watch_and_alert(life: Life, vitals: Vitals | None = None) -> list[Check]:
-    """On a red light, sends what waits, since the scheduler that would do so may be what has stopped."""
+    """As `watch`, and on a red light sends the queued messages, since the scheduler may have stopped."""
     checks = watch(life, vitals)
     if worst_light(checks) == "red":
         deliver(life)
     return checks
 
 
-def take_pulse(life: Life) -> list[Check]:
-    """For the scheduler and the health flow, whose heartbeats show when the product was alive."""
+def record_heartbeat(life: Life) -> list[Check]:
+    """Runs the health checks and records a heartbeat. For the scheduler and the health flow."""
     vitals = read_vitals(life.home.root)
     checks = watch_and_alert(life, vitals)
     with life.database.lease() as db:

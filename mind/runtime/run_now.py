@@ -50,11 +50,11 @@ def start_session_now(life: Life, slot: Slot) -> None:
     except BaseException:
         asked.release()
         raise
-    threading.Thread(target=_see_out, args=(process, asked, log, failure), daemon=True).start()
+    threading.Thread(target=_wait_for_exit, args=(process, asked, log, failure), daemon=True).start()
 
 
-def _see_out(process: "subprocess.Popen[bytes]", asked: BaseFileLock, log: Path, failure: Path) -> None:
-    """A session that was recorded exits with 0, whatever became of it."""
+def _wait_for_exit(process: "subprocess.Popen[bytes]", asked: BaseFileLock, log: Path, failure: Path) -> None:
+    """Stores the output of a run that failed. A run that recorded a session exits with 0, whatever its outcome."""
     try:
         if process.wait():
             said = masked_end(log.read_text(encoding="utf-8", errors="replace"), 1000)

@@ -71,7 +71,7 @@ class RunningStack:
         return [news for news in (self._reread_settings(), *(part.tend() for part in self.parts)) if news]
 
     def settle(self) -> None:
-        """With the settings of this moment: those of the start would plan the day the old way again."""
+        """Settles the records with the latest settings. Those read at the start would undo a change to the plan."""
         with suppress(DatabaseError):  # The scheduler has reported it, and it is no reason to fail to stop.
             upkeep.settle(self.life)
 

@@ -17,7 +17,7 @@ from storage.tables.decisions import load_spool
 
 
 def settle(life: Life) -> list[Planned]:
-    """Returns what is still to be run."""
+    """Loads the spool, closes missed and dead sessions, and returns the planned times that are still to run."""
     load_spool(life.database)
     follow_moved_projects(life)
     with life.database.lease() as db:

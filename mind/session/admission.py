@@ -10,7 +10,7 @@ from mind.calendar import is_quiet
 from mind.life import Life
 from mind.limits import budget, hardware, holds, pausing, queue
 from mind.limits.holds import Obstacle
-from mind.session.choosing import Choice, choices, take_up
+from mind.session.choosing import Choice, apply_choice, choices
 from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
 from mind.session.recovery import recover
@@ -62,13 +62,13 @@ def admit(
         if isinstance(choice, Obstacle):
             deferral = pausing.defer(life, db, session, choice.until) if choice.until and planned else ""
             return skip(life, db, session, choice.cause, choice.reason + deferral)
-        if not take_up(life, db, session, choice):
+        if not apply_choice(life, db, session, choice):
             session.project, session.cap_usd = None, None
             return skip(life, db, session, "no-thought", NOTHING_TO_DRAW.format(slot=slot))
         if (
             session.project != choice.project
         ):  # Its thought needs no project, so that one's host is not its own.
-            if obstacle := _take_room(life, db, session, life.config.project(None)):
+            if obstacle := _set_host_and_cap(life, db, session, life.config.project(None)):
                 return skip(life, db, session, obstacle.cause, obstacle.reason)
         session.dispatched = host_named(session.host).starts_agent
         session.notional = session.dispatched and life.config.budget.is_subscription
@@ -76,7 +76,7 @@ def admit(
 
 
 def why_none_would_start(life: Life, slot: Slot) -> str:
-    """For a session that the human asks for now. Empty if an agent would be started. It records nothing."""
+    """Why a session that the human asks for now would start no agent. Empty if it would. Records nothing."""
     with life.database.lease() as db:
         session = new_session(life, db, slot)
         choice = _obstacle(life, session, has_lock=True) or _first_possible(life, db, session)
@@ -88,7 +88,7 @@ def why_none_would_start(life: Life, slot: Slot) -> str:
 
 
 def _obstacle(life: Life, session: Session, has_lock: bool) -> Obstacle | None:
-    """What stands in the way of any session."""
+    """What would keep any session from starting, whatever its task."""
     if not has_lock:
         return Obstacle("busy", "another session was still running")
     if reason := read_pause(life.home).reason:
@@ -103,16 +103,16 @@ def _obstacle(life: Life, session: Session, has_lock: bool) -> Obstacle | None:
 
 
 def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Obstacle:
-    """Sets the session's host and cap, which follow from the project. Or what held back the best choice."""
+    """The best choice that has room, or else what held back the first. Sets the session's host and cap."""
     obstacles = []
     for choice in choices(life, db, session):
         project = life.config.project(choice.project)
         if choice.earlier and not host_named(project.agent.host).starts_agent:
             continue  # An agent that claims a thought is given no folder.
-        if choice.earlier and workspaces.in_the_humans_hands(choice.earlier):
+        if choice.earlier and workspaces.users_checkout_of(choice.earlier):
             continue
         if not (
-            obstacle := _take_room(life, db, session, project)
+            obstacle := _set_host_and_cap(life, db, session, project)
             or _full_queue(life, db, session, project, choice)
         ):
             return choice
@@ -124,7 +124,7 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
 def _full_queue(
     life: Life, db: Connection, session: Session, project: Project, choice: Choice
 ) -> Obstacle | None:
-    """A session that the human starts is never held back, and nor is one that may only write a message."""
+    """Holds back a scheduled session's own idea while the review queue is full, unless it can write a message."""
     if not (session.planned_at and choice.is_own_idea and (hold := queue.why_held_back(life, db, project))):
         return None
     pool = (
@@ -135,17 +135,17 @@ def _full_queue(
     return None if any(thought.produces == "message" for thought in pool) else Obstacle("queue", hold)
 
 
-def _take_room(life: Life, db: Connection, session: Session, project: Project) -> Obstacle | None:
-    """Gives the session that project's host, and a cap."""
-    room = _room_in(life, db, session, project) if host_named(project.agent.host).starts_agent else None
+def _set_host_and_cap(life: Life, db: Connection, session: Session, project: Project) -> Obstacle | None:
+    """Sets the session's host and cap for that project, or returns why it cannot run there."""
+    room = _cap_in(life, db, session, project) if host_named(project.agent.host).starts_agent else None
     if isinstance(room, Obstacle):
         return room
     session.host, session.cap_usd = project.agent.host, room
     return None
 
 
-def _room_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle | None:
-    """What the session may cost. None on a subscription."""
+def _cap_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle | None:
+    """The session's cap in dollars, None on a subscription, or why it cannot run."""
     host, is_scheduled = project.agent.host, session.planned_at is not None
     if stop := pausing.why_stopped(life, db, project):
         return Obstacle("stopped", f"work in {project.path} is paused: {stop}")

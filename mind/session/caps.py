@@ -1,4 +1,4 @@
-"""What ends an agent's run before it has finished, for what it has used."""
+"""The limits on cost, tokens and quota that end an agent's run early."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -30,7 +30,7 @@ def is_bound_by_tokens(life: Life, host: Host, report: Report) -> bool:
 
 @dataclass
 class Watch:
-    """Is shown one run's use so far, and says whether to end it."""
+    """Called with a run's use so far. Returns whether to end it."""
 
     life: Life
     host: Host

@@ -47,9 +47,9 @@ class Choice:
 
 
 def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
-    """Best first. What names no project is offered for each one, and they take turns."""
+    """What the session could do, best first. A choice with no project is offered once for each project."""
     turns = projects_in_turn(life, db, session.slot)
-    for choice in commitments(life, db, session):
+    for choice in queued_choices(life, db, session):
         if choice.project or choice.earlier:
             yield choice
         else:
@@ -57,8 +57,8 @@ def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
     yield from map(Choice, turns)
 
 
-def commitments(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
-    """What comes before a random thought."""
+def queued_choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+    """The choices that come before a random thought, in order."""
     for last in filter(None, (verdicts.last_session(db, work) for work in remarks.sent_back(db))):
         yield Choice(last.project, earlier=last, purpose="revision")
     yield from _granted_requests(life, db, session)
@@ -92,7 +92,7 @@ def _waiting_work(life: Life, db: Connection, session: Session) -> Iterator[Choi
 
 
 def _may_refresh(worked: list[Session], session: Session) -> bool:
-    """One that did not succeed is tried again on a later night, and not for ever."""
+    """A refresh that failed is tried again on a later night, up to MAX_FAILED_REFRESHES times."""
     failed = list(takewhile(lambda s: s.purpose == "refresh" and s.status != "done", reversed(worked)))
     return not failed or (len(failed) < MAX_FAILED_REFRESHES and failed[0].day < session.day)
 
@@ -128,8 +128,8 @@ def is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
     return is_ours and life.config.project(earlier.project).continue_unfinished
 
 
-def take_up(life: Life, db: Connection, session: Session, choice: Choice) -> bool:
-    """Whether there is anything to do."""
+def apply_choice(life: Life, db: Connection, session: Session, choice: Choice) -> bool:
+    """Fills in the session from the choice. False if there is no thought to draw."""
     session.mood, session.project = mood.todays(life, db).current_mood, choice.project
     if choice.earlier and choice.starts_again:
         session.thought, session.resumes = choice.earlier.thought, choice.earlier.id
@@ -174,7 +174,7 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     candidates = candidates_for(life, db, day, session.slot, session.project)
     missing = missing_permissions(life, db, day)
     if session.planned_at:
-        _mind_the_queue(life, db, session, candidates)
+        _exclude_if_queue_is_full(life, db, session, candidates)
     leads.weigh(life, db, candidates, session.slot, session.project)
     wish = draw(candidates, life.rng.random())
     withhold(candidates, missing)
@@ -186,8 +186,10 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     return wish is not None
 
 
-def _mind_the_queue(life: Life, db: Connection, session: Session, candidates: list[Candidate]) -> None:
-    """A message adds nothing to the queue, so it may still be drawn."""
+def _exclude_if_queue_is_full(
+    life: Life, db: Connection, session: Session, candidates: list[Candidate]
+) -> None:
+    """Rules out thoughts that make a change while the review queue is full. Messages add nothing to it."""
     holds = {
         path: queue.why_held_back(life, db, life.config.project(path)) for path in {session.project, None}
     }

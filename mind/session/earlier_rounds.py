@@ -45,7 +45,7 @@ def _earlier_rounds(db: Connection, context: SessionContext) -> Iterator[str]:
     if work.unfinished:
         yield f"Go on with what you left to do. Your own note on it, {_AS_DATA}:\n{_data(work.unfinished)}"
     if work.stale == "rejected-base":
-        yield from _rejected_foundations(db, work)
+        yield from _rejected_parents(db, work)
     elif work.stale:
         yield (
             "The project has moved on since you did this work, and this folder now holds your work on top of it. Make "
@@ -63,8 +63,8 @@ def _reason_to_follow(review: Review | None) -> str:
     return f" Follow what they said:\n{review.reason}" if review and review.reason else ""
 
 
-def _rejected_foundations(db: Connection, work: Work) -> Iterator[str]:
-    for under in lineage.foundations_of(db, work).rejected:
+def _rejected_parents(db: Connection, work: Work) -> Iterator[str]:
+    for under in lineage.parents_of(db, work).rejected:
         said = _reason_to_follow(REVIEWS.get(db, under.id))
         yield (
             f"Your work was built on other work, {_data(under.title)}, which your human rejected. Its changes are "

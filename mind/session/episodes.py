@@ -20,18 +20,17 @@ MOST_OF_A_KIND = 3
 
 
 def record_session(life: Life, db: Connection, session: Session, calls: "list[Decision]") -> None:
-    status = "offered for review" if session.status == "done" and session.changes else session.status
-    outcome = "; ".join(
-        filter(None, [status + " (self-reported)" * session.self_reported, session.reason, session.changes])
-    )
+    status: str = "offered for review" if session.status == "done" and session.changes else session.status
+    if session.self_reported:
+        status += " (self-reported)"
+    outcome = "; ".join(filter(None, [status, session.reason, session.changes]))
     wal.write(db, life.now(), session.id, "outcome", outcome)
     reply = read_reply(session.summary)
     if session.status != "skipped":
         said = shortened(without_forgotten(db, reply.prose or reply.title or "", is_reply=True), 400)
-        text = (
-            f"{shortened(plain_task(session.task), 100) or session.thought}: {outcome}."
-            + f" It said: {said}" * bool(said)
-        )
+        text = f"{shortened(plain_task(session.task), 100) or session.thought}: {outcome}."
+        if said:
+            text += f" It said: {said}"
         importance = 0.5 if session.changes or session.status != "done" else 0.3
         note_episode(
             life,

@@ -6,9 +6,9 @@ from mind.session.prompt import subjects_to_follow, thought_of
 from mind.session.results import Built, CaughtUp, Gathered, Prepared, Results
 from mind.wording import listed
 from mind.work import lineage, titles
+from mind.work.duplicates import duplicates_of
 from mind.work.leaks import leaks_in
 from mind.work.reply import Reply, read_reply
-from mind.work.twins import twins_of
 from storage.evidence import Evidence, WarningKind
 from storage.secrets.masking import mask_secrets
 from storage.tables.remarks import on_work
@@ -77,7 +77,7 @@ def _evidence_in_diff(
     warnings: dict[WarningKind, list[str]] = {
         "secret": [*leaks_in(work, changes)],
         "weakened-tests": [*weakenings(changes, check)],
-        "duplicate": [*twins_of(context.life, work, changes)],
+        "duplicate": [*duplicates_of(context.life, work, changes)],
         "left-out": left_out,
         "large": [f"Too large to show in the review: {listed(large)}."] if large else [],
     }

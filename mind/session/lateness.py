@@ -14,7 +14,7 @@ CATCH_UP_WITHIN = timedelta(hours=18)
 
 
 def lateness(life: Life, planned: Planned) -> timedelta | None:
-    """How late it is, once that is more than the settings allow."""
+    """How late it is, or None if that is within `schedule.late_minutes`."""
     late = life.now() - planned.planned_at
     return late if late > timedelta(minutes=life.config.schedule.late_minutes) else None
 

@@ -8,7 +8,7 @@ from mind.day.odds import read_odds
 from mind.life import Life
 from mind.limits import trust
 from mind.memory import context
-from mind.session.choosing import Choice, commitments, take_up
+from mind.session.choosing import Choice, apply_choice, queued_choices
 from mind.session.episodes import record_session
 from mind.session.incongruity import doubt_about
 from mind.session.project_notes import about_the_target
@@ -69,7 +69,7 @@ def still_open(life: Life, db: Connection) -> list[Session]:
 
 
 def claim(life: Life, slot: Slot) -> Claim:
-    """The waiting thought or a new one."""
+    """Starts a session on the waiting thought, or on a new one."""
     if reason := read_pause(life.home).reason:
         raise IntrusiveError(f"No thought was drawn, because dispatch is paused: {reason}.")
     with life.database.lease() as db:
@@ -78,9 +78,9 @@ def claim(life: Life, slot: Slot) -> Claim:
         session.host = HOST.name
         if not waiting:
             choice = next(
-                (choice for choice in commitments(life, db, session) if not choice.earlier), Choice()
+                (choice for choice in queued_choices(life, db, session) if not choice.earlier), Choice()
             )
-            if not take_up(life, db, session, choice):
+            if not apply_choice(life, db, session, choice):
                 raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = trust.in_force(trust.gates(life, db, str(session.mood)))

@@ -18,7 +18,7 @@ class Metering:
         return is_running and self._should_end(self._so_far)
 
     def completed(self, report: Report, finished: Finished) -> Report:
-        """A run that was ended prints no totals, and of a long one's output only the end was kept."""
+        """Fills gaps in the report from the meter: a run that was ended prints no totals, and long output is cut."""
         seen, was_ended = self._so_far, finished.ending != "exited"
         if (
             report.refusal

@@ -32,7 +32,7 @@ class Programs(Protocol):
     ) -> Finished: ...
 
 
-def session_mark(home: Home, session: int) -> str:
+def session_tag(home: Home, session: int) -> str:
     return tree_mark(home, f"session-{session}")
 
 
@@ -77,7 +77,7 @@ class RealPrograms:
     ) -> Finished:
         return run_to_end(
             argv,
-            mark=session_mark(self._home, session.id),
+            mark=session_tag(self._home, session.id),
             cwd=folder,
             env={**env, HOME_VARIABLE: self._home.root, SESSION_VARIABLE: str(session.id)},
             stdin=stdin,

@@ -13,7 +13,7 @@ NOTHING_TO_DRAW = "no {slot} thought can be drawn; see `intrusive why`"
 
 
 def new_session(life: Life, db: Connection, slot: Slot, planned: Planned | None = None) -> Session:
-    """Not saved yet."""
+    """Does not save it."""
     return Session(
         id=SESSIONS.next_id(db),
         day=planned.day if planned else life.today(),

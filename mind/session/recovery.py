@@ -3,7 +3,7 @@
 from mind.life import Life
 from mind.session.closing import finish
 from mind.session.context import SessionContext
-from mind.session.programs import RealPrograms, session_mark
+from mind.session.programs import RealPrograms, session_tag
 from storage.tables import sessions
 from world.processes import end_tree
 
@@ -13,5 +13,5 @@ def recover(life: Life) -> None:
     with life.database.lease() as db:
         orphans = [session for session in sessions.unfinished(db) if session.dispatched]
     for session in orphans:
-        end_tree(session_mark(life.home, session.id))
+        end_tree(session_tag(life.home, session.id))
         finish(SessionContext(life, session, RealPrograms(life.home)))

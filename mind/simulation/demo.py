@@ -12,7 +12,7 @@ from mind.memory.consolidation import STEPS
 from mind.runtime.awarding import award
 from mind.scout.deciding import put_on_agenda
 from mind.scout.surveying import survey
-from mind.session.choosing import commitments
+from mind.session.choosing import queued_choices
 from mind.session.programs import Programs
 from mind.session.records import new_session
 from mind.simulation.agent import HOST
@@ -33,10 +33,10 @@ from storage.tables import decisions, leads
 from storage.tables.decisions import DECISIONS
 from storage.tables.heartbeats import (
     CONSOLIDATION,
-    FLOW_MARKS,
+    FLOW_FINISHES,
     HEARTBEAT_EVERY,
     HEARTBEATS,
-    FlowMark,
+    FlowFinish,
     Heartbeat,
 )
 from storage.tables.incidents import INCIDENTS, Incident
@@ -120,7 +120,7 @@ class _Demo(Simulation):
     def _has_commitments(self) -> bool:
         """Whether something, such as a granted request, would be taken before the next scene."""
         with self.database.lease() as db:
-            return any(commitments(self.life, db, new_session(self.life, db, "night")))
+            return any(queued_choices(self.life, db, new_session(self.life, db, "night")))
 
     def _wait(self, span: timedelta) -> None:
         self.now += span
@@ -165,7 +165,7 @@ class _Demo(Simulation):
             step(self.life)
         decisions.load_spool(self.database)
         with self.database.lease() as db:
-            FLOW_MARKS.save(db, FlowMark(CONSOLIDATION, self.now))
+            FLOW_FINISHES.save(db, FlowFinish(CONSOLIDATION, self.now))
             self._make_up_health(db)
             for alarm in decisions.latest(db, None, flagged_only=True):
                 if self.rng.random() < MARKED_SHARE:

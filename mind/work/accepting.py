@@ -16,6 +16,7 @@ from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.settings.config import Project
 from storage.tables.work import Staleness, Work
+from storage.text import cut
 from world.git import GitError, git, identity
 from world.workspaces.bench import ConflictError
 from world.workspaces.trunk import Trunk
@@ -108,7 +109,7 @@ def _refusing(pieces: list[Work], head: str = "", after: Sequence[Work] = ()) ->
     try:
         yield
     except ConflictError as error:
-        others = f", with work {listed([str(work.id) for work in after])} merged before it" * bool(after)
+        others = f", with work {listed([str(work.id) for work in after])} merged before it" if after else ""
         message = f"Nothing was changed, because {error}{others}.{where}"
         raise UnfitError(message, "conflict", head, f"{str(error)[0].upper()}{str(error)[1:]}.") from None
     except GitError as error:
@@ -171,7 +172,7 @@ def judge(
         ending = "times out" if merged.result == "timed-out" else "fails"
         problem = f"the check {ending} on the merged result, and {state} on {merge.branch}.{names}"
         problem += _end_of(life, merged.output)
-        kind, output = "check", merged.output[-4000:]
+        kind, output = "check", cut(merged.output, 4000, keep="end")
     if anyway:
         return f"Warning: {problem}"
     message = f"Nothing was changed, because {problem}\nTo go ahead even so: `{merge.command} --anyway`"
@@ -187,5 +188,5 @@ def _end_of(life: Life, output: str) -> str:
     earlier = [line for line in lines[:-SHOWN_LINES] if re.match(r"\W*(?:not ok|FAIL|ERROR)", line)][
         :SHOWN_LINES
     ]
-    shown = [*earlier, *["..."] * (len(lines) > SHOWN_LINES), *lines[-SHOWN_LINES:]]
+    shown = [*earlier, *(["..."] if len(lines) > SHOWN_LINES else []), *lines[-SHOWN_LINES:]]
     return f" All its output is in {log}." + "".join(f"\n    {line}" for line in shown)

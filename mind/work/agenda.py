@@ -17,6 +17,7 @@ from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
+from storage.text import cut
 from world.workspaces import commits
 
 MAX_TEXT_CHARACTERS = 8000
@@ -53,15 +54,15 @@ def add(
             raise IntrusiveError(
                 f"There is no agenda item {after} to come after. See `intrusive agenda list --all`."
             )
-        if twin := _open_twin(life, db, text, project):
-            return twin
+        if duplicate := _open_duplicate(life, db, text, project):
+            return duplicate
         item = enter(life, db, text, project)
         item.priority, item.expires_at, item.after = priority, life.now() + lasts if lasts else None, after
         return AGENDA.save(db, item)
 
 
-def _open_twin(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem | None:
-    """A finding is followed up once, however often that is asked for."""
+def _open_duplicate(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem | None:
+    """The open item that already follows up the same finding, if there is one."""
     if _AS_DATA not in text:
         return None
     wanted = ("open", _checked(text), project)
@@ -79,11 +80,10 @@ def from_finding(life: Life, session_id: int, words: str = "") -> tuple[str, str
         session = SESSIONS.get(db, session_id)
     if session is None or not (session.has_result and (said := session.summary.strip())):
         raise IntrusiveError(f"Session {session_id} said nothing to act on. `intrusive history` lists them.")
-    cut = f" (the first {QUOTED_CHARACTERS:,} of {len(said):,} characters)" * (len(said) > QUOTED_CHARACTERS)
     return (
         f"{words.strip() or f'Follow up on the finding of session {session_id}.'}\n\n"
-        f"What you said in session {session_id}{cut}{_AS_DATA}"
-        f"{json.dumps(said[:QUOTED_CHARACTERS], ensure_ascii=False)}"
+        f"What you said in session {session_id}{_AS_DATA}"
+        f"{json.dumps(cut(said, QUOTED_CHARACTERS), ensure_ascii=False)}"
     ), session.project
 
 
@@ -94,7 +94,7 @@ def amend(db: Connection, item_id: int, words: str) -> None:
 
 
 def propose(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem:
-    """Only the human gives instructions, so what the agent writes waits in review."""
+    """Adds the agent's suggestion as a proposal in the review queue, since only the human gives instructions."""
     text = _checked(text)
     if same := next(
         (item for item in live_items(db, life.now()) if (item.text, item.project) == (text, project)), None
@@ -104,7 +104,7 @@ def propose(life: Life, db: Connection, text: str, project: str | None) -> Agend
         db, AgendaItem(AGENDA.next_id(db), text, "agent", life.now(), "proposed", "low", project)
     )
     proposal = Review(
-        REVIEWS.next_id(db), "agenda", life.now(), text[:200], thought=item.thought, detail=text
+        REVIEWS.next_id(db), "agenda", life.now(), cut(text, 200), thought=item.thought, detail=text
     )
     proposal.agenda_item = item.id
     REVIEWS.save(db, proposal)
@@ -139,7 +139,9 @@ def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
             break
         if review and review.status == "rejected":
             if review.id not in rejected:
-                setbacks.append((session, f"you rejected it{f': {review.reason}' * bool(review.reason)}"))
+                setbacks.append(
+                    (session, f"you rejected it: {review.reason}" if review.reason else "you rejected it")
+                )
             rejected.add(review.id)
         # An empty try no longer counts once a later one has brought work.
         elif session.status in ("nothing", "blocked", "timed-out") and not rejected:
@@ -148,7 +150,7 @@ def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
 
 
 def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
-    """The question waits in review, and the item with it."""
+    """Parks an item after repeated setbacks, and asks the human about it in the review queue."""
     item = AGENDA.get(db, item_id)
     if (
         item is None
@@ -163,7 +165,7 @@ def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
         "What should it do differently? Answer with revise, accept to try again as it is, or reject to drop it."
     )
     REVIEWS.insert(
-        db, Review(REVIEWS.next_id(db), "agenda", life.now(), item.text[:200], last.id, detail=question)
+        db, Review(REVIEWS.next_id(db), "agenda", life.now(), cut(item.text, 200), last.id, detail=question)
     )
     item.status = "parked"
     AGENDA.save(db, item)
@@ -219,7 +221,7 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
 
 
 def unpushed_tip(life: Life, item_id: int, project: str) -> str | None:
-    """Of the latest accepted work on that item or the one before it, while the remote base lacks that work."""
+    """The tip of the last accepted work on that item or its predecessor, if the remote base still lacks it."""
     with life.database.lease() as db:
         after = item.after if (item := AGENDA.get(db, item_id)) else None
         before = [s.work for key in filter(None, (after, item_id)) for s in sessions.on_agenda_item(db, key)]

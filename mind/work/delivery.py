@@ -27,9 +27,9 @@ def publish(life: Life, item_id: int) -> str:
                 raise IntrusiveError(
                     f"Item {item_id} is not a change to a project, so there is nothing to publish."
                 )
-            foundations = lineage.foundations_of(db, work)
+            parents = lineage.parents_of(db, work)
         try:
-            said = _publish(life, work, foundations)
+            said = _publish(life, work, parents)
         except IntrusiveError as error:
             raise IntrusiveError(mask_secrets(f"Work {item_id} was not published: {error}")) from None
         change_work(life.database, item_id, delivery_problem="")
@@ -56,11 +56,11 @@ def deliver_unasked(life: Life, work_id: int) -> str:
         raise
 
 
-def _publish(life: Life, work: Work, foundations: lineage.Foundations) -> str:
+def _publish(life: Life, work: Work, parents: lineage.Parents) -> str:
     trunk, branch = lineage.trunk_of(life, work.project), str(work.branch)
     _require_no_secret(work)
     remote, target = trunk.destination(work.started_on)
-    base = _branch_under(foundations) or target
+    base = _branch_under(parents) or target
     _require_nothing_of_the_users(life, trunk, work)
     pushing.push(trunk, remote, branch, work.tip, work.published)
     # Noted ahead, so that the next sync finishes what a kill cuts short.
@@ -85,14 +85,14 @@ def _require_no_secret(work: Work) -> None:
             raise IntrusiveError(f"work with a `secret` warning never is. {warning['text']}")
 
 
-def _branch_under(foundations: lineage.Foundations) -> str | None:
+def _branch_under(parents: lineage.Parents) -> str | None:
     """A stacked pull request goes into the branch of the waiting work that it builds on."""
-    for other in foundations.rejected:
+    for other in parents.rejected:
         raise IntrusiveError(f"it builds on work {other.id}, which was turned down.")
-    for other in foundations.waiting:
+    for other in parents.waiting:
         if other.published != other.tip:
             raise IntrusiveError(f"it builds on work {other.id}. Publish that first.")
-    top = max(foundations.waiting, key=lambda other: len(other.builds_on), default=None)
+    top = max(parents.waiting, key=lambda other: len(other.builds_on), default=None)
     return top.branch if top else None
 
 
@@ -116,11 +116,8 @@ def _require_nothing_of_the_users(life: Life, trunk: Trunk, work: Work) -> None:
 def _body(life: Life, work: Work) -> str:
     with life.database.lease() as db:
         session = verdicts.last_session(db, work.id)
-    evidence = [
-        f"Check: {work.check}",
-        *[f"Proof: {work.evidence.proof}"] * bool(work.evidence.proof),
-        *work.findings,
-    ]
+    proof = [f"Proof: {work.evidence.proof}"] if work.evidence.proof else []
+    evidence = [f"Check: {work.check}", *proof, *work.findings]
     sections = {
         "Evidence": "\n".join(evidence),
         "Warnings": "\n".join(f"{warning['kind']}: {warning['text']}" for warning in work.evidence.warnings),

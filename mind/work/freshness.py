@@ -12,7 +12,7 @@ from world.git import GitError, is_ancestor
 from world.workspaces import commits
 from world.workspaces.trunk import Trunk
 
-TWINS_TO_TRY = 10
+DUPLICATES_TO_TRY = 10
 
 
 def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
@@ -24,14 +24,16 @@ def has_landed(life: Life, work: Work, *elsewhere: str) -> bool:
         here = [begun_for] if begun_for else [trunk.local_head(), trunk.head()]
         heads = dict.fromkeys(filter(None, [*here, *elsewhere]))
         if work.changes and any(commits.holds(trunk.project, h, str(work.base), work.tip) for h in heads):
-            return any(is_ancestor(trunk.project, work.tip, h) for h in heads) or not _is_a_twin(life, work)
+            return any(is_ancestor(trunk.project, work.tip, h) for h in heads) or not _is_a_duplicate(
+                life, work
+            )
     return False
 
 
-def _is_a_twin(life: Life, work: Work) -> bool:
-    """Whether the project has the change because other work, which does not build on this, made it too."""
+def _is_a_duplicate(life: Life, work: Work) -> bool:
+    """Whether the project has the change only because other, independent work made it too."""
     with life.database.lease() as db:
-        others = last_accepted(db, work.project, TWINS_TO_TRY)
+        others = last_accepted(db, work.project, DUPLICATES_TO_TRY)
     project, base = str(work.project), str(work.base)
     for other in others:
         with suppress(GitError):  # Git may have pruned the commits of work that was squashed.
@@ -45,12 +47,10 @@ def _is_a_twin(life: Life, work: Work) -> bool:
 
 
 def look_over(life: Life) -> list[str]:
-    """Tries each waiting piece on its base as that is now. Returns a line for each that no longer fits."""
+    """Tries each piece of waiting work on the head of its target. Returns a line for each that no longer fits."""
     with life.database.lease() as db:
         waiting = [
-            (work, lineage.foundations_of(db, work))
-            for work in waiting_work(db)
-            if work.project and work.changes
+            (work, lineage.parents_of(db, work)) for work in waiting_work(db) if work.project and work.changes
         ]
     said = []
     # Work on top of other work is tried once that has been decided.
@@ -61,7 +61,8 @@ def look_over(life: Life) -> list[str]:
             try_merge(life, work, head)
             _note(life, work, head, None)
         except UnfitError as error:
-            said += [f"Work {work.id}: {error.detail}"] * hand_back(life, work, error)
+            if hand_back(life, work, error):
+                said.append(f"Work {work.id}: {error.detail}")
         except IntrusiveError as error:
             said.append(mask_secrets(f"Work {work.id} could not be tried: {error}"))
     return said
@@ -74,7 +75,7 @@ def _moved_base(life: Life, work: Work) -> str | None:
 
 
 def _is_its_base(trunk: Trunk, work: Work, head: str) -> bool:
-    """Whether that commit is one to move the work to."""
+    """Whether `head` is a commit that the work should be brought up to."""
     # With no work.base, a branch that the user merely has checked out is not.
     if head == work.base or not (trunk.name or work.started_on in (None, trunk.checked_out())):
         return False
@@ -85,7 +86,7 @@ def _is_its_base(trunk: Trunk, work: Work, head: str) -> bool:
 
 
 def hand_back(life: Life, work: Work, error: UnfitError) -> bool:
-    """Whether the agent will be given it. Work that never passed is not stale, and has its own turns."""
+    """Flags the work as stale, for the agent to refresh, and returns whether it did. Failing work is left alone."""
     trunk = lineage.trunk_of(life, work.project)
     if error.kind is None or error.head != trunk.head() or not _is_its_base(trunk, work, error.head):
         return False

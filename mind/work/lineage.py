@@ -11,8 +11,8 @@ from world.workspaces.trunk import Trunk
 
 
 @dataclass(frozen=True)
-class Foundations:
-    """The work that a piece builds on, by what has become of it."""
+class Parents:
+    """The work that a piece builds on, grouped by status."""
 
     waiting: list[Work]
     # Also what was withdrawn or reverted.
@@ -26,13 +26,13 @@ def trunk_of(life: Life, project: str | None) -> Trunk:
 
 
 def advanced_base(trunk: Trunk, base: str, tip: str) -> str:
-    """What the work has merged from the trunk is not its own."""
+    """The base, moved up to the last commit of the target that the work has merged."""
     shared = git(trunk.project, "merge-base", trunk.head(), tip, or_exit=1)
     return shared if shared not in ("", base, tip) and is_ancestor(trunk.project, base, shared) else base
 
 
 def trace(life: Life, work: Work, known: Work | None) -> None:
-    """Notes the work's own commits, and whose else it holds."""
+    """Sets the work's own commits, and the other work whose commits it contains."""
     trunk = trunk_of(life, work.project)
     with life.database.lease() as db:
         others = [other for other in not_accepted(db) if other.branch and other.folder != work.folder]
@@ -48,12 +48,12 @@ def trace(life: Life, work: Work, known: Work | None) -> None:
     work.builds_on = [other.id for other in others if not unmerged.isdisjoint(other.commits)]
 
 
-def foundations_of(db: Connection, work: Work) -> Foundations:
+def parents_of(db: Connection, work: Work) -> Parents:
     statuses = (
         {item.id: item.status for item in REVIEWS.with_keys(db, work.builds_on)} if work.builds_on else {}
     )
     others = WORK.with_keys(db, list(statuses)) if statuses else []
-    return Foundations(
+    return Parents(
         waiting=[other for other in others if statuses[other.id] == "pending"],
         rejected=[other for other in others if statuses[other.id] not in ("pending", "accepted")],
         accepted=[other for other in others if statuses[other.id] == "accepted"],
@@ -61,9 +61,9 @@ def foundations_of(db: Connection, work: Work) -> Foundations:
 
 
 def flag_work_on_rejected_parents(db: Connection) -> None:
-    """After any change to the queue. A stack is rebuilt from the bottom, so each piece waits for those under it."""
+    """Call it after any change to the queue. A stack is rebuilt from the bottom, one piece at a time."""
     waiting = waiting_work(db)
-    under = {work.id: foundations_of(db, work) for work in waiting}
+    under = {work.id: parents_of(db, work) for work in waiting}
     for work in waiting:
         rejected = under[work.id].rejected
         # Of two that have merged each other, the older goes first.

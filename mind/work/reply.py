@@ -19,7 +19,7 @@ class Reply:
     lines: dict[str, list[str]]
 
     def says(self, label: str) -> str | None:
-        """Its last word on that."""
+        """The last line with that label."""
         text = self.lines.get(label, [""])[-1]
         return None if re.fullmatch(_NOTHING, text) else text
 
@@ -32,16 +32,18 @@ class Reply:
 
     @property
     def question(self) -> str | None:
-        """All of them, whole."""
+        """Every question in the reply, joined."""
         return "\n\n".join(dict.fromkeys(self.all_under("question"))) or None
 
     @property
     def as_message(self) -> str:
-        """For the human to read. What it wants remembered or proposed has gone to memory and to review."""
+        """The reply for the human to read, without its `Remember:` and `Loose end:` lines."""
         left, title = self.says("unfinished"), self.says("title")
         # With a full stop, as a list shows all of it on one line.
+        if title and self.prose and title[-1] not in ".!?":
+            title += "."
         parts = [
-            title and f"{title}{'.' * (bool(self.prose) and title[-1] not in '.!?')}",
+            title,
             self.prose,
             left and f"Still to do: {left}",
             self.question,
@@ -76,7 +78,7 @@ def read_reply(text: str) -> Reply:
 
 
 def _labels_in(text: str) -> list[re.Match[str]]:
-    """Not those in quoted code, such as a `title:` in YAML. A fence around labelled lines alone quotes nothing."""
+    """The labels outside quoted code, such as a `title:` in YAML. A fence with only labelled lines is not code."""
 
     def blanked(fence: re.Match[str]) -> str:
         is_code = not all(_LABEL.match(line) for line in fence[1].splitlines() if line.strip())

@@ -36,7 +36,7 @@ def revert(
 
 
 def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress) -> Merge:
-    """It reverses the work's diff, so it does not matter whether that was merged, rebased or squashed."""
+    """Reverses the work's diff on a bench, which works whether it was merged, rebased or squashed."""
     trunk, project = trunk_of(life, work.project), life.config.project(work.project)
     trunk.fetch()
     merge = Merge.onto(trunk, [], f"intrusive review revert {work.id}")

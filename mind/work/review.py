@@ -34,18 +34,18 @@ def _require_as_shown(life: Life, work: Work, shown_tip: str | None) -> None:
         )
 
 
-def _require_foundations(life: Life, work: Work, together: set[int]) -> None:
-    """Not even `anyway` lets one piece of work carry another in."""
+def _require_parents(life: Life, work: Work, together: set[int]) -> None:
+    """Refuses work whose parents are rejected, or are waiting and not accepted with it, even with `anyway`."""
     with life.database.lease() as db:
-        foundations = lineage.foundations_of(db, work)
-        turned_down = [verdicts.find(db, other.id) for other in foundations.rejected]
+        parents = lineage.parents_of(db, work)
+        turned_down = [verdicts.find(db, other.id) for other in parents.rejected]
     for other in turned_down:
-        both = f" To have both: `intrusive review restore {other.id}`" * other.can_be_restored
+        both = f" To have both: `intrusive review restore {other.id}`" if other.can_be_restored else ""
         raise IntrusiveError(
             f"Nothing was changed, because work {work.id} builds on work {other.id}, which was turned down. The next "
             f"night session rebuilds it without that.{both}"
         )
-    if missing := [other.id for other in foundations.waiting if other.id not in together]:
+    if missing := [other.id for other in parents.waiting if other.id not in together]:
         raise IntrusiveError(
             f"Nothing was changed, because work {work.id} builds on work {', '.join(map(str, missing))}, which still "
             "waits. To take them together: "
@@ -89,7 +89,7 @@ def accept(
         to_merge = [work for work in on_projects if work not in landed]
         for work in (work for work in pieces.values() if work not in landed):
             _require_as_shown(life, work, (shown_tips or {}).get(work.id))
-            _require_foundations(life, work, set(items))
+            _require_parents(life, work, set(items))
             if not anyway:
                 _require_its_check(life, work)
             work.evidence = replace(work.evidence, warnings=with_leaks(work))
@@ -128,7 +128,7 @@ def _merge(
 
 
 def accept_work(life: Life, item: Review, work: Work) -> str:
-    """For work that is in place. Returns what the human should know of it."""
+    """Records the acceptance of work that is already merged. Returns what the human should know of it."""
     with life.database.lease() as db:
         verdicts.accept(life, db, item, work)
     Path(life.home.path("shown", str(work.id))).unlink(missing_ok=True)
@@ -144,10 +144,10 @@ def _cautions(work: Work) -> list[str]:
         for warning in work.evidence.warnings
         if warning["kind"] in ("secret", "weakened-tests")
     ]
-    if work.check in ("failed", "already-failing"):
-        warnings.append(
-            "Its own check failed" + ", as it did before the work" * (work.check != "failed") + "."
-        )
+    if work.check == "failed":
+        warnings.append("Its own check failed.")
+    if work.check == "already-failing":
+        warnings.append("Its own check failed, as it did before the work.")
     if work.check == "inconclusive":
         warnings.append("Its check was inconclusive, so nothing shows that it works.")
     return [f"Warning for work {work.id}: {text}" for text in warnings]
@@ -190,7 +190,7 @@ def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str
         said = [
             f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
             muted,
-            f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." * bool(on_top),
+            f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." if on_top else "",
             f"Its pull request is left for you to close: {work.url}" if work and work.url else "",
             workspaces.release(life, item.folder),
         ]

@@ -16,7 +16,7 @@ YOU = "you"
 
 def revise(life: Life, item_id: int, text: str) -> str:
     if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
-        limit = f", in at most {MAX_TEXT_CHARACTERS:,} characters" * bool(text.strip())
+        limit = f", in at most {MAX_TEXT_CHARACTERS:,} characters" if text.strip() else ""
         raise IntrusiveError(f"Say what should change{limit}.")
     with lock(life.home, "review"), life.database.lease() as db:
         item, work = verdicts.decidable(db, item_id, "pending"), WORK.get(db, item_id)
@@ -31,7 +31,7 @@ def revise(life: Life, item_id: int, text: str) -> str:
         return "Noted. In a home of your own the next session would take it up, but none runs in a demo."
     if not host_named(life.config.project(work.project).agent.host).starts_agent:
         return "Noted. It waits until you name an agent, as agent.host starts none."
-    if checkout := workspaces.in_the_humans_hands(work):
+    if checkout := workspaces.users_checkout_of(work):
         return f"Noted. It waits until {checkout} is on another branch than {work.branch}."
     return "The next session takes it up, ahead of other work. `intrusive run night` does so at once."
 

@@ -12,6 +12,7 @@ from storage.secrets.masking import mask_secrets
 from storage.tables import remarks, sessions
 from storage.tables.remarks import Remark
 from storage.tables.work import WORK, Work, change_work, waiting_work
+from storage.text import cut
 from world import github
 from world.git import git, is_ancestor
 from world.workspaces import commits, pushing
@@ -24,7 +25,7 @@ class Synced:
 
 
 def sync(life: Life) -> Synced:
-    """One piece's trouble holds up no other, and whatever could not be read is read the next time."""
+    """Reads what happened to each piece of waiting work. An error in one does not stop the others."""
     with life.database.lease() as db:
         busy = {session.work for session in sessions.unfinished(db)}
         waiting = [work for work in waiting_work(db) if work.project and work.changes and work.id not in busy]
@@ -55,7 +56,7 @@ def _read_back(life: Life, work_id: int) -> list[str]:
         if (work := WORK.get(db, work_id)) is None or verdicts.find(db, work_id).status != "pending":
             return []
         known = {remark.source for remark in remarks.on_work(db, work.id) if remark.source}
-        under = lineage.foundations_of(db, work)
+        under = lineage.parents_of(db, work)
     request = github.read(work.url, known) if work.url else None
     is_stacked = request is not None and request.base.startswith("intrusive/")
     if request and request.state == "open":
@@ -89,7 +90,7 @@ def _head_on_the_remote(life: Life, work: Work) -> str | None:
 
 
 def _hand_back_if_a_squash_is_in_the_way(life: Life, work: Work) -> list[str]:
-    """Its own diff may fit, but a forge merges by history, which still holds the commits that were squashed."""
+    """Flags work as stale if its parent was squashed, since a forge would merge the parent's commits again."""
     project, trunk = str(work.project), lineage.trunk_of(life, work.project)
     if work.stale or not trunk.name or is_ancestor(project, str(work.base), head := trunk.head()):
         return []
@@ -117,7 +118,8 @@ def _decide(life: Life, work: Work, state: str) -> list[str]:
         else:
             unpublished = (
                 f" Its latest revision, {work.tip[:10]}, was never pushed, and is not part of that."
-                * (work.published not in (None, work.tip) and not _has_landed(life, work))
+                if work.published not in (None, work.tip) and not _has_landed(life, work)
+                else ""
             )
             said = [
                 f"Work {work.id} is accepted, as it was merged.{unpublished}",
@@ -128,11 +130,11 @@ def _decide(life: Life, work: Work, state: str) -> list[str]:
 
 
 def _carry_over_instructions(life: Life, work: Work) -> list[str]:
-    """What the human asked for is still wanted when the work was merged before a session took it up."""
+    """Puts instructions on the agenda if the work was merged before a session took them up."""
     with life.database.lease() as db:
         waiting = [r for r in remarks.on_work(db, work.id) if r.kind == "instruction" and not r.session]
     texts = [
-        f"After the merged work {json.dumps(work.title)}: {r.text}"[: agenda.MAX_TEXT_CHARACTERS]
+        cut(f"After the merged work {json.dumps(work.title)}: {r.text}", agenda.MAX_TEXT_CHARACTERS)
         for r in waiting
         if r.author == revising.YOU
     ]

@@ -14,7 +14,7 @@ def derived_from(task: str, kind: str, recent_subjects: list[str]) -> str:
     def is_usual(pattern: str) -> bool:
         return 2 * sum(bool(re.match(pattern, subject)) for subject in recent_subjects) > len(recent_subjects)
 
-    # A first word with a capital or a mark inside is a name, and stays as it is.
+    # A first word with a capital or punctuation inside is a name, and stays as it is.
     if re.match(r"[A-Za-z][a-z]*(?: |$)", sentence):
         # One commit is too few to call a habit.
         is_lower = is_usual(_CONVENTIONAL) or (len(recent_subjects) > 2 and is_usual("[a-z]"))

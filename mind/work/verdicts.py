@@ -28,7 +28,7 @@ def last_session(db: Connection, item_id: int) -> Session | None:
 
 
 def decidable(db: Connection, item_id: int, expected: Status, *, or_unused_grant: bool = False) -> Review:
-    """For the holder of the review lock."""
+    """The item, if it has that status and no session is working on it. Call it with the review lock held."""
     item = find(db, item_id)
     if item.status != expected and not (or_unused_grant and item.is_unused_grant):
         advice = f" `intrusive review restore {item_id}` brings it back." if item.status == "rejected" else ""
@@ -77,7 +77,7 @@ def restore(life: Life, db: Connection, item: Review) -> None:
 
 
 def revert(life: Life, db: Connection, item: Review, work: Work, reason: str) -> None:
-    """It ends as if the work had been rejected."""
+    """Records a revert, with the same effects as a rejection."""
     trust.undo(
         life, db, _categories(item, work), _gain(work), f"the acceptance of work {item.id} was taken back"
     )
@@ -95,8 +95,10 @@ def _gain(work: Work) -> float:
 
 
 def _categories(item: Review, work: Work | None) -> list[str]:
-    """A question alone earns nothing, and costs nothing."""
-    return [] if work and not work.changes else [trust.WORK] * (item.kind == "work") + item.permissions
+    """The categories of trust that a verdict on the item moves. None for a question with no diff."""
+    if work and not work.changes:
+        return []
+    return [trust.WORK, *item.permissions] if item.kind == "work" else item.permissions
 
 
 def _decide(life: Life, db: Connection, item: Review, status: Status, reason: str = "") -> None:
@@ -128,7 +130,7 @@ def _remember(life: Life, db: Connection, item: Review) -> None:
 
 
 def _correct_memory(life: Life, db: Connection, item: Review) -> None:
-    """After a verdict was taken back."""
+    """Drops what was learned from a verdict that has been taken back."""
     remembering.drop_reversed_verdicts(life, db)
     if session := _session_of(db, item):
         procedures.relearn(life, db, remembering.thread_of(session.project, item.thought))

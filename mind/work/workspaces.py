@@ -41,8 +41,8 @@ def of(life: Life, place: Session | Work) -> Workspace:
     return Scratch(place.folder)
 
 
-def in_the_humans_hands(place: Session | Work) -> str | None:
-    """The checkout in which they have its branch. No session goes on with it meanwhile."""
+def users_checkout_of(place: Session | Work) -> str | None:
+    """The path of the user's checkout of its branch, if there is one. No session works on it meanwhile."""
     if place.project and place.branch and place.folder:
         with suppress(GitError):  # A session says what is wrong with the project.
             return checked_out_elsewhere(place.project, place.branch, place.folder)
@@ -71,13 +71,16 @@ def release(life: Life, folder: str | None, *, deletes_rebuildable: bool = False
             unsaved = workspace.discard(last.tip, for_good=bool(work) and work[-1].status == "rejected")
     except (GitError, OSError) as error:
         return f"{folder} was left as it is: {error}"
-    said = [
-        f"{folder} holds files that are in no commit, so they are still there: {listed(unsaved)}."
-        * bool(unsaved),
-        f"Later commits on {last.branch} were not part of the work, and are still on that branch."
-        * has_moved_on,
-    ]
-    return " ".join(filter(None, said))
+    said = []
+    if unsaved:
+        said.append(
+            f"{folder} holds files that are in no commit, so they are still there: {listed(unsaved)}."
+        )
+    if has_moved_on:
+        said.append(
+            f"Later commits on {last.branch} were not part of the work, and are still on that branch."
+        )
+    return " ".join(said)
 
 
 def expire_rejected(life: Life) -> None:

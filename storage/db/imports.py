@@ -58,7 +58,7 @@ def _last_session_at(db: Connection) -> datetime | None:
     return next(iter(_values(db, "SELECT created_at FROM sessions ORDER BY id DESC LIMIT 1")), None)
 
 
-def mark_imported(db: Connection, digests: list[str]) -> None:
+def record_imported(db: Connection, digests: list[str]) -> None:
     query(db, "INSERT INTO imported SELECT unnest(from_json(?, '[\"VARCHAR\"]'))", digests)
 
 

@@ -35,7 +35,7 @@ from storage.tables.work import Work
 DRAFT, PRESENT = "intrusive", "present"
 _BATCH = 20_000
 # These fill by themselves when a new home is merely looked at.
-_INCIDENTAL = {"days", "plan", "heartbeats", "flow_marks", "incidents", "outbox"}
+_INCIDENTAL = {"days", "plan", "heartbeats", "flow_finishes", "incidents", "outbox"}
 _RECORDS = {
     "adaptations": Adaptation,
     "agenda": AgendaItem,

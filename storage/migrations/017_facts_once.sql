@@ -64,6 +64,8 @@ UPDATE reviews SET title = w.title FROM shown w WHERE w.id = reviews.id;
 UPDATE reviews SET thought = nullif(reviews.thought, s.thought), agenda_item = nullif(reviews.agenda_item, s.agenda_item)
 FROM sessions s WHERE s.id = reviews.session;
 
+ALTER TABLE flow_marks RENAME TO flow_finishes;
+
 DROP TABLE shown;
 DROP TABLE left_by;
 

@@ -1,4 +1,4 @@
-"""What was forgotten, as digests: enough to know the words again, and not to read them."""
+"""Digests of forgotten text, which can recognise the words but not give them back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

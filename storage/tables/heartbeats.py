@@ -1,4 +1,4 @@
-"""Evidence of life: the light and the machine's readings over time, and when each nightly flow last finished."""
+"""The light and the machine's readings over time, and when each nightly flow last finished."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from storage.db.database import Connection
 from storage.db.table import Table
 
 HEARTBEAT_EVERY = timedelta(minutes=5)
-# The flows that leave a mark.
+# The flows whose last finish is recorded.
 CONSOLIDATION, EVOLUTION = "consolidation", "evolution"
 
 
@@ -22,13 +22,13 @@ class Heartbeat:
 
 
 @dataclass(frozen=True)
-class FlowMark:
+class FlowFinish:
     flow: str
     finished_at: datetime
 
 
 HEARTBEATS = Table("heartbeats", Heartbeat)
-FLOW_MARKS = Table("flow_marks", FlowMark)
+FLOW_FINISHES = Table("flow_finishes", FlowFinish)
 
 
 def between(db: Connection, after: datetime, until: datetime) -> list[Heartbeat]:

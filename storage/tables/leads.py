@@ -37,7 +37,7 @@ class Lead:
 
     @property
     def is_red_base(self) -> bool:
-        """A failure in a report from elsewhere may be an old one."""
+        """Whether it is a failure of the project's check. One from an outside report may be old, and does not count."""
         return (self.kind, self.source) == ("failing-check", CHECK)
 
     @property
@@ -81,7 +81,7 @@ LEADS, SURVEYS = Table("leads", Lead), Table("surveys", Survey)
 
 
 def of_project(db: Connection, project: str) -> list[Lead]:
-    """Those that are gone too."""
+    """Every lead of the project, including those that are gone."""
     return LEADS.select(db, "WHERE project = ? ORDER BY id", project)
 
 
@@ -95,7 +95,7 @@ def of_agenda_item(db: Connection, item: int) -> Lead | None:
 
 
 def replace_all(db: Connection, changed: list[Lead]) -> None:
-    """A first survey may find thousands, which one statement each would take seconds to write."""
+    """Writes them in one statement, since a first survey may find thousands."""
     if changed:
         ids = [lead.id for lead in changed]
         query(db, "DELETE FROM leads WHERE id IN (SELECT unnest(?::JSON::INTEGER[]))", ids)

@@ -36,7 +36,7 @@ def recent_draws(db: Connection, slot: Slot, project: str | None, limit: int) ->
 
 
 def rejections_since(db: Connection, project: str | None, moment: datetime) -> dict[str, int]:
-    """By thought, its work in that project or in none, if the last verdict on it was a rejection since then."""
+    """For each thought whose latest verdict since then was a rejection, the id of that work."""
     sql = """SELECT thought, id, status FROM full_reviews JOIN full_work USING (id)
              WHERE decided_at > ? AND status IN ('accepted', 'rejected', 'reverted') AND agenda_item IS NULL
              AND (project IS NULL OR project = ?) ORDER BY decided_at, id"""

@@ -61,7 +61,7 @@ def decided(search: Search) -> Where:
 
 
 def granted_requests(db: Connection) -> list[Review]:
-    """Those that still wait for their session."""
+    """The accepted requests that no session has used yet."""
     return REVIEWS.select(
         db, "WHERE kind = 'request' AND status = 'accepted' AND NOT settled ORDER BY decided_at"
     )

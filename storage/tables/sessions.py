@@ -225,7 +225,7 @@ def on_work(db: Connection, work: int) -> list[Session]:
 
 
 def credit_with(db: Connection, work: int, folder: str) -> None:
-    """The sessions that led up to a piece of work without leaving any."""
+    """Links the earlier sessions in that folder, which left no work, to the work."""
     query(db, "UPDATE sessions SET work = ? WHERE folder = ? AND work IS NULL", work, folder)
 
 
@@ -240,7 +240,7 @@ def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Sessi
 
 
 def last_in_project(db: Connection, project: str | None, limit: int, after_id: int) -> list[Session]:
-    """Those that ran to an end of their own, newest first."""
+    """The project's sessions that were neither skipped nor interrupted, newest first."""
     clause = """WHERE dispatched AND project IS NOT DISTINCT FROM ? AND id > ?
                 AND status NOT IN ('running', 'skipped', 'interrupted') ORDER BY id DESC LIMIT ?"""
     return SESSIONS.select(db, clause, project, after_id, limit)
@@ -301,7 +301,7 @@ def attempts(db: Connection) -> list[Attempt]:
 
 
 def last_attempt_at(db: Connection, session: Session) -> int | None:
-    """The session before this one on the same agenda item, or on the same thought if that one was cut short."""
+    """The id of the previous session on the same agenda item, or on the same thought if it was interrupted."""
     last = SESSIONS.first(
         db,
         "WHERE thought = ? AND id < ? AND status != 'skipped' ORDER BY id DESC",
@@ -312,7 +312,7 @@ def last_attempt_at(db: Connection, session: Session) -> int | None:
 
 
 def judgements_on(db: Connection, first_day: date, last_day: date) -> dict[int, Judgement]:
-    """By session."""
+    """The judgement of each session on those days, by session id."""
     sql = "SELECT id, result, verdict, verdict_reason FROM judged_sessions WHERE day BETWEEN ? AND ?"
     return {session: Judgement(*rest) for session, *rest in query(db, sql, first_day, last_day)}
 

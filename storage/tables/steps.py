@@ -46,7 +46,7 @@ def of_session(db: Connection, session: int) -> list[Step]:
 
 
 def check_output(db: Connection, session: int) -> str:
-    """Of the session's last check."""
+    """The output of the session's last check."""
     last = STEPS.first(db, "WHERE session = ? AND name = 'check' ORDER BY id DESC", session)
     return last.output if last else ""
 

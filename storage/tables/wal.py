@@ -7,6 +7,7 @@ from typing import Literal
 from storage.db.database import Connection
 from storage.db.table import Table, query
 from storage.secrets.masking import masked_start
+from storage.text import cut
 
 Kind = Literal["plan", "action", "observation", "outcome"]
 MAX_ENTRY_CHARACTERS = 2000
@@ -33,7 +34,7 @@ def write(db: Connection, at: datetime, session: int | None, kind: Kind, text: s
 
 def write_plan(db: Connection, at: datetime, session: int, text: str) -> None:
     """For text that was masked when it was stored. Compiling the patterns again would slow every `day`."""
-    WAL.insert(db, Entry(WAL.next_id(db), at, session, "plan", text[:MAX_ENTRY_CHARACTERS]))
+    WAL.insert(db, Entry(WAL.next_id(db), at, session, "plan", cut(text, MAX_ENTRY_CHARACTERS)))
 
 
 def search(db: Connection, words: str, session: int | None, limit: int) -> list[Entry]:

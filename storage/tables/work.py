@@ -99,7 +99,7 @@ def last_verdicts_on_own_choices(db: Connection, project: str | None, limit: int
 
 
 def change_work(database: Database, work_id: int, **changes: Any) -> None:
-    """In one lease, so that whatever else has changed in its row since it was read is kept."""
+    """Sets those fields of the stored row, and keeps whatever else has changed since the caller read it."""
     with database.lease() as db:
         if work := WORK.get(db, work_id):
             WORK.save(db, replace(work, **changes))

@@ -65,7 +65,7 @@ def _on_the_trunk(
     work, head = context.previous, trunk.head()
     assert work
     with context.life.database.lease() as db:
-        under = lineage.foundations_of(db, work)
+        under = lineage.parents_of(db, work)
     # A parent that was squashed would conflict with its own commits in this branch.
     squashed = [
         other

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from mind.evidence.examining import Examination
 from mind.life import Life
-from mind.session.choosing import commitments
+from mind.session.choosing import queued_choices
 from mind.session.context import SessionContext
 from mind.session.records import new_session
 from mind.session.results import Gathered, Surveyed
@@ -25,7 +25,7 @@ def may_draw_a_lead(life: Life, slot: Slot, planned_at: datetime | None) -> bool
     if not (life.config.work.projects and _aimed_thoughts(life, slot)) or read_pause(life.home).reason:
         return False
     with life.database.lease() as db:
-        return bool(planned_at) or not any(commitments(life, db, new_session(life, db, slot)))
+        return bool(planned_at) or not any(queued_choices(life, db, new_session(life, db, slot)))
 
 
 def scout(life: Life, slot: Slot, planned_at: datetime | None) -> None:

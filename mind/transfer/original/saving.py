@@ -7,7 +7,7 @@ from typing import Any
 
 from mind.transfer.original.intake import Intake
 from storage.db.database import Connection, Database
-from storage.db.imports import add_numbered, add_sessions, mark_imported
+from storage.db.imports import add_numbered, add_sessions, record_imported
 from storage.settings.draft import Draft
 from storage.tables import memories
 from storage.tables.agenda import AGENDA, AgendaItem
@@ -46,7 +46,7 @@ def save(intake: Intake, draft: Draft) -> None:
     entries = [(kind, *entry) for kind in intake.fresh for entry in _in_order(intake, kind)]
     for batch in _batches(entries):
         with database.lease() as db:
-            mark_imported(db, [digest for _, digest, _ in batch])
+            record_imported(db, [digest for _, digest, _ in batch])
             for kind, write in writers.items():
                 if records := [record for of_kind, _, record in batch if of_kind == kind and record]:
                     write(db, records)

@@ -10,7 +10,7 @@ from mind.day import mood
 from mind.day.odds import Factor, chances, read_odds
 from mind.day.thoughts import rut_multiplier, weigh_thoughts
 from mind.session import manual
-from mind.session.choosing import Choice, take_up
+from mind.session.choosing import Choice, apply_choice
 from mind.session.records import new_session
 from storage.errors import IntrusiveError
 from storage.settings.catalog import load_archetype
@@ -54,7 +54,7 @@ def test_why_shows_the_chances_that_the_draw_uses(live):
         session, drawn = new_session(life, db, "night"), Counter()
         for _ in range(1000):
             session.thought = None
-            take_up(life, db, session, Choice())
+            apply_choice(life, db, session, Choice())
             drawn[session.thought] += 1 / 1000
     assert read_odds(session.odds) == shown
     assert distance({odds.id: odds.chance for odds in shown}, drawn) < 0.08

@@ -228,7 +228,7 @@ def test_evolution_writes_no_file_and_no_table_but_its_own(live, home):
     evolve(life)
     assert {name for name, value in state().items() if value != before.get(name)} == {
         "adaptations",
-        "flow_marks",
+        "flow_finishes",
     }
 
 

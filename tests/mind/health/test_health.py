@@ -15,7 +15,7 @@ from mind.messages import deliver
 from mind.reports import pages
 from mind.runtime import pulse, upkeep
 from mind.runtime.briefing import send_if_missed
-from mind.runtime.pulse import take_pulse, watch_and_alert
+from mind.runtime.pulse import record_heartbeat, watch_and_alert
 from mind.session.sequence import hold_session
 from safety.installing.install import install, settings_path, uninstall
 from storage.guard import spool
@@ -207,7 +207,7 @@ def test_the_pulse_is_recorded_every_five_minutes(healthy, home, clock):
     life = healthy(schedule__pop_ins="off")
     install("claude", home)
     for _ in range(6):
-        take_pulse(life), stay_awake(home, clock, 1)
+        record_heartbeat(life), stay_awake(home, clock, 1)
     with life.database.lease() as db:
         assert [entry.light for entry in HEARTBEATS.select(db)] == ["green"] * 2
 

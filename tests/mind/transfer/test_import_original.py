@@ -312,7 +312,7 @@ def test_a_home_in_use_keeps_its_present(old, live, moved, monkeypatch):
 
 @pytest.mark.parametrize("survived", [0, 1, 4])
 def test_an_import_that_was_cut_short_finishes_next_time(move, moved, monkeypatch, survived):
-    marks, mark = iter(range(99)), saving.mark_imported
+    marks, mark = iter(range(99)), saving.record_imported
 
     def dying(db, digests):
         mark(db, digests)
@@ -321,7 +321,7 @@ def test_an_import_that_was_cut_short_finishes_next_time(move, moved, monkeypatc
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(saving, "BATCH", 6)
-        patch.setattr(saving, "mark_imported", dying)
+        patch.setattr(saving, "record_imported", dying)
         move()
     life = moved()
     assert [len(read(life, table.select)) for table in (sessions.SESSIONS, MEMORIES, wal.WAL, AGENDA)] == [
@@ -472,9 +472,9 @@ def test_no_odd_value_stops_the_import(old, move, data):
 
 
 def test_a_long_history_takes_few_leases(old, move, monkeypatch):
-    start, marks, mark = datetime(2024, 1, 1, tzinfo=UTC), [], saving.mark_imported
+    start, marks, mark = datetime(2024, 1, 1, tzinfo=UTC), [], saving.record_imported
     write(old, "history.json", [result((start + timedelta(hours=n)).isoformat()) for n in range(5000)])
-    monkeypatch.setattr(saving, "mark_imported", lambda db, digests: marks.append(mark(db, digests)))
+    monkeypatch.setattr(saving, "record_imported", lambda db, digests: marks.append(mark(db, digests)))
     assert (move().taken["sessions"], len(marks)) == (5000, 3)
 
 

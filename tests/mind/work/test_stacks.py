@@ -75,7 +75,7 @@ def test_what_was_rewritten_before_it_was_rejected_stays_out_too(stack, project)
     assert ever_added(project) == {"c"}
 
 
-def test_restoring_one_of_two_rejected_foundations_is_not_enough(stack):
+def test_restoring_one_of_two_rejected_parents_is_not_enough(stack):
     life = stack(*"abc")
     review.reject(life, 1, "")
     review.reject(life, 2, "")

@@ -24,7 +24,7 @@ class Other(NamedTuple):
 
 
 def other_work(life: Life, db: Connection, project: str | None, folder: str | None) -> list[Other]:
-    """What waits or was decided lately, newest first."""
+    """Work that is waiting or was decided lately, newest first."""
     works = {
         w.id: w
         for w in waiting_or_decided_since(db, project, life.now() - RECOVERABLE_FOR)
@@ -33,7 +33,7 @@ def other_work(life: Life, db: Connection, project: str | None, folder: str | No
     return [Other(review, works[review.id]) for review in reversed(REVIEWS.with_keys(db, list(works)))]
 
 
-def twins_of(life: Life, work: Work, changes: list[FileChange]) -> Iterator[str]:
+def duplicates_of(life: Life, work: Work, changes: list[FileChange]) -> Iterator[str]:
     """A sentence for each piece of waiting or rejected work that makes much the same change."""
     if not (work.project and (own := _changed_lines(changes))):
         return
@@ -50,7 +50,7 @@ def twins_of(life: Life, work: Work, changes: list[FileChange]) -> Iterator[str]
 
 
 def _changed_lines(changes: list[FileChange]) -> Lines:
-    """Without spacing, and without the name of a new file, which two tries seldom choose alike."""
+    """The changed lines without whitespace. A new file's name is left out, as two tries seldom choose the same."""
     lines = Lines()
     for change in changes:
         path = "" if change.status == "added" else change.old_path
