@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from safety.analysis import Analysis, analyse
-from safety.disk.baseline import Baseline, KnownChanges
+from safety.disk.baseline import Baseline
+from safety.disk.git import KnownChanges
 from safety.disk.places import LONGEST_PATH, Places
 from safety.effects.call_secrets import masked_subject
 from safety.effects.calls import WRAPPER_TOOL, ToolCall
@@ -118,7 +119,7 @@ def judge(
         if call.host_session and is_judged and not mandate
         else None
     )
-    context = Context(home, places, baseline, mandate, call.subject)
+    context = Context(home, places, baseline, mandate, call.subject, known_changes)
     analysis = analyse(call, context)
     if baseline:
         baseline.take_if_missing(known_changes, lambda: only_reads(analysis))

@@ -9,7 +9,15 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from safety.disk.git import NoAnswerError, answer_or_empty, index_bytes, status
+from safety.disk.git import (
+    MOST_PATHSPECS,
+    KnownChanges,
+    NoAnswerError,
+    answer_or_empty,
+    index_bytes,
+    literal_pathspecs,
+    status,
+)
 from safety.disk.places import is_within, repository_of, with_folders
 from storage.files import write_atomically
 from storage.home import Home
@@ -18,23 +26,17 @@ KEEP_SECONDS = 14 * 86400
 _CLOCK_SLACK_SECONDS = 1
 # About 3,000 files, which `git status` gets through in 10 ms.
 _QUICK_INDEX_BYTES = 250_000
-_MOST_PATHSPECS = 50
-
-# Gives all that may differ from a repository's last commit, or None if that is not known without asking git.
-KnownChanges = Callable[[str], list[str] | None]
 
 
 def _dirty_in(repository: str, known: list[str] | None) -> list[str]:
     """Of the known paths, git is asked only about the folders: an ignored one counts whole, and others file by file."""
-    listed = set(known or ())
-    outermost = [path for path in listed if os.path.dirname(path) not in listed]
-    folders = [path for path in outermost if os.path.isdir(path)]
-    if known is None or repository in folders or len(folders) > _MOST_PATHSPECS:
-        outermost, folders = [], [repository]
-    specs = [f":(literal){os.path.relpath(folder, repository)}" for folder in folders]
+    folders = [path for path in known or () if os.path.isdir(path)]
+    if known is None or len(folders) > MOST_PATHSPECS:
+        known, folders = [], [repository]
+    specs = literal_pathspecs(repository, folders)
     options = "--untracked-files=all", "--ignored=matching"
     changes = status(repository, repository, specs, *options) if specs else []
-    return [*set(outermost).difference(folders), *(change.path.rstrip("/") for change in changes)]
+    return [*set(known).difference(folders), *(change.path.rstrip("/") for change in changes)]
 
 
 class Baseline:

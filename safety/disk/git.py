@@ -1,13 +1,18 @@
 """Questions to git. None of them changes anything."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from safety.parse.marks import UNKNOWN
 
 GIT_TIMEOUT_SECONDS = 3.0
+# Git tries each against every entry of its index, so more would cost what they save.
+MOST_PATHSPECS = 50
+
+# Gives the outermost paths that may differ from a repository's last commit, or None if only git could tell.
+KnownChanges = Callable[[str], list[str] | None]
 
 
 class NoAnswerError(Exception):
@@ -55,6 +60,10 @@ def status(repository: str, folder: str, pathspecs: Sequence[str], *options: str
     """Pathspecs are relative to `folder`. The paths that come back are absolute."""
     lines = ask_git(folder, "status", "--porcelain", "-z", "--no-renames", *options, "--", *pathspecs)
     return [Change(line[:2], f"{repository}/{line[3:]}") for line in lines.split("\0") if line]
+
+
+def literal_pathspecs(repository: str, paths: Iterable[str]) -> list[str]:
+    return [f":(literal){os.path.relpath(path, repository)}" for path in paths]
 
 
 def git_folder(repository: str) -> str:

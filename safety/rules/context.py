@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from safety.disk.baseline import Baseline
-from safety.disk.git import Change, NoAnswerError, answer_or_empty, status
+from safety.disk.git import Change, KnownChanges, NoAnswerError, answer_or_empty, status
 from safety.disk.globs import MAX_FILES, expand
 from safety.disk.places import (
     BUILD_FOLDERS,
@@ -40,7 +40,9 @@ class Context:
         baseline: Baseline | None,
         mandate: Mandate | None,
         subject: str = "",
+        known_changes: KnownChanges = lambda _repository: None,
     ) -> None:
+        self.known_changes = known_changes
         self.home, self.places, self.baseline, self.mandate = home, places, baseline, mandate
         # The call as it was typed.
         self.subject = subject

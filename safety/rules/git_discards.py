@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from safety.disk.git import NoAnswerError, answer_or_empty, ask_git, status
+from safety.disk.git import MOST_PATHSPECS, NoAnswerError, answer_or_empty, ask_git, literal_pathspecs, status
 from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, repository_of, resolved
 from safety.effects import ReverseDiff, Run
 from safety.effects.programs.git_command import read_git
@@ -91,13 +91,22 @@ class _Git:
         if self.repository in self.context.edits_saved:
             return
         try:
-            widest = [_widest_reading(pathspec) for pathspec in pathspecs]
-            changes = status(str(self.repository), self._reachable(), widest, "--untracked-files=no")
-            edited = (c.path for c in changes if (c.code if staged_too else c.code[1]).strip(" D"))
-            if lost := self.context.not_own(edited):
-                yield EDITS.found(self.context.name(lost))
+            for folder, scope in self._scopes(pathspecs):
+                changes = status(str(self.repository), folder, scope, "--untracked-files=no")
+                edited = (c.path for c in changes if (c.code if staged_too else c.code[1]).strip(" D"))
+                if lost := self.context.not_own(edited):
+                    yield EDITS.found(self.context.name(lost))
+                    return
         except NoAnswerError as error:
             yield EDITS.found(f"perhaps, as {error}")
+
+    def _scopes(self, pathspecs: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
+        """A loss shows sooner among the known changes, but only the whole project can show that there is none."""
+        folder, repository = self._reachable(), str(self.repository)
+        is_whole = not pathspecs or ([*pathspecs] == ["."] and folder == repository)
+        if is_whole and (known := self.context.known_changes(repository)) and len(known) <= MOST_PATHSPECS:
+            yield repository, literal_pathspecs(repository, known)
+        yield folder, [_widest_reading(pathspec) for pathspec in pathspecs]
 
     def orphans(self, branch: str, new_tip: str) -> Findings:
         """For a command that points `branch` somewhere else."""

@@ -47,11 +47,12 @@ class Keeper:
                 self._watchers.catch_up()
 
     def known_changes(self, root: str) -> list[str] | None:
-        """Every path that may differ from the last commit. None unless that is known without asking git."""
+        """The outermost paths that may differ from the last commit. None unless that is known without asking git."""
         listing = self._watchers.heard(root) if self._watchers else None
         if not listing or listing.problem:
             return None
-        return [*listing.changed, *listing.paths, *listing.left_out, *listing.missing]
+        paths = {*listing.changed, *listing.paths, *listing.left_out, *listing.missing}
+        return [path for path in paths if os.path.dirname(path) not in paths]
 
     def note_that_it_ran(self, call: ToolCall) -> None:
         # A host reports the end of a call that it has only started in the background.

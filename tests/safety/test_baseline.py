@@ -6,8 +6,10 @@ from pathlib import Path
 import pytest
 
 from safety.disk import baseline
-from safety.guard import agent_environment
+from safety.effects.calls import ToolCall
+from safety.guard import agent_environment, judge
 from safety.hook import Hook
+from safety.policy import Policy
 from safety.undo.keeper import Keeper
 from safety.undo.watching import Watchers
 from tests.support.homes import configure
@@ -45,3 +47,11 @@ def test_in_a_large_project_it_waits_for_the_first_call_that_may_change_somethin
     assert baselines(home) == []
     ask_hook(home, payload("claude", change, own_project))
     assert len(baselines(home)) == 1
+
+
+@pytest.mark.parametrize("known", [["src/app.py"], ["README.md"], None])
+def test_a_discard_is_found_whether_or_not_the_known_changes_hold_it(home, own_project, known):
+    call = ToolCall("Bash", {"command": "git reset --hard"}, str(own_project), agent_environment(os.environ))
+    paths = known and [f"{own_project}/{name}" for name in known]
+    verdict = judge(call, home, Policy(home), known_changes=lambda _: paths).verdict
+    assert verdict.verdict == "ask" and "src/app.py" in verdict.reason

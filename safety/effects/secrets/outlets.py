@@ -16,6 +16,7 @@ from safety.effects.shell.ledger import Carried, ledger_of, secrets_in
 from safety.effects.shell.registry import program_name
 from safety.parse.marks import UNKNOWN, carriers_in, without_marks
 from safety.parse.options import Options
+from storage.secrets.names import sense_of
 
 _IN_THE_CALL = "a secret in the call's own text"
 _SERVED = r"/(?:public|static|htdocs|public_html|wwwroot|_site|(?:www|nginx)/html)/|/www/[^/]+$"
@@ -31,9 +32,7 @@ _IN_AN_ADDRESS_OR_HEADER = (
     r"(?i)(?:\w://(?:[^\s\"']*(?:[/:]|/bot|[?&][\w-]+=))?"
     r"|(?:authorization|x-[\w-]+|private-token)[\"']?: ?[\"']?(?:\w+ )?)$"
 )
-_IN_A_LOGIN_FIELD = (
-    r"""(?i)(?:key|token|secret|pass\w*|pwd|auth\w*|credentials?|assertion)\\?["']?\s*[=:]+\s*\\?["']?$"""
-)
+_IN_A_FIELD = r"""([\w-]+)\\?["']?\s*[=:]+\s*\\?["']?$"""
 # A secret that goes to one's own server, or into a store for secrets, is being used.
 _PRIVATE_CHANNELS = ("ssh", "mosh", "autossh")
 _FORGES = ("gh", "glab", "hub", "tea")
@@ -180,9 +179,9 @@ def _sent(shell: Shell, send: Send) -> list[Publish]:
     def is_shown(secret: str) -> bool:
         end = text.find(secret)
         before = without_marks(text[max(0, end - 200) : end])
-        return not re.search(_IN_AN_ADDRESS_OR_HEADER, before) and not (
-            signs_in and re.search(_IN_A_LOGIN_FIELD, before)
-        )
+        field = re.search(_IN_A_FIELD, before) if signs_in else None
+        is_login = field and (sense_of(field[1]) or field[1].lower().endswith(("assertion", "authorization")))
+        return not (is_login or re.search(_IN_AN_ADDRESS_OR_HEADER, before))
 
     if any(map(is_shown, _literals(text)[:50])):
         return [Publish(send.origin, _IN_THE_CALL)]
