@@ -1,4 +1,4 @@
-"""Questions about each project's set-up and check: what is proposed, and what came of trying it."""
+"""Questions about each project's set-up and checks: what is proposed, and what came of trying it."""
 
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from world.git import GitError
 
 _LINES_SHOWN = 10
 _ANSWERS = ["try", "keep", "edit", "none"]
+_NONE = Commands("", "", {}, [])
 
 
 class Fault(NamedTuple):
@@ -41,7 +42,7 @@ def checks(ask: Interview) -> None:
 
 
 def _check_of(ask: Interview, project: Project, is_new: bool) -> None:
-    path, current = str(project.path), Commands(project.setup, project.check)
+    path, current = str(project.path), Commands(project.setup, project.check, project.checks, [])
     if project.check and not is_new:
         if not ask.is_brief:
             tell(f"For {path}:")
@@ -52,10 +53,11 @@ def _check_of(ask: Interview, project: Project, is_new: bool) -> None:
     except GitError as error:
         complain(f"The files of {path} cannot be read: {error}")
         return
-    if proposed:
+    if proposed.check:
         tell(f"The files in {path} suggest:")
         # An older project has been going without, and Enter keeps what there is.
-        _settle(ask, path, proposed, "try" if is_new else "none", bare_set_up="" if is_new else project.setup)
+        answer, bare_set_up = ("try", "") if is_new else ("none", project.setup)
+        _settle(ask, path, proposed, answer, bare_set_up, is_proposal=True)
     elif current.check:
         tell(f"The files in {path} suggest no check. Your settings give it:")
         _settle(ask, path, current, "try")
@@ -67,71 +69,115 @@ def _check_of(ask: Interview, project: Project, is_new: bool) -> None:
 def _edited(ask: Interview, commands: Commands) -> Commands:
     check = ask.shell_line("What must its work pass, such as `npm test`?", commands.check)
     if ask.is_brief and not check and not commands.setup:
-        return Commands("", "")
-    return Commands(
-        ask.shell_line("What prepares a fresh checkout, such as `npm ci`?", commands.setup), check
-    )
+        return _NONE
+    setup = ask.shell_line("What prepares a fresh checkout, such as `npm ci`?", commands.setup)
+    return Commands(setup, check, commands.checks if check else {}, [])
 
 
-def _settle(ask: Interview, path: str, commands: Commands, answer: str, bare_set_up: str = "") -> None:
+def _settle(
+    ask: Interview,
+    path: str,
+    commands: Commands,
+    answer: str,
+    bare_set_up: str = "",
+    is_proposal: bool = False,
+) -> None:
     """Until the commands pass, or the user keeps or drops them. `bare_set_up` is what stays with no check."""
-    fault = None
+    fault, dropped = None, set[str]()
     while commands.check:
-        project = ask.draft.config.project(path).model_copy(update=commands._asdict())
         if not fault:
-            _present(project)
-        answers = _ANSWERS + ["unconfined"] * bool(fault and fault.is_due_to_sandbox)
+            _present(_with(ask, path, commands))
+        answers = _ANSWERS + (["unconfined"] if fault and fault.is_due_to_sandbox else [])
         answer = ask.word("What now?" if fault else "Try this now, or keep it untried?", answers, answer)
         if answer == "edit":
             commands, answer, fault = _edited(ask, commands), "try", None
         elif answer == "none":
-            commands = Commands(bare_set_up, "")
-        elif answer == "try" and (fault := _try(ask, project)):
+            commands = _NONE._replace(setup=bare_set_up)
+        elif answer == "try":
+            fault, results = _try(_with(ask, path, commands))
+            named = {name: results[name] for name in commands.checks if name in results}
+            if unfit := {name for name, checked in named.items() if not _is_kept(name, checked, is_proposal)}:
+                commands = _without(path, commands, dropped, unfit)
+                dropped |= unfit
+            subject = trial.subject(project := _with(ask, path, commands))
+            ask.failed_trials[subject] = fault.explanation if fault else ""
+            if results:
+                ask.trials[subject] = results[project.check_name]
+            if not fault:
+                break
+            complain(f"{fault.explanation} {fault.way_on}")
             answer = fault.answer
         else:
             if answer == "unconfined":
                 ask.draft.set_for_project(path, {"sandbox": False})
             break
-    ask.draft.set_for_project(path, commands._asdict())
+    ask.draft.set_for_project(
+        path, {"setup": commands.setup, "check": commands.check, "checks": commands.checks}
+    )
+
+
+def _with(ask: Interview, path: str, commands: Commands) -> Project:
+    project = ask.draft.config.project(path).with_checks(commands.check, commands.checks)
+    return project.model_copy(update={"setup": commands.setup})
+
+
+def _without(path: str, commands: Commands, dropped: set[str], unfit: set[str]) -> Commands:
+    """Their tools leave the set-up too, unless the user has edited it."""
+    if commands.setup == propose(path, without=dropped).setup:
+        commands = commands._replace(setup=propose(path, without=dropped | unfit).setup)
+    return commands._replace(
+        checks={name: line for name, line in commands.checks.items() if name not in unfit}
+    )
 
 
 def _present(project: Project) -> None:
-    tell(mask_secrets(project.setup) or "none", lead="  Set-up  ")
-    tell(mask_secrets(project.check), lead="  Check   ")
+    lines = [("Set-up", project.setup or "none"), ("Check", project.check), *project.checks.items()]
+    width = max(len(label) for label, _ in lines)
+    for label, line in lines:
+        tell(mask_secrets(line), lead=f"  {label:{width}}  ")
+    if gap := trial.left_to_ci(project):
+        tell(gap)
     how = "in the sandbox" if project.sandbox else "as you"
     tell(f"Trying runs the project's own commands, on a clean checkout of HEAD: {how}.")
 
 
-def _try(ask: Interview, project: Project) -> Fault | None:
+def _try(project: Project) -> tuple[Fault | None, dict[str, Checked]]:
+    """What is wrong with the set-up or the main check, and the result of each check."""
     tell("Trying. Ctrl-C skips this.")
     try:
-        checked = trial.baseline(project)
+        results = trial.baselines(project)
     except KeyboardInterrupt:
         say("\nSkipped. The commands are kept untried.")
-        return None
+        return None, {}
     except SetUpError as error:
         ending, _, output = str(error).partition(": ")
         _show_end(output)
-        fault: Fault | None = Fault(
+        return Fault(
             f"{ending}, so no session could start.",
             "It gets committed files and those in .worktreeinclude, and writes only to its checkout. Edit it, or mend "
             "the cause and try again.",
-        )
+        ), {}
     except (IntrusiveError, OSError) as error:
-        fault = Fault(f"The trial could not be made: {error}.", "Mend the cause and try again.", "keep")
+        return Fault(f"The trial could not be made: {error}.", "Mend the cause and try again.", "keep"), {}
+    checked = results[project.check_name]
+    _show_end(checked.output)
+    if not (fault := _fault_in(checked, project)):
+        tests = len(checked.with_result("passed"))
+        tell(f"The check passes, with {counted(tests, 'test')}." if tests else "The check passes.", "green")
+    return fault, results
+
+
+def _is_kept(name: str, checked: Checked, is_proposal: bool) -> bool:
+    """Says what came of a named check. The user's own is never dropped."""
+    if doubt := checked.doubt or ("It did not end in time." if checked.result == "timed-out" else ""):
+        complain(f"The {name} check {'is left out, as it ' if is_proposal else ''}cannot judge work. {doubt}")
+        return not is_proposal
+    if checked.passed:
+        tell(f"The {name} check passes.", "green")
     else:
         _show_end(checked.output)
-        ask.trials[trial.subject(project)] = checked
-        fault = _fault_in(checked, project)
-        if not fault:
-            tests = len(checked.with_result("passed"))
-            tell(
-                f"The check passes, with {counted(tests, 'test')}." if tests else "The check passes.", "green"
-            )
-    ask.failed_trials[trial.subject(project)] = fault.explanation if fault else ""
-    if fault:
-        complain(f"{fault.explanation} {fault.way_on}")
-    return fault
+        complain(f"The {name} check already fails. It is kept, and the review will say so.")
+    return True
 
 
 def _fault_in(checked: Checked, project: Project) -> Fault | None:

@@ -10,7 +10,7 @@ from cli.wizard.character import PERMISSIONS
 from cli.wizard.integrations import in_use, telegram_is_ready
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
-from cli.wizard.trial import confinement, subject
+from cli.wizard.trial import confinement, left_to_ci, subject
 from cli.wizard.work import OPINION_COST, guard_mode
 from mind.wording import counted
 from safety.installing.install import settings_path
@@ -121,6 +121,9 @@ def _places(config: Config) -> Iterator[str]:
             yield f"`{project.setup}` prepares each worktree{where}, {how}."
         if project.check:
             yield f"The check `{project.check}`{where} runs code that the agent wrote, {confinement(project)}."
+            yield from (f"So does the {name} check, `{line}`." for name, line in project.checks.items())
+            if gap := left_to_ci(project):
+                yield gap
         else:
             yield f"There is no check{where}, so work arrives UNTESTED."
 

@@ -1,18 +1,21 @@
-"""Runs a project's set-up and check as a session would, in a home that is thrown away afterwards."""
+"""Runs a project's set-up and checks as a session would, in a home that is thrown away afterwards."""
 
 import signal
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 
 from cli.output import progress
 from cli.wizard.terminal import on_signals, tell
 from mind.evidence.checking import Checker
 from mind.evidence.known import configuration
+from mind.evidence.proposals import not_covered
+from mind.wording import listed
 from storage.check_results import Checked
 from storage.home import Home
 from storage.settings.config import Project
-from world.git import head_of
+from world.git import GitError, head_of
 from world.processes import Finished, run_to_end, tree_mark
 from world.sandbox import backends
 from world.workspaces.loose_files import remove
@@ -34,12 +37,21 @@ def confinement(project: Project) -> str:
     return f"in a sandbox that hides your files, keys and services{limits}"
 
 
-def baseline(project: Project) -> Checked:
-    """Raises SetUpError if the set-up fails, and KeyboardInterrupt on Ctrl-C, once all is cleared away."""
+def left_to_ci(project: Project) -> str:
+    """A sentence on what the project's CI runs besides its checks, or nothing."""
+    with suppress(GitError):
+        if steps := not_covered(str(project.path), "HEAD", [project.check, *project.checks.values()]):
+            return f"Its CI also runs {listed([f'`{step}`' for step in steps], 6)}, which we do not."
+    return ""
+
+
+def baselines(project: Project) -> dict[str, Checked]:
+    """By name. Raises SetUpError if the set-up fails, and KeyboardInterrupt on Ctrl-C, once all is cleared away."""
     seen: list[str] = []
+    results: dict[str, Checked] = {}
 
     def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
-        stage = "the set-up" if "INTRUSIVE_PROJECT" in env else "the check"
+        stage = "the set-up" if "INTRUSIVE_PROJECT" in env else running
         label = f"{stage} again, to test the check itself" if stage in seen else stage
         seen.append(stage)
         with progress(f"Running {label}"):
@@ -53,7 +65,10 @@ def baseline(project: Project) -> Checked:
         home, head = Home(tempfile.mkdtemp(prefix="intrusive-trial-")), head_of(str(project.path))
         checker = Checker(home, project, head, "trial", run)
         try:
-            return checker.baseline(head)
+            for name, each in {project.check_name: checker}.items():
+                running = f"the {name} check" if results else "the check"
+                results[name] = each.baseline(head)
+            return results
         finally:
             _ignore_endings()
             checker.bench.remove(patience=None)

@@ -1,18 +1,22 @@
 """Writes config.toml with its comments, and changes keys in a TOML file without disturbing the rest."""
 
+import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
 import tomlkit
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from tomlkit.items import Table
 
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import MAX_FILE_BYTES, parse_toml, read_text, write_atomically
 from storage.home import Home
 from storage.locks import lock
 from storage.settings.config import Config
+from storage.settings.lines import value_at
 from storage.settings.validation import did_you_mean, validate
 
 Tables = dict[str, dict[str, Any]]
@@ -51,9 +55,8 @@ def inline(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(inline, value))}]"
     if isinstance(value, dict):
-        return (
-            f"{{{', '.join(f'{key} = {inline(item)}' for key, item in value.items() if item is not None)}}}"
-        )
+        pairs = (f"{tomlkit.key(k).as_string()} = {inline(v)}" for k, v in value.items() if v is not None)
+        return f"{{{', '.join(pairs)}}}"
     return str(tomlkit.item(value).as_string())
 
 
@@ -61,31 +64,46 @@ def get_value(config: Config, key: str) -> Any:
     tables = config.model_dump(mode="json")
     if key.lower() in tables:
         return tables[key.lower()]
-    section, name = _split_key(key)
-    return tables[section][name]
+    section, name, entry = _split_key(key)
+    return tables[section][name].get(entry, "") if entry else tables[section][name]
 
 
-def _split_key(key: str) -> tuple[str, str]:
+def _split_key(key: str) -> tuple[str, str, str]:
+    """The section, the setting, and for a key such as work.checks.lint the name of one entry."""
+    if entry := re.fullmatch(r"work\.checks\.(.+)", key.lower()):
+        return "work", "checks", entry[1]
     known = [
         f"{name}.{field}" for name, section in sections(Config()) for field in type(section).model_fields
     ]
     if key.lower() not in known:
         raise IntrusiveError(f"{key} is not a setting; {did_you_mean(key.lower(), known)}")
     section, name = key.lower().split(".")
-    return section, name
+    return section, name, ""
 
 
 def set_value(home: Home, key: str, typed: str) -> Any:
     """`typed` is TOML, or else a plain string. A good file stays good, and a bad one can be mended key by key."""
-    section, name = _split_key(key)
+    section, name, entry = _split_key(key)
     with lock(home, "config"):
-        value = _checked_value(section, name, typed, home.config)
         before = read_text(home.config)
+        if entry:
+            old = value_at(parse_toml(before, home.config), [section, name])
+            value = _with_entry(old if isinstance(old, dict) else {}, entry, typed)
+        else:
+            value = _checked_value(section, name, typed, home.config)
         after = edited(before, {section: {name: value}}, home.config)
         if (fault := _fault_in(after, home.config)) and not _fault_in(before, home.config):
             raise BadFileError(f"{key} was not changed, because the file would no longer be valid: {fault}")
         write_atomically(home.config, after)
-    return value
+    return value.get(entry, "") if entry else value
+
+
+def _with_entry(table: dict[str, Any], entry: str, typed: str) -> dict[str, Any]:
+    """An empty value removes it."""
+    with suppress(BadFileError):
+        if isinstance(quoted := parse_toml(f"value = {typed}", entry)["value"], str):
+            typed = quoted
+    return {name: line for name, line in (table | {entry: typed}).items() if name != entry or typed.strip()}
 
 
 def _fault_in(text: str, source: str) -> str:
@@ -112,8 +130,13 @@ def edited(text: str, changes: Tables, source: str) -> str:
 
 
 def _put(table: dict[str, Any], key: str, value: object) -> None:
-    """A list is changed in place where it can be, because its items may have comments of their own."""
+    """A list or table is changed in place where it can be, because its items may have comments of their own."""
     items = table.get(key)
+    if isinstance(items, Table) and isinstance(value, dict):
+        for name in items.keys() - value.keys():
+            del items[name]
+        items.update({name: item for name, item in value.items() if items.get(name) != item})
+        return
     if isinstance(items, list) and isinstance(value, list):
         kept = [item for item in items if item in value]
         if kept and value[: len(kept)] == kept:

@@ -72,15 +72,19 @@ class Draft:
         self.set({"work.projects": projects, "work.overrides": overrides})
 
     def set_for_project(self, path: str, values: dict[str, Any]) -> None:
-        """A lone project's set-up and check are the plain `work` keys. All else goes into its own override."""
+        """A lone project's set-up and checks are the plain `work` keys. All else goes into its own override."""
         overrides, current = self.get("work.overrides"), self.config.project(path)
         own = next((override for override in overrides if override["path"] == path), {"path": path})
         is_alone = self.config.work.projects == [path]
+        changed = {name for name, value in values.items() if value != getattr(current, name)}
+        if current.check_name != "check" and changed & {"check", "checks"}:
+            # Its main check is written among `checks`, so neither can change alone.
+            changed |= {"check", "checks"}
         changes = {}
         for name, value in values.items():
-            if value == getattr(current, name):
+            if name not in changed:
                 continue
-            if is_alone and name in ("setup", "check") and own.get(name) is None:
+            if is_alone and name in ("setup", "check", "checks") and own.get(name) is None:
                 changes[f"work.{name}"] = value
             else:
                 own[name] = value

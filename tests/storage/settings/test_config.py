@@ -78,6 +78,23 @@ def test_set_takes_toml_or_a_plain_string_and_keeps_comments(home, key, typed, v
     assert Path(home.config).read_text().count("#") == comments
 
 
+@pytest.mark.parametrize(
+    "written", ['[work]\nchecks = {types = "mypy"} # ours\n', '[work.checks]\ntypes = "mypy" # ours\n']
+)
+def test_one_named_check_is_set_and_removed_alone(home, written):
+    Path(home.config).write_text(written)
+    for name, typed in [("lint", "ruff check ."), ("Docs: v1.2", "true"), ("old", "a"), ("old", "")]:
+        assert set_value(home, f"work.checks.{name}", typed) == typed
+    config = Life(home).config
+    assert config.work.checks == {"types": "mypy", "lint": "ruff check .", "docs: v1.2": "true"}
+    assert get_value(config, "work.checks.lint") == "ruff check ."
+    assert "# ours" in Path(home.config).read_text()
+    with pytest.raises(IntrusiveError, match="was not changed"):
+        set_value(home, "work.checks.a/b", "true")
+    with pytest.raises(IntrusiveError, match=r"work\.check\.lint is not a setting"):
+        set_value(home, "work.check.lint", "true")
+
+
 def test_a_refused_value_leaves_the_file_alone(home):
     before = Path(home.config).read_bytes()
     with pytest.raises(IntrusiveError, match="timeout_seconds"):
