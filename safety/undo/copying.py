@@ -24,8 +24,6 @@ from storage.undo.store import Store, Sweep
 OUT_OF_TIME = "there was no time left to save it"
 NO_ROOM = "it does not fit in undo.max_mb"
 DISK_FULL = "the disk is full"
-# Undo must never be what fills the disk.
-_SHARE_OF_FREE_SPACE = 0.1
 # A file this large is not copied again while every call changes it.
 _BUSY_FILE_BYTES = 100 * MEGABYTE
 
@@ -67,8 +65,10 @@ class Copier:
         still_working: Callable[[], None] = lambda: None,
         deadline: float = math.inf,
         most_bytes_held: int = 0,
+        share_of_disk: float = 0.1,
     ) -> None:
-        """`deadline` is on the monotonic clock."""
+        """`deadline` is on the monotonic clock. `share_of_disk` is how much of the free space one file may take."""
+        self._share_of_disk = share_of_disk
         self._store, self._still_working = store, still_working
         self._deadline, self._cpu_deadline, self._most_bytes_held = deadline, math.inf, most_bytes_held
         self._done: dict[tuple[str, str], Copy] = {}
@@ -149,7 +149,7 @@ class Copier:
         return look_at(copy.path)._replace(kind="file", content=name, is_settled=True)
 
     def _put(self, copy: Copy) -> str:
-        if copy.size > MEGABYTE and copy.size > self._store.objects.free_bytes() * _SHARE_OF_FREE_SPACE:
+        if copy.size > MEGABYTE and copy.size > self._store.objects.free_bytes() * self._share_of_disk:
             raise OSError(errno.ENOSPC, DISK_FULL)
         if not has_open_log(copy.path):
             digest = self._put_file(copy.path, copy.size)

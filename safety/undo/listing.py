@@ -9,7 +9,7 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 from safety.disk.git import NoAnswerError, status
-from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, repository_of
+from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, repository_of, with_folders
 from storage.undo.records import REBUILDABLE, Copy
 
 MAX_PATHS = 20_000
@@ -83,7 +83,10 @@ class _Walk:
         except NoAnswerError:
             self._read(folder, _UNTRACKED, 1, skipped=".git")
             return
+        untracked = {path.rstrip("/") for code, path in changes if code == "??"}
         for code, path in changes:
+            if code == "!!" and not untracked.isdisjoint(with_folders(path)):
+                continue  # The walk of the untracked folder around it decides.
             # For a folder inside an untracked or ignored one, git names the outer one.
             entry = max(path.rstrip("/"), folder, key=len)
             # `data/target` is not build output because `data` is ignored.

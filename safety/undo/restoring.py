@@ -143,7 +143,7 @@ def _save_what_is_there(store: Store, plan: Plan) -> Point:
     in_the_way = [*filter(None, obstacles.values()), *filter(os.path.lexists, plan.returning)]
     paths = [*(obstacle or path for path, obstacle in obstacles.items()), *plan.returning]
     logs = [main_file(log) for path in paths for end in SQLITE_SIDECARS if os.path.isfile(log := path + end)]
-    copier = Copier(store)
+    copier = Copier(store, share_of_disk=0.5)
     copies = copier.save(map(look_at, dict.fromkeys(paths + logs)))
     for copy in (copy for copy in copies if copy.problem):
         raise IntrusiveError(

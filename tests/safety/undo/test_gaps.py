@@ -23,7 +23,7 @@ from safety.undo.keeper import Keeper
 from safety.undo.watching import Watchers
 from storage.home import Home
 from storage.undo.kept import KeptConnection
-from storage.undo.objects import WRITTEN_IN_PLACE
+from storage.undo.objects import WRITTEN_IN_PLACE, Objects
 from storage.undo.store import open_store
 from tests.support.commands import intrusive
 from tests.support.homes import configure
@@ -130,6 +130,17 @@ def test_a_file_too_large_to_copy_outlasts_a_delete_or_a_rename(home, own_projec
         assert store.bytes_used() > len(content)
     assert restore_point(home, point.id).restored == [str(film)]
     assert film.read_bytes() == content and film.stat().st_nlink == 1
+
+
+def test_a_disk_with_little_room_neither_keeps_a_file_from_being_held_nor_stops_its_restore(
+    home, own_project, monkeypatch
+):
+    monkeypatch.setattr(Objects, "free_bytes", lambda _: 5_000_000)
+    (film := own_project / "film.mov").write_bytes(content := os.urandom(1_200_000))
+    point = point_for(home, "./tidy", own_project)
+    film.unlink()
+    film.write_bytes(os.urandom(1_200_000))
+    assert not restore_point(home, point.id, force=True).failed and film.read_bytes() == content
 
 
 def test_a_write_in_place_is_never_taken_for_the_file_that_a_hard_link_held(home, own_project, monkeypatch):
