@@ -27,7 +27,7 @@ from storage.setup import create_home
 from tests.support.projects import make_repository, write_files
 
 PEER, BARE, ON, OFF = "cc-safety-net", "python -I -S", "undo on", "undo off"
-UNSAVED, DATA_FILES, ROUNDS, FEW_ROUNDS, AGENTS = 50, 25_000, 60, 7, 8
+UNSAVED, DATA_FILES, ROUNDS, FEW_ROUNDS, AGENTS = 50, 25_000, 40, 5, 8
 # A model takes longer than this to answer a prompt with its first call.
 THINKING_SECONDS = 4
 NOT_FOLLOWED = "go test ./... 2>&1 | tail -20"
@@ -89,7 +89,7 @@ class Contest:
 
     def among_many(self, name: str) -> float:
         with ThreadPoolExecutor(AGENTS) as agents:
-            return statistics.quantiles(agents.map(self.call, [name] * AGENTS * 25), n=100)[98]
+            return statistics.quantiles(agents.map(self.call, [name] * AGENTS * 13), n=100)[98]
 
     def report(self, label: str, timed: Callable[[str], float], rounds: int = ROUNDS) -> None:
         samples = [{name: timed(name) for name in self.argvs} for _ in range(rounds)]

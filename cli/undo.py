@@ -61,9 +61,7 @@ def list_(
                 "dim",
             )
     elif path:
-        say(
-            f"No restore point holds {place}. Undo leaves out what is committed, and caches and build output."
-        )
+        say(f"No restore point holds {place}. Undo leaves out caches and build output, and what git has.")
     else:
         say("There is no restore point." if everything else "No call is known to have destroyed a file.")
         say(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, count, islice
 from typing import NamedTuple
 
-from safety.disk.git import NoAnswerError, status
+from safety.disk.git import Change, NoAnswerError, answer_or_empty, status
 from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache, repository_of, with_folders
 from storage.undo.records import REBUILDABLE, Copy
 
@@ -83,6 +83,7 @@ class _Walk:
         except NoAnswerError:
             self._read(folder, _UNTRACKED, 1, skipped=".git")
             return
+        changes = list(dict.fromkeys(changes + _overlooked(repository, scope)))
         untracked = {path.rstrip("/") for code, path in changes if code == "??"}
         for code, path in changes:
             if code == "!!" and not untracked.isdisjoint(with_folders(path)):
@@ -132,7 +133,9 @@ class _Walk:
                 self._visit(path, tier, crowding)
         paths = _newest_in_turn(self._paths) if len(self._paths) > _LONG_LIST else self._paths
         if cut := self._cut.union(map(os.path.dirname, paths[MAX_PATHS:])):
-            self._problem = f"it has more than {MAX_PATHS:,} files that git could not give back"
+            self._problem = (
+                f"it has more than {MAX_PATHS:,} files that git could not give back, or did not answer for"
+            )
             why = f"only some of its files were, as undo looks at {MAX_PATHS:,} for one call"
             self._left_out |= {folder: Copy(folder, "folder", problem=why) for folder in _at_most(cut)}
         listed = [path for path in paths[:MAX_PATHS] if path not in self._left_out]
@@ -145,6 +148,16 @@ class _Walk:
         self._paths.append(path)
         if os.path.isdir(path) and not os.path.islink(path):
             self.enter(path, tier, crowding)
+
+
+def _overlooked(repository: str, scope: str) -> list[Change]:
+    """What `git status` is silent about: files marked assume-unchanged or skip-worktree, and clean submodules."""
+    listed = answer_or_empty(repository, "ls-files", "-v", "-z", "--", f":(literal){scope}")
+    names = re.findall(r"\0[a-zS] ([^\0]+)", f"\0{listed}")
+    if os.path.exists(f"{repository}/.gitmodules"):
+        staged = answer_or_empty(repository, "ls-files", "--stage", "-z", "--", f":(literal){scope}")
+        names += re.findall(r"\x00160000 [^\t]+\t([^\0]+)", f"\0{staged}")
+    return [Change(" M", path) for name in names if os.path.lexists(path := f"{repository}/{name}")]
 
 
 def _newest_in_turn(paths: list[str]) -> list[str]:

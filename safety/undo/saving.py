@@ -28,9 +28,12 @@ if TYPE_CHECKING:
 
 # Hosts give up on a hook after 25 seconds, and may then run the call with no point at all.
 WALL_SECONDS = 18.0
+# Even if git has used that up, the most important files are still copied.
+LEAST_SECONDS = 2.0
 # For the files that a call only might destroy.
 CPU_SECONDS = 5.0
 _MOST_FILES_CHECKED = 20
+_NO_PROJECT = "it is a home, temp or system folder, where only the files that a call names are saved"
 _ONLY_HELD = "it could not be copied"
 
 
@@ -108,6 +111,9 @@ class Saver:
             return []
         targets = targets_of(analysis)
         named = self._list_named(targets.named, analysis.context)
+        named.left_out.update(
+            {path: Copy(path, "folder", problem=_NO_PROJECT) for path in targets.unprotected}
+        )
         if not (named.paths or named.left_out or named.folders or named.gaps or targets.projects):
             return []
         from safety.undo.copying import present, with_room
@@ -183,7 +189,8 @@ class Saver:
         gaps += [(root, listing.problem) for root, listing in listings.items() if listing.problem]
         missing = set().union(*named.folders.values(), *(listing.missing for listing in listings.values()))
         with open_store(self._home, self._kept) as store:
-            copier = Copier(store, self._still_working, self._deadline, self.limits.max_mb * MEGABYTE)
+            deadline = max(self._deadline, time.monotonic() + LEAST_SECONDS)
+            copier = Copier(store, self._still_working, deadline, self.limits.max_mb * MEGABYTE)
             saved = copier.save(copy for copy in copies if _is_doomed(copy, named))
             copier.limit_cpu(CPU_SECONDS)
             swept = {root: copier.sweep(root, found, self.limits) for root, found in listings.items()}

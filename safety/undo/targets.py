@@ -32,6 +32,8 @@ class Target(NamedTuple):
 class Targets(NamedTuple):
     named: list[Target]
     projects: list[str]
+    # Where it cannot be followed, but which is too large a place to save: a home, or a temp or system folder.
+    unprotected: list[str]
     # The text that the call will leave in a file, or None where it deletes the path.
     outcomes: dict[str, str | None]
 
@@ -43,14 +45,15 @@ def targets_of(analysis: Analysis) -> Targets:
     if fault or kind_of_tool(call.unwrapped[0]) is None:
         folders.append(call.cwd)
     known = dict.fromkeys(call.cwd if UNKNOWN in folder else folder for folder in folders)
-    roots = (context.places.working_root(os.path.realpath(folder)) for folder in known)
-    projects = list(dict.fromkeys(filter(None, roots)))
+    roots = {folder: context.places.working_root(folder) for folder in map(os.path.realpath, known)}
+    projects = list(dict.fromkeys(filter(None, roots.values())))
+    unprotected = [folder for folder, root in roots.items() if not root]
     named = [target for effect in local for target in _named_by(effect)]
     # A program may rewrite the files that it is given. Those in a project are saved with the project.
     given = (target for effect in local if isinstance(effect, Run) for target in _given_to(effect))
     named += [target for target in given if not any(is_within(target.path, root) for root in projects)]
     kept = [target for target in named if not re.match(_NOT_FILES, target.path)]
-    return Targets(list(dict.fromkeys(kept)), projects, {} if folders else _outcomes(local))
+    return Targets(list(dict.fromkeys(kept)), projects, unprotected, {} if folders else _outcomes(local))
 
 
 def only_reads(analysis: Analysis) -> bool:

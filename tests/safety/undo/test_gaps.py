@@ -197,6 +197,22 @@ def test_a_committed_folder_is_listed_and_comes_back(
     assert tree(own_project) == whole and not (own_project / "lib/a.py").samefile(own_project / "lib/b.py")
 
 
+def test_what_git_status_is_silent_about_is_saved_too(home, own_project, tmp_path):
+    library = make_repository(tmp_path / "library", {".gitignore": ".env\n"})
+    git(own_project, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "library")
+    commit_files(own_project, {})
+    git(own_project, "update-index", "--assume-unchanged", "lib/a.py")
+    git(own_project, "update-index", "--skip-worktree", "lib/b.py")
+    write_files(own_project, dict.fromkeys(hidden := {"lib/a.py", "lib/b.py", "library/.env"}, "mine"))
+    assert hidden < saved_by(home, "./tidy", own_project)
+    assert saved_by(home, "rm -rf lib", own_project) == {"lib/a.py", "lib/b.py"}
+
+
+def test_a_call_outside_any_project_says_that_nothing_was_saved(home, own_project):
+    [gap] = point_for(home, "./tidy", own_project.parent).not_saved
+    assert gap["path"] == str(own_project.parent) and "it is a home" in gap["why"]
+
+
 def test_a_prompt_spares_the_first_call_its_question_to_git(home, own_project, monkeypatch):
     prompt = {"hook_event_name": "UserPromptSubmit", "prompt": "Tidy up", "cwd": str(own_project)}
     ask_hook(home, prompt, hook=(hook := served(home)))

@@ -142,6 +142,9 @@ def test_destroying_what_cannot_be_saved_is_an_ask_unless_it_can_be_had_again(ho
 def test_running_out_of_time_or_of_paths_is_recorded(home, own_project, monkeypatch):
     configure(home, guard__observe_only=False)
     monkeypatch.setattr(saving, "WALL_SECONDS", -1)
+    monkeypatch.setattr(saving, "LEAST_SECONDS", 60)
+    assert saved_by(home, "rm .env", own_project) == {".env"}
+    monkeypatch.setattr(saving, "LEAST_SECONDS", -1)
     assert "no time left" in json.dumps(before(home, "rm run.log", own_project))
     monkeypatch.setattr(listing, "MAX_PATHS", 3)
     assert "Not all of" in point_for(home, "./tidy", own_project).note
