@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperGroup
 
 GROUPS = {
-    "Every day": "brief review agenda undo status",
+    "Every day": "brief review verify agenda undo status",
     "Getting started": "demo wizard init config service",
     "Running it": "up down dashboard pause resume run doctor",
     "What it does, and why": "schedule history leads mood why thoughts stats wal journal achievements",

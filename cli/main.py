@@ -22,6 +22,7 @@ _MODULES = (
     "service",
     "run",
     "review",
+    "verify",
     "show",
     "agenda",
     "leads",

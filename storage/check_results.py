@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -29,6 +30,9 @@ class Checked:
     refused: list[str] = field(default_factory=list)
     # How many tests passed and failed, where its output says so.
     tally: dict[str, int] = field(default_factory=dict)
+    # What a failed run names: its failing tests, or else a linter's findings, each with how often it stands there.
+    complaints: dict[str, int] = field(default_factory=dict)
+    seconds: float = 0
     # What its output and its reports showed. None if nobody looked.
     sightings: list[Sighting] | None = None
     # By entry of work.reports that it wrote, why that could not be read, or else nothing.
@@ -51,10 +55,14 @@ class Checked:
     def count(self, result: str) -> int:
         return len(self.with_result(result)) if self.tests else self.tally.get(result, 0)
 
+    @property
+    def failures(self) -> Counter[str]:
+        return Counter(self.with_result("failed") if self.tests else self.complaints)
+
     def newly_failing(self, before: "Checked") -> list[str]:
-        """None are known unless both runs name their tests."""
-        is_comparable = before.tests or before.passed
-        return sorted(self.with_result("failed") - before.with_result("failed")) if is_comparable else []
+        """None are known unless both runs name their failures in the same way."""
+        is_alike = bool(before.tests) == bool(self.tests) and (before.tests or before.complaints)
+        return sorted(self.failures - before.failures) if before.passed or is_alike else []
 
     def is_worse_than(self, before: "Checked") -> bool:
         if self.passed or before.passed:

@@ -7,6 +7,7 @@ import os
 
 HOME_VARIABLE = "INTRUSIVE_HOME"
 SESSION_VARIABLE = "INTRUSIVE_SESSION"
+SCRATCH_VARIABLE = "INTRUSIVE_SCRATCH"
 SIMULATED_FILE = "SIMULATED"
 UNDO_FOLDER = "undo"
 # In the guard folder: what the prompt hook adds to the user's own sessions.

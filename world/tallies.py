@@ -1,6 +1,7 @@
-"""How many tests a runner says passed and failed, for the many checks that write no report."""
+"""What a check's output says passed and failed, for the many checks that write no report."""
 
 import re
+from collections import Counter
 
 _COLOUR = r"\x1b\[[\d;]*m"
 # A summary is made of counts, as in `3 failed, 9 passed in 0.1s`, `Tests: 9 passed`, `# pass 9` or `FAILED: 3`.
@@ -13,11 +14,38 @@ _NONE = r"(?im)\bno tests? (?:ran|(?:files |were )?found|to run)\b|\[no (?:test 
 _NONE += r"|^\W*\d+ (?:skipped|deselected)\b"
 # Go and Maven report on each package, of which some may have tests.
 _SOME = r"(?m)^(?:ok +|FAIL)\t\S+(?!.*\[no tests to run\])|Tests run: [1-9]"
+# A failing test, as unittest, pytest, Go, Cargo, TAP, Jest, Vitest, Mocha and node:test name it.
+_FAILING_TEST = (
+    r"(?m)^(?:FAIL|ERROR): (\w+ \(\S+\))|^(?:FAILED|ERROR) (\S+\.py\S*)|^ *--- FAIL: (\S+)|^test (\S+) \.\.\. FAILED"
+    r"|^ *not ok \d+ (?:- )?(.+)|^ *● (?!Console)(.+)|^ *FAIL +(\S+ > .+)"
+    r"|^ {4,}\d+\) (.*[^:\n])$|^ *✖ (.+) \([\d.]+m?s\)$"
+)
+# A finding has a place or a severity, or is a bare file name, as formatters print.
+_FINDING = r"\w\.\w+[:(]\d+|^\s*\d+:\d+\s|(?i:\b(?:error|warn|warning|reformat)\b)"
+_FINDING += r"|^\S+\.\w+$|\.{5}Failed$|^[A-Z]+\d{3,4} "
+_SUMMARY = r"(?i)\b\d+ (?:\w+ )?(?:errors?|warnings?|problems?|files?|issues?)\b|^npm |^make\b.*\*\*\*"
+_MAX_COMPLAINTS, _LONGEST_LINE = 5000, 300
+
+
+def _plain(output: str) -> str:
+    return re.sub(_COLOUR, "", output).replace("\r", "\n")
+
+
+def complaints(output: str) -> dict[str, int]:
+    """The failing tests, or else the findings, without the line numbers that any edit moves."""
+    plain = "\n".join(line[:_LONGEST_LINE] for line in _plain(output).split("\n"))
+    if (tests := ["".join(groups).strip() for groups in re.findall(_FAILING_TEST, plain)]) or tally(plain):
+        return dict.fromkeys(tests[:_MAX_COMPLAINTS], 1)
+    lines = (
+        line for line in plain.split("\n") if re.search(_FINDING, line) and not re.search(_SUMMARY, line)
+    )
+    found = Counter(" ".join(re.sub(r"\b\d[\d.]*(?:m?s)?\b", "#", line).split()) for line in lines)
+    return dict(found.most_common(_MAX_COMPLAINTS))
 
 
 def tally(output: str) -> dict[str, int]:
     """Empty if the output has no summary."""
-    plain = re.sub(_COLOUR, "", output).replace("\r", "\n")
+    plain = _plain(output)
     found = {"passed": re.findall(_PASSED, plain), "failed": re.findall(_FAILED, plain)}
     if not any(found.values()) and re.search(_NONE, plain) and not re.search(_SOME, plain):
         return {"passed": 0}

@@ -1,17 +1,20 @@
 """Runs a project's check. A commit is checked on a bench, so the result is true of that commit alone."""
 
+import copy
 import hashlib
+import math
 import os
 import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property, partial
 
-from mind.evidence import canary, doubts, known
+from mind.evidence import canary, doubts, known, runners
 from mind.evidence.preparing import BrokenSetUpError, PreparedBench, SetUp, unless_paused
 from storage import check_results
 from storage.check_results import Checked
-from storage.home import SESSION_VARIABLE, Home
+from storage.home import SCRATCH_VARIABLE, SESSION_VARIABLE, Home
 from storage.secrets.masking import mask_secrets, masked_end
 from storage.settings.config import Project
 from world import file_roles
@@ -19,7 +22,7 @@ from world.git import place_in
 from world.processes import Finished, run_to_end, tree_mark
 from world.sandbox import backends
 from world.sandbox.confinement import NO_SANDBOX, Role, Run, Sandbox
-from world.tallies import tally
+from world.tallies import complaints, tally
 from world.workspaces.bench import Bench, bench_folder
 from world.workspaces.included import link_loose_files
 
@@ -33,6 +36,11 @@ COULD_NOT_START = (126, 127)
 def shown_end(output: str) -> str:
     end = masked_end(output, MAX_OUTPUT_CHARACTERS + 1)
     return end if len(end) <= MAX_OUTPUT_CHARACTERS else f"[Earlier output is left out.]\n{end}"
+
+
+def _without_places(output: str, checkout: str) -> str:
+    """The bench and the temp folder differ from run to run, and that is no difference in the output."""
+    return re.sub(r"/intrusive-\w{8}/(?=tmp|home)", "/", output.replace(checkout, "."))
 
 
 def can_run(project: Project) -> bool:
@@ -56,19 +64,46 @@ class Checker:
         self.set_up = SetUp(project, self.sandbox)
         self.bench = Bench(project.path or "", bench_folder(home, name))
         self.prepared = PreparedBench(self.bench, self.set_up, accepted, bool(project.setup))
+        self._name = name
+        # Whether the check sees an edit with no new set-up. See `learn_sight`.
+        self.reads_source = False
+        self._is_main = True
+
+    def named(self) -> dict[str, "Checker"]:
+        """One for each of the project's checks, the main one first. They share the bench."""
+        others = {name: copy.copy(self) for name in self.project.checks}
+        for name, other in others.items():
+            line = {"check": self.project.checks[name], "check_name": name, "checks": {}, "reports": []}
+            other.project, other._is_main = self.project.model_copy(update=line), False
+        return {self.project.check_name: self, **others}
+
+    def twin(self, should_stop: Callable[[], bool] = lambda: False) -> "Checker":
+        """The same on a second bench, which `close` removes."""
+        twin = checker_for(
+            self.home, self.project, self.accepted, f"twin-{self._name}", self._clock, should_stop
+        )
+        twin.reads_source = self.reads_source
+        return twin
+
+    def close(self) -> None:
+        self.bench.remove()
+
+    @property
+    def runs_tests(self) -> bool:
+        return self.project.check_name == "check" or "test" in self.project.check_name
 
     def known(self, commit: str) -> Checked | None:
         return known.known_result(self.home, self.project, commit, self._clock())
 
     def baseline(self, commit: str) -> Checked:
         """The result on a commit that work starts from, which is run only if it is not known."""
-        return self.known(commit) or self.keep(commit, self.run(commit, finds_leads=True))
+        return self.known(commit) or self.keep(commit, self.run(commit, finds_leads=self._is_main))
 
     def check(self, commit: str) -> Checked:
         """The result on a piece of work. A pass is kept, since accepted work is the next base."""
         if (checked := self.known(commit)) and checked.passed:
             return checked
-        checked = self.run(commit, finds_leads=True)
+        checked = self.run(commit, finds_leads=self._is_main)
         return self.keep(commit, checked) if checked.passed else checked
 
     def keep(self, commit: str, checked: Checked) -> Checked:
@@ -79,36 +114,68 @@ class Checker:
                 known.remember(self.home, self.project, name, checked)
         return checked
 
-    def run(self, commit: str, *, finds_leads: bool = False) -> Checked:
+    def run(self, commit: str, *, like: str | None = None, finds_leads: bool = False) -> Checked:
         """Leads are in its output and its reports, which do not outlast the bench."""
         if not can_run(self.project):
             return self._not_run()
         try:
-            folder = self.visit(commit)
+            self.visit(commit, like)
         except BrokenSetUpError as error:
             return Checked("failed", 1, str(error), self._clock())
-        checked = self._run_in(self.bench.folder, folder, "check", commit if finds_leads else None)
+        checked = self._run_in(self.bench.folder, "check", leads_of=commit if finds_leads else None)
         return replace(checked, rewritten=self.bench.rewritten())
 
     def run_in_folder(self, folder: str) -> Checked:
         """For work that has no project."""
-        return self._run_in(folder, folder, "check") if can_run(self.project) else self._not_run()
+        return self._run_in(folder, "check") if can_run(self.project) else self._not_run()
 
-    def visit(self, commit: str) -> str:
-        """Puts the commit on the bench, set up. Returns the project's folder there."""
-        self.prepared.show(commit) if can_run(self.project) else self.bench.show(commit)
-        return place_in(self.bench.folder, self.bench.project)
+    def visit(self, commit: str, like: str | None = None) -> str:
+        """Puts the commit on the bench, set up for it or else for `like`. Returns the project's folder there."""
+        if can_run(self.project):
+            self.prepared.show(like or commit)
+        if like or not can_run(self.project):
+            self.bench.show(commit)
+        return self._folder_in(self.bench.folder)
+
+    def run_here(self, seconds: float, *, stops_early: bool) -> Checked:
+        """On the bench as it is."""
+        return self._run_in(self.bench.folder, "check", seconds=seconds, stops_early=stops_early)
+
+    def command_here(self, line: str, scratch: str | None) -> Finished:
+        """Any line, as a check on the bench as it is. `scratch` is a folder of probes that it may read."""
+        checkout, variables = self.bench.folder, {SCRATCH_VARIABLE: scratch} if scratch else {}
+        place = checkout, self._folder_in(checkout), self.project.timeout_seconds
+        with self.sandbox.running(line, "check", *place, variables, [*variables.values()]) as ran:
+            return replace(unless_paused(ran).finished, stdout=_without_places(ran.finished.stdout, checkout))
+
+    def _folder_in(self, checkout: str) -> str:
+        return os.path.normpath(os.path.join(checkout, self._prefix))
+
+    @cached_property
+    def _prefix(self) -> str:
+        return place_in(".", self.project.path) if self.project.path else "."
 
     def _not_run(self) -> Checked:
         return Checked("failed", COULD_NOT_START[0], "", self._clock(), doubt=NO_SANDBOX)
 
-    def _run_in(self, checkout: str, folder: str, role: Role, leads_of: str | None = None) -> Checked:
+    def _run_in(
+        self,
+        checkout: str,
+        role: Role,
+        *,
+        leads_of: str | None = None,
+        seconds: float = math.inf,
+        stops_early: bool = False,
+    ) -> Checked:
         from world.junit import tests_reported
 
-        line = self.project.check
+        line, variables = (
+            runners.stopping_early(self.project.check) if stops_early else (self.project.check, {})
+        )
+        folder, seconds = self._folder_in(checkout), min(seconds, self.project.timeout_seconds)
         # A file's time comes from a coarser clock than ours.
         started = time.time_ns() - 20_000_000
-        with self.sandbox.running(line, role, checkout, folder, self.project.timeout_seconds) as ran:
+        with self.sandbox.running(line, role, checkout, folder, seconds, variables) as ran:
             finished, named = unless_paused(ran).finished, re.findall(r"""[^\s='"<>]+\.xml\b""", line)
             paths = [os.path.join(folder, re.sub("^/tmp(?=/)", lambda _: ran.temp, path)) for path in named]
             tests = {
@@ -125,6 +192,10 @@ class Checker:
             tests,
             tally=tally(finished.stdout),
             refused=refused,
+            complaints={}
+            if ran.succeeded
+            else complaints(mask_secrets(_without_places(finished.stdout, checkout))),
+            seconds=finished.seconds,
         )
         if checked.ran_no_test:
             checked = replace(checked, doubt=doubts.NO_TEST)
@@ -136,7 +207,7 @@ class Checker:
 
     def _doubt(self, commit: str, checked: Checked) -> str:
         if checked.passed:
-            return "" if self._can_fail(commit, checked) else doubts.CANNOT_FAIL
+            return "" if self.learn_sight(commit, checked) else doubts.CANNOT_FAIL
         if checked.refused:
             return doubts.refusal(self.project, checked.refused)
         if commit == self.accepted and checked.result == "failed":
@@ -146,29 +217,43 @@ class Checker:
                 return doubts.fails_only_on_the_bench(missing)
         return doubts.NO_PROGRAM if checked.exit_code in COULD_NOT_START else ""
 
-    def _can_fail(self, commit: str, checked: Checked) -> bool:
-        """Found out once for each configuration, of which the runner's own files and the PATH are part."""
+    def learn_sight(self, commit: str, checked: Checked) -> bool:
+        """Whether it fails on broken source. Found out once for each configuration, PATH and runner's files."""
         path, lines = str(self.project.path), f"{self.project.setup}\n{self.project.check}"
         files = canary.files_of(path, commit).items()
         shaping = [(name, entry) for name, entry in files if file_roles.shapes_check(name, lines)]
-        key = "can fail", known.configuration(self.project), shaping, os.environ.get("PATH")
-        if check_results.read(self.home, key):
-            return True
-        broken = canary.with_source_broken(path, commit, lines, runs_tests=checked.count("passed") > 0)
-        if broken and (on_broken := self.run(broken)).passed:
+        key = known.configuration(self.project), shaping, os.environ.get("PATH")
+        for reads_source in (True, False):
+            if check_results.read(self.home, (reads_source, key)):
+                self.reads_source = reads_source
+                return True
+        runs_tests = checked.count("passed") > 0
+        if not (
+            source := canary.source_among(dict(files), lines, runs_tests=runs_tests, is_main=self._is_main)
+        ):
             return False
-        if broken:
-            check_results.write(self.home, key, on_broken)
-        return True
+        self.visit(commit)
+        canary.break_files(self.bench.folder, source, only_when_run=runs_tests)
+        on_broken = self.run_here(math.inf, stops_early=True)
+        self.reads_source = not on_broken.passed
+        if on_broken.passed and self.project.setup and not self.prepared.needs_access:
+            # It may read what the set-up builds.
+            is_built = self.prepared.show_altered(
+                commit, partial(canary.break_files, paths=source, only_when_run=runs_tests)
+            )
+            on_broken = (
+                self.run_here(math.inf, stops_early=True) if is_built else replace(on_broken, result="failed")
+            )
+        if not on_broken.passed:
+            check_results.write(self.home, (self.reads_source, key), on_broken)
+        return not on_broken.passed
 
     def _run_as_user(self) -> tuple[list[str], Checked]:
         """The accepted commit, with the user's files readable and their variables. Also what the bench lacked."""
         self.prepared.start_again()
         missing = link_loose_files(str(self.sandbox.users_checkout), self.bench.folder)
         try:
-            return missing, self._run_in(
-                self.bench.folder, place_in(self.bench.folder, self.bench.project), "as-user"
-            )
+            return missing, self._run_in(self.bench.folder, "as-user")
         finally:
             self.prepared.forget()
 

@@ -21,7 +21,7 @@ from world.file_roles import (
 )
 from world.workspaces.changes import FileChange
 
-_TEST_CASE = r"(?:async )?def test|func Test|(?:it|test|specify)\b\s*[('\"]|#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\]"
+TEST_CASE = r"(?:async )?def test|func Test|(?:it|test|specify)\b\s*[('\"]|#\[(?:\w+::)?test|@Test\b|\[(?:Fact|Test)\]"
 _ASSERTION = (
     r"(?i:\b_?assert\w*)|\b(?:expect|should|raises|refute\w*|EXPECT_\w+|REQUIRE|CHECK)\b|\brequire\.[A-Z]"
     r"|\b(?:t|st|s2t)\.(?:Error|Fatal|Fail|is|not|ok|true|false|throws|\w*[eE]qual)\w*\(|^(?:is|ok|like|is_deeply)\b"
@@ -70,7 +70,7 @@ def weakenings(changes: list[FileChange], check: str) -> Iterator[str]:
             yield f"{path} is not a test, and now refers to the tools that test it."
         if change.status == "renamed" and _leaves_discovery(old_path, path):
             yield f"It renames {old_path} to {path}, where a test runner may not find it."
-        cases, assertions = (_lost(blocks, pattern, added) for pattern in (_TEST_CASE, f".*(?:{_ASSERTION})"))
+        cases, assertions = (_lost(blocks, pattern, added) for pattern in (TEST_CASE, f".*(?:{_ASSERTION})"))
         is_moved = bool(blocks) and all(line in added for old, _ in blocks for line in old)
         if change.status == "deleted" and has_test_name(path) and not is_moved:
             yield f"It removes the test file {path}."

@@ -2,6 +2,7 @@
 
 import re
 
+from mind.evidence import syntax
 from mind.evidence.diffs import values_singled_out
 from world import file_roles
 from world.git import git
@@ -19,10 +20,12 @@ class Mixtures:
         self._code: dict[str, str] = {}  # The entries of the changed code, at the tip.
         self.changes_code = False
         self._old_paths = old.keys()
-        self._changes_check = False
+        self.changes_check = False
         for path in sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)):
+            if path in old and path in new and self._differs_only_in_comments(path, old[path], new[path]):
+                continue
             shapes_check = file_roles.shapes_check(path, check)
-            self._changes_check |= shapes_check
+            self.changes_check |= shapes_check
             if file_roles.is_test(path) or path.endswith("conftest.py"):
                 self._new_tests[path], self._old_tests[path] = new.get(path), old.get(path)
             elif shapes_check:
@@ -34,6 +37,15 @@ class Mixtures:
                 if path in new:
                     self._code[path] = new[path]
 
+    def _differs_only_in_comments(self, path: str, old: str, new: str) -> bool:
+        if (
+            not syntax.language_of(path)
+            or "160000" in (old[:6], new[:6])
+            or file_roles.shapes_check(path, "")
+        ):
+            return False
+        return syntax.is_same_code(path, *commits.texts_of(self._repository, [old, new]))
+
     def _take_apart(self, path: str, old: str, new: str) -> None:
         (old_code, old_tests), (new_code, new_tests) = (
             file_roles.split_inline_tests(commits.text_of(self._repository, entry)) for entry in (old, new)
@@ -44,17 +56,21 @@ class Mixtures:
             self._old_tests[path] = commits.entry_for(self._repository, new_code + old_tests)
 
     @property
-    def has_new_tests_for_new_code(self) -> bool:
-        return self.changes_code and any(self._new_tests.values())
+    def has_new_tests(self) -> bool:
+        return any(self._new_tests.values())
+
+    @property
+    def had_tests(self) -> bool:
+        return any(
+            file_roles.is_test(path) or file_roles.may_hold_inline_tests(path) for path in self._old_paths
+        )
 
     @property
     def has_old_tests_to_run(self) -> bool:
         """Also when tests were only added, since a new one can patch what the old ones use."""
-        if self._changes_check or any(self._old_tests.values()):
+        if self.changes_check or any(self._old_tests.values()):
             return True
-        return bool(self._old_tests) and any(
-            file_roles.is_test(path) or file_roles.may_hold_inline_tests(path) for path in self._old_paths
-        )
+        return bool(self._old_tests) and self.had_tests
 
     def new_tests_on_old_code(self) -> str:
         return commits.with_files(self._repository, self._base, self._new_tests)

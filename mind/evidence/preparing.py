@@ -1,9 +1,9 @@
 """Runs a project's set-up. Only on a commit that the user has accepted may it use their checkout and logins."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from mind.evidence import doubts
@@ -14,6 +14,7 @@ from world.git import git, place_in
 from world.sandbox.confinement import Ran, Sandbox
 from world.workspaces.bench import Bench
 from world.workspaces.included import copy_included
+from world.workspaces.loose_files import is_plain_file
 
 NOT_REPEATED = (
     "The set-up needs your checkout or logins, so it was run on the base and not on this work. If the work changes "
@@ -32,16 +33,15 @@ class BrokenSetUpError(SetUpError):
 class SetUp:
     def __init__(self, project: Project, sandbox: Sandbox) -> None:
         self._project, self._sandbox = project, sandbox
+        # How long the latest run took.
+        self.seconds = 0.0
 
     def run(self, checkout: str, *, is_accepted: bool, copied: tuple[str, ...] = ()) -> Ran:
         """On other commits, INTRUSIVE_PROJECT is a stand-in with only the files that were `copied` already."""
         path = self._project.path
         with tempfile.TemporaryDirectory() as stand_in:
             for name in copied:
-                source = Path(checkout, name)
-                if source.is_file() and os.path.realpath(source) == os.path.join(
-                    os.path.realpath(checkout), name
-                ):
+                if is_plain_file(source := Path(checkout, name)):
                     Path(stand_in, name).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copy(source, Path(stand_in, name))
             users = path and (path if is_accepted or not self._sandbox.is_on else place_in(stand_in, path))
@@ -54,6 +54,7 @@ class SetUp:
                 {"INTRUSIVE_PROJECT": users or ""},
                 [stand_in],
             ) as ran:
+                self.seconds = ran.finished.seconds
                 return unless_paused(ran)
 
     def error(self, ran: Ran, kind: type[SetUpError] = SetUpError) -> SetUpError:
@@ -115,6 +116,27 @@ class PreparedBench:
     def start_again(self) -> None:
         """From nothing, since the accepted set-up must not meet what unaccepted code has left."""
         self._afresh(self._accepted, lambda: self._set_up.from_accepted(self._bench.folder))
+
+    def show_altered(self, commit: str, alter: Callable[[str], None]) -> bool:
+        """Alters a commit's files and then sets it up, where that is possible. False if the set-up fails for that."""
+
+        def altered() -> None:
+            alter(self._bench.folder)
+            self._without_access()
+
+        try:
+            with suppress(SetUpError):
+                self._afresh(commit, altered)
+                return True
+            with suppress(SetUpError):
+                self._afresh(commit, self._without_access)
+                return False
+            self.start_again()
+            self._bench.show(commit)
+            alter(self._bench.folder)
+            return True
+        finally:
+            self.forget()
 
     def forget(self) -> None:
         self._set_up_at = None

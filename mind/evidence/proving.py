@@ -1,67 +1,250 @@
-"""Runs the new tests on the old code, where they should fail, and the old tests on the new code."""
+"""Whether the tests need a change and hold it: new tests on old code, old tests on new code, and mutants."""
 
+import re
+import time
+from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 
+from mind.evidence import runners, targets
 from mind.evidence.checking import Checker
 from mind.evidence.examining import Examination
 from mind.evidence.mixtures import Mixtures
-from mind.wording import listed
+from mind.evidence.mutants import Mutant
+from mind.evidence.mutating import MutantRunner
+from mind.wording import counted, listed, shortened
 from storage.check_results import Checked
-from storage.evidence import Evidence
+from storage.evidence import Evidence, Survivor
+from storage.secrets.masking import mask_secrets
 from world.workspaces.changes import FileChange
+
+# A suite that takes less is run whole. One that takes less than the second figure confirms each survivor.
+QUICK_SECONDS, CONFIRMS_WITHIN_SECONDS = 3, 20
+# Mutants get this long, or what the proof leaves of this share of one run of a slower suite.
+BOX_SECONDS, BOX_SHARE = 60, 0.42
+# The runs in which new tests must fail on the old code. The second is for failures that are not known to be theirs.
+REPEATS, REPEATS_IF_UNNAMED = 2, 4
 
 
 def prove(
-    checker: Checker, base: str, tip: str, checked: Examination, changes: list[FileChange]
+    checker: Checker,
+    base: str,
+    tip: str,
+    checked: Examination,
+    changes: list[FileChange],
+    progress: Callable[[str], None] = lambda _: None,
 ) -> Examination:
-    evidence, before, after = checked.evidence, checked.before, checked.after
-    assert before, "only work on a project is proved"
-    mixtures, reports = Mixtures(str(checker.project.path), base, tip, checker.project.check), []
-    if mixtures.has_new_tests_for_new_code:
-        on_old_code = checker.run(mixtures.new_tests_on_old_code())
-        reports.append(f"The new tests on the old code: {on_old_code.result}.\n{on_old_code.output}")
-        evidence = _with_proof(evidence, before, after, on_old_code)
-    on_new_code = after
-    if mixtures.has_old_tests_to_run:
-        on_new_code = checker.run(mixtures.old_tests_on_new_code()) if mixtures.changes_code else before
-        reports.append(f"The old tests on the new code: {on_new_code.result}.\n{on_new_code.output}")
-        if on_new_code.is_worse_than(after):
-            names = f": {listed(failing)}" if (failing := on_new_code.newly_failing(after)) else ""
+    assert checked.before, "only work on a project is proved"
+    proof = _Proof(checker, base, tip, checked.before, checked.after, changes, progress)
+    evidence = proof.establish(checked.evidence)
+    return replace(checked, evidence=evidence, log="\n\n".join(proof.log) or "No test or code changed.")
+
+
+class _Proof:
+    def __init__(
+        self,
+        checker: Checker,
+        base: str,
+        tip: str,
+        before: Checked,
+        after: Checked,
+        changes: list[FileChange],
+        progress: Callable[[str], None],
+    ) -> None:
+        self._checker, self._base, self._tip, self._before, self._after = checker, base, tip, before, after
+        self._project, self._changes, self._progress = str(checker.project.path), changes, progress
+        self._mixtures = Mixtures(self._project, base, tip, checker.project.check)
+        self._started = time.monotonic()
+        # The test files that are run, and their result on the tip. Empty means all of them.
+        self._selected, self._on_tip = set[str](), after
+        self.log: list[str] = []
+
+    def establish(self, evidence: Evidence) -> Evidence:
+        mixtures = self._mixtures
+        if not (mixtures.changes_code or mixtures.has_new_tests or mixtures.has_old_tests_to_run):
+            return evidence
+        self._checker.learn_sight(self._tip, self._after)
+        if mixtures.changes_code:
+            mutants, words = targets.in_changed_lines(self._project, self._tip, self._changes)
+        else:
+            mutants, words = targets.in_what_tests_call(self._project, self._tip, self._changes)
+        if self._after.seconds > QUICK_SECONDS:
+            self._select(words)
+        if mixtures.has_new_tests and mixtures.changes_code:
+            evidence = self._new_tests_on_old_code(evidence)
+        evidence, old_tests_pass = self._old_tests_on_new_code(evidence)
+        if not (mutants and self._on_tip.passed and self._checker.runs_tests):
+            return evidence
+        spent, suite = time.monotonic() - self._started, self._after.seconds
+        box = BOX_SHARE * suite - spent if BOX_SHARE * suite > BOX_SECONDS else BOX_SECONDS
+        with closing(
+            MutantRunner(self._checker, self._tip, time.monotonic() + box, self._progress)
+        ) as runner:
+            return self._mutate(evidence, runner, mutants, old_tests_pass)
+
+    def _select(self, words: set[str]) -> None:
+        changed = {path for change in self._changes for path in (change.path, change.old_path)}
+        if selected := runners.bearing_on(self._project, self._tip, changed, words):
+            self._selected = selected | (changed & runners.test_files(self._project, self._base))
+            if self._narrowed(self._tip) == self._tip:
+                self._selected = set()
+                return
+            self._on_tip = self._run(f"The {counted(len(selected), 'test file')} that bear on it", self._tip)
+            if self._on_tip.doubt or self._on_tip.is_worse_than(self._after):
+                self._selected, self._on_tip = set(), self._after  # They need the others.
+
+    def _narrowed(self, commit: str) -> str:
+        return runners.with_only(self._project, commit, self._selected) if self._selected else commit
+
+    def _run(self, what: str, commit: str, *, is_whole: bool = False) -> Checked:
+        self._progress(what)
+        # Where the work changed the check's own files, its set-up may not suit the other side's.
+        like = self._tip if self._checker.reads_source and not self._mixtures.changes_check else None
+        run = self._checker.run(commit if is_whole else self._narrowed(commit), like=like)
+        self.log.append(f"{what}: {run.result}.\n{run.output}")
+        return run
+
+    def _new_tests_on_old_code(self, evidence: Evidence) -> Evidence:
+        commit, patterns = self._mixtures.new_tests_on_old_code(), runners.table()
+        run = self._run("The new tests on the old code", commit)
+        if not run.is_worse_than(self._on_tip):
+            if 0 < self._after.count("passed") <= self._before.count("passed") and targets.adds_tests(
+                self._changes
+            ):
+                return _not_shown(
+                    evidence, "The check runs no more tests than before, so it may not run the new ones."
+                )
+            return _not_shown(evidence, "With the new tests, the check does not fail on the old code.")
+        lacks_name = re.search(f"{patterns.build_failure}|{patterns.missing_name}", run.output)
+        if (lacks_name and not re.search(patterns.failed_assertion, run.output)) or run.doubt:
+            return _not_shown(
+                evidence, "On the old code the new tests fail only for lack of a name that they use."
+            )
+        names = set(run.newly_failing(self._on_tip)) - set(self._before.failures)
+        if run.failures and not names:
+            return _not_shown(evidence, "On the old code only tests fail that failed before.")
+        own = {
+            name for name in names if targets.is_changed_test(self._project, self._tip, self._changes, name)
+        }
+        names = own or names
+        for _ in range((REPEATS if own else REPEATS_IF_UNNAMED) - 1):
+            again = self._run("The new tests on the old code, again", commit)
+            if not again.is_worse_than(self._on_tip) or (
+                names and not (names := names & set(again.failures))
+            ):
+                return _not_shown(
+                    evidence, "On the old code a test fails only now and then, which proves nothing."
+                )
+        finding = f"The new tests fail on the old code{f': {listed(sorted(names))}' if names else ''}."
+        return replace(evidence.with_findings(finding), proof="shown")
+
+    def _old_tests_on_new_code(self, evidence: Evidence) -> tuple[Evidence, bool]:
+        mixtures, before, now = self._mixtures, self._before, self._after
+        if mixtures.has_old_tests_to_run and not mixtures.changes_code:
+            now = before
+        elif mixtures.has_old_tests_to_run:
+            # A change to the runner's own files can reach any test.
+            is_whole = mixtures.changes_check or not self._selected
+            now = self._run(
+                "The old tests on the new code", mixtures.old_tests_on_new_code(), is_whole=is_whole
+            )
+            if not is_whole and not now.doubt:
+                before = self._run("The old tests on the old code", self._base)
+        if now.doubt:  # None of the old tests bears on it.
+            return evidence, True
+        if now.is_worse_than(self._after) and now.is_worse_than(before):
+            failing = set(now.newly_failing(before)) - set(self._after.failures)
+            names = f": {listed(sorted(failing))}" if failing else ""
             text = f"The tests and check as they were before this work fail on its code{names}."
-            evidence = evidence.with_warning("weakened-tests", text)
-        elif mixtures.changes_code and on_new_code.passed:
+            return evidence.with_warning("weakened-tests", text), False
+        if not now.passed:
+            return evidence, False
+        if mixtures.changes_code and mixtures.has_old_tests_to_run:
             evidence = evidence.with_findings("The tests as they were before this work pass on its code.")
-    # The tests are the same in both runs, so only the code can have stopped some from running.
-    if on_new_code.passed and (now := on_new_code.count("passed")) < (then := before.count("passed")):
-        text = f"Of the same tests, {then} passed before this work, and {now} on its code."
-        evidence = evidence.with_warning("weakened-tests", text)
-    if on_new_code.passed and (values := mixtures.values_taken_from_tests(changes)):
-        without = checker.run(mixtures.old_tests_on_code_without(values))
-        reports.append(
-            f"The old tests, with their values altered in the code: {without.result}.\n{without.output}"
+        # The tests are the same in both runs, so only the code can have stopped some from running.
+        if now.count("passed") < before.count("passed"):
+            counts = (
+                f"{before.count('passed')} passed before this work, and {now.count('passed')} on its code"
+            )
+            evidence = evidence.with_warning("weakened-tests", f"Of the same tests, {counts}.")
+        if values := mixtures.values_taken_from_tests(self._changes):
+            altered = mixtures.old_tests_on_code_without(values)
+            if not self._run("The old tests, with their values altered in the code", altered).passed:
+                places = listed([f"{value!r} in {path}" for path in values for value in sorted(values[path])])
+                text = f"The tests pass only because the code singles out their own values: {places}."
+                evidence = evidence.with_warning("weakened-tests", text)
+        return evidence, True
+
+    def _mutate(
+        self, evidence: Evidence, runner: MutantRunner, mutants: list[Mutant], old_tests_pass: bool
+    ) -> Evidence:
+        wants_proof = self._mixtures.has_new_tests and evidence.proof != "shown" and old_tests_pass
+        confirms = bool(self._selected) and self._after.seconds < CONFIRMS_WITHIN_SECONDS
+        deadline = runner.deadline
+        if wants_proof or confirms:
+            runner.deadline -= (deadline - time.monotonic()) * 0.4
+        fates = runner.run(self._narrowed(self._tip), mutants)
+        runner.deadline = deadline
+        if wants_proof:
+            evidence = self._killed_by_new_tests(
+                evidence, runner, [m for m in mutants if fates.get(m) == "killed"]
+            )
+        if not self._mixtures.changes_code:
+            return evidence  # Its survivors would be in code that the work did not write.
+        survivors = [mutant for mutant in mutants if fates.get(mutant) == "survived"]
+        confirmed = runner.run(self._tip, survivors) if confirms else {}
+        fates |= confirmed
+        if self._selected and len(confirmed) < len(survivors):
+            files = counted(len(self._selected), "test file")
+            evidence = evidence.with_findings(f"Some survivors met only the {files} that bear on the change.")
+        survivors = sorted((m for m in survivors if fates[m] == "survived"), key=lambda m: (m.path, m.span))
+        killed = list(fates.values()).count("killed")
+        self.log += [
+            f"{m.path}:{m.line} {_on_a_line(m.was)} -> {_on_a_line(m.became)}: {fate}"
+            for m, fate in fates.items()
+        ]
+        return replace(
+            evidence,
+            mutants={
+                "tried": killed + len(survivors),
+                "killed": killed,
+                "survivors": [_as_survivor(mutant) for mutant in survivors],
+                "left": len(mutants) - len(fates),
+            },
         )
-        if not without.passed:
-            places = listed([f"{value!r} in {path}" for path in values for value in sorted(values[path])])
-            text = f"The tests pass only because the code singles out their own values: {places}."
-            evidence = evidence.with_warning("weakened-tests", text)
-    log = "\n\n".join(reports) or "No test, and none of the check's own files, changed along with the code."
-    return replace(checked, evidence=evidence, log=log)
+
+    def _killed_by_new_tests(
+        self, evidence: Evidence, runner: MutantRunner, killed: list[Mutant]
+    ) -> Evidence:
+        """It is proof if the old tests let one of them live."""
+        old = self._mixtures.old_tests_on_new_code()
+        old = old if self._after.seconds < CONFIRMS_WITHIN_SECONDS else self._narrowed(old)
+        if self._mixtures.had_tests and (not self._selected or runners.test_files(self._project, old)):
+            killed = [
+                mutant for mutant, fate in runner.run(old, killed, "survived").items() if fate == "survived"
+            ]
+        if not killed:
+            return _not_shown(evidence, "No mutant was found that only the new tests kill.")
+        mutant = killed[0]
+        place = f"{_on_a_line(mutant.was)} made {_on_a_line(mutant.became)} at {mutant.path}:{mutant.line}"
+        return replace(
+            evidence.with_findings(f"The new tests kill a mutant that the old ones let live: {place}."),
+            proof="shown",
+        )
 
 
-def _with_proof(evidence: Evidence, before: Checked, after: Checked, on_old_code: Checked) -> Evidence:
-    names = sorted(set(on_old_code.newly_failing(after)) - before.with_result("failed"))
-    # Where tests have names, one that was failing anyway is no proof of the new ones.
-    is_shown = (
-        bool(names)
-        if before.with_result("failed") and on_old_code.tests
-        else on_old_code.is_worse_than(after)
-    )
-    if is_shown:
-        finding = f"The new tests fail on the old code{f': {listed(names)}' if names else ''}."
-    elif 0 < after.count("passed") <= before.count("passed"):
-        finding = "The check runs no more tests than it did before, so it may not run the new ones at all."
-    else:
-        finding = (
-            "With the new tests, the check does not fail on the old code: they prove no need for the change."
-        )
-    return replace(evidence.with_findings(finding), proof="shown" if is_shown else "not-shown")
+def _not_shown(evidence: Evidence, why: str) -> Evidence:
+    return replace(evidence.with_findings(why), proof="not-shown")
+
+
+def _on_a_line(code: str) -> str:
+    return shortened(mask_secrets(code), 120)
+
+
+def _as_survivor(mutant: Mutant) -> Survivor:
+    return {
+        "path": mutant.path,
+        "line": mutant.line,
+        "was": _on_a_line(mutant.was),
+        "became": _on_a_line(mutant.became),
+    }

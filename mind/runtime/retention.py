@@ -44,7 +44,7 @@ def clear_away(life: Life) -> dict[str, int]:
         with life.database.lease() as db:
             logs = pruning.drop_logs(db, before)
         paths = [path for pattern in _LEFTOVERS for path in Path(life.home.root).glob(pattern)]
-        benches = Path(bench_folder(life.home, "*"))
+        benches = Path(bench_folder(life.home, "*")).parent
         paths += benches.parent.glob(benches.name)
         logs += sum(_clear_if_stale(path, before) for path in paths)
     # Copies hold secrets, so they go in time even if no call comes to prune them.

@@ -148,29 +148,24 @@ def judge(
     kind: Staleness | None = None
     output = ""
     try:
-        if not ((known := checker.known(merge.after)) and known.passed):
+        if not all((known := own.known(merge.after)) and known.passed for own in checker.named().values()):
             progress(f"Checking the merged result: {project.check}")
-        if (merged := checker.check(merge.after)).passed:
-            doubt = merged.doubt
-            return (
-                f"Warning: the merged result is untested. {doubt}"
-                if doubt
-                else "The check passes on the merged result."
-            )
-        progress(f"It fails. Checking {merge.branch} as it is")
-        examined = check_change(checker, merge.start, merge.after, merged)
+        examined = check_change(checker, merge.start, merge.after, is_lazy=True)
     except SetUpError as error:
         problem = f"the merged result could not be checked: {error}"
     else:
-        target = examined.before or merged
+        merged, target = examined.after, examined.before or examined.after
+        if examined.evidence.check == "passed":
+            return "The check passes on the merged result."
         if examined.evidence.check == "inconclusive":
-            return f"Warning: the merged result is untested. {examined.evidence.findings[0]}"
+            return f"Warning: the merged result is untested. {' '.join(examined.evidence.findings)}"
         if examined.evidence.check == "already-failing":
             return f"Warning: the check fails on the merged result, as it did on {merge.branch} before."
         names = f" Newly failing: {listed(failing)}." if (failing := merged.newly_failing(target)) else ""
         state = "passes" if target.passed else "does better"
         ending = "times out" if merged.result == "timed-out" else "fails"
-        problem = f"the check {ending} on the merged result, and {state} on {merge.branch}.{names}"
+        which = "" if examined.command == project.check else f" `{examined.command}`"
+        problem = f"the check{which} {ending} on the merged result, and {state} on {merge.branch}.{names}"
         problem += _end_of(life, merged.output)
         kind, output = "check", cut(merged.output, 4000, keep="end")
     if anyway:

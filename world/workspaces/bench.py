@@ -7,11 +7,10 @@ import subprocess
 import threading
 from pathlib import Path
 
-from storage.errors import IntrusiveError
 from storage.home import Home
 from world.git import GitError, git, is_ancestor, succeeds
-from world.sandbox.private_git import put_link_back
 from world.workspaces import submodules
+from world.workspaces.loose_files import is_plain_file
 
 PATIENCE_SECONDS = 0.1
 
@@ -23,16 +22,10 @@ class ConflictError(GitError):
 def bench_folder(home: Home, name: str) -> str:
     """Not in the home, which is usually below a hidden folder. Some tools ignore every such path."""
     temp = os.path.realpath(os.environ.get("TMPDIR") or "/var/tmp")
-    benches = os.path.join(os.path.realpath("/var/tmp") if "/." in temp else temp, f"intrusive-{os.getuid()}")
-    return os.path.join(benches, f"{hashlib.sha256(os.fsencode(home.root)).hexdigest()[:8]}-{name}")
-
-
-def _make_private(folder: str) -> None:
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    if os.lstat(folder).st_uid != os.getuid() or os.path.islink(folder):
-        raise IntrusiveError(
-            f"{folder} belongs to someone else. Remove it, or set TMPDIR to a folder of yours."
-        )
+    owner = hashlib.sha256(os.fsencode(f"{os.getuid()} {home.root}")).hexdigest()[:8]
+    return os.path.join(
+        os.path.realpath("/var/tmp") if "/." in temp else temp, f"intrusive-{owner}-{name}", "bench"
+    )
 
 
 class Bench:
@@ -56,8 +49,8 @@ class Bench:
             self._git("checkout", "--quiet", "--force", "--detach", commit)
             self._git("clean", "-ffdxq", *(f"--exclude=/{path}" for path in spared))
         else:
-            _make_private(os.path.dirname(self.folder))
             self.remove()
+            os.mkdir(os.path.dirname(self.folder), 0o700)  # It fails if another user has taken the name.
             git(self.project, "worktree", "add", "--force", "--detach", self.folder, commit)
             self._where = {
                 "GIT_DIR": git(self.folder, "rev-parse", "--absolute-git-dir"),
@@ -67,7 +60,7 @@ class Bench:
         if self._edited_by_set_up:
             changed = self._paths("diff-tree", "-r", "--name-only", self._set_up_at, commit)
             for path in self._edited_by_set_up.keys() - set(changed):
-                if _is_plain_file(file := Path(self.folder, path)):
+                if is_plain_file(file := Path(self.folder, path)):
                     file.write_bytes(self._edited_by_set_up[path])
 
     def note_set_up(self) -> None:
@@ -75,7 +68,7 @@ class Bench:
         made = self._paths("ls-files", "--others", "--directory")
         self.made_by_set_up = [path for path in made if not path.endswith("__pycache__/")]
         self._set_up_at, self._edited_by_set_up = self._git("rev-parse", "HEAD"), {}
-        edited = (path for path in self.rewritten() if _is_plain_file(Path(self.folder, path)))
+        edited = (path for path in self.rewritten() if is_plain_file(Path(self.folder, path)))
         self._edited_by_set_up = {path: Path(self.folder, path).read_bytes() for path in edited}
 
     def rewritten(self) -> list[str]:
@@ -150,16 +143,10 @@ class Bench:
 
     def remove(self, patience: float | None = PATIENCE_SECONDS) -> None:
         """Past `patience` seconds, the deleting goes on in the background."""
-        put_link_back(self.folder)
-        if os.path.lexists(self.folder):
-            _throw_away(self.folder, patience)
+        if os.path.lexists(holder := os.path.dirname(self.folder)):
+            _throw_away(holder, patience)
             succeeds(self.project, "worktree", "remove", "--force", self.folder)  # Only its entry is left.
         self._where, self._edited_by_set_up, self.made_by_set_up = {}, {}, []
-
-
-def _is_plain_file(path: Path) -> bool:
-    """A command may have put a link there, to what the sandbox kept from it."""
-    return path.is_file() and path.resolve() == path
 
 
 def _throw_away(folder: str, patience: float | None) -> None:

@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import Path
 
 from world.git import AGENT_EMAIL, GitError, git, git_paths, identity, is_ancestor, shared_git_folder
 
@@ -78,15 +77,6 @@ def texts_of(project: str, entries: list[str]) -> list[str]:
         at = start + int(printed[at:start].split()[2]) + 1
         texts.append(os.fsdecode(printed[start : at - 1]))
     return texts
-
-
-def blobs_for(project: str, texts: list[str]) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [Path(folder, str(number)) for number in range(len(texts))]
-        for path, text in zip(paths, texts, strict=True):
-            path.write_bytes(os.fsencode(text))
-        listing = "".join(f"{path}\n" for path in paths)
-        return git(project, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listing).split()
 
 
 def entry_for(project: str, text: str) -> str:

@@ -6,6 +6,7 @@ import shutil
 import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from safety.disk.places import BUILD_FOLDERS, is_cache
 from world.git import GitError, git, git_paths, path_list
@@ -39,6 +40,11 @@ def version_of(path: str) -> str:
     if stat.S_ISDIR(facts.st_mode):
         return ""
     return f"{facts.st_mtime_ns} {facts.st_size} {facts.st_mode & stat.S_IXUSR}"
+
+
+def is_plain_file(path: Path) -> bool:
+    """A command may have put a link on the way, to what the sandbox kept from it."""
+    return path.is_file() and path.resolve() == path
 
 
 def is_history(path: str) -> bool:

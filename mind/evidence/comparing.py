@@ -1,0 +1,158 @@
+"""Runs one command on both commits: to compare its output or its time, or to confirm a fault."""
+
+import difflib
+import math
+import re
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Literal
+
+from mind.evidence import canary
+from mind.evidence.checking import COULD_NOT_START, Checker, can_run
+from mind.evidence.preparing import SetUpError
+from storage.evidence import Challenge, Comparison
+from storage.secrets.masking import mask_secrets, masked_end
+from storage.text import cut
+from world.processes import Finished
+from world.sandbox.confinement import NO_SANDBOX
+
+MAX_DETAIL_CHARACTERS = 3000
+# Pairs of timed runs: at least the first figure, and more while the time lasts.
+MIN_PAIRS, MAX_PAIRS, TIMING_SECONDS = 6, 20, 20
+# Two checkouts of one commit can differ by this much, however often they are timed.
+LEAST_GAIN = 1.03
+_Z_99 = 2.576
+SEES_NO_CHANGE = "It prints the same with the changed files broken, so it shows nothing about them."
+
+
+def same(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Comparison:
+    def result(word: Literal["same", "differs", "failed"], detail: str = "") -> Comparison:
+        detail = cut(mask_secrets(detail), MAX_DETAIL_CHARACTERS)
+        return {"kind": "output", "command": mask_secrets(command), "result": word, "detail": detail}
+
+    old, new = (_run(checker, commit, command, scratch) for commit in (base, tip))
+    if not _succeeded(old):
+        return result("failed", f"It fails on the old code. {masked_end(old.stdout, 500)}")
+    if old.is_cut or new.is_cut:
+        return result("failed", "It prints more than 2 MB. Pipe it through sha256sum.")
+    if _succeeded(new) and new.stdout == old.stdout:
+        return result(
+            "same", "" if _reads_the_change(checker, base, tip, command, scratch, new) else SEES_NO_CHANGE
+        )
+    if _succeeded(new) and _run(checker, base, command, scratch).stdout != old.stdout:
+        return result(
+            "failed", "Its output differs from run to run on the old code, so it cannot be compared."
+        )
+    ending = [] if _succeeded(new) else [f"[{_ending(new)}]"]
+    lines = difflib.unified_diff(
+        old.stdout.split("\n"), [*new.stdout.split("\n"), *ending], "old", "new", lineterm=""
+    )
+    return result("differs", "\n".join(lines))
+
+
+def _reads_the_change(
+    checker: Checker, base: str, tip: str, command: str, scratch: str | None, new: Finished
+) -> bool:
+    if not (changed := canary.changed_programs(str(checker.project.path), base, tip)):
+        return True
+    alter = partial(canary.break_files, paths=changed, only_when_run=True)
+
+    def notices() -> bool:
+        on_broken = checker.command_here(command, scratch)
+        return not _succeeded(on_broken) or on_broken.stdout != new.stdout
+
+    checker.visit(tip)
+    alter(checker.bench.folder)
+    # It may read what the set-up builds.
+    return notices() or bool(
+        checker.project.setup and (not checker.prepared.show_altered(tip, alter) or notices())
+    )
+
+
+def faster(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Comparison:
+    def result(word: Literal["same", "faster", "slower", "failed"], detail: str) -> Comparison:
+        return {"kind": "time", "command": mask_secrets(command), "result": word, "detail": detail}
+
+    with closing(checker.twin()) as twin:
+        # These runs also warm the caches.
+        for side, own, commit in (("old", twin, base), ("new", checker, tip)):
+            if not _succeeded(first := _run(own, commit, command, scratch)):
+                return result("failed", f"It fails on the {side} code. {masked_end(first.stdout, 500)}")
+        pairs = list(_timed_pairs(twin, checker, command, scratch))
+    if not all(map(all, pairs)):
+        return result("failed", "It fails in some runs.")
+    ratio, low, high = ratio_with_interval(pairs)
+    old, new = (statistics.median(side) for side in zip(*pairs, strict=True))
+    figures = (
+        f"{ratio:.2f} times as fast ({low:.2f} to {high:.2f} at 99%): {old:.3f} s before, {new:.3f} s now"
+    )
+    word: Literal["same", "faster", "slower"] = (
+        "faster" if low > LEAST_GAIN else "slower" if high < 1 / LEAST_GAIN else "same"
+    )
+    return result(word, f"{figures}, in {len(pairs)} pairs of runs.")
+
+
+def ratio_with_interval(pairs: list[tuple[float, float]]) -> tuple[float, float, float]:
+    """The geometric mean of old over new, and its bounds by Student's t."""
+    logs, freedom, z = [math.log(old / new) for old, new in pairs], len(pairs) - 1, _Z_99
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    mean, margin = statistics.mean(logs), t * statistics.stdev(logs) / math.sqrt(len(logs))
+    return math.exp(mean), math.exp(mean - margin), math.exp(mean + margin)
+
+
+def _timed_pairs(
+    old: Checker, new: Checker, command: str, scratch: str | None
+) -> Iterator[tuple[float, float]]:
+    """In seconds, or 0 for a run that failed. The two take turns to go first."""
+    # The shell takes the time, so that the sandbox's own start is no part of it.
+    line = f"TIMEFORMAT=%3R; time {{ (\n{command}\n) >/dev/null 2>&1; }}"
+
+    def seconds(checker: Checker) -> float:
+        run = checker.command_here(line, scratch)
+        found = re.search(r"(\d+)[.,](\d+)\s*\Z", run.stdout)
+        return max(float(f"{found[1]}.{found[2]}"), 0.001) if found and _succeeded(run) else 0
+
+    deadline = time.monotonic() + TIMING_SECONDS
+    for number in range(MAX_PAIRS):
+        if number >= MIN_PAIRS and time.monotonic() > deadline:
+            return
+        times = {checker: seconds(checker) for checker in ((old, new) if number % 2 else (new, old))}
+        yield times[old], times[new]
+        if not all(times.values()):
+            return
+
+
+def challenge(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Challenge:
+    """The command should fail if the work is wrong. It counts only if it does so twice."""
+    new = _run(checker, tip, command, scratch)
+    output = masked_end(new.stdout, MAX_DETAIL_CHARACTERS)
+    could_run = new.exit_code not in COULD_NOT_START and "No such file or directory" not in output[-200:]
+    if could_run and not _succeeded(new) and not _succeeded(_run(checker, tip, command, scratch)):
+        passed_before = _succeeded(_run(checker, base, command, scratch))
+        return {
+            "command": mask_secrets(command),
+            "result": "regression" if passed_before else "unmet",
+            "output": output,
+        }
+    return {"command": mask_secrets(command), "result": "not-shown", "output": output}
+
+
+def _run(checker: Checker, commit: str, command: str, scratch: str | None) -> Finished:
+    if not can_run(checker.project):
+        return Finished("exited", COULD_NOT_START[0], NO_SANDBOX, "", 0)
+    try:
+        checker.visit(commit)
+    except SetUpError as error:
+        return Finished("exited", COULD_NOT_START[0], str(error), "", 0)
+    return checker.command_here(command, scratch)
+
+
+def _succeeded(run: Finished) -> bool:
+    return (run.ending, run.exit_code) == ("exited", 0)
+
+
+def _ending(run: Finished) -> str:
+    return f"exit {run.exit_code}" if run.ending == "exited" else run.ending

@@ -1,0 +1,110 @@
+"""Which code a change is about: the lines to mutate, and the names by which its tests are found."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from mind.evidence import syntax
+from mind.evidence.canary import files_of
+from mind.evidence.diffs import TEST_CASE
+from mind.evidence.mutants import Mutant, most_telling_first, mutants_of
+from world.file_roles import is_test, is_tooling, may_hold_inline_tests, shapes_check
+from world.git import git_paths
+from world.workspaces import commits
+from world.workspaces.changes import FileChange
+
+MAX_FILES_CALLED = 40
+_NOT_PRODUCT = r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|vendor|dist)/|\.d\.ts$|\.min\.js$"
+
+
+def is_mutable(path: str) -> bool:
+    is_code = syntax.language_of(path) and not re.search(_NOT_PRODUCT, path)
+    return bool(is_code) and not (is_test(path) or is_tooling(path) or shapes_check(path, ""))
+
+
+def _texts(project: str, commit: str, paths: list[str]) -> Iterator[tuple[str, str]]:
+    files = files_of(project, commit)
+    paths = [path for path in paths if path in files]
+    return zip(paths, commits.texts_of(project, [files[path] for path in paths]), strict=True)
+
+
+def in_changed_lines(project: str, tip: str, changes: list[FileChange]) -> tuple[list[Mutant], set[str]]:
+    """The mutants, and the names of the functions that changed."""
+    added = {change.path: syntax.added_lines(change.diff) for change in changes if is_mutable(change.path)}
+    mutants, names = list[Mutant](), set[str]()
+    for path, text in _texts(project, tip, list(added)):
+        mutants += mutants_of(path, text, added[path])
+        if root := syntax.parse(path, text):
+            names |= {
+                found.name
+                for found in syntax.functions(root)
+                if not added[path].keys().isdisjoint(found.lines)
+            }
+    return most_telling_first(mutants), names
+
+
+def in_what_tests_call(project: str, tip: str, changes: list[FileChange]) -> tuple[list[Mutant], set[str]]:
+    """For work that only changes tests: mutants of the functions that its new lines name, and of what those name."""
+    written = "\n".join(line for change in changes for line in syntax.added_lines(change.diff).values())
+    words = set(re.findall(r"[A-Za-z_]\w+", written))
+    if not words:
+        return [], set()
+    search = ("--no-color", "--full-name", "-IlwF", "-f", "-", tip)
+    found = git_paths(project, "grep", *search, stdin="\n".join(words), or_exit=1)
+    paths = [path for entry in found if is_mutable(path := entry.partition(":")[2])][:MAX_FILES_CALLED]
+    texts = dict(_texts(project, tip, paths))
+    defined = [
+        (path, one)
+        for path in texts
+        if (root := syntax.parse(path, texts[path]))
+        for one in syntax.functions(root)
+    ]
+    named = [(path, function) for path, function in defined if function.name in words]
+    bodies = (
+        line
+        for path, one in named
+        for line in texts[path].split("\n")[one.lines.start - 1 : one.lines.stop - 1]
+    )
+    deeper = set(re.findall(r"\w+", "\n".join(bodies))) - words
+    called = [(path, function) for path, function in defined if function.name in deeper]
+
+    def shares_words(mutant: Mutant) -> int:
+        """A new test often quotes the branch that it is for, such as its error."""
+        near = texts[mutant.path].split("\n")[mutant.line - 1 : mutant.line + 1]
+        return len(words.intersection(re.findall(r"\w+", " ".join(near))))
+
+    mutants: list[Mutant] = []
+    for functions in (named, called) if named else (defined,):
+        lines = {path: {n for own, one in functions if own == path for n in one.lines} for path in texts}
+        ordered = most_telling_first(m for path in texts for m in mutants_of(path, texts[path], lines[path]))
+        mutants += sorted(ordered, key=shares_words, reverse=True)
+    return list(dict.fromkeys(mutants)), {function.name for _, function in named}
+
+
+def adds_tests(changes: list[FileChange]) -> bool:
+    lines = (line for change in changes for line in syntax.added_lines(change.diff).values())
+    return any(re.match(TEST_CASE, line.strip()) for line in lines)
+
+
+def is_changed_test(project: str, tip: str, changes: list[FileChange], test: str) -> bool:
+    """Whether a test, as its runner names it, is one that the work wrote or edited."""
+    tests = [change for change in changes if is_test(change.path) or may_hold_inline_tests(change.path)]
+    added = {change.path: syntax.added_lines(change.diff) for change in tests}
+    for path, text in _texts(project, tip, list(added)):
+        # Python's runners name the module too, and many modules have a test of the same name.
+        if path.endswith(".py") and os.path.basename(path).removesuffix(".py") not in test:
+            continue
+        title = ""
+        for number, line in enumerate(text.split("\n"), 1):
+            if found := re.search(
+                r"""\b(?:it|test)\b[\w.]*\((["'`])(.+?)\1|\b(?:def|fn|func|void) (\w+)""", line
+            ):
+                title = found[2] or found[3]
+            if (
+                title
+                and line.strip()
+                and number in added[path]
+                and re.search(rf"(?<!\w){re.escape(title)}(?!\w)", test)
+            ):
+                return True
+    return False
