@@ -3,7 +3,7 @@
 import ast
 import configparser
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -29,10 +29,10 @@ _DAMAGE = (
 class Step(NamedTuple):
     # Without variables and launchers, such as `uv run`.
     command: str
-    # For a call: a key of `calls` in the table, the task's name, and what that runs.
+    # For a call: a runner from `calls` in the table, the task's name, and what that runs.
     runner: str = ""
     task: str = ""
-    parts: tuple["Step", ...] = ()
+    parts: Sequence["Step"] = ()
 
     def leaves(self) -> list["Step"]:
         return [leaf for part in self.parts for leaf in part.leaves()] or [self]
@@ -87,34 +87,36 @@ class Steps:
             command = re.sub(self._table.patterns["launchers"], "", text.strip())
             if command.startswith("cd "):
                 prefix = "" if command[3:] in (".", "./", "..", "-") else f"{command} && "
-            elif command != "&&" and not self.has("chore", command):
-                steps += [Step(prefix + command)] if prefix else self._followed(command, text, depth)
+            elif not self.has("idle", command):
+                steps.append(Step(prefix + command) if prefix else self._followed(command, text, depth))
         return steps
 
-    def _followed(self, command: str, as_written: str, depth: int) -> list[Step]:
+    def _followed(self, command: str, as_written: str, depth: int) -> Step:
         self._calls += 1
-        for runner, pattern in self._table.calls.items():
+        for runner, pattern in self._table.calls:
             if depth > _MAX_DEPTH or self._calls > _MAX_CALLS or not (call := re.match(pattern, command)):
                 continue
-            tasks, named = self.tasks[runner.partition(" ")[0]], call.groupdict("")
+            tasks, named = self.tasks[runner], call.groupdict("")
             if runner == "pre-commit":
                 skipped = ",".join(re.findall(r"\bSKIP=(\S+)", as_written)).split(",")
                 names = [name for name in tasks if name not in skipped and named["task"] in ("", name)]
-                hooks = [Step(name, "hook", name, (*self.of(tasks[name], depth + 1),)) for name in names]
-                return [Step("pre-commit run", runner, "", (*hooks,))]
+                hooks = [Step(name, "hook", name, self.of(tasks[name], depth + 1)) for name in names]
+                return Step("pre-commit run", runner, "", hooks)
             wanted = re.findall(r"""[^\s,'"]+""", re.sub(r"/\^?(.*?)\.\*\$?/", r"\1*", named["task"]))
             names = [name for each in wanted for name in tasks if fnmatchcase(name, each)]
             if runner == "tox" and not names and "" in tasks:
-                return [Step(command, parts=(*self.of(tasks[""], depth + 1),))]
-            if rest := named.get("rest", ""):
-                runner = ""  # The proposed line would lack these arguments.
+                return Step(command, parts=self.of(tasks[""], depth + 1))
+            rest = named.get("rest", "")
             steps = [
-                Step(command, runner.partition(" ")[0], name, (*self.of(f"{tasks[name]}{rest}", depth + 1),))
+                Step(f"{runner} {name}", runner, name, self.of(tasks[name] + rest, depth + 1))
                 for name in names
             ]
-            if steps:
-                return steps if len(steps) == 1 else [Step(command, parts=(*steps,))]
-        return [Step(re.sub(self._table.patterns["js_launchers"], "", command))]
+            if len(steps) == 1 and not rest:
+                return steps[0]._replace(command=command)
+            # A task's own line would lack the arguments, so only its parts can be proposed.
+            if parts := [part for step in steps for part in (step.parts if rest else [step])]:
+                return Step(command, parts=parts)
+        return Step(re.sub(self._table.patterns["js_launchers"], "", command))
 
 
 def _scripts(signs: Signs) -> Iterator[tuple[str, str]]:

@@ -100,7 +100,10 @@ class _Proposer:
 
     def _verifies(self, step: Step) -> bool:
         without_cd = Step(step.command.rpartition(" && ")[2])
-        return bool(self._tool(without_cd).starts) or self._steps.has("verifies", without_cd.command)
+        has_the_words = self._steps.has("verifies", without_cd.command)
+        return (has_the_words or bool(self._tool(without_cd).starts)) and not self._steps.has(
+            "chore", without_cd.command
+        )
 
     def _cover(self, line: str) -> None:
         self._covered |= {self._key(leaf) for step in self._steps.of(line) for leaf in step.leaves()}

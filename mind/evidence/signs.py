@@ -55,7 +55,7 @@ class _Table(Strict):
     signs: dict[str, list[_Clue]]
     usual: list[str]
     patterns: dict[str, str]
-    calls: dict[str, str]
+    calls: list[tuple[str, str]]
     actions: dict[str, str]
     families: dict[str, _Family]
     tools: dict[str, Tool]

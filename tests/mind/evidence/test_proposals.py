@@ -159,6 +159,12 @@ def proposal(tmp_path):
             {"lint": ".venv/bin/ruff check --no-fix"},
         ),
         (PYTHON | {"Makefile": "lint:\n\t@echo hi\n\t@flake8 $(SRC)\n"}, {"lint": f"{IN_VENV} make lint"}),
+        (PYTHON | {"Makefile": "lint:\n\tpip install -U flake8\n\tflake8\n"}, {"lint": ".venv/bin/flake8"}),
+        (scripts(lint="sed -i s/a/b/ a.js && eslint ."), {"lint": "npx --no-install eslint ."}),
+        (
+            PYTHON | {"Makefile": "lint:\n\tuv run flake8\n", "uv.lock": ""},
+            {"lint": f"UV_NO_SYNC=1 {IN_VENV} make lint"},
+        ),
         (PYTHON | {"tox.ini": TOX}, {"types": ".venv/bin/tox run --skip-pkg-install -e typing"}),
         (
             TESTS | {"pyproject.toml": '[tool.tox.env.typing]\ncommands = [["mypy", {replace = "posargs"}]]'},
@@ -191,7 +197,7 @@ def proposal(tmp_path):
         ),
         (
             {"go.mod": ""} | workflow('test -z "$(gofmt -l .)"'),
-            {"format": "! gofmt -l . | grep .", "lint": "go vet ./..."},
+            {"format": "gofmt -l . | (! grep .)", "lint": "go vet ./..."},
         ),
     ],
 )
