@@ -9,7 +9,6 @@ from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
 from mind.wording import cost_of, duration
 from mind.work import workspaces
-from mind.work.leaks import with_leaks
 from mind.work.lineage import trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
@@ -137,12 +136,9 @@ class ItemInFull(Item):
 
 def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -> Item:
     review, about = life.localised(review), work or Work(review.id, 0, review.title, "")
-    is_waiting_work = work is not None and review.status == "pending"
-    target, conflicts = _outlook(life, about) if is_waiting_work and about.project else (None, [])
+    target, conflicts = _outlook(life, about) if about.project and review.status == "pending" else (None, [])
     evidence = dict(vars(about.evidence))
     evidence.update(check=work.check if work else None, findings=about.findings)
-    if is_waiting_work:
-        evidence["warnings"] = with_leaks(about)
     return Item(
         **{key: getattr(review, key) for key in _OF_THE_REVIEW},
         **{key: getattr(about, key) for key in _OF_THE_WORK},

@@ -8,6 +8,7 @@ from mind.day.schedule import ensure_plan
 from mind.life import Life
 from mind.session import manual
 from mind.session.lateness import skip_if_overdue
+from mind.work.leaks import search_unsearched_work
 from mind.work.moved_projects import follow_moved_projects
 from storage.db.database import Connection
 from storage.locks import lock
@@ -20,6 +21,7 @@ def settle(life: Life) -> list[Planned]:
     """Loads the spool, closes missed and dead sessions, and returns the planned times that are still to run."""
     load_spool(life.database)
     follow_moved_projects(life)
+    search_unsearched_work(life)
     with life.database.lease() as db:
         pending, in_doubt = settle_plan(life, db), may_have_orphans(db)
     if in_doubt:

@@ -5,7 +5,7 @@ import os
 from mind.life import Life
 from mind.wording import as_text
 from mind.work import lineage, verdicts
-from mind.work.leaks import with_leaks
+from mind.work.leaks import search_unsearched_work
 from mind.work.reply import read_reply
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -20,6 +20,7 @@ NOT_UP_TO_DATE = "its branch is pushed, but the pull request is not up to date."
 
 
 def publish(life: Life, item_id: int) -> str:
+    search_unsearched_work(life)
     with lock(life.home, "delivery"):
         with life.database.lease() as db:
             verdicts.decidable(db, item_id, "pending")
@@ -80,7 +81,7 @@ def _publish(life: Life, work: Work, parents: lineage.Parents) -> str:
 
 
 def _require_no_secret(work: Work) -> None:
-    for warning in with_leaks(work):
+    for warning in work.evidence.warnings:
         if warning["kind"] == "secret":
             raise IntrusiveError(f"work with a `secret` warning never is. {warning['text']}")
 

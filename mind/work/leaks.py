@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
+from mind.life import Life
 from mind.wording import listed
-from storage.evidence import Evidence, WorkWarning
-from storage.tables.work import Work
+from storage.evidence import WorkWarning
+from storage.tables import sessions
+from storage.tables.work import Work, waiting_work
 from world.git import GitError
 from world.workspaces.changes import FileChange
+
+UNSEARCHED: WorkWarning = {"kind": "secret", "text": "It has not been searched for credentials yet."}
 
 
 def leaks_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
@@ -31,14 +36,15 @@ def leaks_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
         yield f"Not searched for credentials to the end: {listed([leak.path for leak in unread])}."
 
 
-def with_leaks(work: Work) -> list[WorkWarning]:
-    """Its warnings. Release 0.1.0 looked for no credentials, so its work on a project is searched now."""
-    if work.started_on or not work.project or work.base == work.tip:
-        return work.evidence.warnings
-    searched = Evidence(
-        warnings=[warning for warning in work.evidence.warnings if warning["kind"] != "secret"]
-    )
-    with suppress(GitError):  # Work whose commits are gone cannot be merged or published either.
-        for text in leaks_in(work, []):
-            searched = searched.with_warning("secret", text)
-    return searched.warnings
+def search_unsearched_work(life: Life) -> None:
+    """Replaces the warning UNSEARCHED, which a migration gave to work that never was, with what a search finds."""
+    with life.database.lease() as db:
+        pieces = [work for work in waiting_work(db) if UNSEARCHED in work.evidence.warnings]
+    for work in pieces:
+        others = [warning for warning in work.evidence.warnings if warning["kind"] != "secret"]
+        evidence = replace(work.evidence, warnings=others)
+        with suppress(GitError):  # The warning stays until its commits can be read.
+            for text in leaks_in(work, []):
+                evidence = evidence.with_warning("secret", text)
+            with life.database.lease() as db:
+                sessions.set_evidence(db, work.session, evidence)

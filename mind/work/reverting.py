@@ -24,7 +24,7 @@ def revert(
             )
         if work.base == work.tip:
             raise IntrusiveError(
-                f"Work {item_id} was accepted by release 0.1.0, which kept no record of where it began. "
+                f"There is no record of the commit that work {item_id} began from. "
                 f"Its last commit is {work.tip[:10]}, for `git revert`."
             )
         said = carry_out(

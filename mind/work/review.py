@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from mind.life import Life
 from mind.work import freshness, lineage, muting, verdicts, workspaces
 from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
-from mind.work.leaks import with_leaks
+from mind.work.leaks import search_unsearched_work
 from mind.work.moved_projects import follow_moved_projects
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
@@ -76,6 +75,7 @@ def accept(
     With `merged`, the human has merged them elsewhere, and that is only recorded.
     """
     follow_moved_projects(life)
+    search_unsearched_work(life)
     with lock(life.home, "review"):
         with life.database.lease() as db:
             items = {number: verdicts.decidable(db, number, "pending") for number in item_ids}
@@ -92,7 +92,6 @@ def accept(
             _require_parents(life, work, set(items))
             if not anyway:
                 _require_its_check(life, work)
-            work.evidence = replace(work.evidence, warnings=with_leaks(work))
             for text in _cautions(work):
                 progress(text.rstrip("."))
         said = _merge(life, items, to_merge, anyway, progress)

@@ -1,7 +1,8 @@
 -- What a session left is stored in its own row alone. Work points at the session whose version it shows.
 -- A later session that neither changed nor checked the work left the evidence as it was.
 CREATE TEMP TABLE shown AS
-SELECT w.*, (
+SELECT w.*, json_array_length(w.commits) = 0 AND w.branch IS NOT NULL AND w.changes != '' AS is_format_7,
+    r.status = 'pending' OR (r.status = 'rejected' AND NOT r.settled) AS is_open, (
     SELECT arg_max(s.id, (s.check_result IS NOT NULL, s.id)) FROM sessions s
     WHERE s.id = r.session
        OR (s.id < r.session AND s.work = w.id AND s.tip = w.tip AND s.check_result IS NOT NULL AND w."check" != 'none')
@@ -17,7 +18,10 @@ SELECT s.id, coalesce(w.base, s.base) AS base, coalesce(w.tip, s.tip) AS tip, co
     json_object(
         'check', coalesce(w."check", replace(s.check_result, 'timed-out', 'failed'), 'none'),
         'proof', w.proof,
-        'warnings', coalesce(w.warnings, '[]'),
+        -- Format 7 was not searched for credentials. This warning has that done once, and stops a push until then.
+        'warnings', list_concat(coalesce(w.warnings, '[]')::JSON[], if(w.is_format_7 AND w.is_open, [
+            json_object('kind', 'secret', 'text', 'It has not been searched for credentials yet.')
+        ], [])),
         'findings', list_filter(
             coalesce(from_json(w.findings, '["VARCHAR"]'), []), lambda said: NOT list_contains(other_warnings, said)
         )
@@ -55,7 +59,7 @@ CREATE TABLE work (
 -- Format 7 noted only the last commit.
 INSERT INTO work
 SELECT id, session, started_on,
-    if(json_array_length(commits) = 0 AND branch IS NOT NULL AND changes != '', json_array(tip), commits),
+    if(is_format_7, json_array(tip), commits),
     builds_on, unfinished, question, revised_from, stale, stale_detail, compared_with, published, url, delivery_problem
 FROM shown;
 

@@ -224,6 +224,10 @@ def on_work(db: Connection, work: int) -> list[Session]:
     return SESSIONS.select(db, "WHERE work = ? ORDER BY id", work)
 
 
+def set_evidence(db: Connection, session: int, evidence: Evidence) -> None:
+    query(db, "UPDATE sessions SET evidence = ? WHERE id = ?", evidence, session)
+
+
 def credit_with(db: Connection, work: int, folder: str) -> None:
     """Links the earlier sessions in that folder, which left no work, to the work."""
     query(db, "UPDATE sessions SET work = ? WHERE folder = ? AND work IS NULL", work, folder)

@@ -295,8 +295,11 @@ class Workshop(RuleBasedStateMachine):
             writer.clash_with(paths)
         if self.origin:
             self.sync()
+        stale = []
         with self.a_command("look-over", 40):
-            self.tally["found stale"] += len(freshness.look_over(self.life))
+            self.tally["found stale"] += len(stale := freshness.look_over(self.life))
+        if stale and self.rng.random() < 0.5:
+            self.the_next_night()
 
     @move(8, when=lambda self: self.waiting(lambda work: work.stale))
     def the_night_of_a_refresh(self):

@@ -8,15 +8,19 @@ import pytest
 
 from mind.life import Life
 from mind.reports.review import list_view, show_view
+from mind.runtime import upkeep
 from mind.session.sequence import hold_session
-from mind.work import review
+from mind.work import delivery, review
+from mind.work.leaks import UNSEARCHED
 from storage.db.database import connect, migrate, prepare
+from storage.errors import IntrusiveError
 from storage.tables.sessions import SESSIONS
 from tests.support.homes import configure
 from tests.support.projects import commit_files, git, make_repository
 from world.workspaces.authorship import Authorship
 from world.workspaces.loose_files import in_checkout
 
+TOKEN = "ghp_" + "R7mQ2xLd9VbN4cTz8KwYh3FsJ6uPaE1gXo5B"
 AT = "2026-06-09 02:17:00"
 SESSION = {
     "day": "2026-06-08",
@@ -67,7 +71,7 @@ def life(home, project, clock):
         def worked(number, thought, **facts):
             folder, branch = home.path("work", f"{number}-{thought}"), f"intrusive/{number}-{thought}"
             git(project, "worktree", "add", "-b", branch, folder)
-            tip = commit_files(folder, {f"{number}.txt": "new\n"})
+            tip = commit_files(folder, {f"{number}.txt": f"new\n{TOKEN if number == 3 else ''}"})
             notes = {"seen": git(folder, "rev-parse", "HEAD^{tree}"), "foreign": [], "start": None}
             Path(git(folder, "rev-parse", "--absolute-git-dir"), "intrusive.json").write_text(
                 json.dumps(notes)
@@ -122,6 +126,7 @@ def test_what_was_read_out_of_other_columns_has_its_own(life):
 
 
 def test_waiting_work_is_shown_and_accepted(life, project):
+    upkeep.settle(life)
     item = show_view(life, 7)
     assert (item.title, item.warnings) == (
         "Add a file",
@@ -137,6 +142,16 @@ def test_waiting_work_is_shown_and_accepted(life, project):
     assert (project / "1.txt").exists() and not Path(item.folder).exists()
 
 
+def test_its_work_is_searched_for_credentials_once_and_never_pushed_with_one(life):
+    assert UNSEARCHED in show_view(life, 10).warnings
+    with pytest.raises(IntrusiveError, match=r"credential, in 3\.txt:2"):
+        delivery.publish(life, 10)
+    assert [[warning["kind"] for warning in item.warnings] for item in list_view(life)] == [
+        ["weakened-tests"],
+        ["secret"],
+    ]
+
+
 def test_rejected_work_is_restored_with_its_request(life, project):
     review.restore(life, 8)
     assert [item.id for item in list_view(life)] == [7, 8, 9, 10]
@@ -146,7 +161,7 @@ def test_rejected_work_is_restored_with_its_request(life, project):
 
 def test_unfinished_work_is_continued_under_its_id(life):
     session = hold_session(life)
-    assert (session.continues, session.work, show_view(life, 10).changes) == (3, 10, "2 files, +1 -0")
+    assert (session.continues, session.work, show_view(life, 10).changes) == (3, 10, "2 files, +2 -0")
 
 
 def test_a_folder_that_was_there_before_the_agent_is_still_not_its_work(life, project, home):
