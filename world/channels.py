@@ -13,7 +13,7 @@ from storage.secrets.masking import masked_end
 from storage.settings.config import NotifySettings
 from world.apprise_channel import APPRISE, addresses, send_by_apprise
 from world.environments import without_our_credentials
-from world.processes import run_to_end, tree_mark
+from world.processes import run_to_end, tree_tag
 
 SEND_LIMIT_SECONDS = 20
 TELEGRAM_UTF16_UNITS = 4096
@@ -74,7 +74,7 @@ def send(channel: str, text: str, settings: NotifySettings, home: Home) -> None:
     argv = _desktop_command(text[:DESKTOP_CHARACTERS]) if channel == "desktop" else settings.command
     finished = run_to_end(
         [os.path.expanduser(argv[0]), *argv[1:]],
-        mark=tree_mark(home, "notify"),
+        tag=tree_tag(home, "notify"),
         cwd=home.root,
         env=without_our_credentials(),
         stdin=text,

@@ -1,4 +1,4 @@
-"""The parent of one process tree: `python -m world.keeper LIFELINE_FD MARK PROGRAM...`. See `processes`."""
+"""The parent of one process tree: `python -m world.keeper LIFELINE_FD TAG PROGRAM...`. See `processes`."""
 
 import ctypes
 import os
@@ -19,13 +19,13 @@ def _has_children() -> bool:
     return True
 
 
-def keep(lifeline: int, mark: str, argv: list[str]) -> int:
+def keep(lifeline: int, tag: str, argv: list[str]) -> int:
     # Daemons that detach and clear their environment then still become our children.
     adopts = sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
     over, is_empty = threading.Event(), False
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=over.set).start())
     try:
-        program = subprocess.Popen(argv, env={**os.environ, mark: "1"}, process_group=0)
+        program = subprocess.Popen(argv, env={**os.environ, tag: "1"}, process_group=0)
     except OSError as error:
         print(f"cannot run {argv[0]}: {error.strerror}", file=sys.stderr)
         return 127
@@ -48,14 +48,14 @@ def keep(lifeline: int, mark: str, argv: list[str]) -> int:
         threading.Thread(target=watcher, daemon=True).start()
     over.wait()
     own_exit_code = exit_code
-    if is_empty:  # Our parent is still there, and looks for the mark by itself.
+    if is_empty:  # Our parent is still there, and looks for the tag by itself.
         return own_exit_code
     # Only now, since a keeper waits for weeks and these would double its memory.
     import psutil
 
     from world.processes import end_tree, in_session
 
-    end_tree(mark, also=lambda: [*psutil.Process().children(recursive=True), *in_session(os.getpid())])
+    end_tree(tag, also=lambda: [*psutil.Process().children(recursive=True), *in_session(os.getpid())])
     return own_exit_code
 
 

@@ -2,7 +2,7 @@
 
 Each program runs under a keeper (`world.keeper`) that holds one end of a pipe, the lifeline. The pipe closes
 when we ask or when we are killed, and the keeper then ends the tree. Every process in the tree also carries a
-mark in its environment, which finds it even when the keeper is gone too.
+tag in its environment, which finds it even when the keeper is gone too.
 """
 
 import hashlib
@@ -35,15 +35,15 @@ def python_module(module: str, *arguments: str) -> list[str]:
     return [sys.executable, "-I", "-m", module, *arguments]
 
 
-def tree_mark(home: Home, name: str) -> str:
-    """The name of a variable, not its value, so that a tree within a tree carries both marks."""
+def tree_tag(home: Home, name: str) -> str:
+    """The name of a variable, not its value, so that a tree within a tree carries both tags."""
     return f"INTRUSIVE_TREE_{hashlib.sha256(os.fsencode(f'{home.root}:{name}')).hexdigest()[:16]}"
 
 
-def end_tree(mark: str, also: Callable[[], Iterable[psutil.Process]] = tuple) -> None:
+def end_tree(tag: str, also: Callable[[], Iterable[psutil.Process]] = tuple) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     asked: set[psutil.Process] = set()
-    while members := {process for process in (*_marked(mark), *also()) if _is_alive(process)}:
+    while members := {process for process in (*_tagged(tag), *also()) if _is_alive(process)}:
         overdue = time.monotonic() - deadline
         if overdue > GRACE_SECONDS:
             return  # What is left belongs to another user, or is stuck in the kernel.
@@ -54,14 +54,12 @@ def end_tree(mark: str, also: Callable[[], Iterable[psutil.Process]] = tuple) ->
         time.sleep(0.05)
 
 
-def _marked(mark: str) -> list[psutil.Process]:
-    return [
-        process for process in psutil.process_iter(["environ"]) if mark in (process.info["environ"] or ())
-    ]
+def _tagged(tag: str) -> list[psutil.Process]:
+    return [process for process in psutil.process_iter(["environ"]) if tag in (process.info["environ"] or ())]
 
 
 def in_session(leader: int) -> list[psutil.Process]:
-    """Every process group that a keeper's program started. macOS hides the mark of a system program such as sh."""
+    """Every process group that a keeper's program started. macOS hides the tag of a system program such as sh."""
     found = []
     for process in psutil.process_iter():
         with suppress(OSError):
@@ -82,19 +80,19 @@ class Tree:
         self,
         argv: Sequence[str],
         *,
-        mark: str,
+        tag: str,
         cwd: str,
         env: Mapping[str, str],
         stdout: Stream,
         stderr: Stream = subprocess.STDOUT,
         stdin: Stream = subprocess.DEVNULL,
     ) -> None:
-        self._mark = mark
+        self._tag = tag
         their_end, our_end = os.pipe()
         self._lifeline = os.fdopen(our_end, "wb")
         try:
             self._keeper = subprocess.Popen(
-                python_module("world.keeper", str(their_end), mark, *argv),
+                python_module("world.keeper", str(their_end), tag, *argv),
                 cwd=cwd,
                 env=env,
                 stdin=stdin,
@@ -119,7 +117,7 @@ class Tree:
         self._keeper.kill()
         exit_code, leader = self._keeper.wait(), self._keeper.pid
         # The keeper's number is given out again only once its session is empty.
-        end_tree(self._mark, also=lambda: [] if psutil.pid_exists(leader) else in_session(leader))
+        end_tree(self._tag, also=lambda: [] if psutil.pid_exists(leader) else in_session(leader))
         return exit_code
 
 
@@ -168,7 +166,7 @@ class _Feed:
 def run_to_end(
     argv: Sequence[str],
     *,
-    mark: str,
+    tag: str,
     cwd: str,
     env: Mapping[str, str],
     timeout_seconds: float,
@@ -181,7 +179,7 @@ def run_to_end(
         given.write(stdin.encode())
         given.seek(0)
         started = time.monotonic()
-        tree = Tree(argv, mark=mark, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
+        tree = Tree(argv, tag=tag, cwd=cwd, env=env, stdin=given, stdout=out, stderr=err)
         ending: Ending = "exited"
         feed = _Feed(out, follower) if follower else None
         try:

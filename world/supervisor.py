@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from storage.home import Home
-from world.processes import Tree, end_tree, tree_mark
+from world.processes import Tree, end_tree, tree_tag
 
 MAX_LOG_BYTES = 5_000_000
 LONGEST_PAUSE_SECONDS = 60
@@ -34,10 +34,10 @@ class Part:
         return self._tree is not None and self._tree.exit_code() is None
 
     def start(self) -> None:
-        mark = tree_mark(self.home, self.name)
-        end_tree(mark)
+        tag = tree_tag(self.home, self.name)
+        end_tree(tag)
         with open(self.log_path, "ab") as log:
-            self._tree = Tree(self.argv, mark=mark, cwd=self.home.folder("run"), env=self.env, stdout=log)
+            self._tree = Tree(self.argv, tag=tag, cwd=self.home.folder("run"), env=self.env, stdout=log)
         self._started_at = time.monotonic()
 
     def stop(self) -> None:

@@ -16,7 +16,7 @@ from storage.check_results import Checked
 from storage.home import Home
 from storage.settings.config import Project
 from world.git import GitError, head_of
-from world.processes import Finished, run_to_end, tree_mark
+from world.processes import Finished, run_to_end, tree_tag
 from world.sandbox import backends
 from world.workspaces.loose_files import remove
 
@@ -56,7 +56,7 @@ def baselines(project: Project) -> dict[str, Checked]:
         seen.append(stage)
         with progress(f"Running {label}"):
             finished = run_to_end(
-                argv, mark=tree_mark(home, "trial"), cwd=folder, env=env, timeout_seconds=seconds
+                argv, tag=tree_tag(home, "trial"), cwd=folder, env=env, timeout_seconds=seconds
             )
         tell(f"Ran {label}: {finished.seconds:.0f} s.", lead="  ")
         return finished

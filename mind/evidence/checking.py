@@ -19,7 +19,7 @@ from storage.secrets.masking import mask_secrets, masked_end
 from storage.settings.config import Project
 from world import file_roles
 from world.git import place_in
-from world.processes import Finished, run_to_end, tree_mark
+from world.processes import Finished, run_to_end, tree_tag
 from world.sandbox import backends
 from world.sandbox.confinement import NO_SANDBOX, Role, Run, Sandbox
 from world.tallies import complaints, tally
@@ -270,9 +270,9 @@ def checker_for(
 
     def run(argv: list[str], folder: str, env: Mapping[str, str], seconds: float) -> Finished:
         # As in a session, the commands that are only for the human refuse to run in the agent's code.
-        env, mark = {**env, SESSION_VARIABLE: "0"}, tree_mark(home, occasion)
+        env, tag = {**env, SESSION_VARIABLE: "0"}, tree_tag(home, occasion)
         return run_to_end(
-            argv, mark=mark, cwd=folder, env=env, timeout_seconds=seconds, should_stop=should_stop
+            argv, tag=tag, cwd=folder, env=env, timeout_seconds=seconds, should_stop=should_stop
         )
 
     # The same name each time, so that what a kill left is cleared by the next.

@@ -19,7 +19,7 @@ from storage.locks import is_held, lock
 from storage.stack import Stack, announce, last_beat, running_stack, withdraw
 from world import dashboard, power, prefect_server
 from world.loopback import require_port, wait_for
-from world.processes import end_tree, python_module, tree_mark
+from world.processes import end_tree, python_module, tree_tag
 from world.supervisor import Part
 
 PART_NAMES = ("scheduler", "keep-awake", "dashboard", "prefect", "guard")
@@ -132,4 +132,4 @@ def stop_stack(home: Home) -> bool:
 def _end_leftovers(home: Home) -> None:
     withdraw(home)
     for name in PART_NAMES:
-        end_tree(tree_mark(home, name))
+        end_tree(tree_tag(home, name))

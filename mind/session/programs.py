@@ -13,7 +13,7 @@ from world.environments import without_our_credentials
 from world.git import identity
 from world.hosts import host_named
 from world.hosts.contract import Assignment, Launch, Report
-from world.processes import Finished, Follower, run_to_end, tree_mark
+from world.processes import Finished, Follower, run_to_end, tree_tag
 
 
 class Programs(Protocol):
@@ -33,7 +33,7 @@ class Programs(Protocol):
 
 
 def session_tag(home: Home, session: int) -> str:
-    return tree_mark(home, f"session-{session}")
+    return tree_tag(home, f"session-{session}")
 
 
 class RealPrograms:
@@ -77,7 +77,7 @@ class RealPrograms:
     ) -> Finished:
         return run_to_end(
             argv,
-            mark=session_tag(self._home, session.id),
+            tag=session_tag(self._home, session.id),
             cwd=folder,
             env={**env, HOME_VARIABLE: self._home.root, SESSION_VARIABLE: str(session.id)},
             stdin=stdin,

@@ -17,7 +17,7 @@ from tests.support.hosts import prepare_host
 from tests.support.projects import git, make_repository, write_files
 from tests.support.scripted_model import ScriptedModel
 from tests.support.views import brief_of
-from world.processes import tree_mark
+from world.processes import tree_tag
 
 pytestmark = pytest.mark.slow
 
@@ -155,7 +155,7 @@ def test_down_during_a_session_that_the_dashboard_started_offers_its_commit(home
     with running_up(home):
         # Work now starts this command inside the dashboard's process tree, all of which `down` ends.
         in_the_tree = os.environ | {
-            tree_mark(home, "dashboard"): "1",
+            tree_tag(home, "dashboard"): "1",
             "PATH": f"{tmp_path}/bin:{os.environ['PATH']}",
         }
         with subprocess.Popen([*INTRUSIVE, "run", "night"], env=in_the_tree):

@@ -19,7 +19,7 @@ from storage.tables.sessions import SESSIONS
 from tests.support.commands import Up, intrusive_json, wait_until
 from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
 from world import prefect_server
-from world.processes import Tree, python_module, tree_mark
+from world.processes import Tree, python_module, tree_tag
 
 PREFECT_YAML = Path(__file__).parents[2] / "prefect.yaml"
 
@@ -51,7 +51,7 @@ class SharedServer:
     def worker(self, home, pool):
         argv = python_module("prefect", "worker", "start", "--pool", pool)
         with (self.folder / f"{pool}.log").open("wb") as log:
-            tree = Tree(argv, mark=tree_mark(home, "worker"), cwd=str(self.folder), env=self.env, stdout=log)
+            tree = Tree(argv, tag=tree_tag(home, "worker"), cwd=str(self.folder), env=self.env, stdout=log)
         try:
             yield
         finally:

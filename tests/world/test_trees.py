@@ -12,7 +12,7 @@ from world.processes import Tree
 def test_an_orphan_whose_mark_cannot_be_read_is_ended(tmp_path, keeper_is_killed):
     script = "(env -i sleep 300 & echo $! > orphan); echo $PPID > keeper; exec env -i sleep 300"
     with open(tmp_path / "log", "wb") as log:
-        tree = Tree(["sh", "-c", script], mark="TEST_TREE", cwd=str(tmp_path), env=os.environ, stdout=log)
+        tree = Tree(["sh", "-c", script], tag="TEST_TREE", cwd=str(tmp_path), env=os.environ, stdout=log)
     wait_until(lambda: (tmp_path / "keeper").exists() and (tmp_path / "keeper").read_text())
     orphan = psutil.Process(int((tmp_path / "orphan").read_text()))
     if keeper_is_killed:

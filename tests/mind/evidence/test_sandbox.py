@@ -297,7 +297,7 @@ def test_a_daemon_that_hides_from_its_tree_ends_with_the_check(tmp_path):
     if sys.platform != "linux":
         pytest.skip("only Linux hands orphans to the keeper")
     finished = run_to_end(
-        [sys.executable, "-c", start], mark="TREE_OF_THIS_TEST", cwd=str(tmp_path), env={}, timeout_seconds=60
+        [sys.executable, "-c", start], tag="TREE_OF_THIS_TEST", cwd=str(tmp_path), env={}, timeout_seconds=60
     )
     assert finished.exit_code == 0
     with suppress(psutil.NoSuchProcess):

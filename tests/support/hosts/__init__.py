@@ -50,7 +50,7 @@ def run_agent(assignment, on_use=lambda so_far: None):
 
     finished = run_to_end(
         launch.argv,
-        mark=home.root,
+        tag=home.root,
         cwd=assignment.folder,
         env=os.environ | launch.env | {"INTRUSIVE_SESSION": str(session)},
         stdin=launch.stdin,
