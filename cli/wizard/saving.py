@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from cli.output import progress
 from cli.settings import follow_up
+from cli.signals import on_signals
 from cli.wizard.interview import Interview
-from cli.wizard.terminal import complain, on_signals, tell
+from cli.wizard.terminal import complain, tell
 from cli.wizard.trial import subject
 from mind.evidence import known
 from safety.installing import install

@@ -4,10 +4,7 @@ import getpass
 import os
 import re
 import shutil
-import signal
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Protocol
 
 import questionary
@@ -51,16 +48,6 @@ def tell(text: str, style: str = "", lead: str = "") -> None:
 
 def complain(cause: str) -> None:
     tell(cause, "red", lead="! ")
-
-
-@contextmanager
-def on_signals(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, earlier in before.items():
-            signal.signal(number, earlier)
 
 
 def _rows(options: Options) -> Options:

@@ -1,14 +1,13 @@
 """Runs a project's set-up and checks as a session would, in a home that is thrown away afterwards."""
 
-import signal
-import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 
 from cli.output import progress
-from cli.wizard.terminal import on_signals, tell
-from mind.evidence.checking import Checker
+from cli.signals import ignore_endings, leaving_cleanly
+from cli.wizard.terminal import tell
+from mind.evidence.checking import Checker, can_run
 from mind.evidence.known import configuration
 from mind.evidence.proposals import not_covered
 from mind.wording import listed
@@ -19,8 +18,6 @@ from world.git import GitError, head_of
 from world.processes import Finished, run_to_end, tree_tag
 from world.sandbox import backends
 from world.workspaces.loose_files import remove
-
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def subject(project: Project) -> object:
@@ -61,28 +58,17 @@ def baselines(project: Project) -> dict[str, Checked]:
         tell(f"Ran {label}: {finished.seconds:.0f} s.", lead="  ")
         return finished
 
-    with on_signals(_leave, *_ENDINGS):
+    with leaving_cleanly():
         home, head = Home(tempfile.mkdtemp(prefix="intrusive-trial-")), head_of(str(project.path))
         checker = Checker(home, project, head, "trial", run)
         try:
-            for name, each in {project.check_name: checker}.items():
+            # With no sandbox none is run, which says nothing against any one of them.
+            checkers = checker.named() if can_run(project) else {project.check_name: checker}
+            for name, each in checkers.items():
                 running = f"the {name} check" if results else "the check"
                 results[name] = each.baseline(head)
             return results
         finally:
-            _ignore_endings()
+            ignore_endings()
             checker.bench.remove(patience=None)
             remove(home.root)
-
-
-def _leave(number: int, _frame: object) -> None:
-    """A closed terminal, too, must not leave a worktree in the user's repository."""
-    _ignore_endings()
-    if number == signal.SIGINT:
-        raise KeyboardInterrupt
-    sys.exit(128 + number)
-
-
-def _ignore_endings() -> None:
-    for number in _ENDINGS:
-        signal.signal(number, signal.SIG_IGN)

@@ -191,3 +191,35 @@ def test_changing_one_projects_check_keeps_all_else_as_written(home, layout, nam
         project.model_dump() for project in expected
     ]
     assert 'path = "~/a"' in Path(home.config).read_text() and 'path = "~/b"' in Path(home.config).read_text()
+
+
+def test_named_checks_are_tried_with_no_more_questions_and_a_useless_one_is_left_out(home, tmp_path):
+    tools = {"go": '[ "$1" = mod ] || grep -q "^package shop$" shop.go', "gofmt": "true"}
+    (tmp_path / "tools").mkdir()
+    for name, line in tools.items():
+        (tmp_path / "tools" / name).write_text(f"#!/bin/sh\n{line}\n")
+        (tmp_path / "tools" / name).chmod(0o755)
+    steps = "[{run: go vet ./...}, {run: gofmt -l .}, {run: staticcheck ./...}]"
+    files = {"go.mod": "", "shop.go": "package shop\n"}
+    files[".github/workflows/ci.yml"] = f"on: push\njobs: {{all: {{steps: {steps}}}}}"
+    wizard = Wizard(PATH=f"{tmp_path / 'tools'}:{os.defpath}")
+    assert wizard.answer(*HOST, ("git project", str(make_repository(tmp_path / "shop", files)))) == 0
+    work = Life(home).config.work
+    assert (work.check, work.checks, wizard.questions) == ("go test ./...", {"lint": "go vet ./..."}, 10)
+    for words in (
+        "CI also runs `staticcheck ./...`, which",
+        "The lint check passes.",
+        "The format check is left out",
+        "So does the lint check, `go vet ./...`",
+        "CI also runs `gofmt -l .`, `staticcheck ./...`, which",
+    ):
+        assert words in wizard.shown
+
+
+def test_editing_tests_that_stand_among_the_named_checks_does_not_run_them_twice(home, shop):
+    configure(home, work__projects=[shop], work__checks={"lint": "a", "tests": "old"})
+    draft = Draft(home)
+    draft.set_for_project(shop, {"setup": "", "check": "old", "checks": {"lint": "a"}})
+    assert not draft.has_changes
+    draft.set_for_project(shop, {"setup": "", "check": "new", "checks": {"lint": "a"}})
+    assert (draft.config.work.check, draft.config.work.checks) == ("new", {"lint": "a"})
