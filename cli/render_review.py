@@ -5,15 +5,15 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from cli.output import COLOURS, Cell, coloured, quote, say, table
+from cli.render_evidence import show_evidence
 from mind.wording import cost_of, dollars, shortened
 from mind.work.reply import read_reply
 
 if TYPE_CHECKING:
     from mind.reports.review import Item, ItemInFull
 
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan", "d": "bold", "!": "yellow"}
 _CHECK_COLOURS: dict[str | None, str] = {"passed": "green", "failed": "red"}
-CHECK_LINES = 15
 
 
 def show_items(items: "list[Item]") -> None:
@@ -73,21 +73,11 @@ def _show_place(item: "ItemInFull") -> None:
 
 
 def _show_evidence(item: "ItemInFull") -> None:
-    say(f"\nCheck: {item.check}", _CHECK_COLOURS.get(item.check, "yellow"))
-    output = next((step.output for step in reversed(item.steps) if step.name == "check"), "").splitlines()
-    if item.check in ("failed", "already-failing"):
-        if len(output) > CHECK_LINES:
-            say(f"    [{len(output) - CHECK_LINES} earlier lines are in --json.]", "dim")
-        for line in output[-CHECK_LINES:]:
-            say(f"    {line}", "dim")
-    if item.proof:
-        say(f"Proof: {item.proof}", "green" if item.proof == "shown" else "yellow")
-    for finding in item.findings:
-        say(f"- {finding}")
+    output = next((step.output for step in reversed(item.steps) if step.name == "check"), "")
+    say()
+    show_evidence(item.established, output)
     if item.conflicts:
         say(f"Conflicts with {item.target} in {', '.join(item.conflicts)}", "red")
-    for warning in item.warnings:
-        say(f"Warning ({warning['kind']}): {warning['text']}", "yellow")
     if item.stale and item.status == "pending":
         say(
             "It no longer fits its base. The agent gets two nights to mend that, or you can revise it.",
@@ -117,12 +107,15 @@ def _show_diff(diff: str) -> None:
 
 
 def _show_files(item: "ItemInFull") -> None:
+    from mind.reports.review import why_not_shown, with_survivors
+
     say(f"\n{item.changes}", "bold")
     for change in item.files:
         size = change.not_shown or f"+{change.added} -{change.removed}"
         say(f"  {change.status:8} {change.path} ({size})")
     say()
-    _show_diff(item.diff)
+    diffs = (with_survivors(one, item.mutants) or f"{why_not_shown(one, item)}\n" for one in item.files)
+    _show_diff("".join(diffs) or item.diff)
 
 
 def _show_sessions(item: "ItemInFull") -> None:

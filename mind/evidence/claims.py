@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mind.wording import as_text, counted, joined, listed, shortened
-from storage.evidence import Challenge, Comparison, Evidence, Mutants
+from storage.evidence import Challenge, Comparison, Evidence, Mutants, Survivor
 
 State = Literal["good", "bad", "unknown"]
 _CHECK_STATES: dict[str, State] = {"passed": "good", "failed": "bad"}
@@ -50,6 +50,10 @@ def holds(comparison: Comparison) -> bool:
     return comparison["result"] == ("same" if comparison["kind"] == "output" else "faster")
 
 
+def survival(survivor: Survivor) -> str:
+    return f"survives as {survivor['became']} (was {survivor['was']})"
+
+
 def _of_checks(evidence: Evidence) -> Claim:
     text = f"Check: {evidence.check}"
     if len(evidence.checks) > 1:
@@ -65,10 +69,7 @@ def _of_mutants(mutants: Mutants) -> Claim:
     text = f"Mutants: the tests kill {mutants['killed']} of {counted(mutants['tried'], 'change')} to the new lines"
     if mutants["left"]:
         text += f", and there was no time for {mutants['left']:,} more"
-    details = [
-        f"{one['path']}:{one['line']} survives as {one['became']} (was {one['was']})"
-        for one in mutants["survivors"]
-    ]
+    details = [f"{one['path']}:{one['line']} {survival(one)}" for one in mutants["survivors"]]
     return Claim(text, "good" if mutants["killed"] and not details else "unknown", details)
 
 

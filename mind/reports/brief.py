@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from textwrap import indent
 
 from mind.calendar import ONE_DAY
+from mind.evidence.claims import claims
 from mind.health.checks import Check
 from mind.health.work import check_work
 from mind.life import Life
@@ -238,11 +239,12 @@ def _name_of(item: Item) -> str:
 
 
 def _decision(item: Item, waiting: set[int]) -> str:
-    facts = [item.changes, *(f for f in item.evidence if f not in ("question", "unfinished", "pull request"))]
+    facts = [item.changes, *(f for f in item.states if f not in ("question", "unfinished", "pull request"))]
     show = f"intrusive review show {item.id}"
     together = " ".join(map(str, [*sorted(waiting.intersection(item.builds_on)), item.id]))
     return _lines(
         ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
+        *(claim.text for claim in (claims(item.established) if item.changes else ())),
         item.question and _quoted(item.question),
         *(f"Warning ({w['kind']}): {_cut(w['text'], ACCOUNT_CHARACTERS, show)}" for w in item.warnings),
         item.unfinished and f"Unfinished: {_cut(item.unfinished, ACCOUNT_CHARACTERS, show)}",

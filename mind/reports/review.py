@@ -1,10 +1,12 @@
 """The queue, and each item in it with everything that bears on the decision."""
 
+import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
+from mind.evidence.claims import survival
 from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
 from mind.wording import cost_of, duration
@@ -12,7 +14,7 @@ from mind.work import workspaces
 from mind.work.lineage import trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
-from storage.evidence import Challenge, CheckResult, Comparison, Mutants, NamedResult, WorkWarning
+from storage.evidence import Challenge, CheckResult, Comparison, Evidence, Mutants, NamedResult, WorkWarning
 from storage.tables import decisions, remarks, reviews, sessions, steps
 from storage.tables.decisions import Decision
 from storage.tables.remarks import Remark
@@ -79,8 +81,13 @@ class Item:
         return CUT_SHORT in self.findings
 
     @property
+    def established(self) -> Evidence:
+        """For work."""
+        return Evidence(**{field.name: getattr(self, field.name) for field in fields(Evidence)})
+
+    @property
     def evidence(self) -> list[str]:
-        """The check, the proof and the states, in a few words each."""
+        """For a list: the check, the proof and the states, in a few words each."""
         tested = [_CHECKS.get(self.check), _PROOFS.get(self.proof)] if self.changes else []
         return [*filter(None, tested), *self.states]
 
@@ -214,6 +221,20 @@ def _since_revision(work: Work, files: list[FileChange]) -> str | None:
         )
         return "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in changes)
     return None
+
+
+def with_survivors(change: FileChange, mutants: Mutants | None) -> str:
+    """Its diff, with a line that starts `!` below each line on which a mutant survived."""
+    survivors = [one for one in (mutants["survivors"] if mutants else ()) if one["path"] == change.path]
+    lines, number = [], None
+    for line in change.diff.split("\n"):
+        lines.append(line)
+        if hunk := re.match(r"@@ -\S+ \+(\d+)", line):
+            number = int(hunk[1])
+        elif number is not None and line.startswith(("+", " ")):
+            lines += [f"! ^ {survival(one)}" for one in survivors if one["line"] == number]
+            number += 1
+    return "\n".join(lines)
 
 
 def why_not_shown(change: FileChange, work: Work | Item) -> str:

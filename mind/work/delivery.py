@@ -1,7 +1,9 @@
 """Delivers work the way a team merges it: as a pushed branch, and on GitHub as a draft pull request."""
 
 import os
+from dataclasses import replace
 
+from mind.evidence.claims import as_markdown
 from mind.life import Life
 from mind.wording import as_text
 from mind.work import lineage, verdicts
@@ -117,11 +119,8 @@ def _require_nothing_of_the_users(life: Life, trunk: Trunk, work: Work) -> None:
 def _body(life: Life, work: Work) -> str:
     with life.database.lease() as db:
         session = verdicts.last_session(db, work.id)
-    proof = [f"Proof: {work.evidence.proof}"] if work.evidence.proof else []
-    evidence = [f"Check: {work.check}", *proof, *work.findings]
+    evidence = as_markdown(replace(work.evidence, findings=work.findings))
     sections = {
-        "Evidence": "\n".join(evidence),
-        "Warnings": "\n".join(f"{warning['kind']}: {warning['text']}" for warning in work.evidence.warnings),
         "Unfinished": work.unfinished,
         "Question": work.question,
         "The agent says": read_reply(session.summary).prose if session else "",
@@ -131,7 +130,7 @@ def _body(life: Life, work: Work) -> str:
         "Made by an agent, with Intrusive Thoughts. A comment by someone with write access sends it back."
     )
     # The folders on this machine are nobody else's business.
-    body = mask_for_sending("\n\n".join([*parts, closing]))
+    body = mask_for_sending("\n\n".join([evidence, *parts, closing]))
     folders = {life.home.root: "(home)", str(work.project): "(project)", os.path.expanduser("~"): "~"}
     for folder in sorted(folders.keys() - {"/"}, key=len, reverse=True):
         body = body.replace(folder, folders[folder])

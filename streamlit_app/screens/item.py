@@ -2,10 +2,11 @@
 
 import streamlit as st
 
+from mind.evidence.claims import Claim, claims
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import SessionView
-from mind.reports.review import ItemInFull, why_not_shown
+from mind.reports.review import ItemInFull, why_not_shown, with_survivors
 from mind.work.reply import read_reply
 from storage.secrets.scanning import without_secrets
 from streamlit_app import addresses, deciding, paging, palette, steps
@@ -15,6 +16,7 @@ from streamlit_app.markup import (
     card,
     card_for_widgets,
     chip,
+    folded,
     link,
     muted,
     row,
@@ -30,6 +32,7 @@ from world.workspaces.changes import FileChange
 
 FILES_AT_A_TIME = 40
 _REMARKS = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
+_STATES = {"good": ("✓", palette.GREEN), "bad": ("✗", palette.RED), "unknown": ("?", palette.YELLOW)}
 _KINDS = {"work": "Work", "request": "Request", "agenda": "Agenda proposal", "evolution": "Proposal"}
 
 
@@ -104,12 +107,15 @@ def _summary(item: ItemInFull) -> None:
         goes_to = "It has changed nothing so far."
     elif not item.project:
         goes_to = "It has no project, so accepting keeps it in its folder."
+    found = claims(item.established) if item.changes else []
     is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale or item.is_cut_short
+    is_doubtful = is_doubtful or any(claim.state == "bad" for claim in found)
     show(
         card(
             text("strong", item.title),
             box("muted", project_name(item.project), tip=item.project or ""),
-            row(*map(chip, item.evidence), chip(item.changes)),
+            *map(_claim, found),
+            row(*map(chip, item.states), chip(item.changes)),
             *(text("words", finding) for finding in item.findings),
             text("words", f"It conflicts in {', '.join(item.conflicts)}." if item.conflicts else None),
             *(stack(row(chip(w["kind"], palette.YELLOW)), text("words", w["text"])) for w in item.warnings),
@@ -124,6 +130,13 @@ def _summary(item: ItemInFull) -> None:
             if is_doubtful
             else palette.GREEN,
         )
+    )
+
+
+def _claim(claim: Claim) -> Html:
+    details = folded(without_secrets("\n".join(claim.details))) if claim.details else None
+    return stack(
+        row(chip(*_STATES[claim.state]), text("words", claim.text)), details and box("mono", details)
     )
 
 
@@ -162,7 +175,8 @@ def _file_heading(change: FileChange) -> Html:
 
 
 def _file(item: ItemInFull, change: FileChange) -> None:
-    show_code(without_secrets(change.diff) or why_not_shown(change, item), "diff" if change.diff else None)
+    diff = without_secrets(with_survivors(change, item.mutants))
+    show_code(diff or why_not_shown(change, item), "diff" if change.diff else None)
 
 
 def _session(life: Life, item: ItemInFull, session: SessionView) -> None:

@@ -116,7 +116,7 @@ def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page,
         tab = Tab(page, link).open("Review")
         tab.sees("warning: secret")
         tab.follow("Open item 1", "Work 1")
-        for words in ("check passed", "looks like a credential", "primary_key=True", "into main"):
+        for words in ("Check: passed", "looks like a credential", "primary_key=True", "into main"):
             tab.sees(words)
         assert token not in page.content() and page.get_by_role("button", name="Accept anyway").count() == 0
         tab.press("Accept", "Checking the merged result")

@@ -73,7 +73,7 @@ def repair(context: SessionContext, step: Step) -> Built:
     session, results = context.session, context.results
     step.role, usual = "repair", results.require(Built).instructions
     if results.work.check == "failed":
-        request = repair_request(context.project, results.require(Examination).after, results.work)
+        request = repair_request(results.require(Examination), results.work)
     else:
         request = opinion.revision_request(results.opinions[-1].reasons)
     reports = tuple(built.run.report for built in results.every(Built))

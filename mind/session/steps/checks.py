@@ -40,7 +40,7 @@ def check(context: SessionContext, step: Step) -> Examination:
             examination = check_folder(context.checker, workspace.folder)
     else:
         examination = check_change(context.checker, str(work.base), work.tip)
-    step.prompt, step.result, step.output = context.project.check, examination.after.result, examination.log
+    step.prompt, step.result, step.output = examination.command, examination.after.result, examination.log
     return examination
 
 

@@ -125,7 +125,7 @@ def test_the_work_of_an_agent_that_crashed_is_marked_where_it_is_decided_on(work
     life = working("echo half > app.txt; echo 'HTTP 429'; exit 1", work__check=LINT)
     assert hold_session(life).status == "failed"
     assert show_view(life, 1).evidence == ["check passed", "cut short"]
-    assert "check passed, cut short" in brief_of(life).text
+    assert all(part in brief_of(life).text for part in ("Check: passed", "cut short"))
 
 
 def test_a_session_that_was_turned_away_takes_no_credit_for_earlier_work(reporting):
