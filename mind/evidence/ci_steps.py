@@ -13,6 +13,8 @@ from mind.evidence.signs import Signs
 # Past these, a task is not followed.
 _MAX_DEPTH = 8
 _MAX_CALLS = 2000
+# Among tox's environments: calls of those that it runs when none is named.
+_BY_DEFAULT = "(default)"
 _COMMAND = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|(?!&&)[^;\n])+|&&""")
 # What a damaged file raises, when it is read as if it had the usual shape.
 _DAMAGE = (
@@ -92,10 +94,10 @@ class Steps:
         return steps
 
     def _followed(self, command: str, as_written: str, depth: int) -> Step:
-        self._calls += 1
         for runner, pattern in self._table.calls:
             if depth > _MAX_DEPTH or self._calls > _MAX_CALLS or not (call := re.match(pattern, command)):
                 continue
+            self._calls += 1
             tasks, named = self.tasks[runner], call.groupdict("")
             if runner == "pre-commit":
                 skipped = ",".join(re.findall(r"\bSKIP=(\S+)", as_written)).split(",")
@@ -104,8 +106,9 @@ class Steps:
                 return Step("pre-commit run", runner, "", hooks)
             wanted = re.findall(r"""[^\s,'"]+""", re.sub(r"/\^?(.*?)\.\*\$?/", r"\1*", named["task"]))
             names = [name for each in wanted for name in tasks if fnmatchcase(name, each)]
-            if runner == "tox" and not names and "" in tasks:
-                return Step(command, parts=self.of(tasks[""], depth + 1))
+            if runner == "tox" and not names and self.has("tox_tests", named["task"]) and "" in tasks:
+                listed = tasks[""] if named["task"] else f"{tasks['']}\n{tasks.get(_BY_DEFAULT, '')}"
+                return Step(command, parts=self.of(listed, depth + 1))
             rest = named.get("rest", "")
             steps = [
                 Step(f"{runner} {name}", runner, name, self.of(tasks[name] + rest, depth + 1))
@@ -143,6 +146,11 @@ def _tox_environments(signs: Signs) -> Iterator[tuple[str, str]]:
             # A line that starts with a condition is for some environments only.
             yield section.partition(":")[2], re.sub(r"(?m)^[\w,{}-]+: .*", "", lines)
     toml = signs.value("tox.toml") or signs.value("pyproject.toml", "tool.tox") or {}
+    listed = [ini.get("tox", key, fallback="") + str(toml.get(key, "")) for key in ("envlist", "env_list")]
+    yield (
+        _BY_DEFAULT,
+        "\n".join(f"tox -e {name}" for name in re.findall(r"(?<![\w{}-])[a-z][\w-]*", " ".join(listed))),
+    )
     for name, table in ({"": toml.get("env_run_base", {})} | toml.get("env", {})).items():
         if commands := table.get("commands"):
             yield (

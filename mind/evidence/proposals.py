@@ -1,7 +1,6 @@
 """Proposes a set-up and checks from a project's committed files, and says what its CI runs besides."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -99,14 +98,14 @@ class _Proposer:
             yield step.command
 
     def _verifies(self, step: Step) -> bool:
-        without_cd = Step(step.command.rpartition(" && ")[2])
-        has_the_words = self._steps.has("verifies", without_cd.command)
-        return (has_the_words or bool(self._tool(without_cd).starts)) and not self._steps.has(
-            "chore", without_cd.command
+        command, has = step.command.rpartition(" && ")[2], self._steps.has
+        return not has("chore", command) and (
+            has("verifies", command) or bool(self._tool(Step(command)).starts)
         )
 
     def _cover(self, line: str) -> None:
-        self._covered |= {self._key(leaf) for step in self._steps.of(line) for leaf in step.leaves()}
+        leaves = [leaf for step in self._steps.of(line) for leaf in step.leaves()]
+        self._covered |= {self._key(leaf) for leaf in leaves if not self._steps.has("chore", leaf.command)}
 
     def _tool(self, step: Step) -> Tool:
         tools = self._table.tools.values()
@@ -120,29 +119,20 @@ class _Proposer:
 
     def _checks(self, step: Step) -> Iterator[_Check]:
         """A task is taken whole if all that it runs is fit, and otherwise those of its parts that are."""
-        leaves, tool = step.leaves(), self._tool(step)
-        if not step.parts:
-            if tool.name and (
-                (tool.line and "{command}" not in tool.line) or self._steps.has("plain", step.command)
-            ):
-                line = self._signs.filled(
-                    tool.line or self._table.families[tool.family].line, command=step.command
-                )
-                if self._is_fit(step, line) and mask_secrets(line) == line:
-                    yield _Check(tool.name, line, self._set_up("", [tool]))
-            return
+        leaves, families = step.leaves(), self._table.families
         tools = [self._tool(leaf) for leaf in leaves]
         # Apart, one that already fails cannot keep the others from running.
         is_a_list = all(part.parts for part in step.parts) and len({tool.name for tool in tools}) > 1
-        is_whole = (
-            step.runner in self._table.families and not is_a_list and self._steps.has("task", step.task)
-        )
-        if is_whole and all(leaf.runner != "hook" and self._is_fit(leaf, leaf.command) for leaf in leaves):
-            task = shlex.quote(step.task)
-            setup = self._set_up(step.runner, tools, task)
-            yield _Check(
-                tools[0].name, self._signs.filled(self._table.families[step.runner].line, task=task), setup
-            )
+        is_whole = step.runner in families and not is_a_list and self._steps.has("task", step.task)
+        if not step.parts and (tool := tools[0]).name:
+            template = tool.line or families[tool.family].line
+            line = self._signs.filled(template, command=step.command)
+            can_copy = "{command}" not in template or self._steps.has("plain", step.command)
+            if can_copy and self._is_fit(step, line) and mask_secrets(line) == line:
+                yield _Check(tool.name, line, self._set_up("", tools))
+        elif is_whole and all(leaf.runner != "hook" and self._is_fit(leaf, leaf.command) for leaf in leaves):
+            line = self._signs.filled(families[step.runner].line, task=step.task)
+            yield _Check(tools[0].name, line, self._set_up(step.runner, tools, step.task))
         elif step.runner not in (*_WITH_OWN_TOOLS, "pre-commit"):
             for part in step.parts:
                 yield from self._checks(part)
@@ -173,11 +163,8 @@ class _Proposer:
         for hook in hooks:
             tools = [self._tool(leaf) for leaf in hook.leaves()] if hook.parts else []
             is_covered = all(self._key(leaf) in self._covered for leaf in hook.leaves())
-            if (
-                is_covered
-                or self._steps.has("skipped_hook", hook.task)
-                or not all(tool.name for tool in tools)
-            ):
+            can_run = not self._steps.has("skipped_hook", hook.task) and all(tool.name for tool in tools)
+            if is_covered or not can_run:
                 skipped.append(hook.task)
             else:
                 needed += tools

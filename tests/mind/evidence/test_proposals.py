@@ -257,6 +257,15 @@ def test_only_verifying_steps_that_no_line_covers_are_named(tmp_path):
     assert missing == ["golangci-lint run", "mypy", "pytest -m integration"]
 
 
+@pytest.mark.parametrize(
+    ("step", "missing"),
+    [("tox -e py312", []), ("tox", ["tox -e typing"]), ("tox -e pylint", ["tox -e pylint"])],
+)
+def test_the_tests_do_not_stand_for_all_that_tox_runs(tmp_path, step, missing):
+    files = PYTHON | {"tox.ini": f"[tox]\nenvlist = py{{39,312}}, typing\n{TOX}"} | workflow(step)
+    assert not_covered(str(make_repository(tmp_path / "shop", files)), "HEAD", ["pytest"]) == missing
+
+
 @pytest.mark.parametrize("on", ["release", "{push: {tags: ['v*']}}", "[schedule, pull_request_target]"])
 def test_a_workflow_that_judges_no_change_is_not_read(proposal, on):
     assert proposal(PYTHON | workflow("mypy", "npm test", on=on))[2:] == ({}, [])
