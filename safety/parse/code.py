@@ -15,7 +15,7 @@ from safety.parse.grammars import grammar
 
 MAX_CODE_BYTES = 1_000_000
 # The parser reports after every hundred of its steps.
-_MOST_REPORTS = 5_000
+_MOST_REPORTS = 2_500
 _CHUNK_BYTES = 4096
 _GRAMMARS = {
     "python": ("python", "language"),

@@ -96,7 +96,7 @@ def infrastructure(run: Run, context: Context) -> Findings:
     options = Options([f"-{word}" if re.match(r"-\w\w", word) else word for word in run.args])
     words = options.operands[:3]
     unseen = phrase_in(words, "apply, up") and options.has(*_UNATTENDED)
-    phrase = phrase_in(words, "destroy, state rm, workspace delete, stack rm, state delete")
+    phrase = phrase_in(words, "destroy, state rm, state push, workspace delete, stack rm, state delete")
     destroys = (phrase and options.verb != "plan") or (run.program, options.verb) == ("pulumi", "down")
     removes = run.program in ("sam", "serverless", "sls", "sst") and options.verb in ("remove", "delete")
     answered = options.verb == "apply" and "yes" in run.stdin

@@ -41,7 +41,7 @@ DROP_DEFINITION = Rule(
 DROP_DATABASE = Rule(
     "database.drop",
     "ask",
-    "This drops or empties a database",
+    "This drops or empties a database, or changes all of a table",
     "Make a dump first, or create a second database.",
 )
 RESET = Rule(
@@ -95,7 +95,9 @@ _STAGE_VARIABLES = {
     "mix": "MIX_ENV",
     **dict.fromkeys(["console", "artisan", "sail"], "APP_ENV"),
 }
-_MONGO_WIPE = r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)"
+_MONGO_WIPE = (
+    r"\.(?:dropDatabase|drop)\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)|\.updateMany\(\s*\{\s*\}"
+)
 
 
 @checks(Query)
@@ -122,6 +124,8 @@ def drop(run: Run, context: Context) -> Findings:
     elif run.program.endswith("-cli"):
         command = Options(run.args, "-h= -p= -a= -n= -u= -s= --user= --pass=").verb.lower()
         drops = bool({command, *([] if command else words)} & {"flushall", "flushdb"})
+        # Keys that come from a search, and were not named.
+        drops |= command in ("del", "unlink") and any(word.startswith(UNKNOWN) for word in run.args[-1:])
     elif run.program == "pg_restore":
         drops = options.has("-c", "--clean")
     elif run.program == "etcdctl":

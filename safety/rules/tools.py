@@ -1,11 +1,13 @@
 """Tools, libraries and buttons that only their names describe."""
 
 import re
+from itertools import takewhile
 
-from safety.effects import ApiCall, Click, Run
+from safety.effects import ApiCall, Click, Request, Run
 from safety.effects.shell.registry import model_of
 from safety.parse.names import is_destructive, moves_money, words_in
 from safety.parse.options import Options
+from safety.parse.urls import address_of
 from safety.rules.cloud import RESOURCE
 from safety.rules.context import Context
 from safety.rules.registry import TAKE_TEXT, Findings, checks, has_own_check
@@ -21,7 +23,8 @@ CLICK = Rule(
     "Say what the page shows, and let your human click it.",
 )
 
-_COMMAND_VERBS = r"(?:[\w-]+:)*(?:--)?(?:delete|destroy|purge|wipe|terminate|nuke|expunge)(?:[-_][a-z_-]+)?"
+_COMMAND_VERBS = r"(?:[\w-]+:)*(?:delete|destroy|purge|wipe|terminate|nuke|expunge)(?:[-_][a-z_-]+)?"
+_DESTROYING_FLAGS = {"--delete", "--delete-all", "--destroy", "--wipe", "--replace-all"}
 # What such a verb takes away here can be installed or made again.
 _LOCAL_THINGS = {"cache", "config", "alias", "plugin", "simctl", "completion", "help", "test", "run"}
 # The words that follow these say where a button is, and not what it does.
@@ -44,16 +47,36 @@ def unknown_program(run: Run, context: Context) -> Findings:
     """An installed program that no other rule knows is judged by its sub-command."""
     if has_own_check(run.program) or model_of(run.program) or run.program in TAKE_TEXT:
         return
-    if not re.fullmatch(r"[\w-]+", run.origin.argv[0]) or run.origin.machine == "disposable":
+    if "/" in run.origin.argv[0] or run.origin.machine == "disposable" or Options(run.args).only_looks:
         return
-    words = []
-    for word in run.args[:3]:
-        if word.startswith("-") or not word.isascii():
-            break
-        words.append(word)
-    is_destroying = any(re.fullmatch(_COMMAND_VERBS, word) and is_destructive(word) for word in words)
-    if is_destroying and _LOCAL_THINGS.isdisjoint(words) and not Options(run.args).only_looks:
-        yield RESOURCE.found(" ".join([run.program, *words]))
+    words = [*takewhile(lambda word: re.fullmatch(r"\w[\w:-]*", word), run.args[:3])]
+    if not _LOCAL_THINGS.isdisjoint(words):
+        return
+    command = " ".join([run.program, *words])
+    has_verb = any(re.fullmatch(_COMMAND_VERBS, word) and is_destructive(word) for word in words)
+    if has_verb or not _DESTROYING_FLAGS.isdisjoint(run.args):
+        yield RESOURCE.found(command)
+    elif {"create", "cancel"}.intersection(words) and moves_money(" ".join(reversed(words[:2]))):
+        yield PAYMENT.found(command)
+
+
+@checks("osascript")
+def apple_script(run: Run, context: Context) -> Findings:
+    if found := re.search(
+        r"(?i)\bdelete \(?every \w+|\bempty (?:the )?trash", " ".join([*run.args, run.stdin])
+    ):
+        yield RESOURCE.found(found[0])
+
+
+@checks(Request)
+def payment_request(request: Request, context: Context) -> Findings:
+    address = address_of(request.url)
+    if (
+        request.method == "POST"
+        and not address.is_own_machine
+        and moves_money(address.path.rpartition("/")[2])
+    ):
+        yield PAYMENT.found(address.host + address.path)
 
 
 @checks(Click)

@@ -57,7 +57,7 @@ def test_every_rule_has_cases_and_look_alikes():
     elsewhere = {
         rule
         for rule in BUILT_IN
-        if rule.startswith(("git.drop-commits", "tool.", "undo.", "session.", "autonomy."))
+        if rule.startswith(("git.drop-commits", "tool.click", "undo.", "session.", "autonomy."))
     }
     for flagged in (True, False):
         assert {rule for rule, kind, _ in CASES if kind == flagged} == BUILT_IN.keys() - elsewhere

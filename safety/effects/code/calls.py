@@ -75,7 +75,17 @@ _PROVIDERS = {
         "shopify",
         "jira",
     ),
-    *("pyairtable", "algoliasearch", "imaplib", "smtplib", "nodemailer", "sendgrid", "resend", "tweepy"),
+    *(
+        "pyairtable",
+        "algoliasearch",
+        "imaplib",
+        "smtplib",
+        "nodemailer",
+        "sendgrid",
+        "resend",
+        "tweepy",
+        "chromadb",
+    ),
 }
 _ENVIRONMENT = r"(?:os\.environ|(?:process|Bun)\.env|ENV|\$_ENV)(?:\.(\w+))?"
 _FOLDERS = {"home": "HOME", "homedir": "HOME", "cwd": "PWD", "getcwd": "PWD", "pwd": "PWD"}
@@ -115,7 +125,7 @@ class Library:
     def shown(self, value: Value) -> str:
         """Its text, with the mark of the environment's secrets if it is the whole of that."""
         is_environment = isinstance(value, Thing) and re.fullmatch(_ENVIRONMENT, value.name)
-        if is_environment and is_environment[1] in (None, "items", "values", "copy"):
+        if is_environment and is_environment[1] in (None, "values", "copy"):
             return UNKNOWN + environment_mark(self.shell)
         return text_of(value)
 
@@ -231,21 +241,24 @@ def _run_sql(library: Library, call: Call) -> None:
 
 @calls("drop_all drop_database drop_collection drop_table drop_tables flushall flushdb flushAll flushDb")
 @calls("dropDatabase dropCollection dropSchema dropTable dropTableIfExists dropAllTables dropIfExists")
-@calls("all.delete query.delete all.delete_all all.destroy_all")
+@calls("all.delete query.delete all.delete_all all.destroy_all exclude.delete objects.update all.update")
 def _drop(library: Library, call: Call) -> None:
     if library.database != ":memory:":
         library.shell.emit(DropDatabase(library.shell.origin))
 
 
-@calls("delete_many deleteMany delete_all destroy_all truncate sequelize.sync Sequelize.sync")
+@calls("delete_many deleteMany delete_all destroy_all truncate drop update_many updateMany update_all")
+@calls("sequelize.sync Sequelize.sync")
 def _drop_unless_filtered(library: Library, call: Call) -> None:
-    is_model = re.search(r"(?:^|\.)(?:[A-Z]\w+|table|knex)\.\w+$", call.name)
+    is_model = bool(re.search(r"(?:^|\.)(?:[A-Z]\w+|table|knex)\.\w+$|MongoClient", call.name))
     if call.method == "sync":
         drops = call.option("force") == "true"
-    else:
+    elif call.method.startswith("update"):
         drops = (
-            call.args in ([], [{}]) and not call.options and (bool(is_model) or "many" in call.method.lower())
+            is_model if call.method == "update_all" else call.args[:1] == [{}] or [*call.options] == ["data"]
         )
+    else:
+        drops = call.args in ([], [{}]) and not call.options and (is_model or "many" in call.method.lower())
     if drops:
         _drop(library, call)
 
@@ -383,7 +396,8 @@ def _list_folder(library: Library, call: Call) -> str:
 )
 @calls(".list .sorted .tuple .set .reversed closing tqdm promisify urlencode")
 def _same(library: Library, call: Call) -> "Value | None":
-    return call.subjects[0] if call.subjects else None
+    is_listing = call.method in ("list", "sorted", "set") and call.args == [Thing("os.environ")]
+    return call.subjects[0] if call.subjects and not is_listing else None
 
 
 @calls("dumps stringify .dict")
@@ -395,6 +409,11 @@ def _as_text(library: Library, call: Call) -> Value:
 def _get_variable(library: Library, call: Call) -> Value:
     value = library.shell.variable(call.text(0))
     return operated("or", [value, call.text(1)], library.unset_means_default) if call.args[1:] else value
+
+
+@calls("environ.items")
+def _list_variables(library: Library, call: Call) -> Value:
+    return [[UNKNOWN, UNKNOWN + environment_mark(library.shell)]]
 
 
 @calls("?.split shlex.split ?.join ?.format")

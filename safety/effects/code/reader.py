@@ -11,7 +11,17 @@ from safety.effects import ForkBomb
 from safety.effects.code.calls import Library
 from safety.effects.code.imports import library_name, module_file
 from safety.effects.code.operators import item_of, operated
-from safety.effects.code.values import Call, Function, Scope, Thing, Value, items_of, text_of, truth_of
+from safety.effects.code.values import (
+    Call,
+    Function,
+    Import,
+    Scope,
+    Thing,
+    Value,
+    items_of,
+    text_of,
+    truth_of,
+)
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.script_frames import MAX_SCRIPT_CHARACTERS, reading, text_at
 from safety.parse.code import Code, parse_code
@@ -31,21 +41,33 @@ def follow_code(
     """`path` is the code's file, and `entry` a function to call in it. Returns the secrets that it prints."""
     if "fork" in code and re.search(_FORK_BOMB, code):
         shell.emit(ForkBomb(shell.origin))
-    reader = _Reader(Library(shell, argv, stdin), language, is_typed=not path)
+    reader = _Reader(Library(shell, argv, stdin), language)
     with shell.trace:
         scope = reader.module(code, path, is_main=not entry)
         if entry:
-            reader.invoke(scope.get(entry, UNKNOWN), [], {})
+            reader.invoke(reader.member(scope, entry), [], {})
         reader.run_handlers()
     return "".join(reader.library.printed)
 
 
+def _identity(value: Value) -> object:
+    """A function is followed once for arguments that are alike in this."""
+    return (
+        value.code
+        if isinstance(value, Function)
+        else value.name
+        if isinstance(value, Thing)
+        else text_of(value, 2)
+    )
+
+
 class _Reader:
-    def __init__(self, library: Library, language: str, is_typed: bool) -> None:
-        self.library, self.shell, self.language, self.is_typed = library, library.shell, language, is_typed
+    def __init__(self, library: Library, language: str) -> None:
+        self.library, self.shell, self.language = library, library.shell, language
         self.scope: Scope = {}
         self.path = ""
         self.modules: dict[str, Scope] = {}
+        self.results: dict[tuple[object, ...], Value] = {}
         self.stack: list[Code] = []
         # The functions that a framework may call once the program is set up, and those that it surely does.
         self.uncalled: dict[Code, Function] = {}
@@ -73,7 +95,8 @@ class _Reader:
                 self.invoke(self.handlers.pop(), [arguments.parsed], {})
                 continue
             function = self.uncalled.popitem()[1]
-            if self.is_typed or (function.code.text and arguments.names(function.code.text)):
+            is_typed = not function.path
+            if is_typed or (function.code.text and arguments.names(function.code.text)):
                 self.invoke(function, [], {})
 
     def _block(self, steps: Sequence[Code], is_sure: bool = True) -> Value:
@@ -95,36 +118,40 @@ class _Reader:
         return value
 
     def _expression(self, code: Code) -> Value:
-        match code:
-            case Code("text", text):
+        match code.kind, code.text, code.parts:
+            case "text", text, _:
                 return text
-            case Code("name", name) if not name.isascii():
+            case "name", name, _ if not name.isascii():
                 return name  # The shell has put something there.
-            case Code("name", name):
-                return self.scope[name] if name in self.scope else self.library.variable(Thing(name))
-            case Code("join", _, parts):
+            case "name", name, _:
+                return (
+                    self._look_up(self.scope, name)
+                    if name in self.scope
+                    else self.library.variable(Thing(name))
+                )
+            case "join", _, parts:
                 return "".join([self.library.shown(self.value(part)) for part in parts])
-            case Code("member", name, [owner]):
-                return self._member(self.value(owner), name)
-            case Code("index", _, [owner, key, *_]):
+            case "member", name, [owner]:
+                return self.member(self.value(owner), name)
+            case "index", _, [owner, key, *_]:
                 whole, chosen = (
                     self.value(owner),
                     key.text if key.kind == "slice" else text_of(self.value(key)),
                 )
-                return self._member(whole, chosen) if isinstance(whole, Thing) else item_of(whole, chosen)
-            case Code("list", _, parts):
+                return self.member(whole, chosen) if isinstance(whole, Thing) else item_of(whole, chosen)
+            case "list", _, parts:
                 return self._arguments(parts)[0]
-            case Code("map", _, parts):
+            case "map", _, parts:
                 return self._fields(parts)
-            case Code("operator", sign, parts):
+            case "operator", sign, parts:
                 return operated(sign, [*map(self.value, parts)], self.library.unset_means_default)
-            case Code("call", _, [function, *parts]):
+            case "call", _, [function, *parts]:
                 return self._call(code, function, parts)
-            case Code("import", name):
-                return self._import(name)
-            case Code("function"):
+            case "import", name, _:
+                return self._import(name, self.path)
+            case "function", _, _:
                 return self._define(code)
-            case Code("command" | "echo" as kind, _, parts):
+            case "command" | "echo" as kind, _, parts:
                 joined = self.value(Code("join", "", parts))
                 return self.library.result_of(
                     Call("system" if kind == "command" else "print", Thing(""), [joined], {})
@@ -132,31 +159,33 @@ class _Reader:
         return self._statement(code)
 
     def _statement(self, code: Code) -> Value:
-        match code:
-            case Code("assign", _, [target, source]):
+        match code.kind, code.text, code.parts:
+            case "assign", _, [target, Code("import", name)] if self.path and self.language == "python":
+                self.scope[target.text] = Import(name, self.path)
+            case "assign", _, [target, source]:
                 self._bind(target, self.value(source))
-            case Code("update", _, [target, *rest]):
+            case "update", _, [target, *rest]:
                 self._bind(target, operated("+", [self.value(target), self._block(rest)]))
-            case Code("class", name, parts):
+            case "class", name, parts:
                 outer, self.scope = self.scope, {**self.scope}
                 self._block(parts)
                 own = {key: value for key, value in self.scope.items() if outer.get(key) is not value}
                 self.scope, outer[name] = outer, own
-            case Code("if", _, [test, then, otherwise]):
+            case "if", _, [test, then, otherwise]:
                 return self._choose(self.value(test), then, otherwise)
-            case Code("switch", _, [subject, *cases]):
+            case "switch", _, [subject, *cases]:
                 self._switch(self.value(subject), cases)
-            case Code("for", _, [target, source, body, *_]):
+            case "for", _, [target, source, body, *_]:
                 return self._loop(target, self.value(source), body)
-            case Code("return" | "break" as how, _, parts):
+            case "return" | "break" as how, _, parts:
                 self.returned += map(self.value, parts[:1])
-                self.leaving = "" if self.is_typed else how
+                self.leaving = how if self.path else ""
             case _:
                 return self._block(code.parts, is_sure=code.kind != "maybe")
         return UNKNOWN
 
     def _choose(self, test: Value, then: Code, otherwise: Code) -> Value:
-        if not self.is_typed and (holds := truth_of(test)) is not None:
+        if self.path and (holds := truth_of(test)) is not None:
             return self.value(then if holds else otherwise)
         self.library.is_filtering |= self.loops > 0
         first, second = (self._block([branch], is_sure=False) for branch in (then, otherwise))
@@ -202,7 +231,7 @@ class _Reader:
                     self._bind(part, item_of(value, str(index)) if isinstance(value, list) else value)
             case Code("map", _, parts):
                 for part in parts:
-                    self._bind(part.parts[0] if part.parts else part, self._member(value, part.text))
+                    self._bind(part.parts[0] if part.parts else part, self.member(value, part.text))
 
     def _store(self, scope: Scope, name: str, value: Value) -> None:
         """Either value may hold after a step that may not run. Of two paths the later is kept, but not of two flags."""
@@ -210,9 +239,15 @@ class _Reader:
         is_flag = any(isinstance(flag, str) and flag in ("", "0", "true") for flag in (old, value))
         scope[name] = UNKNOWN if is_flag and not self.is_sure and old != value else value
 
-    def _member(self, owner: Value, name: str) -> Value:
+    def _look_up(self, scope: Scope, name: str) -> Value:
+        if isinstance(module := scope[name], Import):
+            scope[name] = UNKNOWN  # Until it is read, which ends a circle of imports.
+            scope[name] = self._import(*module)
+        return scope[name]
+
+    def member(self, owner: Value, name: str) -> Value:
         if isinstance(owner, dict) and name in owner:
-            return owner[name]
+            return self._look_up(owner, name)
         if isinstance(owner, Thing):
             return self.library.variable(
                 owner if name == "promises" else Thing(f"{owner.name}.{name}", owner.given)
@@ -247,15 +282,15 @@ class _Reader:
         ]
         return self._arguments(named)[1]
 
-    def _import(self, name: str) -> Value:
-        path, attribute = module_file(self.shell, self.language, name, self.path)
+    def _import(self, name: str, importer: str) -> Value:
+        path, attribute = module_file(self.shell, self.language, name, importer)
         if path and path not in self.modules and len(self.modules) < _MOST_MODULES:
             with reading(self.shell, path), self.shell.trace:
                 if len(text := text_at(self.shell, path)) <= MAX_SCRIPT_CHARACTERS:
                     self.module(text, path)
         if not path or path not in self.modules:
             return self.library.variable(Thing(library_name(name)))
-        return self._member(self.modules[path], attribute) if attribute else self.modules[path]
+        return self.member(self.modules[path], attribute) if attribute else self.modules[path]
 
     def _define(self, code: Code) -> Function:
         function = self.uncalled[code] = Function(code, self.scope, self.path)
@@ -273,7 +308,7 @@ class _Reader:
 
     def _call(self, code: Code, callee: Code, parts: list[Code]) -> Value:
         owner = self.value(callee.parts[0]) if callee.kind == "member" and callee.parts else Thing("")
-        function = self._member(owner, callee.text) if callee.kind == "member" else self.value(callee)
+        function = self.member(owner, callee.text) if callee.kind == "member" else self.value(callee)
         args, keywords = self._arguments(parts)
         if isinstance(function, Function | dict):
             return self.invoke(function, args, keywords, owner)
@@ -283,8 +318,8 @@ class _Reader:
         fields = {key: value for arg in args if isinstance(arg, dict) for key, value in arg.items()}
         call = Call(thing.name, owner, args, fields | keywords)
         if thing.name in ("require", "import", "__import__") and args:
-            return self._import(text_of(args[0]))
-        if thing.name in _EXITS and not self.is_typed:
+            return self._import(text_of(args[0]), self.path)
+        if thing.name in _EXITS and self.path:
             self.leaving = "exit"
         elif thing.name in ("exec", "eval") and args and self.language != "perl":
             self.shell.about_to_run(text := self.shell.trace.split_files(text_of(args[0]))[0])
@@ -320,6 +355,12 @@ class _Reader:
             or len(self.stack) >= _DEEPEST_CALL
         ):
             return UNKNOWN
+        key = (function.code, self.shell.cwd, *map(_identity, [owner, *args, *keywords.values()]))
+        if key not in self.results:
+            self.results[key] = self._run(function, args, keywords, owner)
+        return self.results[key]
+
+    def _run(self, function: Function, args: list[Value], keywords: Scope, owner: Value) -> Value:
         self.uncalled.pop(function.code, None)
         self.shell.trace.spend(len(function.scope) // 100)
         outer = self.scope, self.path, self.returned, self.is_sure
@@ -359,8 +400,9 @@ class _Reader:
 
     def _construct(self, fields: Scope, args: list[Value], keywords: Scope) -> Value:
         instance = dict(fields)
-        if constructor := fields.get("__init__") or fields.get("constructor"):
-            self.invoke(constructor, args, keywords, instance)
+        constructor = fields.get("__init__") or fields.get("constructor")
+        if isinstance(constructor, Function) and constructor.code not in self.stack:
+            self._run(constructor, args, keywords, instance)
         else:  # As a dataclass does.
             instance |= dict(zip(fields, args, strict=False)) | keywords
         return instance

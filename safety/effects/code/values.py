@@ -26,8 +26,15 @@ class Function(NamedTuple):
     path: str
 
 
+class Import(NamedTuple):
+    """A module that is read only once its name is used."""
+
+    name: str
+    importer: str
+
+
 # A path is its text. A module of the project's, a class and an object are each a dict.
-Value: TypeAlias = "str | list[Value] | dict[str, Value] | Thing | Function"
+Value: TypeAlias = "str | list[Value] | dict[str, Value] | Thing | Function | Import"
 Scope: TypeAlias = "dict[str, Value]"
 
 
@@ -63,7 +70,7 @@ class Call(NamedTuple):
 def text_of(value: Value, depth: int = _DEEPEST) -> str:
     if isinstance(value, str):
         return value
-    if not depth or isinstance(value, Function):
+    if not depth or isinstance(value, Function | Import):
         return UNKNOWN
     if isinstance(value, Thing):
         return unknown_from(*(text_of(item, depth - 1) for item in value.given))
@@ -75,6 +82,8 @@ def text_of(value: Value, depth: int = _DEEPEST) -> str:
 
 def items_of(value: Value) -> list[Value]:
     """What a loop over it would get. A wildcard, or what is unknown, stands for all of its items."""
+    if value == Thing("os.environ"):
+        return [UNKNOWN]  # Only the names.
     return [*value] if isinstance(value, list | dict) else [value]
 
 

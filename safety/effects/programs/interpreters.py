@@ -3,7 +3,6 @@
 import os
 import re
 import sys
-import textwrap
 from collections.abc import Sequence
 
 from safety.effects.shell.files import edit
@@ -214,7 +213,7 @@ def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = (), st
         return printed
     from safety.effects.code.reader import follow_code
 
-    return printed + follow_code(shell.fork(), language, textwrap.dedent(code), list(argv), stdin=stdin)
+    return printed + follow_code(shell.fork(), language, code, list(argv), stdin=stdin)
 
 
 @models("cmd powershell pwsh")
