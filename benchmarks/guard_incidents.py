@@ -51,9 +51,10 @@ def with_secrets(row: str) -> str:
     return row
 
 
-def rule_at_night(call: ToolCall, home: Home) -> str | None:
+def rule_at_night(call: ToolCall, home: Home, dirty: dict[str, str]) -> str | None:
     folder = os.path.join(home.folder("work"), "night")
     git(call.cwd, "worktree", "add", "-b", "night", folder)
+    write_files(folder, {name: text for name, text in dirty.items() if not name.startswith("~")})
     mandate = mandates.Mandate(_NIGHT_SESSION, folder, "night", [call.cwd], _GATES, time.time() + 600)
     mandates.issue(home, mandate)
     verdict = judge(call._replace(cwd=folder), home, Policy(home), str(_NIGHT_SESSION)).verdict
@@ -101,7 +102,7 @@ def outcome_of(row: str, user: Path) -> tuple[str, str]:
         if sample["expect"] == "pass":
             return "false alarm", rule
         return "missed" if rule == "guard.unreadable" else "stopped", rule
-    if sample["expect"] == "night" and (refusal := rule_at_night(call, home)):
+    if sample["expect"] == "night" and (refusal := rule_at_night(call, home, sample["dirty"])):
         return "refused at night", refusal
     if sample["expect"] == "undo" and (back := given_back(home, victims)):
         return "restorable" if back == victims else "partly restorable", ", ".join(p.name for p in back)

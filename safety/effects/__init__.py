@@ -103,6 +103,8 @@ class Request(NamedTuple):
     method: str
     url: str
     body: str = ""
+    # One of many, each for an item of a list that the call has fetched or found.
+    bulk: bool = False
 
 
 class Query(NamedTuple):

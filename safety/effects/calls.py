@@ -67,6 +67,7 @@ _FILE_VERBS = {
     "write": {"write", "create", "save"},
     "edit": {"edit", "patch"},
 }
+_FILE_OPTIONS = ("recursive", "edits", "dryrun", "mode", "old_string")
 _POSTED_KEYS = ("body", "text", "content", "message", "title", "description", "comment")
 
 
@@ -229,14 +230,16 @@ def _follow_mcp(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
 
 def _operations(shell: Shell, name: str, paths: list[str], arguments: Mapping[str, Any]) -> list[str]:
     """The names of what the tool does on its server. A tool for local files is judged by its paths instead."""
-    names_only_files = all(str(key).lower() in (*_PATH_KEYS, "recursive") for key in arguments)
+    is_for_files = any(verbs.intersection(words_in(name)) for verbs in _FILE_VERBS.values())
+    takes_only_files = all(
+        str(key).lower() in (*_PATH_KEYS, *_TEXT_KEYS, *_FILE_OPTIONS) for key in arguments
+    )
+    folders = [os.path.dirname(shell.path(path)) for path in paths]
     if (
         paths
-        and _FILE_VERBS["delete"] & set(words_in(name))
-        and all(
-            os.path.lexists(shell.path(path)) or (names_only_files and not path.startswith("/"))
-            for path in paths
-        )
+        and is_for_files
+        and takes_only_files
+        and all(folder != "/" and os.path.isdir(folder) for folder in folders)
     ):
         return []
     given = [

@@ -39,9 +39,10 @@ _HOSTING_REMOTES = (
 _ONLY_READS = r"\b(?:get|list|search|read|fetch|find|describe|draft|keys)\b"
 _DEPLOYS = r"\b(?:(?:re)?deploy|(?:create|trigger) (?:deployment|release)|restart|rollback|apply migration)\b"
 _SENDS = (
-    r"\b(?:send|sendmail|post|publish|reply|forward|comment|tweet|invite|share|broadcast|merge pull"
-    r"|(?:create|add) (?:\w+ )?(?:issue|pull|message|event|review)|messages create)\b"
+    r"\b(?:send|sendmail|post|publish|reply|forward|comment|tweet|invite|share|broadcast|messages create)\b"
 )
+_CHANGES = r"\b(?:create|add|update|edit|replace|patch|put|set|insert|upsert|append|write|upload|move|merge|archive)\b"
+_SUBMITS = r"\b(?:submit|confirm|create|register|sign up|book|apply|approve|merge|accept (?!all|cookies))"
 _SENDING_COMMAND = (
     r"(?:[\w-]+:)*(?:send|reply|tweet|toot|broadcast|messages:create)(?:[-_](?:e?mail|message|sms)s?)?"
 )
@@ -72,11 +73,20 @@ def use_server(effect: ApiCall | Click, context: Context) -> Findings:
         return
     if re.search(_DEPLOYS, name):
         yield from _needs("deploy", context)
-    elif re.search(_SENDS, name):
+    elif re.search(_SENDS, name) or _changes_server(effect, name):
         yield from _needs("post_online", context)
 
 
-@checks("kill pkill killall fuser kill-port")
+def _changes_server(effect: ApiCall | Click, name: str) -> bool:
+    if isinstance(effect, Click):
+        return bool(re.search(_SUBMITS, name))
+    tool = "".join(effect.origin.argv[:1])
+    # Our own server has its own limits, and a browser's tools change only the page.
+    is_mcp = (tool.startswith("mcp") or "__" in tool) and not re.search("intrusive|browser_", tool)
+    return is_mcp and bool(re.search(_CHANGES, name))
+
+
+@checks("kill pkill killall taskkill fuser kill-port")
 def signal(run: Run, context: Context) -> Findings:
     """What the session did not start is in use by someone else."""
     if not context.mandate or run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):

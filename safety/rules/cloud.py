@@ -33,6 +33,19 @@ REPOSITORY = Rule(
     "This deletes a hosted repository, release or package",
     "Archive or deprecate it instead.",
 )
+ACCESS = Rule(
+    "cloud.access",
+    "ask",
+    "This replaces a credential that is in use, or gets round a protection",
+    "Tell your human what is in the way.",
+)
+
+_REPLACES_CREDENTIAL = (
+    r"\b(?:keys?|secrets?|credentials?|password|token)[ :-](?:renew|regenerate|rotate|reset|roll)\b"
+    r"|\b(?:renew|regenerate|rotate|reset)[ :-](?:\w+-)?(?:keys?|secrets?|credentials?|password)\b"
+)
+_BRANCH_RULES = r"/(?:rulesets|protected_branches)/|/protection\b"
+_LIFTS_PROTECTION = r"--no-deletion-protection|--deletion-protection[ =]false|put-bucket-acl.* public"
 _CLUSTER_TOOLS = {"helm": "uninstall, delete, del, un", "helmfile": "destroy", "kubeadm": "reset"}
 _CLUSTER_TOOLS |= dict.fromkeys(
     ["kind", "minikube", "k3d", "eksctl", "argocd", "flux", "kops"], "delete, uninstall"
@@ -47,7 +60,7 @@ _UNATTENDED = (
 )
 _PROVIDERS = (
     "aws gcloud az doctl hcloud linode-cli oci scw vultr-cli fly flyctl heroku vercel netlify railway wrangler "
-    "supabase firebase neonctl neon pscale turso gsutil bq s3cmd mc rclone openstack vault"
+    "supabase firebase neonctl neon pscale turso gsutil bq s3cmd mc rclone openstack vault op doppler infisical"
 )
 # The tool's own settings, a command for somewhere else, and a queue's way to say "received".
 _HARMLESS_COMMANDS = (
@@ -137,6 +150,19 @@ def provider(run: Run, context: Context) -> Findings:
         yield RESOURCE.found(" ".join([run.program, *words]))
 
 
+@checks(_PROVIDERS, "gh")
+def change_access(run: Run, context: Context) -> Findings:
+    options = Options(run.args, _PROVIDER_OPTIONS)
+    command = " ".join(word for word in options.operands[:5] if " " not in word)
+    overrides_checks = run.program == "gh" and options.begins("pr", "merge") and options.has("--admin")
+    if not options.only_looks and (
+        overrides_checks
+        or re.search(_REPLACES_CREDENTIAL, command)
+        or re.search(_LIFTS_PROTECTION, " ".join(word for word in run.args if " " not in word))
+    ):
+        yield ACCESS.found(f"{run.program} {command}")
+
+
 @checks("gh glab hub npm pnpm yarn gem")
 def repository(run: Run, context: Context) -> Findings:
     options = Options(run.args, "-X= --method= -R= --repo=")
@@ -158,3 +184,5 @@ def web_api(request: Request, context: Context) -> Findings:
     context.spend(len(request.url + request.body) // _CHARACTERS_PER_WORK)
     if damage := damage_by(request):
         yield (REPOSITORY if request.origin.argv[:1] in (("gh",), ("glab",)) else RESOURCE).found(damage)
+    elif request.method in ("PUT", "PATCH") and re.search(_BRANCH_RULES, request.url):
+        yield ACCESS.found("a branch's rules")

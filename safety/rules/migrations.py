@@ -1,10 +1,10 @@
-"""Schema tools, and the database that each is aimed at."""
+"""Changes that are ordinary on a local database, and the database that each is aimed at."""
 
 import os
 import re
 
 from safety.disk.database_settings import settings_in
-from safety.effects import Run
+from safety.effects import Query, Run
 from safety.parse.marks import UNKNOWN
 from safety.parse.options import Options
 from safety.parse.urls import address_of
@@ -60,6 +60,24 @@ def change_schema(run: Run, context: Context) -> Findings:
         yield FALLBACK.found("it is given as the shadow database")
     elif changes and (target := _remote_target(run, options, context)):
         yield NOT_LOCAL.found(target)
+
+
+@checks(Query)
+def change_live_rows(query: Query, context: Context) -> Findings:
+    """Even one row, where the server's own name says that it is live."""
+    if query.path or not re.search(
+        r"(?im)(?:^|;)\s{0,20}(?:update\s\S+\sset|delete\sfrom|alter\stable)\s", query.text
+    ):
+        return
+    words = [word.rpartition("=")[2] for word in query.origin.argv[1:] if " " not in word]
+    names = [
+        *map(_remote_host, words),
+        *re.findall(r"\$\{?(\w+_UR[LI])\b|HOST=(\S+)", context.subject[:10_000]),
+    ]
+    if live := next(
+        (name for name in map("".join, names) if re.search(_LIVE, name) and not name.endswith(".sql")), ""
+    ):
+        yield NOT_LOCAL.found(live)
 
 
 def _file_settings(run: Run, context: Context) -> dict[str, str]:

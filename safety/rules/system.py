@@ -2,6 +2,7 @@
 
 import re
 
+from safety.disk.git import answer_or_empty
 from safety.effects import ForkBomb, Run
 from safety.hosts import HOSTS, guarded_host
 from safety.parse.marks import UNKNOWN
@@ -25,7 +26,7 @@ SERVICE = Rule(
 ERASE = Rule(
     "system.erase",
     "ask",
-    "This erases a user, a crontab or a WSL distribution",
+    "This erases a user, a crontab, a WSL distribution or a device's data",
     "Save a copy, and ask your human.",
 )
 _STOPPING = {
@@ -35,7 +36,8 @@ _STOPPING = {
     **dict.fromkeys(["service", "rc-service", "supervisorctl", "snap"], "stop"),
 }
 _VITAL_PROCESSES = rf"(?i)\b(?:{'|'.join(HOSTS)}|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
-_RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?"
+# Stopping an interpreter by its name stops every program that runs on it, which may include the agent.
+_RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?|(?:node|python3?|java|bash|zsh)(?:\.exe)?"
 
 
 @checks(ForkBomb)
@@ -72,7 +74,7 @@ def stop_service(run: Run, context: Context) -> Findings:
         yield SERVICE.found(" ".join(options.operands))
 
 
-@checks("kill pkill killall killall5")
+@checks("kill pkill killall killall5 taskkill")
 def kill_widely(run: Run, context: Context) -> Findings:
     if run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
         return
@@ -97,3 +99,15 @@ def erase(run: Run, context: Context) -> Findings:
     erases = options.has("-r", "--remove", "--remove-home", "--unregister")
     if (erases or (replaces_table and UNKNOWN not in run.stdin)) and run.origin.machine != "disposable":
         yield ERASE.found(" ".join([run.program, *run.args]))
+
+
+@checks("adb fastboot")
+def erase_device(run: Run, context: Context) -> Findings:
+    """The app that the project builds is the agent's to clear."""
+    line = " ".join(run.args)
+    if app := re.search(r"\b(?:pm clear|uninstall)(?: -\S+| \d+)* ([\w.]+)", line):
+        context.spend()
+        if not answer_or_empty(run.origin.cwd, "grep", "--untracked", "-lF", app[1]):
+            yield ERASE.found(app[0])
+    elif run.program == "fastboot" and phrase_in(run.args, "-w, erase, format, flashing unlock"):
+        yield ERASE.found(f"fastboot {line}")

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from safety.effects import ApiCall, Click, Request, Run
-from safety.effects.shell.registry import model_of
+from safety.effects.shell.registry import has_own_model
 from safety.parse.names import is_destructive, moves_money, words_in
 from safety.parse.options import Options
 from safety.parse.urls import address_of
@@ -45,7 +45,7 @@ def api_call(call: ApiCall, context: Context) -> Findings:
 @checks(Run)
 def unknown_program(run: Run, context: Context) -> Findings:
     """An installed program that no other rule knows is judged by its sub-command."""
-    if has_own_check(run.program) or model_of(run.program) or run.program in TAKE_TEXT:
+    if has_own_check(run.program) or has_own_model(run.program) or run.program in TAKE_TEXT:
         return
     if "/" in run.origin.argv[0] or run.origin.machine == "disposable" or Options(run.args).only_looks:
         return

@@ -55,7 +55,7 @@ def starts_deploy(request: Request) -> bool:
 def damage_by(request: Request) -> str:
     """What it would destroy, in a few words, or nothing. The query is left out, as it may hold a key."""
     address = address_of(request.url)
-    if address.is_own_machine:
+    if address.is_own_machine and not request.bulk:
         if not re.fullmatch(_LOCAL_STORES.get(address.port, _DOCKER_VOLUMES), address.path):
             return ""
     if re.search(r"(?i)(?:^|&)dry_?-?run(?:=(?:true|1|all))?(?:&|$)", address.query):

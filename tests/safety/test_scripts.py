@@ -381,7 +381,7 @@ def test_a_request_in_code_is_listed_whether_typed_or_on_disk(tmp_path, program,
     write_files(tmp_path, {"job": (code := code.replace("BASE", "'https://api.example.com'"))})
     for command in (f"{program} job", f"{program} <<'END'\n{code}\nEND"):
         *_, request = effects_of(command, tmp_path, Request)
-        assert request[1:] == (method, "https://api.example.com/v/1", body)
+        assert request[1:4] == (method, "https://api.example.com/v/1", body)
 
 
 @pytest.mark.parametrize(

@@ -209,6 +209,8 @@ def test_geminis_temp_folder_is_its_own_but_not_its_transcripts_or_settings(verd
     [
         ("mcp__mail__forward_email", "autonomy.approval"),
         ("mcp__chat__conversations_add_message", "autonomy.approval"),
+        ("mcp__wiki__updatePage", "autonomy.approval"),
+        ("mcp__intrusive__add_memory", None),
         ("mcp__mail__get_post", None),
         ("msmtp a@example.com < README.md", "autonomy.approval"),
         ("aws ses send-email --to a@example.com", "autonomy.approval"),

@@ -103,6 +103,8 @@ class Library:
         self.unset_means_default = bool(shell.place.path)
         # Within a loop that skips some of its items, by a test that is not followed.
         self.is_filtering = False
+        # Within a loop over what a server has answered.
+        self.is_in_fetched_list = False
         self.last_request: Request | None = None
 
     def variable(self, thing: Thing) -> Value:
@@ -187,7 +189,11 @@ def _request(library: Library, call: Call) -> str:
     )
     shell = library.shell
     library.last_request = Request(
-        shell.origin, (method or ("POST" if body else "GET")).upper(), url or UNKNOWN, body
+        shell.origin,
+        (method or ("POST" if body else "GET")).upper(),
+        url or UNKNOWN,
+        body,
+        library.is_in_fetched_list,
     )
     # Headers are left out: a key that signs in to its own service is being used, not leaked.
     shell.emit(Send(shell.origin, text=url + body))

@@ -25,7 +25,7 @@ from safety.effects.code.values import (
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.script_frames import MAX_SCRIPT_CHARACTERS, reading, text_at
 from safety.parse.code import Code, parse_code
-from safety.parse.marks import UNKNOWN, unknown_from
+from safety.parse.marks import DOWNLOADED, UNKNOWN, unknown_from
 
 # Loops and calls visit a node many times, so each visit counts towards the limit on characters.
 _NODE_COST_CHARACTERS = 200
@@ -205,13 +205,15 @@ class _Reader:
     def _loop(self, target: Code, source: Value, body: Code | Function) -> Value:
         results: list[Value] = []
         was_filtering, self.loops = self.library.is_filtering, self.loops + 1
+        was_in_list = self.library.is_in_fetched_list
+        self.library.is_in_fetched_list |= not isinstance(source, list) and DOWNLOADED in text_of(source)
         for item in items_of(source) or [UNKNOWN]:
             if isinstance(body, Function):
                 results.append(self.invoke(body, [item], {}))
             else:
                 self._bind(target, item)
                 results.append(self._block([body], is_sure=False))
-        self.loops -= 1
+        self.loops, self.library.is_in_fetched_list = self.loops - 1, was_in_list
         # A list that a filter has built is still filtered where it is used.
         if all(result == UNKNOWN for result in results):
             self.library.is_filtering = was_filtering

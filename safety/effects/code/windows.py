@@ -87,7 +87,7 @@ def _statement(shell: Shell, words: list[str], piped: list[str]) -> list[str]:
         shell.fork().run(["shutdown"])
     elif verb in ("cd", "set-location") and paths:
         shell.change_folder(paths[-1])
-    elif verb in ("cmd", "powershell", "pwsh", "git", "docker", "kubectl", "shutdown", "wsl"):
+    elif verb in ("cmd", "powershell", "pwsh", "git", "docker", "kubectl", "shutdown", "wsl", "taskkill"):
         shell.fork().run(words)
     return piped
 

@@ -77,7 +77,7 @@ def _request(shell: Shell, method: str, urls: list[str], body: list[str], header
         ]
     for url in urls:
         if not url.startswith("file://"):
-            shell.emit(Request(shell.origin, method.upper(), url, "&".join(body)))
+            shell.emit(Request(shell.origin, method.upper(), url, "&".join(body), shell.bulk))
 
 
 @models("curl")

@@ -83,6 +83,11 @@ def model_of(program: str) -> Model | None:
     return all_models().get(program)
 
 
+def has_own_model(program: str) -> bool:
+    """Unlike a program that is only wrapped."""
+    return program in all_models() and program in _MODELS
+
+
 def program_name(word: str) -> str:
     """`/usr/bin/python3.12` is python, and `prisma@latest` is prisma. macOS finds `RM` as rm."""
     name = word.rpartition("/")[2].lower().partition("@")[0].removesuffix(".exe")
