@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
@@ -36,6 +37,9 @@ def commands_in(project: Path, name: str) -> Iterator[str]:
     elif path.name.lower() == "justfile":
         for recipe in re.findall(r"(?m)^@?([a-z][\w-]*)[^:\n]*:(?!=)", text):
             yield f"cd {folder} && just {recipe}"
+    elif path.name in ("mise.toml", ".mise.toml"):
+        for task in tomllib.loads(text).get("tasks", ()):
+            yield f"mise -C {folder} run {shlex.quote(task)}"
     elif path.name == "package.json" and '"scripts"' in text:
         for script in json.loads(text).get("scripts", ()):
             yield f"npm --prefix {folder} run {shlex.quote(script)}"

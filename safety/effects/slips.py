@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from safety.effects import Effect, Read, Run, Write
+from safety.effects.programs.outputs import name_outputs
 from safety.effects.shell import words
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import model_of, program_name
@@ -15,12 +16,6 @@ from safety.parse.marks import FOUND, UNKNOWN, has_wildcard
 
 # The text of a `wipe` that comes from redirecting a command's output to its input.
 OWN_INPUT = "its own input"
-# Kept here so that `outputs`, which models them, is loaded only for a call that needs it.
-WRITERS = frozenset(
-    "sort shuf iconv pandoc gpg age base64 cc gcc g++ c++ clang clang++ rustc pg_dump pg_dumpall mysqldump uniq xxd "  # noqa: SIM905
-    "ffmpeg convert magick awk gawk dos2unix unix2dos mogrify gzip pigz bzip2 xz zstd gunzip bunzip2 unxz unzstd "
-    "rename prename split patch unzip".split()
-)
 _PASS_ON = ("list", "redirected_statement")
 # These take a name that is not of the file here: one in an archive, in a history or on a device.
 _NAME_OTHER_FILES = ("unzip", "svn", "hg", "p4", "jj", "cvs", "adb", "ar", "test", "[", "stat", "sponge")
@@ -51,10 +46,7 @@ class WatchfulShell(Shell):
         if program == "mv" and argv[2:] and self._written:
             argv = [*argv[:-1], self._real_target(self._written, argv[-2], argv[-1])]
         output = super().run(argv, stdin)
-        if program in WRITERS:
-            from safety.effects.programs.outputs import name_outputs
-
-            name_outputs(self, program, list(argv[1:]), stdin)
+        name_outputs(self, program, list(argv[1:]))
         return output
 
     def _find_emptied_input(self, node: Node, redirects: Sequence[Node], effects: list[Effect]) -> None:

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 
 from safety.effects import Move, Write
-from safety.effects.programs.inputs import input_path
+from safety.effects.programs.outputs import unpack_into
 from safety.effects.shell.files import copy, delete, edit, make_folder, move, paths_matching
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
@@ -158,8 +158,6 @@ def dd(shell: Shell, args: list[str], stdin: str) -> str:
 
 @models("tar zip 7z")
 def archive(shell: Shell, args: list[str], stdin: str) -> str:
-    from safety.effects.programs.archives import unpack
-
     is_tar = program_name(shell.argv[0]) == "tar"
     is_7z = program_name(shell.argv[0]) == "7z"
     if is_tar and args and args[0].isalpha():
@@ -170,7 +168,7 @@ def archive(shell: Shell, args: list[str], stdin: str) -> str:
     members, folder = options.operands, options.value("-C", "--directory")
     if is_7z and options.verb in ("x", "e", "l", "t"):
         if options.verb in "xe":
-            unpack(shell, "".join(members[1:2]), options.value("-o"), members[2:], -(options.verb == "e"))
+            unpack_into(shell, options.value("-o"))
         return UNKNOWN
     if not is_tar:
         target, *members = [word for word in members if word != "a"] or [""]
@@ -178,10 +176,7 @@ def archive(shell: Shell, args: list[str], stdin: str) -> str:
         target = options.value("-f", "--file")
     else:
         if options.has("-x", "--extract", "--get") and not options.has("-O", "--to-stdout"):
-            keeps = options.has("-k", "--keep-old-files", "--skip-old-files")
-            strip = options.value("--strip-components")[:3]
-            source = "" if keeps else input_path(shell, options.value("-f", "--file") or "-") or "-"
-            unpack(shell, source, folder, members, int(strip) if strip.isdecimal() else 0)
+            unpack_into(shell, folder)
         return unknown_from(stdin)
     members = [os.path.join(folder, word) for word in members]
     text = UNKNOWN + SECRET if any(SECRET in shell.read(word) for word in members) else UNKNOWN

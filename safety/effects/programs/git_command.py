@@ -104,19 +104,9 @@ def reverse_patch(shell: "Shell", files: list[str], stdin: str, *, reverses: boo
 
 
 def _apply(shell: "Shell", args: list[str], stdin: str) -> None:
-    from safety.effects.programs.inputs import input_text
-    from safety.effects.programs.patches import edit_patched
-
     options = Options(args, "-p= -C= --directory= --exclude= --include= --whitespace=")
     if options.has("--apply") or not options.has("--cached", "--check", "--stat", "--numstat", "--summary"):
         reverse_patch(shell, options.operands, stdin, reverses=options.has("-R", "--reverse"))
-        for word in options.operands or ["-"]:
-            text = input_text(shell, word, stdin)
-            # Git's own patches name files from the top of the repository.
-            top = repository_of(shell.cwd) if "diff --git" in text else ""
-            edit_patched(
-                shell, text, options.value("-p") or "1", os.path.join(top or "", options.value("--directory"))
-            )
 
 
 def follow_git(shell: "Shell", args: list[str], stdin: str) -> str:

@@ -1,27 +1,16 @@
 """The text that a program is handed, for the models whose effects depend on it."""
 
-import os
-from contextlib import suppress
-
+from safety.disk.scripts import text_on_disk
 from safety.effects import Read
 from safety.effects.shell.state import State
-from safety.parse.marks import UNKNOWN, without_marks
+from safety.parse.marks import UNKNOWN
 
-_MAX_CHARACTERS = 1_000_000
 _CHARACTERS_PER_STEP = 2_000
 # A file that reaches stdin through `<` or `cat` is read within this many effects of the program's own.
 _RECENT_EFFECTS = 4
 
 
-def text_at(path: str) -> str:
-    """The start of a regular file, or nothing."""
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, encoding="utf-8-sig", errors="replace") as file:
-            return without_marks(file.read(_MAX_CHARACTERS))
-    return ""
-
-
-def input_path(shell: State, word: str) -> str:
+def _input_path(shell: State, word: str) -> str:
     """The file that a word names. For `-`, the one that has just been read, if any."""
     if word != "-":
         return shell.path(word)
@@ -34,6 +23,6 @@ def input_text(shell: State, word: str, stdin: str = "") -> str:
     known = shell.contents(word, stdin)
     if not known.startswith(UNKNOWN) or shell.machine != "local" or shell.path(word) in shell.trace.files:
         return known
-    text = text_at(input_path(shell, word))
+    text = text_on_disk(_input_path(shell, word))
     shell.trace.spend(len(text) // _CHARACTERS_PER_STEP)
     return text or known

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from safety.disk.places import repository_of
+from safety.disk.scripts import text_on_disk
 from safety.disk.secret_files import is_secret
 from safety.disk.secret_lines import MAX_FILE_BYTES, files_below, is_fixture, live_lines
 from safety.effects import Delete, Effect, Origin, Publish, Run, Send, Show, Stage, Write
@@ -135,27 +136,21 @@ def _packed(folder: str) -> list[str]:
     """Roughly the files that npm would put in the package."""
     import json
 
-    def text_of(name: str) -> str:
-        if not os.path.isfile(path := f"{folder}/{name}"):
-            return ""
-        try:
-            with open(path, encoding="utf-8-sig", errors="replace") as file:
-                return file.read(MAX_FILE_BYTES)
-        except OSError:
-            return ""
-
     def is_among(path: str, patterns: list[str]) -> bool:
         name = path.removeprefix(folder)
         forms = [str(pattern).removeprefix("./").strip("/") for pattern in patterns[:200]]
         return any(fnmatchcase(f"{name}/", f"*/{form}/*") for form in forms)
 
     try:
-        listed = list(json.loads(text_of("package.json")).get("files") or [])
+        listed = list(json.loads(text_on_disk(f"{folder}/package.json")).get("files") or [])
     except (ValueError, AttributeError, TypeError):
         return []
     if listed:
         return [path for path in files_below(folder) if is_among(path, listed)]
-    left_out = [".npmrc", *(text_of(".npmignore") or text_of(".gitignore")).split()]
+    left_out = [
+        ".npmrc",
+        *(text_on_disk(f"{folder}/.npmignore") or text_on_disk(f"{folder}/.gitignore")).split(),
+    ]
     return [path for path in files_below(folder) if not is_among(path, left_out)]
 
 
