@@ -23,7 +23,8 @@ def text_at(shell: "Shell", path: str) -> str:
     if path in shell.trace.files:
         return "" if shell.trace.files[path].startswith(UNKNOWN) else shell.trace.files[path]
     shell.trace.spend()
-    return text_on_disk(path) if shell.machine == "local" and not is_secret(path) else ""
+    is_there = shell.machine == "local" and os.path.isfile(path)
+    return text_on_disk(path) if is_there and not is_secret(path) else ""
 
 
 def nearest(shell: "Shell", folder: str, *names: str) -> tuple[str, str]:
