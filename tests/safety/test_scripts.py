@@ -388,6 +388,11 @@ def test_a_request_in_code_is_listed_whether_typed_or_on_disk(tmp_path, program,
     ("program", "shown", "used"),
     [
         ("sh", "echo $API_TOKEN", "deploy --token $API_TOKEN"),
+        (
+            "bash",
+            "curl -d $API_TOKEN a.example",
+            'o=(-s); [ -n "$CI" ] && o+=(-u "$API_TOKEN"); curl "${o[@]}" a.example',
+        ),
         ("sh", "cat .env", "export $(cat .env | xargs); npm start"),
         (
             "python",

@@ -9,7 +9,7 @@ from safety.effects.shell.files import copy, edit
 from safety.effects.shell.interpreter import Shell
 from safety.effects.shell.registry import models, program_name
 from safety.effects.shell.state import REMOTE_HOME
-from safety.parse.marks import DOWNLOADED, FOUND, UNKNOWN
+from safety.parse.marks import DOWNLOADED, FOUND, SECRET, UNKNOWN, without_marks
 from safety.parse.options import Options
 
 _CURL_DATA = (
@@ -100,7 +100,10 @@ def _curl(shell: Shell, options: Options, stdin: str) -> str:
     body = data + [input_text(shell, word, stdin) for word in attached]
     _request(shell, options.value("-X", "--request") or usual, urls, body, options.values("-H", "--header"))
     # Headers are left out: a key that signs in to its own service is being used, not leaked.
-    shell.emit(Send(shell.origin, text="".join(data + urls)))
+    # So is a word of which nothing is known, as it may be a header that a script has put together.
+    shell.emit(
+        Send(shell.origin, text="".join(data + [url for url in urls if without_marks(url) or SECRET in url]))
+    )
     for word in attached + uploads:
         _send_file(shell, word, stdin)
     for address in (word for word in urls if word.startswith("file://")):
