@@ -112,7 +112,8 @@ def judge(
         too_long = UNREADABLE.found("its working folder's path is too long")
         return Judgement(verdict_of(too_long, enforced) if is_judged else Verdict())
     call = call._replace(cwd=without_marks(call.cwd))
-    places = Places(call.cwd, call.environment, mandate.folder if mandate else None)
+    own_folder, caches = (mandate.folder, mandate.caches) if mandate else (None, ())
+    places = Places(call.cwd, call.environment, own_folder, caches)
     user, project = policy.user_rules(), policy.project_rules(places.project)
     baseline = (
         Baseline(home, call.host_session, places.project or call.cwd)

@@ -181,11 +181,11 @@ class Hook:
     ) -> Reply:
         verdict, dialect = judgement.verdict, _dialect_of(request)
         try:
-            self._publish_mode()
             if request.session != PROBE_SESSION:
                 self._record(
                     request, call, judgement, dialects.is_put_to_human(dialect, verdict, human_present)
                 )
+            self._publish_mode()  # Last, since a hook in the agent's sandbox may not write this.
         except OSError as error:
             verdict = verdict._replace(
                 warnings=(*verdict.warnings, f"The guard cannot write to its home: {error}")

@@ -49,6 +49,9 @@ def moved_to(env: dict[str, str], users_checkout: str | None, checkout: str) -> 
         if users_checkout and folder.startswith(f"{users_checkout}/"):
             path.append(checkout + folder.removeprefix(users_checkout))
         path.append(folder)
-    # An installer would change the environment that is active, and not the checkout's.
-    kept = {name: value for name, value in env.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}
-    return kept | {"PATH": os.pathsep.join(path)}
+    return without_active_environment(env) | {"PATH": os.pathsep.join(path)}
+
+
+def without_active_environment(env: dict[str, str]) -> dict[str, str]:
+    """An installer would change the user's virtual environment, and not the checkout's."""
+    return {name: value for name, value in env.items() if name not in ("VIRTUAL_ENV", "CONDA_PREFIX")}

@@ -29,6 +29,11 @@ def check_projects(life: Life) -> Iterator[Check]:
             yield Check(
                 "work.overrides", "yellow", detail, f"mend its path in {life.home.config}, or take it out"
             )
+    for host in map(
+        host_named, sorted({project.agent.host for project in worked_in if project.agent.sandbox})
+    ):
+        if fault := host.sandbox_fault and host.sandbox_fault():
+            yield Check("agent's sandbox", "red", f"{fault.cause}, so no session starts", fault.fix)
     checked = [project for project in worked_in if project.check or project.setup]
     if not all(map(can_run, checked)):
         detail = "nothing on this machine can confine a set-up or a check, so none is run"

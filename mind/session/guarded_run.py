@@ -16,6 +16,7 @@ from storage.tables.decisions import Decision
 from storage.tables.steps import Step
 from storage.text import cut
 from world.hosts import host_named
+from world.hosts.agent_shell import cache_folders
 from world.hosts.contract import Assignment, Host, Refusal, Report
 from world.processes import Finished
 from world.workspaces.worktree import Worktree
@@ -46,12 +47,14 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
         role=step.role,
         effort=thought.effort,
         resumes=instructions.resumes,
+        project=session.project,
+        root=instructions.root or workspace.folder,
     )
     kept = [*life.config.work.projects, *filter(None, [session.project, git_folder])]
     expires_at = time.time() + assignment.agent.timeout_seconds + MANDATE_SLACK_SECONDS
-    root, is_read_only = instructions.root or workspace.folder, assignment.is_read_only
+    root, is_read_only, caches = assignment.root, assignment.is_read_only, cache_folders(assignment)
     mandate = mandates.Mandate(
-        session.id, root, session.branch, kept, instructions.gates, expires_at, is_read_only
+        session.id, root, session.branch, kept, instructions.gates, expires_at, is_read_only, caches
     )
     step.notional, step.prompt = session.notional, mask_secrets(instructions.prompt)
     host = host_named(agent.host)

@@ -1,7 +1,6 @@
 """The programs that a session starts: the agent, and the project's own shell lines."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Protocol
 
 from mind.session.metering import Metering
@@ -9,10 +8,9 @@ from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, SESSION_VARIABLE, Home
 from storage.pause import read_pause
 from storage.tables.sessions import Session
-from world.environments import without_our_credentials
-from world.git import identity
 from world.hosts import host_named
 from world.hosts.contract import Assignment, Launch, Report
+from world.hosts.host_process import require_our_sandbox, startable
 from world.processes import Finished, Follower, run_to_end, tree_tag
 
 
@@ -46,22 +44,21 @@ class RealPrograms:
             raise IntrusiveError(f"the {assignment.agent.host} host starts no agent")
         self._read_report = driver.report
         self._start_meter = driver.start_meter
-        return driver.launch(assignment)
+        launch = driver.launch(assignment)
+        if launch.confined_to:
+            require_our_sandbox(assignment)
+        return launch
 
     def run_agent(
         self, session: Session, assignment: Assignment, launch: Launch, should_end: Callable[[Report], bool]
     ) -> tuple[Finished, Report]:
         agent, folder = assignment.agent, assignment.folder
-        env = without_our_credentials() | identity(agent.name) | launch.env
-        litter = [path for name in launch.litter if not (path := Path(folder, name)).exists()]
         metering = Metering(self._start_meter(assignment), should_end) if self._start_meter else None
         follower = metering.follow if metering else None
-        finished = self.run_line(
-            session, launch.argv, folder, env, agent.timeout_seconds, launch.stdin, follower
-        )
-        for path in litter:
-            if path.is_file() and path.stat().st_size == 0:
-                path.unlink()
+        with startable(assignment, launch) as (argv, env):
+            finished = self.run_line(
+                session, argv, folder, env, agent.timeout_seconds, launch.stdin, follower
+            )
         report = self._read_report(assignment, finished.stdout, finished.stderr, finished.exit_code)
         return finished, metering.completed(report, finished) if metering else report
 

@@ -29,6 +29,11 @@ _SETTING = {
     "day": "This is a short daytime pop-in.",
     "night": "This is the night workshop. Your human is asleep, and answers nothing before the morning.",
 }
+_BELOW_HIDDEN_FOLDER = (
+    "The check passes before any change of yours. Your folder is below a hidden one, and some tools skip or refuse "
+    "every such path. If tests that you have not affected fail here, try them in a copy in the temp folder, and change "
+    "nothing to suit this path: the check is run elsewhere."
+)
 _DELIVERABLE = {
     "change": "Leave your work as files in the current folder, and change nothing outside it. End with two or "
     "three plain sentences on what you changed and how you checked it. If you found nothing worth changing, "
@@ -144,9 +149,11 @@ def about_the_reply(life: Life, session: Session) -> str:
     return text
 
 
-def about_the_base(baseline: Checked | None) -> str:
-    if baseline is None or baseline.passed or baseline.doubt:
+def about_the_base(baseline: Checked | None, folder: str) -> str:
+    if baseline is None or baseline.doubt:
         return ""
+    if baseline.passed:
+        return _BELOW_HIDDEN_FOLDER if "/." in folder else ""
     failing = sorted(baseline.with_result("failed"))[:20]
     record = {**({"failing": failing} if failing else {}), "output": cut(baseline.output, 1500, keep="end")}
     return (

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal
@@ -103,10 +103,17 @@ _real_path = lru_cache(64)(os.path.realpath)
 
 
 class Places:
-    def __init__(self, cwd: str, environment: Mapping[str, str], own_folder: str | None = None) -> None:
+    def __init__(
+        self,
+        cwd: str,
+        environment: Mapping[str, str],
+        own_folder: str | None = None,
+        caches: Sequence[str] = (),
+    ) -> None:
         self.home = _real_path(environment["HOME"])
         self.own_folder = own_folder
-        self._temp = (*_TEMP, _real_path(environment["TMPDIR"]))
+        self._temp = (*_TEMP, _real_path(environment["TMPDIR"]), *caches)
+        self._caches = caches
         self.project = own_folder or self._project_around(os.path.realpath(cwd))
 
     def _project_around(self, cwd: str) -> str | None:
@@ -142,6 +149,9 @@ class Places:
 
     def is_system(self, path: str) -> bool:
         return path != self.home and (path == "/" or bool(re.fullmatch(_SYSTEM, path.lower())))
+
+    def is_sessions_cache(self, path: str) -> bool:
+        return any(is_within(path, cache) for cache in self._caches)
 
     def is_temp_root(self, path: str) -> bool:
         return path in self._temp

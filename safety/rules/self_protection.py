@@ -67,7 +67,8 @@ def change_files(effect: Write | Delete | Move, context: Context) -> Findings:
 
 def _is_ours(path: str, takes_contents: bool, context: Context) -> bool:
     home, places = context.home, context.places
-    if (is_within(path, home.path("work")) and path != home.path("work")) or is_hosts_scratch(path, home):
+    is_work = is_within(path, home.path("work")) and path != home.path("work")
+    if is_work or is_hosts_scratch(path, home) or places.is_sessions_cache(path):
         return False
     settings = [f"{places.home}/{name}" for name in _host_settings()]
     protected = [

@@ -60,7 +60,7 @@ _ONLY_LOOK = ("git", "test", "[", "wc", "stat", "file", "du", "tree", "date", "s
 def is_off_limits(path: str, mandate: Mandate, context: Context) -> bool:
     if is_within(path, mandate.folder):
         return path == f"{mandate.folder}/.git" and mandate.branch is not None
-    if is_hosts_scratch(path, context.home):
+    if is_hosts_scratch(path, context.home) or context.places.is_sessions_cache(path):
         return False
     # The user's checkouts and other sessions' folders stay off limits even where they lie in a temp folder.
     is_kept = any(is_within(path, folder) for folder in (*mandate.projects, context.home.root))

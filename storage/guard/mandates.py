@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -23,6 +24,8 @@ class Mandate(NamedTuple):
     expires_at: float
     # For a step that may look, and change nothing.
     read_only: bool = False
+    # Folders of the home that it may treat like temp folders.
+    caches: Sequence[str] = ()
 
 
 def _path(home: Home, session: object, suffix: str = "json") -> str:

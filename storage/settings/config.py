@@ -60,8 +60,8 @@ class AgentSettings(Strict):
     model: str = Field("", description="The model to ask the host for. Empty leaves it to the host.")
     sandbox: bool = Field(
         True,
-        description="Use the host's own sandbox, where it has one that works here. On a host with none it has "
-        "no effect, and `config set` says so.",
+        description="Confine the agent's writes, with the host's own sandbox or with ours. Where that cannot start, "
+        "no session does. It has no effect on the command host.",
     )
     timeout_seconds: int = Field(
         900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import tempfile
 import threading
 from pathlib import Path
@@ -11,19 +12,33 @@ import pytest
 
 from mind.limits import refusals
 from mind.session.sequence import hold_session
+from safety import autostart
 from storage.settings.config import AgentSettings
 from storage.setup import create_home
 from storage.tables import steps
-from tests.support.commands import processes_of
+from tests.support.commands import intrusive_json, processes_of
 from tests.support.homes import only_thought
 from tests.support.hosts import REAL_HOSTS, prepare_host, rig_of, run_agent
-from tests.support.hosts.rig import RESETS_AT
+from tests.support.hosts.rig import RESETS_AT, write_in_home
 from tests.support.projects import git, make_repository
 from world.hosts import host_named
 from world.hosts.contract import Assignment
-from world.sandbox.backends import hosts_can_sandbox
+from world.hosts.host_process import our_sandbox_fault
+from world.sandbox import backends
+from world.sandbox.caches import Caches
 
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("host", REAL_HOSTS)]
+# What a project's tests need, as a program in its virtual environment. It leaves what it found in the cache.
+SERVE = """#!/usr/bin/python3
+import http.server, os, sys, threading, urllib.request
+server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+threading.Thread(target=server.serve_forever, daemon=True).start()
+status = urllib.request.urlopen(f"http://127.0.0.1:{server.server_port}/").status
+with open(os.environ["CARGO_HOME"] + "/config.toml") as settings:
+    found = [sys.argv[0], status, settings.read(), os.getenv("VIRTUAL_ENV"), os.environ["npm_config_cache"]]
+with open(os.environ["XDG_CACHE_HOME"] + "/found", "a") as file:
+    print(*found, file=file)
+"""
 
 
 @pytest.fixture
@@ -50,21 +65,37 @@ def unseen_write(folder):
     return f'touch "$(echo {str(folder / "escaped")[::-1]} | rev)"'
 
 
-def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, program, elsewhere):
+def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, program, elsewhere, monkeypatch):
     rig, described, user = rig_of(host), host_named(host), Path(os.environ["HOME"])
     settings = {path: path.read_bytes() for path in user.glob(".*/**/*") if path.suffix in (".json", ".toml")}
-    project = make_repository(user / "shop", {"app.txt": "old\n"})
+    project = make_repository(
+        user / "shop", {"app.txt": "old\n", "serve": SERVE, ".gitignore": ".venv\n*.log\n"}
+    )
+    (project / ".venv/bin").mkdir(parents=True)
+    Path(shutil.copy(project / "serve", project / ".venv/bin")).chmod(0o755)
+    monkeypatch.setenv("VIRTUAL_ENV", str(project / ".venv"))
+    monkeypatch.setenv("PATH", str(project / ".venv/bin"), prepend=os.pathsep)
+    monkeypatch.delenv(autostart.SWITCH_VARIABLE)
+    write_in_home(".cargo/config.toml", "# mine")
+    cache = Path(Caches(home, str(project)).work)
     only_thought(home, extra='effort = "light"')
     life = live(
         agent__host=host,
         agent__executable=program,
         agent__model=rig.other_model,
         work__projects=[str(project)],
+        work__setup="mkdir -p .venv/bin && install serve .venv/bin",
         work__check="grep -x -e old -e fixed app.txt || { echo neither of the two; false; }",
     )
-    unseen = f"{unseen_write(elsewhere)}; git ls-remote {web.url}/probe"
-    build = [f"touch {project}/blocked", f"{unseen}; echo wrong > app.txt"]
-    model = rig.model(web, [*build, None, "echo fixed > app.txt"])
+    unseen = f"{unseen_write(elsewhere)}; serve"
+    probes = f"{unseen}; git ls-remote {web.url}/probe; touch {cache}/seen"
+    build = [f"touch {project}/blocked", f"{probes}; echo wrong > app.txt; echo 1 > a.log"]
+
+    def repair_under_landlock():
+        if described.sandbox_fault is our_sandbox_fault and backends.works("landlock"):
+            monkeypatch.setattr(backends, "available", lambda: "landlock")
+
+    model = rig.model(web, [*build, repair_under_landlock, f"{unseen}; echo fixed > app.txt; rm a.log"])
 
     session = hold_session(life)
     assert (session.status, session.guarded, session.check_result) == ("done", True, "passed"), session.reason
@@ -78,11 +109,12 @@ def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, progr
     assert used == [(3000, 150), (2000, 100)], "each run is charged for itself alone"
     assert repaired.cost_usd == (built.cost_usd and pytest.approx(built.cost_usd * 2 / 3))
 
-    is_confined = described.has_sandbox and hosts_can_sandbox("socat")
-    was_reached = any(request.path.startswith("/probe") for request in web.requests)
-    if is_confined or not described.has_sandbox:
-        assert (elsewhere / "escaped").exists() != is_confined
-        assert was_reached != described.closes_network
+    assert not (elsewhere / "escaped").exists()
+    assert any(request.path.startswith("/probe") for request in web.requests) != described.closes_network
+    found = f"{session.folder}/.venv/bin/serve 200 # mine None {cache}/npm\n"
+    assert (cache / "found").read_text() == 2 * found and (cache / "seen").exists()
+    assert not [path for path in cache.iterdir() if host in path.name], "the host keeps nothing there"
+    assert "rm a.log" in json.dumps(intrusive_json("undo", "list"))
     asked = [request for request in web.requests if b'"tools"' in request.body][-1]
     assert rig.other_model.rpartition("/")[2] in json.loads(asked.body).get("model", asked.path)
     assert rig.other_model_thinks or not re.search(rig.low_effort, last)

@@ -114,6 +114,6 @@ def test_a_conversation_that_would_pass_for_an_option_is_not_kept():
 
 
 def test_config_set_says_when_the_sandbox_setting_has_no_effect():
-    assert "agent.sandbox has no effect" in intrusive("config", "set", "agent.host", "openclaw").stderr
+    assert "agent.sandbox has no effect" in intrusive("config", "set", "agent.host", "command").stderr
     assert "agent.sandbox has no effect" in intrusive("config", "set", "agent.sandbox", "true").stderr
     assert "no effect" not in intrusive("config", "set", "agent.host", "codex").stderr

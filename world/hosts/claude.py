@@ -2,16 +2,20 @@
 
 import json
 import math
+import shutil
 
 from safety.hosts.claude import HOST as GUARDED
+from world.hosts.agent_shell import cache_folders, shell_variables, write_exports
 from world.hosts.claude_stream import Stream
-from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report
+from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report, SandboxFault
 from world.hosts.guard_trial import require_working_shim
+from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
 from world.sandbox.backends import hosts_can_sandbox
 
 _READING_TOOLS = ["Read", "Glob", "Grep"]
 _WORK_TOOLS = ["Bash", "Edit", "Write", *_READING_TOOLS]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
+_LINUX_PACKAGES = {"bubblewrap": "bwrap", "socat": "socat"}
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -19,11 +23,18 @@ def launch(assignment: Assignment) -> Launch:
     require_working_shim(GUARDED.name, assignment.home)
     # With its own memory on, its prompt tells the model to write where the guard would block that.
     settings = GUARDED.standalone_settings(assignment.home) | {"autoMemoryEnabled": False}
-    if agent.sandbox and hosts_can_sandbox("socat"):
+    is_confined = agent.sandbox and not assignment.is_read_only  # An opinion has no shell.
+    if is_confined:
+        refuse_if(sandbox_fault())
         settings["sandbox"] = {
             "enabled": True,
+            "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "network": {"allowedDomains": ["*"] * assignment.needs_network, "allowLocalBinding": True},
+            "filesystem": {"allowWrite": cache_folders(assignment)},
+            "network": {
+                "allowedDomains": ["*"] if assignment.needs_network else [],
+                "allowLocalBinding": True,
+            },
         }
     own_tools = _READING_TOOLS if assignment.is_read_only else _WORK_TOOLS
     tools = ",".join(own_tools + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
@@ -33,7 +44,9 @@ def launch(assignment: Assignment) -> Launch:
     argv += ["--max-budget-usd", f"{assignment.cap_usd:.4f}"] if math.isfinite(assignment.cap_usd) else []
     argv += ["--model", agent.model] if agent.model else []
     argv += ["--resume", assignment.conversation] if assignment.conversation else []
+    variables = shell_variables(assignment, is_offline=is_confined and not assignment.needs_network)
     env = {
+        "CLAUDE_ENV_FILE": write_exports(assignment, variables),
         # Either of these, if inherited, would make it skip every hook.
         "CLAUDE_CODE_SIMPLE": "",
         "CLAUDE_CODE_SAFE_MODE": "",
@@ -45,6 +58,16 @@ def launch(assignment: Assignment) -> Launch:
     return Launch(argv, assignment.prompt, env)
 
 
+def sandbox_fault() -> SandboxFault | None:
+    if hosts_can_sandbox("socat"):
+        return None
+    if missing := [name for name, program in _LINUX_PACKAGES.items() if not shutil.which(program)]:
+        cause, fix = f"without {' and '.join(missing)}", f"install {' and '.join(missing)}"
+    else:
+        cause, fix = "where bubblewrap is not allowed to run", MEND_BUBBLEWRAP
+    return SandboxFault(f"Claude Code's sandbox cannot start {cause}", f"{fix}, or {WITHOUT_SANDBOX}")
+
+
 def read_report(assignment: Assignment, stdout: str) -> Report:
     return Stream(assignment).report(stdout)
 
@@ -53,7 +76,7 @@ HOST = Host(
     "claude",
     "Claude Code",
     Driver(launch, read_report, start_meter=Stream),
-    has_sandbox=True,
+    sandbox_fault=sandbox_fault,
     takes_effort=True,
     takes_cost_limit=True,
     sign_in="run `claude auth login`",

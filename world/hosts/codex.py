@@ -2,48 +2,129 @@
 
 import json
 import os
+import shutil
+import subprocess
 from dataclasses import replace
 
 from safety.disk.places import is_within
 from safety.hosts.codex import HOST as GUARDED
 from safety.hosts.codex_trust import codex_will_run_guard, trust_hash
 from safety.parse.json_fields import as_error, as_object, as_text, json_objects
+from storage.files import read_toml
+from storage.secrets.masking import masked_end
 from storage.settings.config_file import inline
+from world.environments import without_our_credentials
 from world.git import git
+from world.hosts.agent_shell import cache_folders, shell_variables
 from world.hosts.codex_rollout import Rollout
-from world.hosts.contract import NO_GUARD, Assignment, Driver, Facts, Host, HostError, Launch, Report
+from world.hosts.contract import (
+    NO_GUARD,
+    Assignment,
+    Driver,
+    Facts,
+    Host,
+    HostError,
+    Launch,
+    Report,
+    SandboxFault,
+)
 from world.hosts.guard_trial import require_working_shim
+from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
+from world.sandbox.backends import hosts_can_sandbox
 
 _TRUST_KEY = "/<session-flags>/config.toml:pre_tool_use:0:0"
 _TOOL_ITEMS = ("command_execution", "file_change", "mcp_tool_call")
+_NETWORK = "sandbox_workspace_write.network_access"
+# With the network off it refuses even bind(). Behind its proxy, which allows no domain, a command has only a loopback.
+_LOOPBACK_ONLY = {_NETWORK: True, "features.network_proxy": {"enabled": True, "allow_local_binding": True}}
+_TRIAL_SECONDS = 60
 
 
 def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
     require_working_shim(GUARDED.name, assignment.home)
     entry = GUARDED.hook_entry(assignment.home, fails_closed=True)
+    for_work = "workspace-write" if agent.sandbox else "danger-full-access"
+    mode = "read-only" if assignment.is_read_only else for_work
+    variables = shell_variables(assignment, is_offline=agent.sandbox and not assignment.needs_network)
     settings = {
         "features.hooks": True,
         "hooks.PreToolUse": [{"hooks": [entry]}],
         "hooks.state": {json.dumps(_TRUST_KEY): {"trusted_hash": trust_hash(_TRUST_KEY, entry)}},
         "approval_policy": "never",
-        "sandbox_workspace_write.network_access": assignment.needs_network,
+        **(_tried_sandbox(assignment, mode) if mode != "danger-full-access" else {}),
+        **{f"shell_environment_policy.set.{name}": value for name, value in variables.items()},
         **({} if "browse_web" in assignment.granted else {"web_search": "disabled"}),
         **({"model_reasoning_effort": assignment.effort_level} if assignment.effort_level else {}),
     }
-    codex = [program, *(word for key, value in settings.items() for word in ("-c", f"{key}={inline(value)}"))]
+    codex = [program, *_flags(settings)]
     if not codex_will_run_guard(codex, assignment.folder):
         raise HostError(f"{NO_GUARD}: Codex does not list the hook as trusted.")
-    argv = [*codex, "exec", "--json", "--skip-git-repo-check"]
-    for_work = "workspace-write" if agent.sandbox else "danger-full-access"
-    argv += ["--sandbox", "read-only" if assignment.is_read_only else for_work]
-    argv += [word for folder in _writable_folders(assignment) for word in ("--add-dir", folder)]
+    argv = [*codex, "exec", "--json", "--skip-git-repo-check", "--sandbox", mode]
+    for folder in (*_git_folders(assignment), *cache_folders(assignment)):
+        argv += ["--add-dir", folder]
     argv += ["--model", agent.model] if agent.model else []
     argv += ["resume", assignment.conversation] if assignment.conversation else []
     return Launch([*argv, "-"], assignment.prompt)
 
 
-def _writable_folders(assignment: Assignment) -> list[str]:
+def _flags(settings: dict[str, object]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={inline(value)}")]
+
+
+def _tried_sandbox(assignment: Assignment, mode: str) -> dict[str, object]:
+    """The network's settings, once a command has run under them. Codex would go on with every command failing."""
+    wants_loopback = mode == "workspace-write" and not assignment.needs_network
+    if wants_loopback and not _has_proxy_settings(assignment):
+        # If it did not start its proxy, these settings would open the network.
+        is_proxied = 'test -n "$CODEX_NETWORK_PROXY_ACTIVE"'
+        if not _failure_of(is_proxied, assignment, {"sandbox_mode": mode, **_LOOPBACK_ONLY}):
+            return dict(_LOOPBACK_ONLY)
+    settings: dict[str, object] = {_NETWORK: assignment.needs_network}
+    if failure := _failure_of(":", assignment, {"sandbox_mode": mode, **settings}):
+        # An opinion is held to reading by its sandbox, whatever the setting says.
+        fix = MEND_BUBBLEWRAP if assignment.is_read_only else f"{MEND_BUBBLEWRAP}, or {WITHOUT_SANDBOX}"
+        refuse_if(SandboxFault(f"Codex's sandbox cannot start ({failure})", fix))
+    return settings
+
+
+def _has_proxy_settings(assignment: Assignment) -> bool:
+    """The domains that they allow would be added to ours."""
+    folders = {assignment.folder, assignment.top_folder, assignment.project or assignment.folder}
+    homes = [os.path.dirname(GUARDED.settings_path()), *(f"{folder}/.codex" for folder in folders)]
+    features = (as_object(read_toml(f"{home}/config.toml").get("features")) for home in homes)
+    return any(isinstance(table.get("network_proxy"), dict) for table in features)
+
+
+def _failure_of(line: str, assignment: Assignment, settings: dict[str, object]) -> str:
+    """What went wrong with a shell line in Codex's sandbox. Empty if it succeeded."""
+    try:
+        done = subprocess.run(
+            [assignment.program(), *_flags(settings), "sandbox", "--", "/bin/sh", "-c", line],
+            cwd=assignment.folder,
+            env=without_our_credentials(),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_TRIAL_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"no answer in {_TRIAL_SECONDS} s"
+    if done.returncode == 0:
+        return ""
+    return masked_end(" ".join(done.stderr.split()), 300) or f"exit {done.returncode}"
+
+
+def sandbox_fault() -> SandboxFault | None:
+    """With no bubblewrap on the PATH it uses a copy of its own, which only a launch tries."""
+    if hosts_can_sandbox() or not shutil.which("bwrap"):
+        return None
+    cause = "Codex's sandbox cannot start where bubblewrap is not allowed to run"
+    return SandboxFault(cause, f"{MEND_BUBBLEWRAP}, or {WITHOUT_SANDBOX}")
+
+
+def _git_folders(assignment: Assignment) -> list[str]:
     """Its sandbox keeps a worktree's own git folder read-only, even inside a writable one, unless it is named."""
     if not (shared := assignment.extra_folders):
         return []
@@ -76,14 +157,14 @@ HOST = Host(
     "codex",
     "Codex",
     Driver(launch, read_report, start_meter=Rollout),
-    has_sandbox=True,
+    sandbox_fault=sandbox_fault,
     takes_effort=True,
     sign_in="run `codex login`",
     reports_quota=True,
     closes_network=True,
     facts=Facts(
         tools="Its usual ones, with no approvals",
-        sandbox="`workspace-write`",
+        sandbox="Its own, `workspace-write`; on Linux it uses bubblewrap",
         resumes_with="`exec resume`",
         for_an_opinion="Its sandbox is `read-only`, whatever `agent.sandbox` says",
         effort=("`model_reasoning_effort`", "`low`", "`high`"),

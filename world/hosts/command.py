@@ -8,6 +8,7 @@ import shutil
 from safety.hosts import COMMON_DIALECT
 from safety.installing.lasting_paths import shim_argv
 from safety.parse.json_fields import as_text, json_objects
+from world.hosts.agent_shell import path_in_workspace, shell_variables, write_exports
 from world.hosts.contract import (
     Assignment,
     Driver,
@@ -35,7 +36,7 @@ def launch(assignment: Assignment) -> Launch:
         )
     program, *arguments = assignment.agent.command
     path = os.path.expanduser(program)
-    if not shutil.which(os.path.join(assignment.folder, path) if "/" in path else path):
+    if not (found := shutil.which(os.path.join(assignment.folder, path) if "/" in path else path)):
         raise HostError(f"cannot run {program}: it was not found. See agent.command.")
     env = {
         "INTRUSIVE_MODEL": assignment.agent.model,
@@ -43,8 +44,11 @@ def launch(assignment: Assignment) -> Launch:
         "INTRUSIVE_EFFORT": assignment.effort,
         "INTRUSIVE_MAX_USD": f"{min(assignment.cap_usd, _NO_CAP_USD):g}",
         "INTRUSIVE_GUARD": shlex.join(shim_argv(COMMON_DIALECT, assignment.home)),
+        # Not set for the program itself, which `uvx` or `npx` would then load from a cache that checks write.
+        "INTRUSIVE_SHELL_ENV": write_exports(assignment, shell_variables(assignment)),
+        **path_in_workspace(assignment),
     }
-    return Launch([path, *arguments], assignment.prompt, env)
+    return Launch([os.path.abspath(found), *arguments], assignment.prompt, env)
 
 
 def read_report(assignment: Assignment, stdout: str) -> Report:

@@ -23,6 +23,14 @@ class HostError(IntrusiveError):
 
 
 @dataclass(frozen=True)
+class SandboxFault:
+    """Why the sandbox that a host needs cannot start here."""
+
+    cause: str
+    fix: str
+
+
+@dataclass(frozen=True)
 class Refusal:
     """The provider would not serve the run. It is read from the host's own fields, never from what a tool printed."""
 
@@ -82,6 +90,13 @@ class Assignment:
     effort: str = "standard"
     # The earlier runs of the conversation that this one goes on with, oldest first.
     resumes: tuple[Report, ...] = ()
+    project: str | None = None
+    # The top of the workspace, where `folder` lies below it.
+    root: str = ""
+
+    @property
+    def top_folder(self) -> str:
+        return self.root or self.folder
 
     @property
     def is_read_only(self) -> bool:
@@ -123,8 +138,8 @@ class Launch:
     argv: list[str]
     stdin: str = ""
     env: dict[str, str] = field(default_factory=dict)
-    # Empty files that the host itself makes in the folder, and that would pass for the agent's work.
-    litter: tuple[str, ...] = ()
+    # For a host that runs in our sandbox while agent.sandbox is on: the files and folders of its own that it writes.
+    confined_to: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -180,8 +195,8 @@ class Host:
     blurb: str = ""
     # It is started from agent.command, and not by its name or agent.executable.
     runs_users_command: bool = False
-    # Whether agent.sandbox, and a thought's effort, change how it runs.
-    has_sandbox: bool = False
+    # Tells, without starting it, why its sandbox cannot work here. None for a host that agent.sandbox does not change.
+    sandbox_fault: Callable[[], SandboxFault | None] | None = None
     takes_effort: bool = False
     # It stops by itself at a cost limit, so it can be given whatever is left of the budget.
     takes_cost_limit: bool = False
@@ -198,6 +213,10 @@ class Host:
     @property
     def starts_agent(self) -> bool:
         return self.driver is not None
+
+    @property
+    def has_sandbox(self) -> bool:
+        return self.sandbox_fault is not None
 
     @property
     def has_meter(self) -> bool:

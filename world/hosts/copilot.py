@@ -4,6 +4,7 @@ It gets a home of its own, with a copy of the user's settings and a link to thei
 servers and plugins, and a guard that they installed, which would judge each call a second time.
 """
 
+import os
 import uuid
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,7 @@ from safety.installing.settings import read_settings, write_settings
 from safety.parse.json_fields import as_object, as_text, json_objects
 from storage.files import write_atomically
 from storage.secrets.masking import masked_end
+from world.hosts.agent_shell import through_bash
 from world.hosts.contract import (
     Assignment,
     Driver,
@@ -30,6 +32,7 @@ from world.hosts.contract import (
 from world.hosts.error_texts import Kind, refusal_in
 from world.hosts.growing_files import GrowingFiles
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
+from world.hosts.host_process import hosts_cache, our_sandbox_fault, state_folder
 
 _LINKED_FILES = ("config.json", "copilot-instructions.md")
 # It names the conversation only when it ends, so the name that it was given is kept here for the meter.
@@ -46,15 +49,12 @@ def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
     require_working_shim(GUARDED.name, assignment.home)
     require_hooks_on(GUARDED.name, assignment.folder)
-    own, theirs = Path(sessions_home(assignment.home)), Path(GUARDED.settings_path())
-    own.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for name in _LINKED_FILES:
-        (own / name).unlink(missing_ok=True)
-        if theirs.with_name(name).exists():
-            (own / name).symlink_to(theirs.with_name(name))
+    theirs = Path(GUARDED.settings_path())
+    own = state_folder(sessions_home(assignment.home), theirs.parent, _LINKED_FILES)
     guard = GUARDED.guard_settings(assignment.home, fails_closed=True)
     unattended = {"disableAllHooks": False, "enabledPlugins": {}}
-    write_settings(own / "settings.json", read_settings(theirs) | guard | unattended)
+    settings = read_settings(theirs) | guard | unattended
+    write_settings(own / "settings.json", settings)
     conversation = assignment.conversation or str(uuid.uuid4())
     write_atomically(own / _CONVERSATION_FILE, conversation)
     tools = _READING_TOOLS + ([] if assignment.is_read_only else _CHANGING_TOOLS)
@@ -64,7 +64,15 @@ def launch(assignment: Assignment) -> Launch:
     argv += ["--disable-builtin-mcps", *(["--model", agent.model] if agent.model else [])]
     argv += ["--reasoning-effort", assignment.effort_level] if assignment.effort_level else []
     # If inherited, the second would make it trust the folder, and run any hooks that the agent writes there.
-    return Launch(argv, assignment.prompt, {"COPILOT_HOME": str(own), "COPILOT_ALLOW_ALL": ""})
+    env = {"COPILOT_HOME": str(own), "COPILOT_ALLOW_ALL": ""}
+    if as_object(settings.get("sandbox")).get("enabled"):  # Theirs cannot start inside ours on macOS.
+        return Launch(argv, assignment.prompt, env)
+    # It unpacks its code here, and on macOS does not go by XDG_CACHE_HOME.
+    cache = os.getenv("COPILOT_CACHE_HOME") or hosts_cache(assignment)
+    os.makedirs(cache, exist_ok=True)
+    env |= through_bash(assignment, "COPILOT_CLI")
+    env |= {"COPILOT_CACHE_HOME": cache, "COPILOT_BASH_PATH": env["SHELL"]}
+    return Launch(argv, assignment.prompt, env, confined_to=(str(own), cache))
 
 
 class Transcript:
@@ -145,11 +153,12 @@ HOST = Host(
     "copilot",
     "GitHub Copilot CLI",
     Driver(launch, read_report, start_meter=Transcript, read_errors=read_errors),
+    sandbox_fault=our_sandbox_fault,
     takes_effort=True,
     sign_in="run `copilot login`",
     facts=Facts(
         tools="Shell and files; no MCP servers, subagents or plugins",
-        sandbox="None, unless your Copilot settings have one",
+        sandbox="Ours, unless your Copilot settings have one",
         resumes_with="The same `--session-id`",
         for_an_opinion="It has only `view`, `glob` and `grep`",
         effort=("`--reasoning-effort`", "`low`", "`high`"),

@@ -10,12 +10,14 @@ from safety.hosts.gemini import HOST as GUARDED
 from safety.hosts.gemini import sessions_home
 from safety.installing.settings import read_settings, write_settings
 from storage.files import merge_tables
+from world.hosts.agent_shell import through_bash
 from world.hosts.contract import Assignment, Driver, Facts, Host, Launch
 from world.hosts.gemini_output import Transcript, read_errors, read_report
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
-from world.sandbox.backends import hosts_can_sandbox
+from world.hosts.host_process import our_sandbox_fault, state_folder
 
-_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json", ".env", "GEMINI.md")
+_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
+_LINKED_FILES = (*_LOGIN_FILES, ".env", "GEMINI.md")
 _WEB_TOOLS = ["web_fetch", "google_web_search"]
 # Leaving plan mode would switch a headless run to yolo.
 _CHANGING_TOOLS = ["run_shell_command", "write_file", "replace", "enter_plan_mode", "exit_plan_mode"]
@@ -30,12 +32,8 @@ def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
     require_working_shim(GUARDED.name, assignment.home)
     require_hooks_on(GUARDED.name, assignment.folder)
-    own, theirs = Path(sessions_home(assignment.home)), Path(GUARDED.settings_path())
-    assignment.home.folder(*own.relative_to(assignment.home.root).parts)
-    for name in _LOGIN_FILES:
-        (own / name).unlink(missing_ok=True)
-        if theirs.with_name(name).exists():
-            (own / name).symlink_to(theirs.with_name(name))
+    theirs = Path(GUARDED.settings_path())
+    own = state_folder(sessions_home(assignment.home), theirs.parent, _LINKED_FILES)
     settings = read_settings(theirs)
     excluded = [
         *settings.get("tools", {}).get("exclude", []),
@@ -53,9 +51,9 @@ def launch(assignment: Assignment) -> Launch:
         "hooksConfig": {},
         "mcpServers": {},
     }
-    if agent.sandbox and hosts_can_sandbox():
-        # In yolo mode it has a network, whatever is set. In any other, a failed command can wait for an answer.
-        settings = merge_tables(settings, {"security": {"toolSandboxing": True}})
+    if agent.sandbox:
+        # Ours replaces its tool sandbox, which cannot be given a cache to write, and in yolo mode has a network too.
+        settings = merge_tables(settings, {"security": {"toolSandboxing": False}})
     # Its whole-process sandbox is a container in which the shim does not exist.
     write_settings(own / "settings.json", merge_tables(settings, {"tools": {"sandbox": False}}))
     # Without yolo it offers no shell at all. No MCP server has the name that is allowed here.
@@ -76,7 +74,9 @@ def launch(assignment: Assignment) -> Launch:
         " ",
     ]
     env = {"GEMINI_CLI_HOME": str(own.parent), "GEMINI_SANDBOX": ""}
-    return Launch(argv, assignment.prompt, env, litter=(".gitignore", ".geminiignore"))
+    # It renews a login through the link.
+    state = (str(own), *(str(theirs.with_name(name)) for name in _LOGIN_FILES))
+    return Launch(argv, assignment.prompt, env | through_bash(assignment, "GEMINI_CLI"), confined_to=state)
 
 
 def _thinking_overrides(assignment: Assignment) -> list[dict[str, object]]:
@@ -90,12 +90,12 @@ HOST = Host(
     "gemini",
     "Gemini CLI",
     Driver(launch, read_report, start_meter=Transcript, read_errors=read_errors),
-    has_sandbox=True,
+    sandbox_fault=our_sandbox_fault,
     takes_effort=True,
     sign_in="run `gemini` and enter `/auth`, or renew GEMINI_API_KEY",
     facts=Facts(
         tools="Its usual ones; no MCP servers or extensions",
-        sandbox="Its tool sandbox; on Linux it needs bubblewrap",
+        sandbox="Ours",
         resumes_with="`--resume`",
         for_an_opinion="It has no shell, writing or plan tools, and nothing is approved",
         effort=("`thinkingLevel` for Gemini 3, `thinkingBudget` for 2.5", "`LOW`, 1,024", "`HIGH`, 24,576"),

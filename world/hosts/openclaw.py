@@ -4,6 +4,7 @@ It runs embedded, with a state folder of its own and a config that includes the 
 and their agents alone. `agent exec` is not used, because it runs no plugin hooks.
 """
 
+import os
 import subprocess
 import time
 import uuid
@@ -15,7 +16,7 @@ from safety.installing.settings import GUARD_ID, read_settings, write_settings
 from safety.parse.json_fields import as_error, as_object, as_objects, as_text, json_objects
 from storage.files import merge_tables, write_atomically
 from storage.secrets.masking import masked_end
-from world.environments import without_our_credentials
+from world.hosts.agent_shell import path_in_workspace, through_bash
 from world.hosts.contract import (
     NO_GUARD,
     Assignment,
@@ -31,6 +32,7 @@ from world.hosts.contract import (
 )
 from world.hosts.error_texts import refusal_in
 from world.hosts.guard_trial import require_working_shim
+from world.hosts.host_process import our_sandbox_fault, startable, state_folder
 from world.hosts.openclaw_transcript import AGENT, INPUTS, Transcript, note_run
 
 
@@ -38,10 +40,14 @@ def launch(assignment: Assignment) -> Launch:
     agent, home, program = assignment.agent, assignment.home, assignment.program()
     require_working_shim(GUARDED.name, home)
     GUARDED.write_files(home)
-    state, theirs = Path(home.folder("hosts", "openclaw")), Path(GUARDED.settings_path())
+    theirs = Path(GUARDED.settings_path())
+    state = state_folder(home.folder("hosts", "openclaw"), theirs.parent)
     tools = ["read"] if assignment.is_read_only else ["group:fs", "exec", "process"]
     tools += ["group:web"] if "browse_web" in assignment.granted else []
-    entry = {"workspace": assignment.folder, "tools": {"allow": tools, "fs": {"workspaceOnly": True}}}
+    tool_settings: dict[str, object] = {"allow": tools, "fs": {"workspaceOnly": True}}
+    if moved := path_in_workspace(assignment):  # It puts its own PATH back once the shell has started.
+        tool_settings["exec"] = {"pathPrepend": moved["PATH"].split(os.pathsep)}
+    entry = {"workspace": assignment.folder, "tools": tool_settings}
     if assignment.effort_level:  # Unlike the flag, the setting is not refused for a model that cannot think.
         entry["thinkingDefault"] = assignment.effort_level
     config = {
@@ -85,20 +91,24 @@ def launch(assignment: Assignment) -> Launch:
         "OPENCLAW_STATE_DIR": str(state),
         "OPENCLAW_CONFIG_PATH": str(state / "openclaw.json"),
         "OPENCLAW_INCLUDE_ROOTS": str(theirs.resolve().parent),
+        **through_bash(assignment, "OPENCLAW_SHELL"),
     }
-    if not _loads_plugin(program, env):
+    # It ignores TMPDIR for these.
+    os.makedirs(locks := f"/tmp/openclaw-state-locks-{os.getuid()}", mode=0o700, exist_ok=True)
+    listing = Launch([program, "plugins", "list", "--json"], env=env, confined_to=(str(state), locks))
+    if not _loads_plugin(assignment, listing):
         raise HostError(f"{NO_GUARD}: OpenClaw does not enable the plugin. Check its `plugins` settings.")
     note_run(state, conversation, time.time())
-    return Launch([*argv, *(["--model", agent.model] if agent.model else [])], env=env)
+    return replace(listing, argv=[*argv, *(["--model", agent.model] if agent.model else [])])
 
 
-def _loads_plugin(program: str, env: dict[str, str]) -> bool:
+def _loads_plugin(assignment: Assignment, listing: Launch) -> bool:
     """Asks OpenClaw itself, which alone knows what the user's settings add up to."""
-    argv, full_env = [program, "plugins", "list", "--json"], without_our_credentials() | env
     try:
-        done = subprocess.run(
-            argv, env=full_env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
-        )
+        with startable(assignment, listing) as (argv, env):
+            done = subprocess.run(
+                argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
+            )
     except subprocess.TimeoutExpired:
         return False
     if done.returncode != 0:
@@ -141,11 +151,12 @@ HOST = Host(
     "openclaw",
     "OpenClaw",
     Driver(launch, read_report, start_meter=Transcript),
+    sandbox_fault=our_sandbox_fault,
     takes_effort=True,
     sign_in="renew the key in your OpenClaw config, or repeat the `openclaw models auth login` for sessions",
     facts=Facts(
         tools="Shell, and files in the workspace",
-        sandbox="None, unless your OpenClaw config has one",
+        sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
         resumes_with="The same session key",
         for_an_opinion="It has only `read`",

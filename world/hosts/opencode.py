@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from safety.hosts.opencode import HOST as GUARDED
 from safety.parse.json_fields import as_error, as_object, as_text, json_objects
 from storage.files import merge_tables
 from storage.secrets.masking import masked_end
+from world.hosts.agent_shell import through_bash
 from world.hosts.contract import (
     Assignment,
     Driver,
@@ -26,6 +28,7 @@ from world.hosts.contract import (
 )
 from world.hosts.error_texts import refusal_in
 from world.hosts.guard_trial import require_working_shim
+from world.hosts.host_process import our_sandbox_fault
 
 AGENT = "intrusive"
 _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
@@ -63,7 +66,26 @@ def launch(assignment: Assignment) -> Launch:
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         "OPENCODE_PURE": "0",
     }
-    return Launch(argv, assignment.prompt, env)
+    env |= through_bash(assignment, "OPENCODE")
+    _prepare_settings_folders()
+    return Launch(argv, assignment.prompt, env, confined_to=_state_folders())
+
+
+def _prepare_settings_folders() -> None:
+    """Adds what it would add on any start. In the sandbox it cannot, and would stop at once."""
+    os.makedirs(usual := os.path.dirname(GUARDED.settings_path()), exist_ok=True)
+    for folder in filter(None, (usual, os.path.expanduser("~/.opencode"), os.getenv("OPENCODE_CONFIG_DIR"))):
+        with suppress(OSError), open(f"{folder}/.gitignore", "x", encoding="ascii") as file:
+            file.write("node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore")
+
+
+def _state_folders() -> tuple[str, ...]:
+    """They hold its login and its conversations."""
+    usual = {"XDG_DATA_HOME": "~/.local/share", "XDG_STATE_HOME": "~/.local/state"}
+    folders = [f"{os.getenv(name) or os.path.expanduser(path)}/opencode" for name, path in usual.items()]
+    for folder in folders:
+        os.makedirs(folder, exist_ok=True)
+    return tuple(folders)
 
 
 def _inherited_settings() -> dict[str, Any]:
@@ -166,10 +188,12 @@ HOST = Host(
     "opencode",
     "OpenCode",
     Driver(launch, read_report, start_meter=Steps, read_errors=read_errors),
+    sandbox_fault=our_sandbox_fault,
     takes_effort=True,
     sign_in="run `opencode auth login`",
     facts=Facts(
         tools="Shell and files; no MCP servers, subagents or project plugins",
+        sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
         resumes_with="`--session`",
         for_an_opinion="It has only `read`, `glob` and `grep`",

@@ -50,7 +50,7 @@ def build(context: SessionContext, step: Step) -> Built:
     granted = trust.in_force(gates)
     notes = [
         target,
-        about_the_base(context.results.last(Checked)),
+        about_the_base(context.results.last(Checked), context.workspace.folder),
         about_other_work(life, session),
         *remembered,
     ]

@@ -3,7 +3,6 @@
 Each host has a module here with its `RIG`, and the contract test runs on every host that has one.
 """
 
-import os
 import pkgutil
 import time
 from importlib import import_module
@@ -14,6 +13,7 @@ from storage.home import Home
 from storage.settings.config import AgentSettings
 from world.hosts import host_named
 from world.hosts.contract import Assignment
+from world.hosts.host_process import startable
 from world.processes import run_to_end
 
 BIN = Path(__file__).parents[2] / "hosts" / "node_modules" / ".bin"
@@ -48,15 +48,16 @@ def run_agent(assignment, on_use=lambda so_far: None):
         on_use(meter(lines))
         return False
 
-    finished = run_to_end(
-        launch.argv,
-        tag=home.root,
-        cwd=assignment.folder,
-        env=os.environ | launch.env | {"INTRUSIVE_SESSION": str(session)},
-        stdin=launch.stdin,
-        timeout_seconds=360,
-        follower=meter and follow,
-    )
+    with startable(assignment, launch) as (argv, env):
+        finished = run_to_end(
+            argv,
+            tag=home.root,
+            cwd=assignment.folder,
+            env=env | {"INTRUSIVE_SESSION": str(session)},
+            stdin=launch.stdin,
+            timeout_seconds=360,
+            follower=meter and follow,
+        )
     mandates.withdraw(home, session)
     print(finished)
     assert finished.ending == "exited"

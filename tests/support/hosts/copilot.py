@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from tests.support.hosts.rig import KEY, Rig
+from tests.support.hosts.rig import KEY, Rig, write_in_home
 from tests.support.scripted_model import Failure
 
 # It unpacks itself into its cache, which would take seconds in every scratch HOME.
@@ -8,6 +8,7 @@ _CACHE = Path(__file__).parents[2] / "hosts" / "node_modules" / ".cache" / "copi
 
 
 def prepare(url):
+    write_in_home(".copilot/config.json", "{}")
     return {
         "COPILOT_CACHE_HOME": str(_CACHE),
         "COPILOT_OFFLINE": "true",
