@@ -1,6 +1,5 @@
 """Codex CLI, headless. The guard is given, and trusted, on its command line alone."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -50,7 +49,7 @@ def launch(assignment: Assignment) -> Launch:
     settings = {
         "features.hooks": True,
         "hooks.PreToolUse": [{"hooks": [entry]}],
-        "hooks.state": {json.dumps(_TRUST_KEY): {"trusted_hash": trust_hash(_TRUST_KEY, entry)}},
+        "hooks.state": {_TRUST_KEY: {"trusted_hash": trust_hash(_TRUST_KEY, entry)}},
         "approval_policy": "never",
         **(_tried_sandbox(assignment, mode) if mode != "danger-full-access" else {}),
         **{f"shell_environment_policy.set.{name}": value for name, value in variables.items()},
