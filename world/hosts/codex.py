@@ -45,7 +45,9 @@ def launch(assignment: Assignment) -> Launch:
     entry = GUARDED.hook_entry(assignment.home, fails_closed=True)
     for_work = "workspace-write" if agent.sandbox else "danger-full-access"
     mode = "read-only" if assignment.is_read_only else for_work
-    variables = shell_variables(assignment, is_offline=agent.sandbox and not assignment.needs_network)
+    # Its login shell would reset the PATH, and lose the tools that the check has.
+    variables = {"PATH": os.getenv("PATH", os.defpath)}
+    variables |= shell_variables(assignment, is_offline=agent.sandbox and not assignment.needs_network)
     settings = {
         "features.hooks": True,
         "hooks.PreToolUse": [{"hooks": [entry]}],
