@@ -115,10 +115,7 @@ def has_red_base(life: Life, db: Connection, slot: Slot, project: str | None) ->
 
 
 def weigh(life: Life, db: Connection, candidates: list[Candidate], slot: Slot, project: str | None) -> None:
-    """Weighs thoughts by their leads.
-
-    Call it last: a failing check comes first only if a thought that fixes it can still be drawn.
-    """
+    """Weighs thoughts by their leads. Call it last, since it looks at which thoughts can still be drawn."""
     best, thoughts = _best_by_thought(life, db, slot, project), life.catalog.thoughts
     serious = [candidate for candidate in candidates if thoughts[candidate.id].kind != "play"]
     before = sum(candidate.weight for candidate in serious)

@@ -124,10 +124,7 @@ def draw_day(life: Life, db: Connection, day: date, signs: Signs, roll: float) -
 
 
 def todays(life: Life, db: Connection) -> Day:
-    """Today's record, drawn and stored if need be.
-
-    A draw before the ritual has no weather or news; the ritual adds them to the same roll.
-    """
+    """Today's record, drawn and stored if need be. The ritual adds weather and news to the same roll."""
     day = life.today()
     return DAYS.get(db, day) or DAYS.save(db, draw_day(life, db, day, Signs(), life.rng.random()))
 

@@ -37,10 +37,7 @@ class Record(NamedTuple):
 def thought_weights(
     evidence: pl.DataFrame, pool: Sequence[str], kinds: Mapping[str, str]
 ) -> dict[str, Learned]:
-    """The pool's weights, which average about 1.
-
-    `kinds` also has thoughts outside the pool, whose results count for their kind.
-    """
+    """The pool's weights, averaging about 1. `kinds` also has thoughts outside the pool, which count for their kind."""
     evidence = evidence.filter(pl.col("thought").is_in([*kinds]))
     records = {
         name: Record(row["good"], row["good"] + row["bad"])

@@ -18,10 +18,7 @@ class Obstacle:
 
 
 def on_host(life: Life, db: Connection, host: str, *, is_scheduled: bool) -> Obstacle | None:
-    """Why this host may not start, if anything.
-
-    The human may try one that is rate-limited, since another refusal costs nothing.
-    """
+    """Why this host may not start, if anything. The human may try a rate-limited one: a refusal costs nothing."""
     if refused := refusals.standing_refusal(life, db, host):
         words = refusals.WORDS[str(refused.refusal)]
         if refused.refusal in refusals.NEED_THE_HUMAN:

@@ -15,6 +15,8 @@ from storage.tables import forgotten, memories
 from storage.tables.memories import MEMORIES, Memory
 
 MOST_LISTED = 10
+# The record of an event stays, with a gap.
+_DROPPED_WHEN_EMPTY = ("agent", "consolidation")
 
 
 @dataclass
@@ -138,17 +140,14 @@ class _Plan:
         """Whether it is a duplicate. A verdict never is, and the human's statement is no duplicate of a record."""
         if other.source == "review" or (other.source == "human" and self.memory.is_record):
             return False
-        return other.text == self.memory.text or (
-            not other.is_record and self.forgotten.equals_passage(other.text)
-        )
+        says_the_same = not other.is_record and self.forgotten.equals_passage(other.text)
+        return says_the_same or other.text == self.memory.text
 
     def add(self, others: list[Memory]) -> None:
         self.known |= {other.id: other for other in others}
         for other in (other for other in others if other.id not in self.deleted):
             changed = other if other.pinned else self._without_the_words(other)
-            is_empty = (
-                changed != other and other.source in ("agent", "consolidation") and has_nothing_left(changed)
-            )
+            is_empty = changed != other and other.source in _DROPPED_WHEN_EMPTY and has_nothing_left(changed)
             if not other.pinned and (is_empty or self._is_copy(other)):
                 self.deleted[other.id] = other
             elif changed != other:
@@ -158,10 +157,10 @@ class _Plan:
         for touched in [*self.deleted.values(), *self.reworded.values()]:
             keeper = self.known.get(touched.merged_into)
             # A language model may have put it in other words, which no search would find.
-            if (
-                keeper
-                and not keeper.pinned
-                and (keeper.source, keeper.store) == ("consolidation", "semantic")
+            if keeper and (keeper.source, keeper.store, keeper.pinned) == (
+                "consolidation",
+                "semantic",
+                False,
             ):
                 self.deleted[keeper.id] = keeper
                 self.reworded.pop(keeper.id, None)
@@ -178,18 +177,9 @@ class _Plan:
         """The memories that the deleted ones had absorbed or replaced. They are retired, so that none returns."""
         if self.memory.source == "review" and not self.traces:
             return []
-        group = self.memory.merged_into
-        return [
-            other
-            for other in self.known.values()
-            if not other.pinned
-            and other.id not in self.deleted
-            and (
-                other.merged_into in self.deleted
-                or other.replaced_by in self.deleted
-                or (group and group in (other.id, other.merged_into))
-            )
-        ]
+        gone, group = self.deleted.keys(), {self.memory.merged_into} - {0}
+        left = (other for other in self.known.values() if not other.pinned and other.id not in gone)
+        return [m for m in left if {m.merged_into, m.replaced_by} & gone or {m.id, m.merged_into} & group]
 
     def outcome(self) -> Forgetting:
         return Forgetting(

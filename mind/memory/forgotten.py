@@ -112,10 +112,7 @@ def without_facts(reply: str) -> str:
 
 
 def without_forgotten(db: Connection, text: str, *, is_reply: bool = False) -> str:
-    """Replaces forgotten words with a gap.
-
-    Pass the whole text, and cut it afterwards. With `is_reply`, its `Remember:` lines go too.
-    """
+    """Replaces forgotten words with a gap, and drops a reply's `Remember:` lines. Cut the text only afterwards."""
     return Forgotten.load(db).taken_from(without_facts(text) if is_reply else text)
 
 

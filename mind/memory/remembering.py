@@ -40,10 +40,7 @@ def load_all(life: Life) -> list[Memory]:
 
 
 def without(forgotten: Forgotten, memory: Memory) -> Memory:
-    """A copy with gaps for forgotten words.
-
-    A statement of the agent's loses only a whole passage, since it may correct one word of it.
-    """
+    """A copy with gaps for forgotten words. The agent's statement loses only a whole passage: it may correct one."""
     if memory.is_record or (memory.source == "agent" and forgotten.has_passage_in(memory.text)):
         return replace(memory, text=forgotten.taken_from(memory.text), gist=forgotten.taken_from(memory.gist))
     return memory

@@ -50,10 +50,7 @@ def approve(life: Life, *lead_ids: int) -> None:
 
 
 def put_on_agenda(life: Life, lead_id: int, words: str = "") -> AgendaItem:
-    """Makes an agenda item with `words` as its instruction.
-
-    It quotes the lead as it is now, so later edits of an issue are not in it.
-    """
+    """Makes an agenda item that is instructed by `words`, and quotes the lead as it is now, without later edits."""
     with life.database.lease() as db:
         lead, _ = _undecided(life, db, lead_id, *_ALREADY)
         quoted = json.dumps(lead.as_data(), ensure_ascii=False)

@@ -20,10 +20,7 @@ MOST_OF_A_KIND = 2000
 def enter(
     life: Life, survey: Survey, tree: Tree, seen: dict[str, list[Sighting]], unchanged: set[str]
 ) -> None:
-    """Saves a survey and updates its leads.
-
-    A lead stays as it is if its source could not be read, or is in `unchanged` and was not read.
-    """
+    """Saves a survey and updates its leads, but not those of a source that failed, or is `unchanged` and unread."""
     outlived = _outlived_their_work(life, survey)
     # Where two sources see one thing, the first has it.
     sighted = {(s.kind, s.key): (source, s) for source in reversed(seen) for s in seen[source]}

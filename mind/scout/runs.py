@@ -20,10 +20,7 @@ _COMMAND_NOT_FOUND = 127
 
 
 def run_check(life: Life, project: Project, commit: str, times: int) -> list[Checked]:
-    """Runs the check several times, and returns the runs best first.
-
-    The best is kept as the baseline, so that a flaky test does not make the base look red.
-    """
+    """Runs the check several times, best run first. That is the baseline, so a flaky test does not make it red."""
     was_paused = bool(read_pause(life.home).reason)
     checker = checker_for(
         life.home,

@@ -91,10 +91,7 @@ def _in_report(tree: Tree, folder: str, path: str) -> list[Sighting]:
 def read_configured(
     readings: Readings, project: Project, tree: Tree, commit: str, written: dict[str, str]
 ) -> None:
-    """Reads the backlog, issues and reports that the settings name.
-
-    `written` has the reports that came with the check, as in `Checked.reports`.
-    """
+    """Reads the backlog, issues and reports that the settings name. `written` is the check's `Checked.reports`."""
     if project.backlog:
         readings.read(BACKLOG, partial(in_backlog, project, commit))
     if project.issue_label:

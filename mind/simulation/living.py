@@ -97,14 +97,14 @@ class Simulation:
         self.last_cycle = Cycle()
         self._programs = ScriptedPrograms(self.life, self.human, self.rng, self.pass_time)
 
-    def live_day(self, until: datetime | None = None) -> list[SessionRow]:
+    def live_day(self) -> list[SessionRow]:
         """Simulates from one ritual to the next. Returns a row for each session."""
         self.begin_day()
         if self.human.visits_on(self._day_number):
             self.human.go_through_review()
         workspaces.expire_rejected(self.life)
         self.last_cycle = evolve(self.life)
-        return self.hold_sessions(until)
+        return self.hold_sessions()
 
     def begin_day(self) -> None:
         self.day, self._day_number = self.day + ONE_DAY, self._day_number + 1

@@ -150,10 +150,7 @@ def _alone_in(home: Home, dry_run: bool) -> Iterator[None]:
 
 
 def _is_there_already(db: Connection, home: Home, manifest: Manifest) -> bool:
-    """Whether the home already has this export.
-
-    It refuses one with other records, since two homes' ids and trust cannot be merged.
-    """
+    """Whether the home has this export. One with other records is refused: ids and trust cannot be merged."""
     records, marker = {}, home.path(_RESTORED_FROM)
     if os.path.exists(home.database):
         was_restored = os.path.exists(marker) and read_text(marker) == manifest.fingerprint

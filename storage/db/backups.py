@@ -30,10 +30,7 @@ _NIGHTLY = "nightly-%Y-%m-%dT%H%M%SZ.duckdb"
 
 
 def back_up(database: Database, now: datetime) -> Path:
-    """Copies the database row by row, so that damage is found.
-
-    Older backups go only once this one has been read back.
-    """
+    """Copies the database row by row, to find damage. Older backups go only once this one has been read back."""
     folder = Path(database.home.folder("backups"))
     draft, backup = folder / "nightly.new", folder / now.astimezone(UTC).strftime(_NIGHTLY)
     _remove(draft)
@@ -102,10 +99,7 @@ def is_lost(home: Home, had_database: bool) -> bool:
 
 @contextmanager
 def going_back(home: Home, backup: Path | None, aside: list[Path]) -> Iterator[Connection]:
-    """Yields a new database, from the backup if there is one, and then swaps it in.
-
-    Hold the database lock. The files that it replaces are kept, and added to `aside`.
-    """
+    """Yields a database from the backup, or a new one, and swaps it in. Hold the lock. Old files go in `aside`."""
     with building(home) as draft:
         if backup:
             shutil.copyfile(backup, draft)

@@ -16,17 +16,7 @@ from storage.errors import DatabaseError, DatabaseLostError
 from storage.home import Home
 from storage.locks import fair_lock
 
-__all__ = [
-    "Connection",
-    "Database",
-    "attach",
-    "building",
-    "connect",
-    "copy_whole",
-    "migrate",
-    "prepare",
-    "version_of",
-]
+__all__ = ["Connection"]  # Re-exported, so that only storage imports DuckDB.
 
 MIGRATIONS = sorted((Path(__file__).parents[1] / "migrations").glob("*.sql"))
 # A lease gives up only when no process at all has had its turn for this long.

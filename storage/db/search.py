@@ -23,10 +23,7 @@ class Search:
     until: datetime | None = None
 
     def where(self, *, texts: str, time: str, in_project: str = "project = ?") -> Where:
-        """Builds the condition.
-
-        `texts` and `time` are SQL for a row's columns; each `?` in `in_project` is the project.
-        """
+        """The condition, given SQL for a row's texts and time. Each `?` in `in_project` is the project."""
         where = Where()
         for word in self.words.lower().split():
             where = where.also(f"contains(lower(concat_ws(' ', {texts})), ?)", word)

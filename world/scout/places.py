@@ -29,10 +29,7 @@ def in_dependency(printed: str) -> str | None:
 
 
 def locate(tree: Tree, printed: str, folder: str, roots: Iterable[str] = ()) -> str | None:
-    """The file in the commit that a path means, or None if there are none or several.
-
-    `roots` are the folders that it may be relative to.
-    """
+    """The commit's file that a path means, or None if there are none or several. It may be relative to `roots`."""
     if len(printed) > _LONGEST_PATH:
         return None
     spellings = [posixpath.join(_plain(root), _plain(printed)) for root in (*roots, "")]

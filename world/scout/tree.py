@@ -30,10 +30,7 @@ class _Entry(NamedTuple):
 
 
 class Tree:
-    """A project's files at one commit.
-
-    Paths are relative to `project`, which may be a folder of a larger repository.
-    """
+    """A project's files at one commit. Paths are relative to `project`, which may be part of a repository."""
 
     def __init__(self, project: str, commit: str) -> None:
         self.project, self.commit = project, commit

@@ -103,10 +103,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Row(BaseModel):
-    """A row of the original's data.
-
-    A bad optional field is reported and takes its default; a bad required one loses the row.
-    """
+    """A row of the original's data. A bad optional field is reported and defaulted; a bad required one loses it."""
 
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
 
