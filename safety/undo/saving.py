@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from storage.undo.kept import KeptConnection
 
 # Hosts give up on a hook after 25 seconds, and may then run the call with no point at all.
-WALL_SECONDS = 18.0
+WALL_SECONDS = 15.0
 # Even if git has used that up, the most important files are still copied.
 LEAST_SECONDS = 2.0
 # For the files that a call only might destroy.
