@@ -95,6 +95,8 @@ def launch(assignment: Assignment) -> Launch:
     }
     # It ignores TMPDIR for these.
     os.makedirs(locks := f"/tmp/openclaw-state-locks-{os.getuid()}", mode=0o700, exist_ok=True)
+    if os.path.islink(locks):
+        raise HostError(f"{locks} is a link, and would open what it leads to for writing. Remove it.")
     listing = Launch([program, "plugins", "list", "--json"], env=env, confined_to=(str(state), locks))
     if not _loads_plugin(assignment, listing):
         raise HostError(f"{NO_GUARD}: OpenClaw does not enable the plugin. Check its `plugins` settings.")
