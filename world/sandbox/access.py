@@ -92,8 +92,10 @@ def _installation(folder: str) -> str:
 
 
 def _is_toolchain(path: str, too_wide: list[str], private: list[str]) -> bool:
+    if not (os.path.isabs(path) and os.path.exists(path)):
+        return False
     real = os.path.realpath(path)
-    if not os.path.isabs(path) or not os.path.exists(real) or any(is_within(wide, real) for wide in too_wide):
+    if any(is_within(wide, real) for wide in too_wide):
         return False
     holds_packages = real.endswith("/node_modules") or any(
         os.path.exists(f"{real}/{sign}") for sign in ("pyvenv.cfg", "conda-meta")

@@ -108,22 +108,29 @@ def _bubblewrap(policy: Policy, rules: Rules) -> list[str]:
         else:
             argv += ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", os.devnull, path]
     # What was named through a link, such as /bin, needs the link too, unless that is in a folder that is shown.
-    named = (path for path, access in policy.rules.items() if access != "none" and os.path.exists(path))
-    for link in sorted({link for path in named for link in _links_on_the_way(path)}):
+    for link in _links_to([path for path, access in policy.rules.items() if access != "none"]):
         if access_to(os.path.dirname(link), rules) == "none":
             argv += ["--symlink", os.readlink(link), link]
     return [*argv, *_BUBBLEWRAP.split(), *(["--unshare-net"] if policy.reach == "own" else [])]
 
 
-def _links_on_the_way(path: str) -> list[str]:
-    """Each in its real folder. The path exists, so they make no loop."""
-    if (parent := os.path.dirname(path)) == path:
-        return []
-    here = os.path.normpath(os.path.join(os.path.realpath(parent), os.path.basename(path)))
-    if not os.path.islink(here):
-        return _links_on_the_way(parent)
-    target = os.path.join(os.path.dirname(here), os.readlink(here))
-    return [*_links_on_the_way(parent), here, *_links_on_the_way(target)]
+def _links_to(paths: list[str]) -> list[str]:
+    """The links on the way to those that exist, each in its real folder."""
+    links: set[str] = set()
+
+    @cache
+    def follow(path: str) -> str:
+        if (parent := os.path.dirname(path)) == path:
+            return path
+        here = os.path.normpath(os.path.join(follow(parent), os.path.basename(path)))
+        if not os.path.islink(here):
+            return here
+        links.add(here)
+        return follow(os.path.join(os.path.dirname(here), os.readlink(here)))
+
+    for path in filter(os.path.exists, paths):
+        follow(path)
+    return sorted(links)
 
 
 def seatbelt_rules(policy: Policy, writable: list[str], users_ports: set[int]) -> list[str]:

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -64,6 +64,7 @@ class Sandbox:
     network: Sequence[str]
     run: Run
     is_on: bool = True
+    _toolchains: dict[object, Rules] = field(default_factory=dict)
 
     @cached_property
     def users_checkout(self) -> str | None:
@@ -97,7 +98,10 @@ class Sandbox:
         own = os.path.realpath(tempfile.mkdtemp(prefix="intrusive-"))
         try:
             with ExitStack() as stack:
-                rules = system_and_toolchains(env, programs_in(line), self._private)
+                key = env["PATH"], line, is_accepted
+                if key not in self._toolchains:
+                    self._toolchains[key] = system_and_toolchains(env, programs_in(line), self._private)
+                rules = dict(self._toolchains[key])
                 rules |= self._furnish(stack, role, line, checkout, own, env)
                 rules |= dict.fromkeys(readable, "read")
                 rules |= dict.fromkeys(stack.enter_context(private_git(checkout, f"{own}/git")), "read")
