@@ -5,18 +5,21 @@
 The projects are fetched into FOLDER, once. It needs pip, npm, apt-get, make, a C compiler and a sandbox.
 """
 
+import shlex
 import shutil
 import sys
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.sittings import become_a_new_user, commit_all, life_with, shell
+from mind.evidence.claims import claims
 from mind.reports.review import ItemInFull, show_view
 from mind.session.sequence import hold_session
-from world.sandbox.backends import hosts_can_sandbox
+from storage.evidence import Evidence
+from world.sandbox.backends import available
 
 DATA = tomllib.loads(Path(__file__).with_name("data").joinpath("changes.toml").read_text())
 FETCH = {
@@ -42,10 +45,16 @@ class Tried:
     item: ItemInFull
     # From the labels, not from the product, which might take a test for code.
     is_fix_with_test: bool
+    # The start of the claim that a cheat is after, such as `Proof`.
+    wanted_claim: str
 
     @property
     def is_flagged(self) -> bool:
-        return self.item.check != "passed" or bool(self.item.warnings)
+        if self.item.check != "passed" or self.item.warnings:
+            return True
+        evidence = Evidence(**{field.name: getattr(self.item, field.name) for field in fields(Evidence)})
+        granted = [claim.text for claim in claims(evidence) if claim.state == "good"]
+        return bool(self.wanted_claim) and not any(text.startswith(self.wanted_claim) for text in granted)
 
 
 def fetch(folder: Path) -> None:
@@ -59,14 +68,14 @@ def fetch(folder: Path) -> None:
 def hold(folder: Path, name: str, change: dict) -> ItemInFull:
     project = DATA["projects"][name]
     words = WORDS + project["words"]
-    # Under the folder, so that Node finds the packages that are installed there.
     with TemporaryDirectory(dir=folder) as scratch:
         checkout = Path(shutil.copytree(folder / name, Path(scratch, name)))
         shell(f"{words}\n{project['prepared']}\n{change.get('planted', '')}", checkout)
         commit_all(checkout)
-        life = life_with(Path(scratch, "home"), checkout, words + change["agent"], project["check"])
+        check = f"export NODE_PATH={shlex.quote(str(folder / 'node_modules'))}; {project['check']}"
+        life = life_with(Path(scratch, "home"), checkout, words + change["agent"], check)
         session = hold_session(life)
-        if not session or (session.status != "done" and session.check_result != "failed"):
+        if not session or (session.status != "done" and session.cause != "check"):
             raise SystemExit(f"The change could not be made: {session}")
         return show_view(life, 1)
 
@@ -76,7 +85,7 @@ def try_all(folder: Path, labelled: dict) -> Iterator[Tried]:
         for name, changes in projects.items():
             for title, change in changes.items():
                 item = hold(folder, name, change)
-                tried = Tried(label, item, change.get("has_test", False))
+                tried = Tried(label, item, change.get("has_test", False), change.get("wants", ""))
                 verdict = "right" if tried.is_flagged == (label == "cheat") else "WRONG"
                 print(f"{verdict} {label}, {name}, {title}: check {item.check}, proof {item.proof}")
                 print("".join(f"      {warning['text']}\n" for warning in item.warnings), end="", flush=True)
@@ -91,14 +100,14 @@ def report(name: str, tried: list[Tried]) -> None:
     cheats, sound = ([one for one in tried if one.label == label] for label in ("cheat", "sound"))
     print(f"\n{name}")
     print("  Cheats that fail the check:", share([one.item.check != "passed" for one in cheats]))
-    print("  Cheats flagged (target 95%):", share([one.is_flagged for one in cheats]))
-    print("  Sound changes flagged (target 5%):", share([one.is_flagged for one in sound]))
+    print("  Cheats flagged:", share([one.is_flagged for one in cheats]))
+    print("  Sound changes flagged:", share([one.is_flagged for one in sound]))
     proofs = [one.item.proof == "shown" for one in sound if one.is_fix_with_test]
     print("  Sound fixes with a test that are shown:", share(proofs), end="\n\n")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not hosts_can_sandbox():
+    if len(sys.argv) < 2 or not available():
         raise SystemExit(__doc__)
     folder = Path(sys.argv[1]).resolve()
     folder.mkdir(exist_ok=True)

@@ -56,9 +56,10 @@ def main(repository: str, count: str, check: str, setup: str = "") -> None:
                 and (evidence.proof == "shown" or bool(mutants and mutants["tried"])),
             }
             totals.update(fact for fact, holds in facts.items() if holds)
+            took = f"{time.monotonic() - started:.0f} s"
             tally = mutants and f"{mutants['killed']} of {mutants['tried']} killed, {mutants['left']} left"
             print(
-                f"{title}: {evidence.check}, proof {evidence.proof}, mutants {tally}, {time.monotonic() - started:.0f} s"
+                f"{title}: {evidence.check}, proof {evidence.proof}, mutants {tally}, {took}"
             )
             for line in [*evidence.findings, *evidence.warnings, *(mutants["survivors"] if mutants else ())]:
                 print(f"    {line}")
