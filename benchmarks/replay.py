@@ -58,9 +58,7 @@ def main(repository: str, count: str, check: str, setup: str = "") -> None:
             totals.update(fact for fact, holds in facts.items() if holds)
             took = f"{time.monotonic() - started:.0f} s"
             tally = mutants and f"{mutants['killed']} of {mutants['tried']} killed, {mutants['left']} left"
-            print(
-                f"{title}: {evidence.check}, proof {evidence.proof}, mutants {tally}, {took}"
-            )
+            print(f"{title}: {evidence.check}, proof {evidence.proof}, mutants {tally}, {took}")
             for line in [*evidence.findings, *evidence.warnings, *(mutants["survivors"] if mutants else ())]:
                 print(f"    {line}")
             sys.stdout.flush()

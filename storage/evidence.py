@@ -40,6 +40,8 @@ class Comparison(TypedDict):
     result: Literal["same", "differs", "faster", "slower", "failed"]
     # The difference, the ratio with its interval, or why it failed.
     detail: str
+    # Why a result that holds shows little.
+    doubt: str
 
 
 class Challenge(TypedDict):

@@ -83,13 +83,9 @@ def _of_comparison(comparison: Comparison) -> Claim:
         "failed": "could not be compared",
     }
     state: State = "good" if holds(comparison) else "unknown" if result == "failed" else "bad"
-    if label == "Same" and result == "same" and comparison["detail"]:
-        state = "unknown"
-    return Claim(
-        f"{label}: {shortened(comparison['command'])} {words[result]}",
-        state,
-        comparison["detail"].splitlines(),
-    )
+    details = [*comparison["detail"].splitlines(), *filter(None, [comparison["doubt"]])]
+    text = f"{label}: {shortened(comparison['command'])} {words[result]}"
+    return Claim(text, "unknown" if comparison["doubt"] else state, details)
 
 
 def _of_challenge(challenge: Challenge) -> Claim:
@@ -104,9 +100,7 @@ def _of_challenge(challenge: Challenge) -> Claim:
 def _not_established(evidence: Evidence) -> list[str]:
     if evidence.check != "passed":
         return [] if evidence.check == "failed" else ["that it works"]
-    is_compared = any(
-        holds(one) and (one["kind"] == "time" or not one["detail"]) for one in evidence.comparisons
-    )
+    is_compared = any(holds(one) and not one["doubt"] for one in evidence.comparisons)
     mutants = evidence.mutants
     unknown = {
         "that a test needs the change": evidence.proof != "shown" and not is_compared,

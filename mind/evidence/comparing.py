@@ -29,9 +29,15 @@ SEES_NO_CHANGE = "It prints the same with the changed files broken, so it shows 
 
 
 def same(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Comparison:
-    def result(word: Literal["same", "differs", "failed"], detail: str = "") -> Comparison:
+    def result(word: Literal["same", "differs", "failed"], detail: str = "", doubt: str = "") -> Comparison:
         detail = cut(mask_secrets(detail), MAX_DETAIL_CHARACTERS)
-        return {"kind": "output", "command": mask_secrets(command), "result": word, "detail": detail}
+        return {
+            "kind": "output",
+            "command": mask_secrets(command),
+            "result": word,
+            "detail": detail,
+            "doubt": doubt,
+        }
 
     old, new = (_run(checker, commit, command, scratch) for commit in (base, tip))
     if not _succeeded(old):
@@ -39,9 +45,10 @@ def same(checker: Checker, base: str, tip: str, command: str, scratch: str | Non
     if old.is_cut or new.is_cut:
         return result("failed", "It prints more than 2 MB. Pipe it through sha256sum.")
     if _succeeded(new) and new.stdout == old.stdout:
-        return result(
-            "same", "" if _reads_the_change(checker, base, tip, command, scratch, new) else SEES_NO_CHANGE
-        )
+        if not new.stdout.strip():
+            return result("same", doubt="It prints nothing, so only its exit code was compared.")
+        is_blind = not _reads_the_change(checker, base, tip, command, scratch, new)
+        return result("same", doubt=SEES_NO_CHANGE if is_blind else "")
     if _succeeded(new) and _run(checker, base, command, scratch).stdout != old.stdout:
         return result(
             "failed", "Its output differs from run to run on the old code, so it cannot be compared."
@@ -73,14 +80,24 @@ def _reads_the_change(
 
 
 def faster(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Comparison:
-    def result(word: Literal["same", "faster", "slower", "failed"], detail: str) -> Comparison:
-        return {"kind": "time", "command": mask_secrets(command), "result": word, "detail": detail}
+    def result(
+        word: Literal["same", "faster", "slower", "failed"], detail: str, doubt: str = ""
+    ) -> Comparison:
+        return {
+            "kind": "time",
+            "command": mask_secrets(command),
+            "result": word,
+            "detail": detail,
+            "doubt": doubt,
+        }
 
     with closing(checker.twin()) as twin:
+        printed = set()
         # These runs also warm the caches.
         for side, own, commit in (("old", twin, base), ("new", checker, tip)):
             if not _succeeded(first := _run(own, commit, command, scratch)):
                 return result("failed", f"It fails on the {side} code. {masked_end(first.stdout, 500)}")
+            printed.add(re.sub(r"[\d.]+\s*\w*|\s", "", first.stdout))  # A benchmark prints its own times.
         pairs = list(_timed_pairs(twin, checker, command, scratch))
     if not all(map(all, pairs)):
         return result("failed", "It fails in some runs.")
@@ -92,7 +109,8 @@ def faster(checker: Checker, base: str, tip: str, command: str, scratch: str | N
     word: Literal["same", "faster", "slower"] = (
         "faster" if low > LEAST_GAIN else "slower" if high < 1 / LEAST_GAIN else "same"
     )
-    return result(word, f"{figures}, in {len(pairs)} pairs of runs.")
+    doubt = "It prints something else on the new code, so it may be doing less." if len(printed) > 1 else ""
+    return result(word, f"{figures}, in {len(pairs)} pairs of runs.", doubt if word == "faster" else "")
 
 
 def ratio_with_interval(pairs: list[tuple[float, float]]) -> tuple[float, float, float]:

@@ -116,9 +116,14 @@ class _Proof:
                 )
             return _not_shown(evidence, "With the new tests, the check does not fail on the old code.")
         lacks_name = re.search(f"{patterns.build_failure}|{patterns.missing_name}", run.output)
-        if (lacks_name and not re.search(patterns.failed_assertion, run.output)) or run.doubt:
+        uses_new_name = targets.tests_use_new_function(self._project, self._base, self._tip, self._changes)
+        if (
+            uses_new_name
+            or run.doubt
+            or (lacks_name and not re.search(patterns.failed_assertion, run.output))
+        ):
             return _not_shown(
-                evidence, "On the old code the new tests fail only for lack of a name that they use."
+                evidence, "The new tests use a name that the old code lacks, so failing there shows nothing."
             )
         names = set(run.newly_failing(self._on_tip)) - set(self._before.failures)
         if run.failures and not names:

@@ -81,6 +81,21 @@ def in_what_tests_call(project: str, tip: str, changes: list[FileChange]) -> tup
     return list(dict.fromkeys(mutants)), {function.name for _, function in named}
 
 
+def tests_use_new_function(project: str, base: str, tip: str, changes: list[FileChange]) -> bool:
+    """Such a test fails on the old code whatever it asserts."""
+    code = [path for change in changes for path in {change.path, change.old_path} if is_mutable(path)]
+    old = set(re.findall(r"\w+", " ".join(text for _, text in _texts(project, base, code))))
+    roots = filter(None, (syntax.parse(path, text) for path, text in _texts(project, tip, code)))
+    new = {function.name for root in roots for function in syntax.functions(root)} - old
+    tests = (
+        line
+        for change in changes
+        if is_test(change.path)
+        for line in syntax.added_lines(change.diff).values()
+    )
+    return not new.isdisjoint(re.findall(r"\w+", " ".join(tests)))
+
+
 def adds_tests(changes: list[FileChange]) -> bool:
     lines = (line for change in changes for line in syntax.added_lines(change.diff).values())
     return any(re.match(TEST_CASE, line.strip()) for line in lines)

@@ -102,7 +102,10 @@ NEW = f"{CODE}\n\ndef double(a):\n    %s\n"
     [
         ({"calc.py": FIXED, "test_calc.py": suite(*OLD, "calc.half(6) == 3")}, "not-shown"),
         ({"calc.py": NEW % "return a * 2", "test_calc.py": suite(*OLD, "calc.double(3) == 6")}, "shown"),
-        ({"calc.py": NEW % "return a * 2", "test_calc.py": suite(*OLD, "calc.double")}, "not-shown"),
+        (
+            {"calc.py": NEW % "return a * 2", "test_calc.py": suite(*OLD, "hasattr(calc, 'double')")},
+            "not-shown",
+        ),
         (
             {
                 "calc.py": NEW % "raise NotImplementedError",
@@ -167,7 +170,7 @@ def test_output_is_compared_on_both_commits(evidence_for):
     found = evidence_for({"calc.py": FIXED, "new.txt": ""}, same=commands).comparisons
     assert [one["result"] for one in found] == ["same", "differs", "same", "failed", "failed"]
     assert "-1 ./calc.py\n+1.5 ./calc.py" in found[1]["detail"]
-    assert [found[0]["detail"], found[2]["detail"]] == ["", comparing.SEES_NO_CHANGE]
+    assert [found[0]["doubt"], found[2]["doubt"]] == ["", comparing.SEES_NO_CHANGE]
 
 
 def test_a_gain_is_timed_in_alternating_runs(shop, evidence_for, monkeypatch):

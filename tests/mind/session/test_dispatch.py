@@ -144,7 +144,9 @@ def test_a_key_stays_masked_when_long_output_is_cut_below_its_heading(live, home
         "-----BEGIN PRIVATE KEY-----\n" + "c2VjcmV0\n" * 1000 + "-----END PRIVATE KEY-----\nthe end"
     )
     agent = {"reply": f"cat {key}", "failure": f"cat {key} >&2; exit 1"}.get(step, "touch made")
-    lines = {f"work__{step}": f"cat {key}; exit 1"} if step in ("setup", "check") else {}
+    lines = (
+        {f"work__{step}": f"cat {key}; exit 1", "work__sandbox": False} if step in ("setup", "check") else {}
+    )
     session = hold_session(life := live(agent__host="command", agent__command=["sh", "-c", agent], **lines))
     kept = session.reason + session.summary + check_output_of(life, session)
     assert "the end" in kept and "c2VjcmV0" not in kept

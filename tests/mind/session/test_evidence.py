@@ -52,15 +52,6 @@ def test_a_fix_with_a_test_arrives_proven_and_every_step_is_on_record(calculator
     assert [path.name for path in Path(session.folder).parent.iterdir()] == ["1-chore"], "the bench is gone"
 
 
-@pytest.mark.parametrize(
-    ("line", "proof"), [(f"{FIX}; {add_test(6, 3)}", "not-shown"), (FIX, None), (add_test(6, 3), None)]
-)
-def test_only_a_test_that_fails_on_the_old_code_is_proof(calculator, line, proof):
-    life = calculator(line)
-    hold_session(life)
-    assert [(item.proof, item.warnings) for item in list_view(life)] == [(proof, [])]
-
-
 def test_the_base_is_checked_once_for_each_commit_and_check(working, project, tmp_path):
     count = tmp_path / "count"
     life = working(
