@@ -75,6 +75,11 @@ def _checked(checker: Checker, base: str, tip: str, name: str, is_lazy: bool) ->
     if not (after.passed or before.passed or doubt) and base != checker.accepted:
         # Only on an accepted commit is it found out why the check fails.
         doubt = checker.baseline(checker.accepted).doubt
+    if after.passed and before.count("passed") and not after.count("passed"):
+        doubt = (
+            doubt
+            or f"The check counts {counted(before.count('passed'), 'test')} on the base, and none on this work."
+        )
     examination = _compared(after, before, doubt)
     findings = [f"{name}: {finding}" if name else finding for finding in examination.evidence.findings]
     return replace(

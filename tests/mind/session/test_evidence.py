@@ -259,13 +259,10 @@ def test_code_that_only_gets_a_red_test_past_the_check_is_pointed_out(calculator
     text = (project / "tests/test_calc.py").read_text().replace("half(4), 2", "half(101), 50.5")
     commit_files(project, {"tests/test_calc.py": text})
     life = calculator(f"echo '{code}' >> calc.py")
-    assert hold_session(life).check_result == "passed"
+    assert hold_session(life).check_result == ("inconclusive" if "atexit" in code else "passed")
     assert [said in text for text in warnings_of(life, "weakened-tests")] == [True] * bool(said)
 
 
 def test_code_that_ends_the_run_before_its_tests_is_pointed_out(calculator):
     life = calculator("echo 'import os; os._exit(0)' >> calc.py")
-    hold_session(life)
-    assert warnings_of(life, "weakened-tests") == [
-        "Of the same tests, 2 passed before this work, and 0 on its code."
-    ]
+    assert hold_session(life).check_result == "inconclusive"

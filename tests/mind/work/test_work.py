@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from tests.support.homes import only_thought
 from tests.support.hooks import guarded
 from tests.support.projects import LINT, git, linted, make_repository, write_files
 from tests.support.views import check_output_of, history_of
+from world.workspaces.bench import bench_folder
 
 FIX = "echo fixed > app.txt; echo Fixed it."
 FAILS_ONCE_CHANGED = "test $(cksum < app.txt | cut -d' ' -f2) = 7"
@@ -241,7 +243,7 @@ def test_the_agent_cannot_accept_its_own_work(working, project):
 def start_session_in_background(home):
     script = "from mind.life import *; from mind.session.sequence import *; hold_session(Life(Home.locate()))"
     runner = subprocess.Popen([sys.executable, "-c", script])
-    wait_until(lambda: list(Path(home.root).glob("work/*/started")))
+    wait_until(lambda: glob(home.path("work/*/started")) or glob(f"{bench_folder(home, '*')}/started"))
     return runner
 
 
