@@ -238,6 +238,11 @@ def test_the_set_up_installs_a_tool_from_where_the_project_lists_it(proposal, fi
     assert proposal(PYTHON | workflow("mypy") | files).setup.endswith(f"{installs}; true)")
 
 
+def test_the_set_up_has_every_extra_if_the_ci_does(proposal):
+    files = PYTHON | {"uv.lock": ""} | workflow("uv sync --group a --all-extras")
+    assert proposal(files).setup == "uv sync --frozen --all-extras"
+
+
 def test_a_check_that_is_left_out_takes_its_set_up_with_it(tmp_path):
     project = str(make_repository(tmp_path / "shop", PYTHON | {"tox.ini": TOX} | workflow("tox -e typing")))
     assert "tox run --notest -e typing" in propose(project).setup
