@@ -71,6 +71,8 @@ def check_change(
 def _checked(checker: Checker, base: str, tip: str, name: str, is_lazy: bool) -> Examination:
     after = checker.check(tip)
     before = after if is_lazy and after.passed else checker.baseline(base)
+    if before.passed and not after.passed:
+        checker.keep(tip, after)  # If it is merged all the same, `status` knows that the base is red.
     doubt = after.doubt if after.passed else before.doubt
     if not (after.passed or before.passed or doubt) and base != checker.accepted:
         # Only on an accepted commit is it found out why the check fails.

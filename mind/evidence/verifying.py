@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 
 from mind.evidence import proposals
-from mind.evidence.checking import checker_for
+from mind.evidence.checking import Checker, checker_for
 from mind.evidence.claims import holds
 from mind.evidence.diffs import summarise
 from mind.evidence.establishing import establish
@@ -56,13 +56,17 @@ def verify(
     path = str(project.path)
     base_name, base = _merge_base(path, base_name or project.base)
     tip = _as_commit(path)
+    is_proposed = check is None and not project.check
     project, not_run = _with_commands(project, tip, check, setup, progress)
 
     def examined(project: Project) -> Verified:
         # By its process, since several may run at once.
         with closing(checker_for(home, project, base, f"verify-{os.getpid()}")) as checker:
+            dropped = _drop_unusable(checker, base, progress) if is_proposed else []
             done = establish(checker, base, tip, same, faster, lambda text: progress(mask_secrets(text)))
-        evidence = done.evidence.with_findings(f"Its CI also runs {listed(not_run)}." if not_run else "")
+        evidence = done.evidence.with_findings(
+            *dropped, f"Its CI also runs {listed(not_run)}." if not_run else ""
+        )
         return Verified(
             base, base_name, summarise(changes_between(path, base, tip)), evidence, done.after.output
         )
@@ -73,6 +77,20 @@ def verify(
             progress(f"Trying again with the set-up that its files suggest: {proposed}")
             return examined(project.model_copy(update={"setup": proposed}))
     return verified
+
+
+def _drop_unusable(checker: Checker, base: str, progress: Callable[[str], None]) -> list[str]:
+    """A check that was only our guess must not make the whole inconclusive. Returns a sentence for each."""
+    said = []
+    for name, own in list(checker.named().items())[1:]:
+        progress(f"{name} on the base: {own.project.check}")
+        if (baseline := own.baseline(base)).doubt or baseline.result == "timed-out":
+            said.append(
+                f"The proposed check {name} is left out. {baseline.doubt or 'It timed out on the base.'}"
+            )
+            others = {key: line for key, line in checker.project.checks.items() if key != name}
+            checker.project = checker.project.model_copy(update={"checks": others})
+    return said
 
 
 def _project_at(config: Config, folder: str) -> Project:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mind.evidence import comparing, proving
+from mind.evidence import comparing, proposals, proving
+from mind.evidence.proposals import Commands
 from mind.evidence.verifying import verify
 from tests.support.commands import intrusive
 from tests.support.homes import configure
@@ -190,3 +191,13 @@ def test_noise_is_seldom_a_gain_and_a_real_gain_is_seen():
         return sum(comparing.ratio_with_interval(pairs)[1] > comparing.LEAST_GAIN for pairs in trials)
 
     assert gains(1) == 0 and gains(1.15) > 195
+
+
+def test_with_no_check_set_it_goes_by_the_files_and_drops_a_guess_that_cannot_run(evidence_for, monkeypatch):
+    proposed = Commands("", CHECK, {"lint": "no-such-linter"}, [])
+    monkeypatch.setattr(proposals, "propose", lambda *_: proposed)
+    evidence = evidence_for({"notes.md": ""}, check=None)
+    assert (evidence.check, len(evidence.checks)) == (
+        "passed",
+        1,
+    ) and "lint is left out" in evidence.findings[0]

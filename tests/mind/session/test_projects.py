@@ -55,7 +55,9 @@ def test_another_host_inherits_neither_model_nor_executable():
 @pytest.mark.parametrize("key", ProjectSettings.model_fields)
 def test_an_override_changes_its_key_and_no_other_even_after_being_written_out(key):
     usual = ProjectSettings().model_dump()[key]
-    changed = {bool: not usual, int: 9, list: ["junit.xml"], str: "codex"}[type(usual)]
+    changed = {bool: not usual, int: 9, dict: {"lint": "ruff"}, list: ["junit.xml"], str: "codex"}[
+        type(usual)
+    ]
     work = {"timeout_seconds": 77, "overrides": [{"path": "/a", key: changed}]}
     config = Config.model_validate(Config.model_validate({"work": work}).model_dump(mode="json"))
     own, others = config.project("/a").model_dump(), config.project("/b").model_dump()
