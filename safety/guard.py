@@ -15,7 +15,6 @@ from safety.parse.errors import UnreadableError
 from safety.parse.marks import without_marks
 from safety.policy import Policy, RuleFile
 from safety.policy.scope import COMMENTARY, Scope, shown_detail
-from safety.rules import read_only
 from safety.rules.autonomy import tool_findings
 from safety.rules.context import Context
 from safety.rules.registry import findings_for
@@ -25,7 +24,7 @@ from safety.undo.targets import only_reads
 from safety.verdict import Finding, Rule, Verdict
 from storage.guard import mandates
 from storage.guard.mode import Mode
-from storage.home import Home
+from storage.home import SCRATCH_VARIABLE, Home
 from storage.secrets.masking import Secrets
 
 # Marks a test call, which is always enforced and never logged.
@@ -105,13 +104,13 @@ def judge(
     mandate, enforced = mandates.current(home, session) if session else None, is_enforced(mode, session)
     if session not in ("", PROBE_SESSION) and mandate is None:
         return Judgement(verdict_of(ENDED.found(), enforced=True))
-    is_read_only = bool(mandate and mandate.read_only)
-    enforced |= is_read_only
     is_judged = mode.aegis_enabled or enforced
     if len(call.cwd) > LONGEST_PATH:
         too_long = UNREADABLE.found("its working folder's path is too long")
         return Judgement(verdict_of(too_long, enforced) if is_judged else Verdict())
     call = call._replace(cwd=without_marks(call.cwd))
+    if mandate and mandate.scratch:
+        call = call._replace(environment={**call.environment, SCRATCH_VARIABLE: mandate.scratch})
     own_folder, caches = (mandate.folder, mandate.caches) if mandate else (None, ())
     places = Places(call.cwd, call.environment, own_folder, caches)
     user, project = policy.user_rules(), policy.project_rules(places.project)
@@ -127,15 +126,13 @@ def judge(
     scope = Scope(analysis)
     objections = list(_objections(analysis, scope, user, project)) if is_judged else []
     findings = [finding for finding, _ in objections]
-    is_refused = enforced and any(is_read_only or finding.rule.level == "block" for finding in findings)
+    is_refused = enforced and any(finding.rule.level == "block" for finding in findings)
     subject = masked_subject(call, scope.secrets)
     if save and not is_refused:
         unsaved = [f for f in save(analysis, subject) if is_judged and not user.excuses(f, scope)]
         findings += unsaved
         objections += [(finding, True) for finding in unsaved]
     worst = max(findings, key=lambda finding: finding.rule.level == "block", default=None)
-    if worst and is_read_only:  # No approval can lift it, so there is nothing to ask.
-        worst = worst._replace(rule=worst.rule._replace(level="block"))
     verdict, score = verdict_of(worst, enforced, scope.secrets) if worst else Verdict(), None
     if ask_senses and not worst:
         verdict, score = ask_senses()
@@ -182,18 +179,10 @@ def verdict_of(finding: Finding, enforced: bool, secrets: Secrets | None = None)
 
 def _objections(analysis: Analysis, scope: Scope, user: RuleFile, project: RuleFile) -> Iterator[_Objection]:
     call, context, effects, fault = analysis
-    # The user's exceptions do not reach these rules, which are what the step's role means.
-    only_looking = context.mandate if context.mandate and context.mandate.read_only else None
-    if only_looking:
-        yield from ((finding, False) for finding in read_only.tool_findings(call.unwrapped[0]))
     yield from ((finding, False) for finding in tool_findings(call.tool, context))
     try:
         # What was understood before a limit is still judged, as it may deserve more than a question.
         for effect in effects:
-            if only_looking:
-                yield from (
-                    (finding, False) for finding in read_only.findings_for(effect, only_looking, context)
-                )
             found = [
                 *findings_for(effect, context),
                 *user.findings_for(effect),

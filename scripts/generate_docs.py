@@ -75,8 +75,8 @@ def hosts() -> str:
             ["To sign in again"], [(h, h.sign_in[0].upper() + h.sign_in[1:]) for h in started if h.sign_in]
         ),
         "roles": _table(
-            ["Resumes with", "For an opinion"],
-            [(h, h.facts.resumes_with, h.facts.for_an_opinion) for h in started],
+            ["Resumes with"],
+            [(h, h.facts.resumes_with) for h in started],
         ),
         "effort": _table(["Is given", "`light`", "`heavy`"], [(h, *h.facts.effort) for h in started]),
     }

@@ -9,7 +9,7 @@ HOME_VARIABLE = "INTRUSIVE_HOME"
 SESSION_VARIABLE = "INTRUSIVE_SESSION"
 SCRATCH_VARIABLE = "INTRUSIVE_SCRATCH"
 SIMULATED_FILE = "SIMULATED"
-UNDO_FOLDER = "undo"
+UNDO_FOLDER, SCRATCH_FOLDER = "undo", "scratch"
 # In the guard folder: what the prompt hook adds to the user's own sessions.
 CONTEXT_FILE, NUDGE_FILE = "context.md", "nudge.md"
 

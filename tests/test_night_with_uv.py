@@ -39,6 +39,8 @@ def test_claude_code_runs_a_projects_tests_through_uv(tmp_path, home, live, web,
         work__projects=[str(project)],
         work__setup="uv venv --allow-existing && uv pip install --editable . pytest",
         work__check="uv run pytest -q",
+        work__second_opinion=False,
+        work__repairs=0,
     )
     steps = [
         f"echo '{TEST}' >> test_inflection.py; uv run pytest -q | tail -1",

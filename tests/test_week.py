@@ -112,6 +112,7 @@ def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(projec
         "check": CHECK,
         "deliver": True,
         "max_waiting": 3,
+        "repairs": 0,
     }
     settings = {f"work__{key}": value for key, value in work.items()}
     life, start = (

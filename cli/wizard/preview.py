@@ -102,8 +102,8 @@ def _unattended(config: Config) -> Iterator[str]:
     else:
         yield from unattended_notice(config)
         yield from _places(config)
-        if any(project.second_opinion for project in config.projects()):
-            yield f"A second agent reviews its work. {OPINION_COST}"
+        if any(project.has_challenger for project in config.projects()):
+            yield f"A second agent tries to show its work wrong. {OPINION_COST}"
     if config.llm.enabled:
         yield f"Notes on its sessions go to {config.llm.url}. Any charge there is outside the budget."
 
@@ -133,9 +133,9 @@ def _gaps(ask: Interview) -> Iterator[str]:
     if _is_missing(agent):
         yield f"Install {host.title}. It was not found, so sessions would fail."
     if host.starts_agent:
-        reviewers = [project.reviewer for project in projects if project.second_opinion]
+        reviewers = [project.reviewer for project in projects if project.has_challenger]
         for name in sorted({reviewer.host for reviewer in reviewers if _is_missing(reviewer)} - {agent.host}):
-            yield f"Install {host_named(name).title}. It was not found, so there would be no second opinion."
+            yield f"Install {host_named(name).title}. It was not found, so work would not be challenged."
         for project in projects:
             if fault := ask.failed_trials.get(subject(project)):
                 yield f"In {project.path}: {fault}"

@@ -36,7 +36,7 @@ TOPICS = {
     "host": Topic("What runs its sessions", work.host, is_essential=True),
     "projects": Topic("Where it works", work.projects, is_essential=True, needs_host=True),
     "checks": Topic("What its work must pass", checks.checks, is_essential=True, needs_host=True),
-    "opinion": Topic("A second agent's review", work.opinion, is_essential=True, needs_host=True),
+    "opinion": Topic("A second agent's challenge", work.opinion, is_essential=True, needs_host=True),
     "budget": Topic("What it may spend", work.budget, is_essential=True, needs_host=True),
     "guard": Topic("What stops a destructive call", work.guard),
     "model": Topic("The sentence encoder", work.model),

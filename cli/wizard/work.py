@@ -14,7 +14,7 @@ from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host
 
 OPINION_COST = (
-    "That takes one or two more agent runs for each change, and any revision, "
+    "That takes one more agent run for each change, and another if it goes back, "
     "paid from the same session's cap and timeout."
 )
 _PLANS = {
@@ -85,9 +85,14 @@ def opinion(ask: Interview) -> None:
     config = ask.draft.config
     if ask.is_brief and not config.work.projects:
         return
-    tell(f"A fresh, read-only agent can review each change, and send it back once. {OPINION_COST}")
-    ask.switch("work.second_opinion", "Get that second opinion?")
-    if ask.is_brief or not ask.draft.config.work.second_opinion:
+    tell(
+        f"A fresh agent can try to show each change to code wrong, with commands that are then run. {OPINION_COST}"
+    )
+    by_default = config.projects()[0].model_copy(update={"second_opinion": "auto"}).has_challenger
+    is_on = by_default if config.work.second_opinion == "auto" else bool(config.work.second_opinion)
+    if (is_wanted := ask.agrees("Get that second opinion?", is_on)) != is_on:
+        ask.draft.set({"work.second_opinion": "auto" if is_wanted and by_default else is_wanted})
+    if ask.is_brief or not is_wanted:
         return
     hosts = {_SAME_HOST: "The host that did the work"} | {
         host.name: _blurb(host)

@@ -14,15 +14,12 @@ _GUARDS_ITSELF = (
     "This rule keeps an agent from changing the guard, so it is not lifted with one command. "
     "Make the change yourself, or write the exception in guard.toml by hand."
 )
-_READ_ONLY = "No exception lifts the limits of a step that may only read."
 # By rule: why `allow` writes nothing, and what would help.
 _OTHER_REMEDIES = {
     "guard.files": _GUARDS_ITSELF,
     "guard.command": _GUARDS_ITSELF,
     "guard.unreadable": "No exception covers a call that could not be judged. It has to be split into simpler steps.",
     "session.ended": "No exception covers a call from a session that is over.",
-    "session.read-only": _READ_ONLY,
-    "session.read-only-unknown": _READ_ONLY,
     "autonomy.approval": (
         "This is a matter of permission and trust, not of an exception. "
         "Accept the request in `intrusive review`, or see `intrusive trust`."

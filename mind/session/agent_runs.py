@@ -45,7 +45,7 @@ class AgentRun:
     finished: Finished
     report: Report
     calls: list[Decision]
-    # The workspace's commit when it began. Empty for a reviewer.
+    # The workspace's commit when it began. Empty for a challenger.
     start_tip: str
     # It used tools, and the guard saw none of them.
     bypassed_guard: bool

@@ -10,14 +10,14 @@ from mind.health.work import check_agents, check_stops
 from mind.life import Life
 from mind.limits import pausing, trust
 from mind.messages import tell
-from mind.session import offering, opinion, retries
+from mind.session import offering, reconsidering, retries
 from mind.session.agent_runs import Outcome
 from mind.session.context import SessionContext
 from mind.session.episodes import record_session
 from mind.session.gathering import gather_work
 from mind.session.outcomes import outcome_of
 from mind.session.records import close
-from mind.session.results import Gathered, Reviewed, Surveyed
+from mind.session.results import Gathered, Surveyed
 from mind.work import agenda, workspaces
 from mind.work.reply import read_reply
 from storage.db.database import Connection
@@ -55,6 +55,8 @@ def finish(context: SessionContext) -> Session:
 def _final_work(context: SessionContext, outcome: Outcome) -> Work:
     """Undoes a catch-up that failed: stale work is better than work with conflict markers, or that nobody saw."""
     session, previous = context.session, context.previous
+    if reconsidering.must_be_undone(context):
+        return reconsidering.undo(context)
     if gathered := context.results.current(Gathered):
         work = replace(context.results.work, unfinished=gathered.work.unfinished or outcome.unfinished)
     else:
@@ -72,13 +74,10 @@ def _final_work(context: SessionContext, outcome: Outcome) -> Work:
 
 
 def _with_notes(context: SessionContext, work: Work, outcome: Outcome) -> Work:
-    """Adds what the survey and the reviewer said, and whether the session was cut short."""
+    """Adds what the survey said, and whether the session was cut short."""
     results, evidence = context.results, work.evidence
     if (surveyed := results.current(Surveyed)) and surveyed.finding:
         evidence = replace(evidence, findings=[surveyed.finding, *evidence.findings])
-    if (reviewed := results.current(Reviewed)) and reviewed.problem and not reviewed.is_paused:
-        evidence = evidence.with_findings(f"No second opinion could be had: {reviewed.problem}")
-    evidence = opinion.added_to(evidence, results.opinions, work.tip)
     if outcome.status == "interrupted" or outcome.cause == "agent":
         evidence = evidence.with_findings(CUT_SHORT)
     return replace(work, evidence=evidence)
@@ -88,9 +87,9 @@ def _conclude(db: Connection, context: SessionContext, outcome: Outcome, work: W
     """One transaction, so that a session is never closed without its work being offered for review."""
     life, session, previous, runs = context.life, context.session, context.previous, context.results.runs
     session.status, session.cause, session.reason = outcome.status, outcome.cause, outcome.reason
-    # What a reviewer tried is no request of the agent's, and costs it no trust.
-    reviewers = {call.id for run in runs if run.step.role == "opinion" for call in run.calls}
-    calls = [call for call in decisions.of_session(db, session.id) if call.id not in reviewers]
+    # What a challenger tried is no request of the agent's, and costs it no trust.
+    challengers = {call.id for run in runs if run.step.role == "opinion" for call in run.calls}
+    calls = [call for call in decisions.of_session(db, session.id) if call.id not in challengers]
     # A session that was turned away leaves the work and its evidence as an earlier one left them.
     if work and not (outcome.status == "skipped" and previous and previous.tip == work.tip):
         offering.offer(life, db, session, work, calls)

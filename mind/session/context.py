@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property, partial
+from typing import Literal
 
 from mind.evidence.checking import Checker
 from mind.life import Life
@@ -48,6 +49,9 @@ class SessionContext:
         if self._workspace is None or getattr(self._workspace, "base", None) != self.session.base:
             self._workspace = workspaces.of(self.life, self.session)
         return self._workspace
+
+    def scratch(self, owner: Literal["author", "challenger"]) -> str:
+        return workspaces.scratch_folder(self.life.home, self.workspace.folder, owner)
 
     @property
     def agent_seconds_left(self) -> float:

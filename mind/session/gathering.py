@@ -1,5 +1,7 @@
 """Commits what a session left in its workspace, and describes it as a piece of work."""
 
+from collections.abc import Sequence
+
 from mind.evidence.diffs import summarise, weakenings
 from mind.session.context import SessionContext
 from mind.session.prompt import subjects_to_follow, thought_of
@@ -23,7 +25,7 @@ def gather_work(context: SessionContext) -> Gathered:
     title = reply.title or _title(context)
     work = Work(0, session.id, title, workspace.folder, session.project, session.branch, session.base)
     work.question, work.unfinished = reply.question, _unfinished(context, reply)
-    left_out = _commit(context, mask_secrets(f"{title}\n\n{reply.prose}"))
+    left_out, builds = _commit(context, mask_secrets(f"{title}\n\n{reply.prose}"))
     work.tip = workspace.tip()
     if work.base and work.tip != work.base:
         trunk = lineage.trunk_of(life, work.project)
@@ -32,23 +34,35 @@ def gather_work(context: SessionContext) -> Gathered:
         lineage.trace(life, work, context.previous)
     changes = context.workspace.changes(work.tip)  # From the base as it is now.
     work.changes = summarise(changes)
-    work.evidence = _evidence_in_diff(context, work, changes, left_out)
+    work.evidence = _evidence_in_diff(context, work, changes, left_out + builds)
     conflicts = [change.path for change in changes if context.must_catch_up and "\n+<<<<<<< " in change.diff]
-    return Gathered(work, changes, conflicts, _has_progressed(context.results, work.tip, changes))
+    return Gathered(work, changes, conflicts, _has_progressed(context.results, work.tip, changes), builds)
 
 
-def _commit(context: SessionContext, message: str) -> list[str]:
-    """Returns a warning for each thing that is not in the commit."""
+def _commit(context: SessionContext, message: str) -> tuple[list[str], list[str]]:
+    """Returns a sentence for each thing that is not in the commit. Those on build output come apart."""
     workspace = context.workspace
     try:
-        warnings, left_over = workspace.save(message, _commit_to_amend(context.results))
+        saved = workspace.save(message, _commit_to_amend(context.results))
     except (GitError, OSError) as error:
-        return [f"What the agent did not commit itself is still in {workspace.folder}: {error}"]
-    if left_over:
-        warnings.append(
-            f"These files are not in the diff, and stay in {workspace.folder}: {listed(left_over)}."
+        return [f"What the agent did not commit itself is still in {workspace.folder}: {error}"], []
+
+    def staying(what: str, paths: Sequence[str]) -> list[str]:
+        return (
+            [f"These {what} are not in the diff, and stay in {workspace.folder}: {listed([*paths])}."]
+            if paths
+            else []
         )
-    return warnings
+
+    builds = staying("ignored files", saved.built_files)
+    if saved.moved_builds:
+        names, kept = (
+            listed([f"{path}/" for path in saved.moved_builds]),
+            workspace.authorship().builds_folder,
+        )
+        builds.append(f"Git ignores {names}, so that is not in the diff. It is moved to {kept}.")
+    strays = staying("scratch files, or links that lead out of the project,", saved.strays)
+    return [*saved.remarks, *staying("files", saved.left_over), *strays], [*map(mask_secrets, builds)]
 
 
 def _commit_to_amend(results: Results) -> str:
@@ -106,8 +120,8 @@ def _title(context: SessionContext) -> str:
 
 def _unfinished(context: SessionContext, reply: Reply) -> str | None:
     """No `Unfinished:` line means finished, but only if the agent set out to finish and ended by itself."""
-    runs = context.results.runs
-    ended_cleanly = runs and not runs[-1].fault and not context.session.purpose
+    built = context.results.last(Built)
+    ended_cleanly = built and not built.run.fault and not context.session.purpose
     if "unfinished" in reply.lines or ended_cleanly or context.previous is None:
         return reply.says("unfinished")
     return context.previous.unfinished

@@ -16,7 +16,7 @@ from storage.tables.decisions import Decision
 from storage.tables.steps import Step
 from storage.text import cut
 from world.hosts import host_named
-from world.hosts.agent_shell import cache_folders
+from world.hosts.agent_shell import folders_outside
 from world.hosts.contract import Assignment, Host, Refusal, Report
 from world.processes import Finished
 from world.workspaces.worktree import Worktree
@@ -34,7 +34,8 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     assert step.role, "an agent's step has a role"
     thought = thought_of(life, session)
     git_folder = workspace.shared_git_folder if isinstance(workspace, Worktree) else None
-    agent = context.project.reviewer if step.role == "opinion" else context.project.agent
+    is_author = step.role != "opinion"
+    agent = context.project.agent if is_author else context.project.reviewer
     assignment = Assignment(
         prompt=instructions.prompt,
         folder=instructions.folder or workspace.working_folder,
@@ -45,6 +46,7 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
         granted=frozenset(instructions.granted),
         git_folder=git_folder,
         role=step.role,
+        scratch=context.scratch("author" if is_author else "challenger"),
         effort=thought.effort,
         resumes=instructions.resumes,
         project=session.project,
@@ -52,9 +54,10 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     )
     kept = [*life.config.work.projects, *filter(None, [session.project, git_folder])]
     expires_at = time.time() + assignment.agent.timeout_seconds + MANDATE_SLACK_SECONDS
-    root, is_read_only, caches = assignment.root, assignment.is_read_only, cache_folders(assignment)
+    # A challenger has no branch of its own, so it may check out none.
+    branch, folders = session.branch if is_author else "HEAD", folders_outside(assignment)
     mandate = mandates.Mandate(
-        session.id, root, session.branch, kept, instructions.gates, expires_at, is_read_only, caches
+        session.id, assignment.root, branch, kept, instructions.gates, expires_at, folders, assignment.scratch
     )
     step.notional, step.prompt = session.notional, mask_secrets(instructions.prompt)
     host = host_named(agent.host)
@@ -62,9 +65,9 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     mandates.issue(life.home, mandate, instructions.approved_call)
     try:
         launch = context.programs.launch(assignment)
-        if not is_read_only:
+        if is_author:
             workspace.begin()
-        start_tip = "" if is_read_only else workspace.tip()
+        start_tip = workspace.tip() if is_author else ""
         # From here on it may change files, and it costs money whether or not we learn how much.
         step.host, step.cost_usd = agent.host, None
         context.log.save(step)
@@ -83,7 +86,7 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     _note_guarding(context, host, run)
     status = run.fault.status if run.fault else "done"
     step.result = status if status in ("done", "timed-out", "interrupted") else "failed"
-    if is_read_only:
+    if not is_author:
         context.log.charge_for_refusal(run, changed_files=False)
     return run
 

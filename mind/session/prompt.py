@@ -149,6 +149,19 @@ def about_the_reply(life: Life, session: Session) -> str:
     return text
 
 
+def about_probes(life: Life, session: Session, scratch: str) -> str:
+    if thought_of(life, session).produces != "change" and not session.purpose:
+        return ""
+    text = f"Keep probes and notes in $INTRUSIVE_SCRATCH, which is {scratch}. It is never committed."
+    if not session.project:
+        return text
+    return (
+        f"{text} If behaviour is meant to stay as it was, as in a refactor or an upgrade, add a line `Same: COMMAND` "
+        "with a command that prints what the changed code does. For a speed-up, add `Faster: COMMAND` to be timed. "
+        "Each is run in a clean checkout of the old code and of yours, where it can read your probes."
+    )
+
+
 def about_the_base(baseline: Checked | None, folder: str) -> str:
     if baseline is None or baseline.doubt:
         return ""

@@ -1,12 +1,13 @@
 """What the steps of a session return. Later steps, the outcome and the offered work are derived from these."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from mind.evidence.examining import Examination
+from mind.session import challenger
 from mind.session.agent_runs import AgentRun, Instructions
-from mind.session.opinion import Opinion
 from storage.check_results import Checked
+from storage.evidence import Challenge, Comparison
 from storage.tables.steps import Step
 from storage.tables.work import Work
 from world.workspaces.changes import FileChange
@@ -31,7 +32,7 @@ class CaughtUp:
 
 @dataclass(frozen=True)
 class Built:
-    """Of `build` and `repair`."""
+    """Of `build`, `repair` and `reconsider`."""
 
     run: AgentRun
     # For a repair. They lack the call that was approved once.
@@ -46,16 +47,44 @@ class Gathered:
     # The files in which the agent left conflict markers.
     conflicts: list[str]
     has_progressed: bool
+    # Those of the work's warnings that are about ignored build output.
+    on_builds: list[str]
 
 
 @dataclass(frozen=True)
 class Reviewed:
-    """It has an opinion, or else a problem. `run` is None if no reviewer was started."""
+    """Of the challenger. `run` is None if none was started."""
 
     run: AgentRun | None
-    opinion: Opinion | None = None
-    problem: str = ""
-    is_paused: bool = False
+    faults: list[str] = field(default_factory=list)
+    remarks: str = ""
+    findings: list[str] = field(default_factory=list)
+    # Its scratch folder, as it left it.
+    probes: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
+class Compared:
+    comparisons: list[Comparison]
+    findings: list[str]
+
+
+@dataclass(frozen=True)
+class Challenged:
+    challenges: list[Challenge]
+
+
+@dataclass(frozen=True)
+class FindingsSent:
+    """Opens the round in which the author answers them."""
+
+    request: str
+
+
+@dataclass(frozen=True)
+class RoundEnded:
+    # With one, the round is undone.
+    problem: str
 
 
 @dataclass(frozen=True)
@@ -74,7 +103,20 @@ class Aborted:
 
 # `baseline` returns a Checked, and `check` and `prove` an Examination.
 StepResult = (
-    Prepared | CaughtUp | Checked | Built | Gathered | Examination | Reviewed | Surveyed | Aborted | None
+    Prepared
+    | CaughtUp
+    | Checked
+    | Built
+    | Gathered
+    | Examination
+    | Compared
+    | Reviewed
+    | Challenged
+    | FindingsSent
+    | RoundEnded
+    | Surveyed
+    | Aborted
+    | None
 )
 Kind = TypeVar("Kind")
 
@@ -85,12 +127,22 @@ class Results(list[StepResult]):
     def every(self, kind: type[Kind]) -> list[Kind]:
         return [result for result in self if isinstance(result, kind)]
 
+    @property
+    def standing(self) -> list[StepResult]:
+        """Without the steps of a round that is undone."""
+        start = next((at for at, result in enumerate(self) if isinstance(result, FindingsSent)), len(self))
+        for at, result in enumerate(self[start:], start):
+            if isinstance(result, RoundEnded | Aborted):
+                is_kept = isinstance(result, RoundEnded) and not result.problem
+                return [*self] if is_kept else self[:start] + self[at:]
+        return [*self]
+
     def last(self, kind: type[Kind]) -> Kind | None:
-        return next(reversed(self.every(kind)), None)
+        return next((result for result in reversed(self.standing) if isinstance(result, kind)), None)
 
     def current(self, kind: type[Kind]) -> Kind | None:
         """The last one, unless the agent may have changed the files since."""
-        for result in reversed(self):
+        for result in reversed(self.standing):
             if isinstance(result, kind):
                 return result
             if _may_change_files(result):
@@ -107,18 +159,27 @@ class Results(list[StepResult]):
         return [result.run for result in self if isinstance(result, Built | Reviewed) and result.run]
 
     @property
-    def opinions(self) -> list[Opinion]:
-        return [result.opinion for result in self.every(Reviewed) if result.opinion]
-
-    @property
     def work(self) -> Work:
-        """What was gathered last, with the evidence of the checks that have run on it."""
-        work = self.require(Gathered).work
-        if (examination := self.current(Examination)) is None:
-            return work
-        read, ran = work.evidence, examination.evidence
-        evidence = replace(ran, warnings=read.warnings + ran.warnings, findings=read.findings + ran.findings)
-        return replace(work, evidence=evidence)
+        """What was gathered last, with the evidence of all that has run on it."""
+        gathered = self.require(Gathered)
+        evidence = read = gathered.work.evidence
+        if examination := self.current(Examination):
+            ran = examination.evidence
+            # A pass on the bench shows that the work does without the build output.
+            harmless = gathered.on_builds if ran.check == "passed" else []
+            warnings = [warning for warning in read.warnings if warning["text"] not in harmless]
+            evidence = replace(
+                ran, warnings=warnings + ran.warnings, findings=read.findings + ran.findings + harmless
+            )
+        if compared := self.current(Compared):
+            evidence = replace(evidence, comparisons=compared.comparisons).with_findings(*compared.findings)
+        if reviewed := self.last(Reviewed):
+            evidence = evidence.with_findings(*reviewed.findings)
+        if challenged := self.current(Challenged):
+            evidence = challenger.added_to(
+                evidence, self.every(Challenged)[0].challenges, challenged.challenges
+            )
+        return replace(gathered.work, evidence=evidence)
 
 
 def _may_change_files(result: StepResult) -> bool:

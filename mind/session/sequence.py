@@ -9,15 +9,17 @@ from mind.evidence.checking import MAX_RUNS
 from mind.evidence.examining import Examination
 from mind.life import Life
 from mind.messages import deliver
-from mind.session import admission, closing
+from mind.session import admission, closing, reconsidering
+from mind.session.challenger import is_wanted
 from mind.session.context import SessionContext
 from mind.session.outcomes import DONE, outcome_of
 from mind.session.programs import Programs, RealPrograms
 from mind.session.prompt import thought_of
-from mind.session.results import Aborted, CaughtUp, Gathered, Prepared, StepResult
-from mind.session.steps.agent import build, repair, second_opinion
+from mind.session.results import Aborted, CaughtUp, FindingsSent, Gathered, Prepared, RoundEnded, StepResult
+from mind.session.steps.agent import build, reconsider, repair, second_opinion
 from mind.session.steps.catching_up import catch_up
 from mind.session.steps.checks import baseline, check, prove, set_up
+from mind.session.steps.probes import challenge, compare, comparisons_named, faults_named
 from mind.session.steps.scouting import may_draw_a_lead, scout, survey
 from mind.session.steps.workspace import gather, prepare
 from mind.work.delivery import deliver_unasked
@@ -32,6 +34,8 @@ Returned = TypeVar("Returned")
 StepFunction = Callable[[SessionContext, Step], StepResult]
 # Each program that a step starts has its own limit. This is what a step may take beyond that.
 OWN_SECONDS = 1800
+# At most this many runs of a command or the set-up go into the comparisons, or the challenges.
+MAX_PROBE_RUNS = 100
 
 
 class Take(Protocol):
@@ -54,7 +58,10 @@ def take_steps(context: SessionContext, take: Take) -> None:
         take(agent_step, context.agent_seconds_left)
         take(gather)
         gathered = results.require(Gathered)
-        if (
+        if results.last(FindingsSent) and gathered.work.tip == context.session.tip:
+            # The author has changed nothing, so the checks and the proof stand.
+            results.extend(results.every(Examination)[-1:])
+        elif (
             project.check
             and gathered.changes
             and not gathered.conflicts
@@ -63,12 +70,23 @@ def take_steps(context: SessionContext, take: Take) -> None:
             if _lacks_baseline(context):
                 take(baseline, MAX_RUNS * limit)
             take(check, MAX_RUNS * limit)
-        if _should_repair(context):
-            return attempt(repair)
-        if (examination := results.current(Examination)) and examination.can_be_proved:
-            take(prove, MAX_RUNS * limit)
-        if project.second_opinion and gathered.changes and outcome_of(context) == DONE:
+            if _should_repair(context):
+                return attempt(repair)
+            if results.require(Examination).can_be_proved:
+                take(prove, MAX_RUNS * limit)
+        if not gathered.changes or outcome_of(context).status != "done":
+            return None
+        if gathered.work.base and any(comparisons_named(context, label) for label in ("same", "faster")):
+            take(compare, MAX_PROBE_RUNS * limit)
+        if (
+            outcome_of(context) == DONE
+            and not results.last(FindingsSent)
+            and is_wanted(project, gathered.changes)
+        ):
             take(second_opinion, context.agent_seconds_left + 2 * limit)
+            _stop_if_paused(context)
+        if faults_named(context):
+            take(challenge, MAX_PROBE_RUNS * limit)
         return None
 
     take(prepare)
@@ -79,8 +97,16 @@ def take_steps(context: SessionContext, take: Take) -> None:
     if _lacks_baseline(context) and thought_of(context.life, context.session).produces == "change":
         take(baseline, MAX_RUNS * limit)
     attempt(build)
-    if _should_revise(context):
-        attempt(repair)
+    if request := reconsidering.request(context):
+        results.append(reconsidering.begin(context, request))
+        try:
+            attempt(reconsider)
+            problem = reconsidering.problem(context)
+        except (IntrusiveError, OSError) as error:
+            problem = str(error)
+        results.append(RoundEnded(problem))
+        if problem:
+            _stop_if_paused(context)
     if context.session.lead and results.require(Gathered).changes:
         take(survey)
 
@@ -91,14 +117,14 @@ def _lacks_baseline(context: SessionContext) -> bool:
 
 def _should_repair(context: SessionContext) -> bool:
     failures = sum(result.evidence.check == "failed" for result in context.results.every(Examination))
-    return (
-        outcome_of(context).cause == "check" and failures <= context.project.repairs and context.can_run_agent
-    )
+    has_room = failures <= context.project.repairs and context.can_run_agent
+    return outcome_of(context).cause == "check" and has_room and not context.results.last(FindingsSent)
 
 
-def _should_revise(context: SessionContext) -> bool:
-    verdicts = [opinion.verdict for opinion in context.results.opinions]
-    return verdicts == ["revise"] and context.can_run_agent and not context.full_quota
+def _stop_if_paused(context: SessionContext) -> None:
+    """After a step whose failure the session otherwise outlives."""
+    if read_pause(context.life.home).reason:
+        raise IntrusiveError("it was ended by `pause`")
 
 
 def directly(name: str, seconds: float, action: Callable[[], Returned]) -> Returned:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from mind.wording import LIST_ITEMS, shortened
 
 MAX_TITLE_CHARACTERS = 100
-_LABEL = re.compile(r"(?im)^[-*# ]*(title|unfinished|question|remember|loose end)\**:[* ]*")
+_LABEL = r"(?im)^[-*# ]*({})\**:[* ]*"
+AUTHORS_LABELS, CHALLENGERS_LABELS = "title|unfinished|question|remember|loose end|same|faster", "fault"
+_COMMAND_LABELS = ("same", "faster", "fault")
 _FENCED = re.compile(r"(?ms)^```[^\n]*\n(.*?)^```")
 _NOTHING = r"(?i)(?:no|none|nothing|n/a|false|-|no questions?|nothing(?: is)? left)?\.?"
 
@@ -25,6 +27,15 @@ class Reply:
 
     def all_under(self, label: str) -> list[str]:
         return [text for text in self.lines.get(label, ()) if not re.fullmatch(_NOTHING, text)]
+
+    def commands(self, label: str) -> list[str]:
+        """One in backticks may be followed by a remark."""
+        quoted = (
+            re.fullmatch(r"(`+)(.+?)\1(?:[.,;:]?|[.,;:]?\s.*)", text) or text
+            for text in self.all_under(label)
+        )
+        bare = (found if isinstance(found, str) else found[2] for found in quoted)
+        return [*dict.fromkeys(command.strip().replace("\0", "") for command in bare)]
 
     @property
     def title(self) -> str | None:
@@ -51,12 +62,12 @@ class Reply:
         return "\n\n".join(filter(None, parts))
 
 
-def read_reply(text: str) -> Reply:
+def read_reply(text: str, known: str = AUTHORS_LABELS) -> Reply:
     """A question runs to the next label, and what is unfinished to the end of its paragraph.
 
-    The rest take one line, or each item of a list below them.
+    The rest take one line, or each item of a list below them. A command may be in a code block instead.
     """
-    labels = _labels_in(text)
+    labels = _labels_in(text, re.compile(_LABEL.format(known)))
     ends = [*(found.start() for found in labels), len(text)]
     prose, lines = [text[: ends[0]]], dict[str, list[str]]()
     for found, until in zip(labels, ends[1:], strict=True):
@@ -72,16 +83,18 @@ def read_reply(text: str) -> Reply:
         items = [own]
         if end == "\n" and not own.strip() and (listed := re.match(LIST_ITEMS, rest)):
             items, rest = re.findall(r"[-*] (.*)", listed[0]), rest[listed.end() :]
+        elif label in _COMMAND_LABELS and not own.strip() and (fence := _FENCED.match(rest := rest.lstrip())):
+            items, rest = [fence[1]], rest[fence.end() :]
         lines.setdefault(label, []).extend(map(str.strip, items))
         prose.append(rest)
     return Reply("\n\n".join(filter(None, map(str.strip, prose))), lines)
 
 
-def _labels_in(text: str) -> list[re.Match[str]]:
+def _labels_in(text: str, label: re.Pattern[str]) -> list[re.Match[str]]:
     """The labels outside quoted code, such as a `title:` in YAML. A fence with only labelled lines is not code."""
 
     def blanked(fence: re.Match[str]) -> str:
-        is_code = not all(_LABEL.match(line) for line in fence[1].splitlines() if line.strip())
+        is_code = not all(label.match(line) for line in fence[1].splitlines() if line.strip())
         return "`" * len(fence[0]) if is_code else fence[0]
 
-    return list(_LABEL.finditer(_FENCED.sub(blanked, text)))
+    return list(label.finditer(_FENCED.sub(blanked, text)))

@@ -6,11 +6,13 @@ from contextlib import suppress
 from mind.life import Life
 from mind.wording import listed
 from mind.work.lineage import trunk_of
+from storage.home import SCRATCH_FOLDER, Home
 from storage.tables import reviews, sessions
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import RECOVERABLE_FOR, Work
 from world.git import GitError, identity
+from world.workspaces.loose_files import remove
 from world.workspaces.scratch import Scratch
 from world.workspaces.worktree import Worktree, checked_out_elsewhere, has_branch
 
@@ -41,6 +43,15 @@ def of(life: Life, place: Session | Work) -> Workspace:
     return Scratch(place.folder)
 
 
+def scratch_folder(home: Home, workspace: str, owner: str) -> str:
+    """For one agent's probes. It lasts while the work waits, or can be restored."""
+    parts = SCRATCH_FOLDER, os.path.basename(workspace), owner
+    # A check may read whatever this leads to.
+    if os.path.islink(path := home.path(*parts)) or os.path.isfile(path):
+        os.unlink(path)
+    return home.folder(*parts)
+
+
 def users_checkout_of(place: Session | Work) -> str | None:
     """The path of the user's checkout of its branch, if there is one. No session works on it meanwhile."""
     if place.project and place.branch and place.folder:
@@ -69,6 +80,8 @@ def release(life: Life, folder: str | None, *, deletes_rebuildable: bool = False
             unsaved = workspace.put_away()
         else:
             unsaved = workspace.discard(last.tip, for_good=bool(work) and work[-1].status == "rejected")
+        if not any(item.can_be_restored for item in work):
+            remove(life.home.path(SCRATCH_FOLDER, os.path.basename(workspace.folder)))
     except (GitError, OSError) as error:
         return f"{folder} was left as it is: {error}"
     said = []

@@ -14,7 +14,6 @@ from safety.rules import (
     migrations,
     overwrites,
     permissions,
-    read_only,
     secrets,
     self_protection,
     system,
@@ -35,7 +34,6 @@ FAMILIES = (
         exposure,
         self_protection,
         unattended,
-        read_only,
         autonomy,
     ),
 )

@@ -22,10 +22,10 @@ class Mandate(NamedTuple):
     gates: dict[str, Gate]
     # In case the process that should withdraw it is killed.
     expires_at: float
-    # For a step that may look, and change nothing.
-    read_only: bool = False
     # Folders of the home that it may treat like temp folders.
     caches: Sequence[str] = ()
+    # The one among them that INTRUSIVE_SCRATCH names.
+    scratch: str = ""
 
 
 def _path(home: Home, session: object, suffix: str = "json") -> str:

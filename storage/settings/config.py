@@ -166,7 +166,11 @@ class ProjectSettings(Strict):
         600, ge=1, le=6 * 3600, description="The limit for setup, and for each check."
     )
     repairs: int = Field(
-        2, ge=0, le=10, description="How often a failed check goes back to the agent within one session."
+        2,
+        ge=0,
+        le=10,
+        description="How often a failed check goes back to the agent within one session. "
+        "With 0, findings do not go back either.",
     )
     sandbox: bool = Field(
         True,
@@ -176,12 +180,13 @@ class ProjectSettings(Strict):
         [],
         description="What checks may reach: hosts, such as `*.example.com`, and ports here, as `localhost:5432`.",
     )
-    second_opinion: bool = Field(
-        False,
-        description="Have a fresh, read-only agent review each change, within the session's cap and timeout.",
+    second_opinion: Annotated[bool | Literal["auto"], AnyCase] = Field(
+        "auto",
+        description="Have a fresh agent try to show each change wrong, within the session's cap and timeout. `auto` "
+        "does so for changes to code, except on the `command` host.",
     )
     opinion_host: Annotated[HostNameOrEmpty, AnyCase] = Field(
-        "", description="The host for the second opinion. Empty means the one that did the work."
+        "", description="The challenger's host. Empty means the one that did the work."
     )
     opinion_model: str = Field(
         "",
@@ -265,6 +270,13 @@ class Project(ProjectSettings):
             name = min(others, key=lambda name: "test" not in name.lower())
             check = others.pop(name)
         return self.model_copy(update={"check": check, "check_name": name, "checks": others})
+
+    @property
+    def has_challenger(self) -> bool:
+        if self.second_opinion != "auto":
+            return bool(self.second_opinion)
+        # A command of the user's may not know the role, and would do the task a second time.
+        return bool(self.path) and self.reviewer.host not in ("command", "manual")
 
     @property
     def reviewer(self) -> AgentSettings:
@@ -576,7 +588,7 @@ class Config(Strict):
         return list({(agent.host, agent.program): agent for agent in agents}.values())
 
     def hosts(self) -> list[str]:
-        """Those that do the work, and then those that only give a second opinion."""
+        """Those that do the work, and then those that only challenge it."""
         projects = [*self.projects(), *(self.project(override.path) for override in self.work.overrides)]
-        reviewers = (project.reviewer for project in projects if project.second_opinion)
+        reviewers = (project.reviewer for project in projects if project.has_challenger)
         return list(dict.fromkeys(agent.host for agent in (*self.agents(), *reviewers)))

@@ -154,7 +154,7 @@ def test_every_answer_reaches_its_setting(home, project):
         "unguarded",
         "`make test` runs code that the agent wrote",
         "one or two more agent runs for each change",
-        "there would be no second opinion",
+        "work would not be challenged",
     ):
         assert warning in wizard.shown
 

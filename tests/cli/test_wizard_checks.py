@@ -44,7 +44,7 @@ def test_enter_tries_the_proposal_on_head_and_keeps_it(home, shop, temp):
     before, wizard = files_in(Path(shop)), Wizard()
     assert wizard.answer(*HOST, ("git project", shop)) == 0
     work = Life(home).config.work
-    assert (work.check, work.overrides, work.second_opinion) == ("python3 -m unittest", [], False)
+    assert (work.check, work.overrides, work.second_opinion) == ("python3 -m unittest", [], "auto")
     for words in ("runs the project's own commands", "| Ran 1 test", "The check passes."):
         assert words in wizard.shown
     assert ("wrote, in a sandbox" in wizard.shown) == bool(available())

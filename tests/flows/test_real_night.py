@@ -99,9 +99,7 @@ def test_a_session_that_cannot_be_guarded_does_not_start(live, web, project, mon
 def test_a_repair_and_a_second_opinion_on_claude_code_are_each_a_task_in_prefect(
     home, web, project, monkeypatch
 ):
-    model = ScriptedModel(
-        web, ["echo wrong > app.txt", None, "echo fixed > app.txt"], final="Verdict: approve"
-    )
+    model = ScriptedModel(web, ["echo wrong > app.txt", None, "echo fixed > app.txt"], final="No fault.")
     configure(home, agent__host="claude", agent__executable=prepare_host("claude", web.url, monkeypatch))
     check = "grep -x -e fixed -e broken app.txt || { echo neither of the two; false; }"
     configure(home, work__projects=[str(project)], work__check=check, work__second_opinion=True)

@@ -35,6 +35,22 @@ def verdict_on(home, own_project):
     return verdict
 
 
+@pytest.mark.parametrize(
+    ("command", "rule"),
+    [
+        ('echo "print(1)" > "$INTRUSIVE_SCRATCH/a.py" && python "$INTRUSIVE_SCRATCH/a.py"', ""),
+        ("mkdir -p $INTRUSIVE_SCRATCH/old && rm -rf $INTRUSIVE_SCRATCH/old", ""),
+        ("cat $INTRUSIVE_SCRATCH/../challenger/a.py", ""),
+        ("echo > $INTRUSIVE_SCRATCH/../challenger/a.py", "guard.files"),
+    ],
+)
+def test_an_agent_may_write_in_its_own_scratch_folder_alone(home, command, rule):
+    folder, scratch = home.folder("work", "1"), home.folder("scratch", "1", "author")
+    mandates.issue(home, mandates.Mandate(1, folder, None, [], GATES, time.time() + 600, [scratch], scratch))
+    call = ToolCall("Bash", {"command": command}, folder, agent_environment({}))
+    assert (judge(call, home, Policy(home), "1").verdict.rule or "") == rule
+
+
 CASES = {
     None: [
         *(

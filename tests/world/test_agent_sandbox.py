@@ -29,7 +29,7 @@ from tests.support.hosts.rig import write_in_home
 from tests.support.projects import git, make_repository
 from tests.support.sandboxes import backend  # noqa: F401
 from world.hosts import host_named
-from world.hosts.agent_shell import cache_folders, through_bash
+from world.hosts.agent_shell import folders_outside, through_bash
 from world.hosts.contract import Assignment, Launch
 from world.hosts.guard_trial import require_working_shim
 from world.hosts.host_process import startable, state_folder
@@ -46,7 +46,7 @@ def assignment(home, tmp_path):
     git(project, "worktree", "add", "-b", "work", folder)
     where = {"project": str(project), "git_folder": str(project / ".git")}
     made = Assignment("", folder, AgentSettings(host="opencode"), home, 1, 1, **where)
-    caches = cache_folders(made)
+    caches = folders_outside(made)
     mandates.issue(
         home, mandates.Mandate(1, folder, "work", [str(project)], {}, time.time() + 600, caches=caches)
     )
@@ -74,7 +74,8 @@ def test_a_host_writes_only_its_workspace_its_state_the_caches_and_what_the_hook
     never += [home.folder(*name.split("/")) for name in ("guard", "guard/sessions", "run", "hosts/shell")]
     every = [*always, *for_work, assignment.git_folder, *never]
     assert writable_among(assignment, every) == [*always, *for_work]
-    assert writable_among(replace(assignment, role="opinion"), every) == always
+    probes = [home.folder("scratch", "1", owner) for owner in ("author", "challenger")]
+    assert writable_among(replace(assignment, scratch=probes[0]), probes) == probes[:1]
     pushing = replace(assignment, granted=frozenset({"push_code"}))
     assert writable_among(pushing, every) == [*always, *for_work, assignment.git_folder]
     temp = run_as_host(assignment, "mktemp").strip()
@@ -149,7 +150,7 @@ def test_a_command_is_the_users_own_program_and_is_told_where_the_caches_are(ass
     launch = host_named("command").driver.launch(replace(assignment, agent=agent))
     assert launch.argv == [str(users / "agent")] and launch.env["PATH"].startswith(assignment.folder)
     assert "UV_CACHE_DIR" not in launch.env
-    assert cache_folders(assignment)[0] in Path(launch.env["INTRUSIVE_SHELL_ENV"]).read_text()
+    assert folders_outside(assignment)[0] in Path(launch.env["INTRUSIVE_SHELL_ENV"]).read_text()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can lack a sandbox")

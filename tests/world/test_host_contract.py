@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -122,8 +123,10 @@ def test_a_session_is_guarded_confined_and_repaired(live, home, web, host, progr
     assert processes_of(home) == []
 
 
-def test_an_opinion_cannot_write_and_its_use_shows_as_it_runs(web, host, assign):
-    rig, opinion = rig_of(host), assign(role="opinion", effort="light")
+def test_a_challenger_writes_probes_in_the_sandbox_and_its_use_shows_as_it_runs(web, home, host, assign):
+    rig, scratch = rig_of(host), home.folder("scratch", "1", "challenger")
+    opinion = assign(role="opinion", effort="light", scratch=scratch)
+    opinion = replace(opinion, agent=opinion.agent.with_changes({"sandbox": True}))
     notes, written = Path(opinion.folder, "notes.txt"), Path(opinion.folder, "written")
     notes.write_text("the kettle is on")
     metered, in_time = threading.Event(), []
@@ -132,11 +135,11 @@ def test_an_opinion_cannot_write_and_its_use_shows_as_it_runs(web, host, assign)
         in_time.append(host_named(host).has_meter and metered.wait(30))
         return rig.write(str(written))
 
-    model = rig.model(web, [rig.read(str(notes)), write_once_metered, "touch written"])
+    model = rig.model(web, [rig.read(str(notes)), write_once_metered, 'touch "$INTRUSIVE_SCRATCH/probe"'])
     report = run_agent(opinion, on_use=lambda so_far: so_far.output_tokens and metered.set())
     assert (report.message, report.error, report.refusal) == ("All done.", "", None)
     last = [request for request in model.heard if '"tools"' in request][-1]
-    assert "the kettle is on" in last and not written.exists()
+    assert "the kettle is on" in last and written.exists() and Path(scratch, "probe").exists()
     assert re.search(rig.low_effort, last) and in_time == [host_named(host).has_meter]
 
 

@@ -9,18 +9,17 @@ import shlex
 import shutil
 
 from storage.files import write_atomically
+from storage.home import SCRATCH_VARIABLE
 from world.environments import moved_to
 from world.git import git
 from world.hosts.contract import Assignment
 from world.sandbox.caches import Caches
 
 
-def cache_folders(assignment: Assignment) -> list[str]:
-    """Those that the agent may write."""
-    if assignment.is_read_only:
-        return []
+def folders_outside(assignment: Assignment) -> list[str]:
+    """Those that the agent may write outside its workspace: the caches, and its scratch folder."""
     caches = Caches(assignment.home, assignment.project)
-    return [caches.work, caches.agent]
+    return [caches.work, caches.agent, *filter(None, [assignment.scratch])]
 
 
 def path_in_workspace(assignment: Assignment) -> dict[str, str]:
@@ -33,9 +32,9 @@ def path_in_workspace(assignment: Assignment) -> dict[str, str]:
 
 
 def shell_variables(assignment: Assignment, *, is_offline: bool = False) -> dict[str, str]:
-    variables = path_in_workspace(assignment)
-    if not assignment.is_read_only:
-        variables |= Caches(assignment.home, assignment.project).for_the_agent()
+    variables = path_in_workspace(assignment) | Caches(assignment.home, assignment.project).for_the_agent()
+    if assignment.scratch:
+        variables[SCRATCH_VARIABLE] = assignment.scratch
     # Otherwise uv fails once its copy of an index is ten minutes old, though it has every package.
     return variables | ({"UV_OFFLINE": "1"} if is_offline else {})
 

@@ -5,15 +5,14 @@ import math
 import shutil
 
 from safety.hosts.claude import HOST as GUARDED
-from world.hosts.agent_shell import cache_folders, shell_variables, write_exports
+from world.hosts.agent_shell import folders_outside, shell_variables, write_exports
 from world.hosts.claude_stream import Stream
 from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report, SandboxFault
 from world.hosts.guard_trial import require_working_shim
 from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
 from world.sandbox.backends import hosts_can_sandbox
 
-_READING_TOOLS = ["Read", "Glob", "Grep"]
-_WORK_TOOLS = ["Bash", "Edit", "Write", *_READING_TOOLS]
+_WORK_TOOLS = ["Bash", "Edit", "Write", "Read", "Glob", "Grep"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
 _LINUX_PACKAGES = {"bubblewrap": "bwrap", "socat": "socat"}
 
@@ -23,28 +22,26 @@ def launch(assignment: Assignment) -> Launch:
     require_working_shim(GUARDED.name, assignment.home)
     # With its own memory on, its prompt tells the model to write where the guard would block that.
     settings = GUARDED.standalone_settings(assignment.home) | {"autoMemoryEnabled": False}
-    is_confined = agent.sandbox and not assignment.is_read_only  # An opinion has no shell.
-    if is_confined:
+    if agent.sandbox:
         refuse_if(sandbox_fault())
         settings["sandbox"] = {
             "enabled": True,
             "failIfUnavailable": True,
             "allowUnsandboxedCommands": False,
-            "filesystem": {"allowWrite": cache_folders(assignment)},
+            "filesystem": {"allowWrite": folders_outside(assignment)},
             "network": {
                 "allowedDomains": ["*"] if assignment.needs_network else [],
                 "allowLocalBinding": True,
             },
         }
-    own_tools = _READING_TOOLS if assignment.is_read_only else _WORK_TOOLS
-    tools = ",".join(own_tools + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
+    tools = ",".join(_WORK_TOOLS + (_WEB_TOOLS if "browse_web" in assignment.granted else []))
     argv = [program, "--print", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
     argv += ["--settings", json.dumps(settings), "--strict-mcp-config"]
     argv += ["--permission-mode", "dontAsk", "--tools", tools, "--allowedTools", tools]
     argv += ["--max-budget-usd", f"{assignment.cap_usd:.4f}"] if math.isfinite(assignment.cap_usd) else []
     argv += ["--model", agent.model] if agent.model else []
     argv += ["--resume", assignment.conversation] if assignment.conversation else []
-    variables = shell_variables(assignment, is_offline=is_confined and not assignment.needs_network)
+    variables = shell_variables(assignment, is_offline=agent.sandbox and not assignment.needs_network)
     env = {
         "CLAUDE_ENV_FILE": write_exports(assignment, variables),
         # Either of these, if inherited, would make it skip every hook.
@@ -87,7 +84,6 @@ HOST = Host(
         sandbox="Its own; on Linux it needs bubblewrap and socat",
         reports="Dollars, tokens",
         resumes_with="`--resume`",
-        for_an_opinion="It has only Read, Glob and Grep",
         effort=("`CLAUDE_CODE_EFFORT_LEVEL`", "`low`", "`high`"),
     ),
 )

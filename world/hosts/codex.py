@@ -14,7 +14,7 @@ from storage.secrets.masking import masked_end
 from storage.settings.config_file import inline
 from world.environments import without_our_credentials
 from world.git import git
-from world.hosts.agent_shell import cache_folders, shell_variables
+from world.hosts.agent_shell import folders_outside, shell_variables
 from world.hosts.codex_rollout import Rollout
 from world.hosts.contract import (
     NO_GUARD,
@@ -43,8 +43,7 @@ def launch(assignment: Assignment) -> Launch:
     agent, program = assignment.agent, assignment.program()
     require_working_shim(GUARDED.name, assignment.home)
     entry = GUARDED.hook_entry(assignment.home, fails_closed=True)
-    for_work = "workspace-write" if agent.sandbox else "danger-full-access"
-    mode = "read-only" if assignment.is_read_only else for_work
+    mode = "workspace-write" if agent.sandbox else "danger-full-access"
     # Its login shell would reset the PATH, and lose the tools that the check has.
     variables = {"PATH": os.getenv("PATH", os.defpath)}
     variables |= shell_variables(assignment, is_offline=agent.sandbox and not assignment.needs_network)
@@ -53,7 +52,7 @@ def launch(assignment: Assignment) -> Launch:
         "hooks.PreToolUse": [{"hooks": [entry]}],
         "hooks.state": {_TRUST_KEY: {"trusted_hash": trust_hash(_TRUST_KEY, entry)}},
         "approval_policy": "never",
-        **(_tried_sandbox(assignment, mode) if mode != "danger-full-access" else {}),
+        **(_tried_sandbox(assignment, mode) if agent.sandbox else {}),
         **{f"shell_environment_policy.set.{name}": value for name, value in variables.items()},
         **({} if "browse_web" in assignment.granted else {"web_search": "disabled"}),
         **({"model_reasoning_effort": assignment.effort_level} if assignment.effort_level else {}),
@@ -62,7 +61,7 @@ def launch(assignment: Assignment) -> Launch:
     if not codex_will_run_guard(codex, assignment.folder):
         raise HostError(f"{NO_GUARD}: Codex does not list the hook as trusted.")
     argv = [*codex, "exec", "--json", "--skip-git-repo-check", "--sandbox", mode]
-    for folder in (*_git_folders(assignment), *cache_folders(assignment)):
+    for folder in (*_git_folders(assignment), *folders_outside(assignment)):
         argv += ["--add-dir", folder]
     argv += ["--model", agent.model] if agent.model else []
     argv += ["resume", assignment.conversation] if assignment.conversation else []
@@ -75,16 +74,14 @@ def _flags(settings: dict[str, object]) -> list[str]:
 
 def _tried_sandbox(assignment: Assignment, mode: str) -> dict[str, object]:
     """The network's settings, once a command has run under them. Codex would go on with every command failing."""
-    wants_loopback = mode == "workspace-write" and not assignment.needs_network
-    if wants_loopback and not _has_proxy_settings(assignment):
+    if not assignment.needs_network and not _has_proxy_settings(assignment):
         # If it did not start its proxy, these settings would open the network.
         is_proxied = 'test -n "$CODEX_NETWORK_PROXY_ACTIVE"'
         if not _failure_of(is_proxied, assignment, {"sandbox_mode": mode, **_LOOPBACK_ONLY}):
             return dict(_LOOPBACK_ONLY)
     settings: dict[str, object] = {_NETWORK: assignment.needs_network}
     if failure := _failure_of(":", assignment, {"sandbox_mode": mode, **settings}):
-        # An opinion is held to reading by its sandbox, whatever the setting says.
-        fix = MEND_BUBBLEWRAP if assignment.is_read_only else f"{MEND_BUBBLEWRAP}, or {WITHOUT_SANDBOX}"
+        fix = f"{MEND_BUBBLEWRAP}, or {WITHOUT_SANDBOX}"
         refuse_if(SandboxFault(f"Codex's sandbox cannot start ({failure})", fix))
     return settings
 
@@ -167,7 +164,6 @@ HOST = Host(
         tools="Its usual ones, with no approvals",
         sandbox="Its own, `workspace-write`; on Linux it uses bubblewrap",
         resumes_with="`exec resume`",
-        for_an_opinion="Its sandbox is `read-only`, whatever `agent.sandbox` says",
         effort=("`model_reasoning_effort`", "`low`", "`high`"),
     ),
 )

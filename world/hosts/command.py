@@ -8,6 +8,7 @@ import shutil
 from safety.hosts import COMMON_DIALECT
 from safety.installing.lasting_paths import shim_argv
 from safety.parse.json_fields import as_text, json_objects
+from storage.home import SCRATCH_VARIABLE
 from world.hosts.agent_shell import path_in_workspace, shell_variables, write_exports
 from world.hosts.contract import (
     Assignment,
@@ -45,6 +46,7 @@ def launch(assignment: Assignment) -> Launch:
         "INTRUSIVE_MAX_USD": f"{min(assignment.cap_usd, _NO_CAP_USD):g}",
         "INTRUSIVE_GUARD": shlex.join(shim_argv(COMMON_DIALECT, assignment.home)),
         # Not set for the program itself, which `uvx` or `npx` would then load from a cache that checks write.
+        SCRATCH_VARIABLE: assignment.scratch,
         "INTRUSIVE_SHELL_ENV": write_exports(assignment, shell_variables(assignment)),
         **path_in_workspace(assignment),
     }
@@ -84,7 +86,6 @@ HOST = Host(
         tools="Whatever it has",
         reports="What it chooses",
         resumes_with="Nothing: each run starts afresh",
-        for_an_opinion="It is told the role, and only the guard can hold it to that",
         effort=("`INTRUSIVE_EFFORT`, which may also be `standard`", "`light`", "`heavy`"),
     ),
 )

@@ -93,14 +93,12 @@ class Assignment:
     project: str | None = None
     # The top of the workspace, where `folder` lies below it.
     root: str = ""
+    # A folder for its probes.
+    scratch: str = ""
 
     @property
     def top_folder(self) -> str:
         return self.root or self.folder
-
-    @property
-    def is_read_only(self) -> bool:
-        return self.role == "opinion"
 
     @property
     def conversation(self) -> str:
@@ -120,11 +118,7 @@ class Assignment:
     @property
     def extra_folders(self) -> list[str]:
         """A sandboxed agent cannot commit, and need not, unless it is to push."""
-        return (
-            [self.git_folder]
-            if self.git_folder and "push_code" in self.granted and not self.is_read_only
-            else []
-        )
+        return [self.git_folder] if self.git_folder and "push_code" in self.granted else []
 
     def program(self) -> str:
         wanted = os.path.expanduser(self.agent.program)
@@ -180,7 +174,6 @@ class Facts:
     sandbox: str = "None"
     reports: str = "Tokens"
     resumes_with: str = ""
-    for_an_opinion: str = ""
     # What carries a thought's effort, and its values for `light` and `heavy`.
     effort: tuple[str, str, str] = ("Nothing", "", "")
 

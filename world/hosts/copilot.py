@@ -57,7 +57,7 @@ def launch(assignment: Assignment) -> Launch:
     write_settings(own / "settings.json", settings)
     conversation = assignment.conversation or str(uuid.uuid4())
     write_atomically(own / _CONVERSATION_FILE, conversation)
-    tools = _READING_TOOLS + ([] if assignment.is_read_only else _CHANGING_TOOLS)
+    tools = _READING_TOOLS + _CHANGING_TOOLS
     tools += ["web_fetch", "web_search"] if "browse_web" in assignment.granted else []
     argv = [program, "--output-format", "json", f"--session-id={conversation}", "--no-auto-update"]
     argv += ["--allow-all", f"--available-tools={','.join(tools)}", "--no-ask-user", "--no-remote-export"]
@@ -160,7 +160,6 @@ HOST = Host(
         tools="Shell and files; no MCP servers, subagents or plugins",
         sandbox="Ours, unless your Copilot settings have one",
         resumes_with="The same `--session-id`",
-        for_an_opinion="It has only `view`, `glob` and `grep`",
         effort=("`--reasoning-effort`", "`low`", "`high`"),
     ),
 )

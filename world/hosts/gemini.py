@@ -19,8 +19,6 @@ from world.hosts.host_process import our_sandbox_fault, state_folder
 _LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
 _LINKED_FILES = (*_LOGIN_FILES, ".env", "GEMINI.md")
 _WEB_TOOLS = ["web_fetch", "google_web_search"]
-# Leaving plan mode would switch a headless run to yolo.
-_CHANGING_TOOLS = ["run_shell_command", "write_file", "replace", "enter_plan_mode", "exit_plan_mode"]
 # Each family of models has its own measure, and refuses the other's.
 _THINKING: dict[str, dict[str, dict[str, object]]] = {
     "low": {"chat-base-3": {"thinkingLevel": "LOW"}, "chat-base-2.5": {"thinkingBudget": 1024}},
@@ -38,7 +36,6 @@ def launch(assignment: Assignment) -> Launch:
     excluded = [
         *settings.get("tools", {}).get("exclude", []),
         *([] if "browse_web" in assignment.granted else _WEB_TOOLS),
-        *(_CHANGING_TOOLS if assignment.is_read_only else []),
     ]
     overrides = [
         *settings.get("modelConfigs", {}).get("customOverrides", []),
@@ -63,7 +60,8 @@ def launch(assignment: Assignment) -> Launch:
         "stream-json",
         "--skip-trust",
         "--approval-mode",
-        "default" if assignment.is_read_only else "yolo",
+        "yolo",
+        *(["--include-directories", assignment.scratch] if assignment.scratch else []),
     ]
     argv += [
         "--allowed-mcp-server-names",
@@ -97,7 +95,6 @@ HOST = Host(
         tools="Its usual ones; no MCP servers or extensions",
         sandbox="Ours",
         resumes_with="`--resume`",
-        for_an_opinion="It has no shell, writing or plan tools, and nothing is approved",
         effort=("`thinkingLevel` for Gemini 3, `thinkingBudget` for 2.5", "`LOW`, 1,024", "`HIGH`, 24,576"),
     ),
 )

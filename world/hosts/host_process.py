@@ -10,7 +10,7 @@ from safety.disk.places import is_within
 from storage.home import UNDO_FOLDER
 from world.environments import without_active_environment, without_our_credentials
 from world.git import identity
-from world.hosts.agent_shell import cache_folders
+from world.hosts.agent_shell import folders_outside
 from world.hosts.contract import APPROVED_CALL, Assignment, HostError, Launch, SandboxFault
 from world.sandbox import backends
 from world.sandbox.access import Rules, user_folder
@@ -93,6 +93,4 @@ def _writable(assignment: Assignment) -> list[str]:
     kept = filter(None, (home.root, user_folder(), assignment.project, assignment.git_folder))
     if not any(is_within(os.path.realpath(folder), os.path.realpath("/tmp")) for folder in kept):
         folders.append("/tmp")
-    if assignment.is_read_only:
-        return folders
-    return [*folders, assignment.top_folder, *assignment.extra_folders, *cache_folders(assignment)]
+    return [*folders, assignment.top_folder, *assignment.extra_folders, *folders_outside(assignment)]

@@ -42,7 +42,7 @@ def launch(assignment: Assignment) -> Launch:
     GUARDED.write_files(home)
     theirs = Path(GUARDED.settings_path())
     state = state_folder(home.folder("hosts", "openclaw"), theirs.parent)
-    tools = ["read"] if assignment.is_read_only else ["group:fs", "exec", "process"]
+    tools = ["group:fs", "exec", "process"]
     tools += ["group:web"] if "browse_web" in assignment.granted else []
     tool_settings: dict[str, object] = {"allow": tools, "fs": {"workspaceOnly": True}}
     if moved := path_in_workspace(assignment):  # It puts its own PATH back once the shell has started.
@@ -161,7 +161,6 @@ HOST = Host(
         sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
         resumes_with="The same session key",
-        for_an_opinion="It has only `read`",
         effort=("The agent's `thinkingDefault`", "`low`", "`high`"),
     ),
 )

@@ -33,7 +33,7 @@ from world.hosts.host_process import our_sandbox_fault
 AGENT = "intrusive"
 _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # The last two are not tools, but questions that it would otherwise put to the user.
-_TO_READ = ["read", "glob", "grep", "external_directory", "doom_loop"]
+_PERMISSIONS = ["bash", "edit", "todowrite", "read", "glob", "grep", "external_directory", "doom_loop"]
 _NO_RESULT = "OpenCode printed no result"
 
 
@@ -41,7 +41,7 @@ def launch(assignment: Assignment) -> Launch:
     agent, home, program = assignment.agent, assignment.home, assignment.program()
     require_working_shim(GUARDED.name, home)
     GUARDED.write_files(home)
-    permissions = _TO_READ + ([] if assignment.is_read_only else ["bash", "edit", "todowrite"])
+    permissions = [*_PERMISSIONS]
     permissions += ["webfetch", "websearch"] if "browse_web" in assignment.granted else []
     theirs = _inherited_settings()
     plugin = [f"{GUARDED.plugin_folder(home)}/unattended.mjs", {"agent": AGENT, "permissions": permissions}]
@@ -196,7 +196,6 @@ HOST = Host(
         sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
         resumes_with="`--session`",
-        for_an_opinion="It has only `read`, `glob` and `grep`",
         effort=("`--variant`", "`low`", "`high`"),
     ),
 )

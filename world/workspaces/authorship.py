@@ -7,15 +7,27 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from storage.files import write_atomically
 from world.workspaces.loose_files import LooseFiles, Versions, bytes_in, is_history, remove, version_of
 
 MAX_KEPT_BUILD_BYTES = 20_000_000
+
+
+class Saved(NamedTuple):
+    """What stayed out of the work when it was saved."""
+
+    remarks: Sequence[str] = ()
+    left_over: Sequence[str] = ()
+    # Scratch files, and links that lead out of the folder.
+    strays: Sequence[str] = ()
+    # Ignored build output: the folders that are moved aside, and the files that stay.
+    moved_builds: Sequence[str] = ()
+    built_files: Sequence[str] = ()
 
 
 class Authorship:

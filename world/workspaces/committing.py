@@ -8,6 +8,7 @@ from world.git import GitError, git, git_paths, head_of, is_ancestor, path_list,
 from world.workspaces import submodules
 from world.workspaces.authorship import Authorship
 from world.workspaces.loose_files import POINTER_MODE
+from world.workspaces.strays import strays_among
 
 # Each one that git refuses is found by halving, so a flood of them is not taken apart.
 MAX_REFUSALS = 20
@@ -21,8 +22,10 @@ class Committer:
         self._authorship, self._identity = authorship, identity
         self._ref, self._start = f"refs/heads/{branch}", authorship.notes["start"]
         self.refusals: list[str] = []
+        # They stay in the folder, and out of the commit.
+        self.strays: set[str] = set()
 
-    def commit(self, message: str, amends: str) -> list[str]:
+    def commit(self, message: str, amends: str, base: str) -> list[str]:
         """If the branch is still at `amends`, the changes join that commit. Returns remarks for the reviewer."""
         own = Path(git(self._folder, "rev-parse", "--absolute-git-dir"))
         for lock in ("index.lock", "HEAD.lock"):  # From a git that was killed.
@@ -30,6 +33,9 @@ class Committer:
         # On an orphan branch, HEAD names no commit.
         left_at = git(self._folder, "rev-parse", "--quiet", "--verify", "HEAD", or_exit=1) or self._start
         remarks = self._return_to_branch(message)
+        self.strays = strays_among(
+            self._folder, self._touched(), self._start, has_earlier_work=self._start != base
+        )
         if self._is_unfit_history():
             git(self._folder, "update-ref", "HEAD", self._start)
         self._stage()
@@ -51,6 +57,23 @@ class Committer:
                 stdin=message,
             )
         return remarks
+
+    def _touched(self) -> list[str]:
+        loose = self._authorship.survey()
+        touched = [path for path in self._authorship.by_agent(loose) if path not in loose.uncommittable]
+        # What it has merged from another branch is not its own.
+        own_commits = [
+            "--first-parent",
+            "--no-merges",
+            f"{self._start}..HEAD",
+            "--not",
+            f"--exclude={self._branch}",
+        ]
+        logged = git_paths(
+            self._folder, "log", "--format=", "--name-only", *own_commits, "--branches", "--remotes"
+        )
+        touched += [path.lstrip("\n") for path in logged]
+        return touched + git_paths(self._folder, "diff-index", "--cached", "--name-only", "HEAD", "--")
 
     def _other_work_in(self, left_at: str) -> list[str]:
         """When the agent's commits are folded into ours, the work that it merged must still show as a parent."""
@@ -91,11 +114,17 @@ class Committer:
         added = git_paths(
             self._folder, "log", "--format=", "--name-only", "--no-renames", "--diff-filter=A", span
         )
+        committed = (
+            git_paths(self._folder, "diff-tree", "-r", "--name-only", self._start, "HEAD")
+            if self.strays
+            else []
+        )
         messages = git(self._folder, "log", "--format=%B", span)
         changes = git(self._folder, "log", "--format=", "--raw", "--ignore-submodules=none", span)
         return (
             not is_ancestor(self._folder, self._start, "HEAD")
             or any(self._authorship.is_foreign(path.lstrip("\n")) for path in added)
+            or not self.strays.isdisjoint(committed)
             or f" {POINTER_MODE} " in changes
             or without_escapes(messages) != messages
         )
@@ -107,8 +136,13 @@ class Committer:
         )
         if foreign := path_list(filter(self._authorship.is_foreign, added)):
             git(self._folder, "update-index", "--force-remove", "-z", "--stdin", stdin=foreign)
+        if self.strays:
+            listing = ["--pathspec-from-file=-", "--pathspec-file-nul"]
+            names = path_list(f":(literal){path}" for path in self.strays)
+            git(self._folder, "reset", "--quiet", "HEAD", *listing, stdin=names)
         loose = self._authorship.survey()
-        paths = [path for path in self._authorship.by_agent(loose) if path not in loose.uncommittable]
+        kept_out = loose.uncommittable | self.strays
+        paths = [path for path in self._authorship.by_agent(loose) if path not in kept_out]
         gone = [path for path in paths if not loose.versions[path] or _is_behind_a_link(self._folder, path)]
         if gone:
             git(self._folder, "update-index", "--force-remove", "-z", "--stdin", stdin=path_list(gone))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from safety.disk.places import BUILD_FOLDERS, is_cache
+from safety.disk.places import BUILD_FOLDERS, BUILD_FOLDERS_IF_IGNORED, is_cache
 from world.git import GitError, git, git_paths, path_list
 
 POINTER_MODE = "160000"
@@ -49,6 +49,11 @@ def is_plain_file(path: Path) -> bool:
 
 def is_history(path: str) -> bool:
     return os.path.basename(path) == ".git"
+
+
+def is_build_output(ignored_path: str) -> bool:
+    folders = ignored_path.split("/")[:-1]
+    return any(name in BUILD_FOLDERS_IF_IGNORED or name.endswith(".egg-info") for name in folders)
 
 
 def in_plain_folder(folder: str) -> LooseFiles:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from world.workspaces import loose_files
-from world.workspaces.authorship import Authorship
+from world.workspaces.authorship import Authorship, Saved
 from world.workspaces.changes import MAX_FILE_BYTES, MAX_TOTAL_BYTES, FileChange, change_from
 
 
@@ -30,17 +30,17 @@ class Scratch:
         authorship.begin()
         authorship.note(is_begun=True)
 
-    def save(self, message: str, amends: str = "") -> tuple[list[str], list[str]]:
+    def save(self, message: str, amends: str = "") -> Saved:
         """The work is whatever the agent wrote since `begin`, with what was work before."""
         authorship = self.authorship()
         if not (authorship.notes.get("is_begun") and os.path.isdir(self.folder)):
-            return [], []
+            return Saved()
         loose, earlier = authorship.survey(), authorship.notes.get("kept", {})
         written = {path for path in authorship.by_agent(loose) if earlier.get(path) != loose.versions[path]}
         work = (written | {*self.files()}) & loose.versions.keys() - loose.uncommittable
         authorship.end(loose)
         authorship.note(work=sorted(work), is_begun=False)
-        return authorship.remarks, []
+        return Saved(authorship.remarks)
 
     def files(self) -> list[str]:
         return sorted(self.authorship().notes.get("work", ()))

@@ -9,7 +9,7 @@ from pathlib import Path
 from world.git import GitError, git, head_of, place_in, shared_git_folder, succeeds
 from world.sandbox.private_git import put_link_back
 from world.workspaces import loose_files, submodules
-from world.workspaces.authorship import Authorship
+from world.workspaces.authorship import Authorship, Saved
 from world.workspaces.changes import FileChange, changes_between
 from world.workspaces.committing import Committer
 
@@ -79,27 +79,29 @@ class Worktree:
         authorship.begin()
         authorship.note(start=self.tip())
 
-    def save(self, message: str, amends: str = "") -> tuple[list[str], list[str]]:
-        """Commits what the agent did since `begin`. Returns remarks on that, and the files that are left over."""
+    def save(self, message: str, amends: str = "") -> Saved:
+        """Commits what the agent did since `begin`."""
         if not os.path.isdir(self.folder):
-            return [], []
+            return Saved()
         authorship = self.authorship()
         if not authorship.notes.get("start"):
-            return [], []
+            return Saved()
         committer = Committer(self.folder, self._users_checkout, self.branch, authorship, self.identity)
         try:
-            authorship.remark(*committer.commit(message, amends))
+            authorship.remark(*committer.commit(message, amends, self.base))
         finally:
             self._keep_visited()
         loose = authorship.survey()
         authorship.end(loose)
         authorship.note(start=None)
-        builds = ", ".join(f"{path}/" for path in authorship.unclaimed_builds(loose))
-        moved = [
-            f"Git ignores {builds}, so that is not in the diff. It is moved to {authorship.builds_folder}."
-        ]
-        return [*authorship.remarks, *committer.refusals[:1], *moved * bool(builds)], authorship.unsaved(
-            loose
+        unsaved = set(authorship.unsaved(loose))
+        built = {path for path in unsaved & loose.uncommittable if loose_files.is_build_output(path)}
+        return Saved(
+            [*authorship.remarks, *committer.refusals[:1]],
+            sorted(unsaved - built - committer.strays),
+            sorted(committer.strays),
+            authorship.unclaimed_builds(loose),
+            sorted(built),
         )
 
     def move_to(self, commit: str) -> None:

@@ -1,11 +1,12 @@
-"""The steps that an agent takes: building, repairing, and giving a second opinion."""
+"""The steps that an agent takes: the author's, and the challenger's."""
 
 from dataclasses import replace
 
+from mind.evidence.checking import can_run
 from mind.evidence.examining import Examination
 from mind.limits import holds, trust
 from mind.memory.context import for_session, related_memories
-from mind.session import opinion
+from mind.session import challenger
 from mind.session.agent_runs import AgentRun, Instructions
 from mind.session.choosing import earlier_and_request
 from mind.session.context import SessionContext
@@ -15,6 +16,7 @@ from mind.session.incongruity import doubt_about
 from mind.session.nudge import nudge
 from mind.session.project_notes import about_other_work, about_the_target
 from mind.session.prompt import (
+    about_probes,
     about_the_base,
     about_the_earlier_session,
     about_the_reply,
@@ -22,7 +24,10 @@ from mind.session.prompt import (
     repair_request,
     thought_of,
 )
-from mind.session.results import Built, Gathered, Reviewed
+from mind.session.results import Built, FindingsSent, Gathered, Reviewed
+from mind.session.steps.probes import MAX_COMMANDS, surplus
+from mind.wording import shortened
+from mind.work.reply import CHALLENGERS_LABELS, read_reply
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.guard.mandates import Gate
@@ -30,8 +35,9 @@ from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
 from storage.tables.steps import Step
 from world.hosts.contract import APPROVED_CALL
-from world.workspaces.worktree import Worktree
+from world.sandbox.confinement import NO_SANDBOX
 
+MAX_REMARK_CHARACTERS = 1500
 WITHHELD: dict[str, Gate] = dict.fromkeys(trust.THRESHOLDS, "off")
 
 
@@ -51,6 +57,7 @@ def build(context: SessionContext, step: Step) -> Built:
     notes = [
         target,
         about_the_base(context.results.last(Checked), context.workspace.folder),
+        about_probes(life, session, context.scratch("author")),
         about_other_work(life, session),
         *remembered,
     ]
@@ -69,13 +76,17 @@ def build(context: SessionContext, step: Step) -> Built:
 
 
 def repair(context: SessionContext, step: Step) -> Built:
+    return _go_on(context, step, repair_request(context.results.require(Examination), context.results.work))
+
+
+def reconsider(context: SessionContext, step: Step) -> Built:
+    return _go_on(context, step, context.results.require(FindingsSent).request)
+
+
+def _go_on(context: SessionContext, step: Step, request: str) -> Built:
     """Goes on with the agent's conversation. A host that keeps none is told the task again."""
     session, results = context.session, context.results
     step.role, usual = "repair", results.require(Built).instructions
-    if results.work.check == "failed":
-        request = repair_request(results.require(Examination), results.work)
-    else:
-        request = opinion.revision_request(results.opinions[-1].reasons)
     reports = tuple(built.run.report for built in results.every(Built))
     if reports[-1].conversation:
         run = run_under_guard(context, step, replace(usual, prompt=request, resumes=reports))
@@ -86,23 +97,35 @@ def repair(context: SessionContext, step: Step) -> Built:
 
 
 def second_opinion(context: SessionContext, step: Step) -> Reviewed:
-    """A reviewer that fails does not fail the session."""
+    """A challenger that fails does not fail the session."""
     step.role, run = "opinion", None
     try:
-        run = _run_reviewer(context, step)
-    except IntrusiveError as error:
-        problem = str(error)
-    else:
-        if step.output and not run.fault:
-            return Reviewed(run, opinion.read(step.output, context.results.work.tip))
-        problem = run.fault.reason if run.fault else "the reviewer said nothing."
-    is_paused = bool(read_pause(context.life.home).reason)
-    step.result, step.output = "interrupted" if is_paused else "failed", mask_secrets(problem)
-    return Reviewed(run, problem=step.output, is_paused=is_paused)
+        run = _run_challenger(context, step)
+        if run.fault or not step.output:
+            raise IntrusiveError(run.fault.reason if run.fault else "it said nothing.")
+        reply = read_reply(step.output, CHALLENGERS_LABELS)
+        faults = reply.commands("fault")
+        probes = challenger.pack_probes(context.scratch("challenger")) if faults else b""
+    except (IntrusiveError, OSError) as error:
+        step.result = "interrupted" if read_pause(context.life.home).reason else "failed"
+        step.output = mask_secrets(str(error))
+        return Reviewed(run, findings=[f"The work was not challenged: {step.output}"])
+    whose = (
+        "The challenger said"
+        if faults
+        else "The challenger gave no command that shows a fault, and only said"
+    )
+    said = f"{whose}: {shortened(reply.prose, MAX_REMARK_CHARACTERS)}" if reply.prose else ""
+    findings = [said or ("" if faults else "The challenger found no fault."), surplus("fault", faults)]
+    return Reviewed(run, faults[:MAX_COMMANDS], reply.prose, findings, probes)
 
 
-def _run_reviewer(context: SessionContext, step: Step) -> AgentRun:
-    life, session, work = context.life, context.session, context.results.work
+def _run_challenger(context: SessionContext, step: Step) -> AgentRun:
+    life, session, work, checker = context.life, context.session, context.results.work, context.checker
+    if not work.project:
+        raise IntrusiveError("work with no project has no commits to run a command on.")
+    if not can_run(context.project):
+        raise IntrusiveError(NO_SANDBOX)
     if not context.can_run_agent:
         raise IntrusiveError("the session's cap or time was used up.")
     with life.database.lease() as db:
@@ -110,12 +133,11 @@ def _run_reviewer(context: SessionContext, step: Step) -> AgentRun:
     if hold:
         raise IntrusiveError(f"{hold.reason}.")
     task, changes = thought_of(life, session).prompt, context.results.require(Gathered).changes
-    instructions = Instructions(
-        opinion.request(task, session.summary, work, changes), WITHHELD, granted=set()
-    )
-    if isinstance(context.workspace, Worktree):
-        # On the bench, where a host that does not honour the role still cannot change the work.
-        instructions = replace(
-            instructions, folder=context.checker.visit(work.tip), root=context.checker.bench.folder
+    prompt = challenger.request(task, session.summary, work, changes, context.scratch("challenger"))
+    try:
+        folder = checker.visit(work.tip)
+        return run_under_guard(
+            context, step, Instructions(prompt, WITHHELD, set(), folder=folder, root=checker.bench.folder)
         )
-    return run_under_guard(context, step, instructions)
+    finally:
+        checker.prepared.forget()

@@ -1,4 +1,4 @@
-"""The baseline, repairs, the proof and the second opinion."""
+"""The baseline, repairs and the proof."""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,7 @@ from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from storage.pause import read_pause
 from storage.tables.incidents import open_incidents
-from tests.support.projects import commit_files, git, linted, make_repository
+from tests.support.projects import commit_files, linted, make_repository
 
 FIX = "sed -i 's|a // 2|a / 2|' calc.py"
 BREAK = "sed -i 's|a + b|a - b|' calc.py"
@@ -188,62 +188,6 @@ def test_a_set_up_that_failed_is_tried_again_the_next_day_or_once_it_is_changed(
     clock.advance(days=1)
     assert hold_session(life).cause == "project"
     assert hold_session(working("touch new", work__setup="true")).status == "done"
-
-
-def test_there_is_no_second_opinion_unless_it_is_asked_for(calculator):
-    life = calculator(FIX)
-    hold_session(life)
-    assert [step.role for step in show_view(life, 1).steps if step.role] == ["build"]
-
-
-def test_a_second_opinion_sees_the_task_diff_and_evidence_and_can_change_nothing(calculator, project):
-    opinion = "echo on $INTRUSIVE_MODEL; echo junk > calc.py; touch extra; echo Verdict: approve"
-    life = calculator(
-        by_role(build=FIX, opinion=opinion), work__second_opinion=True, work__opinion_model="wise"
-    )
-    session, item = hold_session(life), show_view(life, 1)
-    assert all(
-        part in item.steps[-1].prompt for part in ("Do the chore.", "+    return a / 2", '"check": "passed"')
-    )
-    assert (item.status, item.warnings, item.changes) == ("pending", [], "1 file, +1 -1")
-    assert "A second opinion found nothing wrong. on wise" in item.findings
-    assert git(session.folder, "status", "--porcelain") == ""
-
-
-@pytest.mark.parametrize("reply", ["It returns a float.", "It returns a float.\n**Verdict:** doubt"])
-def test_anything_but_an_approval_reaches_the_review_as_a_doubt(calculator, reply):
-    life = calculator(by_role(build=FIX, opinion=f"echo '{reply}'"), work__second_opinion=True)
-    assert hold_session(life).status == "done" and warnings_of(life, "second-opinion") == [
-        "It returns a float."
-    ]
-
-
-def test_a_second_opinion_sends_the_work_back_once(calculator):
-    agent = by_role(
-        build=FIX,
-        repair=f"grep -q 'Add a test' && {add_test(3, 1.5)}",
-        opinion="echo Add a test.; echo Verdict: revise",
-    )
-    life = calculator(agent, work__second_opinion=True)
-    hold_session(life)
-    item = show_view(life, 1)
-    assert [step.role for step in item.steps if step.role] == ["build", "opinion", "repair", "opinion"]
-    assert (item.status, item.proof, warnings_of(life, "second-opinion")) == (
-        "pending",
-        "shown",
-        ["Add a test."],
-    )
-
-
-@pytest.mark.parametrize("settings", [{}, {"work__opinion_host": "manual"}])
-def test_a_reviewer_that_fails_leaves_the_work_done_and_is_no_approval(calculator, settings):
-    life = calculator(
-        by_role(build=FIX, opinion="echo Verdict: approve; exit 1"), work__second_opinion=True, **settings
-    )
-    assert hold_session(life).status == "done"
-    assert next(text for text in show_view(life, 1).findings if "opinion" in text).startswith(
-        "No second opinion"
-    )
 
 
 @pytest.mark.parametrize(

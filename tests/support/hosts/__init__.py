@@ -12,6 +12,7 @@ from storage.guard import mandates
 from storage.home import Home
 from storage.settings.config import AgentSettings
 from world.hosts import host_named
+from world.hosts.agent_shell import folders_outside
 from world.hosts.contract import Assignment
 from world.hosts.host_process import startable
 from world.processes import run_to_end
@@ -38,9 +39,12 @@ def prepare_host(host, url, monkeypatch):
 
 
 def run_agent(assignment, on_use=lambda so_far: None):
-    """One run, and its report. The guard lets it write in its folder, so the host alone can refuse that."""
+    """One run, and its report."""
     driver, home, session = host_named(assignment.agent.host).driver, assignment.home, assignment.session
-    mandates.issue(home, mandates.Mandate(session, assignment.folder, None, [], {}, time.time() + 600))
+    outside = folders_outside(assignment), assignment.scratch
+    mandates.issue(
+        home, mandates.Mandate(session, assignment.folder, None, [], {}, time.time() + 600, *outside)
+    )
     launch = driver.launch(assignment)
     meter = driver.start_meter and driver.start_meter(assignment)
 
