@@ -1,14 +1,12 @@
 """Results of the check that are already known, so that it runs once for each commit."""
 
 import time
-from contextlib import suppress
-from pathlib import Path
 
 from storage import check_results
 from storage.check_results import Checked
 from storage.home import Home
 from storage.settings.config import Project
-from world.workspaces.included import list_file
+from world.workspaces.included import included_patterns
 
 # A failure may be the machine's, such as a database that was down, so it is not believed for long.
 FAILURE_STANDS_SECONDS = 12 * 3600
@@ -18,9 +16,7 @@ LATEST = "latest"
 
 def configuration(project: Project) -> tuple[object, ...]:
     """All but the commit that a result depends on."""
-    included = b""
-    with suppress(OSError):
-        included = Path(list_file(project.path or "/")).read_bytes()
+    included = included_patterns(project)
     commands = project.setup, project.check, project.timeout_seconds
     return project.path, *commands, project.sandbox, (*project.network,), (*project.reports,), included
 

@@ -57,6 +57,9 @@ class SetUp:
                 self.seconds = ran.finished.seconds
                 return unless_paused(ran)
 
+    def include(self, checkout: str) -> None:
+        copy_included(self._project, checkout)
+
     def error(self, ran: Ran, kind: type[SetUpError] = SetUpError) -> SetUpError:
         finished = ran.finished
         ending = f"exit {finished.exit_code}" if finished.ending == "exited" else finished.ending
@@ -65,8 +68,7 @@ class SetUp:
 
     def from_accepted(self, checkout: str) -> str:
         """For a checkout that holds an accepted commit and nothing else. Returns the output."""
-        if self._sandbox.users_checkout:
-            copy_included(self._sandbox.users_checkout, checkout)
+        self.include(checkout)
         if not self._project.setup:
             return ""
         if not (ran := self.run(checkout, is_accepted=bool(self._project.path))).succeeded:
@@ -88,7 +90,7 @@ class SetUp:
             finally:
                 git(checkout, "checkout", "--quiet", "--force", branch, "--")
         else:
-            copy_included(str(self._sandbox.users_checkout), checkout)
+            self.include(checkout)
         if not self._project.setup:
             return output
         # If the work has broken it, the agent is the one to mend that, and the check will say so.
@@ -171,7 +173,7 @@ class PreparedBench:
                 raise BrokenSetUpError(str(error)) from None
 
     def _without_access(self) -> None:
-        copy_included(git(self._bench.project, "rev-parse", "--show-toplevel"), self._bench.folder)
+        self._set_up.include(self._bench.folder)
         if not (ran := self._set_up.run(self._bench.folder, is_accepted=False)).succeeded:
             raise self._set_up.error(ran)
 

@@ -22,6 +22,7 @@ from storage.settings.config import Config, Project
 from storage.settings.validation import validate
 from world.git import GitError, git, head_of, identity
 from world.workspaces.changes import changes_between
+from world.workspaces.included import LIST
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 
@@ -56,8 +57,13 @@ def verify(
     path = str(project.path)
     base_name, base = _merge_base(path, base_name or project.base)
     tip = _as_commit(path)
+    if git(path, "diff-tree", "--name-only", base, "HEAD", "--", f":(top){LIST}"):
+        # The branch must not choose which of the user's files its code gets.
+        project = project.model_copy(
+            update={"included": git(path, "cat-file", "blob", f"{base}:{LIST}", or_exit=128)}
+        )
     is_proposed = check is None and not project.check
-    project, not_run = _with_commands(project, tip, check, setup, progress)
+    project, not_run = _with_commands(project, base, tip, check, setup, progress)
 
     def examined(project: Project) -> Verified:
         # By its process, since several may run at once.
@@ -73,7 +79,7 @@ def verify(
 
     verified = examined(project)
     if verified.evidence.check == "inconclusive" and setup is None and not project.setup:
-        if proposed := proposals.propose(path, tip).setup:
+        if proposed := _proposed(path, base, tip).setup:
             progress(f"Trying again with the set-up that its files suggest: {proposed}")
             return examined(project.model_copy(update={"setup": proposed}))
     return verified
@@ -134,15 +140,25 @@ def _as_commit(path: str) -> str:
     return git(top, "commit-tree", "-p", head, "-m", "Uncommitted edits", tree, env=author)
 
 
+def _proposed(path: str, base: str, tip: str) -> proposals.Commands:
+    """By the base's files where they suggest a check, since the set-up runs there with the user's logins."""
+    return proposed if (proposed := proposals.propose(path, base)).check else proposals.propose(path, tip)
+
+
 def _with_commands(
-    project: Project, tip: str, check: str | None, setup: str | None, progress: Callable[[str], None]
+    project: Project,
+    base: str,
+    tip: str,
+    check: str | None,
+    setup: str | None,
+    progress: Callable[[str], None],
 ) -> tuple[Project, list[str]]:
     """Also what the project's CI runs beyond them."""
     path = str(project.path)
     if check is not None:
         project = project.with_checks(check, {})
     elif not project.check:
-        proposed = proposals.propose(path, tip)
+        proposed = _proposed(path, base, tip)
         project = project.with_checks(proposed.check, proposed.checks)
         project = project.model_copy(update={"setup": project.setup or proposed.setup})
         progress("No check is set, so it goes by the project's files.")

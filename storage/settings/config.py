@@ -263,6 +263,8 @@ class Project(ProjectSettings):
     agent: AgentSettings
     # With no work.check, the tests among work.checks take its place, and keep their name.
     check_name: str = "check"
+    # In place of the checkout's .worktreeinclude.
+    included: str | None = None
 
     def with_checks(self, check: str, checks: dict[str, str]) -> "Project":
         others, name = {name: line for name, line in checks.items() if line.strip()}, "check"

@@ -201,3 +201,10 @@ def test_with_no_check_set_it_goes_by_the_files_and_drops_a_guess_that_cannot_ru
         "passed",
         1,
     ) and "lint is left out" in evidence.findings[0]
+
+
+def test_a_branch_cannot_help_itself_to_ignored_files(shop, evidence_for):
+    commit_files(shop, {".gitignore": ".env\n"})
+    git(shop, "switch", "--quiet", "--create", "theirs")
+    commit_files(shop, {".worktreeinclude": ".env\n"})
+    assert evidence_for({".env": "private"}, check=f"test ! -e .env && {CHECK}").check == "passed"

@@ -2,26 +2,35 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from safety.disk.places import is_cache
-from world.git import git_paths
+from storage.settings.config import Project
+from storage.text import decoded
+from world.git import git, git_paths
 
 LIST = ".worktreeinclude"
 
 
-def list_file(project: str) -> str:
-    """At the top of the user's own checkout, so that no work can add to it."""
-    top = next(
-        (folder for folder in (Path(project), *Path(project).parents) if (folder / ".git").exists()), project
+def included_patterns(project: Project) -> str:
+    """From the top of the user's own checkout, so that no work can add to them."""
+    if project.included is not None or not project.path:
+        return project.included or ""
+    tops = (
+        folder for folder in (Path(project.path), *Path(project.path).parents) if (folder / ".git").exists()
     )
-    return os.path.join(top, LIST)
+    with suppress(OSError):
+        return decoded(Path(next(tops, project.path), LIST).read_bytes())
+    return ""
 
 
-def copy_included(users_checkout: str, checkout: str) -> None:
+def copy_included(project: Project, checkout: str) -> None:
     """Those that .worktreeinclude names, in the syntax of .gitignore."""
-    if os.path.isfile(names := list_file(users_checkout)):
-        for path in git_paths(users_checkout, "ls-files", "--others", "--ignored", f"--exclude-from={names}"):
+    lines = (line for line in included_patterns(project).splitlines() if line.strip() and line[0] != "#")
+    if patterns := [f"--exclude={line.rstrip()}" for line in lines]:
+        users_checkout = git(str(project.path), "rev-parse", "--show-toplevel")
+        for path in git_paths(users_checkout, "ls-files", "--others", "--ignored", *patterns):
             if os.path.isfile(source := os.path.join(users_checkout, path)) and _is_free(checkout, path):
                 Path(checkout, path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(source, os.path.join(checkout, path))

@@ -1,7 +1,5 @@
 """The steps that make the session's place, and collect what was done there."""
 
-import os
-
 from mind.session.context import SessionContext
 from mind.session.gathering import gather_work
 from mind.session.results import Gathered, Prepared
@@ -9,7 +7,7 @@ from mind.work import agenda, workspaces
 from mind.work.lineage import trunk_of
 from storage.tables.steps import Step
 from world.git import GitError
-from world.workspaces.included import list_file
+from world.workspaces.included import included_patterns
 
 
 def prepare(context: SessionContext, step: Step) -> Prepared:
@@ -24,9 +22,7 @@ def prepare(context: SessionContext, step: Step) -> Prepared:
     workspaces.assign(context.life, session)
     workspace = context.workspace
     workspace.open()
-    has_set_up = bool(
-        context.project.setup or (session.project and os.path.isfile(list_file(session.project)))
-    )
+    has_set_up = bool(context.project.setup or included_patterns(context.project))
     needs_set_up = has_set_up and not workspace.authorship().notes.get("is_set_up")
     changes = workspace.changes(workspace.tip()) if session.continues else []
     place = f"In {session.folder}" + (f", on the branch {session.branch}" if session.branch else "")
