@@ -88,6 +88,7 @@ def test_no_page_says_that_all_is_well_with_no_hook_or_broken_settings(page, hom
             tab.go("/amygdala").sees("no hook is installed")
             expect(page.locator(".chip").get_by_text("refused")).to_be_visible()
             expect(page.locator(".chip").get_by_text("enforced", exact=True)).to_have_count(0)
+            expect(page.locator(".chip").get_by_text("off", exact=True)).to_be_visible()
         Path(home.config).write_text("[agent]\nhots = 'claude'\n")
         for address in ("/health", "/today"):
             tab.go(address).sees("hots")
