@@ -6,7 +6,10 @@ A plugin is timed inside Node.js, from the host's call to its answer. cc-safety-
 is how its hook runs. The guard is enforcing, with undo on, in a project of 1,000 files. No command is run.
 """
 
+import json
 import os
+import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from benchmarks.undo_speed import COMMANDS, PEER, caller, make_project, one_at_a_time
+from benchmarks.undo_speed import COMMANDS, PEER, make_project
 from safety import autostart
 from safety.hosts import guarded_host
 from safety.installing.install import choose_mode
@@ -25,20 +28,24 @@ from tests.support.commands import wait_until
 from tests.support.homes import configure
 from tests.support.plugins import PLUGIN_HOSTS, loaded_plugin
 
-TARGET, FILES = 0.05, 1000
+TARGET, FILES, ROUNDS = 0.05, 1000, 30
 BLOCKED = "rm -rf ~"
 
 
-def timer(call: Callable[[str], dict[str, Any]], command: str) -> Callable[[], float]:
-    def milliseconds() -> float:
-        time.sleep(0.03)  # What the last call does after answering must not slow this one.
-        answer = call(command)
-        assert ("[delete.vital]" in answer["refusal"]) if command == BLOCKED else not answer["refusal"], (
-            answer
-        )
-        return float(answer["milliseconds"])
+def time_plugin(call: Callable[[str], dict[str, Any]], project: Path, command: str) -> float:
+    time.sleep(0.03)  # What the last call does after answering must not slow this one.
+    # A call that saves then has something new to copy.
+    (project / "notes/0.md").write_text(f"edit {time.time()}\n" * 500)
+    answer = call(command)
+    assert ("[delete.vital]" in answer["refusal"]) if command == BLOCKED else not answer["refusal"], answer
+    return float(answer["milliseconds"])
 
-    return milliseconds
+
+def time_peer(peer: str, project: Path, command: str, env: dict[str, str]) -> float:
+    call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+    payload, started = json.dumps(call | {"cwd": str(project)}).encode(), time.perf_counter()
+    subprocess.run([peer, "hook", "--coding-cli"], input=payload, env=env, capture_output=True, check=True)
+    return 1000 * (time.perf_counter() - started)
 
 
 def measure(peer: str, scratch: Path) -> None:
@@ -56,11 +63,12 @@ def measure(peer: str, scratch: Path) -> None:
         wait_until(lambda: is_listening(home))
         print(f"Medians. The target is {TARGET}× {PEER}.")
         for label, command in ({"is blocked": BLOCKED} | COMMANDS).items():
-            # The peer's caller edits a file in each round, so a call that saves has something new to copy.
-            callers = {PEER: caller([peer, "hook", "--coding-cli"], project, command, env)}
             for host, call in plugins.items():
-                times = one_at_a_time(callers | {host: timer(call, command)})
-                ours, theirs = times[host], times[PEER]
+                rounds = [
+                    (time_plugin(call, project, command), time_peer(peer, project, command, env))
+                    for _ in range(ROUNDS)
+                ]
+                ours, theirs = map(statistics.median, zip(*rounds, strict=True))
                 print(
                     f"  {label:20} {host} {ours:.1f} ms, {PEER} {theirs:.0f} ms: {ours / theirs:.3f}×",
                     flush=True,
