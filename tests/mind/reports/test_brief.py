@@ -179,7 +179,7 @@ def test_an_item_needs_text_or_a_finding_and_an_agent_can_only_propose_one(live)
     manual.log_result(life := live(), "learn", "day", "long " * 1900)
     assert "Session 9 said nothing" in intrusive("agenda", "add", "--from", 9, check=False).stderr
     assert intrusive("agenda", "add", check=False).returncode == 2 and agenda_view(life) == []
-    assert "the first 4,000 of 9,499 characters" in agenda.from_finding(life, 1)[0]
+    assert agenda.from_finding(life, 1)[0].endswith('long…"')
     assert intrusive_json("agenda", "add", "--from", 1, "--by-agent")["status"] == "proposed"
 
 
