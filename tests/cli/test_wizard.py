@@ -153,7 +153,7 @@ def test_every_answer_reaches_its_setting(home, project):
         "real bill can be higher",
         "unguarded",
         "`make test` runs code that the agent wrote",
-        "one or two more agent runs for each change",
+        "one more agent run for each change",
         "work would not be challenged",
     ):
         assert warning in wizard.shown
