@@ -17,7 +17,16 @@ from pydantic import (
 
 from storage.guard.mode import Mode
 from storage.host_names import host_names
-from storage.settings.validation import AnyCase, ClockTime, Hours, HoursOrOff, Strict, WebAddress, ZoneName
+from storage.settings.validation import (
+    AnyCase,
+    ClockTime,
+    Hours,
+    HoursOrOff,
+    OnOffOrAuto,
+    Strict,
+    WebAddress,
+    ZoneName,
+)
 from storage.undo.settings import Limits
 
 _MODE = Mode()
@@ -180,7 +189,7 @@ class ProjectSettings(Strict):
         [],
         description="What checks may reach: hosts, such as `*.example.com`, and ports here, as `localhost:5432`.",
     )
-    second_opinion: Annotated[bool | Literal["auto"], AnyCase] = Field(
+    second_opinion: OnOffOrAuto = Field(
         "auto",
         description="Have a fresh agent try to show each change wrong, within the session's cap and timeout. `auto` "
         "does so for changes to code, except on the `command` host.",

@@ -4,7 +4,7 @@ import re
 from datetime import time
 from difflib import get_close_matches
 from os import PathLike
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -16,6 +16,8 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -102,7 +104,15 @@ def _web_address(address: str) -> str:
     return address.strip()
 
 
+def _on_off_or_auto(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f"expected auto, true or false, but found {value!r}") from None
+
+
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+OnOffOrAuto = Annotated[bool | Literal["auto"], WrapValidator(_on_off_or_auto), AnyCase]
 ClockTime = Annotated[time, PlainValidator(_clock_time), PlainSerializer(lambda value: f"{value:%H:%M}")]
 DailyHours = Annotated[Hours, PlainValidator(_hours), PlainSerializer(lambda value: str(value))]
 HoursOrOff = Annotated[
