@@ -251,6 +251,11 @@ class Workshop(RuleBasedStateMachine):
     def a_session_is_paused(self):
         self.hold_a_session(paused_in=self.rng.choice(["set-up", "build", "build", "check", "repair"]))
 
+    @move(30, when=lambda self: self.tally["examples"] > 2 and not self.tally["sessions paused"])
+    def the_agent_is_paused(self):
+        """A pause in a step that the session leaves out has no effect, so chance alone can take many examples."""
+        self.hold_a_session(paused_in="build")
+
     @move(2)
     def down_ends_a_session(self):
         self.hold_a_session(killed_in=self.rng.choice(["build", "build", "gather", "check"]), ending=Down)
