@@ -84,7 +84,7 @@ class Load:
                 if is_shim:
                     file.write_text("new")
                     self.overwritten.append(file)
-            self.tracebacks += [done.stderr] * ("Traceback" in done.stderr)
+            self.tracebacks += [done.stderr] if "Traceback" in done.stderr else []
 
     def stop(self) -> None:
         self._done.set()
@@ -238,7 +238,7 @@ class Drill:
         return [
             *(f"{name} was lost" for name in load.acknowledged if not stored[name]),
             *(f"{name} is in no commit and no folder" for name in {*self.written.read_text().split()} - kept),
-            *[f"{restored['lost']} overwritten files did not come back"] * bool(restored["lost"]),
+            *([f"{restored['lost']} overwritten files did not come back"] if restored["lost"] else []),
             *(f"{name} was doubled" for name, times in stored.items() if name and times > 1),
             *(f"session {number} ran twice" for number, times in starts.items() if times > 1),
             *(f"{at} was held twice" for (at,) in self.rig.sql(twice)),
@@ -265,7 +265,7 @@ def run(folder: Path, is_short: bool, seed: int) -> list[str]:
                 drill.expect_recovery("the kills")
             drill.fill_disk(15 if is_short else 60)
             drill.tear_spool()
-            drill.expect_recovery(f"{'the kills, ' * is_short}a full disk and a torn line")
+            drill.expect_recovery(f"{('the kills, ' if is_short else '')}a full disk and a torn line")
             for hours in (-2,) if is_short else (26, -2):
                 rig.set_clock(rig.now() + timedelta(hours=hours))
                 drill.expect_recovery(f"a jump of {hours:+} h")

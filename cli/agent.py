@@ -42,7 +42,9 @@ def log(
     from mind.session.manual import ENERGY, VIBE, log_result
 
     life = open_life()
-    tags = ["shipped"] * shipped + [f"skill:{skill.strip()}" for skill in skills.split(",") if skill.strip()]
+    tags = (["shipped"] if shipped else []) + [
+        f"skill:{skill.strip()}" for skill in skills.split(",") if skill.strip()
+    ]
     scores = _score(energy, ENERGY), _score(vibe, VIBE)
     session = log_result(life, thought, slot, summary, *scores, tags=tuple(tags))
     respond(

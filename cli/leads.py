@@ -84,7 +84,7 @@ def show_leads(
             table(["ID", "Kind", "State", "Lead"], rows)
         if more := len(view.leads) - len(shown):
             limited = f"intrusive leads --limit {len(view.leads)}"
-            say(f"And {more:,} more: `{limited}{' --all' * everything}`")
+            say(f"And {more:,} more: `{limited}{(' --all' if everything else '')}`")
     if first := next((view.leads[0] for view in views if view.leads), None):
         say(f"`intrusive leads show {first.id}` gives the evidence for lead {first.id}.", "dim")
 
@@ -101,10 +101,10 @@ def show(lead_id: Id, as_json: Json = False) -> None:
     say(f"Lead {lead.id} ({lead.kind}): {lead.text}", "bold")
     say(
         f"In {lead.project}"
-        + f", at {lead.place}" * bool(lead.place)
+        + (f", at {lead.place}" if lead.place else "")
         + f". Found on {lead.found_at:%a %-d %b}."
     )
-    say(MEANINGS[lead.state] + f" See `intrusive review show {lead.work}`." * bool(lead.work))
+    say(MEANINGS[lead.state] + (f" See `intrusive review show {lead.work}`." if lead.work else ""))
     if lead.evidence:
         say("\n" + "\n".join(f"> {line}".rstrip() for line in lead.evidence.splitlines()))
 

@@ -50,7 +50,7 @@ def show_sessions(sessions: list["SessionView"]) -> None:
 
 
 def _session_row(session: "SessionView") -> list[Cell]:
-    remarks = ["(self-reported)" * session.self_reported, session.reason and f"({session.reason})"]
+    remarks = [("(self-reported)" if session.self_reported else ""), session.reason and f"({session.reason})"]
     remarks += [f"(step: {session.step})"] if session.step else []
     remarks += (
         []

@@ -52,8 +52,10 @@ def show_item(item: "ItemInFull") -> None:
             say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
             quote(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
     if item.status == "pending":
-        commands = [f"`intrusive review accept {item.id}`"] * (item.kind != "work" or bool(item.changes))
-        commands += [f"`intrusive review revise {item.id} TEXT`"] * (item.kind in ("work", "agenda"))
+        commands = (
+            [f"`intrusive review accept {item.id}`"] if item.kind != "work" or bool(item.changes) else []
+        )
+        commands += [f"`intrusive review revise {item.id} TEXT`"] if item.kind in ("work", "agenda") else []
         say(
             "\n".join(["", *commands, f"`intrusive review reject {item.id}`, which may end in your reason"]),
             "dim",

@@ -163,7 +163,9 @@ def sync(as_json: Json = False) -> None:
     respond(
         as_json,
         synced,
-        "\n".join(synced.news) or "Nothing new could be read." * bool(synced.problems) or "Nothing is new.",
+        "\n".join(synced.news)
+        or ("Nothing new could be read." if synced.problems else "")
+        or "Nothing is new.",
     )
     if synced.problems:
         raise IntrusiveError("\n".join(synced.problems))

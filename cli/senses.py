@@ -106,7 +106,9 @@ def report(as_json: Json = False) -> None:
     say(f"{counted(view.calls, 'call')} in the last {view.days_covered} days", "bold")
     if view.days:
         keys = ["calls", "aegis", "novelty", "incongruity"]
-        keys += ["prudence"] * any(day.prudence for day in view.days)  # Only the retired ensemble raises it.
+        keys += (
+            ["prudence"] if any(day.prudence for day in view.days) else []
+        )  # Only the retired ensemble raises it.
         table(
             ["Day", *map(str.capitalize, keys)],
             ([f"{d.day:%a %d %b}", *(str(getattr(d, k)) for k in keys)] for d in view.days),

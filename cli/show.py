@@ -180,8 +180,8 @@ def stats(as_json: Json = False) -> None:
         return print_json(view)
     unknown = f", and {view.unknown_cost} of unknown cost" if view.unknown_cost else ""
     has_bill = view.cost_usd or view.unknown_cost or not view.on_subscription
-    facts = [f"{view.sessions} sessions", f"{dollars(view.cost_usd)} reported{unknown}" * bool(has_bill)]
-    facts.append(f"{view.on_subscription} on a subscription" * bool(view.on_subscription))
+    facts = [f"{view.sessions} sessions", (f"{dollars(view.cost_usd)} reported{unknown}" if has_bill else "")]
+    facts.append(f"{view.on_subscription} on a subscription" if view.on_subscription else "")
     say("; ".join(filter(None, facts)), "bold")
     for title, counts in (("Outcomes", view.statuses), ("Moods", view.moods)):
         say(f"{title}: {', '.join(f'{name} {count}' for name, count in counts.items()) or 'none yet'}")

@@ -61,7 +61,9 @@ def parse_toml(text: str, source: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         tables: dict[str, Any] = _lower_keys(tomllib.loads(text))
     except ValueError as error:
-        hint = ". The file has a no-break space, which TOML does not take for a space" * ("\xa0" in text)
+        hint = (
+            ". The file has a no-break space, which TOML does not take for a space" if "\xa0" in text else ""
+        )
         raise BadFileError(f"{source}: not valid TOML: {error}{hint}") from None
     except RecursionError:
         raise BadFileError(f"{source}: nested too deeply") from None

@@ -37,7 +37,7 @@ def _program() -> str:
     script, launcher = os.path.join(os.path.dirname(sys.executable), PROGRAM), f"{_CHECKOUT}/intrusive.sh"
     # The launcher only ever runs the checkout's own environment.
     has_launcher = os.path.realpath(sys.prefix) == os.path.realpath(f"{_CHECKOUT}/.venv")
-    ours = [path for path in [script] + [launcher] * has_launcher if os.access(path, os.X_OK)]
+    ours = [path for path in [script] + ([launcher] if has_launcher else []) if os.access(path, os.X_OK)]
     found = shutil.which(PROGRAM)
     if found and os.path.realpath(found) in map(os.path.realpath, ours):
         return PROGRAM

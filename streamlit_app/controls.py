@@ -94,7 +94,7 @@ def _card(life: Life, live: Live) -> None:
                     for call in live.calls
                 ),
             )
-            whole = f", with its {counted(live.all_calls, 'tool call')}" * bool(live.all_calls)
+            whole = f", with its {counted(live.all_calls, 'tool call')}" if live.all_calls else ""
             addresses.link_to("session", session.id, f"Session {session.id}{whole}", "arrow_forward")
     elif live.is_busy:
         words = "A session is getting ready. It may first survey your projects."

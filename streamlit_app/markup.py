@@ -87,7 +87,7 @@ def stack(*contents: Content) -> Html:
 
 
 def card(*contents: Content, colour: str | None = None) -> Html:
-    return box(f"card stack {'edged' * bool(colour)}", *contents, colour=colour)
+    return box(f"card stack {('edged' if colour else '')}", *contents, colour=colour)
 
 
 def chip(words: str | None, colour: str | None = None) -> Html | None:

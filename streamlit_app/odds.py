@@ -57,7 +57,7 @@ def draw(life: Life, why: Why, evolution: Evolution) -> None:
             label_visibility="collapsed",
         )
     notices = [f"Scheduled sessions hold back work of their own choice: {hold}." for hold in why.held_back]
-    notices += ["A proposal to change the weights is waiting in Review."] * bool(evolution.proposal)
+    notices += ["A proposal to change the weights is waiting in Review."] if evolution.proposal else []
     show(*(card(notice, colour=palette.YELLOW) for notice in notices))
     if not evolution.weights:
         show_empty(

@@ -25,15 +25,15 @@ def evidence_chips(session: SessionView) -> list[Html | None]:
     check = session.check_result
     return [
         chip("self-reported" if session.self_reported else session.status),
-        chip("unfinished" * is_unfinished(session)),
+        chip("unfinished" if is_unfinished(session) else ""),
         chip(session.step and f"step: {session.step}", palette.BLUE),
-        chip("went badly" * (session.self_reported and session.vibe < 0), palette.RED),
+        chip(("went badly" if session.self_reported and session.vibe < 0 else ""), palette.RED),
         chip(session.changes),
         chip(f"check {check.replace('-', ' ')}", palette.WORDS[check])
         if check
-        else chip("not checked" * (bool(session.changes) and session.has_result)),
+        else chip("not checked" if bool(session.changes) and session.has_result else ""),
         chip(cost_of(session)) if session.dispatched and session.has_result else None,
-        chip("unguarded" * session.is_unguarded, palette.YELLOW),
+        chip(("unguarded" if session.is_unguarded else ""), palette.YELLOW),
     ]
 
 

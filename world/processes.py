@@ -63,7 +63,7 @@ def in_session(leader: int) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(OSError):
-            found += [process] * (os.getsid(process.pid) == leader)
+            found += [process] if os.getsid(process.pid) == leader else []
     return found
 
 

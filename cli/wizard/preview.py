@@ -25,7 +25,10 @@ _SUMMARISED = ("agent.name", "agent.preset", "agent.host", "schedule.", "autonom
 
 def show(ask: Interview) -> None:
     """What matters most comes last, where a small terminal still shows it."""
-    _section(f"Preview of {'a new home at ' * ask.draft.is_new}{ask.draft.home.root}", list(_changes(ask)))
+    _section(
+        f"Preview of {('a new home at ' if ask.draft.is_new else '')}{ask.draft.home.root}",
+        list(_changes(ask)),
+    )
     for label, text in _summary(ask):
         tell(text, lead=f"  {label:10}")
     _section("What runs unattended, and what it may cost", list(_unattended(ask.draft.config)))

@@ -1,6 +1,5 @@
 """Why a check cannot judge work, each with its fix."""
 
-import json
 import re
 
 from mind.wording import listed
@@ -20,7 +19,8 @@ def refusal(project: Project, refused: list[str]) -> str:
     openable = [place for place in refused if re.fullmatch(r"localhost:\d+|[\w.-]+", place, re.ASCII)]
     said = f"The sandbox kept it from {listed(refused, 5)}."
     if wanted := [place for place in openable if place not in project.network]:
-        line = f"intrusive config set work.network '{json.dumps([*project.network, *wanted[:5]])}'"
+        places = '", "'.join([*project.network, *wanted[:5]])
+        line = f"""intrusive config set work.network '["{places}"]'"""
         return f"{said} Download in work.setup, or allow that with `{line}`."
     if openable:
         return f"{said} An opened host is reached only through the proxy in HTTPS_PROXY."

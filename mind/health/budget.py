@@ -54,10 +54,14 @@ def _check_quota(life: Life, db: Connection, host: str) -> Check:
         fix = f"wait until {life.local(full.resets_at):%a %H:%M}"
         enough = min(1, round(full.used + 0.2, 1))
         limits = life.config.budget
-        raised = [f"`intrusive config set budget.quota_share {enough:g}`"] * (limits.quota_share <= full.used)
+        raised = (
+            [f"`intrusive config set budget.quota_share {enough:g}`"]
+            if limits.quota_share <= full.used
+            else []
+        )
         if full.is_kept_for_the_morning:
             raised.append(f"`intrusive config set budget.morning_share {enough:g}`")
-        fix += f", or run {' and '.join(raised)}" * (full.used < 1)
+        fix += f", or run {' and '.join(raised)}" if full.used < 1 else ""
         return Check(part, "yellow", full.reason, fix)
     if quotas := quota.on_record(life, db, host):
         return Check(part, "green", quota.in_words(life, quotas))

@@ -98,7 +98,7 @@ def _named_by(effect: Effect) -> Iterator[Target]:
         path = resolved(f"{root}/")
         replaces = isinstance(effect, Write) and effect.how in ("replace", "edit", "wipe")
         yield Target(path, effect.origin, replaces and not os.path.isdir(path))
-        yield from [Target(resolved(root), effect.origin)] * os.path.islink(root)
+        yield from ([Target(resolved(root), effect.origin)] if os.path.islink(root) else [])
 
 
 def _given_to(run: Run) -> Iterator[Target]:

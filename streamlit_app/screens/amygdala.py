@@ -172,7 +172,7 @@ def _habituation(days: pl.DataFrame) -> None:
 def _by_rule(rules: list[RuleReport]) -> None:
     rest = max(0, len(rules) - RULES_IN_THE_CHART)
     show_section(
-        "Alarms", "By rule" + f", but for {rest} rarer ones. The list below has them all." * bool(rest)
+        "Alarms", "By rule" + (f", but for {rest} rarer ones. The list below has them all." if rest else "")
     )
     if not rules:
         show_empty("No alarm", "Every call passed.")

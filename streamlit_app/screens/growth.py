@@ -136,7 +136,7 @@ def _adaptations(life: Life, view: pages.Growth) -> None:
 
 
 def _offer_rollback(number: int, later: int) -> None:
-    also = f", and the {counted(later, 'later adaptation')} built on it" * bool(later)
+    also = f", and the {counted(later, 'later adaptation')} built on it" if later else ""
     consequence = (
         f"This undoes adaptation {number}{also}. Those weights then stay for {control.HELD_FOR.days} days."
     )

@@ -146,7 +146,13 @@ def _conversation(item: ItemInFull) -> None:
         for r in item.conversation
     ]
     if remarks:
-        show(card(*remarks, muted("The next session takes that up." * item.sent_back), colour=palette.BLUE))
+        show(
+            card(
+                *remarks,
+                muted("The next session takes that up." if item.sent_back else ""),
+                colour=palette.BLUE,
+            )
+        )
 
 
 def _since_revision(item: ItemInFull) -> None:

@@ -58,7 +58,7 @@ def draw(life: Life) -> None:
         if (not chosen or lead.kind in chosen)
         and all(word in f"{lead.place} {lead.text}".lower() for word in words)
     ]
-    show(muted("No lead matches." * bool(view.leads and not leads)))
+    show(muted("No lead matches." if view.leads and not leads else ""))
     for lead in paging.paged(leads, AT_A_TIME):
         _lead(lead)
 

@@ -18,7 +18,7 @@ _KINDS = {"request": "asks for permission", "agenda": "for the agenda", "evoluti
 
 def draw(life: Life) -> None:
     queue = queue_view(life)
-    away = f", and {len(queue.with_the_agent)} with the agent" * bool(queue.with_the_agent)
+    away = f", and {len(queue.with_the_agent)} with the agent" if queue.with_the_agent else ""
     with st.container(horizontal=True, vertical_alignment="center"):
         show_title(
             "Review", f"{counted(len(queue.to_decide), 'item')} to decide on{away}. Nothing here expires."

@@ -26,7 +26,7 @@ def draw(life: Life) -> None:
     view = pages.one_session(life, number := addresses.asked_for())
     session = view.judged.session
     addresses.link_to_page("Activity", "All sessions")
-    where = f" in {session.project}" * bool(session.project)
+    where = f" in {session.project}" if session.project else ""
     show_title(
         f"Session {number}", f"A {SLOT_NAMES[session.slot]}{where}, on {session.at:%A %-d %B at %H:%M}"
     )
@@ -69,7 +69,7 @@ def _task(life: Life, session: SessionView) -> str:
         return plain_task(session.task)
     thought = life.catalog.thoughts.get(session.thought)
     asked = f"{session.thought}: {thought.prompt}" if thought else session.thought
-    return asked + f"\nIt was pointed at {session.target}." * bool(session.target)
+    return asked + (f"\nIt was pointed at {session.target}." if session.target else "")
 
 
 def offer_rating(session: SessionView) -> None:
@@ -104,7 +104,7 @@ def _why(life: Life, drawn: Draw, mood: str | None) -> None:
     )
     rest = len(drawn.candidates) - len(shown)
     note = f"It was drawn with a chance of {winner.chance:.1%}."
-    note += f" The chart leaves out {counted(rest, 'less likely thought')}." * bool(rest)
+    note += f" The chart leaves out {counted(rest, 'less likely thought')}." if rest else ""
     show_section(f"Why {drawn.thought}?", note)
     colour = life.catalog.mood(mood or "none").colour
     bars = (

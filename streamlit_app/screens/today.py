@@ -82,8 +82,8 @@ def _hero(life: Life, view: pages.Today) -> None:
         muted(None if mood.drifted_to else mood.reason),
         row(
             None if status.simulated else chip(light, palette.LIGHTS[status.light]),
-            chip("Paused" * status.paused, palette.YELLOW),
-            chip(f"{mood.day:%A %-d %B}" + ", until the morning's ritual" * is_past_midnight),
+            chip(("Paused" if status.paused else ""), palette.YELLOW),
+            chip(f"{mood.day:%A %-d %B}" + (", until the morning's ritual" if is_past_midnight else "")),
         ),
     )
     show(box("hero", box("emoji", mood.emoji), lines, colour=life.catalog.mood(mood.id).colour))
@@ -93,11 +93,11 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
     results = Counter(one.verdict if one.verdict == "reverted" else one.result for one in night)
     done, upcoming = sum(results[result] for result in _DONE), view.status.next
     remarks = [
-        f"{results[result]} {'of them ' * (result in _DONE)}{result}"
+        f"{results[result]} {('of them ' if (result in _DONE) else '')}{result}"
         for result in ("self-reported", "rejected", "reverted", "running", "skipped")
         if results[result]
     ]
-    if_running = ", once this is running" * (not (view.status.is_scheduling or life.home.is_demo))
+    if_running = ", once this is running" if not (view.status.is_scheduling or life.home.is_demo) else ""
     show_figures(
         figure(
             "Last night",
@@ -157,7 +157,8 @@ def _quota(view: pages.Today) -> None:
             f"{host_named(one.host).title}, {one.window} window",
             f"{one.used:.0%}",
             f"used at {one.read_at:%a %H:%M}, and resets {one.resets_at:%a %H:%M}",
-            f"It stops at {one.limit:.0%}" + ", as you wake into this one" * one.is_kept_for_the_morning,
+            f"It stops at {one.limit:.0%}"
+            + (", as you wake into this one" if one.is_kept_for_the_morning else ""),
             meter(one.used, palette.YELLOW if one.is_reached else palette.ACCENT),
         )
         for one in view.status.quota
