@@ -23,7 +23,7 @@ from mind.session import manual
 from mind.work import agenda
 from storage.errors import IntrusiveError
 from storage.invocation import runnable
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables.memories import Store
 
 server = MCPServer("intrusive-thoughts")

@@ -9,7 +9,7 @@ from prefect.states import Completed, Failed
 from mind.life import Life
 from mind.session.sequence import hold_session
 from storage.home import Home
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from tasks.artifacts import publish_session
 from tasks.runs import SESSION_FLOWS, session_run_name
 from tasks.sessions import AsTasks

@@ -6,7 +6,7 @@ across a clock change.
 
 from datetime import UTC, date, datetime, time, timedelta
 
-from storage.settings.config import ScheduleSettings
+from storage.settings.agent import ScheduleSettings
 
 ONE_DAY = timedelta(days=1)
 

@@ -14,7 +14,7 @@ from mind.wording import SLOT_NAMES, counted, duration, plain_task, shortened
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.invocation import runnable
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables.decisions import load_spool
 from streamlit_app import actions, addresses, palette
 from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text

@@ -10,7 +10,7 @@ from mind.life import Life
 from mind.reports.evolution import Evolution, Weight
 from mind.reports.thoughts import Why
 from mind.work import muting
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables.adaptations import Area
 from storage.tables.mutes import Mute
 from streamlit_app import actions, palette

@@ -23,7 +23,7 @@ from mind.life import Life
 from mind.runtime import upkeep
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.settings.config import ScheduleSettings, Slot
+from storage.settings.agent import ScheduleSettings, Slot
 from storage.tables.days import Planned
 from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION
 

@@ -14,7 +14,8 @@ from mind.reports.day import plan_view
 from mind.runtime import upkeep
 from mind.runtime.stack import own_stack
 from mind.session.sequence import hold_session
-from storage.settings.config import AgentSettings, LanguageModelSettings, PrefectSettings
+from storage.settings.agent import AgentSettings
+from storage.settings.services import LanguageModelSettings, PrefectSettings
 from tests.support.commands import Up, intrusive, wait_until
 from tests.support.homes import configure, only_thought
 from world import prefect_server

@@ -10,7 +10,7 @@ from storage.errors import BadFileError, IntrusiveError
 from storage.home import Home
 from storage.secrets.given import TELEGRAM_TOKEN
 from storage.secrets.masking import masked_end
-from storage.settings.config import NotifySettings
+from storage.settings.services import NotifySettings
 from world.apprise_channel import APPRISE, addresses, send_by_apprise
 from world.environments import without_our_credentials
 from world.processes import run_to_end, tree_tag

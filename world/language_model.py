@@ -4,7 +4,7 @@ import httpx
 
 from storage.home import Home
 from storage.secrets.given import LANGUAGE_MODEL_KEY
-from storage.settings.config import LanguageModelSettings
+from storage.settings.services import LanguageModelSettings
 from world.proxies import REQUEST_FAULTS
 
 _INSTRUCTION = (

@@ -8,7 +8,7 @@ from storage.errors import IntrusiveError
 from storage.home import HOME_VARIABLE, Home
 from storage.locks import lock
 from storage.secrets.own import own_secret
-from storage.settings.config import PrefectSettings
+from storage.settings.services import PrefectSettings
 from world.import_path import harmless_python_path
 from world.loopback import LOOPBACK, address, answers, claim_port, wait_for
 from world.processes import python_module

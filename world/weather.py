@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from storage.settings.catalog import Sky
-from storage.settings.config import WeatherSettings
+from storage.settings.services import WeatherSettings
 from world.web import SourceError, download
 
 # The service's list of codes is open, so an unknown code gives no category.

@@ -4,8 +4,8 @@ from typing import get_args
 
 from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
+from storage.settings.agent import PresetName
 from storage.settings.catalog import load_archetype
-from storage.settings.config import PresetName
 
 OWN = "build-your-own"
 PERMISSIONS = {

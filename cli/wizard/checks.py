@@ -13,7 +13,7 @@ from mind.wording import counted
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Project
+from storage.settings.work import Project
 from world.git import GitError
 
 _LINES_SHOWN = 10

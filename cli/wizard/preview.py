@@ -15,7 +15,8 @@ from cli.wizard.work import OPINION_COST, guard_mode
 from mind.wording import counted
 from safety.installing.install import settings_path
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import AgentSettings, Config, ScheduleSettings
+from storage.settings.agent import AgentSettings, ScheduleSettings
+from storage.settings.config import Config
 from storage.settings.config_file import Tables, inline
 from world.hosts import host_named
 

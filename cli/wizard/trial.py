@@ -13,7 +13,7 @@ from mind.evidence.proposals import not_covered
 from mind.wording import listed
 from storage.check_results import Checked
 from storage.home import Home
-from storage.settings.config import Project
+from storage.settings.work import Project
 from world.git import GitError, head_of
 from world.processes import Finished, run_to_end, tree_tag
 from world.sandbox import backends

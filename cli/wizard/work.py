@@ -8,7 +8,7 @@ from cli.wizard.terminal import tell
 from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
-from storage.settings.config import BudgetSettings
+from storage.settings.agent import BudgetSettings
 from world.git import head_of
 from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host

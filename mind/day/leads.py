@@ -7,8 +7,8 @@ from mind.day.odds import Candidate
 from mind.life import Life
 from mind.wording import shortened
 from storage.db.database import Connection
+from storage.settings.agent import Slot
 from storage.settings.catalog import Thought
-from storage.settings.config import Slot
 from storage.tables import leads
 from storage.tables.agenda import live_items
 from storage.tables.leads import PROJECT, SURVEYS, Lead, Try

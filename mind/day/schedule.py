@@ -11,8 +11,8 @@ from mind.calendar import ONE_DAY, is_quiet, moment_at, night_of, ritual_time
 from mind.day import influence
 from mind.life import Life
 from storage.db.database import Connection
+from storage.settings.agent import ScheduleSettings
 from storage.settings.catalog import PopIns
-from storage.settings.config import ScheduleSettings
 from storage.tables.days import DAYS, PLAN, Day, Planned, drop_plan_after, plan_of
 
 _FREQUENCY = {"off": 0, "minimal": 0.5, "active": 1, "hyperactive": 1.5}

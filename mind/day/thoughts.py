@@ -9,8 +9,8 @@ from mind.life import Life
 from mind.limits import trust
 from mind.wording import shortened
 from storage.db.database import Connection
+from storage.settings.agent import Slot
 from storage.settings.catalog import Catalog, Thought
-from storage.settings.config import Slot
 from storage.tables import mutes, results, sessions
 from storage.tables.days import Day
 from world.hosts import host_named

@@ -3,7 +3,7 @@
 from mind.day.leads import has_red_base
 from mind.life import Life
 from storage.db.database import Connection
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import sessions
 
 

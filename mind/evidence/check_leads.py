@@ -8,7 +8,7 @@ from glob import glob
 from storage.check_results import Checked
 from storage.errors import BadFileError
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.sightings import Sighting
 from world.scout import reports, warnings
 from world.scout.tree import Tree

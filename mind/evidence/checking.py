@@ -16,7 +16,7 @@ from storage import check_results
 from storage.check_results import Checked
 from storage.home import SCRATCH_VARIABLE, SESSION_VARIABLE, Home
 from storage.secrets.masking import mask_secrets, masked_end
-from storage.settings.config import Project
+from storage.settings.work import Project
 from world import file_roles
 from world.git import place_in
 from world.processes import Finished, run_to_end, tree_tag

@@ -3,7 +3,7 @@
 import re
 
 from mind.wording import listed
-from storage.settings.config import Project
+from storage.settings.work import Project
 
 NO_TEST = "The check ran no test. Set work.check to a line that finds the project's tests."
 CANNOT_FAIL = (

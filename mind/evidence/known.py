@@ -5,7 +5,7 @@ import time
 from storage import check_results
 from storage.check_results import Checked
 from storage.home import Home
-from storage.settings.config import Project
+from storage.settings.work import Project
 from world.workspaces.included import included_patterns
 
 # A failure may be the machine's, such as a database that was down, so it is not believed for long.

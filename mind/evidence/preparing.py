@@ -9,7 +9,7 @@ from pathlib import Path
 from mind.evidence import doubts
 from storage.errors import IntrusiveError
 from storage.secrets.masking import masked_end
-from storage.settings.config import Project
+from storage.settings.work import Project
 from world.git import git, place_in
 from world.sandbox.confinement import Ran, Sandbox
 from world.workspaces.bench import Bench

@@ -18,8 +18,9 @@ from storage.evidence import Evidence
 from storage.files import read_toml
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Config, Project
+from storage.settings.config import Config
 from storage.settings.validation import validate
+from storage.settings.work import Project
 from world.git import GitError, git, head_of, identity
 from world.workspaces.changes import changes_between
 from world.workspaces.included import LIST

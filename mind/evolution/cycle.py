@@ -15,7 +15,7 @@ from mind.evolution.findings import Finding, find
 from mind.life import Life
 from storage.db.database import Connection
 from storage.locks import lock
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import adaptations
 from storage.tables.adaptations import Adaptation, Area, Change, Learned, Weights, key_of, weights_for
 from storage.tables.heartbeats import EVOLUTION, FLOW_FINISHES, FlowFinish

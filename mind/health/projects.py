@@ -8,7 +8,7 @@ from mind.evidence.known import known_doubt, known_result
 from mind.health.checks import Check
 from mind.life import Life
 from storage.db.database import Connection
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.tables.leads import NOT_RUN_YET, PROJECT, SURVEYS
 from storage.tables.work import waiting_work
 from world.git import GitError, head_of

@@ -15,7 +15,7 @@ from storage.errors import BadFileError
 from storage.home import Home
 from storage.pause import read_pause
 from storage.settings.achievements import load_achievements
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.stack import last_beat
 from storage.tables import sessions
 from storage.tables.agenda import live_items

@@ -7,7 +7,7 @@ from mind.calendar import ritual_time
 from mind.life import Life
 from mind.limits import quota
 from storage.db.database import Connection
-from storage.settings.config import BudgetSettings
+from storage.settings.agent import BudgetSettings
 from storage.tables.days import pending_plan
 from storage.tables.sessions import Spend, spend_since
 from world.hosts import host_named

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from mind.life import Life
+from storage.settings.agent import HardwareSettings
 from storage.settings.catalog import Strain
-from storage.settings.config import HardwareSettings
 from world.vitals import Vitals, read_vitals
 
 

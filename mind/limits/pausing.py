@@ -12,7 +12,7 @@ from storage.home import Home
 from storage.locks import lock
 from storage.pause import Pause, read_pause, write_pause
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.tables import sessions, steps
 from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session

@@ -2,7 +2,7 @@
 
 from mind.life import Life
 from storage.db.database import Connection
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.tables import sessions, work
 
 REJECTIONS_BEFORE_SLOWING = 5

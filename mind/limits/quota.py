@@ -13,7 +13,7 @@ from mind.calendar import ONE_DAY, is_quiet, moment_at, ritual_time
 from mind.life import Life
 from storage.db.database import Connection
 from storage.pause import read_pause
-from storage.settings.config import ScheduleSettings
+from storage.settings.agent import ScheduleSettings
 from storage.tables import steps
 from world.hosts.contract import Window
 

@@ -7,7 +7,7 @@ from mind.calendar import ONE_DAY, ritual_time
 from mind.day import mood
 from mind.day.odds import Odds, read_odds
 from mind.life import Life
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import sessions
 from storage.tables.days import DAYS, plan_of
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, get_args
 
 from mind.life import Life
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import adaptations
 from storage.tables.adaptations import Adaptation, Area, weights_for
 

@@ -11,7 +11,7 @@ from mind.life import Life
 from mind.limits import queue
 from mind.work import muting, verdicts
 from storage.errors import IntrusiveError
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import mutes, sessions
 from storage.tables.adaptations import Learned
 from storage.tables.mutes import Mute

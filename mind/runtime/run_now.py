@@ -13,7 +13,7 @@ from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.locks import is_held
 from storage.secrets.masking import masked_end
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from world import dashboard
 from world.processes import python_module
 

@@ -6,7 +6,7 @@ from functools import partial
 from mind.scout import sources
 from mind.wording import as_clause, shortened
 from storage.check_results import Checked
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.sightings import Sighting
 from storage.tables.leads import CHECK, FILES, RERUNS, Lead
 from storage.tables.work import Work

@@ -10,7 +10,7 @@ from mind.wording import counted, listed
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.sightings import Sighting, key_for
 from storage.text import cut
 

@@ -11,7 +11,7 @@ from mind.evidence.check_leads import files_matching
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import MAX_FILE_BYTES, read_text
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.sightings import Sighting
 from world import github
 from world.git import git

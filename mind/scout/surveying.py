@@ -15,7 +15,7 @@ from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.sightings import LeadKind, key_for
 from storage.tables import leads
 from storage.tables.leads import BASE, CHECK, FILES, NOT_RUN_YET, PROJECT, RERUNS, SURVEYS, Survey

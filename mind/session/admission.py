@@ -19,7 +19,8 @@ from mind.work.moved_projects import follow_moved_projects
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.pause import read_pause
-from storage.settings.config import Project, Slot
+from storage.settings.agent import Slot
+from storage.settings.work import Project
 from storage.tables.days import PLAN
 from storage.tables.sessions import SESSIONS, Session, was_held
 from world.hosts import host_named

@@ -8,7 +8,7 @@ from dataclasses import replace
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.evidence import Challenge, Evidence
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.tables.work import Work
 from world.file_roles import is_program, is_test
 from world.workspaces.changes import FileChange

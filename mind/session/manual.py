@@ -19,7 +19,7 @@ from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables.sessions import Session, unfinished
 from world.hosts.manual import HOST
 

@@ -8,8 +8,9 @@ from mind.life import Life
 from mind.memory.forgotten import without_forgotten
 from storage.check_results import Checked
 from storage.db.database import Connection
+from storage.settings.agent import Permission
 from storage.settings.catalog import Thought
-from storage.settings.config import Permission, Project
+from storage.settings.work import Project
 from storage.tables import steps
 from storage.tables.reviews import Review
 from storage.tables.sessions import Session

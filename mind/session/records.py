@@ -4,7 +4,7 @@ from mind.day.drift import update_drift
 from mind.life import Life
 from storage.db.database import Connection
 from storage.secrets.masking import mask_secrets
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import wal
 from storage.tables.days import Planned
 from storage.tables.sessions import SESSIONS, Cause, Session, Status

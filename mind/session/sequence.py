@@ -26,7 +26,7 @@ from mind.work.delivery import deliver_unasked
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
 from storage.pause import read_pause
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables.sessions import Session
 from storage.tables.steps import Step
 

@@ -28,7 +28,7 @@ from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import SIMULATED_FILE, Home
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 from storage.tables import decisions, leads
 from storage.tables.decisions import DECISIONS
 from storage.tables.heartbeats import (

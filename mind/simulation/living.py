@@ -25,7 +25,7 @@ from mind.work import workspaces
 from storage.db.in_memory import InMemoryDatabase
 from storage.files import merge_tables, read_toml, write_atomically
 from storage.home import Home
-from storage.settings.config import Permission, Slot
+from storage.settings.agent import Permission, Slot
 from storage.tables.days import pending_plan
 from storage.tables.sessions import Session
 

@@ -14,7 +14,7 @@ from mind.wording import listed
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.tables.work import Staleness, Work
 from storage.text import cut
 from world.git import GitError, git, identity

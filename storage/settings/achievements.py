@@ -7,8 +7,8 @@ from pydantic import Field
 import presets
 from storage.files import read_toml
 from storage.home import Home
+from storage.settings.agent import Slot
 from storage.settings.catalog import Kind, load_entries
-from storage.settings.config import Slot
 from storage.settings.validation import AnyCase, Strict
 
 

@@ -10,7 +10,7 @@ import presets
 from storage.errors import BadFileError
 from storage.files import merge_tables, read_toml
 from storage.home import Home
-from storage.settings.config import Permission, PresetName, Slot
+from storage.settings.agent import Permission, PresetName, Slot
 from storage.settings.validation import AnyCase, DailyHours, Model, Strict, did_you_mean, validate
 from storage.sightings import LeadKind
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from storage.db.database import Connection
 from storage.db.table import Table, query
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 
 
 @dataclass

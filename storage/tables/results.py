@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from storage.db.database import Connection
 from storage.db.table import frame, query
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 
 if TYPE_CHECKING:
     import polars as pl

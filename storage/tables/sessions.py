@@ -8,7 +8,7 @@ from storage.db.database import Connection
 from storage.db.search import Search, Where
 from storage.db.table import Table, query
 from storage.evidence import CheckResult, Evidence
-from storage.settings.config import Slot
+from storage.settings.agent import Slot
 
 Status = Literal[
     "waiting", "running", "done", "nothing", "failed", "blocked", "timed-out", "interrupted", "skipped"

@@ -10,7 +10,7 @@ import pytest
 from mind.day import ritual
 from mind.day.mood import Signs
 from mind.life import Life
-from storage.settings.config import PrefectSettings
+from storage.settings.services import PrefectSettings
 from storage.tables.days import pending_plan
 from tests.support.commands import Up
 from tests.support.homes import configure, zone_where_it_is_noon

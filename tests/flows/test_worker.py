@@ -13,7 +13,7 @@ import pytest
 from mind.life import Life
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.settings.config import PrefectSettings
+from storage.settings.services import PrefectSettings
 from storage.tables.days import PLAN, Planned, pending_plan
 from storage.tables.sessions import SESSIONS
 from tests.support.commands import Up, intrusive_json, wait_until

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from storage.guard.mode import Mode
-from storage.settings.config import GuardSettings
+from storage.settings.protection import GuardSettings
 from tests.support.commands import intrusive
 from tests.support.homes import configure
 from tests.support.projects import write_files

@@ -21,7 +21,7 @@ from safety.installing.lasting_paths import shim_argv
 from safety.policy import Policy
 from storage.check_results import Checked
 from storage.guard import mandates
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.setup import create_home
 from tests.support.commands import intrusive_json
 from tests.support.homes import only_thought

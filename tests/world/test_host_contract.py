@@ -14,7 +14,7 @@ import pytest
 from mind.limits import refusals
 from mind.session.sequence import hold_session
 from safety import autostart
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.setup import create_home
 from storage.tables import steps
 from tests.support.commands import intrusive_json, processes_of

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from mind.session.sequence import hold_session
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.setup import create_home
 from tests.support.commands import intrusive
 from tests.support.homes import only_thought

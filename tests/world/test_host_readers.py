@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from tests.support.hosts import report_of
 from world.hosts import host_named
 from world.hosts.contract import Assignment

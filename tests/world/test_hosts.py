@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from safety.hosts import guarded_hosts, kind_of_tool
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from tests.support.commands import intrusive
 from tests.support.hosts import report_of
 from world.hosts import all_hosts, host_named

@@ -6,7 +6,7 @@ import pytest
 
 from safety.hosts.opencode import OpenCode
 from safety.installing.install import install
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.setup import create_home
 from tests.support.commands import intrusive_json
 from tests.support.hooks import resident

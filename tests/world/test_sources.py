@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from storage.settings.config import WeatherSettings
+from storage.settings.services import WeatherSettings
 from tests.support.web import feed_reply, weather_reply
 from world.news import read_topics, topic_of
 from world.weather import fetch_weather, read_weather

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from storage.tables.steps import Role
 
 Figure = TypeVar("Figure", int, float)

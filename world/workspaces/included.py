@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from safety.disk.places import is_cache
-from storage.settings.config import Project
+from storage.settings.work import Project
 from storage.text import decoded
 from world.git import git, git_paths
 

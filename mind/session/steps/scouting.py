@@ -10,8 +10,8 @@ from mind.session.records import new_session
 from mind.session.results import Gathered, Surveyed
 from storage.check_results import Checked
 from storage.pause import read_pause
+from storage.settings.agent import Slot
 from storage.settings.catalog import Thought
-from storage.settings.config import Slot
 from storage.tables.leads import LEADS
 from storage.tables.steps import Step
 

@@ -15,7 +15,7 @@ from mind.session.manual import ENERGY, VIBE
 from mind.transfer.original.fields import CatalogId, Date, Gist, Row, Stamp, Text, Word
 from mind.transfer.original.intake import Intake
 from mind.transfer.original.source import Source
-from storage.settings.config import ScheduleSettings, Slot
+from storage.settings.agent import ScheduleSettings, Slot
 from storage.tables.days import Day
 from storage.tables.sessions import Session
 

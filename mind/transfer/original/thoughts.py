@@ -12,8 +12,8 @@ from mind.transfer.original.room import FULL, Room
 from mind.transfer.original.settings import OldConfig, take_setting
 from mind.transfer.original.source import Source
 from mind.wording import counted
+from storage.settings.agent import Permission, Slot
 from storage.settings.catalog import Kind, Thought, Weight
-from storage.settings.config import Permission, Slot
 from storage.settings.draft import Draft
 
 MAX_PROMPT_CHARACTERS = 8000

@@ -13,8 +13,8 @@ from mind.day.mood import Signs
 from mind.day.schedule import plan_night, plan_pop_ins
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
+from storage.settings.agent import ScheduleSettings
 from storage.settings.catalog import PopIns
-from storage.settings.config import ScheduleSettings
 from tests.support.views import history_of
 
 TIMEOUT = timedelta(minutes=15)

@@ -5,8 +5,9 @@ import pytest
 from mind.session.sequence import hold_session
 from mind.work import agenda
 from storage.errors import BadFileError
-from storage.settings.config import Config, ProjectSettings
+from storage.settings.config import Config
 from storage.settings.config_file import set_value
+from storage.settings.work import ProjectSettings
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.projects import make_repository
 

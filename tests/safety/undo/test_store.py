@@ -12,8 +12,8 @@ from pydantic import ValidationError
 from safety.hook import Hook
 from safety.undo.history import list_points, restore_point
 from safety.undo.keeper import Keeper
-from storage.settings.config import UndoSettings
 from storage.settings.config_file import inline
+from storage.settings.protection import UndoSettings
 from storage.undo import pruning
 from storage.undo.kept import KeptConnection
 from storage.undo.settings import limits_of

@@ -9,8 +9,9 @@ import pytest
 from mind.life import Life
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import parse_toml
+from storage.settings.agent import PresetName
 from storage.settings.catalog import load_archetype, load_catalog
-from storage.settings.config import Config, PresetName
+from storage.settings.config import Config
 from storage.settings.config_file import get_value, render, set_value
 from storage.setup import create_home
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from storage.guard import mandates
 from storage.home import Home
-from storage.settings.config import AgentSettings
+from storage.settings.agent import AgentSettings
 from world.hosts import host_named
 from world.hosts.agent_shell import folders_outside
 from world.hosts.contract import Assignment

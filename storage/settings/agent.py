@@ -1,0 +1,206 @@
+"""Settings of the agent itself: who it is, when it works, and what it may do and spend."""
+
+from datetime import time
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    Field,
+)
+
+from storage.host_names import host_names
+from storage.settings.validation import (
+    AnyCase,
+    ClockTime,
+    Hours,
+    HoursOrOff,
+    Strict,
+    ZoneName,
+)
+
+Slot = Literal["day", "night"]
+if TYPE_CHECKING:
+    HostName = str
+    HostNameOrEmpty = str
+else:
+    HostName = Literal[host_names()]
+    HostNameOrEmpty = Literal[("", *host_names())]
+PresetName = Literal["none", "tinkerer", "social-butterfly", "philosopher", "night-owl", "guardian"]
+Permission = Literal["message_human", "browse_web", "install_software", "post_online", "push_code", "deploy"]
+
+
+class AgentSettings(Strict):
+    """Who the agent is, and which program does its thinking."""
+
+    name: str = Field("Ember", min_length=1, max_length=30, description="The agent's name.")
+    persona: str = Field(
+        "",
+        max_length=300,
+        description="Its character, style and humour, in your words. Goes into each prompt.",
+    )
+    preset: Annotated[PresetName, AnyCase] = Field(
+        "none",
+        description="The archetype that weighs moods and thoughts. `init --preset` also sets its schedule "
+        "and autonomy.",
+    )
+    host: Annotated[HostName, AnyCase] = Field(
+        "manual", description="What runs a session. With manual nothing starts, and a due thought waits."
+    )
+    executable: str = Field("", description="The host's program, if it is not on the PATH by its usual name.")
+    command: list[str] = Field(
+        [], description="For the command host: a program and its arguments. The prompt arrives on stdin."
+    )
+    model: str = Field("", description="The model to ask the host for. Empty leaves it to the host.")
+    sandbox: bool = Field(
+        True,
+        description="Confine the agent's writes, with the host's own sandbox or with ours. Where that cannot start, "
+        "no session does. It has no effect on the command host.",
+    )
+    timeout_seconds: int = Field(
+        900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."
+    )
+
+    @property
+    def program(self) -> str:
+        """What the host starts, as the user wrote it. Empty if agent.command is."""
+        return "".join(self.command[:1]) if self.host == "command" else self.executable or self.host
+
+    def with_changes(self, changes: dict[str, Any]) -> "AgentSettings":
+        """Another host does not inherit this one's model or executable."""
+        is_other_host = changes.get("host", self.host) != self.host
+        return self.model_copy(update=({"model": "", "executable": ""} if is_other_host else {}) | changes)
+
+
+class ScheduleSettings(Strict):
+    """When things happen. A day runs from one morning ritual to the next."""
+
+    timezone: ZoneName = Field("UTC", description="The IANA time zone of every time in this file.")
+    morning: ClockTime = Field(time(7), description="When the ritual draws a mood and plans the day.")
+    night_start: ClockTime = Field(time(2, 17), description="The first night session.")
+    night_end: ClockTime = Field(
+        time(6, 17), description="The last one. The night may cross midnight, and ends before the ritual."
+    )
+    night_sessions: int = Field(
+        5, ge=0, le=24, description="How many are spread over the night. 0 turns the workshop off."
+    )
+    jitter_minutes: int = Field(
+        20, ge=0, le=120, description="Each night session starts up to this much later, at random."
+    )
+    pop_ins: Annotated[Literal["off", "minimal", "active", "hyperactive"], AnyCase] = Field(
+        "active", description="Active is the mood's own number; minimal halves it, and hyperactive adds half."
+    )
+    weekends: Annotated[Literal["same", "reduced", "silent"], AnyCase] = Field(
+        "same", description="Pop-ins on Saturday and Sunday. Reduced halves them."
+    )
+    quiet_hours: HoursOrOff = Field(
+        Hours(time(23), time(8)), description='No pop-ins or messages in these hours, or "off".'
+    )
+    late_minutes: int = Field(
+        20, ge=1, le=720, description="A session that cannot start within this time is skipped."
+    )
+    catch_up: bool = Field(False, description="If the machine slept all night, run one session on waking.")
+    keep_awake: bool = Field(False, description="While `up` runs on mains power, keep the machine awake.")
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+
+class AutonomySettings(Strict):
+    """What the agent may do beyond its own folder."""
+
+    level: Annotated[Literal["conservative", "balanced", "full"], AnyCase] = Field(
+        "balanced", description="How much trust the agent must earn before it acts without asking."
+    )
+    permissions: list[Annotated[Permission, AnyCase]] = Field(
+        ["message_human", "browse_web"],
+        description="What trust may unlock. Anything else needs your approval each time.",
+    )
+
+
+class BudgetSettings(Strict):
+    """What sessions may use. One of unknown cost counts as usd_per_session."""
+
+    plan: Annotated[Literal["api", "subscription"], AnyCase] = Field(
+        "api",
+        description="How you pay, on every host. On a subscription the dollar limits stop nothing, and the two "
+        "shares take their place.",
+    )
+    sessions_per_day: int = Field(12, ge=0, description="From one ritual to the next.")
+    usd_per_session: float = Field(
+        0.75,
+        gt=0,
+        description="A session is ended here, if its host takes a limit or shows its cost as it runs.",
+    )
+    usd_per_day: float = Field(9.0, ge=0, description="From one ritual to the next.")
+    usd_per_month: float = Field(200.0, ge=0, description="In a calendar month.")
+    tokens_per_session: int = Field(
+        10_000_000,
+        ge=1,
+        description="A session is ended here, if its host shows tokens but no price or, on a subscription, no "
+        "quota. Cached input counts, and is most of it.",
+    )
+    tokens_per_day: int = Field(
+        10_000_000,
+        ge=0,
+        description="For sessions whose host reports no price or, on a subscription, no quota.",
+    )
+    quota_share: float = Field(
+        0.6,
+        gt=0,
+        le=1,
+        description="On a subscription, it works only while less than this share of the five-hour and weekly "
+        "windows is used, by you and it together.",
+    )
+    morning_share: float = Field(
+        0.25, gt=0, le=1, description="The same, for the five-hour window that you will wake into."
+    )
+
+    @property
+    def is_subscription(self) -> bool:
+        return self.plan == "subscription"
+
+    @property
+    def session_tokens(self) -> int:
+        return min(self.tokens_per_session, self.tokens_per_day or self.tokens_per_session)
+
+
+class MemorySettings(Strict):
+    """What the agent keeps, and how much of it goes into a prompt."""
+
+    forgetting: Annotated[Literal["aggressive", "normal", "elephant"], AnyCase] = Field(
+        "normal", description="How fast memories fade. A faded one is archived, not deleted."
+    )
+    prompt_characters: int = Field(
+        4000, ge=0, le=100_000, description="The room in a prompt for pinned rules, the log and memories."
+    )
+    in_own_sessions: bool = Field(
+        False,
+        description="Add the mood and pinned rules to your own sessions, on hosts where the guard is installed.",
+    )
+
+
+class EvolutionSettings(Strict):
+    """Learning which thoughts, moods and hours pay off. It changes their weights, and nothing else."""
+
+    mode: Annotated[Literal["off", "restricted", "full"], AnyCase] = Field(
+        "full",
+        description="Restricted proposes each change in `review`. Off also sets aside what was learned.",
+    )
+
+
+class HardwareSettings(Strict):
+    """What the agent makes of the machine's load, battery, free disk and temperature."""
+
+    awareness: Annotated[Literal["oblivious", "aware", "frugal", "survival"], AnyCase] = Field(
+        "aware",
+        description="Aware lets strain shade the morning mood. Frugal also defers scheduled sessions, and survival "
+        "does so sooner.",
+    )
+    temperature: bool = Field(True, description="Count heat as strain, where there is a sensor.")
+
+
+class JournalSettings(Strict):
+    """The daily journal, which is written from the records alone."""
+
+    style: Annotated[Literal["bullets", "narrative"], AnyCase] = Field("bullets", description="How it reads.")
