@@ -108,7 +108,7 @@ def _on_off_or_auto(value: object, validate: ValidatorFunctionWrapHandler) -> ob
     try:
         return validate(value)
     except ValidationError:
-        raise ValueError(f"expected auto, true or false, but found {value!r}") from None
+        raise ValueError("expected auto, true or false") from None
 
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
