@@ -116,7 +116,7 @@ def _compared(after: Checked, before: Checked, doubt: str) -> Examination:
         evidence = evidence.with_warning(
             "weakened-tests", f"The check ends as if it had passed, but reports {failures}."
         )
-    log = after.output
+    lists = []
     differences = {
         "Newly failing": after.newly_failing(before),
         "Newly passing": sorted(after.with_result("passed") & before.with_result("failed")),
@@ -124,16 +124,16 @@ def _compared(after: Checked, before: Checked, doubt: str) -> Examination:
     for heading, names in differences.items():
         if names:
             evidence = evidence.with_findings(f"{heading}: {listed(names)}.")
-            log += "\n".join([f"\n\n{heading}:", *names])
+            lists.append("\n".join([f"{heading}:", *names]))
     if (lost := _no_longer_run(before, after)) and evidence.check != "failed":
         evidence = evidence.with_warning(
             "weakened-tests", f"These tests ran before, and no longer do: {listed(lost)}."
         )
-        log += "\n".join(["\n\nNo longer run:", *lost])
+        lists.append("\n".join(["No longer run:", *lost]))
     if after.rewritten:
         text = f"The diff lacks what the check itself changed in {listed(after.rewritten)}."
         evidence = evidence.with_warning("left-out", text)
-    return Examination(evidence, after, before, log)
+    return Examination(evidence, after, before, "\n\n".join([*lists, after.output]))
 
 
 def _now(after: Checked, evidence: Evidence) -> str:

@@ -11,7 +11,7 @@ from mind.evidence.checking import Checker
 from mind.evidence.examining import Examination
 from mind.evidence.mixtures import Mixtures
 from mind.evidence.mutants import Mutant
-from mind.evidence.mutating import MutantRunner
+from mind.evidence.mutating import Fate, MutantRunner
 from mind.wording import counted, listed, shortened
 from storage.check_results import Checked
 from storage.evidence import Evidence, Survivor
@@ -24,6 +24,8 @@ QUICK_SECONDS, CONFIRMS_WITHIN_SECONDS = 3, 20
 BOX_SECONDS, BOX_SHARE = 60, 0.42
 # The runs in which new tests must fail on the old code. The second is for failures that are not known to be theirs.
 REPEATS, REPEATS_IF_UNNAMED = 2, 4
+# Mutants that meet the old tests before their survivors meet the new ones.
+BATCH = 16
 
 
 def prove(
@@ -184,6 +186,8 @@ class _Proof:
         self, evidence: Evidence, runner: MutantRunner, mutants: list[Mutant], old_tests_pass: bool
     ) -> Evidence:
         wants_proof = self._mixtures.has_new_tests and evidence.proof != "shown" and old_tests_pass
+        if not self._mixtures.changes_code:
+            return self._of_tests_alone(evidence, runner, mutants) if wants_proof else evidence
         confirms = bool(self._selected) and self._after.seconds < CONFIRMS_WITHIN_SECONDS
         deadline = runner.deadline
         if wants_proof or confirms:
@@ -194,8 +198,6 @@ class _Proof:
             evidence = self._killed_by_new_tests(
                 evidence, runner, [m for m in mutants if fates.get(m) == "killed"]
             )
-        if not self._mixtures.changes_code:
-            return evidence  # Its survivors would be in code that the work did not write.
         survivors = [mutant for mutant in mutants if fates.get(mutant) == "survived"]
         confirmed = runner.run(self._tip, survivors) if confirms else {}
         fates |= confirmed
@@ -221,21 +223,36 @@ class _Proof:
     def _killed_by_new_tests(
         self, evidence: Evidence, runner: MutantRunner, killed: list[Mutant]
     ) -> Evidence:
-        """It is proof if the old tests let one of them live."""
+        return _proved_by(evidence, self._surviving_old_tests(runner, killed, "survived"))
+
+    def _of_tests_alone(self, evidence: Evidence, runner: MutantRunner, mutants: list[Mutant]) -> Evidence:
+        """The old tests go first, as they let few live. Survivors are not shown: the work did not write that code."""
+        while mutants and time.monotonic() < runner.deadline:
+            batch, mutants = mutants[:BATCH], mutants[BATCH:]
+            fates = runner.run(self._narrowed(self._tip), self._surviving_old_tests(runner, batch), "killed")
+            if killed := [mutant for mutant, fate in fates.items() if fate == "killed"]:
+                return _proved_by(evidence, killed)
+        left = f"There was no time for about {counted(len(mutants), 'more mutant')}." if mutants else ""
+        return _proved_by(evidence, []).with_findings(left)
+
+    def _surviving_old_tests(
+        self, runner: MutantRunner, mutants: list[Mutant], until: Fate | None = None
+    ) -> list[Mutant]:
         old = self._mixtures.old_tests_on_new_code()
         old = old if self._after.seconds < CONFIRMS_WITHIN_SECONDS else self._narrowed(old)
-        if self._mixtures.had_tests and (not self._selected or runners.test_files(self._project, old)):
-            killed = [
-                mutant for mutant, fate in runner.run(old, killed, "survived").items() if fate == "survived"
-            ]
-        if not killed:
-            return _not_shown(evidence, "No mutant was found that only the new tests kill.")
-        mutant = killed[0]
-        place = f"{_on_a_line(mutant.was)} made {_on_a_line(mutant.became)} at {mutant.path}:{mutant.line}"
-        return replace(
-            evidence.with_findings(f"The new tests kill a mutant that the old ones let live: {place}."),
-            proof="shown",
-        )
+        if not self._mixtures.had_tests or (self._selected and not runners.test_files(self._project, old)):
+            return mutants
+        return [mutant for mutant, fate in runner.run(old, mutants, until).items() if fate == "survived"]
+
+
+def _proved_by(evidence: Evidence, mutants: list[Mutant]) -> Evidence:
+    """By those that only the new tests kill."""
+    if not mutants:
+        return _not_shown(evidence, "No mutant was found that only the new tests kill.")
+    one = mutants[0]
+    place = f"{_on_a_line(one.was)} made {_on_a_line(one.became)} at {one.path}:{one.line}"
+    finding = f"The new tests kill a mutant that the old ones let live: {place}."
+    return replace(evidence.with_findings(finding), proof="shown")
 
 
 def _not_shown(evidence: Evidence, why: str) -> Evidence:
