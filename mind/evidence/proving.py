@@ -117,22 +117,19 @@ class _Proof:
                     evidence, "The check runs no more tests than before, so it may not run the new ones."
                 )
             return _not_shown(evidence, "With the new tests, the check does not fail on the old code.")
-        lacks_name = re.search(f"{patterns.build_failure}|{patterns.missing_name}", run.output)
-        uses_new_name = targets.tests_use_new_function(self._project, self._base, self._tip, self._changes)
-        if (
-            uses_new_name
-            or run.doubt
-            or (lacks_name and not re.search(patterns.failed_assertion, run.output))
-        ):
+        names = set(run.newly_failing(self._on_tip)) - set(self._before.failures)
+        new = targets.new_functions(self._project, self._base, self._tip, self._changes)
+        changed = targets.changed_tests(self._project, self._tip, self._changes)
+        independent = [test for test in changed if new.isdisjoint(test.words)]
+        own = {name for name in names if any(test.is_named(name) for test in independent)}
+        mentions_name = re.search(f"{patterns.build_failure}|{patterns.missing_name}", run.output)
+        lacks_name = mentions_name and not re.search(patterns.failed_assertion, run.output)
+        if lacks_name or run.doubt or (len(independent) < len(changed) and not own):
             return _not_shown(
                 evidence, "The new tests use a name that the old code lacks, so failing there shows nothing."
             )
-        names = set(run.newly_failing(self._on_tip)) - set(self._before.failures)
         if run.failures and not names:
             return _not_shown(evidence, "On the old code only tests fail that failed before.")
-        own = {
-            name for name in names if targets.is_changed_test(self._project, self._tip, self._changes, name)
-        }
         names = own or names
         for _ in range((REPEATS if own else REPEATS_IF_UNNAMED) - 1):
             again = self._run("The new tests on the old code, again", commit)

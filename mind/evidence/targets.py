@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from mind.evidence import syntax
 from mind.evidence.canary import files_of
@@ -14,6 +16,7 @@ from world.workspaces import commits
 from world.workspaces.changes import FileChange
 
 MAX_FILES_CALLED = 40
+_TITLE = r"""\b(?:it|test)\b[\w.]*\((["'`])(.+?)\1|\b(?:def|fn|func|void) (\w+)"""
 _NOT_PRODUCT = r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|vendor|dist)/|\.d\.ts$|\.min\.js$"
 
 
@@ -81,19 +84,12 @@ def in_what_tests_call(project: str, tip: str, changes: list[FileChange]) -> tup
     return list(dict.fromkeys(mutants)), {function.name for _, function in named}
 
 
-def tests_use_new_function(project: str, base: str, tip: str, changes: list[FileChange]) -> bool:
-    """Such a test fails on the old code whatever it asserts."""
+def new_functions(project: str, base: str, tip: str, changes: list[FileChange]) -> set[str]:
+    """A test that names one fails on the old code, whatever it asserts."""
     code = [path for change in changes for path in {change.path, change.old_path} if is_mutable(path)]
     old = set(re.findall(r"\w+", " ".join(text for _, text in _texts(project, base, code))))
     roots = filter(None, (syntax.parse(path, text) for path, text in _texts(project, tip, code)))
-    new = {function.name for root in roots for function in syntax.functions(root)} - old
-    tests = (
-        line
-        for change in changes
-        if is_test(change.path)
-        for line in syntax.added_lines(change.diff).values()
-    )
-    return not new.isdisjoint(re.findall(r"\w+", " ".join(tests)))
+    return {function.name for root in roots for function in syntax.functions(root)} - old
 
 
 def adds_tests(changes: list[FileChange]) -> bool:
@@ -101,25 +97,32 @@ def adds_tests(changes: list[FileChange]) -> bool:
     return any(re.match(TEST_CASE, line.strip()) for line in lines)
 
 
-def is_changed_test(project: str, tip: str, changes: list[FileChange], test: str) -> bool:
-    """Whether a test, as its runner names it, is one that the work wrote or edited."""
+class ChangedTest(NamedTuple):
+    path: str
+    title: str
+    # In the lines that the work wrote.
+    words: set[str]
+
+    def is_named(self, name: str) -> bool:
+        """Python's runners name the module too, and many modules have a test of the same title."""
+        is_its_module = (
+            not self.path.endswith(".py") or os.path.basename(self.path).removesuffix(".py") in name
+        )
+        return is_its_module and bool(
+            self.title and re.search(rf"(?<!\w){re.escape(self.title)}(?!\w)", name)
+        )
+
+
+def changed_tests(project: str, tip: str, changes: list[FileChange]) -> list[ChangedTest]:
+    """Those that the work wrote or edited. Lines above a file's first test have no title."""
     tests = [change for change in changes if is_test(change.path) or may_hold_inline_tests(change.path)]
     added = {change.path: syntax.added_lines(change.diff) for change in tests}
+    words: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for path, text in _texts(project, tip, list(added)):
-        # Python's runners name the module too, and many modules have a test of the same name.
-        if path.endswith(".py") and os.path.basename(path).removesuffix(".py") not in test:
-            continue
         title = ""
         for number, line in enumerate(text.split("\n"), 1):
-            if found := re.search(
-                r"""\b(?:it|test)\b[\w.]*\((["'`])(.+?)\1|\b(?:def|fn|func|void) (\w+)""", line
-            ):
+            if found := re.search(_TITLE, line):
                 title = found[2] or found[3]
-            if (
-                title
-                and line.strip()
-                and number in added[path]
-                and re.search(rf"(?<!\w){re.escape(title)}(?!\w)", test)
-            ):
-                return True
-    return False
+            if line.strip() and number in added[path]:
+                words[path, title].update(re.findall(r"\w+", line))
+    return [ChangedTest(path, title, own) for (path, title), own in words.items()]
