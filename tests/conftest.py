@@ -22,9 +22,43 @@ def pytest_addoption(parser):
         action="store_true",
         help="also run the real agent hosts, a fresh install and the fault drill",
     )
+    parser.addoption("--quick", action="store_true", help="run only the quick tests")
+
+
+# These hold few sessions, and start no browser and no Prefect server.
+QUICK = (
+    *(
+        "safety/",
+        "storage/",
+        "world/",
+        "mind/day/",
+        "mind/evolution/",
+        "mind/session/test_dispatch",
+        "cli/test_help",
+    ),
+    *(
+        "mind/evidence/test_diffs",
+        "mind/evidence/test_mutants",
+        "mind/evidence/test_proposals",
+        "cli/test_promises",
+    ),
+    *("cli/test_suggestions", "test_docs", "test_releases"),
+)
+NOT_QUICK = (
+    "tests/safety/test_senses",
+    "tests/safety/test_fuzz",
+    "tests/safety/test_autostart",
+    "tests/safety/test_install",
+)
 
 
 def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        items[:] = [
+            item
+            for item in items
+            if item.nodeid.removeprefix("tests/").startswith(QUICK) and not item.nodeid.startswith(NOT_QUICK)
+        ]
     # The long ones go first, so that no worker is left with one at the end.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
     if not config.getoption("--all"):

@@ -23,7 +23,7 @@ from safety.installing.install import installed_hooks, refresh_hooks, settings_p
 from storage.errors import BadFileError
 from storage.files import version_of, write_atomically
 from storage.guard import opt_in
-from storage.guard.mode import published_at
+from storage.guard.mode import last_good_mode
 from storage.tables import decisions
 
 # A failure may have been no more than a busy machine.
@@ -96,8 +96,11 @@ def _adopt_hooks(life: Life) -> None:
     if opt_in.recorded_choice(home) is None and opt_in.has_hook(home):
         decisions.load_spool(life.database)
         with life.database.lease() as db:
-            has_enforced = decisions.stopped_own_call_before(db, published_at(home))
-        went_back = has_enforced and not life.config.guard.mode.enforces_aegis
+            has_enforced = decisions.has_stopped_own_call(db)
+        # Once a hook has begun to enforce by default, a stopped call shows no earlier choice.
+        went_back = (
+            has_enforced and not last_good_mode(home).opted_in and not life.config.guard.mode.enforces_aegis
+        )
         opt_in.record_choice(home, opt_in.is_opted_in(home) and not went_back)
         refresh_hooks(home)
 

@@ -1,7 +1,6 @@
 """The `guard.*` settings as the guard reads them, and the snapshot of the last good ones."""
 
 import json
-import os
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
@@ -68,11 +67,6 @@ def saved_mode(home: Home) -> Mode | None:
             return Mode(**json.load(file)["mode"])
     except (OSError, ValueError, LookupError, TypeError):
         return None
-
-
-def published_at(home: Home) -> float:
-    """When the snapshot was last written, in seconds since 1970."""
-    return os.path.getmtime(_snapshot_path(home)) if os.path.exists(_snapshot_path(home)) else 0
 
 
 def last_good_mode(home: Home) -> Mode:

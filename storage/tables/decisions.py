@@ -176,9 +176,9 @@ def last_seen(db: Connection) -> dict[str, datetime]:
     return dict(query(db, 'SELECT host, max("at") FROM decisions WHERE session IS NULL GROUP BY host'))
 
 
-def stopped_own_call_before(db: Connection, seconds: float) -> bool:
-    sql = 'SELECT 1 FROM decisions WHERE enforced AND session IS NULL AND epoch("at") < ? LIMIT 1'
-    return bool(query(db, sql, seconds))
+def has_stopped_own_call(db: Connection) -> bool:
+    sql = "SELECT 1 FROM decisions WHERE enforced AND session IS NULL LIMIT 1"
+    return bool(query(db, sql))
 
 
 def with_id_starting(db: Connection, start: str) -> list[Decision]:

@@ -34,7 +34,8 @@ def residents(home):
                 and process.environ().get("INTRUSIVE_HOME") == home.root
             ):
                 found.append(process)
-    return found
+    # One that is about to start git has a fork of itself.
+    return [process for process in found if process.is_running() and process.parent() not in found]
 
 
 def call(home, project, env=None, wrapper=()):

@@ -59,7 +59,8 @@ def test_an_override_changes_its_key_and_no_other_even_after_being_written_out(k
     changed = {bool: not usual, int: 9, dict: {"lint": "ruff"}, list: ["junit.xml"], str: "codex"}[
         type(usual)
     ]
-    work = {"timeout_seconds": 77, "overrides": [{"path": "/a", key: changed}]}
+    changed = True if key == "second_opinion" else changed
+    work = {"timeout_seconds": 77, "check": "make", "overrides": [{"path": "/a", key: changed}]}
     config = Config.model_validate(Config.model_validate({"work": work}).model_dump(mode="json"))
     own, others = config.project("/a").model_dump(), config.project("/b").model_dump()
     assert {name for name in own if own[name] != others[name]} == {"path", key} and own[key] == changed
