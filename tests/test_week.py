@@ -11,6 +11,7 @@ import pytest
 from mind.calendar import ONE_DAY, ritual_time
 from mind.day import ritual
 from mind.day.mood import Signs
+from mind.evidence import proving
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.runtime import upkeep
@@ -103,7 +104,10 @@ def live_the_day(life, clock):
 
 
 @pytest.mark.slow
-def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(project, github, home, live, clock):
+def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(
+    project, github, home, live, clock, monkeypatch
+):
+    monkeypatch.setattr(proving, "BOX_SECONDS", 5)  # Mutants would otherwise take a minute in each session.
     only_thought(home)
     clock.now = datetime(2026, 6, 8, 7, 0, tzinfo=UTC)
     work = {

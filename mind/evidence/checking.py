@@ -235,8 +235,8 @@ class Checker:
         self.visit(commit)
         canary.break_files(self.bench.folder, source, only_when_run=runs_tests)
         on_broken = self.run_here(math.inf, stops_early=True)
-        self.reads_source = not on_broken.passed
-        if on_broken.passed and self.project.setup and not self.prepared.needs_access:
+        self.reads_source = on_broken.is_worse_than(checked)
+        if not self.reads_source and self.project.setup and not self.prepared.needs_access:
             # It may read what the set-up builds.
             is_built = self.prepared.show_altered(
                 commit, partial(canary.break_files, paths=source, only_when_run=runs_tests)
@@ -244,9 +244,9 @@ class Checker:
             on_broken = (
                 self.run_here(math.inf, stops_early=True) if is_built else replace(on_broken, result="failed")
             )
-        if not on_broken.passed:
+        if can_fail := on_broken.is_worse_than(checked):
             check_results.write(self.home, (self.reads_source, key), on_broken)
-        return not on_broken.passed
+        return can_fail
 
     def _run_as_user(self) -> tuple[list[str], Checked]:
         """The accepted commit, with the user's files readable and their variables. Also what the bench lacked."""

@@ -30,7 +30,7 @@ class Examination:
     def can_be_proved(self) -> bool:
         """A check that fails with no names to its tests cannot tell one mixture of old and new from another."""
         main = self.evidence.checks[0]["result"] if self.evidence.checks else None
-        is_telling = main == "passed" or (main == "already-failing" and self.after.tests)
+        is_telling = main == "passed" or (main == "already-failing" and self.after.failures)
         return bool(self.before and is_telling and self.evidence.check != "failed")
 
 

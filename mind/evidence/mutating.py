@@ -27,8 +27,11 @@ SLOWDOWN, GRACE_SECONDS = 4, 5
 
 
 class MutantRunner:
-    def __init__(self, checker: Checker, tip: str, deadline: float, progress: Callable[[str], None]) -> None:
-        """`deadline` is by the monotonic clock."""
+    def __init__(
+        self, checker: Checker, tip: str, on_tip: Checked, deadline: float, progress: Callable[[str], None]
+    ) -> None:
+        """Tests that fail `on_tip` kill nothing. `deadline` is by the monotonic clock."""
+        self._on_tip = on_tip
         self._checker, self._tip, self.deadline, self._progress = checker, tip, deadline, progress
         self._is_over = Event()
         self._twin = checker.twin(self._is_over.is_set)
@@ -85,8 +88,9 @@ class MutantRunner:
         if (seconds := self.deadline - time.monotonic()) <= 0:
             return None
         checker.visit(commit, like=self._tip)
-        control = checker.run_here(seconds, stops_early=True)
-        return control if control.passed and not control.doubt else None
+        control = checker.run_here(seconds, stops_early=self._on_tip.passed)
+        is_usable = control.passed or (control.failures and not control.is_worse_than(self._on_tip))
+        return control if is_usable and not control.doubt else None
 
     def _fate(self, checker: Checker, mutant: Mutant, control: Checked) -> Fate:
         with self._applied(checker, mutant) as is_applied:
@@ -94,9 +98,11 @@ class MutantRunner:
                 checker.reads_source or checker.set_up.run(checker.bench.folder, is_accepted=False).succeeded
             ):
                 return "void"
-            run = checker.run_here(SLOWDOWN * control.seconds + GRACE_SECONDS, stops_early=True)
+            run = checker.run_here(SLOWDOWN * control.seconds + GRACE_SECONDS, stops_early=control.passed)
         if run.result != "failed":
             return "survived" if run.passed else "killed"
+        if not control.passed:
+            return "killed" if run.newly_failing(control) else "survived" if run.failures else "void"
         if control.count("passed"):
             return "killed" if run.count("failed") or run.failures else "void"
         return "void" if re.search(runners.table().build_failure, run.output) else "killed"

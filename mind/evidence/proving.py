@@ -75,12 +75,12 @@ class _Proof:
         if mixtures.has_new_tests and mixtures.changes_code:
             evidence = self._new_tests_on_old_code(evidence)
         evidence, old_tests_pass = self._old_tests_on_new_code(evidence)
-        if not (mutants and self._on_tip.passed and self._checker.runs_tests):
+        if not (mutants and self._checker.runs_tests):
             return evidence
         spent, suite = time.monotonic() - self._started, self._after.seconds
         box = BOX_SHARE * suite - spent if BOX_SHARE * suite > BOX_SECONDS else BOX_SECONDS
         with closing(
-            MutantRunner(self._checker, self._tip, time.monotonic() + box, self._progress)
+            MutantRunner(self._checker, self._tip, self._after, time.monotonic() + box, self._progress)
         ) as runner:
             return self._mutate(evidence, runner, mutants, old_tests_pass)
 

@@ -208,3 +208,12 @@ def test_a_branch_cannot_help_itself_to_ignored_files(shop, evidence_for):
     git(shop, "switch", "--quiet", "--create", "theirs")
     commit_files(shop, {".worktreeinclude": ".env\n"})
     assert evidence_for({".env": "private"}, check=f"test ! -e .env && {CHECK}").check == "passed"
+
+
+def test_a_test_that_was_red_already_neither_kills_mutants_nor_hides_them(shop, evidence_for):
+    commit_files(shop, {"test_red.py": suite("False")})
+    evidence = evidence_for(
+        {"calc.py": FIXED.replace("a < 0", "a < -5"), "test_odd.py": suite("calc.half(3) == 1.5")}
+    )
+    assert (evidence.check, evidence.proof) == ("already-failing", "shown")
+    assert 0 < evidence.mutants["killed"] < evidence.mutants["tried"]
