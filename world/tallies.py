@@ -21,7 +21,7 @@ _FAILING_TEST = (
     r"|^ {4,}\d+\) (.*[^:\n])$|^ *✖ (.+) \([\d.]+m?s\)$"
 )
 # A finding has a place or a severity, or is a bare file name, as formatters print.
-_FINDING = r"\w\.\w+[:(]\d+|^\s*\d+:\d+\s|(?i:\b(?:error|warn|warning|reformat)\b)"
+_FINDING = r"\w\.\w+(?::\d+|\(\d+,\d+\):)|^\s*\d+:\d+\s|(?i:\b(?:error|warn|warning|reformat)\b)"
 _FINDING += r"|^\S+\.\w+$|\.{5}Failed$|^[A-Z]+\d{3,4} "
 _SUMMARY = r"(?i)\b\d+ (?:\w+ )?(?:errors?|warnings?|problems?|files?|issues?)\b|^npm |^make\b.*\*\*\*"
 _MAX_COMPLAINTS, _LONGEST_LINE = 5000, 300

@@ -67,8 +67,10 @@ def _of_checks(evidence: Evidence) -> Claim:
 
 def _of_mutants(mutants: Mutants) -> Claim:
     text = f"Mutants: the tests kill {mutants['killed']} of {counted(mutants['tried'], 'change')} to the new lines"
+    if not mutants["tried"]:
+        text = "Mutants: none could be tried"
     if mutants["left"]:
-        text += f", and there was no time for {mutants['left']:,} more"
+        text += f", and there was no time for {mutants['left']:,}{' more' if mutants['tried'] else ''}"
     details = [f"{one['path']}:{one['line']} {survival(one)}" for one in mutants["survivors"]]
     return Claim(text, "good" if mutants["killed"] and not details else "unknown", details)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from world.tallies import tally
+from world.tallies import complaints, tally
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,16 @@ from world.tallies import tally
 )
 def test_counts_are_read_from_summaries_alone(output, counts):
     assert tally(output) == counts
+
+
+@pytest.mark.parametrize(
+    ("output", "named"),
+    [
+        ("FAILED tests/a.py::test_b - assert 1\n1 failed", ["tests/a.py::test_b"]),
+        ("--- FAIL: TestB (0.00s)\n    a_test.go:9: error\nFAIL", ["TestB"]),
+        ("a.ts(3,7): bad type\nFound 1 error in 1 file", ["a.ts(#,#): bad type"]),
+        ("a.py:3: note\n    assert calc.add(1, 2) == 3", ["a.py:#: note"]),
+    ],
+)
+def test_a_failed_run_names_its_tests_or_its_findings_without_line_numbers(output, named):
+    assert list(complaints(output)) == named
