@@ -315,7 +315,8 @@ def test_a_kill_during_the_setup_or_the_check_does_not_make_its_files_work(worki
     life = working(
         FIX,
         **{
-            f"work__{step}": f"{FAILS_ONCE_CHANGED} && exit; " * (step == "check")
+            f"work__{step}": f"grep -q fixed app.txt || {{ {FAILS_ONCE_CHANGED}; exit; }}; "
+            * (step == "check")
             + "touch started; sleep 300"
         },
     )
