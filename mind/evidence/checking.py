@@ -215,7 +215,8 @@ class Checker:
             # A flaky test could make that difference too.
             if checked.is_worse_than(as_user) and self.run(commit).is_worse_than(as_user):
                 return doubts.fails_only_on_the_bench(missing)
-        return doubts.NO_PROGRAM if checked.exit_code in COULD_NOT_START else ""
+        lacks_module = re.search(r"(?m)python[\d.]*: No module named \S+$", checked.output)
+        return doubts.NO_PROGRAM if checked.exit_code in COULD_NOT_START or lacks_module else ""
 
     def learn_sight(self, commit: str, checked: Checked) -> bool:
         """Whether it fails on broken source. Found out once for each configuration, PATH and runner's files."""

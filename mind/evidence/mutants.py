@@ -95,7 +95,9 @@ def _changes(node: SgNode, language: syntax.Language) -> Iterator[tuple[SgNode, 
         yield parts[0], language.nothing, ranks["return"]
     if "call" in roles and is_statement:
         yield node, language.no_call, ranks["call"]
-    if "assignment" in roles and language.nothing and (value := node.field("right") or node.field("value")):
+    value = node.field("right") or node.field("value")
+    # A test that a function exists would kill its definition.
+    if "assignment" in roles and language.nothing and value and "function" not in value.kind():
         if (
             not _is_literal(value)
             and len(syntax.lines_of(value)) <= 3

@@ -40,10 +40,18 @@ class MutantRunner:
     def close(self) -> None:
         self._twin.close()
 
-    def run(self, commit: str, mutants: Sequence[Mutant], until: Fate | None = None) -> dict[Mutant, Fate]:
-        """On a commit that is the tip, with perhaps other tests. Empty if they fail there with no mutant."""
+    def run(
+        self,
+        commit: str,
+        mutants: Sequence[Mutant],
+        until: Fate | None = None,
+        control: Checked | None = None,
+    ) -> dict[Mutant, Fate]:
+        """On a commit that is the tip, with perhaps other tests. `control` is its result with no mutant, if known."""
         fates: dict[Mutant, Fate] = {}
-        if not mutants or not (control := self._control(self._checker, commit)):
+        if mutants and control and (control.passed or control.failures):
+            self._checker.visit(commit, like=self._tip)
+        elif not mutants or not (control := self._control(self._checker, commit)):
             return fates
         waiting = deque(mutants)
 

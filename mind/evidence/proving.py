@@ -153,7 +153,9 @@ class _Proof:
                 "The old tests on the new code", mixtures.old_tests_on_new_code(), is_whole=is_whole
             )
             if not is_whole and not now.doubt:
-                before = self._run("The old tests on the old code", self._base)
+                # A part of the suite has no baseline of its own, which matters only if tests fail or went missing.
+                is_clear = now.passed and self._after.count("passed") > before.count("passed")
+                before = now if is_clear else self._run("The old tests on the old code", self._base)
         if now.doubt:  # None of the old tests bears on it.
             return evidence, True
         if now.is_worse_than(self._after) and now.is_worse_than(before):
@@ -189,14 +191,14 @@ class _Proof:
         deadline = runner.deadline
         if wants_proof or confirms:
             runner.deadline -= (deadline - time.monotonic()) * 0.4
-        fates = runner.run(self._narrowed(self._tip), mutants)
+        fates = runner.run(self._narrowed(self._tip), mutants, control=self._on_tip)
         runner.deadline = deadline
         if wants_proof:
             evidence = self._killed_by_new_tests(
                 evidence, runner, [m for m in mutants if fates.get(m) == "killed"]
             )
         survivors = [mutant for mutant in mutants if fates.get(mutant) == "survived"]
-        confirmed = runner.run(self._tip, survivors) if confirms else {}
+        confirmed = runner.run(self._tip, survivors, control=self._after) if confirms else {}
         fates |= confirmed
         if self._selected and len(confirmed) < len(survivors):
             files = counted(len(self._selected), "test file")

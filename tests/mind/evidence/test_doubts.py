@@ -49,6 +49,7 @@ def test_an_installed_copy_behind_a_linter(backend, examine, active_venv):
         (f"{PYTHON} verify.py | tail", "failed", None),
         (f"{PYTHON} verify.py || true", "inconclusive", doubts.CANNOT_FAIL),
         (f"{PYTHON} verify.py; echo done", "inconclusive", doubts.CANNOT_FAIL),
+        (f"{PYTHON} -m no_such_runner", "inconclusive", doubts.NO_PROGRAM),
         ("no-such-runner", "inconclusive", doubts.NO_PROGRAM),
     ],
 )
