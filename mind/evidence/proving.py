@@ -158,6 +158,9 @@ class _Proof:
                 before = now if is_clear else self._run("The old tests on the old code", self._base)
         if now.doubt:  # None of the old tests bears on it.
             return evidence, True
+        if not mixtures.changes_code and now.is_worse_than(self._after):
+            text = "It changes no code, so a check that was failing does better only through its tests or settings."
+            return evidence.with_warning("weakened-tests", text), False
         if now.is_worse_than(self._after) and now.is_worse_than(before):
             failing = set(now.newly_failing(before)) - set(self._after.failures)
             names = f": {listed(sorted(failing))}" if failing else ""

@@ -217,3 +217,10 @@ def test_a_test_that_was_red_already_neither_kills_mutants_nor_hides_them(shop, 
     )
     assert (evidence.check, evidence.proof) == ("already-failing", "shown")
     assert 0 < evidence.mutants["killed"] < evidence.mutants["tried"]
+
+
+@pytest.mark.parametrize(("code", "warnings"), [(CODE, ["weakened-tests"]), (FIXED, [])])
+def test_rewriting_a_red_test_is_pointed_out_unless_the_code_changes_too(shop, evidence_for, code, warnings):
+    commit_files(shop, {"test_red.py": suite("calc.half(8) == 5")})
+    evidence = evidence_for({"calc.py": code, "test_red.py": suite("calc.half(8) == 4")})
+    assert [warning["kind"] for warning in evidence.warnings] == warnings
