@@ -156,7 +156,7 @@ class _Proof:
                 # A part of the suite has no baseline of its own, which matters only if tests fail or went missing.
                 is_clear = now.passed and self._after.count("passed") > before.count("passed")
                 before = now if is_clear else self._run("The old tests on the old code", self._base)
-        if now.doubt:  # None of the old tests bears on it.
+        if now.ran_no_test:  # None of the old tests bears on it.
             return evidence, True
         if not mixtures.changes_code and now.is_worse_than(self._after):
             text = "It changes no code, so a check that was failing does better only through its tests or settings."

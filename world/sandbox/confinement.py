@@ -139,6 +139,8 @@ class Sandbox:
         for name in [name for name in env if re.fullmatch(r"XDG_\w+_(?:HOME|DIR)", name)]:
             del env[name]
         env |= caches.variables(cache) | {"HOME": home, "TMPDIR": f"{own}/tmp"}
+        # Its look for a newer npm would pass for something that the check needs.
+        env["npm_config_update_notifier"] = "false"
         # Java goes by neither variable.
         env["MAVEN_OPTS"] = (
             f"{env.get('MAVEN_OPTS', '')} -Duser.home={home} -Djava.io.tmpdir={own}/tmp".strip()
