@@ -1,4 +1,5 @@
 import os
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -25,30 +26,20 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the quick tests")
 
 
-# These hold few sessions, and start no browser and no Prefect server.
+# Below tests/. These hold few sessions, and start no browser and no Prefect server.
 QUICK = (
-    *(
-        "safety/",
-        "storage/",
-        "world/",
-        "mind/day/",
-        "mind/evolution/",
-        "mind/session/test_dispatch",
-        "cli/test_help",
-    ),
-    *(
-        "mind/evidence/test_diffs",
-        "mind/evidence/test_mutants",
-        "mind/evidence/test_proposals",
-        "cli/test_promises",
-    ),
-    *("cli/test_suggestions", "test_docs", "test_releases"),
+    "safety/",
+    "storage/",
+    "world/",
+    "mind/day/",
+    "mind/evidence/test_diffs",
+    "cli/test_help",
+    "test_docs",
+    "test_releases",
 )
+# Within those, the ones that take long all the same.
 NOT_QUICK = (
-    "tests/safety/test_senses",
-    "tests/safety/test_fuzz",
-    "tests/safety/test_autostart",
-    "tests/safety/test_install",
+    r"/test_(?:senses|fuzz|autostart|install|shim|modes|allowing|gaps|restoring|github|format_8|agent_s\w+)\."
 )
 
 
@@ -57,7 +48,7 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [
             item
             for item in items
-            if item.nodeid.removeprefix("tests/").startswith(QUICK) and not item.nodeid.startswith(NOT_QUICK)
+            if item.nodeid.removeprefix("tests/").startswith(QUICK) and not re.search(NOT_QUICK, item.nodeid)
         ]
     # The long ones go first, so that no worker is left with one at the end.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
