@@ -131,6 +131,10 @@ class Finished:
     # The start of stdout was dropped.
     is_cut: bool = False
 
+    @property
+    def succeeded(self) -> bool:
+        return (self.ending, self.exit_code) == ("exited", 0)
+
 
 class _Feed:
     """Hands a growing file to a follower in whole lines, so that it sees what is too long to keep."""

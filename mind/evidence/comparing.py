@@ -40,20 +40,20 @@ def same(checker: Checker, base: str, tip: str, command: str, scratch: str | Non
         }
 
     old, new = (_run(checker, commit, command, scratch) for commit in (base, tip))
-    if not _succeeded(old):
+    if not old.succeeded:
         return result("failed", f"It fails on the old code. {masked_end(old.stdout, 500)}")
     if old.is_cut or new.is_cut:
         return result("failed", "It prints more than 2 MB. Pipe it through sha256sum.")
-    if _succeeded(new) and new.stdout == old.stdout:
+    if new.succeeded and new.stdout == old.stdout:
         if not new.stdout.strip():
             return result("same", doubt="It prints nothing, so only its exit code was compared.")
         is_blind = not _reads_the_change(checker, base, tip, command, scratch, new)
         return result("same", doubt=SEES_NO_CHANGE if is_blind else "")
-    if _succeeded(new) and _run(checker, base, command, scratch).stdout != old.stdout:
+    if new.succeeded and _run(checker, base, command, scratch).stdout != old.stdout:
         return result(
             "failed", "Its output differs from run to run on the old code, so it cannot be compared."
         )
-    ending = [] if _succeeded(new) else [f"[{_ending(new)}]"]
+    ending = [] if new.succeeded else [f"[{_ending(new)}]"]
     lines = difflib.unified_diff(
         old.stdout.split("\n"), [*new.stdout.split("\n"), *ending], "old", "new", lineterm=""
     )
@@ -69,7 +69,7 @@ def _reads_the_change(
 
     def notices() -> bool:
         on_broken = checker.command_here(command, scratch)
-        return not _succeeded(on_broken) or on_broken.stdout != new.stdout
+        return not on_broken.succeeded or on_broken.stdout != new.stdout
 
     checker.visit(tip)
     alter(checker.bench.folder)
@@ -95,7 +95,7 @@ def faster(checker: Checker, base: str, tip: str, command: str, scratch: str | N
         printed = set()
         # These runs also warm the caches.
         for side, own, commit in (("old", twin, base), ("new", checker, tip)):
-            if not _succeeded(first := _run(own, commit, command, scratch)):
+            if not (first := _run(own, commit, command, scratch)).succeeded:
                 return result("failed", f"It fails on the {side} code. {masked_end(first.stdout, 500)}")
             printed.add(re.sub(r"[\d.]+\s*\w*|\s", "", first.stdout))  # A benchmark prints its own times.
         pairs = list(_timed_pairs(twin, checker, command, scratch))
@@ -131,7 +131,7 @@ def _timed_pairs(
     def seconds(checker: Checker) -> float:
         run = checker.command_here(line, scratch)
         found = re.search(r"(\d+)[.,](\d+)\s*\Z", run.stdout)
-        return max(float(f"{found[1]}.{found[2]}"), 0.001) if found and _succeeded(run) else 0
+        return max(float(f"{found[1]}.{found[2]}"), 0.001) if found and run.succeeded else 0
 
     deadline = time.monotonic() + TIMING_SECONDS
     for number in range(MAX_PAIRS):
@@ -148,8 +148,8 @@ def challenge(checker: Checker, base: str, tip: str, command: str, scratch: str 
     new = _run(checker, tip, command, scratch)
     output = masked_end(new.stdout, MAX_DETAIL_CHARACTERS)
     could_run = new.exit_code not in COULD_NOT_START and "No such file or directory" not in output[-200:]
-    if could_run and not _succeeded(new) and not _succeeded(_run(checker, tip, command, scratch)):
-        passed_before = _succeeded(_run(checker, base, command, scratch))
+    if could_run and not new.succeeded and not _run(checker, tip, command, scratch).succeeded:
+        passed_before = _run(checker, base, command, scratch).succeeded
         return {
             "command": mask_secrets(command),
             "result": "regression" if passed_before else "unmet",
@@ -166,10 +166,6 @@ def _run(checker: Checker, commit: str, command: str, scratch: str | None) -> Fi
     except SetUpError as error:
         return Finished("exited", COULD_NOT_START[0], str(error), "", 0)
     return checker.command_here(command, scratch)
-
-
-def _succeeded(run: Finished) -> bool:
-    return (run.ending, run.exit_code) == ("exited", 0)
 
 
 def _ending(run: Finished) -> str:

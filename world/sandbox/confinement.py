@@ -15,7 +15,7 @@ from storage.errors import IntrusiveError
 from storage.home import Home
 from world.environments import moved_to, without_our_credentials, without_secrets
 from world.file_roles import programs_in
-from world.git import git, shared_git_folder
+from world.git import AGENT_EMAIL, git, shared_git_folder
 from world.processes import Finished
 from world.sandbox import backends, caches, logins
 from world.sandbox.access import TOOLCHAINS, Rules, system_and_toolchains, user_folder
@@ -30,7 +30,7 @@ NO_SANDBOX = (
     "Nothing on this machine can confine the project's commands, so none is run. Install bubblewrap, or run "
     "`intrusive config set work.sandbox false` to run the agent's code as you."
 )
-_GIT_SETTINGS = "[user]\nname = Intrusive Thoughts\nemail = agent@intrusive-thoughts.invalid\n"
+_GIT_SETTINGS = f"[user]\nname = Intrusive Thoughts\nemail = {AGENT_EMAIL}\n"
 
 
 class NoSandboxError(IntrusiveError):
@@ -47,7 +47,7 @@ class Ran:
 
     @property
     def succeeded(self) -> bool:
-        return (self.finished.ending, self.finished.exit_code) == ("exited", 0)
+        return self.finished.succeeded
 
 
 def shell(line: str) -> list[str]:
