@@ -1,4 +1,4 @@
-"""From a clone to the demo's first page in a browser, for release 0.1.0 and for HEAD. The target is 0.35 of 0.1.0.
+"""From a clone to the demo's first page in a browser, for each commit that is named, or else HEAD.
 
 Usage: python -m benchmarks.first_minute [COMMIT...]
 
@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 
 from world.loopback import claim_port
 
-ROOT, RELEASE = Path(__file__).parents[1], "7345545"
+ROOT = Path(__file__).parents[1]
 
 
 def stages(commit: str, folder: Path, page: Page) -> dict[str, float]:
@@ -72,4 +72,4 @@ def main(commits: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [RELEASE, "HEAD"])
+    main(sys.argv[1:] or ["HEAD"])
