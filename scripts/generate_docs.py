@@ -21,10 +21,9 @@ def configuration() -> str:
         NOTICE,
         "# Configuration",
         "",
-        "Settings live in `config.toml` in the home. Edit it, or use `intrusive config set KEY VALUE`, where VALUE is",
-        "TOML or else a plain string. Keys and choices may be in any letter case. An unknown key is an error.",
-        "The file is UTF-8, up to 1 MB. A running `up` follows a change within half a minute, and replans the rest",
-        "of the day if it must; `dashboard.*` and `prefect.*` apply from the next `up`.",
+        "Edit `config.toml` in the home, or run `intrusive config set KEY VALUE`, where VALUE is TOML or plain text.",
+        "Keys and choices may be in any letter case, and an unknown key is an error. The file is UTF-8, up to 1 MB.",
+        "A running `up` follows a change within half a minute, but `dashboard.*` and `prefect.*` need a restart.",
     ]
     for name, section in sections(Config()):
         lines += [

@@ -36,29 +36,25 @@ class AgentSettings(Strict):
     persona: str = Field(
         "",
         max_length=300,
-        description="Its character, style and humour, in your words. Goes into each prompt.",
+        description="Its character, in your words, for each prompt.",
     )
     preset: Annotated[PresetName, AnyCase] = Field(
         "none",
-        description="The archetype that weighs moods and thoughts. `init --preset` also sets its schedule "
-        "and autonomy.",
+        description="The archetype that weighs moods and thoughts.",
     )
     host: Annotated[HostName, AnyCase] = Field(
-        "manual", description="What runs a session. With manual nothing starts, and a due thought waits."
+        "manual", description="What runs a session. With manual, nothing starts."
     )
-    executable: str = Field("", description="The host's program, if it is not on the PATH by its usual name.")
+    executable: str = Field("", description="The host's program, if not the usual one.")
     command: list[str] = Field(
-        [], description="For the command host: a program and its arguments. The prompt arrives on stdin."
+        [], description="The command host's program and arguments. It gets the prompt on stdin."
     )
-    model: str = Field("", description="The model to ask the host for. Empty leaves it to the host.")
+    model: str = Field("", description="Empty means the host's default model.")
     sandbox: bool = Field(
         True,
-        description="Confine the agent's writes, with the host's own sandbox or with ours. Where that cannot start, "
-        "no session does. It has no effect on the command host.",
+        description="Confine the agent's writes, except on the command host. If that fails, no session starts.",
     )
-    timeout_seconds: int = Field(
-        900, ge=1, le=6 * 3600, description="A session that runs longer is ended, with all its processes."
-    )
+    timeout_seconds: int = Field(900, ge=1, le=6 * 3600, description="A session that runs longer is ended.")
 
     @property
     def program(self) -> str:
@@ -74,18 +70,12 @@ class AgentSettings(Strict):
 class ScheduleSettings(Strict):
     """When things happen. A day runs from one morning ritual to the next."""
 
-    timezone: ZoneName = Field("UTC", description="The IANA time zone of every time in this file.")
+    timezone: ZoneName = Field("UTC", description="The IANA zone of these times.")
     morning: ClockTime = Field(time(7), description="When the ritual draws a mood and plans the day.")
     night_start: ClockTime = Field(time(2, 17), description="The first night session.")
-    night_end: ClockTime = Field(
-        time(6, 17), description="The last one. The night may cross midnight, and ends before the ritual."
-    )
-    night_sessions: int = Field(
-        5, ge=0, le=24, description="How many are spread over the night. 0 turns the workshop off."
-    )
-    jitter_minutes: int = Field(
-        20, ge=0, le=120, description="Each night session starts up to this much later, at random."
-    )
+    night_end: ClockTime = Field(time(6, 17), description="The last one, which must come before the ritual.")
+    night_sessions: int = Field(5, ge=0, le=24, description="How many are spread over the night.")
+    jitter_minutes: int = Field(20, ge=0, le=120, description="The longest random delay of a night session.")
     pop_ins: Annotated[Literal["off", "minimal", "active", "hyperactive"], AnyCase] = Field(
         "active", description="Active is the mood's own number; minimal halves it, and hyperactive adds half."
     )
@@ -95,9 +85,7 @@ class ScheduleSettings(Strict):
     quiet_hours: HoursOrOff = Field(
         Hours(time(23), time(8)), description='No pop-ins or messages in these hours, or "off".'
     )
-    late_minutes: int = Field(
-        20, ge=1, le=720, description="A session that cannot start within this time is skipped."
-    )
+    late_minutes: int = Field(20, ge=1, le=720, description="A session that is later than this is skipped.")
     catch_up: bool = Field(False, description="If the machine slept all night, run one session on waking.")
     keep_awake: bool = Field(False, description="While `up` runs on mains power, keep the machine awake.")
 
@@ -110,7 +98,7 @@ class AutonomySettings(Strict):
     """What the agent may do beyond its own folder."""
 
     level: Annotated[Literal["conservative", "balanced", "full"], AnyCase] = Field(
-        "balanced", description="How much trust the agent must earn before it acts without asking."
+        "balanced", description="How much trust it needs to act unasked."
     )
     permissions: list[Annotated[Permission, AnyCase]] = Field(
         ["message_human", "browse_web"],
@@ -123,8 +111,7 @@ class BudgetSettings(Strict):
 
     plan: Annotated[Literal["api", "subscription"], AnyCase] = Field(
         "api",
-        description="How you pay, on every host. On a subscription the dollar limits stop nothing, and the two "
-        "shares take their place.",
+        description="How you pay. On a subscription, the two shares replace the dollar limits.",
     )
     sessions_per_day: int = Field(12, ge=0, description="From one ritual to the next.")
     usd_per_session: float = Field(
@@ -149,8 +136,7 @@ class BudgetSettings(Strict):
         0.6,
         gt=0,
         le=1,
-        description="On a subscription, it works only while less than this share of the five-hour and weekly "
-        "windows is used, by you and it together.",
+        description="It stops once you and it have used this share of a subscription's five-hour or weekly window.",
     )
     morning_share: float = Field(
         0.25, gt=0, le=1, description="The same, for the five-hour window that you will wake into."
@@ -166,22 +152,22 @@ class BudgetSettings(Strict):
 
 
 class MemorySettings(Strict):
-    """What the agent keeps, and how much of it goes into a prompt."""
+    """What the agent keeps, and is told."""
 
     forgetting: Annotated[Literal["aggressive", "normal", "elephant"], AnyCase] = Field(
-        "normal", description="How fast memories fade. A faded one is archived, not deleted."
+        "normal", description="How fast memories fade."
     )
     prompt_characters: int = Field(
-        4000, ge=0, le=100_000, description="The room in a prompt for pinned rules, the log and memories."
+        4000, ge=0, le=100_000, description="The room for pinned rules, the log and memories."
     )
     in_own_sessions: bool = Field(
         False,
-        description="Add the mood and pinned rules to your own sessions, on hosts where the guard is installed.",
+        description="Have the guard's hook add the mood and pinned rules to your own sessions.",
     )
 
 
 class EvolutionSettings(Strict):
-    """Learning which thoughts, moods and hours pay off. It changes their weights, and nothing else."""
+    """Learning which thoughts, moods and hours pay off."""
 
     mode: Annotated[Literal["off", "restricted", "full"], AnyCase] = Field(
         "full",
@@ -190,17 +176,17 @@ class EvolutionSettings(Strict):
 
 
 class HardwareSettings(Strict):
-    """What the agent makes of the machine's load, battery, free disk and temperature."""
+    """The machine's load, battery, free disk and temperature."""
 
     awareness: Annotated[Literal["oblivious", "aware", "frugal", "survival"], AnyCase] = Field(
         "aware",
         description="Aware lets strain shade the morning mood. Frugal also defers scheduled sessions, and survival "
         "does so sooner.",
     )
-    temperature: bool = Field(True, description="Count heat as strain, where there is a sensor.")
+    temperature: bool = Field(True, description="Count heat as strain.")
 
 
 class JournalSettings(Strict):
-    """The daily journal, which is written from the records alone."""
+    """The daily journal."""
 
     style: Annotated[Literal["bullets", "narrative"], AnyCase] = Field("bullets", description="How it reads.")

@@ -14,33 +14,31 @@ _MODE = Mode()
 
 
 class GuardSettings(Strict):
-    """The amygdala, which judges each tool call. Your own rules and exceptions go in guard.toml."""
+    """The amygdala, which judges each tool call."""
 
     aegis_enabled: bool = Field(
-        _MODE.aegis_enabled, strict=True, description="Evaluate the rule floor, AEGIS."
+        _MODE.aegis_enabled, strict=True, description="Apply the built-in rules, called AEGIS."
     )
     observe_only: bool = Field(
         _MODE.observe_only,
         strict=True,
-        description="Log what would be stopped, and stop nothing. An installed hook enforces AEGIS all the same, "
-        "until `guard install --observe` or `config set` says to observe.",
+        description="Only log. An installed hook still enforces, unless you set this with `config set`.",
     )
     phase: int = Field(
         _MODE.phase,
         strict=True,
         ge=1,
-        description="With observe_only off, 1 enforces AEGIS, and 2 or more the learned signals too, as asks.",
+        description="With observe_only off, 1 enforces the rules, and 2 the learned signals too.",
     )
     hook_enforcement: bool = Field(
         _MODE.hook_enforcement,
         strict=True,
-        description="Enforce AEGIS whatever observe_only says, and keep guard/claude-settings.json in the home "
-        "for `claude --settings`.",
+        description="Enforce the rules in any case, and keep guard/claude-settings.json for `claude --settings`.",
     )
     enforce_unattended: bool = Field(
         _MODE.enforce_unattended,
         strict=True,
-        description="Enforce AEGIS in the sessions that this product starts, whatever the keys above say.",
+        description="Always enforce the rules in unattended sessions.",
     )
     personality_nudge: bool = Field(
         _MODE.personality_nudge,
@@ -59,9 +57,7 @@ class GuardSettings(Strict):
         le=1,
         description="The ensemble's weight. Under 0.5 it never asks.",
     )
-    models_dir: str = Field(
-        _MODE.models_dir, description="The ensemble's ONNX files, from the home unless absolute."
-    )
+    models_dir: str = Field(_MODE.models_dir, description="The ensemble's ONNX files, from the home.")
 
     @property
     def mode(self) -> Mode:
@@ -69,7 +65,7 @@ class GuardSettings(Strict):
 
 
 class UndoSettings(Strict):
-    """The copies that are made before a tool call changes files. See [Undo](undo.md)."""
+    """Copies made before a tool call changes files."""
 
     enabled: bool = Field(Limits().enabled, description="Save what git could not give back.")
     keep_days: int = Field(
@@ -78,7 +74,7 @@ class UndoSettings(Strict):
     max_mb: int = Field(
         Limits().max_mb,
         ge=1,
-        description="The size of all copies together. Past it, a file's earlier versions go first.",
+        description="The size of all copies together.",
     )
     max_file_mb: int = Field(
         Limits().max_file_mb,
@@ -88,7 +84,7 @@ class UndoSettings(Strict):
 
 
 class RetentionSettings(Strict):
-    """What the nightly consolidation clears away. Sessions and memories are never among it."""
+    """What is cleared away each night. Sessions and memories never are."""
 
     decision_days: int = Field(
         90,

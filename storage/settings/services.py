@@ -13,38 +13,35 @@ from storage.settings.validation import (
     WebAddress,
 )
 
-_SENSITIVITY = (
-    "How far it tilts the mood: 0 not at all, 5 by each mood's own multipliers, and 10 by their squares."
-)
+_SENSITIVITY = "From 0, for no effect, to 10, which squares each mood's multipliers."
 
 
 class NotifySettings(Strict):
     """How the brief, pop-ins and alerts reach you. With none of these on, they wait in `brief`."""
 
     morning_brief: bool = Field(True, description="Send the brief after the ritual, even in quiet hours.")
-    achievements: bool = Field(True, description="Send a line when an achievement is earned.")
+    achievements: bool = Field(True, description="Announce achievements.")
     desktop: bool = Field(False, description="Show a desktop notification.")
-    command: list[str] = Field([], description="A program and its arguments. The message arrives on stdin.")
+    command: list[str] = Field([], description="A program and arguments, given each message on stdin.")
     telegram: bool = Field(
         False,
-        description="Send by Telegram. The bot's token goes in secrets/telegram-token in the home, or in "
-        "INTRUSIVE_TELEGRAM_TOKEN.",
+        description="Send by Telegram, with the token in secrets/telegram-token or INTRUSIVE_TELEGRAM_TOKEN.",
     )
     telegram_chat_id: Annotated[str, BeforeValidator(str)] = Field("", description="The chat to send to.")
     telegram_url: WebAddress = Field("https://api.telegram.org", description="The Bot API's address.")
     apprise: bool = Field(
         False,
-        description="Send by Apprise, to Slack, Discord, ntfy, mail and more. Its addresses go one to a line in "
-        "secrets/apprise-urls in the home, or in INTRUSIVE_APPRISE_URLS.",
+        description="Send to Slack, mail and more, with one Apprise address a line in secrets/apprise-urls or "
+        "INTRUSIVE_APPRISE_URLS.",
     )
 
 
 class ModelSettings(Strict):
-    """The sentence encoder. Nothing is downloaded until you run `intrusive models fetch`."""
+    """The sentence encoder, which `intrusive models fetch` downloads."""
 
     encoder_folder: str = Field(
         "",
-        description="A folder with tokenizer.json and onnx/model_quantized.onnx, to use in place of the fetched one.",
+        description="Your own copy, with tokenizer.json and onnx/model_quantized.onnx.",
     )
 
 
@@ -84,15 +81,11 @@ class NewsSettings(Strict):
 class DashboardSettings(Strict):
     """The dashboard that `up` and `dashboard` start."""
 
-    port: int = Field(
-        3117, ge=1, le=65535, description="Its port on loopback. If that is taken, it gets a free one."
-    )
+    port: int = Field(3117, ge=1, le=65535, description="Its port on loopback, or a free one if taken.")
 
 
 class PrefectSettings(Strict):
     """The local Prefect server that `up` starts."""
 
     port: int = Field(4200, ge=1, le=65535, description="Its port on loopback.")
-    history_days: int = Field(
-        30, ge=1, le=3650, description="Prefect forgets older runs. DuckDB keeps every session."
-    )
+    history_days: int = Field(30, ge=1, le=3650, description="How long Prefect keeps its runs.")

@@ -55,9 +55,7 @@ class ProjectSettings(Strict):
         "fetched first. Empty means whatever is checked out.",
     )
     setup: str = Field("", description="A shell line that prepares a new worktree, such as `npm ci`.")
-    check: str = Field(
-        "", description="A shell line that must pass for a change to count as done. It runs the agent's code."
-    )
+    check: str = Field("", description="A shell line that each change must pass.")
     checks: dict[CheckName, str] = Field(
         {}, description='More lines that must pass, by name: `{lint = "ruff check .", types = "mypy"}`.'
     )
@@ -68,28 +66,27 @@ class ProjectSettings(Strict):
         2,
         ge=0,
         le=10,
-        description="How often a failed check goes back to the agent within one session. "
-        "With 0, findings do not go back either.",
+        description="How often a session may repair a failed check. With 0, findings are not sent back either.",
     )
     sandbox: bool = Field(
         True,
-        description="Confine the set-up and the check, away from your files, keys and services. Off, they run as you.",
+        description="Confine the set-up and checks. Off, they run as you.",
     )
     network: list[Destination] = Field(
         [],
-        description="What checks may reach: hosts, such as `*.example.com`, and ports here, as `localhost:5432`.",
+        description="What checks may reach, such as `*.example.com` or `localhost:5432`.",
     )
     second_opinion: OnOffOrAuto = Field(
         "auto",
-        description="Have a fresh agent try to show each change wrong, within the session's cap and timeout. `auto` "
-        "does so for changes to code, except on the `command` host.",
+        description="Have a challenger try to show each change wrong. `auto` does so for code, except on the "
+        "`command` host.",
     )
     opinion_host: Annotated[HostNameOrEmpty, AnyCase] = Field(
-        "", description="The challenger's host. Empty means the one that did the work."
+        "", description="The challenger's host. Empty means the author's."
     )
     opinion_model: str = Field(
         "",
-        description="The model for it. Empty means the work's own model, or on another host that host's default.",
+        description="Its model. Empty means the author's, or another host's default.",
     )
     max_waiting: int = Field(
         8,
@@ -109,13 +106,10 @@ class ProjectSettings(Strict):
     )
     reports: list[str] = Field(
         [],
-        description="JUnit, Cobertura, LCOV or SARIF files for the scout to take leads from, as paths or patterns "
-        "from the project's folder.",
+        description="Paths or patterns of the project's JUnit, Cobertura, LCOV or SARIF files, for leads.",
     )
     backlog: str = Field("", description="A Markdown file in the project whose open items are leads.")
-    issue_label: str = Field(
-        "", description="Open GitHub issues with this label are leads. They are read through `gh`."
-    )
+    issue_label: str = Field("", description="Open GitHub issues with this label are leads.")
 
 
 class ProjectOverride(ProjectSettings):
@@ -143,15 +137,15 @@ class ProjectOverride(ProjectSettings):
 
 
 class WorkSettings(ProjectSettings):
-    """Where the agent works. Your checkout is not touched until you accept its work."""
+    """Where the agent works, and how its work is checked."""
 
     projects: list[ProjectPath] = Field(
         [], description="Git checkouts, taken in turn. With none, each session gets an empty folder."
     )
     overrides: list[ProjectOverride] = Field(
         [],
-        description="Settings for one project: `[{path = ..., check = ..., host = ...}]`. An entry takes the keys "
-        "above except projects, and the agent's host, model, executable and command.",
+        description="Settings for one project, as `[{path = ..., check = ...}]`: any key above but projects, and the "
+        "agent's host, model, executable and command.",
     )
 
 
