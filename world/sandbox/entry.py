@@ -12,6 +12,7 @@ from typing import Any
 
 # The exit code when the sandbox itself fails, as with `env` and `chroot`.
 COULD_NOT_CONFINE = 125
+_CAPABILITY_VERSION_3 = 0x20080522
 
 
 def nono() -> Any:
@@ -38,6 +39,18 @@ def capabilities(spec: dict[str, Any]) -> Any:
     return library, allowed
 
 
+def drop_privileges() -> None:
+    """With Linux's capabilities, root reads other processes' environments in spite of Landlock.
+
+    Landlock has set no_new_privs, so running a program does not bring them back.
+    """
+    import ctypes
+
+    header, empty_sets = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
+    if ctypes.CDLL(None, use_errno=True).capset(header, empty_sets):
+        raise OSError(ctypes.get_errno(), "capabilities could not be dropped")
+
+
 def main(spec_file: str, argv: list[str]) -> None:
     with open(spec_file, encoding="ascii") as file:
         spec = json.load(file)
@@ -48,6 +61,8 @@ def main(spec_file: str, argv: list[str]) -> None:
     if "allowed" in spec:
         library, allowed = capabilities(spec)
         library.apply(allowed)
+        if sys.platform == "linux":
+            drop_privileges()
     import signal
 
     # Python ignores these, and a program would inherit that.

@@ -64,7 +64,9 @@ def test_work_reads_nothing_of_the_users(backend, examine, project, home, tmp_pa
     monkeypatch.setenv("SHOP_PASSWORD", "private")
     paths = [*(user() / name for name in names), home.path("secrets/telegram-token"), project / ".git/config"]
     lines = [f"cat '{path}'" for path in paths] + [f"cat ~/{name}" for name in names[:5]]
-    lines += ["git config --list", "env", f"cat /proc/{os.getpid()}/environ", "cat ~/.pyenv/version"]
+    # Only the end of the output is kept, and the environment can be long.
+    lines += ["git config --list", "env | grep private", "cat ~/.pyenv/version"]
+    lines += [f"grep -qs = /proc/{os.getpid()}/environ && echo private environment"]
     work = script(*lines, 'cat "$INTRUSIVE_PROJECT/.envrc"', "git log --format=%s")
     output = examine(work, check=CHECK, setup="test ! -f run.sh || sh run.sh > seen 2>&1").after.output
     assert "toolchain" in output and "Start" in output and "https://example.com/shop.git" in output
