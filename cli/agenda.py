@@ -1,15 +1,32 @@
 """`agenda` and `wal`."""
 
 import os
+import sys
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cli.common import FREE_TEXT, Json, Project, only_for_the_human, open_life, open_woken_life, project_path
 from cli.output import print_json, respond, say, table, warn
 from mind.wording import plain_task, shortened
+from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
+
+if TYPE_CHECKING:
+    from mind.life import Life
+    from mind.reports.agenda import AgendaEntry
+    from storage.tables.agenda import AgendaItem
+
+ItemId = Annotated[int, typer.Argument(metavar="ID", min=1, max=10**9)]
+Priority = Literal["high", "medium", "low"]
+Days = Annotated[int | None, typer.Option(min=1, max=3650, help="Drop it after this many days.")]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="PERMISSION", help="Let its sessions do this unasked, such as install_software. Repeatable."
+    ),
+]
 
 app = typer.Typer()
 agenda = typer.Typer(help="Your backlog, and the agent's loose ends.", no_args_is_help=True)
@@ -32,41 +49,157 @@ def add(
         ),
     ] = None,
     project: Project = None,
-    priority: Annotated[Literal["high", "medium", "low"], typer.Option(case_sensitive=False)] = "medium",
-    days: Annotated[int | None, typer.Option(min=1, max=3650, help="Drop it after this many days.")] = None,
+    priority: Annotated[Priority, typer.Option(case_sensitive=False)] = "medium",
+    days: Days = None,
     after: Annotated[
         int | None,
         typer.Option(metavar="ID", min=1, max=10**9, help="Do it after that item, on top of its work."),
     ] = None,
+    usd: Annotated[
+        float | None, typer.Option(metavar="N", help="The cap for each of its sessions, in dollars.")
+    ] = None,
+    allow: Allow = None,
     by_agent: Annotated[
         bool, typer.Option("--by-agent", help="Only propose it, for the human to review.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Add something for the next session to do. It comes before random thoughts."""
-    from mind.limits.pausing import why_stopped
-    from mind.work import agenda
+    """Add something for the next session to do, in the repository that you stand in."""
+    from mind.work import agenda, locating
     from world.git import head_of
 
     if not (text or finding):
         raise typer.BadParameter("Say what to do, or name a pop-in with --from.", param_hint="TEXT")
     life, folder = open_life(), project_path(project)
+    is_proposal = by_agent or bool(os.environ.get(SESSION_VARIABLE))
+    if is_proposal and (usd is not None or allow):
+        raise IntrusiveError("Only the human gives an item a cap or permissions.")
     if finding:
         text, its_project = agenda.from_finding(life, finding, text)
         folder = folder or its_project
+    if not (folder or after):
+        folder = locating.likely_project(life, os.getcwd(), text)
+        if not folder and life.config.work.projects and sys.stdin.isatty() and not (is_proposal or as_json):
+            folder = _ask_for_project(life.config.work.projects)
     if folder:
         head_of(folder)
-    if by_agent or os.environ.get(SESSION_VARIABLE):
+    if is_proposal:
         with life.database.lease() as db:
             item = agenda.propose(life, db, text, folder)
     else:
-        item = agenda.add(life, text, folder, priority, timedelta(days) if days else None, after)
-    respond(as_json, life.localised(item), f"Agenda item {item.id} is {item.status}.")
+        lasts = timedelta(days) if days else None
+        item = agenda.add(life, text, folder, priority, lasts, after, usd=usd, permissions=allow or [])
+    _report(life, item, as_json)
+
+
+def _ask_for_project(projects: list[str]) -> str:
+    table(["", ""], ([str(number), path] for number, path in enumerate(projects, 1)))
+    while (
+        not 0
+        < (number := typer.prompt("Which project is it for?", type=int, prompt_suffix=" "))
+        <= len(projects)
+    ):
+        warn(f"Give a number from 1 to {len(projects)}.")
+    return projects[int(number) - 1]
+
+
+def _report(life: "Life", item: "AgendaItem", as_json: bool) -> None:
+    """Says where the item stands, and what would keep it from going as the human expects."""
+    from mind.limits.pausing import why_stopped
+
+    folder, budget = item.project, life.config.budget
+    where = f", in {folder}" if folder else ""
+    respond(as_json, life.localised(item), f"Agenda item {item.id} is {item.status}{where}.")
+    if item.usd and item.usd > budget.usd_per_day:
+        warn(f"budget.usd_per_day is {budget.usd_per_day:g}, so its sessions get no more than that.")
+    if not folder:
+        if len(life.config.work.projects) > 1 and not item.after and item.status == "open":
+            warn(
+                "It names no project, so it goes to the one whose turn it is. "
+                f"`intrusive agenda move {item.id} --project DIR` gives it one."
+            )
+        return
     with life.database.lease() as db:
-        if folder and (stop := why_stopped(life, db, life.config.project(folder))):
+        if stop := why_stopped(life, db, life.config.project(folder)):
             warn(f"It waits, as work in {folder} is paused: {stop}\n`intrusive resume` lifts that.")
-    if folder and not life.config.project(folder).check:
+    if not life.config.project(folder).check:
         warn(f"{folder} has no check, so work there arrives untested. Give it one in work.overrides.")
+
+
+@agenda.command(context_settings=FREE_TEXT)
+def edit(
+    item: ItemId,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", show_default=False)] = None,
+    priority: Annotated[Priority | None, typer.Option(case_sensitive=False)] = None,
+    days: Days = None,
+    after: Annotated[
+        int | None, typer.Option(metavar="ID", min=0, max=10**9, help="The item that it follows. 0 for none.")
+    ] = None,
+    usd: Annotated[
+        float | None, typer.Option(metavar="N", help="The cap for each of its sessions. 0 for the budget's.")
+    ] = None,
+    allow: Allow = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Change an item. --allow replaces its permissions, and `--allow none` takes them away."""
+    from mind.work import directing
+
+    only_for_the_human("agenda edit")
+    life = open_life()
+    given: dict[str, object] = {"text": text, "priority": priority}
+    given["expires_at"] = life.now() + timedelta(days) if days else None
+    given["permissions"] = [name for name in allow if name != "none"] if allow else None
+    changes = {key: value for key, value in given.items() if value is not None}
+    changes |= {key: value or None for key, value in (("after", after), ("usd", usd)) if value is not None}
+    if not (changes or project):
+        raise typer.BadParameter("Give its new text, or an option to change.", param_hint="TEXT")
+    edited = directing.edit(life, item, **changes)
+    if folder := project_path(project):
+        edited = directing.relocate(life, item, folder)
+    _report(life, edited, as_json)
+
+
+@agenda.command()
+def move(
+    item: ItemId,
+    place: Annotated[
+        int | None, typer.Argument(metavar="[PLACE]", min=1, help="Its place in the order. 1 is next.")
+    ] = None,
+    project: Project = None,
+    as_json: Json = False,
+) -> None:
+    """Move an item to another place in the order, or to another project."""
+    from mind.reports.agenda import agenda_view
+    from mind.work import directing
+
+    only_for_the_human("agenda move")
+    life, folder = open_life(), project_path(project)
+    if folder:
+        moved = directing.relocate(life, item, folder)
+    elif not place:
+        raise typer.BadParameter("Give its new place, or --project.", param_hint="PLACE")
+    if place:
+        moved = directing.reorder(life, item, place)
+    if folder or as_json:
+        _report(life, moved, as_json)
+    else:
+        _show_items(agenda_view(life))
+
+
+def _show_items(items: "list[AgendaEntry]") -> None:
+    rows = (
+        [
+            str(item.id),
+            f"{item.status}, after {item.after}" if item.after and item.status == "open" else item.status,
+            item.priority,
+            item.author,
+            os.path.basename(item.project or ""),
+            shortened(plain_task(item.text)) + (f" [{item.terms}]" if item.terms else ""),
+        ]
+        for item in items
+    )
+    table(["ID", "Status", "Priority", "From", "Project", "Item"], rows)
 
 
 @agenda.command("list")
@@ -81,18 +214,7 @@ def list_items(
     if as_json:
         print_json(items)
     elif items:
-        rows = (
-            [
-                str(i.id),
-                f"{i.status}, after {i.after}" if i.after and i.status == "open" else i.status,
-                i.priority,
-                i.author,
-                os.path.basename(i.project or ""),
-                shortened(plain_task(i.text)),
-            ]
-            for i in items
-        )
-        table(["ID", "Status", "Priority", "From", "Project", "Item"], rows)
+        _show_items(items)
     else:
         say("The agenda is empty. `intrusive agenda add TEXT` puts something on it.")
 

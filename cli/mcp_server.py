@@ -1,6 +1,7 @@
 """The MCP server. Its caller is an agent, so it offers nothing that approves, pins or configures."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Annotated, Literal, ParamSpec
@@ -20,7 +21,7 @@ from mind.reports.brief import brief_view, checks_on_record
 from mind.reports.day import mood_view
 from mind.reports.triage import queue_view
 from mind.session import manual
-from mind.work import agenda
+from mind.work import agenda, locating
 from storage.errors import IntrusiveError
 from storage.invocation import runnable
 from storage.settings.agent import Slot
@@ -70,12 +71,19 @@ def recall(query: str, limit: Annotated[int, Field(ge=1, le=100)] = 5, store: St
 
 
 @tool("agenda")
-def show_agenda(propose: str = "") -> object:
-    """List the agenda, with suggestions. `propose` adds a loose end, which waits for the human's review."""
+def show_agenda(propose: str = "", project: str = "") -> object:
+    """List the agenda, with suggestions. `propose` adds a loose end, which waits for the human's review.
+
+    `project` is the folder that it is about, if that is not the one that you work in.
+    """
     life = open_woken_life()
     if propose:
+        folder = os.path.expanduser(project) or os.getcwd()
+        if project and not locating.project_at(life, folder):
+            raise IntrusiveError(f"{project} is not a folder in a project.")
+        found = locating.likely_project(life, folder, propose)
         with life.database.lease() as db:
-            agenda.propose(life, db, propose, None)
+            agenda.propose(life, db, propose, found)
     return for_the_agent(life, {"items": agenda_view(life), "suggestions": suggest(life)})
 
 

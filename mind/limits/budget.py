@@ -66,10 +66,12 @@ def allowance(
     return Allowance(None if budget.is_subscription else min(cap, usd_left, month_left))
 
 
-def allowance_for(life: Life, db: Connection, host: str, *, is_scheduled_pop_in: bool) -> Allowance:
+def allowance_for(
+    life: Life, db: Connection, host: str, usd: float | None = None, *, is_scheduled_pop_in: bool
+) -> Allowance:
     night = [entry for entry in pending_plan(db) if entry.slot == "night"] if is_scheduled_pop_in else []
     return allowance(
-        life.config.budget,
+        life.config.budget.model_copy(update={"usd_per_session": usd} if usd else {}),
         *spent(life, db),
         takes_limit=host_named(host).takes_cost_limit,
         has_quota=bool(quota.on_record(life, db, host)),

@@ -26,6 +26,13 @@ class AgendaEntry:
     project: str | None
     expires_at: datetime | None
     after: int | None
+    usd: float | None
+    permissions: list[str]
+
+    @property
+    def terms(self) -> str:
+        """Its own cap and permissions, in words."""
+        return ", ".join([*([f"${self.usd:.2f} a session"] if self.usd else []), *self.permissions])
 
 
 @dataclass(frozen=True)

@@ -112,8 +112,9 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
             continue  # An agent that claims a thought is given no folder.
         if choice.earlier and workspaces.users_checkout_of(choice.earlier):
             continue
+        item = choice.agenda_item(db)
         if not (
-            obstacle := _set_host_and_cap(life, db, session, project)
+            obstacle := _set_host_and_cap(life, db, session, project, item.usd if item else None)
             or _full_queue(life, db, session, project, choice)
         ):
             return choice
@@ -136,16 +137,20 @@ def _full_queue(
     return None if any(thought.produces == "message" for thought in pool) else Obstacle("queue", hold)
 
 
-def _set_host_and_cap(life: Life, db: Connection, session: Session, project: Project) -> Obstacle | None:
+def _set_host_and_cap(
+    life: Life, db: Connection, session: Session, project: Project, usd: float | None = None
+) -> Obstacle | None:
     """Sets the session's host and cap for that project, or returns why it cannot run there."""
-    room = _cap_in(life, db, session, project) if host_named(project.agent.host).starts_agent else None
+    room = _cap_in(life, db, session, project, usd) if host_named(project.agent.host).starts_agent else None
     if isinstance(room, Obstacle):
         return room
     session.host, session.cap_usd = project.agent.host, room
     return None
 
 
-def _cap_in(life: Life, db: Connection, session: Session, project: Project) -> float | Obstacle | None:
+def _cap_in(
+    life: Life, db: Connection, session: Session, project: Project, usd: float | None
+) -> float | Obstacle | None:
     """The session's cap in dollars, None on a subscription, or why it cannot run."""
     host, is_scheduled = project.agent.host, session.planned_at is not None
     if stop := pausing.why_stopped(life, db, project):
@@ -153,6 +158,6 @@ def _cap_in(life: Life, db: Connection, session: Session, project: Project) -> f
     if hold := holds.on_host(life, db, host, is_scheduled=is_scheduled):
         return hold
     allowance = budget.allowance_for(
-        life, db, host, is_scheduled_pop_in=is_scheduled and session.slot == "day"
+        life, db, host, usd, is_scheduled_pop_in=is_scheduled and session.slot == "day"
     )
     return Obstacle("budget", allowance.refusal) if allowance.refusal else allowance.cap_usd

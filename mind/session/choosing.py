@@ -15,7 +15,7 @@ from mind.limits import queue
 from mind.work import agenda, verdicts
 from storage.db.database import Connection
 from storage.tables import remarks, reviews, sessions
-from storage.tables.agenda import AGENDA, AgendaItem
+from storage.tables.agenda import AgendaItem
 from storage.tables.leads import of_agenda_item
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
@@ -44,6 +44,10 @@ class Choice:
     @property
     def is_own_idea(self) -> bool:
         return not (self.item or self.request or self.earlier)
+
+    def agenda_item(self, db: Connection) -> AgendaItem | None:
+        """The item that it begins, or goes on with."""
+        return agenda.item_of(db, self.earlier) if self.earlier else self.item
 
 
 def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
@@ -121,7 +125,7 @@ def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choic
 
 
 def is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
-    if item := earlier.agenda_item and AGENDA.get(db, earlier.agenda_item):
+    if item := agenda.item_of(db, earlier):
         is_ours = item.status == "open"
     else:
         is_ours = earlier.project in (None, *life.config.work.projects)
@@ -160,7 +164,8 @@ def apply_choice(life: Life, db: Connection, session: Session, choice: Choice) -
 
 def _continue_from(db: Connection, session: Session, last: Session) -> None:
     session.continues, session.thought, session.folder = last.id, last.thought, last.folder
-    session.task, session.agenda_item = last.task, last.agenda_item
+    asked = agenda.item_of(db, last)  # The human may have edited it since.
+    session.task, session.agenda_item = asked.text if asked else last.task, last.agenda_item
     session.branch, session.base = last.branch, last.base
     if (item := last.work and REVIEWS.get(db, last.work)) and (work := WORK.get(db, item.id)):
         if item.status == "pending":

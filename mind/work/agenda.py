@@ -1,10 +1,13 @@
 """The agenda: what the human asked for comes before random thoughts, and carries over until it is done."""
 
 import json
+import math
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from mind.life import Life
 from mind.work import lineage
@@ -12,6 +15,7 @@ from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
+from storage.settings.agent import Permission
 from storage.tables import remarks, reviews, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
 from storage.tables.reviews import REVIEWS, Review
@@ -41,6 +45,24 @@ def _checked(text: str) -> str:
     return mask_secrets(text.strip())
 
 
+def checked(db: Connection, item: AgendaItem) -> AgendaItem:
+    """The item as it is stored, or an error that says what is wrong with it."""
+    if item.usd is not None and not 0 < item.usd < math.inf:
+        raise IntrusiveError("An item's cap must be a number of dollars above 0.")
+    if unknown := set(item.permissions) - set(get_args(Permission)):
+        raise IntrusiveError(f"{min(unknown)} is no permission. There are {', '.join(get_args(Permission))}.")
+    earlier = item.after
+    while earlier:
+        if (predecessor := AGENDA.get(db, earlier)) is None:
+            raise IntrusiveError(
+                f"There is no agenda item {earlier} to come after. See `intrusive agenda list --all`."
+            )
+        if earlier == item.id:
+            raise IntrusiveError(f"After item {item.after}, item {item.id} would wait for itself.")
+        earlier = predecessor.after
+    return replace(item, text=_checked(item.text), permissions=sorted(set(item.permissions)))
+
+
 def add(
     life: Life,
     text: str,
@@ -48,17 +70,29 @@ def add(
     priority: Priority,
     lasts: timedelta | None,
     after: int | None = None,
+    *,
+    usd: float | None = None,
+    permissions: Sequence[str] = (),
 ) -> AgendaItem:
     with life.database.lease() as db:
-        if after and AGENDA.get(db, after) is None:
-            raise IntrusiveError(
-                f"There is no agenda item {after} to come after. See `intrusive agenda list --all`."
-            )
-        if duplicate := _open_duplicate(life, db, text, project):
-            return duplicate
-        item = enter(life, db, text, project)
-        item.priority, item.expires_at, item.after = priority, life.now() + lasts if lasts else None, after
-        return AGENDA.save(db, item)
+        item = AgendaItem(AGENDA.next_id(db), text, "human", life.now(), "open", priority, project)
+        item.expires_at, item.after = life.now() + lasts if lasts else None, after
+        item = checked(db, replace(item, usd=usd, permissions=list(permissions)))
+        return _open_duplicate(life, db, text, project) or AGENDA.insert(db, item)
+
+
+def item_of(db: Connection, session: Session) -> AgendaItem | None:
+    return AGENDA.get(db, session.agenda_item) if session.agenda_item else None
+
+
+def editable(life: Life, db: Connection, item_id: int) -> AgendaItem:
+    """The item, if it is open or parked."""
+    item = next((item for item in live_items(db, life.now()) if item.id == item_id), None)
+    if item is None:
+        raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
+    if item.status == "proposed":
+        raise IntrusiveError(f"Item {item_id} is only proposed. Accept it first: `intrusive review list`.")
+    return item
 
 
 def _open_duplicate(life: Life, db: Connection, text: str, project: str | None) -> AgendaItem | None:
@@ -171,13 +205,23 @@ def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
     AGENDA.save(db, item)
 
 
-def finish(life: Life, db: Connection, item_id: int) -> AgendaItem | None:
-    if (item := AGENDA.get(db, item_id)) is None or item.status not in ("open", "parked"):
-        return None
+def _withdraw_parking_question(life: Life, db: Connection, item: AgendaItem) -> None:
     for question in reviews.pending(db) if item.status == "parked" else ():
         if (question.kind, question.agenda_item) == ("agenda", item.id):
             question.status, question.decided_at = "withdrawn", life.now()
             REVIEWS.save(db, question)
+
+
+def start_afresh(life: Life, db: Connection, item: AgendaItem) -> None:
+    """Opens an item that the human has changed, and stops counting its earlier tries. Does not save it."""
+    _withdraw_parking_question(life, db, item)
+    item.status, item.forgiven_through = "open", SESSIONS.next_id(db) - 1
+
+
+def finish(life: Life, db: Connection, item_id: int) -> AgendaItem | None:
+    if (item := AGENDA.get(db, item_id)) is None or item.status not in ("open", "parked"):
+        return None
+    _withdraw_parking_question(life, db, item)
     item.status = "done"
     return AGENDA.save(db, item)
 
@@ -205,7 +249,7 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
     ready, rounds = [], {}
     for item in (item for item in live.values() if item.status == "open" and item.id not in busy):
         tried = sessions.on_agenda_item(db, item.id)
-        fruitless = [session for session in tried if not session.changes]
+        fruitless = [s for s in tried if not s.changes and s.id > item.forgiven_through]
         builds_on = _finished_work_on(db, pending, item.after) if item.after in live else None
         earlier = sessions.on_agenda_item(db, item.after) if item.after else []
         # One that names no project stays in the one where it, or what it comes after, was begun.

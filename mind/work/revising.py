@@ -1,7 +1,7 @@
 """Sends work back with an instruction, or answers its question. It costs no trust."""
 
 from mind.life import Life
-from mind.work import agenda, verdicts, workspaces
+from mind.work import agenda, directing, verdicts, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -18,6 +18,8 @@ def revise(life: Life, item_id: int, text: str) -> str:
     if not 0 < len(text.strip()) <= MAX_TEXT_CHARACTERS:
         limit = f", in at most {MAX_TEXT_CHARACTERS:,} characters" if text.strip() else ""
         raise IntrusiveError(f"Say what should change{limit}.")
+    if moved := directing.follow_answer(life, item_id, text):
+        return moved
     with lock(life.home, "review"), life.database.lease() as db:
         item, work = verdicts.decidable(db, item_id, "pending"), WORK.get(db, item_id)
         if item.kind == "agenda" and item.agenda_item:

@@ -38,7 +38,7 @@ _HUMAN_ONLY = (
     "review revise, review revert, review publish, review sync, thoughts unmute, "
     "guard install, guard uninstall, guard mark, guard allow, guard warm, undo restore, undo forget, "
     "memory pin, memory forget, leads dismiss, leads approve, leads agenda, "
-    "memory import, agenda done, service, rate, evolution rollback, dashboard, demo, export"
+    "memory import, agenda done, agenda edit, agenda move, service, rate, evolution rollback, dashboard, demo, export"
 )
 
 

@@ -1,6 +1,6 @@
 """The working buffer: the human's backlog, and the agent's loose ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -24,6 +24,12 @@ class AgendaItem:
     after: int | None = None
     # Sessions up to this one were before the human's last word on it, and no longer count towards parking it.
     forgiven_through: int = 0
+    # The cap for each of its sessions, in place of the budget's.
+    usd: float | None = None
+    # Granted to its sessions, whatever the agent's trust.
+    permissions: list[str] = field(default_factory=list)
+    # Its order within its priority. Until it is moved, its id stands in.
+    position: int | None = None
 
     @property
     def thought(self) -> str:
@@ -35,7 +41,8 @@ AGENDA = Table("agenda", AgendaItem)
 
 
 def live_items(db: Connection, now: datetime) -> list[AgendaItem]:
-    """The human's first, then by priority and age."""
+    """The human's first, then by priority and position."""
     clause = """WHERE status IN ('proposed', 'open', 'parked') AND (expires_at IS NULL OR expires_at > ?)
-                ORDER BY author != 'human', list_position(['high', 'medium', 'low'], priority), id"""
+                ORDER BY author != 'human', list_position(['high', 'medium', 'low'], priority),
+                         coalesce(position, id)"""
     return AGENDA.select(db, clause, now)

@@ -27,6 +27,7 @@ from mind.session.prompt import (
 from mind.session.results import Built, FindingsSent, Gathered, Reviewed
 from mind.session.steps.probes import MAX_COMMANDS, surplus
 from mind.wording import shortened
+from mind.work import agenda
 from mind.work.reply import CHALLENGERS_LABELS, read_reply
 from storage.check_results import Checked
 from storage.errors import IntrusiveError
@@ -48,6 +49,8 @@ def build(context: SessionContext, step: Step) -> Built:
     with life.database.lease() as db:
         remembered = for_session(life, db, session, related)
         gates = trust.gates(life, db, str(session.mood))
+        if item := agenda.item_of(db, session):
+            gates |= dict.fromkeys(item.permissions, "act")
         continued, request = earlier_and_request(db, session)
         earlier = about_the_earlier_session(db, continued)
         target, rounds = about_the_target(db, session), list(about_earlier_rounds(db, context))

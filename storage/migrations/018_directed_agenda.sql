@@ -1,0 +1,3 @@
+ALTER TABLE agenda ADD COLUMN usd DOUBLE;
+ALTER TABLE agenda ADD COLUMN permissions JSON DEFAULT '[]';
+ALTER TABLE agenda ADD COLUMN position INTEGER;
