@@ -12,7 +12,7 @@ from safety.undo.listing import list_project, outermost_missing
 from safety.undo.saving import Saver, key_of, runs_in_background
 from storage.errors import IntrusiveError
 from storage.files import version_of
-from storage.home import UNDO_FOLDER, Home
+from storage.home import Home
 from storage.undo.records import Point
 from storage.undo.settings import Limits, limits_of
 
@@ -55,12 +55,15 @@ class Keeper:
         return [path for path in paths if os.path.dirname(path) not in paths]
 
     def note_that_it_ran(self, call: ToolCall) -> None:
-        # A host reports the end of a call that it has only started in the background.
-        if runs_in_background(call) or not os.path.isdir(self._home.path(UNDO_FOLDER)):
+        if not self._limits().enabled:
             return
         from safety.undo.losses import note_that_it_ran
-        from storage.undo.store import open_store
+        from storage.undo.store import has_store, note_end_heard, open_store
 
+        note_end_heard(self._home)
+        # A host reports the end of a call that it has only started in the background.
+        if runs_in_background(call) or not has_store(self._home):
+            return
         with open_store(self._home, self._kept) as store:
             if (point := store.point_of_call(key_of(call))) and point.aftermath is None:
                 note_that_it_ran(store, point, *self._changes_since(point))

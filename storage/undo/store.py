@@ -47,6 +47,7 @@ CREATE VIEW IF NOT EXISTS held AS
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_END_HEARD = "end-heard"
 _COPY = ", ".join(Copy._fields)
 _POINT = "SELECT id, at, call_key, details, aftermath FROM points"
 # The path that is the first parameter, and all below it. In bytes, "0" follows "/".
@@ -78,6 +79,12 @@ def index_path(home: Home) -> str:
 
 def has_store(home: Home) -> bool:
     return os.path.exists(index_path(home))
+
+
+def note_end_heard(home: Home) -> None:
+    if not os.path.exists(path := home.path(UNDO_FOLDER, _END_HEARD)):
+        home.folder(UNDO_FOLDER)
+        os.close(os.open(path, os.O_CREAT, 0o600))
 
 
 @contextmanager
@@ -216,8 +223,7 @@ class Store:
     @cached_property
     def has_heard_an_end(self) -> bool:
         """Whether the hook for the end of a call is known to work, so that its silence means something."""
-        heard = "aftermath IS NOT NULL AND json_extract(details, '$.host_reports_end')"
-        return bool(self.db.execute(f"SELECT 1 FROM points WHERE {heard} LIMIT 1").fetchone())
+        return os.path.exists(self.home.path(UNDO_FOLDER, _END_HEARD))
 
     def _copies(self, where: str, *values: object) -> list[Copy]:
         return [_copy(row) for row in self.db.execute(f"SELECT {_COPY} FROM held WHERE {where}", values)]
