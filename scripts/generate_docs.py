@@ -4,9 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from safety.guard import UNREADABLE
-from safety.rules import FAMILIES
-from safety.verdict import Rule
 from storage.settings.config import Config
 from storage.settings.config_file import describe, inline, sections
 from world.hosts import all_hosts
@@ -39,22 +36,6 @@ def configuration() -> str:
             lines.append(
                 f"| `{name}.{key}` | `{inline(value)}` | {describe(type(section).model_fields[key])} |"
             )
-    return "\n".join(lines) + "\n"
-
-
-def rules() -> str:
-    lines = [
-        NOTICE,
-        "# Guard rules",
-        "",
-        "[The amygdala](amygdala.md) explains how they are applied and changed.",
-    ]
-    families = [(str(family.__doc__).splitlines()[0], vars(family).values()) for family in FAMILIES]
-    for summary, members in [*families, ("Input past a limit, or a fault in the guard.", [UNREADABLE])]:
-        lines += ["", f"**{summary}**", "", "| Rule | Verdict | Reason | Safer |", "|---|---|---|---|"]
-        lines += [
-            f"| `{r.id}` | {r.level} | {r.reason} | {r.safer} |" for r in members if isinstance(r, Rule)
-        ]
     return "\n".join(lines) + "\n"
 
 
@@ -102,7 +83,7 @@ def _cap_of(host: Host) -> str:
     return "Yes" if host.has_meter else "No; only by the timeout"
 
 
-PAGES = {"configuration.md": configuration, "guard-rules.md": rules, "hosts.md": hosts}
+PAGES = {"configuration.md": configuration, "hosts.md": hosts}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

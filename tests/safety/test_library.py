@@ -8,7 +8,7 @@ import safety
 from safety import Guard, Verdict
 
 FIELDS = ("verdict", "enforced", "signal", "rule", "reason", "safer", "novel", "incongruous", "warnings")
-MANUAL = (Path(__file__).parents[2] / "docs/guard-hook.md").read_text().partition("## The library")[2]
+MANUAL = (Path(__file__).parents[2] / "docs/amygdala.md").read_text().partition("## The library")[2]
 
 
 def signature_of(function):
