@@ -1,8 +1,10 @@
 """Runs git on the product's behalf, under the agent's identity and with no hooks."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable
+from functools import cache
 
 from storage.errors import IntrusiveError
 
@@ -83,6 +85,19 @@ def git_remotely(folder: str, *args: str) -> str:
         if name.startswith(("GIT_SSH", "GIT_SSL", "GIT_ASKPASS"))
     }
     return git(folder, *args, env=own, seconds=REMOTE_SECONDS)
+
+
+@cache
+def version() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", git("/", "version"))[:2]))
+
+
+def users_setting(folder: str, key: str, kind: str) -> str:
+    """As it is without our own settings. `kind` is one of git's types. Empty if it is not set."""
+    values = git(folder, "config", "--null", f"--type={kind}", "--get-all", key, or_exit=1).split("\0")[:-1]
+    if any(setting.startswith(f"{key}=") for setting in _SETTINGS):
+        values.pop()
+    return values[-1] if values else ""
 
 
 def git_paths(folder: str, command: str, *args: str, stdin: str = "", or_exit: int = 0) -> list[str]:

@@ -85,8 +85,9 @@ class Sandbox:
         seconds: float,
         variables: Mapping[str, str] | None = None,
         readable: Sequence[str] = (),
+        programs: Sequence[str] = (),
     ) -> Iterator[Ran]:
-        """Runs it in `folder` of `checkout`. Its temp folder lasts until the block ends."""
+        """Runs it in `folder` of `checkout`. It may also run `programs`. Its temp folder lasts with the block."""
         is_accepted = role in ("accepted-set-up", "as-user")
         env = without_our_credentials() if is_accepted else without_secrets()
         env = moved_to(env, self.users_checkout, checkout) | dict(variables or {})
@@ -100,7 +101,8 @@ class Sandbox:
             with ExitStack() as stack:
                 key = env["PATH"], line, is_accepted
                 if key not in self._toolchains:
-                    self._toolchains[key] = system_and_toolchains(env, programs_in(line), self._private)
+                    named = [*programs_in(line), *programs]
+                    self._toolchains[key] = system_and_toolchains(env, named, self._private)
                 rules = dict(self._toolchains[key])
                 rules |= self._furnish(stack, role, line, checkout, own, env)
                 rules |= dict.fromkeys(readable, "read")

@@ -2,10 +2,21 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 
-from world.git import AGENT_EMAIL, GitError, git, git_paths, identity, is_ancestor, shared_git_folder
+from world.git import (
+    AGENT_EMAIL,
+    GitError,
+    git,
+    git_paths,
+    identity,
+    is_ancestor,
+    path_list,
+    shared_git_folder,
+    version,
+)
 
 PATHS_TO_FOLLOW, COMMITS_TO_TRY = 200, 20
 _NOBODY = identity("A trial")
@@ -14,40 +25,107 @@ _NOBODY = identity("A trial")
 @lru_cache(256)
 def conflicts(project: str, head: str, base: str, tip: str) -> list[str]:
     """The files in which the work would conflict with `head`."""
-    return [] if head == base else _merged(project, head, base, tip)[1]
+    if head == base:
+        return []
+    with objects_aside(project) as aside:
+        return _merged_tree(project, head, [base], tip, aside)[1]
+
+
+def merged(
+    project: str, head: str, bases: list[str], tip: str, aside: Mapping[str, str] | None = None
+) -> tuple[str, list[str]]:
+    """A trial commit with the change from `bases` to `tip` made to `head`, and the files in conflict.
+
+    It is `tip` itself where that has the same files, since the check's result there may be known.
+    """
+    if [head] == bases:
+        return tip, []
+    env = _NOBODY | dict(aside or {})
+    tree, paths = _merged_tree(project, head, bases, tip, env)
+    if tree == tree_of(project, tip):
+        return tip, paths
+    return git(project, "commit-tree", "-p", head, "-m", "Trial", tree, env=env), paths
+
+
+def tree_of(project: str, commit: str) -> str:
+    return git(project, "rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
 def holds(project: str, head: str, base: str, tip: str) -> bool:
     """Whether the work went into that history, be it merged, rebased or squashed, and whatever came after."""
+    return landing(project, head, base, tip) is not None
+
+
+def landing(project: str, head: str, base: str, tip: str) -> str | None:
+    """The commit in that history from which on it holds the work."""
     if head == base:
-        return False
+        return None
     if is_ancestor(project, tip, head):
-        return True
+        return tip
     paths = git_paths(project, "diff-tree", "-r", "--name-only", base, tip)[:PATHS_TO_FOLLOW]
-    since = ["--first-parent", "--reverse", "--format=%H %T", head, f"^{base}"]
-    touching = git(project, "log", *since, "--", *(f":(top,literal){path}" for path in paths)).splitlines()
-    # Where it has landed, merging it again changes nothing.
-    suspects = map(str.split, dict.fromkeys([*touching[:COMMITS_TO_TRY], *touching[-1:]]))
-    return any(_merged(project, commit, base, tip) == (tree, []) for commit, tree in suspects)
+    since = ["--reverse", "--no-commit-header", "--format=%H %T", head, f"^{base}"]
+    since += ["--", *(f":(top,literal){path}" for path in paths)]
+    touching = git(project, "rev-list", "--first-parent", *since).splitlines()
+    # What `accept` made names the agent, and is found also in a busy file, or behind the merge of a pull.
+    ours = git(project, "rev-list", "--full-history", "--fixed-strings", f"--grep={AGENT_EMAIL}", *since)
+    suspects = [*ours.splitlines()[:COMMITS_TO_TRY], *touching[:COMMITS_TO_TRY], *touching[-1:]]
+    with objects_aside(project) as aside:
+        for commit, tree in map(str.split, dict.fromkeys(suspects)):
+            # Where it has landed, merging it again changes nothing.
+            if _merged_tree(project, commit, [base], tip, aside) == (tree, []):
+                return commit
+    return None
 
 
-def _merged(project: str, head: str, base: str, tip: str) -> tuple[str, list[str]]:
-    """The tree, and the files in conflict. It needs git 2.38."""
+@contextmanager
+def objects_aside(project: str) -> Iterator[dict[str, str]]:
+    """The variables under which what a trial writes stays out of the user's repository."""
     with tempfile.TemporaryDirectory() as objects:
-        # What the trial writes goes there, and not into the user's repository.
         os.mkdir(f"{objects}/info")
         with open(f"{objects}/info/alternates", "wb") as file:
             file.write(os.fsencode(f"{shared_git_folder(project)}/objects\n"))
-        aside = _NOBODY | {"GIT_OBJECT_DIRECTORY": objects}
-        if not is_ancestor(project, base, head):
-            head = git(project, "commit-tree", "-p", base, "-m", "Trial", f"{head}^{{tree}}", env=aside)
-        top = git(project, "rev-parse", "--show-toplevel")
-        options = ["--write-tree", "--name-only", "--no-messages", "-z"]
-        answer = git(top, "merge-tree", *options, head, tip, env=aside, or_exit=1)
-    if not answer:
+        yield _NOBODY | {"GIT_OBJECT_DIRECTORY": objects}
+
+
+def _merged_tree(
+    project: str, head: str, bases: list[str], tip: str, env: dict[str, str]
+) -> tuple[str, list[str]]:
+    """The tree, and the files in conflict. History has no say, so the merge does only what the diff shows."""
+    top = git(project, "rev-parse", "--show-toplevel")
+    parents = [word for base in bases for word in ("-p", base)]
+    head = git(top, "commit-tree", *parents, "-m", "Trial", f"{head}^{{tree}}", env=env)
+    if version() < (2, 38):
+        return _merged_in_a_temp_folder(top, head, bases, tip, env)
+    options = ["--write-tree", "--name-only", "--no-messages", "-z"]
+    if not (answer := git(top, "merge-tree", *options, head, tip, env=env, or_exit=1)):
         raise GitError(f"the commit {tip} is no longer in {project}")
     tree, *paths = answer.split("\0")[:-1]
     return tree, paths
+
+
+def _merged_in_a_temp_folder(
+    top: str, head: str, bases: list[str], tip: str, env: dict[str, str]
+) -> tuple[str, list[str]]:
+    """For a git with no `merge-tree --write-tree`. It writes only the files that the merge changes."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.mkdir(files := f"{folder}/files")
+        env = env | {"GIT_DIR": git(top, "rev-parse", "--absolute-git-dir"), "GIT_WORK_TREE": files}
+        env["GIT_INDEX_FILE"] = f"{folder}/index"
+        git(files, "read-tree", head, env=env)
+        git(files, "merge-recursive", *bases, "--", head, tip, env=env, or_exit=1)
+        unmerged = git(files, "ls-files", "-z", "--unmerged", env=env).split("\0")[:-1]
+        if paths := sorted({entry.partition("\t")[2] for entry in unmerged}):
+            git(
+                files,
+                "update-index",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+                env=env,
+                stdin=path_list(paths),
+            )
+        return git(files, "write-tree", env=env), paths
 
 
 def recent_subjects(project: str, commit: str) -> list[str]:
