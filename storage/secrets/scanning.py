@@ -91,6 +91,18 @@ def quick_matches(data: bytes) -> list[Match]:
     return _confirmed(data.decode(), _found_by_own_rules(data))
 
 
+def rarer_secrets(masked: str) -> list[str]:
+    """What the catalogue finds in text that our own rules have masked. Hashes and UUIDs do not get it loaded."""
+    words = re.findall(r"[\w+=-]{24,}", re.sub(rf"{_UUID}|\b[0-9a-f]{{40}}\b|\b[0-9a-f]{{64}}\b", "", masked))
+    if not any(map(_looks_random, words)):
+        return []
+    return [
+        masked[start:end]
+        for match in matches(masked.encode("ascii", "replace"))
+        for start, end in match.spans
+    ]
+
+
 def without_secrets(text: str) -> str:
     """Masks the values alone, so that every line of a diff is still there to be read."""
     data = text.encode("ascii", "replace")  # One byte for each character.

@@ -6,12 +6,14 @@ from dataclasses import MISSING, dataclass, field, fields
 from datetime import date, datetime
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from storage.db.database import Connection, Database
 from storage.db.search import Search, Where
 from storage.db.table import Table, query
 from storage.guard import spool
+from storage.secrets.catalogue import MASK
+from storage.secrets.scanning import rarer_secrets
 
 _BATCH = 5000
 
@@ -132,10 +134,20 @@ def _read(line: bytes, source: Path) -> dict[str, object] | None:
     with suppress(ValueError, LookupError, TypeError):
         record = _DEFAULTS | json.loads(line)
         if all(isinstance(record[name], kind) for name, kind in _SPOOLED_TYPES.items()):  # type: ignore[arg-type]
-            return dict(record)
+            return _without_rarer_secrets(record)
     with source.with_name(spool.DAMAGED).open("ab") as damaged:
         damaged.write(line.rstrip(b"\n") + b"\n")
     return None
+
+
+def _without_rarer_secrets(record: dict[str, Any]) -> dict[str, object]:
+    """The hook has no time for the whole catalogue of secrets, so that is applied here."""
+    for value in rarer_secrets(record["subject"]):
+        record |= {name: record[name].replace(value, MASK) for name in ("subject", "reason")}
+        record["exceptions"] = json.loads(
+            json.dumps(record["exceptions"]).replace(json.dumps(value)[1:-1], "*")
+        )
+    return record
 
 
 def _insert(db: Connection, records: list[dict[str, object]]) -> None:

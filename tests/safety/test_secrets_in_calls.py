@@ -11,9 +11,9 @@ from safety.guard import agent_environment, judge
 from safety.log import stored_subject
 from safety.policy import Policy
 from safety.senses.familiar import text_of_call
-from tests.support.commands import intrusive
+from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
-from tests.support.hooks import ask_hook, payload
+from tests.support.hooks import ask_hook, decision_in, payload
 
 SECRET = "Zq7" + "x9K2" * 4
 # Each raises an alarm whose reason repeats words of the command.
@@ -102,3 +102,18 @@ def test_both_ends_of_a_long_command_are_kept(project):
     stored = stored_subject(ToolCall("Bash", {"command": command}, str(project), {}))
     assert stored.startswith("echo start") and stored.endswith("vercel remove shop --token [masked]")
     assert len(stored) == 2000 and "too long to keep" in stored
+
+
+def test_what_only_kingfisher_knows_is_masked_in_the_log_and_its_exception_still_fits(home, project):
+    secret = "dapi" + random.Random(3).randbytes(16).hex()
+    configure(home, guard__observe_only=False)
+    call = payload("claude", f"echo {secret}; vercel remove shop {secret}", project)
+    assert decision_in(ask_hook(home, call)) != "pass"
+    [row] = intrusive_json("guard", "log")
+    assert row["subject"] == "echo [masked]; vercel remove shop [masked]" and not traces(
+        secret, json.dumps(row)
+    )
+    intrusive("guard", "allow", row["id"], "--yes")
+    assert (
+        not traces(secret, Path(home.guard_rules).read_text()) and decision_in(ask_hook(home, call)) == "pass"
+    )
