@@ -8,6 +8,7 @@ import statistics
 import time
 from tempfile import TemporaryDirectory
 
+from benchmarks.large_home import large_home
 from mind.life import Life
 from mind.memory.recall import Recall
 from mind.reports import lists, pages
@@ -16,13 +17,11 @@ from mind.reports.live import live_view
 from mind.reports.triage import queue_view
 from mind.runtime.pulse import watch
 from mind.session.sequence import hold_session
-from mind.simulation.demo import demo_home, fill
 from storage.db.search import Search
 from storage.home import Home
-from storage.settings.config_file import set_value
 from storage.tables.decisions import DecisionFilter
 
-DECISIONS, SESSIONS, DAYS_OF_DECISIONS, ROUNDS = 1_000_000, 20_000, 90, 15
+DECISIONS, SESSIONS, ROUNDS = 1_000_000, 20_000, 15
 FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), DecisionFilter(["ask", "block", "pass"])
 FIRST_PAGE = slice(0, 15)
 PAGES = {
@@ -45,36 +44,6 @@ PAGES = {
     "Growth": pages.growth,
     "Health": lambda life: (watch(life), health_history(life)),
 }
-
-
-def enlarge(life: Life) -> None:
-    """Copies the demo's sessions, work and reviews into the past, and its decisions over the last 90 days."""
-    with life.database.lease() as db:
-        [(sessions, reviews, decisions)] = db.execute(
-            "SELECT (SELECT max(id) FROM sessions), (SELECT max(id) FROM reviews), (SELECT count(*) FROM decisions)"
-        ).fetchall()
-        copies = f"range(1, {-(-SESSIONS // sessions)}) copies(n)"
-        db.execute(f"""
-            INSERT INTO sessions SELECT * EXCLUDE (n) REPLACE (id - n * {sessions} AS id, day - (n * 31)::INT AS day,
-                created_at - to_days(n * 31) AS created_at, started_at - to_days(n * 31) AS started_at,
-                planned_at - to_days(n * 31) AS planned_at, folder || n AS folder, work - n * {reviews} AS work)
-                FROM sessions, {copies} ORDER BY id;
-            INSERT INTO work SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id,
-                session - n * {sessions} AS session) FROM work, {copies};
-            INSERT INTO reviews SELECT * EXCLUDE (n) REPLACE (id - n * {reviews} AS id,
-                session - n * {sessions} AS session, 'accepted' AS status,
-                created_at - to_days(n * 31) AS decided_at) FROM reviews, {copies};
-            INSERT INTO decisions SELECT * EXCLUDE (n) REPLACE (md5(id || n)[:24] AS id,
-                session - (n % {SESSIONS // sessions}) * {sessions} AS session,
-                subject || ' # ' || hash(id, n) AS subject,
-                timezone('UTC', now()) - to_seconds(hash(id, n) % {DAYS_OF_DECISIONS * 86400}) AS "at")
-            FROM decisions, range(1, {-(-DECISIONS // decisions)}) copies(n) ORDER BY "at"
-        """)
-        print(
-            db.execute("SELECT (SELECT count(*) FROM decisions), (SELECT count(*) FROM sessions)").fetchall()[
-                0
-            ]
-        )
 
 
 def keep_writing(root: str) -> None:
@@ -101,12 +70,7 @@ def time_pages(home: Home) -> dict[str, list[float]]:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        like = Life(Home(folder))
-        list(fill(like, seed=0, days=30))
-        home = demo_home(like.home)
-        for key, value in (("sessions_per_day", "100000"), ("usd_per_day", "1e6"), ("usd_per_month", "1e6")):
-            set_value(home, f"budget.{key}", value)
-        enlarge(Life(home))
+        home, new = large_home(f"{folder}/large", SESSIONS, DECISIONS), time_pages(Home(f"{folder}/new"))
         alone, held = time_pages(home), sessions_held(home)
         writer = multiprocessing.get_context("spawn").Process(
             target=keep_writing, args=[home.root], daemon=True
@@ -117,8 +81,7 @@ if __name__ == "__main__":
         writer.kill()
         held = sessions_held(home) - held
     print(f"The writer held {held} sessions.")
-    print(f"{'':26}{'alone':>8}{'beside a writer':>17}{'slowest':>9}")
+    print(f"{'':26}{'new home':>9}{'alone':>8}{'beside a writer':>17}{'slowest':>9}")
     for name in PAGES:
-        print(
-            f"{name:26}{statistics.median(alone[name]):8.2f}{statistics.median(beside[name]):17.2f}{max(beside[name]):9.2f}"
-        )
+        typical = [statistics.median(times[name]) for times in (new, alone, beside)]
+        print("{:26}{:9.2f}{:8.2f}{:17.2f}{:9.2f}".format(name, *typical, max(beside[name])))
