@@ -10,6 +10,11 @@ import threading
 _PR_SET_CHILD_SUBREAPER = 36
 
 
+def adopt_orphans() -> bool:
+    """Makes daemons that detach become our children. Returns whether the system can do that."""
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
 def _has_children() -> bool:
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
@@ -20,8 +25,7 @@ def _has_children() -> bool:
 
 
 def keep(lifeline: int, tag: str, argv: list[str]) -> int:
-    # Daemons that detach and clear their environment then still become our children.
-    adopts = sys.platform == "linux" and ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
+    adopts = adopt_orphans()
     over, is_empty = threading.Event(), False
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=over.set).start())
     try:

@@ -19,14 +19,11 @@ Backend = Literal["bubblewrap", "landlock", "seatbelt"]
 # `own`: only what the command itself serves. `downloads`: also other machines. `any`: as without a sandbox.
 Reach = Literal["own", "downloads", "any"]
 
-_SHARED_LOOPBACK = (
-    "a port that is taken stays taken, and a service that starts during a command can be reached"
-)
+_SHARED_LOOPBACK = "it shares this machine's loopback, so a port that is taken stays taken"
 LIMITS: dict[Backend, str] = {
     "bubblewrap": "",
-    "landlock": f"it shares this machine's loopback, so {_SHARED_LOOPBACK}. It does not stop datagrams, or hide "
-    "the names and modes of files and processes",
-    "seatbelt": f"it shares this machine's loopback, so {_SHARED_LOOPBACK}",
+    "landlock": f"{_SHARED_LOOPBACK}. It does not hide the names and modes of files and processes",
+    "seatbelt": f"{_SHARED_LOOPBACK}, and a service that starts during a command can be reached",
 }
 # As root, a command that kept its capabilities could undo the mounts.
 _BUBBLEWRAP = (

@@ -1,38 +1,28 @@
-"""Decides where a confined command may connect on Linux, and notes what it was refused.
+"""Decides where a confined command may connect and send on Linux, and notes what it was refused.
 
 Landlock knows ports but not addresses, and bubblewrap's network is all or nothing. Neither says what was tried.
 """
 
-import ctypes
 import errno
 import os
 import select
 import socket
+import struct
 import sys
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address
 
-from world.sandbox.seccomp import Connect, hold_connects
+from world.keeper import adopt_orphans
+from world.sandbox import listeners
+from world.sandbox.seccomp import Call, hold_calls
 
+# An error's number, or a socket to put in the place of the caller's.
+Answer = int | socket.socket
+_PROCEED = 0
 _DNS_PORT = 53
 _MAX_NOTED = 20
-_PR_SET_CHILD_SUBREAPER = 36
 # The C library tries these by itself, and does without them.
 _OPTIONAL_SOCKETS = ("nscd", "/systemd/", "/dev/log", "/sss/")
-
-
-def listening_ports(process: int | str = "self") -> set[int]:
-    """In that process's network, for TCP and UDP."""
-    ports = set()
-    for table, state in (("tcp", "0A"), ("tcp6", "0A"), ("udp", "07"), ("udp6", "07")):
-        with suppress(FileNotFoundError), open(f"/proc/{process}/net/{table}", encoding="ascii") as file:
-            ports |= {int(row[1][-4:], 16) for row in map(str.split, file) if row[3] == state}
-    return ports
-
-
-def _abstract_sockets() -> set[bytes]:
-    with open("/proc/net/unix", "rb") as file:
-        return {line.rstrip(b"\n").partition(b" @")[2].rstrip(b"@") for line in file}
 
 
 def _is_this_machine(address: IPv4Address | IPv6Address) -> bool:
@@ -59,8 +49,7 @@ class Watch:
         """`ports` are this machine's that it may reach. Sockets in `folders` are the command's own."""
         self._log, self._may_download, self._has_own_network = log, may_download, has_own_network
         self._ports, self._folders = ports, tuple(os.path.join(folder, "") for folder in folders)
-        # What listens before the command starts is the user's.
-        self._users_ports, self._users_sockets = listening_ports(), _abstract_sockets()
+        self._own = listeners.OwnSockets()
         self._noted: set[str] = set()
         self._lookups: dict[int, socket.socket] = {}
         self._events = select.poll()
@@ -75,67 +64,77 @@ class Watch:
                     if fd in self._lookups:
                         self._note_lookup(fd)
                     elif fd != ended and event & select.POLLIN:
-                        self._answer(Connect.next_on(listener))
+                        self._answer(Call.next_on(listener))
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
                 if reaped[0] == child:
                     code = os.waitstatus_to_exitcode(reaped[1])
                     return code if code >= 0 else 128 - code
 
-    def _answer(self, call: Connect) -> None:
+    def _answer(self, call: Call) -> None:
         try:
-            raw = call.address()
-            family, port = int.from_bytes(raw[:2], sys.byteorder), int.from_bytes(raw[2:4], "big")
-            if family == socket.AF_INET:
-                self._to_address(call, IPv4Address(raw[4:8]), port)
-            elif family == socket.AF_INET6:
-                self._to_address(call, (address := IPv6Address(raw[8:24])).ipv4_mapped or address, port)
-            elif family == socket.AF_UNIX:
-                self._to_socket(call, raw[2:])
-            elif family in (socket.AF_UNSPEC, socket.AF_NETLINK):
-                call.proceed()
-            else:
-                call.fail(errno.EACCES)
-        except (OSError, ValueError, OverflowError):
-            call.fail(errno.EACCES)
+            answer = next(filter(None, (self._judge(call, raw) for raw in call.addresses())), _PROCEED)
+        except (OSError, ValueError, OverflowError, struct.error):
+            answer = errno.EACCES
+        if isinstance(answer, socket.socket):
+            with answer:
+                call.succeed_with(answer)
+        elif answer:
+            call.fail(answer)
+        else:
+            call.proceed()
 
-    def _to_address(self, call: Connect, address: IPv4Address | IPv6Address, port: int) -> None:
+    def _judge(self, call: Call, raw: bytes) -> Answer:
+        family, port = int.from_bytes(raw[:2], sys.byteorder), int.from_bytes(raw[2:4], "big")
+        # With no family, a connect only disconnects, but a datagram is sent all the same.
+        if family == socket.AF_INET or (family == socket.AF_UNSPEC and not call.is_connect):
+            return self._to_address(call, IPv4Address(raw[4:8]), port)
+        if family == socket.AF_INET6:
+            return self._to_address(call, (address := IPv6Address(raw[8:24])).ipv4_mapped or address, port)
+        if family == socket.AF_UNIX:
+            return self._to_socket(call, raw[2:])
+        return _PROCEED if family in (socket.AF_UNSPEC, socket.AF_NETLINK) else errno.EACCES
+
+    def _to_address(self, call: Call, address: IPv4Address | IPv6Address, port: int) -> Answer:
         if port == _DNS_PORT:
-            return call.proceed() if self._may_download else self._take_lookup(call)
+            if self._may_download:
+                return _PROCEED
+            return self._take_lookup() if call.is_connect else errno.ENETUNREACH
         if not _is_this_machine(address):
             # A cloud hands out the machine's credentials at a link-local address.
             if self._may_download and not address.is_link_local:
-                return call.proceed()
+                return _PROCEED
             self._note(str(address))
-            return call.fail(errno.ENETUNREACH)
+            return errno.ENETUNREACH
         if port in self._ports:
             if self._has_own_network:
-                with suppress(OSError), socket.create_connection((str(address), port), 5) as outside:
+                with suppress(OSError):
+                    outside = socket.create_connection((str(address), port), 5)
                     outside.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                    return call.succeed_with(outside)
-        elif port in self._users_ports and not (self._has_own_network and port in listening_ports(call.pid)):
-            self._note(f"localhost:{port}")
-            return call.fail(errno.ECONNREFUSED)
-        return call.proceed()
+                    return outside
+        elif not self._own.include(listeners.on_port(port, protocol := call.protocol())):
+            if not (self._has_own_network and listeners.on_port(port, protocol, call.pid)):
+                self._note(f"localhost:{port}")
+                return errno.ECONNREFUSED
+        return _PROCEED
 
-    def _to_socket(self, call: Connect, name: bytes) -> None:
+    def _to_socket(self, call: Call, name: bytes) -> Answer:
         if name.startswith(b"\0"):
-            is_users = name[1:].rstrip(b"\0").replace(b"\0", b"@") in self._users_sockets
-            return call.fail(errno.ECONNREFUSED) if is_users and not self._has_own_network else call.proceed()
+            is_own = self._has_own_network or self._own.include(listeners.on_abstract_name(name[1:]))
+            return _PROCEED if is_own else errno.ECONNREFUSED
         given = os.fsdecode(name.partition(b"\0")[0]).replace("/proc/self/", f"/proc/{call.pid}/")
         path = os.path.realpath(os.path.join(f"/proc/{call.pid}/cwd", given))
         if path.startswith(self._folders):
-            return call.proceed()
+            return _PROCEED
         if os.path.exists(path) and not any(part in path for part in _OPTIONAL_SOCKETS):
             self._note(path)
-        return call.fail(errno.ENOENT)
+        return errno.ENOENT
 
-    def _take_lookup(self, call: Connect) -> None:
+    def _take_lookup(self) -> socket.socket:
         """The query comes to us, since only it has the host's name. It gets no answer."""
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        with theirs:
-            call.succeed_with(theirs)
         self._lookups[ours.fileno()] = ours
         self._events.register(ours, select.POLLIN)
+        return theirs
 
     def _note_lookup(self, fd: int) -> None:
         self._events.unregister(fd)
@@ -155,13 +154,13 @@ class Watch:
 def watch_child(
     log: str, may_download: bool, has_own_network: bool, ports: list[int], folders: list[str]
 ) -> None:
-    """Forks, and returns only in the child. The parent answers its connects, and exits as it does."""
+    """Forks, and returns only in the child. The parent answers its calls, and exits as it does."""
     watch, (ours, theirs) = Watch(log, may_download, has_own_network, ports, folders), socket.socketpair()
     # Only an ancestor may read the address out of a process, so daemons must stay our descendants.
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    adopt_orphans()
     if not (child := os.fork()):
-        socket.send_fds(theirs, [b"."], [listener := hold_connects()])
-        os.close(listener)
+        # In a network of its own, a datagram can reach nothing.
+        hold_calls(theirs, with_sends=not has_own_network)
         return
     theirs.close()
     if not (received := socket.recv_fds(ours, 1, 1)[1]):

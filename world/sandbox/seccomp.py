@@ -1,4 +1,4 @@
-"""Linux's seccomp notifications: the kernel holds each connect() of a process tree until we have answered it."""
+"""Linux's seccomp notifications: the kernel holds each call that names an address until we have answered it."""
 
 import ctypes
 import errno
@@ -6,34 +6,51 @@ import fcntl
 import os
 import socket
 import struct
+import threading
+from queue import SimpleQueue
 from typing import NamedTuple
 
-# By processor: the kernel's name for it, and the numbers of seccomp() and connect().
-_SYSTEM_CALLS = {"x86_64": (0xC000003E, 317, 42), "aarch64": (0xC00000B7, 277, 203)}
+# By processor: the kernel's name for it, and the numbers of seccomp, connect, sendto, sendmsg and sendmmsg.
+_SYSTEM_CALLS = {
+    "x86_64": (0xC000003E, 317, 42, 44, 46, 307),
+    "aarch64": (0xC00000B7, 277, 203, 206, 211, 269),
+}
 _IO_URING_SETUP = 425
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _RECEIVE, _SEND, _ADD_FD = 0xC0502100, 0xC0182101, 0x40182103
 _PR_SET_NO_NEW_PRIVS, _SET_MODE_FILTER, _NEW_LISTENER = 38, 1, 8
-_LONGEST_ADDRESS = 128
+# Where a filter finds the call's number, the processor, and the last argument.
+_NUMBER, _PROCESSOR, _SIXTH_ARGUMENT = 0, 4, 56
+_LONGEST_ADDRESS, _HEADER_BYTES, _MOST_MESSAGES = 128, 64, 1024
 
 
-def hold_connects() -> int:
-    """From now on, in this process and all that it starts. Returns the descriptor on which they are answered."""
+def hold_calls(watcher: socket.socket, *, with_sends: bool) -> None:
+    """From now on, in this thread and all that it starts. Sends `watcher` the descriptor on which they are answered."""
+    # That sending would itself be held, were it not done by a thread from before.
+    made = SimpleQueue[int]()
+    sender = threading.Thread(target=lambda: socket.send_fds(watcher, [b"."], [made.get()]), daemon=True)
+    sender.start()
+    made.put(listener := _install_filter(with_sends))
+    sender.join()
+    os.close(listener)
+
+
+def _install_filter(with_sends: bool) -> int:
     if (machine := os.uname().machine) not in _SYSTEM_CALLS:
         raise OSError(f"connections cannot be watched on {machine}")
-    architecture, seccomp, connect = _SYSTEM_CALLS[machine]
-    program = [
-        (_LOAD, 0, 0, 4),
-        (_JUMP_IF_EQUAL, 0, 5, architecture),
-        (_LOAD, 0, 0, 0),
-        (_JUMP_IF_EQUAL, 0, 1, connect),
-        (_RETURN, 0, 0, _NOTIFY),
-        # io_uring could connect without the system call. Its users fall back when it is missing.
-        (_JUMP_IF_EQUAL, 0, 1, _IO_URING_SETUP),
-        (_RETURN, 0, 0, _FAIL | errno.ENOSYS),
-        (_RETURN, 0, 0, _ALLOW),
-    ]
+    architecture, seccomp, connect, sendto, *send_messages = _SYSTEM_CALLS[machine]
+    allow, notify = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)
+    program = [(_LOAD, 0, 0, _PROCESSOR), (_JUMP_IF_EQUAL, 1, 0, architecture), allow, (_LOAD, 0, 0, _NUMBER)]
+    # io_uring could connect without the system call. Its users fall back when it is missing.
+    program += [(_JUMP_IF_EQUAL, 0, 1, _IO_URING_SETUP), (_RETURN, 0, 0, _FAIL | errno.ENOSYS)]
+    for number in (connect, *(send_messages if with_sends else ())):
+        program += [(_JUMP_IF_EQUAL, 0, 1, number), notify]
+    if with_sends:
+        # A plain send() is a sendto() with an address of no length, and need not wait.
+        program += [(_JUMP_IF_EQUAL, 0, 3, sendto), (_LOAD, 0, 0, _SIXTH_ARGUMENT)]
+        program += [(_JUMP_IF_EQUAL, 1, 0, 0), notify]
+    program.append(allow)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
     libc = ctypes.CDLL(None, use_errno=True)
     libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
@@ -43,26 +60,50 @@ def hold_connects() -> int:
     return listener
 
 
-class Connect(NamedTuple):
+class Call(NamedTuple):
     """One held call. Its methods raise OSError if the caller has gone meanwhile."""
 
     listener: int
     id: int
     pid: int
-    fd: int
-    pointer: int
-    length: int
+    number: int
+    arguments: tuple[int, ...]
 
     @classmethod
-    def next_on(cls, listener: int) -> "Connect":
+    def next_on(cls, listener: int) -> "Call":
         fcntl.ioctl(listener, _RECEIVE, notice := bytearray(80))
-        call, pid, fd, pointer, length = struct.unpack_from("QI20xi4xQI", notice)
-        return cls(listener, call, pid, fd, pointer, length)
+        call, pid, number, *arguments = struct.unpack_from("QI4xi12x6Q", notice)
+        return cls(listener, call, pid, number, tuple(arguments))
 
-    def address(self) -> bytes:
-        """The raw sockaddr."""
-        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
-            return os.pread(memory.fileno(), min(self.length, _LONGEST_ADDRESS), self.pointer)
+    @property
+    def fd(self) -> int:
+        return ctypes.c_int(self.arguments[0]).value
+
+    @property
+    def is_connect(self) -> bool:
+        return self.number == _SYSTEM_CALLS[os.uname().machine][2]
+
+    def protocol(self) -> str:
+        return (
+            "udp"
+            if b"UDP" in os.getxattr(f"/proc/{self.pid}/fd/{self.fd}", "system.sockprotoname")
+            else "tcp"
+        )
+
+    def addresses(self) -> list[bytes]:
+        """Each raw sockaddr that it names."""
+        connect, sendto, sendmsg, _ = _SYSTEM_CALLS[os.uname().machine][2:]
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as file:
+            memory = file.fileno()
+            if self.number in (connect, sendto):
+                places = [self.arguments[1:3] if self.number == connect else self.arguments[4:6]]
+            else:
+                count = 1 if self.number == sendmsg else min(self.arguments[2], _MOST_MESSAGES)
+                starts = range(self.arguments[1], self.arguments[1] + count * _HEADER_BYTES, _HEADER_BYTES)
+                places = [struct.unpack("QI", os.pread(memory, 12, start)) for start in starts]
+            return [
+                os.pread(memory, min(length, _LONGEST_ADDRESS), at) for at, length in places if at and length
+            ]
 
     def proceed(self) -> None:
         fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", self.id, 0, 0, 1))

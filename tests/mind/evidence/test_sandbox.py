@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import socket
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from storage.errors import IntrusiveError
 from tests.support.projects import commit_files, git, write_files
 from world.processes import run_to_end
 from world.sandbox import backends, entry
+from world.sandbox.confinement import Sandbox
 from world.sandbox.private_git import private_git
 
 # It reads the source, so it can fail, and then runs whatever the work has added.
@@ -226,6 +228,46 @@ for place in (sys.argv[1], "\\0" + sys.argv[1]):
             server.listen()
         done = examine({"probe.py": probe, **script(f"{PYTHON} probe.py {folder}/agent")}, check=CHECK)
     assert done.after.output.split() == ["own", "own", "refused", "refused"]
+
+
+@pytest.mark.parametrize("role", ["check", "set-up"])
+def test_neither_a_datagram_nor_a_later_service_is_a_way_out(backend, home, tmp_path, role):
+    probe = """import contextlib, os, socket, time
+def datagrams(): return socket.socket(type=socket.SOCK_DGRAM)
+(own := datagrams()).bind(("127.0.0.1", 0))
+datagrams().sendto(b"own", own.getsockname()); datagrams().sendmsg([b"own"], [], 0, own.getsockname())
+print(own.recv(9).decode(), own.recv(9).decode())
+open("started", "w").close()
+while not os.path.exists("ports"): time.sleep(0.05)
+tcp, udp = [("127.0.0.1", int(port)) for port in open("ports").read().split()]
+for attempt in (
+    lambda: socket.create_connection(tcp),
+    lambda: socket.socket().sendto(b"x", socket.MSG_FASTOPEN, tcp),
+    lambda: datagrams().sendto(b"x", udp),
+    lambda: datagrams().sendmsg([b"x"], [], 0, udp),
+):
+    with contextlib.suppress(OSError): attempt()
+"""
+    write_files(folder := tmp_path / "checkout", {"probe.py": probe})
+
+    def run(argv, cwd, env, seconds):
+        return run_to_end(
+            argv, tag="PROBE", cwd=cwd, env=env, timeout_seconds=seconds, should_stop=start_late
+        )
+
+    def start_late():
+        if (folder / "started").exists() and not (folder / "ports").exists():
+            for server in (tcp, udp):
+                server.bind(("127.0.0.1", 0))
+            tcp.listen()
+            (folder / "draft").write_text(f"{tcp.getsockname()[1]} {udp.getsockname()[1]}")
+            (folder / "draft").rename(folder / "ports")
+
+    with socket.socket() as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
+        sandbox, line = Sandbox(home, None, (), run), f"{PYTHON} probe.py"
+        with sandbox.running(line, role, str(folder), str(folder), 120) as ran:
+            assert (ran.succeeded, ran.finished.stdout) == (True, "own own\n")
+        assert select.select([tcp, udp], [], [], 0)[0] == []
 
 
 def test_tests_on_a_fixed_port_never_talk_to_the_users_server(backend, examine, project, listener):
