@@ -12,6 +12,7 @@ from mind.day.influence import EVIDENCE_WINDOW, HOUR_BANDS
 from mind.day.thoughts import drawable
 from mind.evolution import control, evidence, weights
 from mind.evolution.findings import Finding, find
+from mind.evolution.reasons import Estimate
 from mind.life import Life
 from storage.db.database import Connection
 from storage.locks import lock
@@ -26,7 +27,7 @@ SMALLEST_CHANGE = 1.15
 DUE_AFTER = timedelta(hours=26)
 _SLOTS: tuple[Slot, ...] = ("day", "night")
 # By area and project.
-Wanted = dict[tuple[Area, str | None], dict[str, Learned]]
+Wanted = dict[tuple[Area, str | None], dict[str, Estimate]]
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,10 @@ def evolve(life: Life) -> Cycle:
         for slot in _SLOTS
         for project in projects
     }
-    wanted["mood", None] = weights.context_weights(weighed, "woke_as", list(life.catalog.moods))
-    wanted["hour", None] = weights.context_weights(weighed.filter(slot="day"), "hour", list(HOUR_BANDS))
+    wanted["mood", None] = weights.context_weights(weighed, "woke_as", list(life.catalog.moods), "moods")
+    wanted["hour", None] = weights.context_weights(
+        weighed.filter(slot="day"), "hour", list(HOUR_BANDS), "hours"
+    )
     with lock(life.home, "review"), life.database.lease() as db:
         adaptation = control.submit(life, db, *_changed(life, db, wanted))
         FLOW_FINISHES.save(db, FlowFinish(EVOLUTION, life.now()))
@@ -61,7 +64,7 @@ def evolve(life: Life) -> Cycle:
 
 def _thought_weights(
     life: Life, weighed: pl.DataFrame, slot: Slot, project: str | None
-) -> dict[str, Learned]:
+) -> dict[str, Estimate]:
     with life.database.lease() as db:
         pool = drawable(life, db, mood.todays(life, db), slot, project)
         lacking = leads.lacking(life, db, slot, project)
@@ -92,20 +95,20 @@ def _changed(life: Life, db: Connection, wanted: Wanted) -> tuple[list[Change], 
         kept = dict(weights_for(current.weights, area, project)) if current else {}
         result[key_of(area, project)] = kept
         gone = [name for name in kept if area in _SLOTS and not life.catalog.is_enabled(name)]
-        for name, entry in (
-            entries | dict.fromkeys(gone, Learned(weight=1, evidence="it is not enabled"))
-        ).items():
-            before, after = kept.get(name, {"weight": 1.0})["weight"], round(entry["weight"], 3)
+        for name, estimate in (entries | dict.fromkeys(gone, Estimate(1, "it is not enabled"))).items():
             if {(area, project, name), (area, None, name)} & held:
                 continue
+            last = kept.get(name, Learned(weight=1.0, evidence=""))
+            before, after = last["weight"], estimate.weight
             if abs(math.log(after / before)) >= math.log(SMALLEST_CHANGE):
-                change = Change(area=area, name=name, before=before, after=after, evidence=entry["evidence"])
+                why = estimate.facts if name in gone else estimate.why_it_moved(last)
+                change = Change(area=area, name=name, before=before, after=after, evidence=why)
                 if project:
                     change["project"] = project
                 changes.append(change)
-                kept[name] = Learned(weight=after, evidence=entry["evidence"])
+                kept[name] = estimate.learned()
             elif name in kept:
-                kept[name] = Learned(weight=before, evidence=entry["evidence"])
+                kept[name] = last | {"evidence": estimate.why_it_is(before)}
     for slot in (slot for slot in _SLOTS if slot not in result):
         result[slot] = _mean_of([result[key_of(slot, project)] for project in life.config.work.projects])
     return sorted(changes, key=lambda change: -abs(change["after"] - change["before"])), result

@@ -13,14 +13,13 @@ import polars as pl
 
 from mind.day.influence import FLOOR
 from mind.evolution.evidence import in_words, totals_by
-from storage.tables.adaptations import Learned
+from mind.evolution.reasons import Estimate
 
 PRIOR_SESSIONS = 2
 # A kind has to outweigh this many ordinary thoughts, since a taste for one thought may say nothing of its kin.
 KIND_PRIOR_THOUGHTS = 3
 # A thought that has had no turn moves with its kind, and no further than this, so that it gets one.
 UNTRIED_LIMITS, KIND_GAIN = (0.5, 1.5), 6
-KIND_WORTH_MENTIONING = 0.02
 OPTIMISM = 0.5
 # How strongly a better estimate is preferred, and the evidence in a pool at which half of that applies.
 SHARPNESS, HALF_SHARP_AT = 50, 15
@@ -36,7 +35,7 @@ class Record(NamedTuple):
 
 def thought_weights(
     evidence: pl.DataFrame, pool: Sequence[str], kinds: Mapping[str, str]
-) -> dict[str, Learned]:
+) -> dict[str, Estimate]:
     """The pool's weights, averaging about 1. `kinds` also has thoughts outside the pool, which count for their kind."""
     evidence = evidence.filter(pl.col("thought").is_in([*kinds]))
     records = {
@@ -64,15 +63,15 @@ def thought_weights(
         edge, words = expected[name] - usual, [in_words(own.get(name))]
         if name in borrowed:
             words = [f"here, {words[0]}", f"in other projects, {in_words(borrowed[name])}"]
-        if abs(edge) >= KIND_WORTH_MENTIONING:
-            words.append(f"other {kinds[name]} thoughts did {'well' if edge > 0 else 'badly'}")
         weight = FLOOR + (1 - FLOOR) * len(pool) * share
         if name not in records:
             weight = _clamp(UNTRIED_LIMITS, math.exp(KIND_GAIN * edge))
         elif name not in own:
             # What other projects say must not keep it from ever being tried in this one.
             weight = max(weight, UNTRIED_LIMITS[0] ** (1 + records[name].amount))
-        learned[name] = Learned(weight=weight, evidence="; ".join(words))
+        good, tried = records.get(name, Record())
+        lead = (2 * good - tried) / (tried + PRIOR_SESSIONS)
+        learned[name] = Estimate(round(weight, 3), "; ".join(words), kind=kinds[name], own=lead, kin=edge)
     return learned
 
 
@@ -104,7 +103,9 @@ def _shares(appeal: dict[str, float], largest: float) -> dict[str, float]:
     return shares
 
 
-def context_weights(evidence: pl.DataFrame, column: str, names: Sequence[str]) -> dict[str, Learned]:
+def context_weights(
+    evidence: pl.DataFrame, column: str, names: Sequence[str], rivals: str
+) -> dict[str, Estimate]:
     """Small weights for moods or hours, by how much better their sessions went than the same thoughts elsewhere."""
     good, amount = pl.col("good"), pl.col("good") + pl.col("bad")
     expected = (good.sum() / amount.sum()).over("slot", "thought").fill_nan(0)
@@ -114,5 +115,5 @@ def context_weights(evidence: pl.DataFrame, column: str, names: Sequence[str]) -
         row = totals.get(name)
         edge = row["surplus"] / (row["good"] + row["bad"] + CONTEXT_PRIOR_SESSIONS) if row else 0
         weight = _clamp(CONTEXT_LIMITS, math.exp(CONTEXT_GAIN * edge))
-        learned[name] = Learned(weight=weight, evidence=in_words(row))
+        learned[name] = Estimate(round(weight, 3), in_words(row), rivals)
     return learned

@@ -53,7 +53,7 @@ def evolution_view(life: Life) -> Evolution:
         current, waiting = adaptations.in_force(db), adaptations.proposed(db)
     projects: list[str | None] = [*life.config.work.projects] or [None]
     weights = [
-        Weight(area, name, **entry, project=project)
+        Weight(area, name, entry["weight"], entry["evidence"], project)
         for area in get_args(Area)
         for project in (projects if area in get_args(Slot) else [None])
         for name, entry in sorted(

@@ -14,6 +14,9 @@ Area = Literal["day", "night", "mood", "hour"]
 class Learned(TypedDict):
     weight: float
     evidence: str
+    # For a thought: its own record and its kind's when the weight was set, to tell what moves it next. Zero is neutral.
+    own: NotRequired[float]
+    kin: NotRequired[float]
 
 
 class Change(TypedDict):

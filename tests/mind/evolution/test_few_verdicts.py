@@ -156,3 +156,23 @@ def test_weights_from_before_projects_apply_in_each_and_come_back_with_a_rollbac
     assert evolve(life).adaptation is None and factor(night(life, shop)[TESTS]) == 3
     control.roll_back(life)
     assert factor(night(life, shop)[TESTS]) == 1
+
+
+def test_every_reason_points_the_way_that_its_weight_went(live, clock):
+    life, rng = live(), Random(5)
+    names = [name for name, thought in life.catalog.thoughts.items() if "night" in thought.slots]
+    up, down = ("got better", "gained on"), ("got worse", "lost ground")
+    said = set()
+    for _ in range(6):
+        for name in rng.sample(names, 4):
+            past(life, name, rating=rng.choice(["accepted", "accepted", "rejected"]))
+        adaptation = evolve(life).adaptation
+        for change in adaptation.changes if adaptation else ():
+            found = {words for words in (*up, *down, "did well", "did badly") if words in change["evidence"]}
+            assert found and found <= set(up if change["after"] > change["before"] else down), change
+            said |= found
+        for row in evolution_view(life).weights:
+            wrong = ("did badly", "rivals did better") if row.weight > 1 else ("did well", "rivals did worse")
+            assert not any(words in row.evidence for words in wrong), row
+        clock.advance(days=3)
+    assert said == {*up, *down}
