@@ -192,6 +192,7 @@ def _show_items(items: "list[AgendaEntry]") -> None:
         [
             str(item.id),
             f"{item.status}, after {item.after}" if item.after and item.status == "open" else item.status,
+            str(item.work or ""),
             item.priority,
             item.author,
             os.path.basename(item.project or ""),
@@ -199,7 +200,7 @@ def _show_items(items: "list[AgendaEntry]") -> None:
         ]
         for item in items
     )
-    table(["ID", "Status", "Priority", "From", "Project", "Item"], rows)
+    table(["ID", "Status", "Work", "Priority", "From", "Project", "Item"], rows)
 
 
 @agenda.command("list")

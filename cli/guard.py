@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life
-from cli.output import COLOURS, Cell, coloured, print_json, respond, say, table, warn
+from cli.common import FREE_TEXT, Json, Limit, only_for_the_human, open_life, project_path
+from cli.output import COLOURS, Cell, coloured, print_json, quote, respond, say, table, warn
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.files import version_of
@@ -16,6 +16,7 @@ from storage.home import Home
 from storage.host_names import guarded_host_names
 
 if TYPE_CHECKING:
+    from mind.reports.alarms import DecisionView
     from safety import Verdict
 
 app = typer.Typer()
@@ -192,6 +193,13 @@ def serve() -> None:
 
 @guard.command()
 def log(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[WORDS]", help="Of a command, rule, host, repository or session."),
+    ] = None,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only calls in this repository.")
+    ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Show the calls that passed too.")] = False,
     limit: Limit = None,
     as_json: Json = False,
@@ -202,24 +210,34 @@ def log(
 
     life = open_life()
     load_spool(life.database)
-    rows = log_view(life, limit or (None if as_json else LOG_ROWS), flagged_only=not (everything or as_json))
+    rows = log_view(
+        life,
+        limit or (None if as_json else LOG_ROWS),
+        flagged_only=not (everything or as_json),
+        words=" ".join(words or []),
+        folder=project_path(project),
+    )
     if as_json:
         print_json(rows)
     elif rows:
-        cells: list[list[Cell]] = [
-            [
-                row.id[:8],
-                f"{row.at:%d %b %H:%M}",
-                row.host,
-                (row.outcome, COLOURS[row.verdict]),
-                row.rule or "",
-                shortened(row.subject or row.reason or row.tool),
-            ]
-            for row in rows
-        ]
-        table(["ID", "When", "Host", "Outcome", "Rule", "Call"], cells)
+        _show_log(rows)
+    elif words or project:
+        say("No call matches." if everything else "No flagged call matches. --all searches every call.")
     else:
         say("Nothing has been flagged. --all shows every call, and `intrusive doctor` checks the hooks.")
+
+
+def _show_log(rows: "list[DecisionView]") -> None:
+    """Under a heading for each session and repository, with the latest last."""
+    groups: dict[str, list[list[Cell]]] = {}
+    for row in rows:
+        heading = f"In {row.repository}, by {row.caller}"
+        outcome, call = (row.outcome, COLOURS[row.verdict]), shortened(row.subject or row.reason or row.tool)
+        groups[heading] = groups.pop(heading, [])
+        groups[heading].append([f"  {row.id[:8]}", f"{row.at:%d %b %H:%M}", outcome, row.rule or "", call])
+    for heading, cells in groups.items():
+        quote(heading, "bold")
+        table([""] * 5, cells)
 
 
 @guard.command()

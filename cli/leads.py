@@ -76,7 +76,7 @@ def show_leads(
                 [
                     str(lead.id),
                     lead.kind,
-                    lead.state,
+                    f"{lead.state}, work {lead.work}" if lead.work else lead.state,
                     shortened(": ".join(filter(None, [lead.place, lead.text])), 200),
                 ]
                 for lead in shown

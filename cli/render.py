@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from cli.output import Cell, coloured, say, table
-from mind.wording import SLOT_NAMES, cost_of, shortened
+from mind.wording import SLOT_NAMES, cost_of, day_and_time, shortened
 from mind.work.reply import read_reply
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def _session_row(session: "SessionView") -> list[Cell]:
     )
     return [
         str(session.id),
-        f"{session.planned_at or session.created_at:%d %b %H:%M}",
+        day_and_time(session.day, session.at),
         shortened(session.thought or SLOT_NAMES[session.slot], 26),
         coloured(session.status),
         cost_of(session, "unknown") if session.dispatched and session.started_at else "",

@@ -31,13 +31,13 @@ def _row(item: "Item") -> list[Cell]:
         (item.check or "" if item.changes else "", _CHECK_COLOURS.get(item.check, "yellow")),
         item.proof or "",
         (", ".join(worries), "yellow"),
-        shortened(item.title),
+        shortened(item.title) + (f"\n{shortened(item.purpose, 240)}" if item.purpose else ""),
     ]
 
 
 def show_item(item: "ItemInFull") -> None:
     say(f"{item.kind.capitalize()} {item.id} ({item.status}): {item.title}", "bold")
-    for text in filter(None, [item.detail, item.reason]):
+    for text in filter(None, [item.purpose, "" if item.detail in item.purpose else item.detail, item.reason]):
         say(text)
     if item.kind == "work":
         _show_place(item)
@@ -51,6 +51,8 @@ def show_item(item: "ItemInFull") -> None:
         if step.role and step.prompt:
             say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
             quote(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
+    if item.is_unused_grant:
+        say(f"\n{how_to_withdraw(item)}", "dim")
     if item.status == "pending":
         commands = (
             [f"`intrusive review accept {item.id}`"] if item.kind != "work" or bool(item.changes) else []
@@ -60,6 +62,10 @@ def show_item(item: "ItemInFull") -> None:
             "\n".join(["", *commands, f"`intrusive review reject {item.id}`, which may end in your reason"]),
             "dim",
         )
+
+
+def how_to_withdraw(grant: "Item") -> str:
+    return f"Request {grant.id} is granted, and not used yet. To withdraw that: `intrusive review reject {grant.id}`"
 
 
 def _show_place(item: "ItemInFull") -> None:

@@ -8,7 +8,7 @@ import typer
 
 from cli.common import FREE_TEXT, Json, only_for_the_human, open_life, open_settled_life, open_woken_life
 from cli.output import Cell, print_json, respond, say, table, warn
-from cli.render_review import show_item, show_items
+from cli.render_review import how_to_withdraw, show_item, show_items
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
@@ -42,15 +42,17 @@ def list_items(
     as_json: Json = False,
 ) -> None:
     """What waits for you. Nothing in it expires."""
-    from mind.reports.review import list_view
+    from mind.reports.review import list_view, unused_grants
 
-    items = list_view(open_settled_life(), decided_too=everything)
+    items = list_view(life := open_settled_life(), decided_too=everything)
     if as_json:
         print_json(items)
     elif items:
         show_items(items)
     else:
         say("Nothing is waiting for you.")
+    for grant in [] if as_json else unused_grants(life):
+        say(how_to_withdraw(grant), "dim")
 
 
 @review.command()

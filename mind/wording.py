@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from storage.secrets.masking import without_escapes
@@ -60,6 +60,11 @@ def joined(parts: list[str]) -> str:
 
 def listed(names: list[str], limit: int = 10) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+
+
+def day_and_time(day: date, local: datetime) -> str:
+    """A day runs from ritual to ritual, so the small hours belong to the date before."""
+    return f"{'' if local.date() == day else 'night of '}{day:%a %-d %b}, {local:%H:%M}"
 
 
 def describe_span(span: timedelta) -> str:

@@ -26,12 +26,20 @@ def link_to(kind: Kind, number: int | str, label: str, icon: str | None = None) 
         # Streamlit would leave a filtered list in two steps, and the browser's Back would lead to the one between.
         show(own_link(f"/{kind}?{urlencode({'id': number})}", label))
     else:
-        page = st.session_state["pages"][kind.capitalize()]
-        st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params={"id": str(number)})
+        link_to_page(kind.capitalize(), label, icon, id=str(number))
 
 
-def link_to_page(title: str, label: str, icon: str = "arrow_back") -> None:
-    st.page_link(st.session_state["pages"][title], label=label, icon=f":material/{icon}:")
+def link_to_work(work: int | None, session: int | None) -> None:
+    """What became of an agenda item or a lead: its work, or else its last session."""
+    if work:
+        link_to("item", work, f"Work {work}", "rule")
+    elif session:
+        link_to("session", session, f"Session {session}", "arrow_forward")
+
+
+def link_to_page(title: str, label: str, icon: str | None = "arrow_back", **query: str) -> None:
+    page = st.session_state["pages"][title]
+    st.page_link(page, label=label, icon=icon and f":material/{icon}:", query_params=query)
 
 
 @contextmanager

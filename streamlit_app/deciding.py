@@ -12,7 +12,7 @@ from mind.reports.thoughts import can_be_muted
 from mind.work import delivery, reverting, review, revising, syncing
 from mind.work.accepting import UnfitError
 from storage.errors import IntrusiveError
-from streamlit_app import actions
+from streamlit_app import actions, grants
 from streamlit_app.access import may_act
 from streamlit_app.actions import Answer, button
 
@@ -83,7 +83,9 @@ def offer_undoing(item: Item) -> None:
             kind="tertiary",
             icon="undo",
         )
-    elif item.status == "accepted" and item.project:
+    elif item.is_unused_grant:
+        grants.offer_withdrawal(item)
+    elif (item.kind, item.status) == ("work", "accepted") and item.project:
 
         def revert(life: Life, reason: str) -> Answer:
             return _checked(

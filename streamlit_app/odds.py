@@ -30,7 +30,6 @@ from streamlit_app.markup import (
     text,
 )
 
-PROJECT_KEY = "odds-project"
 _POOLS: dict[Slot, str] = {"night": "Night thoughts", "day": "Day thoughts"}
 _SHADES: dict[Area, str] = {"mood": "Moods", "hour": "Hours"}
 # The factors that explain why a chance is far from what the learned weight suggests. So does any of zero.
@@ -43,19 +42,24 @@ _BARS = {
 }
 
 
-def draw(life: Life, why: Why, evolution: Evolution) -> None:
-    show_section(
-        "The next draw", f"Each thought's chance while its mood is {why.mood}. {MODES[evolution.mode]}"
+def heading(life: Life) -> str | None:
+    """Returns the project that is chosen."""
+    show_section("The next draw")
+    if len(projects := life.config.work.projects) < 2:
+        return None
+    return st.selectbox(
+        "Project",
+        projects,
+        index=None,
+        key="project",
+        placeholder="The project whose turn is next",
+        label_visibility="collapsed",
+        bind="query-params",
     )
-    if len(projects := life.config.work.projects) > 1:
-        st.selectbox(
-            "Project",
-            projects,
-            index=None,
-            key=PROJECT_KEY,
-            placeholder="The project whose turn is next",
-            label_visibility="collapsed",
-        )
+
+
+def draw(life: Life, why: Why, evolution: Evolution) -> None:
+    show(muted(f"Each thought's chance while its mood is {why.mood}. {MODES[evolution.mode]}"))
     notices = [f"Scheduled sessions hold back work of their own choice: {hold}." for hold in why.held_back]
     notices += ["A proposal to change the weights is waiting in Review."] if evolution.proposal else []
     show(*(card(notice, colour=palette.YELLOW) for notice in notices))
@@ -68,7 +72,7 @@ def draw(life: Life, why: Why, evolution: Evolution) -> None:
     shades = {
         area: title for area, title in _SHADES.items() if any(w.area == area for w in evolution.weights)
     }
-    tabs = iter(st.tabs([*_POOLS.values(), *shades.values()]))
+    tabs = iter(st.tabs([*_POOLS.values(), *shades.values()], key="tab", bind="query-params"))
     for slot in _POOLS:
         project, pool = why.projects[slot], why.next[slot]
         learned = {w.name: w for w in evolution.weights if (w.area, w.project) == (slot, project)}

@@ -1,10 +1,12 @@
 """Long lists: what narrows them, and their pages. Both are kept in the address."""
 
+from collections.abc import Sequence
 from datetime import date, datetime, time
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
+from streamlit.elements.lib.mutable_tab_container import TabContainer
 
 from mind.calendar import ONE_DAY
 from mind.life import Life
@@ -36,8 +38,12 @@ def paged(rows: Rows[Row], size: int, key: str = PAGE_KEY) -> list[Row]:
     return rows[page_of(key, len(rows), size)]
 
 
-def to_first_page() -> None:
-    """For a filter that changes."""
+def as_filter(key: str) -> dict[str, Any]:
+    """The arguments that keep a widget's value in the address, and return its list to page 1 when it changes."""
+    return {"key": key, "bind": "query-params", "on_change": _to_first_page}
+
+
+def _to_first_page() -> None:
     if PAGE_KEY in st.session_state:
         st.session_state[PAGE_KEY] = 1
 
@@ -47,12 +53,10 @@ def choice(label: str, options: list[str], key: str, width: int = 170) -> str | 
         label,
         options,
         None,
-        key=key,
         placeholder=f"Any {label.lower()}",
         label_visibility="collapsed",
         width=width,
-        on_change=to_first_page,
-        bind="query-params",
+        **as_filter(key),
     )
 
 
@@ -63,13 +67,16 @@ def dates(life: Life) -> tuple[date, ...]:
         [],
         min_value=date(2000, 1, 1),
         max_value=life.local(life.now()).date(),
-        key="dates",
         format="YYYY-MM-DD",
         label_visibility="collapsed",
         width=270,
-        on_change=to_first_page,
-        bind="query-params",
+        **as_filter("dates"),
     )
+
+
+def tabs(*names: str) -> Sequence[TabContainer]:
+    """Only the one that is `open` needs drawing."""
+    return st.tabs(names, **as_filter("tab"))
 
 
 def filters() -> DeltaGenerator:
@@ -77,20 +84,19 @@ def filters() -> DeltaGenerator:
 
 
 def words(placeholder: str) -> str:
-    return st.text_input(
+    entered: str = st.text_input(
         "Search",
-        key="search",
         placeholder=placeholder,
         icon=":material/search:",
         label_visibility="collapsed",
         max_chars=500,
-        on_change=to_first_page,
-        bind="query-params",
-    ).strip()
+        **as_filter("search"),
+    )
+    return entered.strip()
 
 
-def search(life: Life, placeholder: str) -> Search:
-    wanted, projects = words(placeholder), life.config.work.projects
+def search(life: Life, placeholder: str, projects: list[str] | None = None) -> Search:
+    wanted, projects = words(placeholder), projects or life.config.work.projects
     project = choice("Project", projects, "project", 230) if projects else None
     days = dates(life)
 

@@ -6,7 +6,7 @@ from mind.health.checks import Check
 from mind.life import Life
 from mind.reports.history import JudgedSession, SessionView
 from mind.reports.journal import is_unfinished
-from mind.wording import cost_of, plain_task, shortened
+from mind.wording import cost_of, day_and_time, plain_task, shortened
 from mind.work.reply import read_reply
 from storage.tables.decisions import Decision
 from streamlit_app import palette
@@ -45,7 +45,7 @@ def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) 
     """A brief one is for a list, where the whole is a click away."""
     session = judged.session
     said = read_reply(session.summary).as_message if session.status == "done" else session.reason
-    about = [f"{session.at:%a %-d %b, %H:%M}", project_name(session.project)]
+    about = [day_and_time(session.day, session.at), project_name(session.project)]
     return stack(
         row(
             text(
@@ -62,8 +62,7 @@ def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) 
 
 def decision_lines(call: Decision, project: str = "") -> Html:
     """The command is never shortened: its end may be what matters."""
-    by = f"session {call.session}" if call.session else f"your own {call.host} session"
-    about = [f"{call.at:%a %-d %b, %H:%M}", project_name(project), by, call.tool]
+    about = [f"{call.at:%a %-d %b, %H:%M}", project_name(project), call.caller, call.tool]
     return stack(
         row(
             chip(call.outcome, palette.WORDS[call.verdict]),

@@ -9,18 +9,19 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from mind.health.checks import Check
 from mind.life import Life
+from mind.repositories import seen_by_the_guard
 from safety.disk.places import repository_of
 from safety.hosts import COMMON_DIALECT, HOSTS, guarded_host
 from safety.installing import inspection
 from safety.installing.inspection import Obstacle
 from safety.installing.install import installed_hooks, refresh_hooks, settings_path
-from storage.errors import BadFileError
+from storage.errors import BadFileError, IntrusiveError
 from storage.files import version_of, write_atomically
 from storage.guard import opt_in
 from storage.guard.mode import last_good_mode
@@ -38,7 +39,7 @@ class Hook:
     path: Path
     # Whether it was installed for this home, and so is missed if it does not work.
     is_ours: bool
-    # What keeps it from working at all, and what keeps it out of one project.
+    # What keeps it from working at all, and what keeps it out of some projects.
     obstacle: Obstacle | None = None
     gap: Obstacle | None = None
     was_tried: bool = False
@@ -52,6 +53,8 @@ class Hook:
 class _Trials:
     # Where `doctor` last ran. It is watched like a work project, so that no face is greener than `doctor` was.
     folder: str | None = None
+    # The repositories of the user's own sessions, as far as the guard's log has seen them.
+    seen: list[str] = field(default_factory=list)
     # By host: the settings that were tried, when, and what was found.
     settings: dict[str, str] = field(default_factory=dict)
     at: dict[str, float] = field(default_factory=dict)
@@ -62,8 +65,10 @@ class _Trials:
 def hooks_of(life: Life) -> list[Hook]:
     """Each that is installed, or should be. It only reads: `try_hooks` brings the trials up to date."""
     trials = _read_trials(life)
-    projects = _projects(life, trials)
-    return [_with_trial(hook, trials, projects) for hook, _ in _registered(life, projects)]
+    return [
+        _with_trial(hook, trials, _projects_to_try(life, trials, hook.host))
+        for hook, _ in _registered(life, _projects(life, trials))
+    ]
 
 
 def watched_projects(life: Life) -> list[str]:
@@ -77,9 +82,11 @@ def try_hooks(life: Life, afresh_in: Path | None = None) -> None:
     before = asdict(trials)
     if afresh_in:
         trials = _Trials(repository_of(str(afresh_in)) or str(afresh_in))
-    projects = _projects(life, trials)
-    for hook, argv in _registered(life, projects):
-        host, settings = hook.host, _version_of_settings(hook, projects)
+    if any(_registered(life, [])):
+        trials.seen = _seen_repositories(life)
+    for hook, argv in _registered(life, _projects(life, trials)):
+        host, projects = hook.host, _projects_to_try(life, trials, hook.host)
+        settings = _version_of_settings(hook, projects)
         lasts = FAILURE_LASTS if trials.obstacles.get(host) or trials.gaps.get(host) else PASS_LASTS
         stands = trials.settings.get(host) == settings and 0 <= now - trials.at[host] < lasts.total_seconds()
         if hook.is_in_force and not stands:
@@ -112,8 +119,23 @@ def _read_trials(life: Life) -> _Trials:
 
 
 def _projects(life: Life, trials: _Trials) -> list[str]:
-    folders = dict.fromkeys([*life.config.work.projects, trials.folder])
+    folders = dict.fromkeys([*life.config.work.projects, trials.folder, *trials.seen])
     return [folder for folder in folders if folder and os.path.isdir(folder)]
+
+
+def _seen_repositories(life: Life) -> list[str]:
+    # The spool has a light of its own.
+    with suppress(IntrusiveError, OSError):
+        decisions.load_spool(life.database)
+    with life.database.lease() as db:
+        return sorted(set(seen_by_the_guard(life, db).values()))
+
+
+def _projects_to_try(life: Life, trials: _Trials, host: str) -> list[str]:
+    """A trial may start the host, so a repository that is only in the log gets one if it has settings for that host."""
+    names = guarded_host(host).settings_files
+    with_settings = [path for path in trials.seen if any(os.path.exists(f"{path}/{name}") for name in names)]
+    return _projects(life, replace(trials, seen=with_settings))
 
 
 def _registered(life: Life, projects: list[str]) -> Iterator[tuple[Hook, list[str]]]:
@@ -138,13 +160,20 @@ def _registered(life: Life, projects: list[str]) -> Iterator[tuple[Hook, list[st
 
 
 def _gap_in_settings(host: str, projects: list[str]) -> Obstacle | None:
+    gaps = []
     for project in projects:
         try:
-            if gap := inspection.obstacle_in_project(host, project):
-                return gap
+            gaps.append(inspection.obstacle_in_project(host, project))
         except _UNREADABLE as error:
-            return _unreadable(error, project)
-    return None
+            gaps.append(_unreadable(error, project))
+    return _together(gaps)
+
+
+def _together(gaps: list[Obstacle | None]) -> Obstacle | None:
+    if not (found := [gap for gap in gaps if gap]):
+        return None
+    problems, fixes = (dict.fromkeys(parts) for parts in zip(*found, strict=True))
+    return Obstacle("; ".join(problems), ", and ".join(fixes))
 
 
 def _unreadable(error: Exception, path: Path | str) -> Obstacle:
@@ -154,15 +183,16 @@ def _unreadable(error: Exception, path: Path | str) -> Obstacle:
 
 def _try(life: Life, hook: Hook, argv: list[str], projects: list[str]) -> tuple[Obstacle | None, ...]:
     """The obstacle and the gap."""
+    gaps: list[Obstacle | None] = []
     try:
         if obstacle := inspection.obstacle_in_trial(hook.host, argv, hook.path, life.home):
             return obstacle, None
         for project in projects:
             if flaw := guarded_host(hook.host).flaw_in_trial(str(hook.path), project):
-                return None, Obstacle(f"in {project}, {flaw}", "turn hooks on in that project's own settings")
+                gaps.append(Obstacle(f"in {project}, {flaw}", "turn hooks on in that project's own settings"))
     except _UNREADABLE as error:
         return _unreadable(error, hook.path), None
-    return None, None
+    return None, _together(gaps)
 
 
 def _version_of_settings(hook: Hook, projects: list[str]) -> str:

@@ -9,7 +9,7 @@ from mind.day.thoughts import next_odds
 from mind.day.turns import next_project
 from mind.life import Life
 from mind.reports.thoughts import SLOTS
-from storage.tables import memories
+from storage.tables import memories, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, live_items
 
 
@@ -28,6 +28,9 @@ class AgendaEntry:
     after: int | None
     usd: float | None
     permissions: list[str]
+    # The latest session on it, and its latest work.
+    session: int | None
+    work: int | None
 
     @property
     def terms(self) -> str:
@@ -41,8 +44,10 @@ class Suggestion:
     text: str
 
 
-def _entry(life: Life, item: AgendaItem) -> AgendaEntry:
-    entry = life.localised(AgendaEntry(**{key.name: getattr(item, key.name) for key in fields(AgendaEntry)}))
+def _entry(life: Life, item: AgendaItem, session: int | None, work: int | None) -> AgendaEntry:
+    known = dict(vars(item))
+    known.update(session=session, work=work)
+    entry = life.localised(AgendaEntry(**{key.name: known[key.name] for key in fields(AgendaEntry)}))
     has_expired = item.status == "open" and item.expires_at and item.expires_at <= life.now()
     return replace(entry, status="expired") if has_expired else entry
 
@@ -50,7 +55,8 @@ def _entry(life: Life, item: AgendaItem) -> AgendaEntry:
 def agenda_view(life: Life, *, closed_too: bool = False) -> list[AgendaEntry]:
     with life.database.lease() as db:
         items = AGENDA.select(db, "ORDER BY id") if closed_too else live_items(db, life.now())
-    return [_entry(life, item) for item in items]
+        latest = sessions.latest_on_agenda_items(db)
+    return [_entry(life, item, *latest.get(item.id, (None, None))) for item in items]
 
 
 def suggest(life: Life) -> list[Suggestion]:

@@ -2,14 +2,25 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
 
 from mind.life import Life
 from mind.reports.readiness import Readiness, readiness_view
+from mind.repositories import repository_around, seen_by_the_guard
+from storage.db.database import Connection
+from storage.db.search import Search, Where
 from storage.tables import decisions
-from storage.tables.decisions import DayOfCalls, Decision, RuleAlarms
+from storage.tables.decisions import DECISIONS, DayOfCalls, Decision, DecisionFilter, RuleAlarms
+from storage.tables.sessions import SESSIONS
 
 _MODES = {"enforced": "enforcing", "off": "off", "not in force": "off"}
 REPORT_DAYS = 28
+
+
+@dataclass
+class DecisionView(Decision):
+    # Its session's project, or the repository that its folder is in. With neither, that folder.
+    repository: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,11 +40,33 @@ class GuardReport:
     mode: str
 
 
-def log_view(life: Life, limit: int | None, *, flagged_only: bool) -> list[Decision]:
-    """Oldest first."""
+def with_repositories(life: Life, db: Connection, calls: list[Decision]) -> list[DecisionView]:
+    ours = SESSIONS.with_keys(db, [*{call.session for call in calls if call.session}])
+    projects = {session.id: session.project or session.folder for session in ours}
+    around = cache(partial(repository_around, life))
+    return [
+        life.localised(
+            DecisionView(**vars(call), repository=projects.get(call.session or 0) or around(call.cwd))
+        )
+        for call in calls
+    ]
+
+
+def matching(life: Life, db: Connection, search: Search, wanted: DecisionFilter) -> Where:
+    repositories = seen_by_the_guard(life, db) if search.words or search.project else {}
+    return decisions.matching(search, wanted, repositories)
+
+
+def log_view(
+    life: Life, limit: int | None, *, flagged_only: bool, words: str = "", folder: str | None = None
+) -> list[DecisionView]:
+    """Oldest first. `folder` keeps to the repository that it is in."""
+    search = Search(words, folder and repository_around(life, folder))
+    wanted = DecisionFilter(["block", "ask"] if flagged_only else ["block", "ask", "pass"])
     with life.database.lease() as db:
-        found = decisions.latest(db, limit, flagged_only=flagged_only)
-    return [*map(life.localised, reversed(found))]
+        where = matching(life, db, search, wanted)
+        rows = slice(0, limit or DECISIONS.count(db, where))
+        return with_repositories(life, db, DECISIONS.page(db, where, decisions.NEWEST_FIRST, rows)[::-1])
 
 
 def _with_wrong_share(rule: RuleAlarms) -> RuleReport:

@@ -245,6 +245,7 @@ def _decision(item: Item, waiting: set[int]) -> str:
     return _lines(
         ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
         *(claim.text for claim in (claims(item.established) if item.changes else ())),
+        item.purpose and _cut(item.purpose, ACCOUNT_CHARACTERS, show),
         item.question and _quoted(item.question),
         *(f"Warning ({w['kind']}): {_cut(w['text'], ACCOUNT_CHARACTERS, show)}" for w in item.warnings),
         item.unfinished and f"Unfinished: {_cut(item.unfinished, ACCOUNT_CHARACTERS, show)}",

@@ -41,8 +41,9 @@ class LeadView:
     strength: float
     state: State
     found_at: datetime
-    # The latest work on it.
+    # The latest work on it, and the latest session.
     work: int | None
+    session: int | None
 
     @property
     def place(self) -> str:
@@ -69,7 +70,7 @@ def _view(life: Life, standing: Standing) -> LeadView:
         life.local(lead.found_at),
     )
     work = next((one.work for one in reversed(tries) if one.work), None)
-    return LeadView(lead.id, lead.kind, lead.project, *facts, work)
+    return LeadView(lead.id, lead.kind, lead.project, *facts, work, tries[-1].session if tries else None)
 
 
 def projects_named(life: Life, project: str | None) -> list[str]:

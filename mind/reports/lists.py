@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from mind.life import Life
-from mind.reports import review
+from mind.reports import alarms, review
 from mind.reports.history import JudgedSession, judged
 from storage.db.database import Connection
 from storage.db.search import Search, Where
 from storage.db.table import Table
 from storage.tables import decisions, memories, reviews, sessions
 from storage.tables.adaptations import ADAPTATIONS, Adaptation
-from storage.tables.decisions import DECISIONS, Decision, DecisionFilter
+from storage.tables.decisions import DECISIONS, DecisionFilter
 from storage.tables.memories import MEMORIES, Memory, Store
 from storage.tables.reviews import REVIEWS
 from storage.tables.sessions import SESSIONS
@@ -60,8 +61,10 @@ def session_list(life: Life, search: Search, result: str | None = None) -> Listi
     return _listing(life, SESSIONS, where, sessions.NEWEST_FIRST, lambda db, rows: judged(life, db, rows))
 
 
-def decision_list(life: Life, search: Search, wanted: DecisionFilter) -> Listing[Decision]:
-    return _plain(life, DECISIONS, decisions.matching(search, wanted), decisions.NEWEST_FIRST)
+def decision_list(life: Life, search: Search, wanted: DecisionFilter) -> Listing[alarms.DecisionView]:
+    with life.database.lease() as db:
+        where = alarms.matching(life, db, search, wanted)
+    return _listing(life, DECISIONS, where, decisions.NEWEST_FIRST, partial(alarms.with_repositories, life))
 
 
 def decided_list(life: Life, search: Search) -> Listing[review.Item]:

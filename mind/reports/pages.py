@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import PurePath
 
 import polars as pl
 
@@ -14,7 +13,7 @@ from mind.memory import decay, rules
 from mind.reports import review
 from mind.reports.achievements import Progress, achievements_view
 from mind.reports.agenda import AgendaEntry, agenda_view
-from mind.reports.alarms import GuardReport, report_view
+from mind.reports.alarms import DecisionView, GuardReport, report_view, with_repositories
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
 from mind.reports.evolution import Evolution, evolution_view
 from mind.reports.history import JudgedSession, judged
@@ -22,12 +21,14 @@ from mind.reports.status import Status, status_view
 from mind.reports.thoughts import Draw, Why, draw_view, mutes_view, why_view
 from mind.reports.triage import queue_view, with_the_agent
 from mind.reports.trust import Trust, trust_view
+from mind.repositories import seen_by_the_guard
 from storage.errors import BadFileError, IntrusiveError
 from storage.stack import running_stack
 from storage.tables import (
     adaptations,
     decisions,
     memories,
+    remarks,
     reviews,
     sessions,
     steps,
@@ -35,8 +36,11 @@ from storage.tables import (
 )
 from storage.tables.days import Day, days_between
 from storage.tables.decisions import DayOfCalls, Decision
+from storage.tables.leads import LEADS, Lead
 from storage.tables.memories import STORES, Memory
 from storage.tables.mutes import Mute
+from storage.tables.remarks import Remark
+from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Spend
 
 GROWTH_SPAN = timedelta(days=182)
@@ -99,6 +103,10 @@ class OneSession:
     calls: list[Decision]
     draw: Draw | None
     prefect_run: str | None
+    # What it was given beside its task: the human's instructions, a grant, or a lead.
+    instructions: list[Remark]
+    request: Review | None
+    lead: Lead | None
 
 
 def one_session(life: Life, session_id: int) -> OneSession:
@@ -111,23 +119,16 @@ def one_session(life: Life, session_id: int) -> OneSession:
                 life.localised(review.StepView(**vars(step))) for step in steps.of_session(db, session_id)
             ]
             calls = [*map(life.localised, decisions.of_session(db, session_id))]
+            instructions = [*map(life.localised, remarks.given_to(db, session))]
+            request, lead = REVIEWS.get(db, session.request), LEADS.get(db, session.lead)
         drawn, stack = draw_view(life, session_id), running_stack(life.home)
     run = f"{stack.prefect_url}/runs/flow-run/{session.flow_run}" if stack and session.flow_run else None
-    return OneSession(shown, taken, calls, drawn, run)
+    return OneSession(shown, taken, calls, drawn, run, instructions, request, lead)
 
 
-def projects_of(life: Life, calls: list[Decision]) -> dict[str, str]:
-    """The project of each decision: its session's, or the one that its folder is in, or else that folder."""
+def one_decision(life: Life, call: Decision) -> DecisionView:
     with life.database.lease() as db:
-        held = {
-            s.id: s.project for s in SESSIONS.with_keys(db, [call.session for call in calls if call.session])
-        }
-
-    def around(folder: str) -> str:
-        inside = (path for path in life.config.work.projects if PurePath(folder).is_relative_to(path))
-        return max(inside, key=len, default=folder)
-
-    return {call.id: held.get(call.session or 0) or around(call.cwd) for call in calls}
+        return with_repositories(life, db, [call])[0]
 
 
 @dataclass(frozen=True)
@@ -163,6 +164,8 @@ def _achievements(life: Life) -> list[Progress] | str:
 class Amygdala:
     report: GuardReport
     days: list[DayOfCalls]
+    # Those that the log can be narrowed to.
+    repositories: list[str]
 
 
 def amygdala(life: Life) -> Amygdala:
@@ -170,7 +173,8 @@ def amygdala(life: Life) -> Amygdala:
         report = report_view(life)
         with life.database.lease() as db:
             days = decisions.calls_by_day(db, life.now() - HABITUATION_SPAN, life.config.schedule.timezone)
-    return Amygdala(report, days)
+            seen = seen_by_the_guard(life, db).values()
+    return Amygdala(report, days, sorted({*life.config.work.projects, *seen}))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from mind.evidence.claims import survival
 from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
+from mind.reports.requests import Origin, origin_of
 from mind.wording import cost_of, duration
 from mind.work import workspaces
 from mind.work.lineage import trunk_of
@@ -50,8 +51,12 @@ class Item:
     thought: str | None
     permissions: list[str]
     folder: str | None
-    # The rest is empty for anything but work.
     project: str | None
+    # For a request: the task that it came from, a sentence that also says where, and whether its grant still stands.
+    task: str
+    purpose: str
+    is_unused_grant: bool
+    # The rest is empty for anything but work.
     branch: str | None
     base: str | None
     tip: str
@@ -141,7 +146,7 @@ class ItemInFull(Item):
         return [step for step in self.steps if step.session == session.id]
 
 
-def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -> Item:
+def _item(life: Life, review: Review, work: Work | None, sent_back: list[int], origin: Origin) -> Item:
     review, about = life.localised(review), work or Work(review.id, 0, review.title, "")
     target, conflicts = _outlook(life, about) if about.project and review.status == "pending" else (None, [])
     evidence = dict(vars(about.evidence))
@@ -150,6 +155,10 @@ def _item(life: Life, review: Review, work: Work | None, sent_back: list[int]) -
         **{key: getattr(review, key) for key in _OF_THE_REVIEW},
         **{key: getattr(about, key) for key in _OF_THE_WORK},
         **evidence,
+        project=about.project or origin.project,
+        task=origin.task,
+        purpose=origin.task and f"{origin.place}, for the task “{origin.task}”",
+        is_unused_grant=review.is_unused_grant,
         can_restore=review.can_be_restored,
         target=target,
         conflicts=conflicts,
@@ -174,25 +183,32 @@ _OF_THE_REVIEW = (
     "id", "kind", "status", "created_at", "decided_at", "reason", "session", "thought", "permissions", "folder"
 )  # fmt: skip
 _OF_THE_WORK = (
-    "title", "project", "branch", "base", "tip", "changes", "builds_on", "unfinished", "stale", "url",
+    "title", "branch", "base", "tip", "changes", "builds_on", "unfinished", "stale", "url",
     "delivery_problem",
 )  # fmt: skip
 
 
-def _rows_of(db: Connection, listed: list[Review]) -> list[tuple[Review, Work | None, list[int]]]:
+def _rows_of(
+    life: Life, db: Connection, listed: list[Review]
+) -> list[tuple[Review, Work | None, list[int], Origin]]:
     work = {piece.id: piece for piece in WORK.with_keys(db, [review.id for review in listed])}
     sent_back = remarks.sent_back(db)
-    return [(review, work.get(review.id), sent_back) for review in listed]
+    return [(review, work.get(review.id), sent_back, origin_of(life, db, review)) for review in listed]
 
 
 def items_of(life: Life, db: Connection, decided: list[Review]) -> list[Item]:
     """For decided items only. Waiting work needs git, which must not run under a lease."""
-    return [_item(life, *row) for row in _rows_of(db, decided)]
+    return [_item(life, *row) for row in _rows_of(life, db, decided)]
+
+
+def unused_grants(life: Life) -> list[Item]:
+    with life.database.lease() as db:
+        return items_of(life, db, reviews.granted_requests(db))
 
 
 def list_view(life: Life, *, decided_too: bool = False) -> list[Item]:
     with life.database.lease() as db:
-        rows = _rows_of(db, REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db))
+        rows = _rows_of(life, db, REVIEWS.select(db, "ORDER BY id") if decided_too else reviews.pending(db))
     return [_item(life, *row) for row in rows]
 
 
@@ -253,11 +269,11 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         taken = [step for session in worked for step in steps.of_session(db, session.id)]
         calls = [call for session in worked for call in decisions.of_session(db, session.id)]
         conversation, sent_back = remarks.on_work(db, item_id), remarks.sent_back(db)
-        shown = with_present_steps(life, db, worked)
+        shown, origin = with_present_steps(life, db, worked), origin_of(life, db, review)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
     is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
     return ItemInFull(
-        **vars(_item(life, review, work, sent_back)),
+        **vars(_item(life, review, work, sent_back, origin)),
         detail="" if work else review.detail,
         diff=diff,
         files=files,

@@ -181,13 +181,16 @@ def reject(life: Life, item_id: int, reason: str, *, never: bool = False) -> str
                 f"Work {item_id} is in the project already, so it is now recorded as accepted. "
                 f"To take it out: `intrusive review revert {item_id}`"
             )
+        was_granted = item.is_unused_grant
         with life.database.lease() as db:
             verdicts.reject(life, db, item, reason)
             muted = muting.mute(life, db, item, work) if never else ""
             on_top = [str(other.id) for other in lineage.built_on(db, item_id)]
         days = RECOVERABLE_FOR.days
         said = [
-            f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
+            f"The grant of request {item_id} is withdrawn."
+            if was_granted
+            else f"Rejected. For {days} days, `intrusive review restore {item_id}` brings it back.",
             muted,
             f"Work {', '.join(on_top)} builds on it, and is rebuilt without it at night." if on_top else "",
             f"Its pull request is left for you to close: {work.url}" if work and work.url else "",

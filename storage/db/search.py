@@ -19,18 +19,24 @@ class Where(NamedTuple):
 class Search:
     words: str = ""
     project: str | None = None
+    # In the user's time zone.
     since: datetime | None = None
     until: datetime | None = None
 
-    def where(self, *, texts: str, time: str, in_project: str = "project = ?") -> Where:
+    def where(
+        self, *, texts: str, time: str, in_project: str = "project = ?", is_date: bool = False
+    ) -> Where:
         """The condition, given SQL for a row's texts and time. Each `?` in `in_project` is the project."""
-        where = Where()
+        where = self.during(time, is_date=is_date)
         for word in self.words.lower().split():
             where = where.also(f"contains(lower(concat_ws(' ', {texts})), ?)", word)
         if self.project:
             where = where.also(in_project, *[self.project] * in_project.count("?"))
-        if self.since:
-            where = where.also(f"{time} >= ?", self.since)
-        if self.until:
-            where = where.also(f"{time} < ?", self.until)
+        return where
+
+    def during(self, time: str, *, is_date: bool = False) -> Where:
+        where = Where()
+        for sign, moment in ((">=", self.since), ("<", self.until)):
+            if moment:
+                where = where.also(f"{time} {sign} ?", moment.date() if is_date else moment)
         return where

@@ -1,6 +1,8 @@
 """The guard's log in DuckDB, and the load that fills it from the spool exactly once."""
 
 import json
+import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import MISSING, dataclass, field, fields
 from datetime import date, datetime
@@ -51,6 +53,13 @@ class Decision:
     @property
     def about(self) -> str:
         return f"{self.tool}: {self.subject}" if self.subject else self.tool
+
+    @property
+    def caller(self) -> str:
+        """Some hosts begin a session's id with the time, which takes 13 characters to tell two apart."""
+        if self.session:
+            return f"session {self.session}"
+        return f"your own {self.host} session {self.host_session[:13]}".rstrip()
 
     @property
     def outcome(self) -> str:
@@ -116,6 +125,8 @@ _DEFAULTS = {
     if (column.default, column.default_factory) != (MISSING, MISSING)
 }
 _OWN_ONLY = "(NOT ? OR (session IS NULL AND judged))"
+_SESSION = "coalesce(session::TEXT, host_session)"
+_IN_FOLDERS = "(session IS NULL AND cwd IN (SELECT unnest(?::JSON::TEXT[])))"
 
 
 def load_spool(database: Database) -> None:
@@ -169,10 +180,19 @@ def latest(db: Connection, limit: int | None, *, flagged_only: bool) -> list[Dec
     )
 
 
-def matching(search: Search, wanted: DecisionFilter) -> Where:
-    """A session that we start works in a folder of its own, so its project is looked up."""
-    in_project = "starts_with(cwd || '/', ? || '/') OR session IN (SELECT id FROM sessions WHERE project = ?)"
-    where = search.where(texts="subject, tool, rule, host", time='"at"', in_project=in_project)
+def matching(search: Search, wanted: DecisionFilter, repositories: Mapping[str, str]) -> Where:
+    """`repositories` is by folder, for the user's own sessions. A session that we start has its project on record."""
+    where = search.during('"at"')
+    for word in search.words.lower().split():
+        named = [folder for folder, path in repositories.items() if word in os.path.basename(path).lower()]
+        sql = f"""contains(lower(concat_ws(' ', subject, tool, rule, host, 'session', {_SESSION})), ?)
+                  OR {_IN_FOLDERS}
+                  OR session IN (SELECT id FROM sessions WHERE contains(lower(parse_filename(project)), ?))"""
+        where = where.also(sql, word, named, word)
+    if search.project:
+        folders = [folder for folder, path in repositories.items() if path == search.project]
+        sql = f"{_IN_FOLDERS} OR session IN (SELECT id FROM sessions WHERE project = ?)"
+        where = where.also(sql, folders, search.project)
     where = where.also(f"verdict IN ({', '.join('?' * len(wanted.verdicts))})", *wanted.verdicts)
     if wanted.signal:
         where = where.also("signal = ?", wanted.signal)
@@ -181,6 +201,12 @@ def matching(search: Search, wanted: DecisionFilter) -> Where:
 
 def of_session(db: Connection, session: int) -> list[Decision]:
     return DECISIONS.select(db, 'WHERE session = ? ORDER BY "at"', session)
+
+
+def own_folders(db: Connection) -> list[str]:
+    """Where the user's own sessions have made calls."""
+    sql = "SELECT DISTINCT cwd FROM decisions WHERE session IS NULL AND cwd != '' ORDER BY 1"
+    return [folder for (folder,) in query(db, sql)]
 
 
 def last_seen(db: Connection) -> dict[str, datetime]:

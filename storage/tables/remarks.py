@@ -6,6 +6,7 @@ from typing import Literal
 
 from storage.db.database import Connection
 from storage.db.table import Table, query
+from storage.tables.sessions import Session
 
 
 @dataclass
@@ -28,6 +29,15 @@ REMARKS = Table("remarks", Remark)
 
 def on_work(db: Connection, work: int) -> list[Remark]:
     return REMARKS.select(db, "WHERE work = ? ORDER BY id", work)
+
+
+def given_to(db: Connection, session: Session) -> list[Remark]:
+    """Its instructions, with those that it gave back because it did not carry them out."""
+    clause = """WHERE kind = 'instruction' AND work = $1
+                AND (session = $2 OR ($3 AND "at" <= $4 AND coalesce(session > $2, true))) ORDER BY id"""
+    return REMARKS.select(
+        db, clause, session.work, session.id, session.purpose == "revision", session.created_at
+    )
 
 
 def sent_back(db: Connection) -> list[int]:

@@ -237,6 +237,13 @@ def on_agenda_item(db: Connection, item: int) -> list[Session]:
     return SESSIONS.select(db, "WHERE agenda_item = ? AND status != 'skipped' ORDER BY id", item)
 
 
+def latest_on_agenda_items(db: Connection) -> dict[int, tuple[int, int | None]]:
+    """By item, its latest session and its latest work."""
+    sql = """SELECT agenda_item, max(id), max(work) FROM sessions
+             WHERE agenda_item IS NOT NULL AND status != 'skipped' GROUP BY 1"""
+    return {item: (session, work) for item, session, work in query(db, sql)}
+
+
 def last_dispatched(db: Connection, limit: int, after_id: int = 0) -> list[Session]:
     """Sessions that were admitted for an agent and are over, newest first."""
     clause = "WHERE dispatched AND status != 'running' AND id > ? ORDER BY id DESC LIMIT ?"
@@ -328,5 +335,6 @@ def judgements_of(db: Connection, ids: list[int]) -> dict[int, Judgement]:
 
 
 def matching(search: Search, result: str | None) -> Where:
-    where = search.where(texts="thought, task, summary, reason, mood, target", time=_TIME)
+    """Dates are matched against `day`, as in the journal, so a night counts for the day before it."""
+    where = search.where(texts="thought, task, summary, reason, mood, target", time="day", is_date=True)
     return where.also("id IN (SELECT id FROM judged_sessions WHERE result = ?)", result) if result else where

@@ -13,6 +13,7 @@ from mind.reports.achievements import Progress
 from mind.reports.journal import journal_view
 from mind.reports.lists import session_list
 from mind.wording import dollars
+from storage.db.search import Search
 from storage.tables.days import Day
 from streamlit_app import addresses, charts, paging, palette
 from streamlit_app.markup import (
@@ -45,18 +46,18 @@ def draw(life: Life) -> None:
             required=True,
             format_func="{} days".format,
             label_visibility="collapsed",
+            key="span",
+            bind="query-params",
         )
     view = pages.activity(life, days or 30)
     if view.by_day.is_empty():
-        show_empty("No session in these days", "To hold one now:", "intrusive run night")
+        show_empty("No session in these days", "To hold one, press Work now on the Today page.")
     else:
         _totals(life, view.by_day)
     _moods(life, view.moods)
     if not view.by_day.is_empty():
         _charts(life, view.by_day.with_columns(charts.BAND), charts.day_bands(view.first_day, view.last_day))
-    sessions, journal, achievements = st.tabs(
-        ["Sessions", "Journal", "Achievements"], key="tab", bind="query-params"
-    )
+    sessions, journal, achievements = paging.tabs("Sessions", "Journal", "Achievements")
     if sessions.open:
         with sessions:
             _sessions(life)
@@ -177,7 +178,7 @@ def _sessions(life: Life) -> None:
         show_empty(
             "No session is found",
             "Try other words, or wider filters."
-            if st.query_params
+            if result or search != Search()
             else "Each one is listed here, with its steps and the odds that it was drawn from.",
         )
     for one in paging.paged(listed, SESSIONS_AT_A_TIME):
@@ -187,9 +188,7 @@ def _sessions(life: Life) -> None:
 
 def _journal(life: Life, lived: list[date]) -> None:
     span = paging.dates(life)
-    days = paging.paged(
-        [day for day in lived if not span or span[0] <= day <= span[-1]], DAYS_AT_A_TIME, "days"
-    )
+    days = paging.paged([day for day in lived if not span or span[0] <= day <= span[-1]], DAYS_AT_A_TIME)
     if not days:
         show_empty("No entry is found", "The journal gets one for each day that the agent lives.")
         return

@@ -11,7 +11,7 @@ import streamlit as st
 from mind.health.hooks import install_command, try_hooks
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.alarms import GuardReport, RuleReport
+from mind.reports.alarms import DecisionView, GuardReport, RuleReport
 from mind.reports.lists import decision_list
 from mind.reports.readiness import Readiness
 from mind.runtime import false_alarms, guard_feedback
@@ -27,6 +27,7 @@ from streamlit_app.markup import (
     card_for_widgets,
     chip,
     figure,
+    muted,
     row,
     show,
     show_empty,
@@ -55,7 +56,7 @@ DECISIONS_AT_A_TIME, RULES_IN_THE_CHART = 12, 8
 def draw(life: Life) -> None:
     load_spool(life.database)
     show_title("Amygdala", "What did the guard stop, and what can it give back?")
-    alarms, saved = st.tabs(["Decisions", "Undo"], key="tab", bind="query-params")
+    alarms, saved = paging.tabs("Decisions", "Undo")
     if saved.open:
         with saved:
             undo.section(life)
@@ -65,7 +66,7 @@ def draw(life: Life) -> None:
         view = pages.amygdala(life)
         _summary(life, view.report, view.days)
         show_section("Decisions", "Your marks decide when it is reasonable to enforce.")
-        listed = decision_list(life, *_filters(life))
+        listed = decision_list(life, *_filters(life, view.repositories))
         if not listed:
             show_empty("No decision matches", "Choose All to see the calls that passed.")
         _decisions(life, paging.paged(listed, DECISIONS_AT_A_TIME), with_links=True)
@@ -73,30 +74,32 @@ def draw(life: Life) -> None:
 
 def draw_one(life: Life) -> None:
     load_spool(life.database)
-    call = life.localised(guard_feedback.find(life, st.query_params.get("id", "")))
+    call = pages.one_decision(life, guard_feedback.find(life, st.query_params.get("id", "")))
     addresses.link_to_page("Amygdala", "All decisions")
     show_title(f"Decision {call.id[:8]}", f"The call was made in {call.cwd}")
     _decisions(life, [call], with_links=False)
     show(text("words", call.warning))
     if call.session:
         addresses.link_to("session", call.session, f"Session {call.session}", "arrow_forward")
+    elif call.host_session:
+        show(muted(f"The session's whole id is {call.host_session}."))
+        label = "Every call of that session"
+        addresses.link_to_page("Amygdala", label, "arrow_forward", search=call.host_session, verdict="All")
 
 
-def _filters(life: Life) -> tuple[Search, DecisionFilter]:
+def _filters(life: Life, repositories: list[str]) -> tuple[Search, DecisionFilter]:
     with paging.filters():
-        search = paging.search(life, "Command, tool, rule or host")
+        search = paging.search(life, "Command, rule, repository or session", repositories)
         verdicts = st.segmented_control(
             "Verdict",
             list(_VERDICTS),
             default="Flagged",
             required=True,
             label_visibility="collapsed",
-            key="verdict",
-            on_change=paging.to_first_page,
-            bind="query-params",
+            **paging.as_filter("verdict"),
         )
         signal = paging.choice("Signal", list(_SIGNALS), "signal")
-        unmarked = st.toggle("Unmarked", key="unmarked", on_change=paging.to_first_page, bind="query-params")
+        unmarked = st.toggle("Unmarked", **paging.as_filter("unmarked"))
     return search, DecisionFilter(_VERDICTS[verdicts or "Flagged"], signal, unmarked)
 
 
@@ -205,12 +208,12 @@ def _readiness(readiness: dict[str, Readiness]) -> None:
     show(box("halves", *cards))
 
 
-def _decisions(life: Life, calls: list[Decision], *, with_links: bool) -> None:
-    written, projects = exception_file.written(life.home), pages.projects_of(life, calls)
+def _decisions(life: Life, calls: list[DecisionView], *, with_links: bool) -> None:
+    written = exception_file.written(life.home)
     for call in calls:
         is_allowed = false_alarms.is_allowed(call, written)
         with card_for_widgets(call.id):
-            show(decision_lines(call, projects[call.id]))
+            show(decision_lines(call, call.repository))
             if is_allowed and call.exceptions:
                 show(text("mono", exception_file.as_toml(call.exceptions)))
             with st.container(horizontal=True, vertical_alignment="center"):

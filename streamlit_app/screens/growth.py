@@ -38,16 +38,17 @@ _GATES = {
 
 def draw(life: Life) -> None:
     wake(life)
-    chosen = st.session_state.get(odds.PROJECT_KEY)
-    view = pages.growth(life, chosen if chosen in life.config.work.projects else None)
     show_title("Growth", "Is it getting better?")
-    left, right = st.columns(2, gap="medium")
-    with left:
-        _acceptance(view.weeks)
-    with right:
-        _trust_history(life, view.trust_history, view.trust.categories)
-    _trust(view.trust)
-    _findings(view.evolution.findings)
+    above = st.container()
+    view = pages.growth(life, odds.heading(life))
+    with above:
+        left, right = st.columns(2, gap="medium")
+        with left:
+            _acceptance(view.weeks)
+        with right:
+            _trust_history(life, view.trust_history, view.trust.categories)
+        _trust(view.trust)
+        _findings(view.evolution.findings)
     odds.draw(life, view.odds, view.evolution)
     odds.draw_mutes(view.mutes)
     _adaptations(life, view)

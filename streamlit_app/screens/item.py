@@ -9,7 +9,7 @@ from mind.reports.history import SessionView
 from mind.reports.review import ItemInFull, why_not_shown, with_survivors
 from mind.work.reply import read_reply
 from storage.secrets.scanning import without_secrets
-from streamlit_app import addresses, deciding, paging, palette, steps
+from streamlit_app import addresses, deciding, grants, paging, palette, steps
 from streamlit_app.markup import (
     Html,
     box,
@@ -94,6 +94,7 @@ def _summary(item: ItemInFull) -> None:
         show(
             card(
                 text("strong", item.title),
+                grants.purpose(item),
                 muted(asked),
                 row(*map(chip, item.permissions)),
                 colour=palette.YELLOW,

@@ -8,7 +8,7 @@ import streamlit as st
 from mind.life import Life
 from mind.reports.leads import MEANINGS, LeadView, leads_view
 from mind.scout import deciding
-from streamlit_app import actions, paging, palette
+from streamlit_app import actions, addresses, paging, palette
 from streamlit_app.markup import (
     advice,
     card,
@@ -40,9 +40,9 @@ def draw(life: Life) -> None:
         path = projects[0]
         if projects[1:]:
             path = st.selectbox(
-                "Project", projects, key="project", label_visibility="collapsed", bind="query-params"
+                "Project", projects, label_visibility="collapsed", **paging.as_filter("project")
             )
-        settled_too = st.toggle("Also dismissed and gone", on_change=paging.to_first_page)
+        settled_too = st.toggle("Also dismissed and gone", **paging.as_filter("settled"))
         actions.button("Survey now", "survey", partial(_survey, path=path), icon="refresh")
     [view] = leads_view(life, path, settled_too=settled_too)
     show(
@@ -50,7 +50,11 @@ def draw(life: Life) -> None:
     )
     kinds = sorted({lead.kind for lead in view.leads})
     chosen = (
-        st.pills("Kinds", kinds, selection_mode="multi", label_visibility="collapsed") if kinds[1:] else []
+        st.pills(
+            "Kinds", kinds, selection_mode="multi", label_visibility="collapsed", **paging.as_filter("kind")
+        )
+        if kinds[1:]
+        else []
     )
     leads = [
         lead
@@ -82,14 +86,15 @@ def _lead(lead: LeadView) -> None:
                 muted(lead.place),
             ),
             text("words", lead.text),
-            muted(MEANINGS[lead.state] * (lead.state != "open")),
+            muted(None if lead.state == "open" else MEANINGS[lead.state]),
         )
         if lead.evidence:
             with st.expander("Evidence", expanded=lead.state == "unapproved"):
                 show(text("mono", lead.evidence))
-        if lead.state in ("open", "unconfirmed", *_HELD_BACK):
-            with st.container(horizontal=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if lead.state in ("open", "unconfirmed", *_HELD_BACK):
                 _buttons(lead)
+            addresses.link_to_work(lead.work, lead.session)
 
 
 def _buttons(lead: LeadView) -> None:

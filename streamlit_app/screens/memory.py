@@ -19,7 +19,7 @@ from mind.wording import plain_task, shortened
 from mind.work import agenda
 from storage.db.search import Search
 from storage.tables.memories import STORES, Memory, Store
-from streamlit_app import actions, charts, paging, palette
+from streamlit_app import actions, addresses, charts, paging, palette
 from streamlit_app.markup import (
     card_for_widgets,
     chip,
@@ -137,6 +137,7 @@ def _agenda(life: Life, items: list[AgendaEntry]) -> None:
                         muted(os.path.basename(item.project or "")),
                     )
                 )
+                addresses.link_to_work(item.work, item.session)
                 if item.status in ("open", "parked"):
                     close = partial(agenda.close, item_id=item.id)
                     actions.button(

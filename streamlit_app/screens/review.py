@@ -8,7 +8,7 @@ from mind.reports.review import Item
 from mind.reports.triage import queue_view
 from mind.wording import counted, shortened
 from storage.db.search import Search
-from streamlit_app import addresses, deciding, paging, palette
+from streamlit_app import addresses, deciding, grants, paging, palette
 from streamlit_app.markup import chip, muted, row, show, show_empty, show_section, show_title, stack, text
 from streamlit_app.pieces import project_name
 
@@ -37,6 +37,7 @@ def draw(life: Life) -> None:
         show_section("With the agent", "These wait for its next session, and not for you.")
     for entry in paging.paged(queue.with_the_agent, WAITING_AT_A_TIME, "away"):
         _entry(entry)
+    grants.show_unused(life)
     show_section("Decided")
     with paging.filters():
         decided = decided_list(life, search := paging.search(life, "Search what you decided"))
@@ -54,6 +55,7 @@ def _entry(item: Item) -> None:
             stack(
                 text("strong", shortened(item.title, 120)),
                 text("words", shortened(item.question or "" if is_waiting else item.reason)),
+                grants.purpose(item, is_brief=True),
                 row(
                     None if is_waiting else chip(item.status),
                     chip(_KINDS.get(item.kind), palette.BLUE),

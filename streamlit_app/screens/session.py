@@ -9,8 +9,9 @@ import streamlit as st
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import SessionView
+from mind.reports.requests import task_of
 from mind.reports.thoughts import Draw
-from mind.wording import SLOT_NAMES, counted, plain_task
+from mind.wording import SLOT_NAMES, counted, day_and_time
 from mind.work import agenda, review
 from mind.work.reply import read_reply
 from storage.tables.decisions import load_spool
@@ -27,13 +28,12 @@ def draw(life: Life) -> None:
     session = view.judged.session
     addresses.link_to_page("Activity", "All sessions")
     where = f" in {session.project}" if session.project else ""
-    show_title(
-        f"Session {number}", f"A {SLOT_NAMES[session.slot]}{where}, on {session.at:%A %-d %B at %H:%M}"
-    )
+    when = day_and_time(session.day, session.at)
+    show_title(f"Session {number}", f"A {SLOT_NAMES[session.slot]}{where} · {when}")
     show(
         card(
             row(mood_chip(life, session.mood), *evidence_chips(session), verdict_chip(view.judged.verdict)),
-            _part("Its task", _task(life, session)),
+            *_instructions(life, view),
             _part("Why it was not done" if session.status != "done" else "Note", session.reason),
             _part("What it said", read_reply(session.summary).as_message),
             _part("Your reason", view.judged.verdict_reason),
@@ -44,6 +44,8 @@ def draw(life: Life) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         if session.work:
             addresses.link_to("item", session.work, f"Work {session.work} in Review", "rule")
+        if view.request:
+            addresses.link_to("item", view.request.id, f"Request {view.request.id}", "lock_open")
         offer_rating(session)
         if view.prefect_run:
             st.link_button("Open its run in Prefect", view.prefect_run, type="tertiary")
@@ -64,12 +66,21 @@ def _part(label: str, words: str | None) -> Html | None:
     return stack(text("label", label), text("words", words)) if words else None
 
 
-def _task(life: Life, session: SessionView) -> str:
-    if session.task or not session.thought:
-        return plain_task(session.task)
-    thought = life.catalog.thoughts.get(session.thought)
-    asked = f"{session.thought}: {thought.prompt}" if thought else session.thought
-    return asked + (f"\nIt was pointed at {session.target}." if session.target else "")
+def _instructions(life: Life, view: pages.OneSession) -> list[Html | None]:
+    """What it was told. The latest word comes first, as that is what it was started for."""
+    session, lead = view.judged.session, view.lead
+    aim = f"Lead {lead.id}: {lead.text} {lead.place}".rstrip() if lead else session.target
+    is_refresh = session.purpose == "refresh"
+    return [
+        *(
+            _part(f"Its instruction, from {remark.author} on {remark.at:%-d %b}", remark.text)
+            for remark in view.instructions
+        ),
+        _part("Its instruction", "Bring the work up to date with its base." if is_refresh else None),
+        _part("It was granted", view.request.title if view.request else None),
+        _part("The work's task" if session.purpose else "Its task", task_of(life, session)),
+        _part("It was pointed at", None if session.task else aim),
+    ]
 
 
 def offer_rating(session: SessionView) -> None:

@@ -207,7 +207,7 @@ def test_the_other_buttons_do_the_real_thing(page, home, shop):
         tab.press("Clear mark", "Cleared the mark")
         tab.press("Allow", "so this call passes")
         tab.press("Take back", "Removed from")
-        tab.enter("Command, tool, rule or host", "no such command")
+        tab.enter("Command, rule, repository or session", "no such command")
         tab.sees("No decision matches")
 
         tab.open("Growth").unfold("· applied")

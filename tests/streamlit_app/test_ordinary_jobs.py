@@ -63,7 +63,7 @@ def test_lists_are_paged_and_filtered_and_each_record_has_an_address(page, home,
             tab.follow("Open session 2", "Shall I go on?")
             tab.go(f"/amygdala?project={shop}").sees("git push --force origin main")
             expect(page.get_by_text("docker volume")).to_have_count(0)
-            tab.sees("shop · your own claude session · Bash")
+            tab.sees("shop · your own claude session s1 · Bash")
         tab.follow("Open", "The call was made in")
         assert page.url.endswith(f"/decision?id={intrusive_json('guard', 'log')[0]['id']}")
         tab.go("/amygdala").sees("1 to 12 of 13")

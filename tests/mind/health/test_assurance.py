@@ -233,3 +233,18 @@ def test_a_typo_takes_away_neither_pause_nor_the_light(live, home):
         status = json.loads(done.stdout)
         assert (done.returncode, status["light"], status["paused"]) == (1, "red", True)
         assert "did you mean name? (at line 2)" in status["checks"][0]["detail"]
+
+
+def test_hooks_are_checked_in_every_repository_that_the_log_has_seen(live, home, tmp_path):
+    install("claude", live().home)
+    for name in ("blog", "wiki", "unseen"):
+        git(tmp_path, "init", name)
+        (tmp_path / name / "src").mkdir()
+    for name in ("blog", "wiki"):
+        ask_hook(home, payload("claude", "ls", tmp_path / name / "src"))
+    switch_hooks_off(tmp_path / "unseen")
+    assert troubles(home) == {}
+    for name in ("blog", "wiki"):
+        switch_hooks_off(tmp_path / name)
+    [hook] = (check for check in examine(home).status.checks if check.part == "claude hook")
+    assert hook.light == "red" and all(f"{name}/.claude" in hook.detail for name in ("blog", "wiki"))

@@ -31,8 +31,9 @@ from storage.db.search import Search
 from storage.db.table import query
 from storage.home import SIMULATED_FILE
 from storage.tables.awards import AWARDS
-from storage.tables.decisions import DecisionFilter
+from storage.tables.decisions import DECISIONS, DecisionFilter
 from storage.tables.memories import Memory
+from storage.tables.reviews import Review
 from streamlit_app.pieces import evidence_chips
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.histories import past
@@ -80,6 +81,8 @@ def neglected(live, clock, tmp_path):
 
 def test_no_view_changes_a_table_or_a_file(neglected):
     life, killed = neglected
+    with life.database.lease() as db:
+        first_call = DECISIONS.first(db, "")
     given = {
         "life": life,
         "checks": [Check("scheduler", "red", "not running")],
@@ -95,6 +98,8 @@ def test_no_view_changes_a_table_or_a_file(neglected):
         **dict.fromkeys(("item_id", "session_id", "lead_id"), 1),
         **{name: [] for name in ("ids", "calls", "decided")},
         "search": Search("a"),
+        "call": first_call,
+        "item": Review(1, "request", life.now(), "Bash: ls", killed.id),
         **dict.fromkeys(("store", "project")),
         "entry": Memory(1, "semantic", "A fact", "user", life.now()),
     }
@@ -107,8 +112,8 @@ def test_no_view_changes_a_table_or_a_file(neglected):
             shown = view(**{name: given[name] for name in wanted})
             assert not isinstance(shown, Listing) or len(shown[0:3]) == min(3, len(shown))
         assert state_of(life) == before, view.__name__
-        # These two look up typed values by key. Any other dict would be a record without a type.
-        assert not isinstance(shown, dict) or view in (pages.projects_of, readiness_view), view.__name__
+        # This one looks up typed values by key. Any other dict would be a record without a type.
+        assert not isinstance(shown, dict) or view is readiness_view, view.__name__
         assert not re.search(r"\b(Any|object)\b", str(signature(view).return_annotation)), view.__name__
     # There was something to change.
     assert {"interrupted", "skipped"} <= {session.status for session in history_of(life)}
