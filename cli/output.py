@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 Cell = str | tuple[str, str]
+_PIPED_WIDTH = 160
 COLOURS = {
     **dict.fromkeys(("green", "done", "pass", "passed"), "green"),
     **dict.fromkeys(("yellow", "nothing", "interrupted", "ask"), "yellow"),
@@ -30,10 +31,7 @@ COLOURS = {
 def _console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    stream = sys.stderr if stderr else sys.stdout
-    return Console(
-        stderr=stderr, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 160
-    )
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
 
 
 def printable(text: str) -> str:
@@ -95,18 +93,37 @@ def coloured(word: str) -> Cell:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    from rich.table import Table
-    from rich.text import Text
+    """Only the last column is wrapped. Rich's own table takes a millisecond for each row."""
+    from rich.cells import cell_len
 
-    grid = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
-    for index, heading in enumerate(headings):
-        grid.add_column(heading, no_wrap=index < len(headings) - 1, overflow="fold")
-    for row in rows:
-        cells = ((cell, "") if isinstance(cell, str) else cell for cell in row)
-        grid.add_row(*(Text(printable(text), style=style) for text, style in cells))
-    with _console().capture() as drawn:
-        _console().print(grid)
-    print("\n".join(line.rstrip() for line in drawn.get().splitlines()), flush=True)
+    head = [[(heading, "bold") for heading in headings]] if any(headings) else []
+    grid = [[_text_and_style(cell) for cell in row] for row in (*head, *rows)]
+    widths = [max(cell_len(text) for text, _ in column) + 2 for column in zip(*grid, strict=True)][:-1]
+    room = max(20, (_console().width if sys.stdout.isatty() else _PIPED_WIDTH) - sum(widths))
+    for *cells, (last, style) in grid:
+        padded = [
+            (" ".join(text.splitlines()) + " " * (width - cell_len(text)), own)
+            for (text, own), width in zip(cells, widths, strict=True)
+        ]
+        lines = (
+            part for line in last.splitlines() for part in textwrap.wrap(line, room, break_on_hyphens=False)
+        )
+        _print_styled([*padded, (f"\n{' ' * sum(widths)}".join(lines), style)])
+    sys.stdout.flush()
+
+
+def _text_and_style(cell: Cell) -> tuple[str, str]:
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return printable(text), style
+
+
+def _print_styled(parts: Sequence[tuple[str, str]]) -> None:
+    if sys.stdout.isatty():
+        from rich.text import Text
+
+        _console().print(Text.assemble(*parts), soft_wrap=True)
+    else:
+        print("".join(text for text, _ in parts).rstrip())
 
 
 @contextmanager
