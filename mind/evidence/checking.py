@@ -15,8 +15,9 @@ from mind.evidence.preparing import BrokenSetUpError, PreparedBench, SetUp, unle
 from storage import check_results
 from storage.check_results import Checked
 from storage.home import SCRATCH_VARIABLE, SESSION_VARIABLE, Home
-from storage.secrets.masking import mask_secrets, masked_end
+from storage.secrets.masking import mask_secrets
 from storage.settings.work import Project
+from storage.text import cut
 from world import file_roles
 from world.git import place_in
 from world.processes import Finished, run_to_end, tree_tag
@@ -34,8 +35,7 @@ COULD_NOT_START = (126, 127)
 
 
 def shown_end(output: str) -> str:
-    end = masked_end(output, MAX_OUTPUT_CHARACTERS + 1)
-    return end if len(end) <= MAX_OUTPUT_CHARACTERS else f"[Earlier output is left out.]\n{end}"
+    return cut(mask_secrets(output.rstrip()), MAX_OUTPUT_CHARACTERS, "end")
 
 
 def _without_places(output: str, checkout: str) -> str:
