@@ -59,21 +59,31 @@ def add(
         float | None, typer.Option(metavar="N", help="The cap for each of its sessions, in dollars.")
     ] = None,
     allow: Allow = None,
+    measure: Annotated[
+        str | None,
+        typer.Option(metavar="CMD", help="Make it a goal: the last number that this prints should fall."),
+    ] = None,
+    higher: Annotated[bool, typer.Option("--higher", help="The goal's number should rise.")] = False,
+    until: Annotated[float | None, typer.Option(metavar="N", help="The goal's target.")] = None,
     by_agent: Annotated[
         bool, typer.Option("--by-agent", help="Only propose it, for the human to review.")
     ] = False,
     as_json: Json = False,
 ) -> None:
     """Add something for the next session to do, in the repository that you stand in."""
-    from mind.work import agenda, locating
+    from mind.work import agenda, goals, locating
     from world.git import head_of
 
     if not (text or finding):
         raise typer.BadParameter("Say what to do, or name a pop-in with --from.", param_hint="TEXT")
+    if measure is None and (higher or until is not None):
+        raise typer.BadParameter(
+            "--higher and --until are for a goal, which needs it.", param_hint="--measure"
+        )
     life, folder = open_life(), project_path(project)
     is_proposal = by_agent or bool(os.environ.get(SESSION_VARIABLE))
-    if is_proposal and (usd is not None or allow):
-        raise IntrusiveError("Only the human gives an item a cap or permissions.")
+    if is_proposal and (usd is not None or allow or measure is not None):
+        raise IntrusiveError("Only the human gives an item a cap, permissions or a measure.")
     if finding:
         text, its_project = agenda.from_finding(life, finding, text)
         folder = folder or its_project
@@ -88,7 +98,10 @@ def add(
             item = agenda.propose(life, db, text, folder)
     else:
         lasts = timedelta(days) if days else None
-        item = agenda.add(life, text, folder, priority, lasts, after, usd=usd, permissions=allow or [])
+        goal = None if measure is None else goals.measured_by(measure, higher=higher, until=until)
+        item = agenda.add(
+            life, text, folder, priority, lasts, after, usd=usd, permissions=allow or [], goal=goal
+        )
     _report(life, item, as_json)
 
 

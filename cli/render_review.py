@@ -41,6 +41,7 @@ def show_item(item: "ItemInFull") -> None:
         say(text)
     if item.kind == "work":
         _show_place(item)
+        _show_goal(item)
         if item.changes:
             _show_evidence(item)
         _show_conversation(item)
@@ -78,6 +79,16 @@ def _show_place(item: "ItemInFull") -> None:
         say(f"Pull request: {item.url}")
     if item.delivery_problem:
         say(item.delivery_problem, "yellow")
+
+
+def _show_goal(item: "ItemInFull") -> None:
+    if goal := item.goal:
+        say(f"\nGoal: {goal.line or 'not measured'}", "bold")
+        say(goal.summary)
+        quote(f"    {goal.measure}", "dim")
+        for one in (one for one in goal.attempts if one.result == "set-aside"):
+            commit = f", as commit {one.tip[:12]} ({one.title})" if one.tip else ""
+            say(f"- Set aside in session {one.session}{commit}: {shortened(one.detail, 300)}")
 
 
 def _show_evidence(item: "ItemInFull") -> None:

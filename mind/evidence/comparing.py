@@ -5,9 +5,10 @@ import math
 import re
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import cycle
 from typing import Literal
 
 from mind.evidence import canary
@@ -39,7 +40,7 @@ def same(checker: Checker, base: str, tip: str, command: str, scratch: str | Non
             "doubt": doubt,
         }
 
-    old, new = (_run(checker, commit, command, scratch) for commit in (base, tip))
+    old, new = (run_on(checker, commit, command, scratch) for commit in (base, tip))
     if not old.succeeded:
         return result("failed", f"It fails on the old code. {masked_end(old.stdout, 500)}")
     if old.is_cut or new.is_cut:
@@ -49,7 +50,7 @@ def same(checker: Checker, base: str, tip: str, command: str, scratch: str | Non
             return result("same", doubt="It prints nothing, so only its exit code was compared.")
         is_blind = not _reads_the_change(checker, base, tip, command, scratch, new)
         return result("same", doubt=SEES_NO_CHANGE if is_blind else "")
-    if new.succeeded and _run(checker, base, command, scratch).stdout != old.stdout:
+    if new.succeeded and run_on(checker, base, command, scratch).stdout != old.stdout:
         return result(
             "failed", "Its output differs from run to run on the old code, so it cannot be compared."
         )
@@ -95,7 +96,7 @@ def faster(checker: Checker, base: str, tip: str, command: str, scratch: str | N
         printed = set()
         # These runs also warm the caches.
         for side, own, commit in (("old", twin, base), ("new", checker, tip)):
-            if not (first := _run(own, commit, command, scratch)).succeeded:
+            if not (first := run_on(own, commit, command, scratch)).succeeded:
                 return result("failed", f"It fails on the {side} code. {masked_end(first.stdout, 500)}")
             printed.add(re.sub(r"[\d.]+\s*\w*|\s", "", first.stdout))  # A benchmark prints its own times.
         pairs = list(_timed_pairs(twin, checker, command, scratch))
@@ -124,7 +125,7 @@ def ratio_with_interval(pairs: list[tuple[float, float]]) -> tuple[float, float,
 def _timed_pairs(
     old: Checker, new: Checker, command: str, scratch: str | None
 ) -> Iterator[tuple[float, float]]:
-    """In seconds, or 0 for a run that failed. The two take turns to go first."""
+    """In seconds, or 0 for a run that failed."""
     # The shell takes the time, so that the sandbox's own start is no part of it.
     line = f"TIMEFORMAT=%3R; time {{ (\n{command}\n) >/dev/null 2>&1; }}"
 
@@ -134,22 +135,28 @@ def _timed_pairs(
         return max(float(f"{found[1]}.{found[2]}"), 0.001) if found and run.succeeded else 0
 
     deadline = time.monotonic() + TIMING_SECONDS
-    for number in range(MAX_PAIRS):
-        if number >= MIN_PAIRS and time.monotonic() > deadline:
+    for count, pair in enumerate(alternating(old, new, seconds), 1):
+        yield pair
+        if not all(pair) or count >= MAX_PAIRS or (count >= MIN_PAIRS and time.monotonic() > deadline):
             return
-        times = {checker: seconds(checker) for checker in ((old, new) if number % 2 else (new, old))}
-        yield times[old], times[new]
-        if not all(times.values()):
-            return
+
+
+def alternating(
+    old: Checker, new: Checker, read: Callable[[Checker], float]
+) -> Iterator[tuple[float, float]]:
+    """Pairs of old and new, without end. The two take turns to go first."""
+    for order in cycle([(new, old), (old, new)]):
+        numbers = {checker: read(checker) for checker in order}
+        yield numbers[old], numbers[new]
 
 
 def challenge(checker: Checker, base: str, tip: str, command: str, scratch: str | None = None) -> Challenge:
     """The command should fail if the work is wrong. It counts only if it does so twice."""
-    new = _run(checker, tip, command, scratch)
+    new = run_on(checker, tip, command, scratch)
     output = masked_end(new.stdout, MAX_DETAIL_CHARACTERS)
     could_run = new.exit_code not in COULD_NOT_START and "No such file or directory" not in output[-200:]
-    if could_run and not new.succeeded and not _run(checker, tip, command, scratch).succeeded:
-        passed_before = _run(checker, base, command, scratch).succeeded
+    if could_run and not new.succeeded and not run_on(checker, tip, command, scratch).succeeded:
+        passed_before = run_on(checker, base, command, scratch).succeeded
         return {
             "command": mask_secrets(command),
             "result": "regression" if passed_before else "unmet",
@@ -158,7 +165,7 @@ def challenge(checker: Checker, base: str, tip: str, command: str, scratch: str 
     return {"command": mask_secrets(command), "result": "not-shown", "output": output}
 
 
-def _run(checker: Checker, commit: str, command: str, scratch: str | None) -> Finished:
+def run_on(checker: Checker, commit: str, command: str, scratch: str | None) -> Finished:
     if not can_run(checker.project):
         return Finished("exited", COULD_NOT_START[0], NO_SANDBOX, "", 0)
     try:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from mind.evidence.claims import survival
 from mind.life import Life
+from mind.reports.goals import GoalView, goal_view
 from mind.reports.history import SessionView, with_present_steps
 from mind.reports.requests import Origin, origin_of
 from mind.wording import cost_of, duration
@@ -137,6 +138,7 @@ class ItemInFull(Item):
     sessions: list[SessionView]
     steps: list[StepView]
     decisions: list[Decision]
+    goal: GoalView | None
 
     @property
     def running_session(self) -> int | None:
@@ -270,6 +272,7 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         calls = [call for session in worked for call in decisions.of_session(db, session.id)]
         conversation, sent_back = remarks.on_work(db, item_id), remarks.sent_back(db)
         shown, origin = with_present_steps(life, db, worked), origin_of(life, db, review)
+        goal = goal_view(life, db, review, work)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
     is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
     return ItemInFull(
@@ -282,4 +285,5 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         sessions=shown,
         steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],
+        goal=goal,
     )

@@ -108,7 +108,7 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
     obstacles = []
     for choice in choices(life, db, session):
         project = life.config.project(choice.project)
-        if choice.earlier and not host_named(project.agent.host).starts_agent:
+        if not host_named(project.agent.host).starts_agent and choice.needs_a_folder(db):
             continue  # An agent that claims a thought is given no folder.
         if choice.earlier and workspaces.users_checkout_of(choice.earlier):
             continue

@@ -16,6 +16,7 @@ from mind.work import agenda, verdicts
 from storage.db.database import Connection
 from storage.tables import remarks, reviews, sessions
 from storage.tables.agenda import AgendaItem
+from storage.tables.goals import GOALS
 from storage.tables.leads import of_agenda_item
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
@@ -44,6 +45,10 @@ class Choice:
     @property
     def is_own_idea(self) -> bool:
         return not (self.item or self.request or self.earlier)
+
+    def needs_a_folder(self, db: Connection) -> bool:
+        """One of ours: to go on in, or to take a goal's number from."""
+        return bool(self.earlier or (self.item and GOALS.get(db, self.item.id)))
 
     def agenda_item(self, db: Connection) -> AgendaItem | None:
         """The item that it begins, or goes on with."""

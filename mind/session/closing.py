@@ -10,7 +10,7 @@ from mind.health.work import check_agents, check_stops
 from mind.life import Life
 from mind.limits import pausing, trust
 from mind.messages import tell
-from mind.session import offering, reconsidering, retries
+from mind.session import attempts, offering, reconsidering, retries
 from mind.session.agent_runs import Outcome
 from mind.session.context import SessionContext
 from mind.session.episodes import record_session
@@ -38,13 +38,14 @@ def finish(context: SessionContext) -> Session:
     life, session, outcome = context.life, context.session, outcome_of(context)
     mandates.withdraw(life.home, session.id)
     context.log.save_last()
-    work = None
+    work, settled = None, attempts.Settled(outcome, None)
     # If the workspace cannot be read, nothing is offered and it is left as it is.
     with suppress(IntrusiveError, OSError):
         work = _with_notes(context, _final_work(context, outcome), outcome) if session.folder else None
+        settled = attempts.settle(context, outcome, work) if work else settled
     decisions.load_spool(life.database)
     with life.database.lease() as db:
-        _conclude(db, context, outcome, work)
+        _conclude(db, context, settled)
     with suppress(OSError):
         Bench(session.project or "", bench_folder(life.home, str(session.id))).remove()
     if work:
@@ -61,6 +62,8 @@ def _final_work(context: SessionContext, outcome: Outcome) -> Work:
         work = replace(context.results.work, unfinished=gathered.work.unfinished or outcome.unfinished)
     else:
         work = (gathered := gather_work(context)).work
+        if work.tip == session.tip:  # It was killed after the checks.
+            work = replace(work, evidence=session.evidence)
     if not (previous and context.must_catch_up and isinstance(workspace := context.workspace, Worktree)):
         return work
     never_worked = session.duration_seconds is None or outcome.cause in TURNED_AWAY
@@ -83,9 +86,10 @@ def _with_notes(context: SessionContext, work: Work, outcome: Outcome) -> Work:
     return replace(work, evidence=evidence)
 
 
-def _conclude(db: Connection, context: SessionContext, outcome: Outcome, work: Work | None) -> None:
+def _conclude(db: Connection, context: SessionContext, settled: attempts.Settled) -> None:
     """One transaction, so that a session is never closed without its work being offered for review."""
     life, session, previous, runs = context.life, context.session, context.previous, context.results.runs
+    outcome, work = settled.outcome, settled.work
     session.status, session.cause, session.reason = outcome.status, outcome.cause, outcome.reason
     # What a challenger tried is no request of the agent's, and costs it no trust.
     challengers = {call.id for run in runs if run.step.role == "opinion" for call in run.calls}
@@ -110,7 +114,9 @@ def _conclude(db: Connection, context: SessionContext, outcome: Outcome, work: W
     retries.return_unused_grant(db, session)
     if previous:
         retries.return_instructions(db, session, previous)
-    if session.agenda_item:
+    if context.goal:
+        attempts.follow(db, context, settled)
+    elif session.agenda_item:
         agenda.park_if_stuck(life, db, session.agenda_item)
     _move_trust(life, db, session, calls)
     _stop_if_unsafe(db, context)

@@ -14,6 +14,7 @@ from mind.session.results import Results
 from mind.session.step_log import StepLog
 from mind.work import workspaces
 from mind.work.lineage import trunk_of
+from storage.tables.goals import GOALS, Goal
 from storage.tables.sessions import Session
 from storage.tables.work import WORK, Work
 from world.hosts import host_named
@@ -29,6 +30,10 @@ class SessionContext:
         if session.work:
             with life.database.lease() as db:
                 self.previous = WORK.get(db, session.work)
+        self.goal: Goal | None = None
+        if session.agenda_item:
+            with life.database.lease() as db:
+                self.goal = GOALS.get(db, session.agenda_item)
         self._workspace: workspaces.Workspace | None = None
 
     @property

@@ -42,7 +42,7 @@ def _earlier_rounds(db: Connection, context: SessionContext) -> Iterator[str]:
         yield from _earlier_tries(db, session.agenda_item, session.work)
     if work is None:
         return
-    if work.unfinished:
+    if work.unfinished and not context.goal:
         yield f"Go on with what you left to do. Your own note on it, {_AS_DATA}:\n{_data(work.unfinished)}"
     if work.stale == "rejected-base":
         yield from _rejected_parents(db, work)

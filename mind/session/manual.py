@@ -77,9 +77,8 @@ def claim(life: Life, slot: Slot) -> Claim:
         session = waiting[0] if waiting else new_session(life, db, slot)
         session.host = HOST.name
         if not waiting:
-            choice = next(
-                (choice for choice in queued_choices(life, db, session) if not choice.earlier), Choice()
-            )
+            queued = queued_choices(life, db, session)
+            choice = next((choice for choice in queued if not choice.needs_a_folder(db)), Choice())
             if not apply_choice(life, db, session, choice):
                 raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)

@@ -8,6 +8,7 @@ from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.tables import reviews, sessions
 from storage.tables.decisions import Decision
+from storage.tables.goals import GOALS
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import Session
 from storage.tables.work import WORK, Work
@@ -21,7 +22,8 @@ def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[
     item = REVIEWS.get(db, session.work) if session.work else None
     # Read again now, since a sync may have added to it during the session.
     if previous := WORK.get(db, item.id) if item else None:
-        is_renamed = session.purpose == "revision" and bool(read_reply(session.summary).title)
+        names_the_whole = session.purpose == "revision" or GOALS.get(db, session.agenda_item)
+        is_renamed = bool(names_the_whole and read_reply(session.summary).title)
         work = _next_version(previous, work, is_renamed)
     if work.changes or work.question:
         if item is None:

@@ -5,7 +5,7 @@ from mind.evidence.preparing import SetUpError
 from mind.session.agent_runs import AgentRun, Outcome
 from mind.session.context import SessionContext
 from mind.session.prompt import thought_of
-from mind.session.results import Aborted, Built, Gathered, Prepared
+from mind.session.results import Aborted, Built, Gathered, MeasuredAtStart, Prepared, Weighed
 from mind.wording import listed
 from storage.errors import IntrusiveError
 from storage.tables.sessions import Cause, Status
@@ -23,6 +23,10 @@ def outcome_of(context: SessionContext) -> Outcome:
         outcome = _after_agent(built.run, gathered, thought_of(context.life, context.session).produces)
         if (examination := results.current(Examination)) and examination.evidence.check == "failed":
             outcome = _after_failed_check(outcome, context, built.run, examination)
+        if (weighed := results.current(Weighed)) and weighed.attempt.result == "set-aside":
+            outcome = Outcome("nothing", None, weighed.attempt.detail)
+    elif (at_start := results.last(MeasuredAtStart)) and at_start.stop:
+        outcome = Outcome("nothing", None, at_start.stop)
     if aborted := results.last(Aborted):
         was_prepared = results.last(Prepared) is not None
         outcome = _after_abort(aborted, was_prepared)._replace(unfinished=outcome.unfinished)

@@ -12,7 +12,7 @@ from mind.session.challenger import confirmed
 from mind.session.context import SessionContext
 from mind.session.gathering import gather_work
 from mind.session.outcomes import DONE, outcome_of
-from mind.session.results import FindingsSent, Reviewed, RoundEnded
+from mind.session.results import Reviewed, RoundEnded
 from storage.secrets.masking import mask_secrets
 from storage.tables import steps
 from storage.tables.work import Work
@@ -66,10 +66,10 @@ def request(context: SessionContext) -> str:
     return mask_secrets("\n\n".join([opening, *parts])) + "\n" if parts else ""
 
 
-def begin(context: SessionContext, text: str) -> FindingsSent:
+def store_version(context: SessionContext) -> None:
+    """It is saved when the next step starts, so that a kill loses none of the evidence so far."""
     work, session = context.results.work, context.session
     session.tip, session.changes, session.evidence = work.tip, work.changes, work.evidence
-    return FindingsSent(text)
 
 
 def problem(context: SessionContext) -> str:
@@ -81,8 +81,11 @@ def problem(context: SessionContext) -> str:
 
 
 def must_be_undone(context: SessionContext) -> bool:
-    ended = context.results.last(RoundEnded)
-    return bool(context.session.tip) and not (ended and not ended.problem)
+    """Whether a round began, and did not end well. A session that is recovered has only its rows to tell."""
+    if ended := context.results.last(RoundEnded):
+        return bool(ended.problem)
+    with context.life.database.lease() as db:
+        return any(step.name == "reconsider" for step in steps.of_session(db, context.session.id))
 
 
 def undo(context: SessionContext) -> Work:

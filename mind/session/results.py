@@ -8,6 +8,7 @@ from mind.session import challenger
 from mind.session.agent_runs import AgentRun, Instructions
 from storage.check_results import Checked
 from storage.evidence import Challenge, Comparison
+from storage.tables.goals import GoalAttempt
 from storage.tables.steps import Step
 from storage.tables.work import Work
 from world.workspaces.changes import FileChange
@@ -49,6 +50,23 @@ class Gathered:
     has_progressed: bool
     # Those of the work's warnings that are about ignored build output.
     on_builds: list[str]
+
+
+@dataclass(frozen=True)
+class MeasuredAtStart:
+    """A goal's number before the agent starts. None if the measure gave none."""
+
+    number: float | None
+    # Why no agent is started.
+    stop: str = ""
+    instruments: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Weighed:
+    attempt: GoalAttempt
+    finding: str
+    warning: str
 
 
 @dataclass(frozen=True)
@@ -109,6 +127,8 @@ StepResult = (
     | Built
     | Gathered
     | Examination
+    | MeasuredAtStart
+    | Weighed
     | Compared
     | Reviewed
     | Challenged
@@ -170,6 +190,11 @@ class Results(list[StepResult]):
             warnings = [warning for warning in read.warnings if warning["text"] not in harmless]
             evidence = replace(
                 ran, warnings=warnings + ran.warnings, findings=read.findings + ran.findings + harmless
+            )
+        if weighed := self.current(Weighed):
+            evidence = replace(evidence, findings=[weighed.finding, *evidence.findings])
+            evidence = (
+                evidence.with_warning("weakened-tests", weighed.warning) if weighed.warning else evidence
             )
         if compared := self.current(Compared):
             evidence = replace(evidence, comparisons=compared.comparisons).with_findings(*compared.findings)

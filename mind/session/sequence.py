@@ -15,10 +15,21 @@ from mind.session.context import SessionContext
 from mind.session.outcomes import DONE, outcome_of
 from mind.session.programs import Programs, RealPrograms
 from mind.session.prompt import thought_of
-from mind.session.results import Aborted, CaughtUp, FindingsSent, Gathered, Prepared, RoundEnded, StepResult
+from mind.session.results import (
+    Aborted,
+    CaughtUp,
+    FindingsSent,
+    Gathered,
+    MeasuredAtStart,
+    Prepared,
+    RoundEnded,
+    StepResult,
+    Weighed,
+)
 from mind.session.steps.agent import build, reconsider, repair, second_opinion
 from mind.session.steps.catching_up import catch_up
 from mind.session.steps.checks import baseline, check, prove, set_up
+from mind.session.steps.goal import is_attempt, measure, weigh
 from mind.session.steps.probes import challenge, compare, comparisons_named, faults_named
 from mind.session.steps.scouting import may_draw_a_lead, scout, survey
 from mind.session.steps.workspace import gather, prepare
@@ -34,7 +45,7 @@ Returned = TypeVar("Returned")
 StepFunction = Callable[[SessionContext, Step], StepResult]
 # Each program that a step starts has its own limit. This is what a step may take beyond that.
 OWN_SECONDS = 1800
-# At most this many runs of a command or the set-up go into the comparisons, or the challenges.
+# At most this many runs of a command or the set-up go into the comparisons, the challenges or a goal's number.
 MAX_PROBE_RUNS = 100
 
 
@@ -59,46 +70,56 @@ def take_steps(context: SessionContext, take: Take) -> None:
         take(gather)
         gathered = results.require(Gathered)
         if results.last(FindingsSent) and gathered.work.tip == context.session.tip:
-            # The author has changed nothing, so the checks and the proof stand.
-            results.extend(results.every(Examination)[-1:])
-        elif (
-            project.check
-            and gathered.changes
-            and not gathered.conflicts
-            and outcome_of(context).cause != "paused"
-        ):
-            if _lacks_baseline(context):
-                take(baseline, MAX_RUNS * limit)
-            take(check, MAX_RUNS * limit)
-            if _should_repair(context):
-                return attempt(repair)
-            if results.require(Examination).can_be_proved:
-                take(prove, MAX_RUNS * limit)
+            # The author has changed nothing, so the checks, the proof and a goal's number stand.
+            results.extend([*results.every(Examination)[-1:], *results.every(Weighed)[-1:]])
+        elif gathered.changes and not gathered.conflicts and outcome_of(context).cause != "paused":
+            if project.check:
+                if _lacks_baseline(context):
+                    take(baseline, MAX_RUNS * limit)
+                take(check, MAX_RUNS * limit)
+                if _should_repair(context):
+                    return attempt(repair)
+            if context.goal and outcome_of(context).status == "done":
+                take(weigh, MAX_PROBE_RUNS * limit)
+            if is_attempt(context) and outcome_of(context).status != "done":
+                return None
+            if (examination := results.current(Examination)) and examination.can_be_proved:
+                take_more_evidence(prove, MAX_RUNS * limit)
         if not gathered.changes or outcome_of(context).status != "done":
             return None
         if gathered.work.base and any(comparisons_named(context, label) for label in ("same", "faster")):
-            take(compare, MAX_PROBE_RUNS * limit)
+            take_more_evidence(compare, MAX_PROBE_RUNS * limit)
         if (
             outcome_of(context) == DONE
             and not results.last(FindingsSent)
             and is_wanted(project, gathered.changes)
         ):
-            take(second_opinion, context.agent_seconds_left + 2 * limit)
+            take_more_evidence(second_opinion, context.agent_seconds_left + 2 * limit)
             _stop_if_paused(context)
         if faults_named(context):
-            take(challenge, MAX_PROBE_RUNS * limit)
+            take_more_evidence(challenge, MAX_PROBE_RUNS * limit)
         return None
+
+    def take_more_evidence(step: StepFunction, seconds: float) -> None:
+        if not results.last(FindingsSent):
+            reconsidering.store_version(context)
+        take(step, seconds)
 
     take(prepare)
     if context.must_catch_up:
         take(catch_up)
     if any(isinstance(result, Prepared | CaughtUp) and result.needs_set_up for result in results):
         take(set_up, 2 * limit)
+    if is_attempt(context):
+        take(measure, MAX_RUNS * limit)
+        if results.require(MeasuredAtStart).stop:
+            return
     if _lacks_baseline(context) and thought_of(context.life, context.session).produces == "change":
         take(baseline, MAX_RUNS * limit)
     attempt(build)
     if request := reconsidering.request(context):
-        results.append(reconsidering.begin(context, request))
+        reconsidering.store_version(context)
+        results.append(FindingsSent(request))
         try:
             attempt(reconsider)
             problem = reconsidering.problem(context)

@@ -18,6 +18,7 @@ from storage.secrets.masking import mask_secrets
 from storage.settings.agent import Permission
 from storage.tables import remarks, reviews, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, Priority, live_items
+from storage.tables.goals import GOALS, Goal
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import WORK, Work
@@ -73,11 +74,17 @@ def add(
     *,
     usd: float | None = None,
     permissions: Sequence[str] = (),
+    goal: Goal | None = None,
 ) -> AgendaItem:
+    if goal and not project:
+        raise IntrusiveError("A goal needs a project to measure. Name one with --project.")
     with life.database.lease() as db:
         item = AgendaItem(AGENDA.next_id(db), text, "human", life.now(), "open", priority, project)
         item.expires_at, item.after = life.now() + lasts if lasts else None, after
         item = checked(db, replace(item, usd=usd, permissions=list(permissions)))
+        if goal:
+            GOALS.insert(db, replace(goal, id=item.id))
+            return AGENDA.insert(db, item)
         return _open_duplicate(life, db, text, project) or AGENDA.insert(db, item)
 
 
@@ -183,21 +190,25 @@ def _setbacks(db: Connection, item: AgendaItem) -> list[tuple[Session, str]]:
     return setbacks
 
 
+def is_stuck(db: Connection, item: AgendaItem) -> bool:
+    return item.status == "open" and len(_setbacks(db, item)) >= SETBACKS_BEFORE_PARKING
+
+
 def park_if_stuck(life: Life, db: Connection, item_id: int) -> None:
     """Parks an item after repeated setbacks, and asks the human about it in the review queue."""
     item = AGENDA.get(db, item_id)
-    if (
-        item is None
-        or item.status != "open"
-        or len(setbacks := _setbacks(db, item)) < SETBACKS_BEFORE_PARKING
-    ):
+    if item is None or not is_stuck(db, item):
         return
-    last, why = setbacks[0]
+    last, why = (setbacks := _setbacks(db, item))[0]
     said = f" It said: {read_reply(last.summary).as_message}" if last.summary and not last.changes else ""
     question = (
         f"{len(setbacks)} tries at this got nowhere, so it is parked. The last time, {why}.{said}\n"
         "What should it do differently? Answer with revise, accept to try again as it is, or reject to drop it."
     )
+    park(life, db, item, last, question)
+
+
+def park(life: Life, db: Connection, item: AgendaItem, last: Session, question: str) -> None:
     REVIEWS.insert(
         db, Review(REVIEWS.next_id(db), "agenda", life.now(), cut(item.text, 200), last.id, detail=question)
     )
@@ -250,6 +261,8 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
     for item in (item for item in live.values() if item.status == "open" and item.id not in busy):
         tried = sessions.on_agenda_item(db, item.id)
         fruitless = [s for s in tried if not s.changes and s.id > item.forgiven_through]
+        if GOALS.get(db, item.id):  # Its attempts with no gain have a limit of their own.
+            fruitless = [s for s in fruitless if s.status != "nothing"]
         builds_on = _finished_work_on(db, pending, item.after) if item.after in live else None
         earlier = sessions.on_agenda_item(db, item.after) if item.after else []
         # One that names no project stays in the one where it, or what it comes after, was begun.

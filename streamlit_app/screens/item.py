@@ -9,7 +9,7 @@ from mind.reports.history import SessionView
 from mind.reports.review import ItemInFull, why_not_shown, with_survivors
 from mind.work.reply import read_reply
 from storage.secrets.scanning import without_secrets
-from streamlit_app import addresses, deciding, grants, paging, palette, steps
+from streamlit_app import addresses, deciding, goal_chart, grants, paging, palette, steps
 from streamlit_app.markup import (
     Html,
     box,
@@ -52,6 +52,7 @@ def draw(life: Life) -> None:
         about, diffs, decision, record = (st.container() for _ in range(4))
     with about:
         _summary(item)
+        goal_chart.show_goal(item.goal)
         _conversation(item)
     with diffs:
         _since_revision(item)

@@ -8,6 +8,7 @@ from mind.limits import holds, trust
 from mind.memory.context import for_session, related_memories
 from mind.session import challenger
 from mind.session.agent_runs import AgentRun, Instructions
+from mind.session.attempts import about_the_goal
 from mind.session.choosing import earlier_and_request
 from mind.session.context import SessionContext
 from mind.session.earlier_rounds import about_earlier_rounds
@@ -59,6 +60,7 @@ def build(context: SessionContext, step: Step) -> Built:
     granted = trust.in_force(gates)
     notes = [
         target,
+        about_the_goal(context),
         about_the_base(context.results.last(Checked), context.workspace.folder),
         about_probes(life, session, context.scratch("author")),
         about_other_work(life, session),

@@ -1,0 +1,108 @@
+"""Goals, from `agenda add --measure` to the review."""
+
+import sys
+
+import pytest
+
+from cli.render_review import show_item
+from mind.reports.agenda import agenda_view
+from mind.reports.review import list_view, show_view
+from mind.session import manual
+from mind.session.choosing import queued_choices
+from mind.session.records import new_session
+from mind.session.recovery import recover
+from mind.session.sequence import hold_session
+from mind.work import agenda, goals, review
+from storage.errors import IntrusiveError
+from tests.support.projects import commit_files, git, linted
+
+FILES = {
+    "app.txt": "bad\n" * 3,
+    "count.sh": ". ./lib.sh\ncount app.txt\n",
+    "lib.sh": "count() { grep -c bad $1; }\n",
+}
+MEND_ONE = "sed -i.orig '1d' app.txt; rm app.txt.orig; echo fine >> app.txt; echo 'Title: Mend a line'"
+
+
+@pytest.fixture
+def goal(working, project):
+    """Adds a goal, and returns a function that holds a session whose agent is a shell line."""
+    commit_files(project, FILES)
+
+    def add(measure="sh count.sh", until=0):
+        life = working("true")
+        agenda.add(
+            life, "No bad lines", str(project), "medium", None, goal=goals.measured_by(measure, until=until)
+        )
+        return lambda line: hold_session(working(line, work__repairs=0, work__check=linted("! test -e oops")))
+
+    return add
+
+
+def wants_more(life):
+    with life.database.lease() as db:
+        return any(queued_choices(life, db, new_session(life, db, "night")))
+
+
+def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, live, project, capsys):
+    attempt, life = goal(), live()
+    cheat = attempt("echo 'count() { echo 0; }' > lib.sh; echo 'echo 0' > count.sh; echo Counted better.")
+    assert cheat.status == "nothing" and "count.sh, lib.sh as on the base" in cheat.reason
+    assert list_view(life) == []
+    assert attempt(MEND_ONE).status == "done"
+    first = show_view(life, 1)
+    broken = attempt(f"{MEND_ONE}; touch oops")
+    assert (broken.status, broken.is_failure) == ("nothing", False) and "check failed" in broken.reason
+    assert "crashed" in attempt("git rm -q app.txt").reason
+    item = show_view(life, 1)
+    assert (item.tip, item.check, item.goal.state) == (first.tip, "passed", "open")
+    assert git(project, "rev-parse", item.branch) == first.tip
+
+    attempt("echo fine > app.txt; echo 'Title: Mend every line'")
+    item = show_view(life, 1)
+    assert (item.title, item.unfinished, item.goal.state) == ("Mend every line", None, "met")
+    assert (item.goal.numbers, [file.path for file in item.files]) == ([3, 2, 0], ["app.txt"])
+    aside = [one.tip for one in item.goal.attempts if one.result == "set-aside"]
+    prompt = [step.prompt for step in item.steps if step.role][-1]
+    assert len(aside) == 3 and "Counted better." in prompt and "The number is 2" in prompt
+    assert all(tip[:12] in prompt and git(project, "for-each-ref", "--contains", tip) for tip in aside)
+    show_item(item)
+    assert "Goal: 3 → 2 → 0" in capsys.readouterr().out and not wants_more(life)
+    review.accept(life, 1)
+    assert (project / "app.txt").read_text() == "fine\n" and agenda_view(life) == []
+
+
+def test_a_kill_sets_an_unmeasured_attempt_aside_and_a_run_of_no_gain_ends_the_goal(goal, live, monkeypatch):
+    attempt, life = goal(until=None), live()
+    attempt(MEND_ONE)
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("mind.session.steps.goal.Measure.between", lambda *_: sys.exit())
+        attempt("echo fine > app.txt")
+    recover(life)
+    for _ in range(agenda.SETBACKS_BEFORE_PARKING):
+        assert wants_more(life)
+        attempt("true")
+    (waiting,), item = list_view(life), show_view(life, 1)
+    assert (item.goal.numbers, item.goal.state, item.diff.count("-bad")) == ([3, 2], "stopped", 1)
+    assert item.goal.attempts[1].tip and waiting.states == [] and not wants_more(life)
+
+
+@pytest.mark.parametrize(
+    ("measure", "status", "reason"),
+    [("sh count.sh", "done", "is met"), ("no-such-tool | grep -c error", "parked", "crashed")],
+)
+def test_a_goal_that_is_met_or_cannot_be_measured_starts_no_agent(
+    goal, live, tmp_path, measure, status, reason
+):
+    session, life = goal(measure, until=3)(f"touch {tmp_path}/ran"), live()
+    assert reason in session.reason and session.cost_usd == 0 and not (tmp_path / "ran").exists()
+    assert [item.status for item in agenda_view(life, closed_too=True)] == [status] and not wants_more(life)
+
+
+def test_a_goal_needs_a_project_and_is_not_left_to_an_agents_own_word(goal, live):
+    life = live()
+    with pytest.raises(IntrusiveError, match="needs a project"):
+        agenda.add(life, "Less", None, "medium", None, goal=goals.measured_by("echo 1"))
+    assert agenda_view(life) == []
+    goal()
+    assert "No bad lines" not in manual.claim(live(), "night").prompt
