@@ -32,7 +32,10 @@ _DIRECTS = (
 )
 _TASK = r"\b(?:make|just|npm|pnpm|yarn|bun)\b(?: +(?:run|-\S+))* +([\w:.-]+)"
 _TASK_FILES = ("Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", "package.json")
-_ENDINGS = ("", *[".py", "/__init__.py", "/__main__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts", ".rb"])
+_ENDINGS = (
+    "",
+    *[".py", "/__init__.py", "/__main__.py", ".js", ".mjs", ".cjs", ".ts", "/index.js", "/index.ts", ".rb"],
+)
 
 
 class _Names(NamedTuple):

@@ -38,9 +38,7 @@ class Measure:
         self.instruments = Instruments(self._project, base, command, checker.project.check)
 
     def at(self, commit: str) -> float:
-        first = self._first_reading(self._checker, commit, None)
-        more = [self._read(self._checker, first) for _ in range(EXACT_AFTER - 1)]
-        return statistics.median([first.in_unit(self.unit or ""), *more])
+        return self._first_reading(self._checker, commit, None).in_unit(self.unit or "")
 
     def between(self, old: str, new: str) -> Measured:
         with closing(self._checker.twin()) as twin:

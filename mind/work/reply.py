@@ -1,6 +1,7 @@
 """The labelled lines in an agent's reply. They work on every host, since a sandboxed agent cannot reach the home."""
 
 import re
+import shutil
 from dataclasses import dataclass
 
 from mind.wording import LIST_ITEMS, shortened
@@ -10,6 +11,9 @@ _LABEL = r"(?im)^[-*# ]*({})\**:[* ]*"
 AUTHORS_LABELS, CHALLENGERS_LABELS = "title|unfinished|question|remember|loose end|same|faster", "fault"
 _COMMAND_LABELS = ("same", "faster", "fault")
 _FENCED = re.compile(r"(?ms)^```[^\n]*\n(.*?)^```")
+_SHELL_START = r"[({!\[$\"']|\w+=|\S*/|(?:cd|for|if|while|time|export|set|source|\.) "
+_SHELL_MARK = r" --?[a-zA-Z]|[|;&$<]|\w/\w|\w\.[a-z]{1,4}\b|\w="
+_ENGLISH = r"(?i)(?:^| )(?:yes|about|roughly|the|is|are|was|now|than|as|on|from|to|of|with|faster|same|identical)\b(?![./-]\w)"
 _NOTHING = r"(?i)(?:no|none|nothing|n/a|false|-|no questions?|nothing(?: is)? left)?\.?"
 
 
@@ -97,4 +101,22 @@ def _labels_in(text: str, label: re.Pattern[str]) -> list[re.Match[str]]:
         is_code = not all(label.match(line) for line in fence[1].splitlines() if line.strip())
         return "`" * len(fence[0]) if is_code else fence[0]
 
-    return list(label.finditer(_FENCED.sub(blanked, text)))
+    return [
+        found
+        for found in label.finditer(_FENCED.sub(blanked, text))
+        if found[1].lower() not in _COMMAND_LABELS
+        or not _is_a_remark(text[found.end() :].partition("\n")[0].strip())
+    ]
+
+
+def _is_a_remark(text: str) -> bool:
+    """Whether what follows a command's label is words, as in `Faster: about 3x`."""
+    if text.startswith("`") or re.fullmatch(_NOTHING, text):
+        return False
+    first, unquoted = text.split()[0], re.sub(r"""'[^']*'|"[^"]*\"""", "", text)
+    signs = [
+        re.match(_SHELL_START, text) or shutil.which(first),
+        re.search(_SHELL_MARK, text),
+        not re.search(_ENGLISH, unquoted),
+    ]
+    return bool(re.match(r"[~\d]\d*\W*[\dx× ]", text)) or sum(map(bool, signs)) < 2

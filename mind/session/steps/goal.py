@@ -1,5 +1,6 @@
 """The steps that take a goal's number: before the agent starts, and on what it leaves."""
 
+import statistics
 from dataclasses import replace
 
 from mind.evidence.measuring import Measure
@@ -32,7 +33,8 @@ def measure(context: SessionContext, step: Step) -> MeasuredAtStart:
     life, (goal, taken), start = context.life, _measure_of(context), context.workspace.tip()
     step.prompt = goal.measure
     try:
-        now = taken.at(start)
+        if goal.is_met_by(now := taken.at(start)):  # One lucky run must not end it.
+            now = statistics.median([now, taken.at(start), taken.at(start)])
     except NoReadingError as error:
         step.result, step.output = "failed", f"The measure {error}"
         return MeasuredAtStart(None, f"no agent was started, as the measure {error}")

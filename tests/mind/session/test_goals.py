@@ -53,7 +53,7 @@ def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, liv
     first = show_view(life, 1)
     broken = attempt(f"{MEND_ONE}; touch oops")
     assert (broken.status, broken.is_failure) == ("nothing", False) and "check failed" in broken.reason
-    assert "crashed" in attempt("git rm -q app.txt").reason
+    assert "printed no number" in attempt("git rm -q app.txt").reason
     item = show_view(life, 1)
     assert (item.tip, item.check, item.goal.state) == (first.tip, "passed", "open")
     assert git(project, "rev-parse", item.branch) == first.tip

@@ -49,6 +49,16 @@ def test_commands_are_read_from_a_reply(line, commands):
 
 
 @pytest.mark.parametrize(
+    "words",
+    ["about 3x", "3x", "~2.5x (bench.py)", "yes", "sort is now linear", "roughly half, on bench.py", "much"],
+)
+def test_a_remark_after_a_commands_label_is_not_run(words):
+    reply = read_reply(f"Done.\nFaster: {words}\nFaster: .venv/bin/bench --from 1\nFaster: pytest-x -q")
+    assert reply.commands("faster") == [".venv/bin/bench --from 1", "pytest-x -q"]
+    assert reply.prose == f"Done.\nFaster: {words}"
+
+
+@pytest.mark.parametrize(
     ("settings", "path", "expected"),
     [
         ({"agent__host": "claude"}, "a.py", True),
@@ -140,6 +150,16 @@ def test_a_doubt_or_a_challenger_that_fails_sends_nothing_back(working, opinion,
     item = show_view(life, 1)
     assert (roles(item), item.warnings, item.challenges) == (["build", "opinion"], [], [])
     assert finding in item.findings[-1]
+
+
+def test_a_kill_during_the_challengers_run_loses_no_evidence(working, monkeypatch):
+    life = working("echo other > app.txt", work__check=linted("true"), **CHALLENGED)
+    monkeypatch.setattr("mind.session.steps.agent._run_challenger", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        hold_session(life)
+    recover(life)
+    item = show_view(life, 1)
+    assert (item.check, item.is_cut_short) == ("passed", True)
 
 
 @pytest.mark.parametrize("ending", ["true", "exit 1", "kill"])
