@@ -13,7 +13,7 @@ _COMMAND_LABELS = ("same", "faster", "fault")
 _FENCED = re.compile(r"(?ms)^```[^\n]*\n(.*?)^```")
 _SHELL_START = r"[({!\[$\"']|\w+=|\S*/|(?:cd|for|if|while|time|export|set|source|\.) "
 _SHELL_MARK = r" --?[a-zA-Z]|[|;&$<]|\w/\w|\w\.[a-z]{1,4}\b|\w="
-_ENGLISH = r"(?i)(?:^| )(?:yes|about|roughly|the|is|are|was|now|than|as|on|from|to|of|with|faster|same|identical)\b(?![./-]\w)"
+_ENGLISH = r"(?i)(?:^| )(?:yes|about|the|is|are|was|now|than|as|on|from|to|of|with|faster|same)\b(?![./-]\w)"
 _NOTHING = r"(?i)(?:no|none|nothing|n/a|false|-|no questions?|nothing(?: is)? left)?\.?"
 
 
