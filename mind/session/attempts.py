@@ -57,12 +57,12 @@ def settle(context: SessionContext, outcome: Outcome, work: Work) -> Settled:
         return Settled(outcome, work, unmeasured if work.tip != previous.tip else None)
     if attempt:
         outcome, attempt = _set_aside(context, outcome, work, attempt)
-    left = previous or replace(work, tip=str(work.base), changes="", evidence=Evidence(), unfinished=None)
-    session.base, session.tip, session.changes, session.evidence = left.base, left.tip, "", Evidence()
-    if left.changes and not work.question:
+    stays = previous or replace(work, tip=str(work.base), changes="", evidence=Evidence(), unfinished=None)
+    session.base, session.tip, session.changes, session.evidence = stays.base, stays.tip, "", Evidence()
+    if stays.changes and not work.question:
         session.work = None  # The work goes on showing the last attempt that was kept.
         return Settled(outcome, None, attempt)
-    return Settled(outcome, replace(left, question=work.question), attempt)
+    return Settled(outcome, replace(stays, question=work.question), attempt)
 
 
 def _set_aside(
