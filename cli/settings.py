@@ -140,6 +140,7 @@ def unattended_notice(settings: "Config") -> list[str]:
 
 
 def _cost_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
+    from mind.limits.budget import session_limits
     from mind.wording import counted, dollars, tokens
 
     limits = settings.budget
@@ -152,7 +153,7 @@ def _cost_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
         return allowed, f"It stops a session at {each}, and may overshoot by one request."
     stop = (
         f"a running session is ended at {each} only if it shows a price, and otherwise at "
-        f"{tokens(limits.session_tokens)} or"
+        f"{tokens(session_limits(settings).tokens)} or"
         if host.has_meter
         else "nothing stops a running session for its cost, only"
     )
@@ -163,11 +164,12 @@ def _cost_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
 
 
 def _use_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
+    from mind.limits.budget import session_limits
     from mind.wording import counted, tokens
 
     limits = settings.budget
     by_tokens = f"{tokens(limits.tokens_per_day)} a day" + (
-        f", and {tokens(limits.session_tokens)} a session"
+        f", and {tokens(session_limits(settings).tokens)} a session"
         if host.has_meter
         else ", counted after each session"
     )
@@ -180,7 +182,7 @@ def _use_allowed(settings: "Config", host: "Host") -> tuple[str, str]:
     )
     return (
         f"{counted(limits.sessions_per_day, 'session')} a day",
-        f"{bound} No dollar limit applies, so choose the api plan if any of your hosts bills by the token.",
+        f"{bound} The dollar limits apply only once a host shows that it bills by the token.",
     )
 
 

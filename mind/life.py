@@ -14,6 +14,7 @@ from storage.files import read_toml
 from storage.home import Home
 from storage.settings.catalog import Catalog, load_catalog
 from storage.settings.config import Config
+from storage.settings.upgrading import upgrade_defaults
 from storage.settings.validation import validate
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ class Life:
         rng: Random | None = None,
         database: Database | None = None,
     ) -> None:
-        if not os.path.exists(home.config):
+        if os.path.exists(home.config):
+            upgrade_defaults(home)
+        else:
             from storage.setup import create_home
 
             create_home(home)

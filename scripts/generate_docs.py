@@ -47,18 +47,10 @@ def hosts() -> str:
             ["Tools", "Sandbox", "Closes the network"],
             [(h, h.facts.tools, h.facts.sandbox, _yes_or_no(h.closes_network)) for h in started],
         ),
-        "limits": _table(
-            ["Reports", "Capped in mid-session", "Reports quota"],
-            [(h, h.facts.reports, _cap_of(h), _yes_or_no(h.reports_quota)) for h in started],
-        ),
         "logins": _table(
-            ["To sign in again"], [(h, h.sign_in[0].upper() + h.sign_in[1:]) for h in started if h.sign_in]
+            ["Logins that work headless", "Reports"],
+            [(h, h.facts.logins, _reports_of(h)) for h in started if h.facts.logins],
         ),
-        "roles": _table(
-            ["Resumes with"],
-            [(h, h.facts.resumes_with) for h in started],
-        ),
-        "effort": _table(["Is given", "`light`", "`heavy`"], [(h, *h.facts.effort) for h in started]),
     }
     marked = r"(<!-- scripts/generate_docs.py writes the table of (\w+)\. -->\n)(?:\|.*\n)*"
     page = (DOCS / "hosts.md").read_text(encoding="utf-8")
@@ -77,10 +69,8 @@ def _yes_or_no(is_so: bool) -> str:
     return "Yes" if is_so else "No"
 
 
-def _cap_of(host: Host) -> str:
-    if host.takes_cost_limit:
-        return "Yes; it also stops by itself at the cost cap"
-    return "Yes" if host.has_meter else "No; only by the timeout"
+def _reports_of(host: Host) -> str:
+    return f"{host.facts.reports}, quota" if host.reports_quota else host.facts.reports
 
 
 PAGES = {"configuration.md": configuration, "hosts.md": hosts}

@@ -14,6 +14,7 @@ from storage.locks import lock
 from storage.settings.catalog import load_archetype
 from storage.settings.config import Config
 from storage.settings.config_file import render
+from storage.settings.upgrading import upgrade_defaults
 from storage.settings.validation import validate
 
 
@@ -31,8 +32,9 @@ def chosen_settings(preset: str | None, timezone: str | None) -> dict[str, dict[
 
 
 def create_home(home: Home, preset: str | None = None, timezone: str | None = None) -> bool:
-    """Whether the home is new. An existing one is left as it is."""
+    """Whether the home is new. An existing one keeps its settings."""
     if os.path.exists(home.config):
+        upgrade_defaults(home)
         return False
     settings = chosen_settings(preset, timezone or local_zone())
     config = validate(Config, settings, home.config)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
-from mind.limits import budget, quota
+from mind.limits import billing, budget, quota
 from mind.wording import counted
 from storage.db.database import Connection
 from storage.tables import sessions
@@ -16,8 +16,15 @@ def check_budget(life: Life, db: Connection) -> Iterator[Check]:
     hosts = [host for host in life.config.hosts() if host_named(host).starts_agent]
     if hosts:
         yield _check_room(life, db, hosts)
-    if life.config.budget.is_subscription:
-        yield from (_check_quota(life, db, host) for host in hosts)
+    for host in hosts:
+        if billing.is_subscription(life, db, host) or quota.in_the_way(life, db, host):
+            yield _check_quota(life, db, host)
+        elif life.config.budget.is_subscription:
+            detail = (
+                f"{host} bills by the token, though budget.plan is subscription, so the dollar limits apply"
+            )
+            fix = "take its API key out of the environment of `up`, or run `intrusive config set budget.plan api`"
+            yield Check(f"billing ({host})", "yellow", detail, fix)
 
 
 def _check_room(life: Life, db: Connection, hosts: list[str]) -> Check:
@@ -31,13 +38,13 @@ def _check_room(life: Life, db: Connection, hosts: list[str]) -> Check:
             )
     (day, month), limits = budget.spent(life, db), life.config.budget
     today = f"{day.sessions} of {counted(limits.sessions_per_day, 'session')}"
-    if limits.is_subscription:
+    if not day.counted_usd and billing.is_all_subscription(life, db):
         tokens = f" and {day.unpriced_tokens:,} of {counted(limits.tokens_per_day, 'token')}"
         return Check(
-            "budget", "green", f"{today}{tokens * bool(day.unpriced_tokens)} today, on a subscription"
+            "budget", "green", f"{today}{tokens if day.unpriced_tokens else ''} today, on a subscription"
         )
     for session in sessions.since_day(db, life.today() - ONE_DAY):
-        if session.cap_usd and (session.cost_usd or 0) > 1.5 * session.cap_usd:
+        if session.cap_usd and not session.notional and (session.cost_usd or 0) > 1.5 * session.cap_usd:
             detail = f"session {session.id} cost ${session.cost_usd:.2f}, far over its cap"
             return Check(
                 "budget", "yellow", detail, "lower agent.timeout_seconds, or set a limit with your provider"

@@ -15,6 +15,7 @@ from storage.db.database import Connection
 from storage.pause import read_pause
 from storage.settings.agent import ScheduleSettings
 from storage.tables import steps
+from world.hosts import host_named
 from world.hosts.contract import Window
 
 LENGTHS = {"five-hour": timedelta(hours=5), "weekly": timedelta(days=7)}
@@ -57,6 +58,8 @@ def of_readings(life: Life, host: str, readings: Iterable[Window]) -> list[Quota
 
 
 def on_record(life: Life, db: Connection, host: str, after_session: int = 0) -> list[Quota]:
+    if host_named(host).has_key():  # It no longer draws on the subscription that these were read from.
+        return []
     runs = steps.with_quota(db, host, life.now() - LENGTHS["weekly"] - _SLACK, after_session)
     readings = [(Window(**window), at) for windows, at in runs for window in windows]
     return _current(life, host, readings)
@@ -84,8 +87,6 @@ def in_words(life: Life, quotas: list[Quota]) -> str:
 def _current(life: Life, host: str, readings: list[tuple[Window, datetime]]) -> list[Quota]:
     """The quotas whose windows have not reset yet. `readings` is oldest first."""
     budget, now = life.config.budget, life.now()
-    if not budget.is_subscription:
-        return []
     latest = {window.name: (window, at) for window, at in readings}
     waking, quotas = next_waking(now, life.config.schedule), []
     for name, (window, read_at) in sorted(latest.items()):

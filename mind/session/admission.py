@@ -69,10 +69,10 @@ def admit(
         if (
             session.project != choice.project
         ):  # Its thought needs no project, so that one's host is not its own.
-            if obstacle := _set_host_and_cap(life, db, session, life.config.project(None)):
+            if obstacle := _set_host_and_cap(life, db, session, life.config.project(None), choice):
                 return skip(life, db, session, obstacle.cause, obstacle.reason)
         session.dispatched = host_named(session.host).starts_agent
-        session.notional = session.dispatched and life.config.budget.is_subscription
+        session.notional = session.dispatched and session.cap_usd is None
         return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
 
@@ -112,9 +112,8 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
             continue  # An agent that claims a thought is given no folder.
         if choice.earlier and workspaces.users_checkout_of(choice.earlier):
             continue
-        item = choice.agenda_item(db)
         if not (
-            obstacle := _set_host_and_cap(life, db, session, project, item.usd if item else None)
+            obstacle := _set_host_and_cap(life, db, session, project, choice)
             or _full_queue(life, db, session, project, choice)
         ):
             return choice
@@ -138,10 +137,12 @@ def _full_queue(
 
 
 def _set_host_and_cap(
-    life: Life, db: Connection, session: Session, project: Project, usd: float | None = None
+    life: Life, db: Connection, session: Session, project: Project, choice: Choice
 ) -> Obstacle | None:
     """Sets the session's host and cap for that project, or returns why it cannot run there."""
-    room = _cap_in(life, db, session, project, usd) if host_named(project.agent.host).starts_agent else None
+    room = (
+        _cap_in(life, db, session, project, choice) if host_named(project.agent.host).starts_agent else None
+    )
     if isinstance(room, Obstacle):
         return room
     session.host, session.cap_usd = project.agent.host, room
@@ -149,7 +150,7 @@ def _set_host_and_cap(
 
 
 def _cap_in(
-    life: Life, db: Connection, session: Session, project: Project, usd: float | None
+    life: Life, db: Connection, session: Session, project: Project, choice: Choice
 ) -> float | Obstacle | None:
     """The session's cap in dollars, None on a subscription, or why it cannot run."""
     host, is_scheduled = project.agent.host, session.planned_at is not None
@@ -157,7 +158,8 @@ def _cap_in(
         return Obstacle("stopped", f"work in {project.path} is paused: {stop}")
     if hold := holds.on_host(life, db, host, is_scheduled=is_scheduled):
         return hold
-    allowance = budget.allowance_for(
-        life, db, host, usd, is_scheduled_pop_in=is_scheduled and session.slot == "day"
-    )
+    item, is_day = choice.agenda_item(db), session.slot == "day"
+    is_pop_in = is_day and (choice.is_own_idea or choice.starts_again)
+    wanted = budget.session_limits(life.config, is_pop_in=is_pop_in, usd=item.usd if item else None)
+    allowance = budget.allowance_for(life, db, host, wanted.usd, is_scheduled_pop_in=is_scheduled and is_day)
     return Obstacle("budget", allowance.refusal) if allowance.refusal else allowance.cap_usd

@@ -70,7 +70,9 @@ class AgentRun:
             cause: Cause = "account" if refusal.kind in refusals.NEED_THE_HUMAN else "rate-limited"
             return Outcome("interrupted", cause, refusals.WORDS[refusal.kind])
         if finished.ending == "timed-out":
-            return Outcome("timed-out", "agent", "the agent ran past agent.timeout_seconds, and was ended")
+            return Outcome(
+                "timed-out", "agent", "the agent ran past its share of agent.timeout_seconds, and was ended"
+            )
         if finished.ending == "flooded":
             return Outcome("failed", "agent", "the agent printed without end, and was ended")
         if self.cap and finished.ending == "capped":

@@ -4,11 +4,13 @@ import math
 import time
 from dataclasses import replace
 
-from mind.limits import quota, refusals
+from mind.limits import billing, quota, refusals
+from mind.limits.budget import Limits
 from mind.session.agent_runs import AgentRun, Instructions
 from mind.session.caps import COST_CAP, Watch
 from mind.session.context import SessionContext
 from mind.session.prompt import thought_of
+from storage.errors import IntrusiveError
 from storage.guard import mandates
 from storage.secrets.masking import mask_secrets
 from storage.tables import decisions
@@ -36,13 +38,18 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     git_folder = workspace.shared_git_folder if isinstance(workspace, Worktree) else None
     is_author = step.role != "opinion"
     agent = context.project.agent if is_author else context.project.reviewer
+    with life.database.lease() as db:
+        step.notional = billing.is_subscription(life, db, agent.host)
+    limits = _limits_of(context, step)
+    if limits.usd <= 0:
+        raise IntrusiveError(f"{agent.host} bills by the token, and the budget has no room left.")
     assignment = Assignment(
         prompt=instructions.prompt,
         folder=instructions.folder or workspace.working_folder,
-        agent=agent.with_changes({"timeout_seconds": math.ceil(context.agent_seconds_left)}),
+        agent=agent.with_changes({"timeout_seconds": math.ceil(limits.seconds)}),
         home=life.home,
         session=session.id,
-        cap_usd=context.usd_left,
+        cap_usd=limits.usd,
         granted=frozenset(instructions.granted),
         git_folder=git_folder,
         role=step.role,
@@ -59,9 +66,9 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     mandate = mandates.Mandate(
         session.id, assignment.root, branch, kept, instructions.gates, expires_at, folders, assignment.scratch
     )
-    step.notional, step.prompt = session.notional, mask_secrets(instructions.prompt)
+    step.prompt = mask_secrets(instructions.prompt)
     host = host_named(agent.host)
-    watch = Watch(life, host, context.usd_left, context.tokens_left)
+    watch = Watch(life, host, limits, lambda: _start_billing(context, step))
     mandates.issue(life.home, mandate, instructions.approved_call)
     try:
         launch = context.programs.launch(assignment)
@@ -77,7 +84,7 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     if host.runs_users_command and (finished.ending, finished.exit_code) == ("exited", TRY_LATER_EXIT):
         report = replace(report, refusal=report.refusal or Refusal("rate-limit"))
     step.output = cut(mask_secrets(report.message.rstrip()), MAX_SUMMARY_CHARACTERS, keep="both")
-    _note_use(context, step, host, finished, report)
+    _note_use(context, step, watch, finished, report)
     session.duration_seconds = (session.duration_seconds or 0) + finished.seconds
     calls = _new_calls(context)
     bypassed_guard = host.is_always_guarded and report.used_tools and not calls
@@ -91,14 +98,30 @@ def run_under_guard(context: SessionContext, step: Step, instructions: Instructi
     return run
 
 
-def _note_use(context: SessionContext, step: Step, host: Host, finished: Finished, report: Report) -> None:
-    life = context.life
+def _limits_of(context: SessionContext, step: Step) -> Limits:
+    if not step.notional:
+        context.start_billing()
+    limits = context.author_limits if step.role == "build" else context.limits_left
+    return replace(limits, usd=math.inf) if step.notional else limits
+
+
+def _start_billing(context: SessionContext, step: Step) -> Limits:
+    """Recorded at once, so that the run is counted even if this process is killed."""
+    step.notional, step.billed = False, True
+    limits = _limits_of(context, step)
+    context.log.save(step)
+    return limits
+
+
+def _note_use(context: SessionContext, step: Step, watch: Watch, finished: Finished, report: Report) -> None:
+    life, host = context.life, watch.host
+    step.notional, step.billed = watch.is_subscription(report), report.is_billed
     step.input_tokens, step.output_tokens = report.input_tokens, report.output_tokens
     step.quota = quota.as_stored(report.quota)
     # Of a run that was cut off, a figure is only a floor. One below the cap stays unknown, which counts as the cap.
     ended_at_refusal = report.refusal and finished.ending == "capped"
     is_a_floor = finished.ending != "exited" and not (ended_at_refusal or step.notional)
-    step.cost_usd = None if is_a_floor and (report.cost_usd or 0) < context.usd_left else report.cost_usd
+    step.cost_usd = None if is_a_floor and (report.cost_usd or 0) < watch.limits.usd else report.cost_usd
     if report.refusal:
         with life.database.lease() as db:
             step.retry_at = refusals.retry_time(life, db, host.name, report.refusal, report)

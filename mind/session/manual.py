@@ -6,7 +6,7 @@ from datetime import timedelta
 from mind.day import mood
 from mind.day.odds import read_odds
 from mind.life import Life
-from mind.limits import trust
+from mind.limits import budget, trust
 from mind.memory import context
 from mind.session.choosing import Choice, apply_choice, queued_choices
 from mind.session.episodes import record_session
@@ -91,7 +91,7 @@ def claim(life: Life, slot: Slot) -> Claim:
         prompt=compose(life, session, project, granted | set(thought.needs), notes=notes),
         # A thought that waited has had its jitter already.
         jitter_seconds=0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
-        timeout_seconds=life.config.agent.timeout_seconds,
+        timeout_seconds=int(budget.session_limits(life.config, is_pop_in=session.is_pop_in).seconds),
         mood=slot,
         today_mood=life.catalog.mood(str(session.mood)).label,
         mood_id=str(session.mood),

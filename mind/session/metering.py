@@ -41,6 +41,7 @@ class Metering:
             used_tools=report.used_tools or (seen.used_tools and finished.is_cut),
             conversation=report.conversation or seen.conversation,
             refusal=report.refusal or (seen.refusal if was_ended else None),
+            is_billed=report.is_billed or seen.is_billed,
             quota=(*seen.quota, *report.quota),
             warnings=tuple(dict.fromkeys((*seen.warnings, *report.warnings))),
         )

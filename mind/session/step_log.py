@@ -51,7 +51,10 @@ class StepLog:
 
     def save(self, step: Step) -> None:
         """Saves the session too. If the cost of one step is unknown, so is the session's."""
-        session, costs = self._session, [taken.cost_usd for taken in self._steps]
+        session, runs = self._session, [taken for taken in self._steps if taken.host]
+        if runs:
+            session.notional = all(run.notional for run in runs)
+        costs = [taken.cost_usd for taken in self._steps if session.notional or not taken.notional]
         session.cost_usd = None if None in costs else sum(filter(None, costs), 0.0)
         for key in ("input_tokens", "output_tokens"):
             counts = [count for taken in self._steps if (count := getattr(taken, key)) is not None]

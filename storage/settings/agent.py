@@ -54,7 +54,12 @@ class AgentSettings(Strict):
         True,
         description="Confine the agent's writes, except on the command host. If that fails, no session starts.",
     )
-    timeout_seconds: int = Field(900, ge=1, le=6 * 3600, description="A session that runs longer is ended.")
+    timeout_seconds: int = Field(
+        1800,
+        ge=1,
+        le=6 * 3600,
+        description="A session's time. A pop-in gets 10 minutes of it, or a third if that is more.",
+    )
 
     @property
     def program(self) -> str:
@@ -110,25 +115,21 @@ class BudgetSettings(Strict):
     """What sessions may use. One of unknown cost counts as usd_per_session."""
 
     plan: Annotated[Literal["api", "subscription"], AnyCase] = Field(
-        "api",
-        description="How you pay. On a subscription, the two shares replace the dollar limits.",
+        "api", description="How you pay, on a host that does not show it. Dollars limit only what is billed."
     )
     sessions_per_day: int = Field(12, ge=0, description="From one ritual to the next.")
-    usd_per_session: float = Field(
-        0.75,
-        gt=0,
-        description="A session is ended here, if its host takes a limit or shows its cost as it runs.",
-    )
+    usd_per_session: float = Field(3.0, gt=0, description="The cap for a night session, or an agenda item.")
+    usd_per_pop_in: float = Field(0.5, gt=0, description="The cap for a pop-in on a thought of its own.")
     usd_per_day: float = Field(9.0, ge=0, description="From one ritual to the next.")
     usd_per_month: float = Field(200.0, ge=0, description="In a calendar month.")
     tokens_per_session: int = Field(
-        10_000_000,
+        5_000_000,
         ge=1,
         description="A session is ended here, if its host shows tokens but no price or, on a subscription, no "
         "quota. Cached input counts, and is most of it.",
     )
     tokens_per_day: int = Field(
-        10_000_000,
+        15_000_000,
         ge=0,
         description="For sessions whose host reports no price or, on a subscription, no quota.",
     )
@@ -145,10 +146,6 @@ class BudgetSettings(Strict):
     @property
     def is_subscription(self) -> bool:
         return self.plan == "subscription"
-
-    @property
-    def session_tokens(self) -> int:
-        return min(self.tokens_per_session, self.tokens_per_day or self.tokens_per_session)
 
 
 class MemorySettings(Strict):

@@ -78,7 +78,7 @@ class Session:
     # What its thought was pointed at: a lead, or else a file.
     lead: int | None = None
     target: str | None = None
-    # It ran on a subscription, so its cost is a list price that nobody pays, and it has no cap in dollars.
+    # All of it ran on a subscription, so its cost is a list price that nobody pays. Otherwise that is the billed part.
     notional: bool = False
 
     @property
@@ -93,6 +93,11 @@ class Session:
     def is_failure(self) -> bool:
         """Running out of time after making progress is not a failure."""
         return self.status in ("failed", "timed-out") and self.cause != "unfinished"
+
+    @property
+    def is_pop_in(self) -> bool:
+        """A short session on a thought of its own. Work that was asked for has a night's limits at any hour."""
+        return self.slot == "day" and not (self.agenda_item or self.continues or self.request)
 
     @property
     def at(self) -> datetime:
@@ -286,7 +291,7 @@ def spend_since(db: Connection, moment: datetime) -> Spend:
                     coalesce(sum(coalesce(cost_usd, greatest(cap_usd, known_usd))) FILTER (NOT notional), 0),
                     coalesce(sum(unpriced), 0)
              FROM sessions LEFT JOIN (
-                 SELECT session, sum(cost_usd) AS known_usd, sum(used) AS tokens,
+                 SELECT session, sum(cost_usd) FILTER (NOT notional) AS known_usd, sum(used) AS tokens,
                         sum(used) FILTER (if(notional, quota::TEXT = '[]', cost_usd IS NULL)) AS unpriced
                  FROM (
                      SELECT session, cost_usd, notional, quota,

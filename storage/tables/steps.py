@@ -36,6 +36,8 @@ class Step:
     retry_at: datetime | None = None
     # The last reading of each of the subscription's windows: name, used, and resets_at in seconds since 1970.
     quota: list[dict[str, Any]] = field(default_factory=list)
+    # The host itself said that the run is billed by the token.
+    billed: bool = False
 
 
 STEPS = Table("steps", Step, written_once=("session", "name", "started_at"))
@@ -54,6 +56,13 @@ def check_output(db: Connection, session: int) -> str:
 def last_on_host(db: Connection, host: str, limit: int) -> list[Step]:
     """Runs of an agent that are over, newest first."""
     return STEPS.select(db, "WHERE host = ? AND result != 'running' ORDER BY id DESC LIMIT ?", host, limit)
+
+
+def last_with_sign_of_plan(db: Connection, host: str, since: datetime, after_session: int) -> Step | None:
+    """The latest run that said it was billed, or showed a subscription's quota."""
+    clause = """WHERE host = ? AND started_at > ? AND session > ? AND (billed OR quota::TEXT != '[]')
+                ORDER BY id DESC"""
+    return STEPS.first(db, clause, host, since, after_session)
 
 
 def with_quota(

@@ -50,7 +50,7 @@ def test_an_archetype_is_picked_from_menus(home, project):
     for promise in (
         "started unattended",
         "$4.00 a day",
-        "stops a session at $0.75",
+        "stops a session at $3.00",
         "install software",
         "UNTESTED",
     ):

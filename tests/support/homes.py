@@ -28,6 +28,9 @@ class Clock:
 
 def configure(home, **changes):
     create_home(home, timezone="UTC")
+    # A script reports no cost, so it counts at its cap, and the default cap would end the day after three sessions.
+    if changes.get("agent__host") == "command" and "usd_per_session = 3.0" in read_text(home.config):
+        changes.setdefault("budget__usd_per_session", 0.75)
     if changes:
         tables = defaultdict(dict)
         for key, value in changes.items():

@@ -7,7 +7,7 @@ import shutil
 from safety.hosts.claude import HOST as GUARDED
 from world.hosts.agent_shell import folders_outside, shell_variables, write_exports
 from world.hosts.claude_stream import Stream
-from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report, SandboxFault
+from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, Report, SandboxFault, is_any_set
 from world.hosts.guard_trial import require_working_shim
 from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
 from world.sandbox.backends import hosts_can_sandbox
@@ -15,6 +15,12 @@ from world.sandbox.backends import hosts_can_sandbox
 _WORK_TOOLS = ["Bash", "Edit", "Write", "Read", "Glob", "Grep"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
 _LINUX_PACKAGES = {"bubblewrap": "bwrap", "socat": "socat"}
+# Headless, each of these wins over a subscription's login.
+_BILLING_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    *(f"CLAUDE_CODE_USE_{provider}" for provider in ("BEDROCK", "VERTEX", "FOUNDRY")),
+)
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -78,12 +84,12 @@ HOST = Host(
     takes_cost_limit=True,
     sign_in="run `claude auth login`",
     reports_quota=True,
+    has_key=lambda: is_any_set(*_BILLING_VARIABLES),
     closes_network=True,
     facts=Facts(
         tools="Shell and files, in `dontAsk` mode; no MCP servers, background shells or memory of its own",
         sandbox="Its own; on Linux it needs bubblewrap and socat",
         reports="Dollars, tokens",
-        resumes_with="`--resume`",
-        effort=("`CLAUDE_CODE_EFFORT_LEVEL`", "`low`", "`high`"),
+        logins="A Claude subscription, an API key, or Bedrock, Vertex or Foundry",
     ),
 )

@@ -40,7 +40,7 @@ class Stream:
         self._limit: dict[str, Any] = {}
         self._last_reply: dict[str, Any] = {}
         self._result: dict[str, Any] = {}
-        self._used_tools = self._is_locked_out = False
+        self._used_tools = self._is_locked_out = self._is_billed = False
 
     def __call__(self, lines: str) -> Report:
         for event in json_objects(lines):
@@ -53,11 +53,14 @@ class Stream:
             conversation=self._conversation,
             refusal=Refusal("login") if self._is_locked_out else None,
             quota=tuple(self._quota),
+            is_billed=self._is_billed,
         )
 
     def _take(self, event: dict[str, Any]) -> None:
         self._conversation = conversation_name(event.get("session_id")) or self._conversation
         match event.get("type"):
+            case "system" if event.get("subtype") == "init":
+                self._is_billed |= as_text(event.get("apiKeySource")) not in ("", "none", "oauth")
             case "system" if event.get("subtype") == "api_retry":
                 is_login = _ERRORS.get(as_text(event.get("error"))) == "login"
                 self._is_locked_out = is_login and (amount(event.get("attempt")) or 0) >= _LOGIN_TRIES
@@ -78,6 +81,7 @@ class Stream:
             case "rate_limit_event":
                 self._limit = as_object(event.get("rate_limit_info"))
                 self._quota += _windows_in(self._limit)
+                self._is_billed |= self._limit.get("isUsingOverage") is True
             case "result":
                 self._result = event
 

@@ -1,9 +1,12 @@
 """Codex CLI, headless. The guard is given, and trusted, on its command line alone."""
 
+import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from safety.disk.places import is_within
 from safety.hosts.codex import HOST as GUARDED
@@ -26,6 +29,7 @@ from world.hosts.contract import (
     Launch,
     Report,
     SandboxFault,
+    is_any_set,
 )
 from world.hosts.guard_trial import require_working_shim
 from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
@@ -151,6 +155,14 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
     )
 
 
+def has_key() -> bool:
+    """`codex exec` takes CODEX_API_KEY over a login, and a login may itself be a key."""
+    login: dict[str, object] = {}
+    with suppress(OSError, ValueError):
+        login = as_object(json.loads(Path(GUARDED.settings_path()).with_name("auth.json").read_bytes()))
+    return is_any_set("CODEX_API_KEY") or bool(login.get("OPENAI_API_KEY") and not login.get("tokens"))
+
+
 HOST = Host(
     "codex",
     "Codex",
@@ -159,11 +171,11 @@ HOST = Host(
     takes_effort=True,
     sign_in="run `codex login`",
     reports_quota=True,
+    has_key=has_key,
     closes_network=True,
     facts=Facts(
         tools="Its usual ones, with no approvals",
         sandbox="Its own, `workspace-write`; on Linux it uses bubblewrap",
-        resumes_with="`exec resume`",
-        effort=("`model_reasoning_effort`", "`low`", "`high`"),
+        logins="A ChatGPT plan, or an API key",
     ),
 )

@@ -85,7 +85,5 @@ HOST = Host(
     facts=Facts(
         tools="Whatever it has",
         reports="What it chooses",
-        resumes_with="Nothing: each run starts afresh",
-        effort=("`INTRUSIVE_EFFORT`, which may also be `standard`", "`light`", "`heavy`"),
     ),
 )

@@ -66,6 +66,8 @@ class Report:
     refusal: Refusal | None = None
     # Every reading that the host gave during the run, oldest first.
     quota: tuple[Window, ...] = ()
+    # The host said that the run is billed by the token: it used a key, or went past a subscription's allowance.
+    is_billed: bool = False
     # What could not be read, such as a malformed cost line.
     warnings: tuple[str, ...] = ()
 
@@ -173,9 +175,7 @@ class Facts:
     tools: str = ""
     sandbox: str = "None"
     reports: str = "Tokens"
-    resumes_with: str = ""
-    # What carries a thought's effort, and its values for `light` and `heavy`.
-    effort: tuple[str, str, str] = ("Nothing", "", "")
+    logins: str = ""
 
 
 @dataclass(frozen=True)
@@ -198,6 +198,8 @@ class Host:
     # What the user does when its login has expired.
     sign_in: str = ""
     reports_quota: bool = False
+    # Tells, without starting it, whether it would find a key or a provider that bills by the token.
+    has_key: Callable[[], bool] = lambda: False
     # Whether its sandbox keeps the shell off the network while no permission needs it.
     closes_network: bool = False
     # For the tables in docs/hosts.md.
@@ -214,6 +216,10 @@ class Host:
     @property
     def has_meter(self) -> bool:
         return bool(self.driver and self.driver.start_meter)
+
+
+def is_any_set(*variables: str) -> bool:
+    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in variables)
 
 
 def amount(value: object) -> float | None:

@@ -27,6 +27,7 @@ from world.hosts.contract import (
     Refusal,
     Report,
     conversation_name,
+    is_any_set,
     token_count,
 )
 from world.hosts.error_texts import Kind, refusal_in
@@ -155,11 +156,11 @@ HOST = Host(
     Driver(launch, read_report, start_meter=Transcript, read_errors=read_errors),
     sandbox_fault=our_sandbox_fault,
     takes_effort=True,
+    has_key=lambda: is_any_set("COPILOT_PROVIDER_API_KEY"),
     sign_in="run `copilot login`",
     facts=Facts(
         tools="Shell and files; no MCP servers, subagents or plugins",
         sandbox="Ours, unless your Copilot settings have one",
-        resumes_with="The same `--session-id`",
-        effort=("`--reasoning-effort`", "`low`", "`high`"),
+        logins="A Copilot plan, or a provider of your own",
     ),
 )

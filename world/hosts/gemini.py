@@ -4,14 +4,17 @@ It has no settings flag, and ignores a system settings file that root does not o
 with a copy of the user's settings and links to their login.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from safety.hosts.gemini import HOST as GUARDED
 from safety.hosts.gemini import sessions_home
 from safety.installing.settings import read_settings, write_settings
+from safety.parse.json_fields import as_object, as_text
+from storage.errors import IntrusiveError
 from storage.files import merge_tables
 from world.hosts.agent_shell import through_bash
-from world.hosts.contract import Assignment, Driver, Facts, Host, Launch
+from world.hosts.contract import Assignment, Driver, Facts, Host, Launch, is_any_set
 from world.hosts.gemini_output import Transcript, read_errors, read_report
 from world.hosts.guard_trial import require_hooks_on, require_working_shim
 from world.hosts.host_process import our_sandbox_fault, state_folder
@@ -84,17 +87,28 @@ def _thinking_overrides(assignment: Assignment) -> list[dict[str, object]]:
     ]
 
 
+def has_key() -> bool:
+    """The login that its settings select wins over the environment."""
+    selected = ""
+    with suppress(IntrusiveError):  # Starting it reports a bad file.
+        security = as_object(read_settings(Path(GUARDED.settings_path())).get("security"))
+        selected = as_text(as_object(security.get("auth")).get("selectedType"))
+    if selected:
+        return selected in ("gemini-api-key", "vertex-ai")
+    return is_any_set("GEMINI_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI")
+
+
 HOST = Host(
     "gemini",
     "Gemini CLI",
     Driver(launch, read_report, start_meter=Transcript, read_errors=read_errors),
     sandbox_fault=our_sandbox_fault,
     takes_effort=True,
+    has_key=has_key,
     sign_in="run `gemini` and enter `/auth`, or renew GEMINI_API_KEY",
     facts=Facts(
         tools="Its usual ones; no MCP servers or extensions",
         sandbox="Ours",
-        resumes_with="`--resume`",
-        effort=("`thinkingLevel` for Gemini 3, `thinkingBudget` for 2.5", "`LOW`, 1,024", "`HIGH`, 24,576"),
+        logins="A paid API key, Vertex AI, or a Code Assist Standard or Enterprise licence",
     ),
 )

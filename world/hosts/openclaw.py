@@ -160,7 +160,6 @@ HOST = Host(
         tools="Shell, and files in the workspace",
         sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
-        resumes_with="The same session key",
-        effort=("The agent's `thinkingDefault`", "`low`", "`high`"),
+        logins="Your providers' keys, or a login made for sessions",
     ),
 )

@@ -195,7 +195,6 @@ HOST = Host(
         tools="Shell and files; no MCP servers, subagents or project plugins",
         sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
-        resumes_with="`--session`",
-        effort=("`--variant`", "`low`", "`high`"),
+        logins="Your providers' keys or logins",
     ),
 )

@@ -1,13 +1,17 @@
 import json
+from pathlib import Path
 
 import pytest
 
 from mind.day import ritual
 from mind.day.mood import Signs
-from mind.limits import pausing
+from mind.life import Life
+from mind.limits import billing, pausing
+from mind.limits.budget import spent, what_a_night_buys
 from mind.runtime import upkeep
 from mind.session import manual
 from mind.session.sequence import hold_session
+from mind.work import agenda
 from storage.errors import IntrusiveError
 from tests.support.homes import only_thought
 from tests.support.projects import write_files
@@ -66,9 +70,21 @@ def test_scheduled_pop_ins_leave_the_night_its_share(spending, clock):
     assert "kept for the night" in held[2].reason
 
 
-def test_the_default_budget_fits_the_busiest_default_day_at_unknown_cost(spending):
-    life = spending({})
-    assert {hold_session(life).status for _ in range(7 + 5)} == {"done"}
+def test_a_pop_in_gets_far_less_than_asked_for_work_whose_author_leaves_a_reserve(working):
+    life = working("echo $INTRUSIVE_MAX_USD; touch made$$", work__check="true", budget__usd_per_session=3)
+    assert [hold_session(life, slot).summary for slot in ("day", "night")] == ["0.5", "2.4"]
+    agenda.add(life, "Mend it", None, "medium", None, usd=2)
+    assert hold_session(life, "day").summary == "1.6"
+    assert "3 sessions at the cap of $3.00 and 30 minutes" in what_a_night_buys(life.config)
+
+
+def test_a_released_file_gets_the_present_limits_once_and_keeps_what_was_chosen(live, home):
+    old = "[agent]\ntimeout_seconds = 600\n[budget]\n# Passed to hosts that take a limit.\nusd_per_session = 0.75\n"
+    live()
+    Path(home.config).write_text(old)
+    config = Life(home).config
+    assert (config.budget.usd_per_session, config.agent.timeout_seconds) == (3, 600)
+    assert live(budget__usd_per_session=0.75).config.budget.usd_per_session == 0.75
 
 
 def fake_claude(tmp_path, result, *earlier):
@@ -82,9 +98,49 @@ def fake_claude(tmp_path, result, *earlier):
 def test_a_host_that_takes_a_limit_is_given_what_is_left(live, home, tmp_path):
     only_thought(home, "message")
     life = live(budget__usd_per_day=1.0, **fake_claude(tmp_path, {"result": "hi", "total_cost_usd": 0.7}))
-    for limit in ("0.7500", "0.3000"):
+    for limit in ("1.0000", "0.3000"):
         hold_session(life)
         assert f"--max-budget-usd {limit}" in (tmp_path / "arguments").read_text()
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"type": "system", "subtype": "init", "apiKeySource": "apiKeyHelper"},
+        {"type": "rate_limit_event", "rate_limit_info": {"isUsingOverage": True}},
+        "ANTHROPIC_API_KEY",
+    ],
+)
+def test_what_is_billed_counts_whatever_the_plan_says(live, home, tmp_path, monkeypatch, sign):
+    only_thought(home, "message")
+    if is_known_ahead := isinstance(sign, str):
+        monkeypatch.setenv(sign, "made-up")
+    host = fake_claude(tmp_path, {"result": "hi", "total_cost_usd": 2}, *([] if is_known_ahead else [sign]))
+    life = live(budget__plan="subscription", budget__usd_per_day=4, **host)
+    first = hold_session(life)
+    assert (first.notional, first.cost_usd, first.cap_usd) == (False, 2, 3)
+    assert ("--max-budget-usd" in (tmp_path / "arguments").read_text()) == is_known_ahead
+    assert "bills by the token" in str(status_of(life).checks)
+    hold_session(life)
+    assert "--max-budget-usd 2.0000" in (tmp_path / "arguments").read_text()
+    assert "usd_per_day" in hold_session(life).reason
+
+
+def test_each_host_has_its_own_plan_and_only_the_billed_one_counts(calculator, tmp_path):
+    window = {"unifiedWindows": {"five_hour": {"utilization": 0.1}}}
+    quota = {"type": "rate_limit_event", "rate_limit_info": window}
+    challenger = fake_claude(tmp_path, {"result": "No fault.", "total_cost_usd": 2}, quota)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/claude").symlink_to(challenger["agent__executable"])
+    author = """echo 'X = 1' >> calc.py; echo '{"cost_usd": 0.25}'"""
+    life = calculator(author, work__opinion_host="claude", agent__sandbox=False, work__repairs=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+        session = hold_session(life)
+    assert (tmp_path / "arguments").exists() and (session.notional, session.cost_usd) == (False, 0.25)
+    with life.database.lease() as db:
+        assert spent(life, db)[0].counted_usd == 0.25
+        assert [billing.is_subscription(life, db, host) for host in ("command", "claude")] == [False, True]
 
 
 def test_tool_calls_that_the_guard_never_saw_are_an_incident_and_pause_dispatch(live, tmp_path):

@@ -1,0 +1,1 @@
+ALTER TABLE steps ADD COLUMN billed BOOLEAN DEFAULT false;
