@@ -18,7 +18,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from benchmarks.undo_speed import COMMANDS, PEER, make_project
+from benchmarks.guard_speed import COMMANDS, PEER, make_project
 from safety import autostart
 from safety.hosts import guarded_host
 from safety.installing.install import choose_mode
@@ -28,7 +28,7 @@ from tests.support.commands import wait_until
 from tests.support.homes import configure
 from tests.support.plugins import PLUGIN_HOSTS, loaded_plugin
 
-TARGET, FILES, ROUNDS = 0.05, 1000, 30
+FILES, ROUNDS = 1000, 30
 BLOCKED = "rm -rf ~"
 
 
@@ -61,7 +61,7 @@ def measure(peer: str, scratch: Path) -> None:
             plugins[host] = stack.enter_context(loaded_plugin(home, host, project, env))
             plugins[host]("ls")  # The first call starts the resident.
         wait_until(lambda: is_listening(home))
-        print(f"Medians. The target is {TARGET}× {PEER}.")
+        print("Medians.")
         for label, command in ({"is blocked": BLOCKED} | COMMANDS).items():
             for host, call in plugins.items():
                 rounds = [

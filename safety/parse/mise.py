@@ -9,6 +9,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
+from safety.parse.json_fields import as_object
 from safety.parse.tasks import COMPUTED, Load, Task
 
 _TASK_FOLDERS = ("mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks")
@@ -22,7 +23,7 @@ class MiseFile:
         self._settings: dict[str, Any] = {}
         with suppress(tomllib.TOMLDecodeError):
             self._settings = tomllib.loads(text)
-        tasks = _table(self._settings.get("tasks"))
+        tasks = as_object(self._settings.get("tasks"))
         self._tasks = {
             name: task if isinstance(task, dict) else {"run": task} for name, task in tasks.items()
         }
@@ -32,7 +33,7 @@ class MiseFile:
         if "*" in name:
             return Task(self._path, [], [[own] for own in self._tasks if fnmatchcase(own, name[:100])])
         task = self._tasks.get(name, {})
-        variables = _table(self._settings.get("env")) | _table(task.get("env"))
+        variables = as_object(self._settings.get("env")) | as_object(task.get("env"))
         environment = {key: self._filled(value) for key, value in variables.items() if isinstance(value, str)}
         folder = os.path.join(self._folder, self._filled("".join(_texts(task.get("dir")))))
         needs = [step.split() for key in ("depends", "depends_post") for step in _texts(task.get(key))]
@@ -54,7 +55,7 @@ class MiseFile:
 
     def _filled(self, text: str) -> str:
         known = {"config_root": self._folder, "cwd": "."}
-        known |= {f"vars.{name}": str(value) for name, value in _table(self._settings.get("vars")).items()}
+        known |= {f"vars.{name}": str(value) for name, value in as_object(self._settings.get("vars")).items()}
 
         def value(slot: re.Match[str]) -> str:
             name = slot[1].strip()
@@ -65,10 +66,6 @@ class MiseFile:
     def _line_of(self, command: str) -> int:
         start = self._text.find(command.strip().partition("\n")[0][:20])
         return self._text.count("\n", 0, start) + 1 if start >= 0 else 0
-
-
-def _table(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _texts(value: object) -> list[str]:

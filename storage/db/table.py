@@ -91,18 +91,15 @@ class Table(Generic[Record]):
 
     def save(self, db: Connection, record: Record) -> Record:
         """INSERT OR REPLACE would take four times as long."""
-        assignments = ", ".join(f'"{name}" = ?' for name in self._changeable)
-        values = [getattr(record, name) for name in (*self._changeable, self._names[0])]
-        [(updated,)] = query(
-            db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values
-        )
-        return record if updated else self.insert(db, record)
+        return record if self.update(db, record, self._changeable) else self.insert(db, record)
 
-    def update(self, db: Connection, record: Record, names: list[str]) -> None:
-        """Only these columns, which is quicker for a wide row."""
+    def update(self, db: Connection, record: Record, names: list[str]) -> bool:
+        """Writes only these columns, which is quicker for a wide row. Returns whether the row exists."""
         assignments = ", ".join(f'"{name}" = ?' for name in names)
         values = [getattr(record, name) for name in (*names, self._names[0])]
-        query(db, f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?', *values)
+        sql = f'UPDATE {self.name} SET {assignments} WHERE "{self._names[0]}" = ?'
+        [(updated,)] = query(db, sql, *values)
+        return bool(updated)
 
     def select(self, db: Connection, clause: str = "", *values: object) -> list[Record]:
         rows = query(db, f"SELECT {self._columns} FROM {self._source} {clause}", *values)

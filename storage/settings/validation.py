@@ -145,12 +145,16 @@ def _line(problem: ErrorDetails, table: object, source: str | PathLike[str], und
     return f" (at line {line})" if line else ""
 
 
+def expectation(problem: ErrorDetails) -> str:
+    """Pydantic's message in our wording."""
+    return problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+
+
 def _explain(problem: ErrorDetails, under: str) -> str:
     key = ".".join(map(str, _keys(problem, under)))
     if problem["type"] == "missing":
         return f"{key}: this key is required"
     if problem["type"] == "model_type":
         return f"{key}: expected a table, written [{key}]"
-    expected = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
     found = "" if isinstance(problem["input"], dict) else f", but found {problem['input']!r:.80}"
-    return f"{key}: {expected}{found}"
+    return f"{key}: {expectation(problem)}{found}"

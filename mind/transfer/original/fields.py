@@ -21,6 +21,7 @@ from pydantic import (
 from pydantic_core import PydanticUseDefault
 
 from storage.secrets.masking import MASK, mask_verbatim
+from storage.settings.validation import expectation
 
 FIRST_YEAR, LAST_YEAR = 2000, 2099
 MAX_TEXT_CHARACTERS = 100_000
@@ -45,7 +46,7 @@ def hide(text: str, secrets: list[str]) -> str:
 def complaint(error: ValidationError) -> str:
     """Describes a bad value without quoting it, since it could be a secret."""
     problem = error.errors()[0]
-    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
+    message = expectation(problem)
     if problem["type"].startswith("date"):
         message = "expected ISO 8601, which begins as in 2026-10-31"
     wording = {"missing": "is missing", "model_type": "expected an object", "dict_type": "expected an object"}
