@@ -219,6 +219,6 @@ def _show_status(life: "Life | None", view: "Status") -> None:
     if upcoming := view.next:
         say(f"Next: a {SLOT_NAMES[upcoming.slot]} on {upcoming.at:%a at %H:%M}")
     if view.running:
-        say(f"Dashboard: {view.dashboard_url} (`intrusive dashboard` prints the link that can act)")
+        say(f"Dashboard: {view.dashboard_url} (`intrusive dashboard` prints the link with its token)")
         say(f"Prefect: {view.prefect_url}")
     say(f"Home: {view.home}")

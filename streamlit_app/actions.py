@@ -1,67 +1,66 @@
 """Buttons that change something. Each acts once, and answers over the page, wherever that is scrolled to."""
 
-import logging
-import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.elements.lib.mutable_popover_container import PopoverContainer
 
 from mind.life import Life
-from storage.errors import IntrusiveError
 from storage.home import Home
-from storage.secrets.masking import mask_secrets
-from streamlit_app import palette
-from streamlit_app.access import READ_ONLY, may_act
-from streamlit_app.markup import advice, card, show, text
+from streamlit_app import addresses, jobs, palette
+from streamlit_app.jobs import Action, Answer, Job, Subject, tell
+from streamlit_app.markup import Html, advice, card, chip, show, text
+
+__all__ = ["Answer", "Subject", "tell"]
 
 DOUBLE_CLICK_SECONDS, QUICK_SECONDS = 0.5, 1.5
-# Is given a `Life`, and returns an `Answer`, or words for one.
-Action = Callable[..., object]
 Kind = Literal["primary", "secondary", "tertiary"]
 
 
-@dataclass(frozen=True)
-class Answer:
-    words: str
-    is_refusal: bool = False
-    # A button that goes with it, such as one that overrides the refusal: its label and its action.
-    offer: tuple[str, Action] | None = None
+@dataclass
+class _Press:
+    key: str
+    job: Job
+    empties: Mapping[str, object]
+    is_answered: bool = False
 
 
-class _Job(threading.Thread):
-    """Streamlit cuts a script short at the next click, or when its tab closes. An action must run to its end."""
-
-    def __init__(self, act: Callable[[], object], done: str, empties: Mapping[str, object]) -> None:
-        super().__init__()
-        self._act, self._done, self.empties = act, done, empties
-        self.began, self.doing = time.monotonic(), "Working"
-        self.answer: Answer | None = None
-
-    def run(self) -> None:
-        try:
-            said = self._act()
-            self.answer = said if isinstance(said, Answer) else Answer(self._done or str(said))
-        except (IntrusiveError, OSError) as error:
-            self.answer = Answer(str(error), is_refusal=True)
-        except Exception:
-            logging.exception("An action failed")
-            self.answer = Answer(
-                "That failed unexpectedly. The dashboard's log has the cause.", is_refusal=True
-            )
+@dataclass
+class _Tab:
+    # Those that still run, or whose answer is on show.
+    presses: list[_Press] = field(default_factory=list)
+    last_pressed_at: float = 0
+    # The row of buttons under the answers.
+    buttons: DeltaGenerator | None = None
+    # The job of the record whose page this is, as it was shown.
+    own_job: Job | None = None
 
 
-def tell(doing: str) -> None:
-    """For an action that takes a while."""
-    if isinstance(job := threading.current_thread(), _Job):
-        job.doing = doing
+def _tab() -> _Tab:
+    tab: _Tab = st.session_state.setdefault("actions", _Tab())
+    return tab
 
 
-def _latest() -> _Job | None:
-    return st.session_state.get("job")
+def begin(
+    label: str,
+    key: str,
+    action: Action,
+    *,
+    about: Subject | None = None,
+    empties: Mapping[str, object] = {},
+    done: str = "",
+    given: Callable[[Home], object] = Life,
+) -> None:
+    """Starts an action from a widget's callback."""
+    tab, home = _tab(), Home.locate()
+    tab.presses = [press for press in tab.presses if not press.is_answered]
+    if job := jobs.start(home, label, about, lambda: action(given(home)), done):
+        tab.presses.append(_Press(key, job, empties))
+    tab.last_pressed_at = time.monotonic()
 
 
 def button(
@@ -69,6 +68,7 @@ def button(
     key: str,
     action: Action,
     *,
+    about: Subject | None = None,
     inputs: Mapping[str, str] = {},
     empties: Mapping[str, object] = {},
     done: str = "",
@@ -81,28 +81,27 @@ def button(
     """`inputs` names the widget for each further argument of the action. `empties` resets widgets once it succeeds.
 
     The answer is `done`, or else what the action returns. With `submits`, Enter in its form presses it.
+    With `about`, the answer names that record and stays with it, and its other buttons wait meanwhile.
     """
-    drawn_after = _latest()
-    is_busy = bool(drawn_after and drawn_after.is_alive())
+    tab = _tab()
+    drawn_after = tab.last_pressed_at
+    is_busy = jobs.is_running(about) if about else any(p.key == key and not p.job.answer for p in tab.presses)
 
     def press() -> None:
-        latest = _latest()
-        if latest is not drawn_after or (latest and time.monotonic() - latest.began < DOUBLE_CLICK_SECONDS):
+        if tab.last_pressed_at != drawn_after or time.monotonic() - drawn_after < DOUBLE_CLICK_SECONDS:
             return  # The rest of a double click, which may by now have landed on another button.
         entered = {
             name: st.session_state[widget] for name, widget in inputs.items() if widget in st.session_state
         }
-        # A disabled button is only a hint to the browser.
-        is_allowed = may_act()
-
-        def act() -> object:
-            return (
-                action(given(Home.locate()), **entered) if is_allowed else Answer(READ_ONLY, is_refusal=True)
-            )
-
-        job = _Job(act, done, empties)
-        st.session_state["job"] = job
-        job.start()
+        begin(
+            label,
+            key,
+            lambda life: action(life, **entered),
+            about=about,
+            empties=empties,
+            done=done,
+            given=given,
+        )
 
     (st.form_submit_button if submits else st.button)(
         label,
@@ -110,7 +109,7 @@ def button(
         on_click=press,
         type=kind,
         icon=icon and f":material/{icon}:",
-        disabled=disabled or is_busy or not may_act(),
+        disabled=disabled or is_busy,
     )
 
 
@@ -119,12 +118,10 @@ def asking_first(label: str, key: str, consequence: str = "") -> PopoverContaine
 
     With no `consequence`, opening it runs the page again, so that the caller can work one out when it is `open`.
     """
-    latest = _latest()
     place = st.popover(
         label,
         type="tertiary",
-        key=f"ask-{key}-{latest and latest.began}",
-        disabled=not may_act(),
+        key=f"ask-{key}-{_tab().last_pressed_at}",
         on_change="ignore" if consequence else "rerun",
     )
     if consequence:
@@ -132,36 +129,90 @@ def asking_first(label: str, key: str, consequence: str = "") -> PopoverContaine
     return place
 
 
-def forget_answer() -> None:
-    if job := _latest():
-        job.answer = None
+def state_chip(home: Home, about: Subject) -> Html | None:
+    """For a list: that an action on this record is under way, or was refused."""
+    job = jobs.latest(home, about)
+    if job and not job.answer:
+        return chip(f"{job.label}: under way", palette.BLUE)
+    return (
+        chip(f"{job.label}: refused", palette.RED) if job and job.answer and job.answer.is_refusal else None
+    )
 
 
-def show_answer() -> None:
+def wait_for_quick_action() -> None:
     """Comes before the page is read, so that the page shows what a quick action did."""
-    if job := _latest():
-        job.join(max(0, job.began + QUICK_SECONDS - time.monotonic()))
+    for press in _tab().presses:
+        if not press.job.answer:
+            press.job.ended.wait(max(0, press.job.began + QUICK_SECONDS - time.monotonic()))
+
+
+def leave_page() -> None:
+    """Drops the answers that were on show. A refusal stays with its subject."""
+    tab = _tab()
+    shown = [press.job for press in tab.presses if press.is_answered]
+    for job in (*shown, tab.own_job):
+        if job and job.about and job.answer and not job.answer.is_refusal:
+            _close(job)
+    tab.presses = [press for press in tab.presses if not press.is_answered]
+
+
+def close_answers() -> None:
+    """A refusal is closed only on its subject's page, where it can be overridden."""
+    if job := _tab().own_job:
+        _close(job)
+    leave_page()
+
+
+def _close(job: Job) -> None:
+    """Leaves a later answer, which this tab has not shown."""
+    home = Home.locate()
+    if job.about and job.answer and (kept := jobs.latest(home, job.about)):
+        if kept.answer and kept.answer.words == job.answer.words:
+            jobs.close(home, job.about)
+
+
+def show_answers(here: Subject | None) -> None:
+    """Shows this tab's jobs, and the job of the record whose page this is, whoever started it."""
+    tab = _tab()
+    own = jobs.latest(Home.locate(), here) if here else None
+    if own and not own.answer and all(press.job is not own for press in tab.presses):
+        tab.presses.append(_Press("", own, {}))  # Its answer then follows this tab to other pages.
+    # Copies, since a job may end while they are drawn.
+    shown = [(press, replace(press.job)) for press in tab.presses]
+    tab.own_job = own and replace(own)
     with st.container(key="answer"):
-        if job and job.is_alive():
-            _progress(job)
-        elif job and job.answer:
-            _answer(job, job.answer)
+        for press, job in shown:
+            if job.answer and not press.is_answered:
+                st.session_state.update({} if job.answer.is_refusal else press.empties)
+                press.is_answered = True
+            if not (own and job.about == here):
+                _show(job, is_at_home=job.about == here)
+        if tab.own_job:
+            _show(tab.own_job, is_at_home=True)
+        answers = [job.answer for job in (*(job for _, job in shown), tab.own_job) if job and job.answer]
+        tab.buttons = st.container(horizontal=True, horizontal_alignment="right")
+    with tab.buttons:
+        for number, answer in enumerate(answers):
+            if answer.offer:
+                button(answer.offer[0], f"offer-{number}", answer.offer[1])
+        if answers:
+            st.button("Close", "close-answer", on_click=close_answers, type="tertiary")
 
 
-@st.fragment(run_every=0.5)
-def _progress(job: _Job) -> None:
-    if not job.is_alive():
-        st.rerun()
-    show(card(text("words", f"{job.doing} …"), colour=palette.BLUE))
+def offer_override(offer: Callable[[dict[str, Any]], None]) -> None:
+    """If the page's own record has a refusal that can be overridden, `offer` draws the button beside it."""
+    tab = _tab()
+    if tab.buttons and tab.own_job and (answer := tab.own_job.answer) and answer.override:
+        with tab.buttons:
+            offer(answer.override)
 
 
-def _answer(job: _Job, answer: Answer) -> None:
-    if not answer.is_refusal:
-        st.session_state.update(job.empties)
-        job.empties = {}
-    colour = palette.RED if answer.is_refusal else palette.GREEN
-    show(card(advice("words", mask_secrets(answer.words)), colour=colour))
-    with st.container(horizontal=True, horizontal_alignment="right"):
-        if answer.offer:
-            button(answer.offer[0], "offer", answer.offer[1])
-        st.button("Close", "close-answer", on_click=forget_answer, type="tertiary")
+def _show(job: Job, is_at_home: bool) -> None:
+    name = text("strong", f"{job.about.name} · {job.label}" if job.about else None)
+    if not job.answer:
+        show(card(name, text("words", f"{job.doing} …"), colour=palette.BLUE))
+        return
+    colour = palette.RED if job.answer.is_refusal else palette.GREEN
+    show(card(name, advice("words", job.answer.words), colour=colour))
+    if job.about and job.about.kind == "item" and job.answer.is_refusal and not is_at_home:
+        addresses.link_to("item", job.about.id, f"Open {job.about.name.lower()}", "arrow_forward")

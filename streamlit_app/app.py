@@ -11,7 +11,7 @@ from mind.runtime.examining import examine
 from storage.errors import BadFileError, DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
-from streamlit_app import access, actions, controls, palette
+from streamlit_app import actions, addresses, controls, following, palette
 from streamlit_app.markup import advice, card, chip, muted, row, show, text
 from streamlit_app.screens import (
     activity,
@@ -38,10 +38,13 @@ PAGES = {
 }
 # Each shows one record, and is reached by a link.
 RECORDS = {"Item": item.draw, "Session": session.draw, "Decision": amygdala.draw_one}
+# These are drawn again when a session begins, takes a step or ends, and when the inbox changes.
+FOLLOWING_SESSIONS = ("Today", "Review", "Item", "Session")
 _COLOURS = {
     "surface": palette.SURFACE,
     "border": palette.BORDER,
     "muted": palette.MUTED,
+    "accent": palette.ACCENT,
     "accent-text": "#b9b0ff",
 }
 
@@ -52,11 +55,7 @@ def framed(draw: Callable[[Life], None]) -> Callable[[], None]:
         demo = row(chip("Simulated", palette.YELLOW), muted("A demo. No model ran, and nothing was spent."))
         # Always one element, so that what follows keeps its place and its state.
         with st.container(key="notices"):
-            show(
-                demo if home.is_demo else None,
-                advice("muted", access.READ_ONLY * (not access.may_act())),
-            )
-        actions.show_answer()
+            show(demo if home.is_demo else None)
         try:
             life = Life(home)
             life.read_catalog()
@@ -80,6 +79,13 @@ def _trouble(home: Home) -> None:
         controls.offer_pause()
 
 
+def _record_here(title: str) -> actions.Subject | None:
+    try:
+        return actions.Subject(title.lower(), addresses.asked_for()) if title in RECORDS else None
+    except IntrusiveError:
+        return None  # The page says so.
+
+
 def main() -> None:
     # After a click that lands while a fragment refreshes, Streamlit would draw the page into that fragment's place.
     context_dg_stack.set(get_default_dg_stack_value())
@@ -98,12 +104,14 @@ def main() -> None:
     # Streamlit serves its default page at the root alone, so Today cannot be that page.
     root = st.Page(lambda: st.switch_page(pages["Today"]), title="Start", default=True, visibility="hidden")
     chosen = st.navigation([root, *pages.values()], position="top")
-    with st.container(key="access"):
-        access.admit()
     place = chosen.title, st.query_params.get("id")
     if st.session_state.get("place") != place:
         st.session_state["place"] = place
-        actions.forget_answer()
+        actions.leave_page()
+    actions.wait_for_quick_action()
+    with st.container(key="following"):
+        following.follow(with_records=chosen.title in FOLLOWING_SESSIONS, with_clock=chosen.title == "Today")
+    actions.show_answers(_record_here(chosen.title))
     chosen.run()
 
 

@@ -1,6 +1,6 @@
 """Starting and stopping the agent, and the card of the session that is running."""
 
-import time
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
@@ -20,7 +20,7 @@ from streamlit_app import actions, addresses, palette
 from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text
 from streamlit_app.pieces import project_name
 
-LOOK_EVERY_SECONDS, REDRAW_EVERY_SECONDS = 1, 60
+LOOK_EVERY_SECONDS = 1
 _STARTERS: list[tuple[Slot, str, str]] = [
     ("night", "Work now", "construction"),
     ("day", "Pop in now", "chat_bubble"),
@@ -55,20 +55,15 @@ def offer_controls(life: Life, live: Live, status: Status) -> None:
 
 
 def show_live(life: Life) -> Live:
-    """The card keeps itself current. The whole page is drawn again when a session begins or ends, and each minute."""
-    first, drawn_at = live_view(life), time.monotonic()
+    """While a session runs, its card keeps itself current."""
+    first = live_view(life)
 
-    @st.fragment(run_every=LOOK_EVERY_SECONDS)
+    @st.fragment(run_every=LOOK_EVERY_SECONDS if first.session else None)
     def follow() -> None:
-        try:
+        with suppress(IntrusiveError, OSError):  # The page is then drawn again, and says what is wrong.
             if first.session:
                 load_spool(life.database)
-            live = live_view(life)
-        except (IntrusiveError, OSError):
-            st.rerun()  # The frame says what is wrong.
-        if live.stage != first.stage or time.monotonic() - drawn_at > REDRAW_EVERY_SECONDS:
-            st.rerun()
-        _card(life, live)
+            _card(life, live_view(life))
 
     with st.container(key="live"):
         follow()

@@ -1,8 +1,9 @@
 """The buttons of the Review page."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -12,21 +13,27 @@ from mind.reports.thoughts import can_be_muted
 from mind.work import delivery, reverting, review, revising, syncing
 from mind.work.accepting import UnfitError
 from storage.errors import IntrusiveError
+from storage.secrets.masking import mask_secrets
 from streamlit_app import actions, grants
-from streamlit_app.access import may_act
-from streamlit_app.actions import Answer, button
+from streamlit_app.actions import Answer, Subject
 
+_KINDS = {"work": "Work", "request": "Request", "agenda": "Agenda proposal", "evolution": "Proposal"}
 _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agenda", "evolution": "Apply"}
+
+
+def subject(item: Item) -> Subject:
+    return Subject("item", item.id, f"{_KINDS[item.kind]} {item.id}")
 
 
 def offer_revision(item: Item) -> None:
     key, label = f"revision-{item.id}", "Answer" if item.question else "Revise"
     hint = "Your answer" if item.question else "What should change? It costs no trust."
     st.text_area(label, key=key, placeholder=hint, height=68, label_visibility="collapsed")
-    button(
+    actions.button(
         label,
         f"revise-{item.id}",
         partial(revising.revise, item_id=item.id),
+        about=subject(item),
         inputs={"text": key},
         empties={key: ""},
         icon="reply",
@@ -36,6 +43,7 @@ def offer_revision(item: Item) -> None:
 
 def offer_decisions(life: Life, item: Item, foundations: Sequence[Item]) -> None:
     """The page has shown the diffs of the `foundations`, which are accepted along with the item."""
+    button = partial(actions.button, about=subject(item))
     number, inputs = item.id, {"reason": f"reason-{item.id}", "never": f"never-{item.id}"}
     hint = "If you reject it, say why. It will remember."
     st.text_input("Why not?", key=inputs["reason"], placeholder=hint, label_visibility="collapsed")
@@ -49,8 +57,7 @@ def offer_decisions(life: Life, item: Item, foundations: Sequence[Item]) -> None
         button("Reject", f"reject-{number}", reject, inputs=inputs, icon="close")
         if can_be_muted(life, number):
             where = "in this project" if item.project else "anywhere"
-            label = f"If I reject it, never draw this thought {where}"
-            st.checkbox(label, key=inputs["never"], disabled=not may_act())
+            st.checkbox(f"If I reject it, never draw this thought {where}", key=inputs["never"])
     if item.kind in ("work", "agenda") and not item.question:
         offer_revision(item)
     if item.project and item.changes:
@@ -61,56 +68,74 @@ def offer_decisions(life: Life, item: Item, foundations: Sequence[Item]) -> None
                 button("Record it", f"merged-{number}", lambda life: review.accept(life, number, merged=True))
 
 
+def _version(item: Item, foundations: Sequence[Item]) -> str:
+    """What the page shows. A button has it in its key, so that a click counts only for what was on show."""
+    return "-".join(f"{one.id}-{one.status}-{one.tip}-{one.target}" for one in (*foundations, item))
+
+
 def _offer_acceptance(item: Item, foundations: Sequence[Item]) -> None:
-    tips = {piece.id: piece.tip for piece in (*foundations, item)}
-    version = "-".join(f"{number}-{tip}" for number, tip in tips.items())
     label = "Try again as it is" if item.kind == "agenda" and item.question else _ACCEPT[item.kind]
     if foundations:
         label += f" with work {', '.join(str(other.id) for other in foundations)}"
-    accept = partial(
-        _checked, "Accept anyway", lambda life, **how: review.accept(life, *tips, shown_tips=tips, **how)
+    actions.button(
+        label,
+        f"accept-{_version(item, foundations)}",
+        partial(_accept, item, foundations),
+        about=subject(item),
+        kind="secondary" if item.question else "primary",
+        icon="check",
     )
-    button(label, f"accept-{version}", accept, kind="secondary" if item.question else "primary", icon="check")
+
+
+def _accept(item: Item, foundations: Sequence[Item], life: Life, anyway: bool = False) -> Answer:
+    tips = {piece.id: piece.tip for piece in (*foundations, item)}
+    try:
+        return Answer(review.accept(life, *tips, shown_tips=tips, anyway=anyway, progress=actions.tell))
+    except UnfitError as error:
+        return _refusal(error, version=_version(item, foundations))
+
+
+def _revert(item: Item, life: Life, reason: str, anyway: bool = False) -> Answer:
+    try:
+        return Answer(reverting.revert(life, item.id, reason.strip(), anyway=anyway, progress=actions.tell))
+    except UnfitError as error:
+        return _refusal(error, version=_version(item, []), reason=mask_secrets(reason))
+
+
+def _refusal(error: UnfitError, **override: str) -> Answer:
+    words = re.sub(r"(?m)^To go ahead even so: .*", "", str(error)).strip()
+    return Answer(words, is_refusal=True, override=override if error.can_be_overridden else None)
+
+
+def offer_override(item: Item, foundations: Sequence[Item]) -> None:
+    """Only on the item's own page, and only for the version that was refused."""
+
+    def offer(refused: dict[str, Any]) -> None:
+        if refused["version"] != (version := _version(item, foundations)):
+            return
+        if item.status == "pending":
+            label, action = "Accept anyway", partial(_accept, item, foundations, anyway=True)
+        else:
+            label, action = "Revert anyway", partial(_revert, item, reason=refused["reason"], anyway=True)
+        actions.button(label, f"anyway-{version}", action, about=subject(item))
+
+    actions.offer_override(offer)
 
 
 def offer_undoing(item: Item) -> None:
-    number, key = item.id, f"revert-{item.id}"
+    button, key = partial(actions.button, about=subject(item)), f"revert-{item.id}"
     if item.can_restore:
-        button(
-            "Restore",
-            f"restore-{number}",
-            partial(review.restore, item_id=number),
-            kind="tertiary",
-            icon="undo",
-        )
+        restore = partial(review.restore, item_id=item.id)
+        button("Restore", f"restore-{item.id}", restore, kind="tertiary", icon="undo")
     elif item.is_unused_grant:
         grants.offer_withdrawal(item)
     elif (item.kind, item.status) == ("work", "accepted") and item.project:
-
-        def revert(life: Life, reason: str) -> Answer:
-            return _checked(
-                "Revert anyway", partial(reverting.revert, item_id=number, reason=reason.strip()), life
-            )
-
         consequence = "This takes it out of the project with a new commit, and counts as a rejection."
         with actions.asking_first("Revert", key, consequence):
             st.text_input(
                 "Why?", key=f"why-{key}", placeholder="Why take it out?", label_visibility="collapsed"
             )
-            button("Take it out", key, revert, inputs={"reason": f"why-{key}"})
-
-
-def _checked(override: str, change: Callable[..., str], life: Life, anyway: bool = False) -> Answer:
-    """Makes a change that the project's check may refuse. The refusal comes with the button that overrides it."""
-    try:
-        return Answer(change(life, anyway=anyway, progress=actions.tell))
-    except UnfitError as error:
-        if not error.can_be_overridden:
-            raise
-        words = re.sub(r"(?m)^To go ahead even so: .*", "", str(error)).strip()
-        return Answer(
-            words, is_refusal=True, offer=(override, partial(_checked, override, change, anyway=True))
-        )
+            button("Take it out", key, partial(_revert, item), inputs={"reason": f"why-{key}"})
 
 
 def _publish(number: int, life: Life) -> str:
@@ -119,7 +144,7 @@ def _publish(number: int, life: Life) -> str:
 
 
 def offer_sync() -> None:
-    button("Sync", "sync", _sync, icon="sync")
+    actions.button("Sync", "sync", _sync, icon="sync")
 
 
 def _sync(life: Life) -> str:

@@ -20,7 +20,11 @@ def purpose(item: Item, *, is_brief: bool = False) -> Html | None:
 def offer_withdrawal(item: Item) -> None:
     number = item.id
     actions.button(
-        "Withdraw the grant", f"withdraw-{number}", lambda life: review.reject(life, number, ""), icon="undo"
+        "Withdraw the grant",
+        f"withdraw-{number}",
+        lambda life: review.reject(life, number, ""),
+        icon="undo",
+        about=actions.Subject("item", number, f"Request {number}"),
     )
 
 

@@ -1,4 +1,3 @@
-import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from safety import autostart
 from storage.home import Home
-from tests.support.homes import Clock, make_life
+from tests.support.homes import Clock, make_life, scrub_environment
 from tests.support.web import WebServer
 
 settings.register_profile(
@@ -61,17 +60,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def scratch_environment(tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the developer's home, keys, agent settings or git settings."""
-    for name in os.environ.keys() - {"PATH", "PYTEST_CURRENT_TEST"}:
-        monkeypatch.delenv(name)
-    (tmp_path / "user").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("INTRUSIVE_HOME", str(tmp_path / "home"))
-    # The secret scan and the hosts would take seconds to compile their rules and code again in each scratch home.
-    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "scan-rules"))
-    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
-    monkeypatch.setenv("LANG", "C.UTF-8")
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv(autostart.SWITCH_VARIABLE, "0")
+    scrub_environment(monkeypatch, tmp_path, tmp_path_factory)
     yield
     # A hook that was run with an environment of its own has started a resident all the same.
     for lease in (*tmp_path.glob("*/run/guard.lease"), *tmp_path.glob("*/.local/share/*/run/guard.lease")):

@@ -1,4 +1,4 @@
-"""The dashboard as a process, and the link that lets its buttons act. Nothing here imports Streamlit."""
+"""The dashboard as a process, and the link that opens it. Nothing here imports Streamlit."""
 
 import hmac
 import os

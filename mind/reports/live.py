@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mind.life import Life
 from mind.reports.history import SessionView, with_present_steps
+from storage.home import Home
 from storage.locks import is_held
 from storage.tables import decisions, sessions
 from storage.tables.decisions import Decision
@@ -25,9 +26,9 @@ class Live:
     # Why the last run that was asked for on the dashboard never became a session.
     failure: str = ""
 
-    @property
-    def stage(self) -> tuple[bool, int | None]:
-        return self.is_busy, self.session.id if self.session else None
+
+def is_busy(home: Home) -> bool:
+    return is_held(home, "session") or is_held(home, ASKED_LOCK)
 
 
 def live_view(life: Life) -> Live:

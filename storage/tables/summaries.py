@@ -42,3 +42,11 @@ def memories_by_source(db: Connection) -> "pl.DataFrame":
     sql = """SELECT source, if(pinned, 'pinned', if(archived, 'archived', 'active')) AS state, count(*) AS memories
              FROM memories GROUP BY ALL ORDER BY ALL"""
     return frame(db, sql)
+
+
+def progress_marks(db: Connection) -> tuple[object, ...]:
+    """These differ once a session has begun, taken a step or ended, or the inbox has changed."""
+    sql = """SELECT (SELECT max(id) FROM sessions), (SELECT count(*) FROM sessions WHERE status = 'running'),
+                    (SELECT max(id) FROM steps), (SELECT max(id) FROM remarks),
+                    (SELECT bit_xor(hash(id, status)) FROM reviews)"""
+    return tuple(query(db, sql)[0])

@@ -33,17 +33,16 @@ from world.workspaces.changes import FileChange
 FILES_AT_A_TIME = 40
 _REMARKS = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
 _STATES = {"good": ("✓", palette.GREEN), "bad": ("✗", palette.RED), "unknown": ("?", palette.YELLOW)}
-_KINDS = {"work": "Work", "request": "Request", "agenda": "Agenda proposal", "evolution": "Proposal"}
 
 
 def draw(life: Life) -> None:
-    view = pages.one_item(life, number := addresses.asked_for())
+    view = pages.one_item(life, addresses.asked_for())
     item, is_waiting = view.item, view.item.status == "pending"
     _ways_on(view.others)
     whose = "It waits for the agent, and not for you." if view.is_with_the_agent else ""
     if item.running_session:
         whose = f"Session {item.running_session} is working on it now."
-    show_title(f"{_KINDS[item.kind]} {number}", whose)
+    show_title(deciding.subject(item).name, whose)
     with st.container():
         if item.question and is_waiting:
             show(card(text("label", "It asks"), text("words", item.question), colour=palette.YELLOW))
@@ -62,6 +61,7 @@ def draw(life: Life) -> None:
             _summary(other)
             show(text("words", other.question and f"It asks: {other.question}"))
             _files(other)
+    deciding.offer_override(item, view.foundations)
     with decision:
         if not is_waiting:
             _verdict(item, view.others)

@@ -8,7 +8,7 @@ from mind.reports.review import Item
 from mind.reports.triage import queue_view
 from mind.wording import counted, shortened
 from storage.db.search import Search
-from streamlit_app import addresses, deciding, grants, paging, palette
+from streamlit_app import actions, addresses, deciding, grants, paging, palette
 from streamlit_app.markup import chip, muted, row, show, show_empty, show_section, show_title, stack, text
 from streamlit_app.pieces import project_name
 
@@ -32,21 +32,21 @@ def draw(life: Life) -> None:
             "intrusive run night",
         )
     for entry in paging.paged(queue.to_decide, WAITING_AT_A_TIME, "waiting"):
-        _entry(entry)
+        _entry(life, entry)
     if queue.with_the_agent:
         show_section("With the agent", "These wait for its next session, and not for you.")
     for entry in paging.paged(queue.with_the_agent, WAITING_AT_A_TIME, "away"):
-        _entry(entry)
+        _entry(life, entry)
     grants.show_unused(life)
     show_section("Decided")
     with paging.filters():
         decided = decided_list(life, search := paging.search(life, "Search what you decided"))
     for entry in paging.paged(decided, DECIDED_AT_A_TIME):
-        _entry(entry)
+        _entry(life, entry)
     show(muted(None if decided else "Nothing yet." if search == Search() else "Nothing matches."))
 
 
-def _entry(item: Item) -> None:
+def _entry(life: Life, item: Item) -> None:
     is_waiting = item.status == "pending"
     about = [f"Item {item.id}", project_name(item.project), f"{item.decided_at or item.created_at:%a %-d %b}"]
     warnings = dict.fromkeys(f"warning: {warning['kind']}" for warning in item.warnings if is_waiting)
@@ -57,6 +57,7 @@ def _entry(item: Item) -> None:
                 text("words", shortened(item.question or "" if is_waiting else item.reason)),
                 grants.purpose(item, is_brief=True),
                 row(
+                    actions.state_chip(life.home, deciding.subject(item)),
                     None if is_waiting else chip(item.status),
                     chip(_KINDS.get(item.kind), palette.BLUE),
                     *(chip(warning, palette.YELLOW) for warning in warnings),

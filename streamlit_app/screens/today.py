@@ -45,10 +45,9 @@ def draw(life: Life) -> None:
     night, pop_ins = ([one for one in view.sessions if one.session.slot == slot] for slot in ("night", "day"))
     _hero(life, view)
     with st.container(horizontal=True):
-        if view.waiting and st.button(
-            f"Review {counted(view.waiting, 'item')}", type="primary", icon=":material/rule:"
-        ):
-            st.switch_page(st.session_state["pages"]["Review"])
+        if view.waiting:
+            with st.container(key="to-review", width="content"):
+                addresses.link_to_page("Review", f"Review {counted(view.waiting, 'item')}", "rule")
         controls.offer_controls(life, live, view.status)
     _figures(life, view, _last_night(night))
     _quota(view)

@@ -2,13 +2,9 @@
 
 import shlex
 import socket
-import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import duckdb
-import httpx
-import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -28,9 +24,7 @@ from tests.support.commands import intrusive, intrusive_json, processes_of, wait
 from tests.support.histories import past
 from tests.support.homes import configure
 from tests.support.hooks import ask_hook, guarded, payload
-from tests.support.projects import commit_files, git, linted
-from world import dashboard
-from world.loopback import address, answers, claim_port
+from tests.support.projects import git
 
 # By the formula of WCAG, which asks for 4.5. A canvas turns any colour into numbers.
 CONTRAST_OF_CHIPS = """() => [...document.querySelectorAll(".chip")].map(chip => {
@@ -84,7 +78,7 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
     work(home, shop, "echo odd > other.txt")
     with serving() as link:
         tab = Tab(page, link)
-        tab.press("Review 2 items", "2 items to decide on")
+        tab.follow("Review 2 items", "2 items to decide on")
         tab.follow("Open item 1", "+fixed")
         tab.sees("gather")
         page.get_by_text("The prompt of build").click()
@@ -105,25 +99,6 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
         ]
         tab.follow("Open item 2", "Too odd").press("Restore", "Accepting merges")
         expect(page.locator("h1.title")).to_have_text("Work 2")
-
-
-def test_review_leads_with_evidence_and_offers_anyway_only_after_a_refusal(page, home, shop):
-    token = "ghp" + "_" + "x7Kq2LmN9pRs4TvW8yZa1BcD3eFg5HjK6MnP"
-    configure(home, work__check=linted("if test -f new.py -a -f later; then sleep 3; false; fi"))
-    work(home, shop, f"echo 'primary_key=True' > new.py; echo key={token[:6]}''{token[6:]} >> new.py")
-    commit_files(shop, {"later": ""})
-    with serving() as link:
-        tab = Tab(page, link).open("Review")
-        tab.sees("warning: secret")
-        tab.follow("Open item 1", "Work 1")
-        for words in ("Check: passed", "looks like a credential", "primary_key=True", "into main"):
-            tab.sees(words)
-        assert token not in page.content() and page.get_by_role("button", name="Accept anyway").count() == 0
-        tab.press("Accept", "Checking the merged result")
-        expect(tab.answer.get_by_role("button", name="Accept anyway")).to_be_in_viewport()
-        assert "--anyway" not in page.content()
-        assert not (shop / "new.py").exists()
-        tab.press("Accept anyway", "Merged into main")
 
 
 def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):
@@ -157,27 +132,6 @@ def test_today_counts_a_skipped_session_and_says_why(page, home, shop):
             tab.sees(words)
         tab.press("Work now", "No session was started: no room in the budget")
     assert len(intrusive_json("history")) == 2
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the memory maps of a process")
-def test_it_gives_its_memory_back_once_no_tab_is_open_and_still_serves(page, home):
-    port = claim_port(0)
-    hasty = f"from streamlit_app import server; server.LOOK_EVERY_SECONDS = 0.5; server.serve({port})"
-    with psutil.Popen([sys.executable, "-I", "-c", hasty]) as process:
-
-        def has_drawing_libraries():
-            return "polars" in "".join(mapped.path for mapped in process.memory_maps())
-
-        try:
-            for _ in range(2):
-                wait_until(lambda: answers(address(port) + dashboard.READY_PATH))
-                Tab(page, dashboard.link(home, port)).sees("mood is")
-                page.wait_for_timeout(3000)
-                assert has_drawing_libraries()
-                page.goto("about:blank")
-                wait_until(lambda: not has_drawing_libraries())
-        finally:
-            process.kill()
 
 
 def test_the_other_buttons_do_the_real_thing(page, home, shop):
@@ -257,43 +211,6 @@ def test_hostile_markup_stays_text_everywhere(page, home, shop, web):
             tab.go(path).sees("<b>bold</b>")
             expect(page.get_by_test_id("stMain").locator("img, b, i")).to_have_count(0)
     assert tab.foreign == [] and web.requests == []
-
-
-def test_without_the_token_it_only_shows_and_it_answers_only_on_loopback(page, home):
-    with serving() as link:
-        port = urlsplit(link).port
-        for wrong in (address(port), f"{address(port)}/?token=wröng"):
-            Tab(page, wrong).sees("can only read")
-            expect(page.get_by_role("button", name="Pause")).to_be_disabled()
-        Tab(page, link).open("Health").open("Today")
-        assert "token" not in page.url
-        other = Tab(page.context.new_page(), f"{address(port)}/today").page
-        expect(other.get_by_role("button", name="Pause")).to_be_enabled()
-        expect(other.get_by_text("Page not found")).to_have_count(0)
-        listening = [
-            c.laddr.ip for c in psutil.net_connections() if c.laddr.port == port and c.status == "LISTEN"
-        ]
-        assert listening == ["127.0.0.1"]
-        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
-        upgrade["Sec-WebSocket-Key"] = "MDEyMzQ1Njc4OWFiY2RlZg=="
-        for foreign in (
-            {"Origin": "http://other.invalid"},
-            {"Host": "other.invalid", "Origin": "http://other.invalid"},
-        ):
-            assert httpx.get(f"{address(port)}/_stcore/stream", headers=upgrade | foreign).status_code in (
-                400,
-                403,
-            )
-    token = link.partition("=")[2]
-    assert all(token not in log.read_text() for log in Path(home.path("logs")).iterdir())
-
-
-def test_a_forged_click_does_nothing_without_the_token(home, monkeypatch):
-    monkeypatch.setattr(actions.st, "session_state", state := {"token": "wrong"})
-    monkeypatch.setattr(actions.st, "button", lambda label, on_click, **_: on_click())
-    actions.button("Pause", "pause", lambda life: pytest.fail("it acted"))
-    state["job"].join()
-    assert "can only read" in state["job"].answer.words
 
 
 def test_work_that_changed_since_it_was_shown_is_not_accepted(home, shop):

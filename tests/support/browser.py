@@ -1,17 +1,19 @@
 """The dashboard in a real browser."""
 
+import asyncio
 import json
 import shutil
 import subprocess
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
 from streamlit_app.actions import DOUBLE_CLICK_SECONDS
 from tests.support.commands import INTRUSIVE
-from world.loopback import claim_port
+from world.loopback import LOOPBACK, claim_port
 
 PAGES = ["Today", "Review", "Leads", "Activity", "Amygdala", "Memory", "Growth", "Health"]
 LAPTOP, PHONE = {"width": 1366, "height": 900}, {"width": 390, "height": 844}
@@ -31,6 +33,39 @@ def serving(*arguments):
             yield json.loads(process.stdout.readline())["dashboard_url"]
         finally:
             process.terminate()
+
+
+@contextmanager
+def delayed(link, seconds=0.1):
+    """Yields a link to the same dashboard, over which every byte takes that long in each direction."""
+    loop, port = asyncio.new_event_loop(), urlsplit(link).port
+
+    async def relay(reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(2**20):
+                loop.call_later(seconds, lambda data: writer.is_closing() or writer.write(data), data)
+        loop.call_later(seconds, writer.close)
+
+    async def join(reader, writer):
+        with suppress(asyncio.CancelledError):
+            far_reader, far_writer = await asyncio.open_connection(LOOPBACK, port)
+            await asyncio.gather(relay(reader, far_writer), relay(far_reader, writer))
+
+    async def stop():
+        server.close()
+        for task in (tasks := asyncio.all_tasks() - {asyncio.current_task()}):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    (thread := threading.Thread(target=loop.run_forever, daemon=True)).start()
+    server = asyncio.run_coroutine_threadsafe(asyncio.start_server(join, LOOPBACK, 0), loop).result()
+    try:
+        yield link.replace(f":{port}", f":{server.sockets[0].getsockname()[1]}")
+    finally:
+        asyncio.run_coroutine_threadsafe(stop(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()
 
 
 class Tab:

@@ -1,5 +1,6 @@
 """Scratch homes, a clock that tests move by hand, and scripted agents."""
 
+import os
 import sys
 import textwrap
 from collections import defaultdict
@@ -10,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 import presets
 from mind.life import Life
+from safety import autostart
 from storage.files import read_text, read_toml, write_atomically
 from storage.settings.config_file import edited
 from storage.setup import create_home
@@ -24,6 +26,20 @@ class Clock:
 
     def advance(self, **span):
         self.now += timedelta(**span)
+
+
+def scrub_environment(monkeypatch, tmp_path, tmp_path_factory):
+    for name in os.environ.keys() - {"PATH", "PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    (tmp_path / "user").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("INTRUSIVE_HOME", str(tmp_path / "home"))
+    # The secret scan and the hosts would take seconds to compile their rules and code again in each scratch home.
+    monkeypatch.setenv("KF_RULE_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "scan-rules"))
+    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv(autostart.SWITCH_VARIABLE, "0")
 
 
 def configure(home, **changes):
