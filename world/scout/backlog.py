@@ -10,13 +10,26 @@ from storage.sightings import Sighting
 from world.scout.keys import Keys
 
 STRENGTH = 0.7
-_BOX = re.compile(r"\[(?P<tick>[^\]\w]?|[xXvV])\](?![(\[])\s*")
+# The parser drops what is nested deeper.
+_DEEPEST = 8
+# Any other mark in a box, such as / for begun, leaves it open.
+_TICKS = set("xXvV-~+*✓✔✅☑☒✗✘×")
+_BOX = re.compile(
+    r"(?:\[ *(?P<mark>[^\]\w ]\ufe0f?|[xXvVoO_])? *\](?![(\[])|(?P<sign>[☐☑☒⬜◻□🔲])\ufe0f?)\s*"
+)
+# What people put before an item, and Markdown does not take for a bullet.
+_OTHER_BULLET = re.compile(
+    r"[•◦▪▫‣⁃●○■·∙➢➤►▸→\uf0b7\uf0a7]\s*|[–—]\s+|[-*+#|> ]+(?=\[.{0,3}\] )|(?:\(\d+\)|[a-z]\))\s+"
+)
+_BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s")
 _CLOSED_HEADING = re.compile(
     r"(?i)\W*(?:(?:recently|already) )?(?:done|completed?|finished|closed|shipped|released|fixed|resolved|implemented"
     r"|archived?|cancell?ed|dropped|rejected|won.?t (?:do|fix))(?: (?:items|tasks|work|(?:in|on|this|last) .*))?"
     r"(?:\W*$|\s*[(\d:–—]|\s+-)"
 )
 _CLOSED_ITEM = re.compile(r"~~|<(?:s|del|strike)>|[✅✔✓☑]|\W?DONE\b|.*[(\[](?i:done)[)\]]\W*$")
+# Pasted text brings these along, and one before a bullet would hide its item.
+_UNSEEN = re.compile(r"[\ufeff\u200b\u200e\u200f\u2060\0]|\x1b\[[\d;]*m")
 _FRONT_MATTER = re.compile(r"\A---\n(?=\w+:)(?:.*\n)*?---\n")
 
 
@@ -30,9 +43,9 @@ class _Item(NamedTuple):
 
 
 def find(text: str, path: str) -> list[Sighting]:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    text = _UNSEEN.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     text = _FRONT_MATTER.sub(lambda found: "\n" * found[0].count("\n"), text)
-    lines, items = text.split("\n"), list(_items(text))
+    lines, items = text.split("\n"), list(_items(_as_markdown(text)))
     has_boxes = any(item.is_ticked is not None for item in items)
     sightings, keys, taken_until = [], Keys(), 0
     for item in items:
@@ -54,6 +67,26 @@ def find(text: str, path: str) -> list[Sighting]:
     return sightings
 
 
+def _as_markdown(text: str) -> str:
+    """Rewrites lists as people type them into lists as Markdown has them, line for line."""
+    lines, depths = [], list[int]()
+    for line in text.expandtabs(4).split("\n"):
+        words = line.lstrip()
+        indent = len(line) - len(words)
+        if bullet := _OTHER_BULLET.match(words) or _BULLET.match(words):
+            words = words[bullet.end() :].lstrip()
+        # A rule such as `* * *` is no item.
+        if (bullet or _BOX.match(words)) and not re.fullmatch(r"[-* ]+", words):
+            depths = [*(depth for depth in depths if depth < indent), indent][:_DEEPEST]
+            line = f"{'  ' * (len(depths) - 1)}- {words}"
+        elif words:
+            # What is indented under an item stays part of it.
+            depths = [depth for depth in depths if depth < indent]
+            line = f"{'  ' * len(depths)}{words}" if depths else line
+        lines.append(line)
+    return "\n".join(lines)
+
+
 def _items(text: str) -> Iterator[_Item]:
     tokens = MarkdownIt("commonmark").disable("inline").parse(text)
     closed_level = None
@@ -67,6 +100,5 @@ def _items(text: str) -> Iterator[_Item]:
             if box := _BOX.match(words):
                 words = words[box.end() :]
             is_closed = closed_level is not None or bool(_CLOSED_ITEM.match(words))
-            yield _Item(
-                token.map[0], token.map[1], words, bool(box["tick"].strip()) if box else None, is_closed
-            )
+            is_ticked = (box["mark"] or box["sign"] or " ")[0] in _TICKS if box else None
+            yield _Item(token.map[0], token.map[1], words, is_ticked, is_closed)

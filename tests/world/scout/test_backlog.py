@@ -53,6 +53,23 @@ tags:
     assert texts(text) == ["[Tax](tax.md)", "Pad it"]
 
 
+@pytest.mark.parametrize("start", ["", "# Plans\n\n", "Plans:\n"])
+@pytest.mark.parametrize("indent", ["", "\t", "      "])
+@pytest.mark.parametrize(
+    "bullet", ["", "-", "• ", "◦\t", "– ", "2) ", "a) ", "\u200b- ", "\x1b[1m- ", "## ", "> "]
+)
+def test_a_list_is_read_as_people_type_it(start, indent, bullet):
+    rows = ["[ ] Tax", "[x] Old", "[/] Begun", "[-] Dropped", "[] Bare", "[ X ] Paid", "[?] Maybe", "[!] Now"]
+    text = start + "".join(f"{indent}{bullet}{row}\n" for row in rows)
+    assert texts(text) == ["Tax", "Begun", "Bare", "Maybe", "Now"]
+    assert backlog.find(text, "TODO.md")[1].line == start.count("\n") + 3
+
+
+def test_other_bullets_nest_and_a_rule_is_no_item():
+    [tax, vouchers] = backlog.find("• Tax\n\t◦ A detail\n\n* * *\n\n•Vouchers,\n  by post\n", "TODO.md")
+    assert (tax.evidence, vouchers.text) == ("• Tax\n\t◦ A detail", "Vouchers, by post")
+
+
 @pytest.mark.parametrize(
     ("encoding", "blanks", "cause"),
     [("utf-16", 1, "not UTF-8"), ("latin-1", 1, "not UTF-8"), ("utf-8", MAX_FILE_BYTES, "larger than")],
