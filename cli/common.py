@@ -76,4 +76,6 @@ def only_for_the_human(command: str) -> None:
 
 
 def project_path(given: Path | None) -> str | None:
-    return str(given.expanduser().resolve()) if given else None
+    from storage.files import real_path
+
+    return real_path(given) if given else None

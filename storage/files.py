@@ -2,7 +2,9 @@
 
 import os
 import tomllib
+import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from storage.errors import BadFileError
@@ -18,6 +20,23 @@ def version_of(path: str | os.PathLike[str]) -> object:
     except OSError:
         return None
     return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+
+def real_path(path: str | os.PathLike[str]) -> str:
+    """The one spelling of a path: without ~ or links, and in the letter case that the disk has, as git gives it."""
+    real = "/"
+    for name in filter(None, os.path.realpath(os.path.expanduser(path)).split("/")):
+        # Only a disk that ignores case finds a name under another spelling too.
+        if os.path.lexists(os.path.join(real, name.swapcase())):
+            with suppress(OSError):
+                alike = [entry for entry in os.listdir(real) if _folded(entry) == _folded(name)]
+                name = alike[0] if len(alike) == 1 and os.path.lexists(os.path.join(real, name)) else name
+        real = os.path.join(real, name)
+    return real
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

@@ -3,6 +3,7 @@
 import os
 
 from mind.life import Life
+from storage.files import real_path
 from storage.tables import sessions
 from storage.tables.work import Work, waiting_work
 from world.git import is_ancestor, succeeds
@@ -32,7 +33,7 @@ def _new_path(old: str, work: Work, candidates: list[str]) -> str | None:
     """The project that `old` links to, or else the one that now has the work's branch. None if that is unclear."""
     branch = f"refs/heads/{work.branch}"
     if is_ancestor(old, work.tip, branch):
-        found = [path for path in candidates if os.path.realpath(path) == os.path.realpath(old)]
+        found = [path for path in candidates if real_path(path) == real_path(old)]
     else:
         found = [path for path in candidates if is_ancestor(path, work.tip, branch)]
     if len(found) > 1:

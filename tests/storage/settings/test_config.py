@@ -1,3 +1,4 @@
+import os
 import stat
 from datetime import time
 from itertools import combinations
@@ -153,3 +154,17 @@ def test_a_bad_mood_or_thought_is_named(home, file, text, expected):
     with pytest.raises(BadFileError) as raised:
         load_catalog(home, "none")
     assert file in str(raised.value) and expected in str(raised.value)
+
+
+def test_a_project_takes_the_letter_case_of_a_disk_that_ignores_it(tmp_path, monkeypatch):
+    for name in ("Code/Shop", "twins/a", "twins/A"):
+        (tmp_path / name).mkdir(parents=True, exist_ok=True)
+
+    def listed(*names):
+        work = Config(work={"projects": [f"{tmp_path}/{name}" for name in names]}).work
+        return [os.path.relpath(path, tmp_path) for path in work.projects]
+
+    assert listed("Code/Shop", "new/Shop") == ["Code/Shop", "new/Shop"]
+    on_disk = {str(path).lower() for path in (*tmp_path.parents, tmp_path, *tmp_path.rglob("*"))}
+    monkeypatch.setattr(os.path, "lexists", lambda path: path.lower() in on_disk)
+    assert listed("code/SHOP", "twins/a", "CODE/New") == ["Code/Shop", "twins/a", "Code/New"]
