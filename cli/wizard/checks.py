@@ -49,7 +49,7 @@ def _check_of(ask: Interview, project: Project, is_new: bool) -> None:
             _settle(ask, path, current, "keep")
         return
     try:
-        proposed = propose(path)
+        proposed = propose(path, trial.start_of(project))
     except GitError as error:
         complain(f"The files of {path} cannot be read: {error}")
         return
@@ -97,7 +97,7 @@ def _settle(
             fault, results = _try(_with(ask, path, commands))
             named = {name: results[name] for name in commands.checks if name in results}
             if unfit := {name for name, checked in named.items() if not _is_kept(name, checked, is_proposal)}:
-                commands = _without(path, commands, dropped, unfit)
+                commands = _without(ask.draft.config.project(path), commands, dropped, unfit)
                 dropped |= unfit
             subject = trial.subject(project := _with(ask, path, commands))
             ask.failed_trials[subject] = fault.explanation if fault else ""
@@ -121,10 +121,11 @@ def _with(ask: Interview, path: str, commands: Commands) -> Project:
     return project.model_copy(update={"setup": commands.setup})
 
 
-def _without(path: str, commands: Commands, dropped: set[str], unfit: set[str]) -> Commands:
+def _without(project: Project, commands: Commands, dropped: set[str], unfit: set[str]) -> Commands:
     """Their tools leave the set-up too, unless the user has edited it."""
-    if commands.setup == propose(path, without=dropped).setup:
-        commands = commands._replace(setup=propose(path, without=dropped | unfit).setup)
+    at = str(project.path), trial.start_of(project)
+    if commands.setup == propose(*at, without=dropped).setup:
+        commands = commands._replace(setup=propose(*at, without=dropped | unfit).setup)
     return commands._replace(
         checks={name: line for name, line in commands.checks.items() if name not in unfit}
     )
@@ -138,7 +139,7 @@ def _present(project: Project) -> None:
     if gap := trial.left_to_ci(project):
         tell(gap)
     how = "in the sandbox" if project.sandbox else "as you"
-    tell(f"Trying runs the project's own commands, on a clean checkout of HEAD: {how}.")
+    tell(f"Trying runs the project's own commands, on a clean checkout of {project.base or 'HEAD'}: {how}.")
 
 
 def _try(project: Project) -> tuple[Fault | None, dict[str, Checked]]:

@@ -33,6 +33,7 @@ class Interview:
         self.is_brief = False
         # Those whose check has yet to be asked about.
         self.new_projects: set[str] = set()
+        self.has_offered_repository = False
         # Why a project's commands did not pass when they were last tried, by `trial.subject`.
         self.failed_trials: dict[object, str] = {}
         # The check's results, which `status` goes by until the first night.

@@ -120,6 +120,8 @@ def _places(config: Config) -> Iterator[str]:
     yield f"It works on branches of its own in {', '.join(work.projects)}. Nothing is merged until you accept it."
     for project in config.projects():
         where = f" in {project.path}" if len(work.projects) > 1 else ""
+        if project.base:
+            yield f"Work{where} starts from {project.base}."
         if project.setup:
             how = "in the sandbox" if project.sandbox else "as you"
             yield f"`{project.setup}` prepares each worktree{where}, {how}."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import typer
 
 from cli.output import say
-from cli.wizard import character, checks, pools, preview, work
+from cli.wizard import character, checks, pools, preview, projects, work
 from cli.wizard.integrations import integrations
 from cli.wizard.interview import Interview
 from cli.wizard.saving import save
@@ -34,7 +34,7 @@ TOPICS = {
     "hardware": Topic("Load, battery and heat", character.hardware),
     "memory": Topic("Forgetting, evolution, achievements and the journal", character.memory),
     "host": Topic("What runs its sessions", work.host, is_essential=True),
-    "projects": Topic("Where it works", work.projects, is_essential=True, needs_host=True),
+    "projects": Topic("Where it works", projects.projects, is_essential=True, needs_host=True),
     "checks": Topic("What its work must pass", checks.checks, is_essential=True, needs_host=True),
     "opinion": Topic("A second agent's challenge", work.opinion, is_essential=True, needs_host=True),
     "budget": Topic("What it may spend", work.budget, is_essential=True, needs_host=True),

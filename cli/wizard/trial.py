@@ -18,11 +18,19 @@ from world.git import GitError, head_of
 from world.processes import Finished, run_to_end, tree_tag
 from world.sandbox import backends
 from world.workspaces.loose_files import remove
+from world.workspaces.trunk import Trunk
 
 
 def subject(project: Project) -> object:
     """What a trial's result is true of."""
     return configuration(project)
+
+
+def start_of(project: Project) -> str:
+    """The commit that work would start from, or HEAD while the base has not been fetched."""
+    with suppress(GitError):
+        return Trunk(str(project.path), project.base).head()
+    return head_of(str(project.path))
 
 
 def confinement(project: Project) -> str:
@@ -36,8 +44,9 @@ def confinement(project: Project) -> str:
 
 def left_to_ci(project: Project) -> str:
     """A sentence on what the project's CI runs besides its checks, or nothing."""
+    lines = [project.check, *project.checks.values()]
     with suppress(GitError):
-        if steps := not_covered(str(project.path), "HEAD", [project.check, *project.checks.values()]):
+        if steps := not_covered(str(project.path), start_of(project), lines):
             return f"Its CI also runs {listed([f'`{step}`' for step in steps], 6)}, which we do not."
     return ""
 
@@ -59,7 +68,7 @@ def baselines(project: Project) -> dict[str, Checked]:
         return finished
 
     with leaving_cleanly():
-        home, head = Home(tempfile.mkdtemp(prefix="intrusive-trial-")), head_of(str(project.path))
+        home, head = Home(tempfile.mkdtemp(prefix="intrusive-trial-")), start_of(project)
         checker = Checker(home, project, head, "trial", run)
         try:
             # With no sandbox none is run, which says nothing against any one of them.

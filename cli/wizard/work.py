@@ -1,6 +1,5 @@
-"""Questions about what runs the sessions, where they work, what they may cost and what guards them."""
+"""Questions about what runs the sessions, what they may cost and what guards them."""
 
-import os
 import shutil
 
 from cli.wizard.interview import Interview, program
@@ -9,7 +8,6 @@ from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
 from storage.settings.agent import BudgetSettings
-from world.git import head_of
 from world.hosts import all_hosts, host_named
 from world.hosts.contract import Host
 
@@ -55,30 +53,6 @@ def _blurb(host: Host) -> str:
         host.blurb
         or f"{host.title}, unattended ({'found' if shutil.which(host.name) else 'not on the PATH'})"
     )
-
-
-def projects(ask: Interview) -> None:
-    if (current := ask.draft.config.work.projects) and not ask.is_brief:
-        ticked = ask.terminal.tick("Which projects stay?", dict.fromkeys(current, ""), current)
-        ask.draft.set_projects([path for path in current if path in ticked])
-    tell("It works on branches of its own. Your checkout changes only when you accept.")
-    while _add_project(ask) and not ask.is_brief:
-        pass
-
-
-def _add_project(ask: Interview) -> bool:
-    current = ask.draft.config.work.projects
-
-    def add(typed: str) -> bool:
-        if typed and (path := os.path.realpath(os.path.expanduser(typed))) not in current:
-            if not os.path.isdir(path):
-                raise IntrusiveError(f"{path} is not a folder.")
-            head_of(path)
-            ask.draft.set_projects([*current, path])
-            ask.new_projects.add(path)
-        return bool(typed)
-
-    return ask.line(f"The folder of {'another' if current else 'a'} git project to work on?", "none", add)
 
 
 def opinion(ask: Interview) -> None:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mind.life import Life
+from storage.files import real_path
+from storage.home import Home
 from world.git import GitError, git, head_of, place_in, shared_git_folder
 
 _OUR_CODE = Path(__file__).resolve().parents[2]
@@ -17,6 +19,10 @@ def known_projects(life: Life) -> list[str]:
 
 
 def project_at(life: Life, folder: str) -> str | None:
+    return repository_at(life.home, known_projects(life), folder)
+
+
+def repository_at(home: Home, projects: list[str], folder: str) -> str | None:
     """The project that holds this folder, in any of its worktrees, or else the repository that does."""
     try:
         head_of(folder)
@@ -24,7 +30,7 @@ def project_at(life: Life, folder: str) -> str | None:
     except GitError:
         return None
     parts = {}
-    for project in known_projects(life):
+    for project in projects:
         with suppress(GitError):
             if shared_git_folder(project) == repository:
                 parts[place_in(top, project)] = project
@@ -33,9 +39,7 @@ def project_at(life: Life, folder: str) -> str | None:
     if parts:
         return next(iter(parts.values())) if len(parts) == 1 else None
     # Standing in this program's clone, or in a home folder that keeps dotfiles in git, says nothing.
-    is_incidental = Path(top) in (_OUR_CODE, Path.home().resolve()) or Path(top).is_relative_to(
-        life.home.root
-    )
+    is_incidental = Path(top) in (_OUR_CODE, Path.home().resolve()) or Path(top).is_relative_to(home.root)
     return None if is_incidental else top
 
 
@@ -55,7 +59,7 @@ def project_named(life: Life, words: str) -> str | None:
 
 def has_path_of(project: str, words: str) -> bool:
     paths = (path.rstrip(".") for path in re.findall(r"(?<![\w.])~?/[^\s,;:'\"`()]+", words))
-    return any(os.path.realpath(os.path.expanduser(path)) == project for path in paths)
+    return any(real_path(path) == project for path in paths)
 
 
 def likely_project(life: Life, folder: str, words: str) -> str | None:

@@ -72,7 +72,7 @@ class Draft:
         self.set({"work.projects": projects, "work.overrides": overrides})
 
     def set_for_project(self, path: str, values: dict[str, Any]) -> None:
-        """A lone project's set-up and checks are the plain `work` keys. All else goes into its own override."""
+        """A lone project's base, set-up and checks are the plain `work` keys. All else goes into its own override."""
         overrides, current = self.get("work.overrides"), self.config.project(path)
         own = next((override for override in overrides if override["path"] == path), {"path": path})
         is_alone = self.config.work.projects == [path]
@@ -84,7 +84,7 @@ class Draft:
         for name, value in values.items():
             if name not in changed:
                 continue
-            if is_alone and name in ("setup", "check", "checks") and own.get(name) is None:
+            if is_alone and name in ("base", "setup", "check", "checks") and own.get(name) is None:
                 changes[f"work.{name}"] = value
             else:
                 own[name] = value

@@ -12,7 +12,7 @@ import pytest
 from mind.life import Life
 from storage.settings.draft import Draft
 from tests.support.homes import configure
-from tests.support.projects import make_repository
+from tests.support.projects import commit_files, git, make_repository
 from tests.support.wizard import CTRL_C, DOWN, Wizard, changing, files_in
 from world.sandbox.backends import available
 
@@ -138,6 +138,27 @@ def test_several_projects_each_get_their_own(home, shop, tmp_path):
     config = Life(home).config
     assert [project.check for project in config.projects()] == ["python3 -m unittest", "make test", ""]
     assert config.work.check == "" and f"no check in {bare}, so work arrives UNTESTED" in wizard.shown
+
+
+def test_it_offers_the_repository_here_and_its_remote_base_and_takes_several_at_once(home, shop, tmp_path):
+    for name in ("team", "code/one", "code/two"):
+        git(tmp_path, "clone", "--quiet", shop, name)
+    team, one, two = (tmp_path / name for name in ("team", "code/one", "code/two"))
+    git(team, "switch", "--quiet", "--create", "mine")
+    git(team, "rm", "--quiet", "test_sums.py")
+    git(team, "commit", "--quiet", "-m", "Drop the tests")
+    commit_files(two, {"unpushed.txt": "x"})
+    (team / "docs").mkdir()
+    assert Wizard(cwd=team / "docs").answer(*HOST, ("start from", "nowhere"), ("Try this now", "keep")) == 0
+    work = Life(home).config.work
+    assert (work.projects, work.base, work.check) == ([str(team)], "origin/main", "python3 -m unittest")
+
+    wizard, spaced = Wizard(cwd=team), make_repository(tmp_path / "my shop", {"README.md": "Shop\n"})
+    answers = [("git project", typed) for typed in ("../code/* ../lost", "../code/* '../my shop', .")]
+    assert wizard.answer(*answers, *[("Try this now", "keep")] * 2) == 0
+    assert "lost is not a folder" in wizard.shown
+    bases = {project.path: project.base for project in Life(home).config.projects()}
+    assert bases == {str(team): "origin/main", str(one): "origin/main", str(two): "", str(spaced): ""}
 
 
 def test_an_older_project_is_offered_a_check_and_enter_changes_nothing(home, shop, tmp_path):

@@ -14,12 +14,12 @@ PROMPT = r"\] $|\? $|keeps it\) $"
 
 
 class Wizard:
-    def __init__(self, *options, term="dumb", **variables):
+    def __init__(self, *options, term="dumb", cwd=None, **variables):
         # No host on the developer's PATH may change which questions are asked.
         env = os.environ | {"TERM": term, "TZ": "Europe/Oslo", "PATH": os.defpath} | variables
         argv = [*INTRUSIVE[1:], "wizard", *options]
         self.child = pexpect.spawn(
-            INTRUSIVE[0], argv, env=env, encoding="utf-8", dimensions=(24, 80), timeout=90
+            INTRUSIVE[0], argv, cwd=cwd, env=env, encoding="utf-8", dimensions=(24, 80), timeout=90
         )
         self.child.logfile_read = self.screen = io.StringIO()
         self.child.delaybeforesend = None
