@@ -156,6 +156,8 @@ def why(
     else:
         for slot, candidates in view.next.items():
             where = f" for {view.projects[slot]}" if view.projects[slot] else ""
+            if first := view.comes_first.get(slot):
+                say(first, "yellow")
             show_odds(f"The next {slot} thought{where}, in a {view.mood} mood", candidates)
         for hold in view.held_back:
             say(f"Scheduled sessions hold back work of their own choice: {hold}.", "yellow")

@@ -33,7 +33,7 @@ from streamlit_app.markup import (
 _POOLS: dict[Slot, str] = {"night": "Night thoughts", "day": "Day thoughts"}
 _SHADES: dict[Area, str] = {"mood": "Moods", "hour": "Hours"}
 # The factors that explain why a chance is far from what the learned weight suggests. So does any of zero.
-_NOTABLE = ("resting", "rejected", "lead")
+_NOTABLE = ("resting", "rejected", "lead", "project-first")
 _BARS = {
     "lead": "no lead",
     "red-base": "the check comes first",
@@ -78,7 +78,9 @@ def draw(life: Life, why: Why, evolution: Evolution) -> None:
         learned = {w.name: w for w in evolution.weights if (w.area, w.project) == (slot, project)}
         largest = max((odds.chance for odds in pool), default=0) or 1
         with next(tabs):
-            cards = (_thought(odds, learned.get(odds.id), largest) for odds in pool)
+            if first := why.comes_first.get(slot):
+                show(card(first, colour=palette.YELLOW))
+            cards = (_thought(odds, learned.get(odds.id), largest, bool(first)) for odds in pool)
             show(muted(project and f"For {project}"), box("wide-grid", *cards))
     for area in shades:
         with next(tabs):
@@ -94,7 +96,7 @@ def _colour(weight: float) -> str:
     return palette.GREEN if weight > 1 else palette.ORANGE
 
 
-def _thought(odds: Odds, learned: Weight | None, largest: float) -> Html:
+def _thought(odds: Odds, learned: Weight | None, largest: float, is_later: bool) -> Html:
     notable = [factor for factor in odds.factors if factor.multiplier == 0 or factor.name in _NOTABLE]
     chips = [
         chip(factor.name, _colour(factor.multiplier))
@@ -108,7 +110,11 @@ def _thought(odds: Odds, learned: Weight | None, largest: float) -> Html:
         notes.append(learned.evidence)
     return box(
         "card stack",
-        row(text("strong", f"{odds.chance:.1%}"), text("strong", odds.id), *chips),
+        row(
+            text("strong", f"Later: {odds.chance:.1%}" if is_later else f"{odds.chance:.1%}"),
+            text("strong", odds.id),
+            *chips,
+        ),
         meter(odds.chance / largest),
         *(muted(note[:1].upper() + note[1:]) for note in notes),
         tip="\n".join(f"×{factor.multiplier:.3g} {factor.name}: {factor.note}" for factor in odds.factors),

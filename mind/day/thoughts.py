@@ -1,6 +1,7 @@
 """Which thought comes up next."""
 
 import math
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from mind.day import influence, leads
@@ -19,6 +20,8 @@ RUT_MEMORY = 5
 RUT_FLOOR = 0.2
 RUT_FADES_IN = timedelta(days=3)
 NEGLECT_AFTER = 20
+# Of a night's odds, for the thoughts that work in an empty folder while there is a project.
+SHARE_WITHOUT_PROJECT = 0.1
 Picks = list[tuple[str, datetime]]
 
 
@@ -117,11 +120,47 @@ def withhold(candidates: list[Candidate], missing: dict[str, list[str]]) -> None
             candidate.weigh("trust", 0, f"it has to ask for {' and '.join(missing[candidate.id])}")
 
 
+def weigh_last(
+    life: Life,
+    db: Connection,
+    candidates: list[Candidate],
+    slot: Slot,
+    project: str | None,
+    withheld: Collection[str],
+    *,
+    is_by_hand: bool = False,
+) -> None:
+    """The factors that depend on all the others: leads, and the project's share of a night."""
+    leads.weigh(life, db, candidates, slot, project)
+    if slot != "night" or not project:
+        return
+    if is_by_hand and not sessions.recent_picks(db, slot, 1):
+        share, note = 0.0, "the first session that you start is in the project"
+    else:
+        share, note = SHARE_WITHOUT_PROJECT, "at most a tenth of the night is spent outside the project"
+    _limit_work_apart(life.catalog, [c for c in candidates if c.id not in withheld], share, note)
+
+
+def _limit_work_apart(catalog: Catalog, candidates: list[Candidate], share: float, note: str) -> None:
+    """Scales thoughts that work in an empty folder down to that share, but for those that the user weighed."""
+    apart = [c for c in candidates if catalog.thoughts[c.id].wants_empty_folder]
+    limited = [c for c in apart if c.weight and c.id not in catalog.weighed_by_user]
+    in_project = [c for c in candidates if c not in apart]
+    weight = sum(c.weight for c in in_project)
+    # With nothing to draw for the project they have the night, but a full queue should not fill up with toys.
+    if limited and (weight or any(factor.name == "queue" for c in in_project for factor in c.factors)):
+        room = weight * share / (1 - share) / sum(c.weight for c in limited)
+        for candidate in limited:
+            # Rounded down, so that their sum stays within the share.
+            candidate.weigh("project-first", min(1, math.floor(room * 1e6) / 1e6), note)
+
+
 def _finish(
     life: Life, db: Connection, day: Day, candidates: list[Candidate], slot: Slot, project: str | None
 ) -> None:
-    withhold(candidates, missing_permissions(life, db, day))
-    leads.weigh(life, db, candidates, slot, project)
+    missing = missing_permissions(life, db, day)
+    weigh_last(life, db, candidates, slot, project, missing)
+    withhold(candidates, missing)
 
 
 def next_odds(life: Life, db: Connection, day: Day, slot: Slot, project: str | None) -> list[Candidate]:

@@ -9,7 +9,11 @@ from mind.day.thoughts import next_odds
 from mind.day.turns import next_project
 from mind.life import Life
 from mind.limits import queue
+from mind.session.choosing import queued_choices
+from mind.session.records import new_session
+from mind.wording import shortened
 from mind.work import muting, verdicts
+from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.settings.agent import Slot
 from storage.tables import mutes, sessions
@@ -60,6 +64,8 @@ class Why:
     projects: dict[Slot, str | None]
     # Why scheduled sessions there draw no work for now, whatever its odds.
     held_back: list[str]
+    # By pool, what runs before any thought is drawn from it.
+    comes_first: dict[Slot, str]
 
 
 def thoughts_view(life: Life) -> list[ThoughtView]:
@@ -96,9 +102,25 @@ def why_view(life: Life, session_id: int | None = None, project: str | None = No
             shades = Shades(weights_in(life, db, "mood"), weights_in(life, db, "hour"))
             places = dict.fromkeys([*projects.values(), None])
             holds = [queue.why_held_back(life, db, life.config.project(place)) for place in places]
+            first = {slot: words for slot in SLOTS if (words := _comes_first(life, db, slot))}
     if session_id is not None and drawn is None:
         raise IntrusiveError(f"Session {session_id} was not drawn. `intrusive history` lists the sessions.")
-    return Why(day.current_mood, upcoming, drawn, shades, projects, [*filter(None, holds)])
+    return Why(day.current_mood, upcoming, drawn, shades, projects, [*filter(None, holds)], first)
+
+
+def _comes_first(life: Life, db: Connection, slot: Slot) -> str:
+    choice = next(queued_choices(life, db, new_session(life, db, slot)), None)
+    if choice is None:
+        return ""
+    if choice.item:
+        what = f"Agenda item {choice.item.id}, “{shortened(choice.item.text, 80)}”,"
+    elif choice.request:
+        what = f"Request {choice.request.id}, which you granted,"
+    elif choice.earlier and choice.earlier.work:
+        what = f"More on work {choice.earlier.work}"
+    else:
+        what = "A session that was cut short"
+    return f"{what} runs next. These chances are for the first draw once nothing else waits."
 
 
 def mutes_view(life: Life) -> list[Mute]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from mind.day import leads, mood
 from mind.day.odds import Candidate, draw, explained
-from mind.day.thoughts import candidates_for, missing_permissions, withhold
+from mind.day.thoughts import candidates_for, missing_permissions, weigh_last, withhold
 from mind.day.turns import projects_in_turn
 from mind.life import Life
 from mind.limits import queue
@@ -185,7 +185,9 @@ def _draw(life: Life, db: Connection, session: Session) -> bool:
     missing = missing_permissions(life, db, day)
     if session.planned_at:
         _exclude_if_queue_is_full(life, db, session, candidates)
-    leads.weigh(life, db, candidates, session.slot, session.project)
+    weigh_last(
+        life, db, candidates, session.slot, session.project, missing, is_by_hand=not session.planned_at
+    )
     wish = draw(candidates, life.rng.random())
     withhold(candidates, missing)
     if wish and wish.id in missing:

@@ -104,6 +104,8 @@ class Catalog:
     moods: dict[str, Mood]
     thoughts: dict[str, Thought]
     archetype: Archetype
+    # The thoughts whose weight is the user's own.
+    weighed_by_user: frozenset[str] = frozenset()
 
     def is_enabled(self, thought_id: str) -> bool:
         return thought_id in self.thoughts and self.thoughts[thought_id].enabled
@@ -132,7 +134,8 @@ def load_catalog(home: Home, preset: PresetName) -> Catalog:
             raise BadFileError(
                 f"{home.moods}: {mood_id}.leanings.{target}: not a kind or a thought; {advice}"
             )
-    return Catalog(moods, thoughts, archetype)
+    weighed = frozenset(name for name, table in read_toml(home.thoughts).items() if "weight" in table)
+    return Catalog(moods, thoughts, archetype, weighed)
 
 
 def load_entries(model: type[Model], built_in: dict[str, Any], path: str) -> dict[str, Model]:
