@@ -4,7 +4,8 @@
     python -m benchmarks.leads top FOLDER[=CHECK]...
     python -m benchmarks.leads time FOLDER...
 
-Each FOLDER is an unpacked project, and is only copied. `planted` needs gh, and the compiler of each project's language.
+Each FOLDER is a project, and is only copied. `top` takes clones, with the wizard's set-up and by default its check.
+`planted` needs gh, and the compiler of each project's language.
 """
 
 import json
@@ -29,6 +30,7 @@ import pytest
 from benchmarks.evidence import share
 from benchmarks.session_cost import cpu_seconds
 from benchmarks.sittings import become_a_new_user, commit_all, life_with, shell
+from mind.evidence.proposals import propose
 from mind.life import Life
 from mind.reports.leads import LeadView, leads_view
 from mind.scout.surveying import Depth, survey
@@ -37,7 +39,7 @@ from storage.settings.config_file import inline, set_value
 from tests.support.github import GitHub
 from tests.support.projects import commit_files, git, write_files
 
-EACH, TOP, FILES, ROUNDS = 8, 10, 10_000, 3
+EACH, TOP, FILES, ROUNDS = 8, 5, 10_000, 3
 
 
 class Language(NamedTuple):
@@ -183,7 +185,7 @@ def copy_of(folder: str, scratch: Path) -> Path:
 def leads_in(project: Path, depth: Depth, **work: object) -> list[LeadView]:
     home = life_with(Path(f"{project}.home"), project, "true", "").home
     # The flaky test keeps its mark outside the worktree, and a check may need tools that are installed there.
-    for key, value in (work | {"sandbox": False}).items():
+    for key, value in ({"sandbox": False} | work).items():
         set_value(home, f"work.{key}", inline(value))
     survey(life := Life(home), str(project), depth)
     [view] = leads_view(life)
@@ -219,9 +221,15 @@ def measure_planted(folders: list[str], scratch: Path) -> None:
 
 
 def show_top(folders: list[str], scratch: Path) -> None:
-    """For a reader to label."""
+    """What one nightly survey of a clone puts first, for a reader to label."""
     for folder, _, check in (argument.partition("=") for argument in folders):
-        for lead in leads_in(copy_of(folder, scratch), "look", check=check)[:TOP]:
+        project = scratch / Path(folder).resolve().name
+        git(scratch, "clone", "--quiet", str(Path(folder).resolve()), project.name)
+        proposed = propose(str(project))
+        setup = propose(str(project), without=proposed.checks).setup
+        for lead in leads_in(project, "thorough", setup=setup, check=check or proposed.check, sandbox=True)[
+            :TOP
+        ]:
             print(f"\n{lead.strength} {lead.kind} {lead.place}: {lead.text}")
             print(textwrap.indent(lead.evidence, "      "))
         print()

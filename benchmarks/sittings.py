@@ -1,6 +1,7 @@
 """A scratch home whose agent is a shell script, for the benchmarks that hold real sessions."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -17,8 +18,9 @@ def shell(script: str, folder: Path) -> None:
 def become_a_new_user(folder: Path, *programs: Path) -> None:
     """So that no setting or key of the real user reaches git, the agent or the check."""
     path = os.pathsep.join([*map(str, programs), os.environ["PATH"]])
+    certificates = {name: value for name, value in os.environ.items() if re.search("_CERT|_CA_BUNDLE", name)}
     os.environ.clear()
-    os.environ.update(PATH=path, HOME=str(folder), LANG="C.UTF-8")
+    os.environ.update(certificates, PATH=path, HOME=str(folder), LANG="C.UTF-8")
     folder.mkdir(exist_ok=True)
     (folder / ".gitconfig").write_text("[user]\nname = Benchmark\nemail = benchmark@example.invalid\n")
 

@@ -90,3 +90,16 @@ def read(home: Home, key: object) -> Checked | None:
 def write(home: Home, key: object, checked: Checked) -> None:
     home.folder(FOLDER)
     write_atomically(_path(home, key), json.dumps(vars(checked), default=vars), durable=False)
+
+
+def read_fates(home: Home, key: object) -> dict[str, list[str]]:
+    """By mutant, the commit on which it was last tried, and its fate there."""
+    try:
+        return dict(json.loads(_path(home, ("fates", key)).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+
+
+def write_fates(home: Home, key: object, fates: dict[str, list[str]]) -> None:
+    home.folder(FOLDER)
+    write_atomically(_path(home, ("fates", key)), json.dumps(fates), durable=False)

@@ -9,7 +9,8 @@ from storage.secrets.masking import mask_secrets, masked_start
 
 TEXT_CHARACTERS, EVIDENCE_CHARACTERS = 300, 6000
 LeadKind = Literal[
-    "failing-check", "flaky-test", "warning", "todo", "broken-link", "uncovered", "finding", "backlog", "issue"
+    "failing-check", "flaky-test", "warning", "todo", "broken-link", "uncovered", "untested", "dead-code", "duplicate",
+    "outdated", "finding", "backlog", "issue",
 ]  # fmt: skip
 
 

@@ -29,6 +29,7 @@ _TOOLING = (
     r"|.*\.csproj|.*\.(?:config|conf)\.\w+|conf\.py|build\.rs|_*version_*\.py|pnpm-workspace\.yaml"
 )
 _PROGRAM = r"\.(?:py|[cm]?[jt]sx?|vue|svelte|rb|go|rs|java|kt|scala|c|cc|cpp|cxx|h|hpp|cs|php|pl|pm|lua|swift|exs?|sh)$"
+_NOT_PRODUCT = r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|vendor|dist)/|\.d\.ts$|\.min\.js$"
 _INTERPRETERS = r"(?:ba|z|da)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|source|\."
 _WRAPPERS = (
     r"\w+=.*|env|exec|time|nice|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|npx|run|!|if|then|else|do|\{"
@@ -85,6 +86,11 @@ def shapes_check(path: str, check: str) -> bool:
 
 def is_program(path: str) -> bool:
     return bool(re.search(_PROGRAM, path))
+
+
+def is_product(path: str) -> bool:
+    """Unlike an example, a benchmark or a copy of other people's code."""
+    return not re.search(_NOT_PRODUCT, path)
 
 
 def is_tooling(path: str) -> bool:

@@ -79,6 +79,15 @@ def free_in(life: Life, db: Connection, project: str | None) -> list[Standing]:
     )
 
 
+def projects_on_the_agenda(life: Life, db: Connection) -> set[str]:
+    """Those with a lead that an agenda item is yet to be started on."""
+    return {
+        lead.project
+        for lead in leads.with_open_item(db)
+        if standings(life, db, lead.project, [lead])[0].state in ("on-agenda", "gone")
+    }
+
+
 def best_for(life: Life, thought: Thought, free: list[Standing]) -> Lead | None:
     """The strongest free lead that the thought takes. One that only writes a message takes only new, untried leads."""
     for lead, _, tries in free if thought.leads else ():
@@ -115,7 +124,7 @@ def has_red_base(life: Life, db: Connection, slot: Slot, project: str | None) ->
 
 
 def weigh(life: Life, db: Connection, candidates: list[Candidate], slot: Slot, project: str | None) -> None:
-    """Weighs thoughts by their leads. Call it last, since it looks at which thoughts can still be drawn."""
+    """Weighs thoughts by their leads. It looks at which thoughts can still be drawn."""
     best, thoughts = _best_by_thought(life, db, slot, project), life.catalog.thoughts
     serious = [candidate for candidate in candidates if thoughts[candidate.id].kind != "play"]
     before = sum(candidate.weight for candidate in serious)

@@ -25,6 +25,8 @@ class Examination:
     log: str = field(default="", repr=False)
     # The line that gave `after`: the first that failed, or else the main one.
     command: str = ""
+    # For work that was meant to kill one mutant, whether it does. None if that is not known.
+    kills_its_mutant: bool | None = None
 
     @property
     def can_be_proved(self) -> bool:

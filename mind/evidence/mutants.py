@@ -17,7 +17,8 @@ class Mutant:
     line: int
     was: str
     became: str
-    rank: int
+    # Its sort of change, as named under `ranks` in presets/mutants.toml.
+    sort: str
     # The file as it is, and the characters in it that `new` replaces.
     source: str = field(repr=False)
     span: tuple[int, int]
@@ -40,7 +41,7 @@ def mutants_of(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
             node is not root and re.match(table.skipped_text, node.text())
         ):
             continue
-        for part, new, rank in _changes(node, language):
+        for part, new, sort in _changes(node, language):
             if touched := sorted(wanted.intersection(syntax.lines_of(part))):
                 span = part.range().start.index, part.range().end.index
                 # An operator alone says little, so its operation is shown.
@@ -50,7 +51,7 @@ def mutants_of(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
                 start, end = shown.range().start.index, shown.range().end.index
                 became = text[start : span[0]] + new + text[span[1] : end]
                 if new != part.text():
-                    found[span, new] = Mutant(path, touched[0], shown.text(), became, rank, text, span, new)
+                    found[span, new] = Mutant(path, touched[0], shown.text(), became, sort, text, span, new)
         if node.kind() not in table.skipped_kinds:
             waiting += node.children()
     return list(found.values())
@@ -59,42 +60,42 @@ def mutants_of(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
 def most_telling_first(mutants: Iterable[Mutant]) -> list[Mutant]:
     """Each line's best mutant comes before any line's second."""
     seen: Counter[tuple[str, int]] = Counter()
-    turns = []
-    for mutant in sorted(mutants, key=lambda mutant: (mutant.rank, mutant.path, mutant.span)):
+    turns, ranks = [], syntax.table().ranks
+    for mutant in sorted(mutants, key=lambda mutant: (ranks[mutant.sort], mutant.path, mutant.span)):
         turns.append((seen[mutant.path, mutant.line], mutant))
         seen[mutant.path, mutant.line] += 1
     return [mutant for _, mutant in sorted(turns, key=lambda turn: turn[0])]
 
 
-def _changes(node: SgNode, language: syntax.Language) -> Iterator[tuple[SgNode, str, int]]:
-    """The part to replace, its new text, and the rank."""
+def _changes(node: SgNode, language: syntax.Language) -> Iterator[tuple[SgNode, str, str]]:
+    """The part to replace, its new text, and the sort of change."""
     table, kind, text = syntax.table(), node.kind(), node.text()
-    roles, ranks = {role for role, kinds in table.kinds.items() if kind in kinds}, table.ranks
+    roles = {role for role, kinds in table.kinds.items() if kind in kinds}
     parts = [child for child in node.children() if child.is_named() and "comment" not in child.kind()]
     parent = node.parent()
     is_statement = parent is not None and parent.kind() == "expression_statement"
     if "operation" in roles:
         for child in node.children():
-            for group in table.operators if not child.is_named() else ():
-                yield from ((child, new, group.rank) for old, new in group.swaps if child.kind() == old)
+            for sort, swaps in table.operators.items() if not child.is_named() else ():
+                yield from ((child, new, sort) for old, new in swaps if child.kind() == old)
     if "branch" in roles and (condition := node.field("condition") or next(iter(parts[1:2]), None)):
         if condition.kind() in ("parenthesized_expression", "condition_clause"):
             condition = condition.children()[1]
         if not condition.kind().startswith("let_") and ":=" not in condition.text():
-            yield condition, language.never.replace("{}", condition.text()), ranks["never"]
-            yield condition, language.always.replace("{}", condition.text()), ranks["always"]
+            yield condition, language.never.replace("{}", condition.text()), "never"
+            yield condition, language.always.replace("{}", condition.text()), "always"
     if "boolean" in roles:
         flipped = "false" if kind == "true" else "true"
-        yield node, flipped.capitalize() if text[:1].isupper() else flipped, ranks["boolean"]
+        yield node, flipped.capitalize() if text[:1].isupper() else flipped, "boolean"
     if "number" in roles and re.fullmatch(r"0|[1-9]\d{0,15}", text):
-        yield node, str(int(text) + 1), ranks["number"]
+        yield node, str(int(text) + 1), "number"
     # A docstring is a statement, and a string with spaces is nearly always a message.
     if "string" in roles and not is_statement and re.fullmatch(r"""(["'])[^\s"'\\{]+\1""", text):
-        yield node, f"{text[0]}XX{text[1:]}", ranks["string"]
+        yield node, f"{text[0]}XX{text[1:]}", "string"
     if "return" in roles and parts and language.nothing and not _is_literal(parts[0]):
-        yield parts[0], language.nothing, ranks["return"]
+        yield parts[0], language.nothing, "return"
     if "call" in roles and is_statement:
-        yield node, language.no_call, ranks["call"]
+        yield node, language.no_call, "call"
     value = node.field("right") or node.field("value")
     # A test that a function exists would kill its definition.
     if "assignment" in roles and language.nothing and value and "function" not in value.kind():
@@ -103,7 +104,7 @@ def _changes(node: SgNode, language: syntax.Language) -> Iterator[tuple[SgNode, 
             and len(syntax.lines_of(value)) <= 3
             and not value.text().startswith("require(")
         ):
-            yield value, language.nothing, ranks["assignment"]
+            yield value, language.nothing, "assignment"
 
 
 def _is_literal(node: SgNode) -> bool:

@@ -1,5 +1,6 @@
 """Whether the tests need a change and hold it: new tests on old code, old tests on new code, and mutants."""
 
+import math
 import re
 import time
 from collections.abc import Callable
@@ -35,11 +36,17 @@ def prove(
     checked: Examination,
     changes: list[FileChange],
     progress: Callable[[str], None] = lambda _: None,
+    *,
+    aim: Mutant | None = None,
 ) -> Examination:
+    """`aim` is a mutant of the tip that the work was meant to kill. Tests alone are then proved by no other."""
     assert checked.before, "only work on a project is proved"
     proof = _Proof(checker, base, tip, checked.before, checked.after, changes, progress)
-    evidence = proof.establish(checked.evidence)
-    return replace(checked, evidence=evidence, log="\n\n".join(proof.log) or "No test or code changed.")
+    evidence, kills = proof.establish(checked.evidence, has_aim=aim is not None), None
+    if aim:
+        evidence, kills = proof.of_its_aim(evidence, aim)
+    log = "\n\n".join(proof.log) or "No test or code changed."
+    return replace(checked, evidence=evidence, log=log, kills_its_mutant=kills)
 
 
 class _Proof:
@@ -61,7 +68,7 @@ class _Proof:
         self._selected, self._on_tip = set[str](), after
         self.log: list[str] = []
 
-    def establish(self, evidence: Evidence) -> Evidence:
+    def establish(self, evidence: Evidence, *, has_aim: bool) -> Evidence:
         mixtures = self._mixtures
         if not (mixtures.changes_code or mixtures.has_new_tests or mixtures.has_old_tests_to_run):
             return evidence
@@ -75,7 +82,7 @@ class _Proof:
         if mixtures.has_new_tests and mixtures.changes_code:
             evidence = self._new_tests_on_old_code(evidence)
         evidence, old_tests_pass = self._old_tests_on_new_code(evidence)
-        if not (mutants and self._checker.runs_tests):
+        if not (mutants and self._checker.runs_tests) or (has_aim and not mixtures.changes_code):
             return evidence
         spent, suite = time.monotonic() - self._started, self._after.seconds
         box = BOX_SHARE * suite - spent if BOX_SHARE * suite > BOX_SECONDS else BOX_SECONDS
@@ -83,6 +90,24 @@ class _Proof:
             MutantRunner(self._checker, self._tip, self._after, time.monotonic() + box, self._progress)
         ) as runner:
             return self._mutate(evidence, runner, mutants, old_tests_pass)
+
+    def of_its_aim(self, evidence: Evidence, aim: Mutant) -> tuple[Evidence, bool | None]:
+        """Also whether the tests kill it. It meets the whole suite, old and new."""
+        self._checker.learn_sight(self._tip, self._after)
+        with closing(MutantRunner(self._checker, self._tip, self._after, math.inf, self._progress)) as runner:
+            fate = runner.run(self._tip, [aim], control=self._after).get(aim, "void")
+            self.log.append(f"{_described(aim)}: {fate}")
+            if fate == "killed" and self._mixtures.has_new_tests:
+                if runner.run(self._mixtures.old_tests_on_new_code(), [aim]).get(aim) == "survived":
+                    return _proved_by(evidence, [aim]), True
+        if evidence.proof != "shown":
+            why = (
+                "It was not shown to take a new test to kill its mutant."
+                if fate == "killed"
+                else "The tests do not kill its mutant."
+            )
+            evidence = _not_shown(evidence, why)
+        return evidence, None if fate == "void" else fate == "killed"
 
     def _select(self, words: set[str]) -> None:
         changed = {path for change in self._changes for path in (change.path, change.old_path)}
@@ -208,10 +233,7 @@ class _Proof:
             evidence = evidence.with_findings(f"Some survivors met only the {files} that bear on the change.")
         survivors = sorted((m for m in survivors if fates[m] == "survived"), key=lambda m: (m.path, m.span))
         killed = list(fates.values()).count("killed")
-        self.log += [
-            f"{m.path}:{m.line} {_on_a_line(m.was)} -> {_on_a_line(m.became)}: {fate}"
-            for m, fate in fates.items()
-        ]
+        self.log += [f"{_described(mutant)}: {fate}" for mutant, fate in fates.items()]
         return replace(
             evidence,
             mutants={
@@ -263,6 +285,10 @@ def _not_shown(evidence: Evidence, why: str) -> Evidence:
 
 def _on_a_line(code: str) -> str:
     return shortened(mask_secrets(code), 120)
+
+
+def _described(mutant: Mutant) -> str:
+    return f"{mutant.path}:{mutant.line} {_on_a_line(mutant.was)} -> {_on_a_line(mutant.became)}"
 
 
 def _as_survivor(mutant: Mutant) -> Survivor:

@@ -26,16 +26,11 @@ class Language(Strict):
     no_call: str = "{}"
 
 
-class Operators(Strict):
-    rank: int
-    swaps: list[list[str]]
-
-
 class Table(Strict):
     functions: list[str]
     skipped_kinds: list[str]
     skipped_text: str
-    operators: list[Operators]
+    operators: dict[str, list[list[str]]]
     ranks: dict[str, int]
     kinds: dict[str, list[str]]
     languages: dict[str, Language]

@@ -10,22 +10,21 @@ from mind.evidence import syntax
 from mind.evidence.canary import files_of
 from mind.evidence.diffs import TEST_CASE
 from mind.evidence.mutants import Mutant, most_telling_first, mutants_of
-from world.file_roles import is_test, is_tooling, may_hold_inline_tests, shapes_check
+from world.file_roles import is_product, is_test, is_tooling, may_hold_inline_tests, shapes_check
 from world.git import git_paths
 from world.workspaces import commits
 from world.workspaces.changes import FileChange
 
 MAX_FILES_CALLED = 40
 _TITLE = r"""\b(?:it|test)\b[\w.]*\((["'`])(.+?)\1|\b(?:def|fn|func|void) (\w+)"""
-_NOT_PRODUCT = r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|vendor|dist)/|\.d\.ts$|\.min\.js$"
 
 
 def is_mutable(path: str) -> bool:
-    is_code = syntax.language_of(path) and not re.search(_NOT_PRODUCT, path)
+    is_code = syntax.language_of(path) and is_product(path)
     return bool(is_code) and not (is_test(path) or is_tooling(path) or shapes_check(path, ""))
 
 
-def _texts(project: str, commit: str, paths: list[str]) -> Iterator[tuple[str, str]]:
+def texts_at(project: str, commit: str, paths: list[str]) -> Iterator[tuple[str, str]]:
     files = files_of(project, commit)
     paths = [path for path in paths if path in files]
     return zip(paths, commits.texts_of(project, [files[path] for path in paths]), strict=True)
@@ -35,7 +34,7 @@ def in_changed_lines(project: str, tip: str, changes: list[FileChange]) -> tuple
     """The mutants, and the names of the functions that changed."""
     added = {change.path: syntax.added_lines(change.diff) for change in changes if is_mutable(change.path)}
     mutants, names = list[Mutant](), set[str]()
-    for path, text in _texts(project, tip, list(added)):
+    for path, text in texts_at(project, tip, list(added)):
         mutants += mutants_of(path, text, added[path])
         if root := syntax.parse(path, text):
             names |= {
@@ -55,7 +54,7 @@ def in_what_tests_call(project: str, tip: str, changes: list[FileChange]) -> tup
     search = ("--no-color", "--full-name", "-IlwF", "-f", "-", tip)
     found = git_paths(project, "grep", *search, stdin="\n".join(words), or_exit=1)
     paths = [path for entry in found if is_mutable(path := entry.partition(":")[2])][:MAX_FILES_CALLED]
-    texts = dict(_texts(project, tip, paths))
+    texts = dict(texts_at(project, tip, paths))
     defined = [
         (path, one)
         for path in texts
@@ -87,8 +86,8 @@ def in_what_tests_call(project: str, tip: str, changes: list[FileChange]) -> tup
 def new_functions(project: str, base: str, tip: str, changes: list[FileChange]) -> set[str]:
     """A test that names one fails on the old code, whatever it asserts."""
     code = [path for change in changes for path in {change.path, change.old_path} if is_mutable(path)]
-    old = set(re.findall(r"\w+", " ".join(text for _, text in _texts(project, base, code))))
-    roots = filter(None, (syntax.parse(path, text) for path, text in _texts(project, tip, code)))
+    old = set(re.findall(r"\w+", " ".join(text for _, text in texts_at(project, base, code))))
+    roots = filter(None, (syntax.parse(path, text) for path, text in texts_at(project, tip, code)))
     return {function.name for root in roots for function in syntax.functions(root)} - old
 
 
@@ -118,7 +117,7 @@ def changed_tests(project: str, tip: str, changes: list[FileChange]) -> list[Cha
     tests = [change for change in changes if is_test(change.path) or may_hold_inline_tests(change.path)]
     added = {change.path: syntax.added_lines(change.diff) for change in tests}
     words: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
-    for path, text in _texts(project, tip, list(added)):
+    for path, text in texts_at(project, tip, list(added)):
         title = ""
         for number, line in enumerate(text.split("\n"), 1):
             if found := re.search(_TITLE, line):

@@ -3,13 +3,15 @@
 import re
 from functools import partial
 
-from mind.scout import sources
+from mind.evidence.checking import Checker
+from mind.evidence.examining import Examination
+from mind.scout import sources, tool_runs, untested
 from mind.wording import as_clause, shortened
 from storage.check_results import Checked
-from storage.settings.work import Project
 from storage.sightings import Sighting
 from storage.tables.leads import CHECK, FILES, RERUNS, Lead
 from storage.tables.work import Work
+from world.scout import tools
 from world.scout.tree import Tree
 from world.workspaces.changes import FileChange
 
@@ -18,6 +20,7 @@ _NAMES = {
     "todo": "comment",
     "broken-link": "broken link",
     "uncovered": "gap in the coverage",
+    "outdated": "outdated dependency",
     "backlog": "backlog item",
 }
 _SILENCES = re.compile(
@@ -29,21 +32,32 @@ _SILENCES = re.compile(
 
 def what_became_of(
     lead: Lead,
-    project: Project,
+    checker: Checker,
     work: Work,
     changes: list[FileChange],
     before: Checked | None,
-    after: Checked | None,
+    examination: Examination | None,
 ) -> str:
     name = _NAMES.get(lead.kind, lead.kind.replace("-", " "))
     place = f" at {lead.place}" if lead.place else ""
-    return f"It took lead {lead.id}{place}, “{as_clause(shortened(lead.text))}”. " + _verdict(
-        lead, name, _look_again(lead, project, work, before, after), changes, after
-    )
+    if lead.kind == "untested":
+        verdict = _of_the_mutant(lead, work, examination)
+    else:
+        after = examination.after if examination else None
+        verdict = _verdict(lead, name, _look_again(lead, checker, work, before, after), changes, after)
+    return f"It took lead {lead.id}{place}, “{as_clause(shortened(lead.text))}”. {verdict}"
+
+
+def _of_the_mutant(lead: Lead, work: Work, examination: Examination | None) -> str:
+    if examination and examination.kills_its_mutant is not None:
+        return "The mutant is killed." if examination.kills_its_mutant else "The mutant still survives."
+    if untested.mutant_of(lead, work.tip) is None:
+        return "That code has changed, so the mutant could not be tried."
+    return "Whether the tests now kill the mutant could not be checked."
 
 
 def _look_again(
-    lead: Lead, project: Project, work: Work, before: Checked | None, after: Checked | None
+    lead: Lead, checker: Checker, work: Work, before: Checked | None, after: Checked | None
 ) -> tuple[list[Sighting], list[Sighting]] | None:
     """What its source shows at the base and at the tip. None if the source is beyond the work's reach."""
     readings, commits = sources.Readings(), {"base": str(work.base), "tip": work.tip}
@@ -55,8 +69,10 @@ def _look_again(
     for name, commit in commits.items():
         if lead.source == FILES:
             readings.read(name, partial(sources.in_files, Tree(lead.project, commit)))
-        elif lead.source == sources.BACKLOG and project.backlog:
-            readings.read(name, partial(sources.in_backlog, project, commit))
+        elif lead.source == sources.BACKLOG and checker.project.backlog:
+            readings.read(name, partial(sources.in_backlog, checker.project, commit))
+        elif (tool := tools.table().get(lead.source)) and not tool.needs_network:
+            readings.read(name, partial(tool_runs.run, checker, Tree(lead.project, commit), lead.source))
     return (readings.seen["base"], readings.seen["tip"]) if len(readings.seen) == len(commits) else None
 
 
@@ -81,7 +97,8 @@ def _verdict(
         return f"The {name} was not there when the work began."
     if new := [sighting for key, sighting in now.items() if key not in then]:
         return f"The {name} is gone as it was, but there is a new one: “{shortened(new[0].text)}”."
-    if lead.source == CHECK and (path := next((c.path for c in changes if _SILENCES.search(c.diff)), None)):
+    is_from_a_run = lead.source == CHECK or lead.source in tools.table()
+    if is_from_a_run and (path := next((c.path for c in changes if _SILENCES.search(c.diff)), None)):
         return f"The {name} no longer shows, but a new line in {path} may only silence it."
     if lead.kind == "todo" and not any(change.added for change in changes):
         return "The comment is gone, but the work only takes lines out."

@@ -1,4 +1,4 @@
-"""Turns what a survey saw into leads: opens the new ones, and closes those that are gone."""
+"""Turns what a survey saw into leads: opens the new ones, and closes those that are gone, with their agenda items."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -6,11 +6,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from mind.life import Life
+from mind.work import agenda
 from storage.sightings import Sighting
 from storage.tables import leads
 from storage.tables.leads import CHECK, FILES, LEADS, RERUNS, SURVEYS, Lead, Survey, Try
 from storage.tables.work import WORK, Work
 from world.git import GitError
+from world.scout import tools
 from world.scout.tree import Tree
 from world.workspaces import commits
 
@@ -50,6 +52,9 @@ def enter(
                 next_id += 1
         gone = (lead for lead in known.values() if not lead.gone_at and lead.source not in not_read)
         leads.replace_all(db, [*changed, *(replace(lead, gone_at=life.now()) for lead in gone)])
+        for lead in leads.with_open_item(db):
+            if lead.gone_at and lead.agenda_item:
+                agenda.finish(life, db, lead.agenda_item)
         survey.left_out = dict(left_out)
         SURVEYS.save(db, survey)
 
@@ -103,11 +108,12 @@ def _outlived_their_work(life: Life, survey: Survey) -> set[int]:
             for lead in accepted
             if last[lead.id].session > lead.forgiven_through and not lead.gone_at
         ]
+    read_anew = {FILES, CHECK, RERUNS, *tools.table()}
     # An issue or an old report stays as it is after the work, until someone sees to it.
     return {
         lead.id
         for lead, work in pairs
-        if work and (lead.source in (FILES, CHECK, RERUNS) or work.unfinished) and _is_in_base(work, survey)
+        if work and (lead.source in read_anew or work.unfinished) and _is_in_base(work, survey)
     }
 
 

@@ -1,9 +1,9 @@
 """Runs the check on a project's base, and tells a steady failure from a flaky one."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 
-from mind.evidence.checking import checker_for
+from mind.evidence.checking import Checker, checker_for
 from mind.evidence.known import known_result
 from mind.life import Life
 from mind.wording import counted, listed
@@ -19,8 +19,9 @@ OUTPUT_CHARACTERS = 3000
 _COMMAND_NOT_FOUND = 127
 
 
-def run_check(life: Life, project: Project, commit: str, times: int) -> list[Checked]:
-    """Runs the check several times, best run first. That is the baseline, so a flaky test does not make it red."""
+@contextmanager
+def checker_at(life: Life, project: Project, commit: str) -> Iterator[Checker]:
+    """Its bench is made on first use, and removed afterwards. A pause that begins meanwhile ends its commands."""
     was_paused = bool(read_pause(life.home).reason)
     checker = checker_for(
         life.home,
@@ -31,14 +32,19 @@ def run_check(life: Life, project: Project, commit: str, times: int) -> list[Che
         lambda: not was_paused and bool(read_pause(life.home).reason),
     )
     try:
-        runs = [checker.run(commit, finds_leads=True)]
-        while len(runs) < times and runs[-1].result != "timed-out":
-            runs.append(checker.run(commit, finds_leads=True))
-        runs.sort(key=lambda run: (not run.passed, run.result == "timed-out", run.count("failed")))
-        return [checker.keep(commit, runs[0]), *runs[1:]]
+        yield checker
     finally:
         with suppress(OSError):
-            checker.bench.remove()
+            checker.close()
+
+
+def run_check(checker: Checker, commit: str, times: int) -> list[Checked]:
+    """Runs the check several times, best run first. That is the baseline, so a flaky test does not make it red."""
+    runs = [checker.run(commit, finds_leads=True)]
+    while len(runs) < times and runs[-1].result != "timed-out":
+        runs.append(checker.run(commit, finds_leads=True))
+    runs.sort(key=lambda run: (not run.passed, run.result == "timed-out", run.count("failed")))
+    return [checker.keep(commit, runs[0]), *runs[1:]]
 
 
 def known_runs(life: Life, project: Project, commit: str) -> list[Checked]:

@@ -1,6 +1,5 @@
 """Settings of the projects that the agent works in."""
 
-import os
 import re
 from typing import Annotated, Any
 
@@ -12,6 +11,7 @@ from pydantic import (
     model_validator,
 )
 
+from storage.files import real_path
 from storage.settings.agent import (
     AgentSettings,
     HostName,
@@ -27,7 +27,7 @@ from storage.settings.validation import (
 def _absolute(path: str) -> str:
     if not path.startswith(("/", "~")):
         raise ValueError("expected an absolute path, or one that starts with ~")
-    return os.path.realpath(os.path.expanduser(path))
+    return real_path(path)
 
 
 def _destination(place: str) -> str:
@@ -107,6 +107,9 @@ class ProjectSettings(Strict):
     reports: list[str] = Field(
         [],
         description="Paths or patterns of the project's JUnit, Cobertura, LCOV or SARIF files, for leads.",
+    )
+    find_outdated: bool = Field(
+        False, description="Let the scout ask the project's package registries for newer versions."
     )
     backlog: str = Field("", description="A Markdown file in the project whose open items are leads.")
     issue_label: str = Field("", description="Open GitHub issues with this label are leads.")

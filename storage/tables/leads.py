@@ -8,8 +8,9 @@ from storage.db.database import Connection
 from storage.db.table import Table, query
 from storage.sightings import LeadKind
 
-# The sources that every project has. The others are the settings that point to them.
+# The sources that every project has. The others are tools, and the settings that point to them.
 PROJECT, BASE, FILES, CHECK, RERUNS = "project", "work.base", "files", "check", "reruns"
+SET_UP, MUTANTS = "work.setup", "mutants"
 NOT_RUN_YET = "it has not been run on this commit yet"
 
 
@@ -88,6 +89,11 @@ def of_project(db: Connection, project: str) -> list[Lead]:
 def present_in(db: Connection, project: str) -> list[Lead]:
     """Strongest first."""
     return LEADS.select(db, "WHERE project = ? AND gone_at IS NULL ORDER BY strength DESC, id", project)
+
+
+def with_open_item(db: Connection) -> list[Lead]:
+    """Those that were put on the agenda, while that item is neither done nor declined."""
+    return LEADS.select(db, "WHERE agenda_item IN (SELECT id FROM agenda WHERE status IN ('open', 'parked'))")
 
 
 def of_agenda_item(db: Connection, item: int) -> Lead | None:

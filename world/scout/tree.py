@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from world.file_roles import is_product
 from world.git import git, git_paths, path_list
 from world.scout import ownership
 
@@ -40,6 +41,7 @@ class Tree:
         """Whether the path is a file or a folder in the commit."""
         return path in self.files or path in self.folders
 
+    @cached_property
     def targets(self) -> dict[str, list[str]]:
         """Own code and docs that are worth a visit, the most often changed first."""
         docs = filter(ownership.is_current_doc, self.own)
@@ -82,6 +84,11 @@ class Tree:
     def code(self) -> set[str]:
         return {path for path in self.own if ownership.is_code(path)}
 
+    @cached_property
+    def product(self) -> set[str]:
+        """The code that should be both used and tested. Nothing imports an example or a script."""
+        return {path for path in self.code if is_product(path) and not path.startswith("scripts/")}
+
     def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         """Each path with its text, in order and with plain line ends. Binary and huge files are left out."""
         batch, size = [], 0
@@ -118,7 +125,7 @@ class Tree:
 
     def is_ignored(self, path: str) -> bool:
         """Whether the commit's .gitignore files ignore it, as a file or as a folder."""
-        whole = self._prefix + path
+        whole = self.prefix + path
         for end in [0, *(slash.end() for slash in re.finditer("/", whole))]:
             if text := self._ignore_files.get(folder := whole[:end]):
                 if folder not in self._ignore_rules:
@@ -132,7 +139,7 @@ class Tree:
         """How many recent commits touched each path. A first commit, as of a shallow clone, says nothing."""
         made_at = int(git(self.project, "rev-list", "-1", "--timestamp", self.commit, "--").split()[0])
         limits = [f"--max-count={RECENT_COMMITS}", f"--max-age={max(made_at - RECENT_DAYS * 86400, 0)}"]
-        here = ["."] if self._prefix else []
+        here = ["."] if self.prefix else []
         commits = git(self.project, "rev-list", "--no-merges", *limits, self.commit, "--", *here)
         options = ["--stdin", "-r", "--relative", "--name-only", "--no-commit-id", "--no-renames"]
         return Counter(git_paths(self.project, "diff-tree", *options, stdin=f"{commits}\n"))
@@ -192,16 +199,17 @@ class Tree:
         return found
 
     @cached_property
-    def _prefix(self) -> str:
+    def prefix(self) -> str:
+        """The project's folder, from the top of its repository."""
         return git(self.project, "rev-parse", "--show-prefix")
 
     @cached_property
     def _ignore_files(self) -> dict[str, str]:
         """The text of each .gitignore, by its folder from the top of the repository."""
         inside = self.texts(path for path in self.files if posixpath.basename(path) == ".gitignore")
-        found = {self._prefix + path.removesuffix(".gitignore"): text for path, text in inside}
-        for name in re.finditer("[^/]+/", self._prefix):
-            above = self._prefix[: name.start()]
+        found = {self.prefix + path.removesuffix(".gitignore"): text for path, text in inside}
+        for name in re.finditer("[^/]+/", self.prefix):
+            above = self.prefix[: name.start()]
             found[above] = git(
                 self.project, "cat-file", "blob", f"{self.commit}:{above}.gitignore", or_exit=128
             )

@@ -5,6 +5,7 @@ from mind.evidence.checking import can_run, shown_end
 from mind.evidence.examining import Examination, check_change, check_folder
 from mind.session.context import SessionContext
 from mind.session.results import Gathered
+from mind.session.steps.scouting import mutant_to_kill
 from storage.check_results import Checked
 from storage.tables.steps import Step
 from world.sandbox.confinement import NO_SANDBOX
@@ -46,8 +47,7 @@ def check(context: SessionContext, step: Step) -> Examination:
 
 def prove(context: SessionContext, step: Step) -> Examination:
     gathered, checked = context.results.require(Gathered), context.results.require(Examination)
-    proved = proving.prove(
-        context.checker, str(gathered.work.base), gathered.work.tip, checked, gathered.changes
-    )
+    work, aim = gathered.work, mutant_to_kill(context)
+    proved = proving.prove(context.checker, str(work.base), work.tip, checked, gathered.changes, aim=aim)
     step.output = proved.log
     return proved

@@ -1,14 +1,20 @@
 """Leads in the draw, in the prompt and in the review."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from mind.reports.agenda import agenda_view
 from mind.reports.brief import brief_view
 from mind.reports.review import show_view
-from mind.reports.thoughts import draw_view
+from mind.reports.thoughts import draw_view, why_view
 from mind.scout import deciding
+from mind.session.choosing import Choice, apply_choice
+from mind.session.records import new_session
 from mind.session.sequence import hold_session
+from mind.session.steps.scouting import scout
 from mind.work import agenda, review
 from tests.support.leads import FINISH, TODO, leads_of, odds_of, prompt_of, states_of, surveyed
 from tests.support.projects import commit_files, git, make_repository
@@ -37,18 +43,20 @@ def test_the_project_with_a_red_base_has_the_next_turn(scouting, project, tmp_pa
 
 
 def test_a_lead_raises_its_thought_and_play_keeps_its_share(scouting):
-    life = scouting("true", TODO, "finish-a-todo", "make-a-toy", chore='leads = ["TODO"]\nneeds_lead = false')
+    life = scouting(
+        "true", TODO, "finish-a-todo", "draw-the-history", chore='leads = ["TODO"]\nneeds_lead = false'
+    )
     surveyed(life)
     odds = odds_of(life)
     pulls = {name: o.factors[-1] for name, o in odds.items()}
     assert {name: (f.name, f.multiplier > 1) for name, f in pulls.items()} == {
         "chore": ("lead", True),
         "finish-a-todo": ("lead", True),
-        "make-a-toy": ("play", True),
+        "draw-the-history": ("play", True),
     }
     unmoved = {name: o.weight / pulls[name].multiplier for name, o in odds.items()}
-    assert odds["make-a-toy"].chance == pytest.approx(
-        unmoved["make-a-toy"] / sum(unmoved.values()), abs=0.005
+    assert odds["draw-the-history"].chance == pytest.approx(
+        unmoved["draw-the-history"] / sum(unmoved.values()), abs=0.005
     )
 
 
@@ -136,6 +144,42 @@ def test_a_lead_on_the_agenda_is_not_drawn_as_well_and_is_looked_for_again(scout
     assert states_of(life) == ["on-agenda"] and odds_of(life)["finish-a-todo"].chance == 0
     assert hold_session(life).agenda_item == item.id
     assert "The comment is gone" in show_view(life, 1).findings[0] and leads_of(life)[0].work == 1
+
+
+@pytest.mark.parametrize(("kind", "is_scheduled"), [("todo", False), ("warning", True)])
+def test_a_lead_that_is_gone_closes_its_agenda_item_before_a_session_is_paid_for(
+    scouting, project, clock, kind, is_scheduled
+):
+    [lead] = surveyed(life := scouting(FINISH, TODO, work__check=WARNS), kind)
+    deciding.put_on_agenda(life, lead.id)
+    assert "Agenda item 1" in why_view(life).comes_first["night"]
+    commit_files(project, {"cart.py": "def total(lines):\n    return 0\n"})
+    if is_scheduled:
+        scout(life, "night", clock())
+    else:
+        assert hold_session(life).cause == "no-thought"
+    assert [item.status for item in agenda_view(life, closed_too=True)] == ["done"]
+    assert why_view(life).comes_first == {}
+
+
+def test_thoughts_that_need_no_project_get_a_tenth_of_the_night_unless_the_user_weighs_them(scouting, home):
+    toys = "make-a-toy", "write-a-cheat-sheet", "try-a-library"
+    life = scouting("echo x > $INTRUSIVE_SESSION.txt", {}, *toys, "hunt-edge-case", work__max_waiting=1)
+
+    def share(life):
+        return sum(odds_of(life)[name].chance for name in toys)
+
+    assert 0.099 < share(life) <= 0.1
+    first = hold_session(life)
+    assert first.project and not any(odds["chance"] for odds in first.odds if odds["id"] in toys)
+    with life.database.lease() as db:
+        scheduled = replace(new_session(life, db, "night"), planned_at=life.now())
+        assert not apply_choice(life, db, scheduled, Choice(first.project)), (
+            "a full queue is not made up with toys"
+        )
+    Path(home.thoughts).write_text(Path(home.thoughts).read_text() + "[make-a-toy]\nweight = 50\n")
+    life.read_settings()
+    assert share(life) > 0.5
 
 
 @pytest.mark.parametrize("words", ["Use round", "Use round.", " Use round\n"])

@@ -34,7 +34,7 @@ def test_only_what_the_project_wrote_is_its_own(tree_of):
     }
     tree = tree_of(own | dict.fromkeys(foreign, NOTE) | by_content | {".gitattributes": marks})
 
-    assert set(tree.targets()["code"]) == set(own)
+    assert set(tree.targets["code"]) == set(own)
     assert {sighting.path for sighting in todos.find(tree)} == {"src/cart.js", "vendor/ours.js"}
     assert tree.has("vendor/a.js") and tree.has("src") and not tree.has("src/gone.js")
 
@@ -44,7 +44,7 @@ def test_targets_come_busiest_first_and_leave_out_tests_and_records(tree_of):
     others = dict.fromkeys(["tests/test_a.py", "README.md", "CHANGELOG.md", "docs/use.rst"], "one\n")
     tree = tree_of(quiet | others, {"z.py": "1\n", "y.go": "1\n", "docs/use.rst": "2\n"}, {"z.py": "2\n"})
 
-    targets = tree.targets()
+    targets = tree.targets
     assert targets["code"][:2] == ["z.py", "y.go"] and len(targets["code"]) == MAX_TARGETS
     assert targets["docs"] == ["docs/use.rst", "README.md"]
 
