@@ -12,6 +12,7 @@ from cli.wizard.interview import Interview
 from cli.wizard.terminal import tell
 from cli.wizard.trial import confinement, left_to_ci, subject
 from cli.wizard.work import OPINION_COST, guard_mode
+from mind.limits.budget import what_a_night_buys
 from mind.wording import counted
 from safety.installing.install import settings_path
 from storage.secrets.masking import mask_secrets
@@ -105,6 +106,7 @@ def _unattended(config: Config) -> Iterator[str]:
         )
     else:
         yield from unattended_notice(config)
+        yield what_a_night_buys(config)
         yield from _places(config)
         if any(project.has_challenger for project in config.projects()):
             yield f"A second agent tries to show its work wrong. {OPINION_COST}"

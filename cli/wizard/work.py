@@ -4,6 +4,7 @@ import shutil
 
 from cli.wizard.interview import Interview, program
 from cli.wizard.terminal import tell
+from mind.limits.budget import what_a_night_buys
 from safety.hosts import HOSTS
 from storage.errors import IntrusiveError
 from storage.search.encoders import has_encoder
@@ -16,8 +17,8 @@ OPINION_COST = (
     "paid from the same session's cap and timeout."
 )
 _PLANS = {
-    "api": "By the token, with an API key, on any of its hosts",
-    "subscription": "By subscription, on all of them",
+    "api": "By the token, with an API key",
+    "subscription": "By subscription. Whatever a host bills all the same counts against the dollar limits",
 }
 # Tokens that are not billed can be spent more freely. A limit of the user's own is left alone.
 _USUAL_TOKENS = {"api": BudgetSettings().tokens_per_day, "subscription": 60_000_000}
@@ -87,6 +88,7 @@ def budget(ask: Interview) -> None:
     if plan != before.plan and before.tokens_per_day == _USUAL_TOKENS[before.plan]:
         ask.draft.set({"budget.tokens_per_day": _USUAL_TOKENS[plan]})
     if plan == "api":
+        tell(what_a_night_buys(ask.draft.config))
         ask.text("budget.usd_per_day", "Its budget for a day, in US dollars?", _amount)
     if ask.is_brief:
         return

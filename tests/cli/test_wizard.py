@@ -50,6 +50,7 @@ def test_an_archetype_is_picked_from_menus(home, project):
     for promise in (
         "started unattended",
         "$4.00 a day",
+        "A night buys up to $4.00",
         "stops a session at $3.00",
         "install software",
         "UNTESTED",
