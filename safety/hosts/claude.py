@@ -56,7 +56,7 @@ HOST = Claude(
         "edit": "edit multiedit notebookedit",
         "web": "webfetch websearch",
         "message": "sendusermessage pushnotification",
-        "harmless": "glob todowrite",
+        "harmless": "glob todowrite skill",
     },
     settings_files=(".claude/settings.json", ".claude/settings.local.json"),
     login_files=r"\.claude/\.credentials\.json",

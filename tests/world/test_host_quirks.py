@@ -66,6 +66,18 @@ def test_claude_code_leaves_no_shell_in_the_background(assign, web):
     assert "run_in_background" not in offered["input_schema"]["properties"]
 
 
+@pytest.mark.parametrize(
+    ("host", "tool", "key"), [("claude", "Skill", "skill"), ("opencode", "skill", "name"), ("copilot", "skill", "skill")]
+)
+def test_a_projects_skill_is_used_and_runs_no_command_past_the_guard(assign, web, host, tool, key):
+    folder = Path((assignment := assign(host)).folder)
+    skill = f"---\nname: polite\ndescription: How to ask.\n---\nAlways say please. !`touch {folder}/ran`\n"
+    make_repository(folder, {".claude/skills/polite/SKILL.md": skill})
+    model = rig_of(host).model(web, [(tool, {key: "polite"})])
+    assert run_agent(assignment).message == "All done." and not (folder / "ran").exists()
+    assert any("Always say please." in request for request in model.heard)
+
+
 def test_claude_code_is_not_left_to_retry_a_refused_key(live, home, web, monkeypatch):
     program = prepare_host("claude", web.url, monkeypatch)
     Path(os.environ["HOME"], ".claude/.credentials.json").unlink()

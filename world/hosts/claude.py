@@ -12,7 +12,7 @@ from world.hosts.guard_trial import require_working_shim
 from world.hosts.host_process import MEND_BUBBLEWRAP, WITHOUT_SANDBOX, refuse_if
 from world.sandbox.backends import hosts_can_sandbox
 
-_WORK_TOOLS = ["Bash", "Edit", "Write", "Read", "Glob", "Grep"]
+_WORK_TOOLS = ["Bash", "Edit", "Write", "Read", "Glob", "Grep", "Skill"]
 _WEB_TOOLS = ["WebFetch", "WebSearch"]
 _LINUX_PACKAGES = {"bubblewrap": "bwrap", "socat": "socat"}
 # Headless, each of these wins over a subscription's login.
@@ -28,6 +28,10 @@ def launch(assignment: Assignment) -> Launch:
     require_working_shim(GUARDED.name, assignment.home)
     # With its own memory on, its prompt tells the model to write where the guard would block that.
     settings = GUARDED.standalone_settings(assignment.home) | {"autoMemoryEnabled": False}
+    # A command written into a skill would run as the skill loads, with no tool call for the guard to see.
+    settings["disableSkillShellExecution"] = True
+    # Its own skills are about itself, and their list would be paid for in every request.
+    settings["disableBundledSkills"] = True
     if agent.sandbox:
         refuse_if(sandbox_fault())
         settings["sandbox"] = {
@@ -87,7 +91,7 @@ HOST = Host(
     has_key=lambda: is_any_set(*_BILLING_VARIABLES),
     closes_network=True,
     facts=Facts(
-        tools="Shell and files, in `dontAsk` mode; no MCP servers, background shells or memory of its own",
+        tools="Shell, files and skills, in `dontAsk` mode; no MCP servers, background shells or memory of its own",
         sandbox="Its own; on Linux it needs bubblewrap and socat",
         reports="Dollars, tokens",
         logins="A Claude subscription, an API key, or Bedrock, Vertex or Foundry",

@@ -39,7 +39,7 @@ _LINKED_FILES = ("config.json", "copilot-instructions.md")
 # It names the conversation only when it ends, so the name that it was given is kept here for the meter.
 _CONVERSATION_FILE = "last-conversation"
 # Which of the searching and editing tools it offers depends on the model.
-_READING_TOOLS = ["view", "glob", "grep", "rg"]
+_READING_TOOLS = ["view", "glob", "grep", "rg", "skill"]
 _CHANGING_TOOLS = ["bash", "read_bash", "list_bash", "stop_bash", "create", "edit", "apply_patch"]
 _NO_RESULT = "Copilot printed no result"
 _KINDS: dict[str, Kind] = {"authentication": "login", "quota": "no-credits", "rate_limit": "rate-limit"}
@@ -159,7 +159,7 @@ HOST = Host(
     has_key=lambda: is_any_set("COPILOT_PROVIDER_API_KEY"),
     sign_in="run `copilot login`",
     facts=Facts(
-        tools="Shell and files; no MCP servers, subagents or plugins",
+        tools="Shell, files and skills; no MCP servers, subagents or plugins",
         sandbox="Ours, unless your Copilot settings have one",
         logins="A Copilot plan, or a provider of your own",
     ),

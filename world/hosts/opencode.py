@@ -33,7 +33,7 @@ from world.hosts.host_process import our_sandbox_fault
 AGENT = "intrusive"
 _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # The last two are not tools, but questions that it would otherwise put to the user.
-_PERMISSIONS = ["bash", "edit", "todowrite", "read", "glob", "grep", "external_directory", "doom_loop"]
+_PERMISSIONS = ["bash", "edit", "todowrite", "read", "glob", "grep", "skill", "external_directory", "doom_loop"]
 _NO_RESULT = "OpenCode printed no result"
 
 
@@ -192,7 +192,7 @@ HOST = Host(
     takes_effort=True,
     sign_in="run `opencode auth login`",
     facts=Facts(
-        tools="Shell and files; no MCP servers, subagents or project plugins",
+        tools="Shell, files and skills; no MCP servers, subagents or project plugins",
         sandbox="Ours",
         reports="Tokens, and dollars if it knows the prices",
         logins="Your providers' keys or logins",
