@@ -9,6 +9,7 @@ from mind.life import Life
 from mind.work import agenda
 from storage.home import Home
 from storage.settings.config_file import inline, set_value
+from storage.tables.goals import Goal
 
 
 def shell(script: str, folder: Path) -> None:
@@ -29,7 +30,7 @@ def commit_all(folder: Path) -> None:
     shell("git init -q -b main; git add -A; git -c gc.auto=0 commit -q -m Start", folder)
 
 
-def life_with(folder: Path, project: Path, agent: str, check: str) -> Life:
+def life_with(folder: Path, project: Path, agent: str, check: str, goal: Goal | None = None) -> Life:
     settings = {
         "agent.command": ["sh", "-ec", agent],
         "agent.host": "command",
@@ -44,5 +45,5 @@ def life_with(folder: Path, project: Path, agent: str, check: str) -> Life:
     for key, value in settings.items():
         set_value(home, key, inline(value))
     life = Life(home)
-    agenda.add(life, "Mend the code.", str(project), "normal", None)
+    agenda.add(life, "Mend the code.", str(project), "medium", None, goal=goal)
     return life
