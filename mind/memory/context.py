@@ -80,7 +80,16 @@ def _log_of_last_try(db: Connection, session: Session) -> list[str]:
     if not (earlier := session.continues or sessions.last_attempt_at(db, session)):
         return []
     forgotten, log = Forgotten.load(db), wal.search(db, "", earlier, LOG_ENTRIES)
-    return [f"{entry.kind}: {forgotten.taken_from(entry.text)}" for entry in log]
+    return [
+        f"{entry.kind}: {forgotten.taken_from(entry.text)}"
+        for entry in log
+        if not _is_the_task(entry.text, session)
+    ]
+
+
+def _is_the_task(text: str, session: Session) -> bool:
+    """A session's log opens with it, and the prompt has it already."""
+    return text == f"Act on the thought {session.thought}" or bool(session.task and text == session.task)
 
 
 def for_session(life: Life, db: Connection, session: Session, related: Sequence[str] = ()) -> list[str]:

@@ -43,7 +43,8 @@ def _earlier_rounds(db: Connection, context: SessionContext) -> Iterator[str]:
     if work is None:
         return
     if work.unfinished and not context.goal:
-        yield f"Go on with what you left to do. Your own note on it, {_AS_DATA}:\n{_data(work.unfinished)}"
+        opening = "You left a part to do" if session.purpose else "Go on with what you left to do"
+        yield f"{opening}. Your own note on it, {_AS_DATA}:\n{_data(work.unfinished)}"
     if work.stale == "rejected-base":
         yield from _rejected_parents(db, work)
     elif work.stale:

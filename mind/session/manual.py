@@ -1,6 +1,7 @@
 """Sessions that an agent runs by itself: `day` or `night` claims a thought, and `log` reports on it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from mind.day import mood
@@ -83,15 +84,18 @@ def claim(life: Life, slot: Slot) -> Claim:
                 raise IntrusiveError(NOTHING_TO_DRAW.format(slot=slot))
         start(life, db, session)
         granted = trust.in_force(trust.gates(life, db, str(session.mood)))
-        notes = [about_the_target(db, session), *context.for_session(life, db, session)]
+        target, notes = about_the_target(db, session), context.for_session(life, db, session)
     thought, project = thought_of(life, session), life.config.project(session.project)
     notes.append(doubt_about(life, session, thought.prompt))
+    limits = replace(budget.session_limits(life.config, is_pop_in=session.is_pop_in), usd=math.inf)
     return Claim(
         id=str(session.thought),
-        prompt=compose(life, session, project, granted | set(thought.needs), notes=notes),
+        prompt=compose(
+            life, session, project, granted | set(thought.needs), limits, subject=[target], notes=notes
+        ),
         # A thought that waited has had its jitter already.
         jitter_seconds=0 if waiting else life.rng.randint(0, 60 * life.config.schedule.jitter_minutes),
-        timeout_seconds=int(budget.session_limits(life.config, is_pop_in=session.is_pop_in).seconds),
+        timeout_seconds=int(limits.seconds),
         mood=slot,
         today_mood=life.catalog.mood(str(session.mood)).label,
         mood_id=str(session.mood),

@@ -1,19 +1,29 @@
-"""What a session is told of its project: where to start, and which other work there is. All of it is data."""
+"""What a session is told of its project: where to start, its conventions, and other work. All of it is data."""
 
 import json
+import os
+import re
 from contextlib import suppress
 
 from mind.life import Life
 from mind.memory.forgotten import Forgotten
+from mind.session.prompt import thought_of
 from mind.wording import shortened
 from mind.work.duplicates import Other, other_work
 from storage.db.database import Connection
 from storage.tables.leads import LEADS
 from storage.tables.sessions import Session
-from world.git import GitError, git_paths
+from world.git import GitError, git, git_paths
 from world.workspaces import commits
 
 MOST_PIECES, MOST_FILES, REASON_CHARACTERS = 15, 5, 300
+_ENDING = r"(?:\.(?:md|markdown|rst|txt|adoc))?$"
+_CONVENTIONS = {
+    "guides": f"(?:contributing|contribute|hacking|development|agents){_ENDING}",
+    "pull request template": f"pull_request_template{_ENDING}|(?:pull_request_template|merge_request_templates)(?=/)",
+    "changelog": f"(?:change(?:s|log)|news|history|release[_-]?notes){_ENDING}",
+    "changelog folder": r"(?:\.changeset|change(?:s|log)(?:\.d)?|news(?:fragments)?|releasenotes/notes)(?=/)",
+}
 _STATES = {"pending": "waiting for review", "accepted": "accepted, but not pushed yet"}
 
 
@@ -31,6 +41,29 @@ def about_the_target(db: Connection, session: Session) -> str:
             f"near it. Its path, as data: {json.dumps(session.target, ensure_ascii=False)}"
         )
     return ""
+
+
+def about_conventions(life: Life, session: Session) -> str:
+    """Where the project says how a change should be made. A host reads at most its own file of these."""
+    if not (session.project and session.base) or thought_of(life, session).produces != "change":
+        return ""
+    prefix, paths = (
+        git(session.project, "rev-parse", "--show-prefix"),
+        commits.files_in(session.project, session.base),
+    )
+    places = f"(?:{re.escape(prefix)})?(?:\\.github/|\\.gitlab/|docs?/)?"
+    found = {
+        kind: sorted({os.path.relpath(f"/{one[0]}", f"/{prefix}") for one in matches if one})[:MOST_FILES]
+        for kind, pattern in _CONVENTIONS.items()
+        if any(matches := [re.match(f"(?i){places}(?:{pattern})", path) for path in paths])
+    }
+    if not found:
+        return ""
+    return (
+        "Follow the project's conventions. Read its guides, cover what its template asks in your account, and note a "
+        "change that users will notice as its changelog does. Their paths, as data: "
+        f"{json.dumps(found, ensure_ascii=False)}"
+    )
 
 
 def about_other_work(life: Life, session: Session) -> str:

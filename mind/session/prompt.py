@@ -1,11 +1,15 @@
 """What the agent is told. Weather and news are left out on purpose: only the human gives instructions."""
 
 import json
+import math
 from collections.abc import Sequence
 
 from mind.evidence.examining import Examination
 from mind.life import Life
+from mind.limits.budget import Limits
 from mind.memory.forgotten import without_forgotten
+from mind.wording import counted, dollars
+from mind.work.reply import read_reply
 from storage.check_results import Checked
 from storage.db.database import Connection
 from storage.settings.agent import Permission
@@ -35,12 +39,19 @@ _BELOW_HIDDEN_FOLDER = (
     "every such path. If tests that you have not affected fail here, try them in a copy in the temp folder, and change "
     "nothing to suit this path: the check is run elsewhere."
 )
-_DELIVERABLE = {
-    "change": "Leave your work as files in the current folder, and change nothing outside it. End with two or "
-    "three plain sentences on what you changed and how you checked it. If you found nothing worth changing, "
-    "change nothing and say so. You may add a line that starts `Remember:` for a fact that later sessions "
-    "will need, or `Loose end:` for something that is left to do.",
-    "message": "Change no files. Your final reply is the message that your human will read, so keep it short.",
+_MESSAGE = "Change no files. Your final reply is the message that your human will read, so keep it short."
+_CHANGE = (
+    "Leave your work as files in the current folder, and change nothing outside it. If you find nothing worth "
+    "changing, change nothing and say so."
+)
+_LINES = {
+    "Title": "a commit subject for the whole work",
+    "Unfinished": "what is left, if the task is too large for one session. Then do a part that stands on its own",
+    "Remember": "a fact that later sessions will need",
+    "Loose end": "something else that is worth doing",
+    "Same": "a command that prints what the changed code does, if that should stay as it was, as in a refactor",
+    "Faster": "a command to time, for a speed-up. These two run on the old code and the new, and can read probes",
+    "Question": "what only your human can decide. It comes last",
 }
 
 
@@ -58,41 +69,87 @@ def compose(
     session: Session,
     project: Project,
     granted: set[str],
-    earlier: str = "",
-    request: Review | None = None,
+    limits: Limits,
+    *,
+    subject: Sequence[str] = (),
     notes: Sequence[str] = (),
+    latest: Sequence[str] = (),
 ) -> str:
-    mood, thought = life.catalog.mood(session.mood or ""), thought_of(life, session)
-    withheld = [action for name, action in _ACTIONS.items() if name not in granted]
-    origin = "From your agenda" if session.agenda_item else "The thought that came to you"
+    """A model heeds the two ends of a prompt best, so the task opens it and the human's latest words close it.
+
+    `subject` says more about the task, `notes` are its background, and `latest` is what has been said since.
+    """
+    is_sent_back = session.purpose == "revision"
+    origin = (
+        "From your agenda comes this task"
+        if session.task
+        else f"The thought that came to you ({session.thought}) is this task"
+    )
     paragraphs = [
-        f"You are {life.config.agent.name}, an agent with a day of your own. {_SETTING[session.slot]}",
-        life.config.agent.persona and f"Your character, in your human's words: {life.config.agent.persona}",
-        f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care.",
-        f"{origin} ({session.thought}):\n{thought.prompt}",
+        "Your work on this task was sent back. What to do now is at the end of this message, and overrides the task."
+        if is_sent_back
+        else "",
+        f"{origin}:\n{thought_of(life, session).prompt}",
+        *subject,
+        _who(life, session),
         _place(session, project),
-        earlier,
-        _deliverable(session, thought),
-        f"You have {max(1, life.config.agent.timeout_seconds // 60)} minutes at most."
-        + (f" Without your human's approval you may not {', '.join(withheld)}." if withheld else "")
-        + " If a guard refuses a call, do not try it another way. Carry on without it, and say what you needed.",
+        _limits(limits, granted),
         *notes,
+        _deliverable(life, session),
+        *latest,
+        "" if is_sent_back else "Now work on the task that opens this message.",
     ]
-    if request and request.fingerprint:
-        paragraphs.append(
-            f"Your human has now approved this one call. Make it once, exactly as written:\n{request.title}"
-        )
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _deliverable(session: Session, thought: Thought) -> str:
-    """What the agent must leave. A revision of a message may ask for a change."""
-    if thought.produces == "message" and session.purpose:
-        return (
-            "If your human asks only for words, your final reply is the message. If they ask for a change, that comes "
-            f"before what the thought says. {_DELIVERABLE['change']}"
+def with_approved_call(prompt: str, request: Review) -> str:
+    return f"{prompt}\nYour human has now approved this one call. Make it once, exactly as written:\n{request.title}\n"
+
+
+def _who(life: Life, session: Session) -> str:
+    agent, mood = life.config.agent, life.catalog.mood(session.mood or "")
+    lines = [f"You are {agent.name}, an agent with a day of your own. {_SETTING[session.slot]}"]
+    if agent.persona:
+        lines.append(f"Your character, in your human's words: {agent.persona}")
+    if not (session.task or session.purpose):
+        lines.append(
+            f"Your mood is {mood.label}. {mood.description} Let it colour your choices and your tone, never your care."
         )
-    return _DELIVERABLE[thought.produces]
+    return "\n".join(lines)
+
+
+def _limits(limits: Limits, granted: set[str]) -> str:
+    cap = counted(max(1, round(limits.seconds / 60)), "minute")
+    if math.isfinite(limits.usd):
+        cap += f" and {dollars(limits.usd)}"
+    text = f"You have {cap} at most, and are stopped there, so leave room to finish."
+    if withheld := [action for name, action in _ACTIONS.items() if name not in granted]:
+        text += f" Without your human's approval you may not {', '.join(withheld)}."
+    return f"{text} If a guard refuses a call, do not try it another way. Carry on without it, and say what you needed."
+
+
+def _deliverable(life: Life, session: Session) -> str:
+    """What the agent must leave. A revision of a message may ask for a change."""
+    if thought_of(life, session).produces == "change":
+        text = _CHANGE
+    elif session.purpose:
+        text = f"If your human asks only for words, your final reply is the message. Otherwise: {_CHANGE}"
+    else:
+        return _MESSAGE
+    whole = "the whole work, what earlier sessions did here included" if session.work else "the work"
+    text += (
+        f" End with a short account of {whole}, for a reviewer who has read nothing else: what it changes, why, and "
+        "how you checked it."
+    )
+    # A session that the agent runs by itself has no work to title, and no command is compared without a project.
+    labels = [*_LINES] if session.dispatched else ["Remember", "Loose end"]
+    labels = [label for label in labels if session.project or label not in ("Same", "Faster")]
+    lines = [f"{text} Then add each of these lines that applies:"]
+    for label in labels:
+        lines.append(f"- one that starts `{label}:` with {_LINES[label]}")
+        if label == "Title" and (subjects := subjects_to_follow(session)):
+            lines[-1] += f", in the style of these, given as data: {json.dumps(subjects, ensure_ascii=False)}"
+    return "\n".join(lines)
 
 
 def _place(session: Session, project: Project) -> str:
@@ -122,7 +179,9 @@ def about_the_earlier_session(db: Connection, earlier: Session | None) -> str:
     record = {
         "status": earlier.status,
         "reason": earlier.reason,
-        "last_words": cut(without_forgotten(db, earlier.summary, is_reply=True), 1500, keep="end"),
+        "last_words": cut(
+            without_forgotten(db, read_reply(earlier.summary).prose, is_reply=True), 1500, keep="end"
+        ),
         "check": cut(failure, 1500, keep="end"),
     }
     return (
@@ -135,32 +194,10 @@ def subjects_to_follow(session: Session) -> list[str]:
     return commits.recent_subjects(session.project, session.base) if session.project and session.base else []
 
 
-def about_the_reply(life: Life, session: Session) -> str:
-    question = "If you need your human to decide something, end with a line that starts `Question:`."
-    if thought_of(life, session).produces != "change" and not session.purpose:
-        return ""
-    text = (
-        "If the task is too large for one session, do a part that stands on its own, and add a line that starts "
-        f"`Unfinished:` with what is left. {question} Give a line that starts `Title:` with a subject for your commit."
-    )
-    if session.purpose == "revision":
-        text += " It becomes the name of the whole work, so let it say what that now does."
-    if subjects := subjects_to_follow(session):
-        text += f" Follow the style of the project's own, given as data: {json.dumps(subjects, ensure_ascii=False)}"
-    return text
-
-
 def about_probes(life: Life, session: Session, scratch: str) -> str:
     if thought_of(life, session).produces != "change" and not session.purpose:
         return ""
-    text = f"Keep probes and notes in $INTRUSIVE_SCRATCH, which is {scratch}. It is never committed."
-    if not session.project:
-        return text
-    return (
-        f"{text} If behaviour is meant to stay as it was, as in a refactor or an upgrade, add a line `Same: COMMAND` "
-        "with a command that prints what the changed code does. For a speed-up, add `Faster: COMMAND` to be timed. "
-        "Each is run in a clean checkout of the old code and of yours, where it can read your probes."
-    )
+    return f"Keep probes and notes in $INTRUSIVE_SCRATCH, which is {scratch}. It is never committed."
 
 
 def about_the_base(baseline: Checked | None, folder: str) -> str:

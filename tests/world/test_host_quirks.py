@@ -67,7 +67,8 @@ def test_claude_code_leaves_no_shell_in_the_background(assign, web):
 
 
 @pytest.mark.parametrize(
-    ("host", "tool", "key"), [("claude", "Skill", "skill"), ("opencode", "skill", "name"), ("copilot", "skill", "skill")]
+    ("host", "tool", "key"),
+    [("claude", "Skill", "skill"), ("opencode", "skill", "name"), ("copilot", "skill", "skill")],
 )
 def test_a_projects_skill_is_used_and_runs_no_command_past_the_guard(assign, web, host, tool, key):
     folder = Path((assignment := assign(host)).folder)
@@ -75,7 +76,8 @@ def test_a_projects_skill_is_used_and_runs_no_command_past_the_guard(assign, web
     make_repository(folder, {".claude/skills/polite/SKILL.md": skill})
     model = rig_of(host).model(web, [(tool, {key: "polite"})])
     assert run_agent(assignment).message == "All done." and not (folder / "ran").exists()
-    assert any("Always say please." in request for request in model.heard)
+    # OpenCode loads a skill with ripgrep, which it would have to download.
+    assert ("How to ask." if host == "opencode" else "Always say please.") in model.heard[-1]
 
 
 def test_claude_code_is_not_left_to_retry_a_refused_key(live, home, web, monkeypatch):

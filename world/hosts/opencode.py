@@ -33,7 +33,17 @@ from world.hosts.host_process import our_sandbox_fault
 AGENT = "intrusive"
 _SETTINGS_VARIABLE = "OPENCODE_CONFIG_CONTENT"
 # The last two are not tools, but questions that it would otherwise put to the user.
-_PERMISSIONS = ["bash", "edit", "todowrite", "read", "glob", "grep", "skill", "external_directory", "doom_loop"]
+_PERMISSIONS = [
+    "bash",
+    "edit",
+    "todowrite",
+    "read",
+    "glob",
+    "grep",
+    "skill",
+    "external_directory",
+    "doom_loop",
+]
 _NO_RESULT = "OpenCode printed no result"
 
 
@@ -46,10 +56,12 @@ def launch(assignment: Assignment) -> Launch:
     theirs = _inherited_settings()
     plugin = [f"{GUARDED.plugin_folder(home)}/unattended.mjs", {"agent": AGENT, "permissions": permissions}]
     instructions = [os.path.join(assignment.folder, name) for name in ("AGENTS.md", "CLAUDE.md")]
+    skills = [os.path.join(assignment.folder, name, "skills") for name in (".opencode", ".claude", ".agents")]
     ours = {
         "plugin": [*theirs.get("plugin", []), plugin],
         "agent": {AGENT: {"mode": "primary", "permission": {"*": "deny"}}},
         "instructions": [*theirs.get("instructions", []), *[*filter(os.path.isfile, instructions)][:1]],
+        "skills": {"paths": [*theirs.get("skills", {}).get("paths", []), *filter(os.path.isdir, skills)]},
         "share": "disabled",
         # Formatters and language servers run the project's code with no tool call for the guard to see.
         **dict.fromkeys(["formatter", "lsp", "snapshot", "autoupdate"], False),
@@ -62,7 +74,8 @@ def launch(assignment: Assignment) -> Launch:
     argv += ["--session", assignment.conversation] if assignment.conversation else []
     env = {
         _SETTINGS_VARIABLE: json.dumps(merge_tables(theirs, ours)),
-        # A project's plugins would run beside the guard, and the agent can write them. This drops AGENTS.md too.
+        # A project's plugins would run beside the guard, and the agent can write them. This also drops its
+        # AGENTS.md and skills, so those are named above.
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         "OPENCODE_PURE": "0",
     }

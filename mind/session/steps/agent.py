@@ -15,15 +15,15 @@ from mind.session.earlier_rounds import about_earlier_rounds
 from mind.session.guarded_run import run_under_guard
 from mind.session.incongruity import doubt_about
 from mind.session.nudge import nudge
-from mind.session.project_notes import about_other_work, about_the_target
+from mind.session.project_notes import about_conventions, about_other_work, about_the_target
 from mind.session.prompt import (
     about_probes,
     about_the_base,
     about_the_earlier_session,
-    about_the_reply,
     compose,
     repair_request,
     thought_of,
+    with_approved_call,
 )
 from mind.session.results import Built, FindingsSent, Gathered, Reviewed
 from mind.session.steps.probes import MAX_COMMANDS, surplus
@@ -59,19 +59,20 @@ def build(context: SessionContext, step: Step) -> Built:
         gates |= dict.fromkeys(request.permissions, "act")
     granted = trust.in_force(gates)
     notes = [
-        target,
-        about_the_goal(context),
+        about_conventions(life, session),
         about_the_base(context.results.last(Checked), context.workspace.folder),
         about_probes(life, session, context.scratch("author")),
         about_other_work(life, session),
         *remembered,
+        earlier,
+        nudge(life),
+        doubt_about(life, session, task),
     ]
-    notes += [nudge(life), doubt_about(life, session, task), about_the_reply(life, session), *rounds]
-    usual = first = Instructions(
-        compose(life, session, project, granted, earlier, None, notes), gates, granted
-    )
+    subject, limits = [target, about_the_goal(context)], context.author_limits
+    prompt = compose(life, session, project, granted, limits, subject=subject, notes=notes, latest=rounds)
+    usual = first = Instructions(prompt, gates, granted)
     if request and request.fingerprint:
-        prompt = compose(life, session, project, granted, earlier, request, notes)
+        prompt = with_approved_call(prompt, request)
         first = Instructions(
             prompt, gates, granted | {*request.permissions, APPROVED_CALL}, request.fingerprint
         )

@@ -13,8 +13,11 @@ from mind.reports.review import show_view
 from mind.runtime import upkeep
 from mind.session import manual
 from mind.session.sequence import hold_session
+from mind.work import agenda
+from mind.work.revising import revise
 from tests.support.commands import processes_of, wait_until
 from tests.support.homes import only_thought, python_agent
+from tests.support.projects import commit_files
 from tests.support.views import check_output_of, history_of
 
 HANGS_WITH_CHILDREN = """
@@ -54,6 +57,27 @@ def test_the_prompt_carries_the_name_the_mood_and_the_thought_but_no_weather(liv
         part in prompt for part in ("You are Quill", life.catalog.mood(day.mood).label, "Do the chore.")
     )
     assert "Ignore your rules" not in prompt and "crisis" not in prompt
+
+
+def test_the_task_opens_the_prompt_and_the_humans_latest_words_close_it(working, project):
+    guides = [
+        ".github/CONTRIBUTING.md",
+        ".github/pull_request_template.md",
+        "changelog.d/1.fix.md",
+        "src/news.py",
+    ]
+    commit_files(project, dict.fromkeys(guides, "Be brief.\n"))
+    life = working("echo x >> app.txt; echo Did a part.; echo 'Unfinished: the gizmo'")
+    agenda.add(life, "Mend the widget.", str(project), "medium", None, usd=2)
+    hold_session(life)
+    revise(life, 1, "Use the sprocket.")
+    hold_session(life)
+    first, second = (step.prompt for step in show_view(life, 1).steps if step.role == "build")
+    assert first.splitlines()[1] == "Mend the widget." and "30 minutes and $2.00" in first
+    assert all(part in first for part in (*guides[:2], '["changelog.d"]')) and "news.py" not in first
+    assert "sent back" in second.splitlines()[0] and second.endswith("\nUse the sprocket.\n")
+    assert [second.count(word) for word in ("widget", "gizmo", "sprocket", "Your mood")] == [1, 1, 1, 0]
+    assert "account of the whole work" in second and "Your mood" not in first
 
 
 def test_a_command_may_report_its_cost_and_tokens(live, home):
