@@ -2,7 +2,8 @@
 
 import os
 import signal
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,9 @@ from cli.render_review import how_to_withdraw, show_item, show_items
 from mind.wording import shortened
 from storage.errors import IntrusiveError
 from storage.home import SESSION_VARIABLE
+
+if TYPE_CHECKING:
+    from mind.reports.review import ItemInFull
 
 app = typer.Typer()
 review = typer.Typer(help="Decide on finished work and on requests.", invoke_without_command=True)
@@ -65,10 +69,42 @@ def show(
     from mind.work.review import note_shown
 
     life = open_settled_life()
-    view = show_view(life, item)
+    view = _masked(show_view(life, item))
     print_json(view) if as_json else show_item(view)
     if view.files and view.status == "pending" and not os.environ.get(SESSION_VARIABLE):
-        note_shown(life, item, view.tip)
+        note_shown(life, item, view.tip, view.target)
+
+
+def _masked(view: "ItemInFull") -> "ItemInFull":
+    """A terminal's scrollback, or a log of it, is no place for the value of a credential."""
+    from storage.secrets.scanning import without_secrets
+
+    return replace(
+        view,
+        diff=without_secrets(view.diff),
+        files=[replace(change, diff=without_secrets(change.diff)) for change in view.files],
+        since_revision=view.since_revision and without_secrets(view.since_revision),
+    )
+
+
+@review.command("try")
+def try_out(
+    item: Item, command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]")] = None
+) -> None:
+    """A shell, or that command, in a checkout of the work that is set up. It runs as you, outside the sandbox."""
+    from mind.work import trying
+
+    only_for_the_human("review try")
+    folder, env = trying.prepare(open_settled_life(), item, warn)
+    if not command:
+        warn(f"Work {item} is in {folder}. What you run there runs as you. `exit` leaves the shell.")
+    argv = command or [os.environ.get("SHELL") or "/bin/sh"]
+    os.chdir(folder)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that.
+    try:
+        os.execvpe(argv[0], argv, env)
+    except OSError as error:
+        raise IntrusiveError(f"{argv[0]} could not be run in {folder}: {error.strerror}.") from None
 
 
 def _tell(progress: str) -> None:
@@ -82,13 +118,18 @@ def _report(item: int, status: str, outcome: str, as_json: bool) -> None:
 @review.command()
 def accept(
     items: Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=10**9)],
-    anyway: Annotated[bool, typer.Option("--anyway", help="Merge even if that breaks the check.")] = False,
+    anyway: Annotated[
+        bool,
+        typer.Option(
+            "--anyway", help="Even if the check or a commit hook refuses it, or it holds a credential."
+        ),
+    ] = False,
     merged: Annotated[
         bool, typer.Option("--merged", help="Only record that you merged it elsewhere.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Merge the work once the merged result passes the check, or grant the request once."""
+    """Add the work as one commit, once the result passes the check, or grant the request once."""
     from mind.work import review
 
     only_for_the_human("review accept")

@@ -89,8 +89,10 @@ def _offer_acceptance(item: Item, foundations: Sequence[Item]) -> None:
 
 def _accept(item: Item, foundations: Sequence[Item], life: Life, anyway: bool = False) -> Answer:
     tips = {piece.id: piece.tip for piece in (*foundations, item)}
+    targets = {piece.id: piece.target for piece in (*foundations, item)}
+    as_shown = partial(review.accept, life, *tips, shown_tips=tips, shown_targets=targets)
     try:
-        return Answer(review.accept(life, *tips, shown_tips=tips, anyway=anyway, progress=actions.tell))
+        return Answer(as_shown(anyway=anyway, progress=actions.tell))
     except UnfitError as error:
         return _refusal(error, version=_version(item, foundations))
 

@@ -3,13 +3,16 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 from storage.errors import IntrusiveError
 
 TIMEOUT_SECONDS, REMOTE_SECONDS = 600, 180
 AGENT_EMAIL = "agent@intrusive-thoughts.invalid"
+NO_KEYS_FILE = "intrusive-no-keys"
 _SETTINGS = (
     # A hook may be code that the agent wrote, and signing would wait for a passphrase that nobody types.
     "core.hooksPath=/dev/null",
@@ -41,7 +44,19 @@ def identity(agent_name: str) -> dict[str, str]:
 
 
 def git_command(folder: str, *args: str) -> list[str]:
-    return ["git", "-C", folder, *(word for setting in _SETTINGS for word in ("-c", setting)), *args]
+    settings = (*_SETTINGS, *_without_git_crypt(folder))
+    return ["git", "-C", folder, *(word for setting in settings for word in ("-c", setting)), *args]
+
+
+def _without_git_crypt(folder: str) -> Iterator[str]:
+    """In a worktree that is marked as having no keys, the settings that turn their filters off."""
+    with suppress(OSError, ValueError):
+        link = os.fsdecode(Path(folder, ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
+        if (own := Path(folder, link)).joinpath(NO_KEYS_FILE).exists():
+            for key in os.listdir(own / "../../git-crypt/keys"):
+                if re.fullmatch(r"[\w-]+", key):
+                    name = "filter.git-crypt" if key == "default" else f"filter.git-crypt-{key}"
+                    yield from (f"{name}.smudge=", f"{name}.clean=", f"{name}.required=false")
 
 
 def git_environment() -> dict[str, str]:
@@ -73,8 +88,15 @@ def git(
     except subprocess.TimeoutExpired:
         raise GitError(f"git {args[0]} did not finish within {seconds} s") from None
     if done.returncode not in (0, or_exit):
-        raise GitError(f"git {args[0]}: {(done.stderr or done.stdout).decode(errors='replace').strip()}")
+        raise refusal(args[0], done.stderr or done.stdout)
     return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def refusal(command: str, output: bytes) -> GitError:
+    said = output.decode(errors="replace").strip()
+    if missing := re.search(r"\b(git-lfs|git-crypt): (?:command )?not found", said):
+        return GitError(f"this repository needs {missing[1]}, which is not on the PATH. Install it.")
+    return GitError(f"git {command}: {said}")
 
 
 def git_remotely(folder: str, *args: str) -> str:

@@ -13,7 +13,7 @@ from mind.reports.history import SessionView, with_present_steps
 from mind.reports.requests import Origin, origin_of
 from mind.wording import cost_of, duration
 from mind.work import workspaces
-from mind.work.lineage import trunk_of
+from mind.work.lineage import conflicts_with, trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
 from storage.evidence import Challenge, CheckResult, Comparison, Evidence, Mutants, NamedResult, WorkWarning
@@ -24,8 +24,7 @@ from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
 from storage.tables.work import CUT_SHORT, WORK, Work
-from world.git import GitError, git, is_ancestor
-from world.workspaces import commits
+from world.git import GitError, git
 from world.workspaces.changes import FileChange, changes_between
 
 _CHECKS: dict[str | None, str] = {
@@ -174,10 +173,7 @@ def _outlook(life: Life, work: Work) -> tuple[str | None, list[str] | None]:
     # A project that has moved is red in `status`, and `accept` says what is wrong.
     with suppress(GitError):
         target = trunk.branch()
-        # Work that starts from other work can only be tried once that is in.
-        head = trunk.start_of_merge()
-        is_ahead = work.builds_on and not work.stale and not is_ancestor(trunk.project, str(work.base), head)
-        return target, [] if is_ahead else commits.conflicts(trunk.project, head, str(work.base), work.tip)
+        return target, conflicts_with(life, work, trunk.start_of_merge())
     return target, None
 
 

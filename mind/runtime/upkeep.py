@@ -15,11 +15,15 @@ from storage.locks import lock
 from storage.tables import sessions
 from storage.tables.days import DAYS, Planned, pending_plan
 from storage.tables.decisions import load_spool
+from world.git import GitError
+from world.workspaces import advancing
 
 
 def settle(life: Life) -> list[Planned]:
     """Loads the spool, closes missed and dead sessions, and returns the planned times that are still to run."""
     load_spool(life.database)
+    with suppress(GitError):  # The next `accept` tries again, and says what is wrong.
+        advancing.recover(life.home)
     follow_moved_projects(life)
     search_unsearched_work(life)
     with life.database.lease() as db:

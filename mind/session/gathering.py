@@ -22,7 +22,7 @@ from world.workspaces.changes import FileChange
 def gather_work(context: SessionContext) -> Gathered:
     life, session, workspace = context.life, context.session, context.workspace
     reply = read_reply(session.summary)
-    title = reply.title or _title(context)
+    title = reply.title or _title(context, reply)
     work = Work(0, session.id, title, workspace.folder, session.project, session.branch, session.base)
     work.question, work.unfinished = reply.question, _unfinished(context, reply)
     left_out, builds = _commit(context, mask_secrets(f"{title}\n\n{reply.prose}"))
@@ -34,6 +34,8 @@ def gather_work(context: SessionContext) -> Gathered:
         lineage.trace(life, work, context.previous)
     changes = context.workspace.changes(work.tip)  # From the base as it is now.
     work.changes = summarise(changes)
+    if work.question and not (changes or reply.title or session.task):
+        work.title = mask_secrets(titles.of_question(work.question))
     work.evidence = _evidence_in_diff(context, work, changes, left_out + builds)
     conflicts = [change.path for change in changes if context.must_catch_up and "\n+<<<<<<< " in change.diff]
     return Gathered(work, changes, conflicts, _has_progressed(context.results, work.tip, changes), builds)
@@ -106,10 +108,12 @@ def _evidence_in_diff(
     return evidence
 
 
-def _title(context: SessionContext) -> str:
-    """For an agent that gave none. It is made from what the agent was last asked to do."""
+def _title(context: SessionContext, reply: Reply) -> str:
+    """For an agent that gave none. It is made from what the human last asked for, or else from its account."""
     life, session, previous = context.life, context.session, context.previous
-    task = session.task or str(session.thought).replace("-", " ").capitalize()
+    task = (
+        session.task or titles.action_in(reply.prose) or str(session.thought).replace("-", " ").capitalize()
+    )
     if previous and previous.changes and session.purpose == "revision":
         with life.database.lease() as db:
             task = next((r.text for r in on_work(db, previous.id) if r.session == session.id), task)

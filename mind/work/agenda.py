@@ -278,7 +278,7 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
 
 
 def unpushed_tip(life: Life, item_id: int, project: str) -> str | None:
-    """The tip of the last accepted work on that item or its predecessor, if the remote base still lacks it."""
+    """The commit of the last accepted work on that item or its predecessor, if the remote base still lacks it."""
     with life.database.lease() as db:
         after = item.after if (item := AGENDA.get(db, item_id)) else None
         before = [s.work for key in filter(None, (after, item_id)) for s in sessions.on_agenda_item(db, key)]
@@ -290,8 +290,10 @@ def unpushed_tip(life: Life, item_id: int, project: str) -> str | None:
     with suppress(IntrusiveError):
         trunk = lineage.trunk_of(life, project)
         if trunk.remote and (local := trunk.local_head()):
-            here, there = (commits.holds(project, h, str(work.base), work.tip) for h in (local, trunk.head()))
-            return work.tip if here and not there else None
+            here, there = (
+                commits.landing(project, h, str(work.base), work.tip) for h in (local, trunk.head())
+            )
+            return None if there else here
     return None
 
 

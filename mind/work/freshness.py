@@ -71,24 +71,28 @@ def look_over(life: Life) -> list[str]:
 def _moved_base(life: Life, work: Work) -> str | None:
     trunk = lineage.trunk_of(life, work.project)
     head = trunk.head()
-    return head if _is_its_base(trunk, work, head) and head != work.compared_with else None
+    return head if _is_its_base(life, trunk, work, head) and head != work.compared_with else None
 
 
-def _is_its_base(trunk: Trunk, work: Work, head: str) -> bool:
+def _is_its_base(life: Life, trunk: Trunk, work: Work, head: str) -> bool:
     """Whether `head` is a commit that the work should be brought up to."""
     # With no work.base, a branch that the user merely has checked out is not.
     if head == work.base or not (trunk.name or work.started_on in (None, trunk.checked_out())):
         return False
     # Nor is a remote that still lacks what the work starts from, because the user has yet to push that.
-    local = trunk.local_head() if trunk.remote else None
-    is_unpushed = local and is_ancestor(trunk.project, str(work.base), local)
-    return not is_unpushed or is_ancestor(trunk.project, str(work.base), head)
+    if not (local := trunk.local_head() if trunk.remote else None):
+        return True
+    if is_ancestor(trunk.project, str(work.base), local) and not is_ancestor(
+        trunk.project, str(work.base), head
+    ):
+        return False
+    return len(lineage.parents_in(life, work, local)) <= len(lineage.parents_in(life, work, head))
 
 
 def hand_back(life: Life, work: Work, error: UnfitError) -> bool:
     """Flags the work as stale, for the agent to refresh, and returns whether it did. Failing work is left alone."""
     trunk = lineage.trunk_of(life, work.project)
-    if error.kind is None or error.head != trunk.head() or not _is_its_base(trunk, work, error.head):
+    if error.kind is None or error.head != trunk.head() or not _is_its_base(life, trunk, work, error.head):
         return False
     is_stale = error.kind == "conflict" or work.check != "failed"
     _note(life, work, error.head, error if is_stale else None)

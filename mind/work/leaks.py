@@ -15,25 +15,42 @@ from world.workspaces.changes import FileChange
 UNSEARCHED: WorkWarning = {"kind": "secret", "text": "It has not been searched for credentials yet."}
 
 
-def leaks_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
-    if not work.changes:
-        return
+def _search(work: Work, changes: list[FileChange]) -> tuple[list[str], list[str], list[str]]:
+    """The places of credentials in the diff, those in earlier commits alone, and the files not read to the end."""
     from world import secret_scan
 
     if work.project and work.base:
         leaks = secret_scan.leaks_in_commits(work.project, work.base, work.tip)
     else:
         leaks = secret_scan.leaks_in_files(work.folder, [change.path for change in changes])
-    unread = [leak for leak in leaks if leak.kind == secret_scan.NOT_SCANNED]
-    leaks = [leak for leak in leaks if leak not in unread]
-    if present := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaks if leak.is_in_tip]:
+    present, past, unread = [], [], []
+    for leak in leaks:
+        if leak.kind == secret_scan.NOT_SCANNED:
+            unread.append(leak.path)
+        elif leak.is_in_tip and leak.path != secret_scan.COMMIT_MESSAGE:
+            present.append(f"{leak.path}:{leak.line} ({leak.kind})")
+        else:
+            past.append(f"{leak.path} in {str(leak.commit)[:10]} ({leak.kind})")
+    return present, past, unread
+
+
+def leaks_in(work: Work, changes: list[FileChange]) -> Iterator[str]:
+    present, past, unread = _search(work, changes) if work.changes else ([], [], [])
+    if present:
         yield f"It adds what looks like a credential, in {listed(present)}."
-    if past := [
-        f"{leak.path} in {str(leak.commit)[:10]} ({leak.kind})" for leak in leaks if not leak.is_in_tip
-    ]:
-        yield f"What looks like a credential is not in the diff, but would enter your history: {listed(past)}."
+    if past:
+        yield (
+            f"What looks like a credential is not in the diff, but on the work's local branch: {listed(past)}. "
+            "`accept` leaves that commit out, and a merge by hand would not."
+        )
     if unread:
-        yield f"Not searched for credentials to the end: {listed([leak.path for leak in unread])}."
+        yield f"Not searched for credentials to the end: {listed(unread)}."
+
+
+def held_by(work: Work) -> list[str]:
+    """The places of the credentials that accepting it would commit."""
+    is_suspect = work.project and any(warning["kind"] == "secret" for warning in work.evidence.warnings)
+    return _search(work, [])[0] if is_suspect else []
 
 
 def search_unsearched_work(life: Life) -> None:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from mind.life import Life
 from storage.db.database import Connection
 from storage.tables.reviews import REVIEWS
-from storage.tables.work import WORK, Work, not_accepted, waiting_work
+from storage.tables.work import WORK, Work, last_accepted, not_accepted, waiting_work
 from world.git import git, is_ancestor
+from world.workspaces import commits
 from world.workspaces.trunk import Trunk
+
+ACCEPTED_TO_TRACE = 200
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,9 @@ def trace(life: Life, work: Work, known: Work | None) -> None:
     """Sets the work's own commits, and the other work whose commits it contains."""
     trunk = trunk_of(life, work.project)
     with life.database.lease() as db:
-        others = [other for other in not_accepted(db) if other.branch and other.folder != work.folder]
+        # Accepted work is squashed, so its own commits stay outside the target too.
+        candidates = [*not_accepted(db), *last_accepted(db, work.project, ACCEPTED_TO_TRACE)]
+    others = sorted((o for o in candidates if o.branch and o.folder != work.folder), key=lambda o: o.id)
     unmerged = set(git(trunk.project, "rev-list", work.tip, f"^{trunk.head()}", "--").split())
     ahead = [
         c for c in git(trunk.project, "rev-list", work.tip, f"^{work.base}", "--").split() if c in unmerged
@@ -58,6 +63,52 @@ def parents_of(db: Connection, work: Work) -> Parents:
         rejected=[other for other in others if statuses[other.id] not in ("pending", "accepted")],
         accepted=[other for other in others if statuses[other.id] == "accepted"],
     )
+
+
+def parents_in(life: Life, work: Work, head: str) -> list[Work]:
+    """The accepted work that it builds on, and that this commit holds."""
+    with life.database.lease() as db:
+        accepted = parents_of(db, work).accepted
+    return [other for other in accepted if commits.holds(str(work.project), head, str(other.base), other.tip)]
+
+
+def applied(
+    work: Work, head: str, parents: list[Work], aside: dict[str, str] | None = None
+) -> tuple[str, list[str]]:
+    """A trial commit with the work's diff applied to `head`, and the files in conflict. `head` holds `parents`."""
+    project, base = str(work.project), str(work.base)
+    commit, conflicts = commits.merged(project, head, [base], work.tip, aside)
+    theirs = {own for other in parents for own in other.commits}
+    if not (conflicts and theirs):
+        return commit, conflicts
+    # The diff includes any parent that the agent merged, whose lines would conflict with their own squash.
+    held = theirs.intersection(git(project, "rev-list", work.tip, f"^{base}", "--").split())
+    if not held:
+        return commit, conflicts
+    bases = git(project, "merge-base", "--independent", base, *held).split()
+    settled, remaining = commits.merged(project, head, bases, work.tip, aside)
+    differing = git(project, "diff-tree", "-r", "-z", "--name-only", commit, settled, env=aside).split("\0")[
+        :-1
+    ]
+    # Outside the conflicts, it must do just what the diff shows.
+    return (settled, remaining) if set(differing) <= set(conflicts) else (commit, conflicts)
+
+
+def conflicts_with(life: Life, work: Work, head: str) -> list[str]:
+    """The files in which `accept` would find a conflict. Work is only tried once what it builds on is in."""
+    with life.database.lease() as db:
+        under = parents_of(db, work)
+    project = str(work.project)
+    if (
+        (under.waiting or under.rejected)
+        and not work.stale
+        and not is_ancestor(project, str(work.base), head)
+    ):
+        return []
+    if not (conflicts := commits.conflicts(project, head, str(work.base), work.tip)) or not under.accepted:
+        return conflicts
+    with commits.objects_aside(project) as aside:
+        return applied(work, head, parents_in(life, work, head), aside)[1]
 
 
 def flag_work_on_rejected_parents(db: Connection) -> None:

@@ -43,7 +43,12 @@ class Reply:
 
     @property
     def title(self) -> str | None:
-        return shortened(title.strip('`"*'), MAX_TITLE_CHARACTERS) if (title := self.says("title")) else None
+        # The stars that opened it went with the label.
+        title = re.sub(r"^([^*]+)\*+$", r"\1", self.says("title") or "")
+        # Only marks around all of it go, as it may start or end with a name in backticks.
+        while wrapped := re.fullmatch(r"""([`"])\1*((?:(?!\1).)+)\1+""", title):
+            title = wrapped[2]
+        return shortened(title, MAX_TITLE_CHARACTERS) or None
 
     @property
     def question(self) -> str | None:

@@ -1,15 +1,14 @@
 """Takes an accepted piece of work out again, with a new commit."""
 
-from mind.evidence.checking import checker_for
 from mind.life import Life
-from mind.work import verdicts
-from mind.work.accepting import Merge, Progress, carry_out, judge
+from mind.work import accepting, verdicts
+from mind.work.accepting import Merge
+from mind.work.clean_commits import Progress, commit_as_user, fit_to_send
 from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.secrets.masking import mask_secrets
 from storage.tables.work import WORK, Work
-from world.git import git, identity
+from world.workspaces import commits
 
 
 def revert(
@@ -27,32 +26,35 @@ def revert(
                 f"There is no record of the commit that work {item_id} began from. "
                 f"Its last commit is {work.tip[:10]}, for `git revert`."
             )
-        said = carry_out(
-            _plan(life, work, mask_secrets(reason), anyway, progress), f"Took work {item_id} out of"
-        )
-        with life.database.lease() as db:
-            verdicts.revert(life, db, item, work, reason)
+        merge = _plan(life, work, reason, anyway, progress)
+        with accepting.uninterrupted():
+            said = accepting.carry_out(life, merge, f"Took work {item_id} out of")
+            with life.database.lease() as db:
+                verdicts.revert(life, db, item, work, reason)
     return said
 
 
 def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress) -> Merge:
-    """Reverses the work's diff on a bench, which works whether it was merged, rebased or squashed."""
-    trunk, project = trunk_of(life, work.project), life.config.project(work.project)
+    """Reverses the work's diff, which works whether it was merged, rebased or squashed."""
+    trunk = trunk_of(life, work.project)
     trunk.fetch()
     merge = Merge.onto(trunk, [], f"intrusive review revert {work.id}")
-    checker = checker_for(life.home, project, merge.start, "accept", life.timestamp)
     progress(f"Taking it out of {merge.branch}, which is at {merge.start[:10]}")
-    try:
-        message, author = f'Revert "{work.title}"\n\n{reason}', identity(life.config.agent.name)
-        merge.after, conflicts = checker.bench.apply(merge.start, work.tip, str(work.base), message, author)
-        if conflicts:
-            raise IntrusiveError(
-                f"Nothing was changed, because later commits build on work {work.id} in {', '.join(conflicts)}. "
-                "Put its removal on the agenda, or take it out by hand."
-            )
-        if not git(trunk.project, "diff-tree", "-r", "--name-only", merge.start, merge.after):
-            raise IntrusiveError(f"Nothing was changed, because {merge.branch} does not hold work {work.id}.")
-        merge.remarks += filter(None, [judge(life, merge, project, checker, anyway, progress)])
-    finally:
-        checker.bench.remove()
+    trial, conflicts = commits.undone(trunk.project, merge.start, str(work.base), work.tip)
+    if conflicts:
+        raise IntrusiveError(
+            f"Nothing was changed, because later commits build on work {work.id} in {', '.join(conflicts)}. "
+            "Put its removal on the agenda, or take it out by hand."
+        )
+    if commits.tree_of(trunk.project, trial) == commits.tree_of(trunk.project, merge.start):
+        raise IntrusiveError(f"Nothing was changed, because {merge.branch} does not hold work {work.id}.")
+    merge.after, message = trial, fit_to_send(life, work, f'Revert "{work.title}"\n\n{reason}')
+    with accepting.checkers(life, merge, "accept") as checker_of, accepting.refusing([], merge.command):
+        verdict = accepting.judge(life, merge, checker := checker_of(work.project), anyway, progress)
+        draft = merge.start, trial, message, merge.branch
+        merge.after, remark = commit_as_user(
+            life, work, *draft, credits_agent=False, anyway=anyway, progress=progress, checker=checker
+        )
+        accepting.pass_results_on(checker, trial, merge.after)
+    merge.remarks += filter(None, [verdict, remark])
     return merge

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mind.life import Life
-from mind.work import freshness, lineage, muting, verdicts, workspaces
-from mind.work.accepting import Progress, UnfitError, carry_out, plan_merges
-from mind.work.leaks import search_unsearched_work
+from mind.wording import listed
+from mind.work import freshness, leaks, lineage, muting, verdicts, workspaces
+from mind.work.accepting import UnfitError, carry_out, overridable, plan_merges, uninterrupted
+from mind.work.clean_commits import Progress
 from mind.work.moved_projects import follow_moved_projects
 from storage.errors import IntrusiveError
 from storage.files import write_atomically
@@ -16,21 +17,35 @@ from storage.tables import reviews
 from storage.tables.reviews import Review
 from storage.tables.sessions import SESSIONS, Session
 from storage.tables.work import RECOVERABLE_FOR, WORK, Work
+from world.workspaces import advancing
 from world.workspaces.scratch import Scratch
 
 
-def note_shown(life: Life, item_id: int, tip: str) -> None:
-    """A face calls this once the human has been shown that version of the work. `accept` takes no other."""
-    write_atomically(os.path.join(life.home.folder("shown"), str(item_id)), tip, durable=False)
+def note_shown(life: Life, item_id: int, tip: str, target: str | None = None) -> None:
+    """A face calls this once the human has seen that version, and where it goes. `accept` takes no other."""
+    note = os.path.join(life.home.folder("shown"), str(item_id))
+    write_atomically(note, f"{tip} {target or ''}", durable=False)
 
 
-def _require_as_shown(life: Life, work: Work, shown_tip: str | None) -> None:
+def _require_as_shown(life: Life, work: Work, tip: str | None, target: str | None) -> None:
     note = Path(life.home.path("shown", str(work.id)))
-    if (shown_tip or (note.read_text() if note.exists() else work.tip)) != work.tip:
+    noted_tip, _, noted_target = (note.read_text() if note.exists() else work.tip).partition(" ")
+    again = f"Look again: `intrusive review show {work.id}`"
+    if (tip or noted_tip) != work.tip:
+        raise IntrusiveError(f"Work {work.id} has changed since you looked, so nothing was merged. {again}")
+    if (target := target or noted_target) and target != (
+        now := lineage.trunk_of(life, work.project).branch()
+    ):
         raise IntrusiveError(
-            f"Work {work.id} has changed since you looked, so nothing was merged. "
-            f"Look again: `intrusive review show {work.id}`"
+            f"Nothing was changed, because work {work.id} was shown as going into {target}, and would now go "
+            f"into {now}. Switch back to {target}, if that is meant. {again}"
         )
+
+
+def _require_no_secret(work: Work, command: str) -> None:
+    if held := leaks.held_by(work):
+        problem = f"work {work.id} adds what looks like a credential, in {listed(held)}."
+        raise UnfitError(overridable(problem, command), None, "", "")
 
 
 def _require_parents(life: Life, work: Work, together: set[int]) -> None:
@@ -66,6 +81,7 @@ def accept(
     life: Life,
     *item_ids: int,
     shown_tips: Mapping[int, str] | None = None,
+    shown_targets: Mapping[int, str | None] | None = None,
     anyway: bool = False,
     merged: bool = False,
     progress: Progress = lambda _: None,
@@ -75,8 +91,10 @@ def accept(
     With `merged`, the human has merged them elsewhere, and that is only recorded.
     """
     follow_moved_projects(life)
-    search_unsearched_work(life)
+    leaks.search_unsearched_work(life)
+    command = f"intrusive review accept {' '.join(map(str, item_ids))}"
     with lock(life.home, "review"):
+        advancing.recover(life.home)
         with life.database.lease() as db:
             items = {number: verdicts.decidable(db, number, "pending") for number in item_ids}
             pieces = {number: work for number in items if (work := WORK.get(db, number))}
@@ -88,13 +106,14 @@ def accept(
         landed = [work for work in on_projects if merged or freshness.has_landed(life, work)]
         to_merge = [work for work in on_projects if work not in landed]
         for work in (work for work in pieces.values() if work not in landed):
-            _require_as_shown(life, work, (shown_tips or {}).get(work.id))
+            _require_as_shown(life, work, (shown_tips or {}).get(work.id), (shown_targets or {}).get(work.id))
             _require_parents(life, work, set(items))
             if not anyway:
                 _require_its_check(life, work)
+                _require_no_secret(work, command)
             for text in _cautions(work):
                 progress(text.rstrip("."))
-        said = _merge(life, items, to_merge, anyway, progress)
+        said = _merge(life, items, to_merge, command, anyway, progress)
         for work in landed:
             said += [
                 f"Work {work.id} is recorded as merged already.",
@@ -110,19 +129,21 @@ def accept(
 
 
 def _merge(
-    life: Life, items: dict[int, Review], pieces: list[Work], anyway: bool, progress: Progress
+    life: Life, items: dict[int, Review], pieces: list[Work], command: str, anyway: bool, progress: Progress
 ) -> list[str]:
+    # What others build on goes in first.
+    in_order = sorted(pieces, key=lambda work: len(items.keys() & work.builds_on))
     try:
-        # What others build on goes in first.
-        merges = plan_merges(life, sorted(pieces, key=lambda work: len(work.builds_on)), anyway, progress)
+        merges = plan_merges(life, in_order, command, anyway, progress)
     except UnfitError as error:
         if len(pieces) == 1 and freshness.hand_back(life, pieces[0], error):
             error.args = (f"{error}\nThe next night session brings it up to date.",)
         raise
     said = []
-    for merge in merges:
-        said.append(carry_out(merge))
-        said += [accept_work(life, items[work.id], work) for work in merge.work]
+    with uninterrupted():
+        for merge in merges:
+            said.append(carry_out(life, merge))
+            said += [accept_work(life, items[work.id], work) for work in merge.work]
     return said
 
 

@@ -3,6 +3,8 @@
 import re
 import textwrap
 
+from mind.wording import shortened
+
 SUBJECT_CHARACTERS = 72
 _CONVENTIONAL = r"[a-z]+(?:\([^)]*\))?!?: "
 _TYPES = {"fix": "fix", "build": "feat", "tidy": "refactor"}
@@ -39,6 +41,11 @@ def action_in(account: str) -> str:
     return next((sentence for sentence in sentences if len(sentence.split()) > 3), "")
 
 
+def of_question(question: str) -> str:
+    """A question with no change is no commit, so it is named in its own words."""
+    return shortened(question.strip().partition("\n")[0], SUBJECT_CHARACTERS)
+
+
 def derived_from(task: str, kind: str, recent_subjects: list[str]) -> str:
     sentence = re.split(_SENTENCE_END, task.strip())[0].rstrip(". ")
 
@@ -55,4 +62,7 @@ def derived_from(task: str, kind: str, recent_subjects: list[str]) -> str:
         by_verb = "test" if is_a_test else _TYPE_OF.get(sentence.partition(" ")[0])
         sentence = f"{by_verb or _TYPES.get(kind, 'chore')}: {sentence}"
     subject = textwrap.shorten(sentence, SUBJECT_CHARACTERS, placeholder="…")
+    # A cut must not leave a name in backticks open.
+    if subject.count("`") % 2 and subject.endswith("…"):
+        subject = f"{subject.rpartition('`')[0].rstrip()}…"
     return subject if len(subject) > 1 else sentence[:SUBJECT_CHARACTERS]

@@ -35,7 +35,7 @@ _SHARED_FILES = f"{os.path.dirname(os.path.dirname(sys.executable))}/share/intru
 _WORK_PER_PATH = 20
 _HUMAN_ONLY = (
     "config set, init, wizard, up, down, run, resume, import, recover, review accept, review reject, review restore, "
-    "review revise, review revert, review publish, review sync, thoughts unmute, "
+    "review try, review revise, review revert, review publish, review sync, thoughts unmute, "
     "guard install, guard uninstall, guard mark, guard allow, guard warm, undo restore, undo forget, "
     "memory pin, memory forget, leads dismiss, leads approve, leads agenda, "
     "memory import, agenda done, agenda edit, agenda move, service, rate, evolution rollback, dashboard, demo, export"

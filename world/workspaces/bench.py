@@ -8,15 +8,12 @@ import threading
 from pathlib import Path
 
 from storage.home import Home
-from world.git import GitError, git, is_ancestor, succeeds
+from world.git import git, is_ancestor, succeeds
 from world.workspaces import submodules
+from world.workspaces.filters import add_worktree
 from world.workspaces.loose_files import is_plain_file
 
 PATIENCE_SECONDS = 0.1
-
-
-class ConflictError(GitError):
-    """The work and the target changed the same lines."""
 
 
 def bench_folder(home: Home, name: str) -> str:
@@ -51,7 +48,7 @@ class Bench:
         else:
             self.remove()
             os.mkdir(os.path.dirname(self.folder), 0o700)  # It fails if another user has taken the name.
-            git(self.project, "worktree", "add", "--force", "--detach", self.folder, commit)
+            add_worktree(self.project, self.folder, "--detach", at=commit)
             self._where = {
                 "GIT_DIR": git(self.folder, "rev-parse", "--absolute-git-dir"),
                 "GIT_WORK_TREE": self.folder,
@@ -77,42 +74,6 @@ class Bench:
         self._git("update-index", "-q", "--ignore-submodules", "--refresh")
         changed = self._paths("diff-index", "--name-only", "--ignore-submodules", "HEAD", "--")
         return [path for path in changed if path not in self._edited_by_set_up]
-
-    def merge(self, head: str, base: str, tip: str, message: str, identity: dict[str, str]) -> str:
-        """The commit that `head` becomes with the work from `base` to `tip` in it."""
-        if head == base and is_ancestor(self.project, base, tip):
-            return tip
-        if is_ancestor(self.project, tip, head):
-            return head
-        self.show(head)
-        try:
-            if is_ancestor(self.project, base, head):
-                self._git("merge", "--ff", "--no-verify-signatures", "--message", message, tip, env=identity)
-            else:
-                # The user has switched or rebased. A merge would bring their old commits along.
-                self._git("rebase", "--onto", head, base, tip, env=identity)
-        except GitError:
-            if conflicts := self._paths("diff", "--name-only", "--diff-filter=U"):
-                raise ConflictError(
-                    f"the work conflicts with other changes in {', '.join(conflicts)}"
-                ) from None
-            raise
-        merged = self._git("rev-parse", "HEAD")
-        if unseen := self._beyond_the_diff(head, base, tip, merged):
-            raise GitError(
-                f"merging it would change {', '.join(unseen)} in a way that its diff does not show"
-            )
-        return merged
-
-    def _beyond_the_diff(self, head: str, base: str, tip: str, merged: str) -> list[str]:
-        """Git goes by history. Work that has merged the target can undo a commit there, with no trace in its diff."""
-        if git(self.project, "merge-base", "--all", head, tip, or_exit=1) == base:
-            return []
-        self.show(head)
-        self._git("reset", "--quiet", "--hard")
-        git(self.folder, "merge-recursive", base, "--", head, tip, env=self._where, or_exit=1)
-        # A file in conflict is in the diff, and the history has settled it.
-        return self._paths("diff-index", "--cached", "--name-only", "--diff-filter=u", merged, "--")
 
     def merge_leaving_markers(
         self, ours: str, theirs: str, message: str, identity: dict[str, str]

@@ -47,6 +47,12 @@ def merged(
     return git(project, "commit-tree", "-p", head, "-m", "Trial", tree, env=env), paths
 
 
+def undone(project: str, head: str, base: str, tip: str) -> tuple[str, list[str]]:
+    """As `merged`, with the change from `base` to `tip` reversed."""
+    reverse = git(project, "commit-tree", "-p", tip, "-m", "Trial", f"{base}^{{tree}}", env=_NOBODY)
+    return merged(project, head, [tip], reverse)
+
+
 def tree_of(project: str, commit: str) -> str:
     return git(project, "rev-parse", "--verify", f"{commit}^{{tree}}")
 

@@ -7,6 +7,7 @@ from storage.secrets.masking import without_escapes
 from world.git import GitError, git, git_paths, head_of, is_ancestor, path_list, succeeds
 from world.workspaces import submodules
 from world.workspaces.authorship import Authorship
+from world.workspaces.filters import filtered_by
 from world.workspaces.loose_files import POINTER_MODE
 from world.workspaces.strays import strays_among
 
@@ -146,7 +147,12 @@ class Committer:
         gone = [path for path in paths if not loose.versions[path] or _is_behind_a_link(self._folder, path)]
         if gone:
             git(self._folder, "update-index", "--force-remove", "-z", "--stdin", stdin=path_list(gone))
-        self._add(sorted(set(paths) - set(gone)))
+        written = sorted(set(paths) - set(gone))
+        if secret := filtered_by("git-crypt", self._folder, written):
+            self.refusals.append(
+                f"A session has no key of git-crypt's, so it cannot commit {', '.join(secret)}."
+            )
+        self._add([path for path in written if path not in secret])
 
     def _add(self, paths: list[str]) -> None:
         """A file that git refuses stays loose, which keeps the folder, and does not hold up the rest."""

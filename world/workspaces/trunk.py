@@ -4,7 +4,9 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 
+from storage.home import Home
 from world.git import GitError, git, git_remotely, head_of, is_ancestor
+from world.workspaces import advancing
 
 
 @dataclass(frozen=True)
@@ -72,27 +74,14 @@ class Trunk:
         local, head = self.local_head(), self.head()
         return head if local is None or (self.remote and is_ancestor(self.project, local, head)) else local
 
-    def advance_to(self, commit: str) -> None:
-        """A fast-forward, which unlike a real merge accepts unrelated staged edits, and is all or nothing."""
+    def advance_to(self, home: Home, commit: str) -> None:
+        """A fast-forward, which is all or nothing."""
         if self.checked_out() == self.branch():
-            options = [
-                "--ff-only",
-                "--no-squash",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                "--no-verify-signatures",
-            ]
-            git(self.project, "merge", *options, commit)
+            advancing.fast_forward(home, self.project, commit)
         else:
             # This refuses too if the branch is checked out in another worktree.
-            git(
-                self.project,
-                "fetch",
-                "--quiet",
-                "--no-write-fetch-head",
-                ".",
-                f"{commit}:refs/heads/{self.branch()}",
-            )
+            refspec = f"{commit}:refs/heads/{self.branch()}"
+            git(self.project, "fetch", "--quiet", "--no-write-fetch-head", ".", refspec)
 
     def destination(self, started_on: str | None) -> tuple[str, str]:
         """The remote and the branch that published work is for, whatever has been checked out since it began."""

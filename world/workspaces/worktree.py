@@ -12,6 +12,7 @@ from world.workspaces import loose_files, submodules
 from world.workspaces.authorship import Authorship, Saved
 from world.workspaces.changes import FileChange, changes_between
 from world.workspaces.committing import Committer
+from world.workspaces.filters import add_worktree
 
 # Commits that would otherwise go with a folder or a branch. `git branch` does not list these.
 KEPT_REFS = "refs/intrusive/kept"
@@ -65,9 +66,10 @@ class Worktree:
             git(self.folder, "checkout", "--quiet", "--no-overwrite-ignore", self.branch, "--")
             self._keep_visited()
             return
-        new_branch = ["--no-track", "-b", self.branch, self.folder, self.base]
-        target = [self.folder, self.branch] if has_branch(self.project, self.branch) else new_branch
-        git(self.project, "worktree", "add", "--force", *target)
+        if has_branch(self.project, self.branch):
+            add_worktree(self.project, self.folder, at=self.branch)
+        else:
+            add_worktree(self.project, self.folder, "--no-track", "-b", self.branch, at=self.base)
         # Whatever the user's settings, git adds to a reflog once there is one.
         git(self.folder, "update-ref", "--create-reflog", "HEAD", "HEAD")
         if os.path.exists(f"{self.folder}/.gitmodules"):

@@ -74,6 +74,9 @@ def _on_the_trunk(
         and commits.holds(trunk.project, head, str(other.base), other.tip)
     ]
     if not (under.rejected or squashed) and is_ancestor(trunk.project, base, head):
+        # The agent's edits join a commit that has conflicts, and a revision must not vanish into a merge.
+        if context.session.purpose == "revision" and commits.conflicts(trunk.project, head, base, tip):
+            return head, *bench.apply(head, base, tip, work.title, author)
         return head, *bench.merge_leaving_markers(tip, head, f"Merge {trunk.name or trunk.branch()}", author)
     # Its history holds commits that must not come along, so its own diff alone is carried over.
     others = [*under.rejected, *under.waiting, *squashed]

@@ -156,14 +156,13 @@ def test_a_file_that_is_too_large_is_named_and_hides_no_other(working):
 
 
 @pytest.mark.parametrize("then", ["true", "git add .; git commit -qm x; rm keys.py"])
-def test_a_credential_in_any_commit_is_warned_of_and_never_stored(working, home, then):
+def test_a_credential_in_any_commit_is_named_and_never_stored(working, project, home, then):
     token = "ghp" + "_" + "x7Kq2LmN9pRs4TvW8yZa1BcD3eFg5HjK6MnP"
     life = working(f'echo fixed > app.txt; echo "key = \'{token[:6]}""{token[6:]}\'" > keys.py; {then}')
     hold_session(life)
-    [warning] = show_view(life, 1).warnings
-    assert (
-        warning["kind"] == "secret" and "keys.py" in warning["text"] and "keys.py" in review.accept(life, 1)
-    )
+    [warning], is_held = show_view(life, 1).warnings, then == "true"
+    assert warning["kind"] == "secret" and "keys.py" in review.accept(life, 1, anyway=is_held)
+    assert (token in git(project, "log", "--patch")) == is_held
     assert token.encode() not in Path(home.database).read_bytes()
 
 

@@ -1,6 +1,7 @@
 """A random agent, human and teammate share a real repository.
 
-Nothing is lost, an answer is heard, shown is merged, green stays green, and what is rejected stays out.
+Nothing is lost, an answer is heard, shown is merged as one commit a piece, green stays green,
+and what is rejected stays out.
 
 `INVARIANT_MINUTES=10 pytest -s` on this file goes on with further seeds for that long, from `INVARIANT_SEED`.
 A failure prints all that each of them did. A new thing to do in a folder is a method of `Writer`, and a new
@@ -8,6 +9,7 @@ command is a `move` here. One that moves the target goes through `moving_the_tar
 """
 
 import os
+import re
 import tempfile
 import time
 from collections import Counter
@@ -33,7 +35,7 @@ from mind.runtime import upkeep
 from mind.session.programs import RealPrograms
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
-from mind.work import agenda, delivery, freshness, reverting, review, revising, syncing, workspaces
+from mind.work import agenda, delivery, freshness, reverting, review, revising, syncing, trying, workspaces
 from storage.errors import IntrusiveError
 from storage.home import Home
 from storage.pause import read_pause
@@ -55,6 +57,7 @@ from tests.support.writers import (
 )
 from world.hosts.contract import Report
 from world.processes import Finished
+from world.workspaces import advancing
 from world.workspaces.loose_files import remove
 from world.workspaces.worktree import has_branch
 
@@ -136,6 +139,8 @@ class Workshop(RuleBasedStateMachine):
             git(self.project, "-c", "protocol.file.allow=always", "submodule", "add", str(library), "lib")
         git(self.project, "commit", "--allow-empty", "--message=Second")
         git(self.project, "config", "core.logAllRefUpdates", rng.choice(["true", "true", "false"]))
+        git(self.project, "config", "user.name", "The user")
+        git(self.project, "config", "user.email", "user@example.com")
         self.origin = self.teammate = None
         if rng.random() < 0.5:
             self.origin, self.teammate = self.root / "origin.git", self.root / "teammate"
@@ -180,6 +185,12 @@ class Workshop(RuleBasedStateMachine):
 
     def head(self):
         return git(self.project, "rev-parse", "main" if self.origin else "HEAD")
+
+    def tree(self, commit):
+        return git(self.project, "rev-parse", f"{commit}^{{tree}}")
+
+    def loose_changes(self):
+        return git(self.project, "status", "--porcelain", "--untracked-files=all")
 
     def waiting(self, is_wanted):
         return [self.work[number] for number in self.ids("pending") if is_wanted(self.work[number])]
@@ -376,8 +387,44 @@ class Workshop(RuleBasedStateMachine):
     @move(2, when=lambda self: self.ids("pending"))
     def look(self):
         view = show_view(self.life, self.rng.choice(self.ids("pending")))
-        review.note_shown(self.life, view.id, view.tip)
+        review.note_shown(self.life, view.id, view.tip, view.target)
         self.seen[view.id] = view
+        return view
+
+    @move(1, when=lambda self: self.ids("pending"))
+    def look_switch_branch_and_accept(self):
+        view = self.look()
+        self.writer("human", self.project).act(["branch_off"])
+        self.accept([view.id])
+        self.writer("human", self.project).act(["switch_back"])
+
+    @move(1, when=lambda self: self.ids("pending"))
+    def try_it_out(self):
+        with self.a_command("try", 30):
+            folder, _ = trying.prepare(self.life, self.rng.choice(self.ids("pending")), lambda _: None)
+            self.writer("human", folder).act(["edit", "add"])
+
+    @move(2, when=lambda self: self.ids("pending"))
+    def accept_through_a_hook(self):
+        line = self.rng.choice(["true", "false", "echo token-0-hook >> notes.txt; git add notes.txt"])
+        (hook := self.project / ".git/hooks/pre-commit").write_text(f"#!/bin/sh\n{line}\n")
+        hook.chmod(0o755)
+        self.accept([self.rng.choice(self.ids("pending"))])
+        hook.unlink()
+
+    @move(2, when=lambda self: self.waiting(lambda work: work.changes))
+    def git_is_killed_as_it_writes_the_checkout(self):
+        view = show_view(self.life, self.rng.choice(self.waiting(lambda work: work.changes)).id)
+        # Git writes filtered files in turn, and the filter of the last one kills it.
+        (attributes := self.project / ".git/info/attributes").write_text(
+            f'* filter=kept\n"/{view.files[-1].path}" filter=fatal\n'
+        )
+        git(self.project, "config", "filter.kept.smudge", "cat")
+        once = "if rm .git/info/attributes 2>/dev/null; then kill -9 $PPID; fi; cat"
+        git(self.project, "config", "filter.fatal.smudge", once)
+        self.accept([view.id])
+        self.tally["git killed"] += not attributes.exists()
+        attributes.unlink(missing_ok=True)
 
     @move(2, when=lambda self: self.ids("pending"))
     def accept_one(self):
@@ -396,9 +443,9 @@ class Workshop(RuleBasedStateMachine):
         shown = [self.seen.get(number) or show_view(self.life, number) for number in ids]
         anyway = self.rng.random() < 0.15
         note(f"  the human accepts {ids}{' anyway' * anyway}")
-        # The human was told that its check failed, and gets that very commit.
-        excused = {view.tip for view in shown if len(ids) == 1 and view.check != "passed"}
-        with self.moving_the_target("accept", shown, lambda commit: anyway or commit in excused):
+        # The human was told that its check failed, and gets those very files.
+        excused = {self.tree(view.tip) for view in shown if len(ids) == 1 and view.check != "passed"}
+        with self.moving_the_target("accept", shown, lambda commit: anyway or self.tree(commit) in excused):
             review.accept(self.life, *ids, anyway=anyway)
             self.tally["accept of several"] += len(ids) > 1
             self.tally["accept of stacked work"] += any(view.builds_on for view in shown)
@@ -406,20 +453,29 @@ class Workshop(RuleBasedStateMachine):
     @contextmanager
     def moving_the_target(self, name, shown, may_be_red):
         """Holds a command to invariants 2 and 3. `shown` is what the human had seen of the work."""
-        before, is_done = self.head(), False
-        with self.a_command(name, 30):
+        before, loose, is_done = self.head(), self.loose_changes(), False
+        with self.a_command(name, 70):
             try:
                 yield
             except IntrusiveError:
                 assert self.head() == before, "a refusal moved the target"
                 raise
             is_done = True
+        advancing.recover(self.life.home)  # As the next command does.
         after = self.head()
         if after == before and not is_done:
+            assert self.loose_changes() == loose, "a part of it is in the checkout"
             return
         if self.origin and not git(self.project, "rev-list", f"origin/main..{before}"):
             before = git(self.project, "rev-parse", "origin/main")  # It catches up first.
             after = after if git(self.project, "rev-list", f"{before}..{after}") else before
+        made = git(self.project, "log", "--format=%an: %p", f"{before}..{after}").splitlines()
+        assert len(made) <= len(shown), "a piece is more than one commit"
+        assert all(re.fullmatch(r"The user: \w+", row) for row in made), "a merge, or not the user's commit"
+        if made and name == "accept" and not self.origin:
+            branch = git(self.project, "branch", "--show-current")
+            # What was in already is only recorded, wherever it was said to go.
+            assert any(view.target == branch for view in shown), "it went into a branch that was never shown"
         files = [change for view in shown for change in view.files]
         added = tokens_on("-" if name == "revert" else "+", "\n".join(change.diff for change in files))
         had, has = (
@@ -428,6 +484,8 @@ class Workshop(RuleBasedStateMachine):
         changed = git(self.project, "diff", "--name-only", "--no-renames", before, after).splitlines()
         assert {*changed} <= {path for c in files for path in (c.path, c.old_path)}, "a file was never shown"
         assert has - had <= added, "a line was never shown"
+        history = git(self.project, "log", "--patch", "--format=", f"{before}..{after}")
+        assert tokens_on("+", history) - had <= added, "an earlier round is in the history"
         if any(view.builds_on for view in shown):  # One piece of a stack may replace a line of another.
             added -= tokens_on("-", git(self.project, "log", "--patch", "--cc", f"{before}..{after}"))
         if name == "accept":

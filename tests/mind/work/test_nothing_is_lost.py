@@ -8,7 +8,6 @@ import pytest
 from mind.reports.review import list_view, show_view
 from mind.session.sequence import hold_session
 from mind.work import review, workspaces
-from storage.errors import IntrusiveError
 from tests.support.commands import intrusive_json
 from tests.support.projects import commit_files, git, linted, make_repository, write_files
 
@@ -260,12 +259,8 @@ def test_work_that_merged_the_target_cannot_undo_it_unseen(working, project, clo
     life = working(f"git merge --strategy={strategy} --no-edit later; echo broken, but better > app.txt")
     hold_session(life)
     git(project, "merge", "--ff-only", "later")
-    if strategy == "ours":
-        with pytest.raises(IntrusiveError, match=r"would change notes\.txt in a way that its diff does not"):
-            review.accept(life, 1, anyway=True)
-    else:
-        review.accept(life, 1)
-    assert (git(project, "rev-parse", "HEAD") == head) == (strategy == "ours")
+    review.accept(life, 1)
+    assert git(project, "diff", "--name-only", head) == "app.txt"
     assert (project / "notes.txt").read_text() == "precious\n"
 
 

@@ -211,6 +211,33 @@ def test_a_title_that_is_derived_follows_the_projects_style(task, recent, subjec
     assert titles.derived_from(task, "explore", recent) == subject
 
 
+@pytest.mark.parametrize(
+    ("account", "subject"),
+    [
+        ("Done.\n\nI've fixed the rounding in `half`. Tests pass.", "fix: fix the rounding in `half`"),
+        ("The cache had no test. Added a unit test for it.", "test: add a unit test for it"),
+        ("- Simplified the parser", "refactor: simplify the parser"),
+        ("Dates before 1970 now print correctly.", "chore: dates before 1970 now print correctly"),
+        ("Wrote " + "word " * 10 + "`a name with words`", "chore: write" + " word" * 10 + "…"),
+    ],
+)
+def test_a_title_is_taken_from_the_agents_account(account, subject):
+    assert titles.derived_from(titles.action_in(account), "explore", ["feat: a"]) == subject
+
+
+def test_a_title_loses_only_the_marks_around_all_of_it():
+    kept = ["Fix `parse`", "`a` calls `b`", 'Say "no"', "Allow `**`"]
+    assert [read_reply(f"Title: {title}").title for title in kept] == kept
+    marked = ["Title: `Fix it`", 'Title: "Fix it"', "**Title: Fix it**", "**Title:** *Fix it*"]
+    assert {read_reply(line).title for line in marked} == {"Fix it"}
+
+
+def test_with_no_title_work_is_named_by_its_account_and_a_question_by_itself(working):
+    hold_session(working(f"{FIX}; echo I fixed the app."))
+    hold_session(life := working("echo 'Question: Is 1900 a leap year?'"))
+    assert [item.title for item in list_view(life)] == ["Fix the app", "Is 1900 a leap year?"]
+
+
 def test_a_revision_renames_the_work_only_by_a_title_of_its_own(working):
     hold_session(life := working(f"{FIX}; echo Title: Rename the app"))
     for agent, title in [("touch a", "Rename the app"), ("touch b; echo Title: Add helpers", "Add helpers")]:
@@ -255,7 +282,7 @@ def test_a_large_item_goes_on_through_one_night_on_one_branch(working, project):
     assert {session.work for session in held} == {1} and "part 3" in prompt_of(life, 1)
     assert list_view(life)[0].unfinished is None
     review.accept(life, 1)
-    assert subjects(project)[:3] == ["Add part 3", "Add part 2", "Add part 1"] and statuses(life) == ["done"]
+    assert subjects(project) == ["Add part 1", "Start"] and statuses(life) == ["done"]
 
 
 def test_accepting_a_part_keeps_the_item_open_for_the_rest(working):
