@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import cycle
-from typing import Literal
+from typing import Literal, TypeVar
 
 from mind.evidence import canary
 from mind.evidence.checking import COULD_NOT_START, Checker, can_run
@@ -25,6 +25,7 @@ MAX_DETAIL_CHARACTERS = 3000
 MIN_PAIRS, MAX_PAIRS, TIMING_SECONDS = 6, 20, 20
 # Two checkouts of one commit can differ by this much, however often they are timed.
 LEAST_GAIN = 1.03
+Side = TypeVar("Side")
 _Z_99 = 2.576
 SEES_NO_CHANGE = "It prints the same with the changed files broken, so it shows nothing about them."
 
@@ -141,12 +142,10 @@ def _timed_pairs(
             return
 
 
-def alternating(
-    old: Checker, new: Checker, read: Callable[[Checker], float]
-) -> Iterator[tuple[float, float]]:
+def alternating(old: Side, new: Side, read: Callable[[Side], float]) -> Iterator[tuple[float, float]]:
     """Pairs of old and new, without end. The two take turns to go first."""
     for order in cycle([(new, old), (old, new)]):
-        numbers = {checker: read(checker) for checker in order}
+        numbers = {side: read(side) for side in order}
         yield numbers[old], numbers[new]
 
 

@@ -20,7 +20,7 @@ _FILTER = (
 _CRASH = re.compile(
     r"(?m)^Traceback \(most recent|^(?:\w+\.)*[A-Z]\w*(?:Error|Exception)\b(?=.*:)|^Node\.js v|^\s+at .*:\d+\)?$"
     r"|^(?:panic|fatal|FATAL|[Uu]sage)\b|panicked at|INTERNAL ?ERROR|Segmentation fault|\bKilled$"
-    r"|: (?:command )?not found"
+    r"|: (?:command )?not found|[Ss]yntax ?[Ee]rror|invalid-syntax|Parsing error"
     r"|No such file or directory|No module named|Cannot find module|can't open file|prevented further checking"
 )
 # Tools such as timeit and `du -h` change their unit as the number falls.

@@ -64,8 +64,9 @@ def test_no_number_or_a_crash_is_no_reading(command):
 
 
 def test_a_tool_that_stops_early_or_changes_its_unit_has_not_gained():
-    with pytest.raises(NoReadingError):
-        read("(echo 'error: bad syntax'; exit 2) | grep -c error", read(THREE_ERRORS))
+    for stopping in ("echo 'error: cannot go on'; exit 2", "echo 'a.py: error: invalid-syntax'; exit 1"):
+        with pytest.raises(NoReadingError):
+            read(f"({stopping}) | grep -c error", read(THREE_ERRORS))
     assert read("echo '5 loops, best of 5: 1.2 msec per loop'").in_unit("usec") == pytest.approx(1200)
 
 
