@@ -10,7 +10,7 @@ from storage.db.database import Connection
 from storage.tables import sessions
 from storage.tables.goals import GOALS, Goal, GoalAttempt, attempts_at
 from storage.tables.reviews import REVIEWS, Review
-from storage.tables.work import Work
+from storage.tables.work import WORK
 
 
 @dataclass(kw_only=True)
@@ -36,10 +36,10 @@ class GoalView(Goal):
         return f"The number should {aim(self)}. {ending}: {kept} kept, {aside} set aside."
 
 
-def goal_view(life: Life, db: Connection, review: Review, work: Work | None) -> GoalView | None:
+def goal_view(life: Life, db: Connection, item: Review) -> GoalView | None:
     """With the parts that were accepted before this work, and without what was rejected or came after it."""
-    goal = GOALS.get(db, review.agenda_item) if review.agenda_item else None
-    if not (goal and work):
+    goal = GOALS.get(db, item.agenda_item) if item.agenda_item else None
+    if not (goal and (work := WORK.get(db, item.id))):
         return None
     work_of = {session.id: session.work or 0 for session in sessions.on_agenda_item(db, goal.id)}
     others = REVIEWS.with_keys(db, sorted(set(work_of.values()) - {work.id}))
@@ -47,7 +47,7 @@ def goal_view(life: Life, db: Connection, review: Review, work: Work | None) -> 
     attempts = [
         life.localised(attempt)
         for attempt in attempts_at(db, goal.id)
-        if work_of.get(attempt.session) not in left_out and attempt.at <= (review.decided_at or attempt.at)
+        if work_of.get(attempt.session) not in left_out and attempt.at <= (item.decided_at or attempt.at)
     ]
     stayed = [attempt for attempt in attempts if attempt.result != "set-aside"]
     values = [

@@ -268,7 +268,7 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         calls = [call for session in worked for call in decisions.of_session(db, session.id)]
         conversation, sent_back = remarks.on_work(db, item_id), remarks.sent_back(db)
         shown, origin = with_present_steps(life, db, worked), origin_of(life, db, review)
-        goal = goal_view(life, db, review, work)
+        goal = goal_view(life, db, review)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
     is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
     return ItemInFull(
