@@ -86,6 +86,11 @@ def _warn_of_obstacles(life: "Life", ours: "Service") -> None:
         warn(
             f"This shell has {', '.join(names)}, which the service gets only from {service.keys_path(life.home)}"
         )
+    if service.loses_the_ssh_agent():
+        warn(
+            "SSH_AUTH_SOCK names an agent that ends with this login, so the service can neither push nor sign with "
+            "it. Start one at a fixed path, as with `ssh-agent -a PATH`, and run this command again."
+        )
     program = life.config.agent.program
     is_looked_up = host_named(life.config.agent.host).starts_agent and program and os.sep not in program
     if is_looked_up and not shutil.which(program, path=service.search_path()):

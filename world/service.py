@@ -29,6 +29,14 @@ _PLAIN_SETTING = (
     rf"{_NETWORK}|\w+_(?:BASE_URL|ENDPOINT(?:_URL)?|REGION|LOCATION|PROFILE|PROJECT(?:_ID)?|RESOURCE|MODEL|OFFLINE"
     r"|USE_[A-Z]+|SKIP_[A-Z]+_AUTH)"
 )
+# How git and gh reach a remote, and sign.
+_FORGE_SETTING = (
+    r"GH_HOST|GH_CONFIG_DIR|XDG_CONFIG_HOME|GIT_CONFIG_GLOBAL|GIT_SSH(?:_COMMAND)?|GIT_SSL_CA\w+|GNUPGHOME"
+)
+_FORGE_KEY = r"(?:GH|GITHUB)_(?:ENTERPRISE_)?TOKEN"
+_SSH_AGENT = "SSH_AUTH_SOCK"
+# A socket that `ssh-agent`, `sshd` or launchd makes has another path after the next login.
+_PASSING_SOCKET = re.compile(r"/ssh-\w+/agent\.\d+$|/\.ssh/agent/s\.|/com\.apple\.launchd\.")
 _KEY = r"\w+_(?:KEY|TOKEN|SECRET|CREDENTIALS|HEADERS)(?:_\w+)?"
 _PRIVATE_ON_MACOS = ("Documents", "Desktop", "Downloads", "Library/Mobile Documents", "Library/CloudStorage")
 # launchd has no EnvironmentFile, and systemd refuses a program whose path holds a quote. A shell serves both.
@@ -156,23 +164,34 @@ def keys_path(home: Home) -> str:
 
 
 def settings_copied() -> dict[str, str]:
-    """This shell's variables that say where a host finds its model, and hold no credential."""
-    return {
+    """This shell's variables that say how to reach a model or a remote, and hold no credential."""
+    copied = {
         name: value
-        for name, value in _host_variables().items()
-        if re.fullmatch(_PLAIN_SETTING, name) and not re.search(r"[@?]|[\w-]{32}", value)
+        for name, value in _needed_variables().items()
+        if re.fullmatch(f"{_PLAIN_SETTING}|{_FORGE_SETTING}", name)
+        and not re.search(r"[@?]|[\w-]{32}", value)
     }
+    socket = os.environ.get(_SSH_AGENT, "")
+    return copied | ({_SSH_AGENT: socket} if socket and not _PASSING_SOCKET.search(socket) else {})
 
 
 def keys_left_behind() -> list[str]:
-    """The names of this shell's variables that a host may need, and that the service will not inherit."""
-    matters = (name for name in _host_variables() if re.fullmatch(f"{_PLAIN_SETTING}|{_KEY}", name))
-    return sorted(set(matters) - settings_copied().keys())
+    """The names of this shell's variables that a host, git or gh may need, and that the service will not inherit."""
+    pattern = f"{_PLAIN_SETTING}|{_FORGE_SETTING}|{_KEY}"
+    return sorted(
+        {name for name in _needed_variables() if re.fullmatch(pattern, name)} - settings_copied().keys()
+    )
 
 
-def _host_variables() -> dict[str, str]:
+def loses_the_ssh_agent() -> bool:
+    """launchd gives a service the login's own agent."""
+    socket = os.environ.get(_SSH_AGENT, "")
+    return bool(_PASSING_SOCKET.search(socket)) and "/com.apple.launchd." not in socket
+
+
+def _needed_variables() -> dict[str, str]:
     prefixes = [*_CLOUD_PREFIXES, *(prefix for host in guarded_hosts() for prefix in host.key_prefixes)]
-    pattern = rf"(?:INTRUSIVE|{'|'.join(prefixes)})_\w+|{_NETWORK}"
+    pattern = rf"(?:INTRUSIVE|{'|'.join(prefixes)})_\w+|{_NETWORK}|{_FORGE_SETTING}|{_FORGE_KEY}"
     return {
         name: value for name, value in sorted(os.environ.items()) if value and re.fullmatch(pattern, name)
     }

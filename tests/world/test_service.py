@@ -120,7 +120,9 @@ def test_removing_a_unit_also_removes_the_link_that_enabled_it(home):
 
 def test_install_says_where_keys_go_and_what_the_service_will_not_find(home):
     configure(home, agent__host="claude", agent__executable="no-such-agent")
-    done = intrusive("service", "install", env={"ANTHROPIC_API_KEY": "made-up-value"})
+    shell = {"ANTHROPIC_API_KEY": "made-up-value", "SSH_AUTH_SOCK": "/tmp/ssh-made0up/agent.42"}
+    done = intrusive("service", "install", env=shell)
+    assert "SSH_AUTH_SOCK names an agent that ends" in done.stderr and "SSH_AUTH_SOCK" not in done.stdout
     assert service.keys_path(home) in done.stdout and "made-up-value" not in done.stdout + done.stderr
     assert "ANTHROPIC_API_KEY" in done.stderr and "no-such-agent is not on this PATH" in done.stderr
 
@@ -132,8 +134,10 @@ def test_the_way_to_the_model_is_kept_or_named_and_never_dropped_silently(home, 
         "AWS_REGION": "eu-west-1",
     }
     kept |= {"https_proxy": "http://proxy.example:3128", "NO_PROXY": "localhost"}
+    kept |= {"GH_HOST": "git.acme.com", "SSH_AUTH_SOCK": "/run/user/1000/keyring/ssh"}
     private = {"ALL_PROXY": "socks5://me:made-up@proxy.example", "AWS_SECRET_ACCESS_KEY": "made-up"}
     private |= {"ANTHROPIC_CUSTOM_HEADERS": "X-Key: made-up", "AWS_BEARER_TOKEN_BEDROCK": "made-up"}
+    private |= {"GH_TOKEN": "made-up", "GH_ENTERPRISE_TOKEN": "made-up"}
     for name, value in (kept | private).items():
         monkeypatch.setenv(name, value)
     text = service.service_for(home, "darwin").text()
