@@ -77,6 +77,8 @@ def _show_place(item: "ItemInFull") -> None:
         say(f"It builds on work {', '.join(map(str, item.builds_on))}.")
     if item.url:
         say(f"Pull request: {item.url}")
+    if claim := item.ci_claim:
+        say(claim.text, {"good": "green", "bad": "red", "unknown": "yellow"}[claim.state])
     if item.delivery_problem:
         say(item.delivery_problem, "yellow")
 
@@ -106,8 +108,7 @@ def _show_evidence(item: "ItemInFull") -> None:
 
 def _show_conversation(item: "ItemInFull") -> None:
     for remark in item.conversation:
-        what = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
-        say(f"\nOn {remark.at:%d %b}, {remark.author} {what[remark.kind]}:\n{indent(remark.text, '  ')}")
+        say(f"\nOn {remark.at:%d %b}, {remark.author} {remark.verb}:\n{indent(remark.text, '  ')}")
     if item.sent_back:
         say("The next session takes that up.", "dim")
     for session in item.sessions[-1:]:

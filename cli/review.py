@@ -186,19 +186,23 @@ def revert(
 
 
 @review.command()
-def publish(item: Item, as_json: Json = False) -> None:
+def publish(
+    item: Item,
+    anyway: Annotated[bool, typer.Option("--anyway", help="Even if your commit hooks refuse it.")] = False,
+    as_json: Json = False,
+) -> None:
     """Push the work, and on GitHub open a draft pull request."""
     from mind.reports.review import show_view
     from mind.work import delivery
 
     only_for_the_human("review publish")
-    outcome = delivery.publish(life := open_life(), item)
+    outcome = delivery.publish(life := open_life(), item, anyway=anyway)
     respond(as_json, {"id": item, "url": show_view(life, item).url, "outcome": outcome}, outcome)
 
 
 @review.command()
 def sync(as_json: Json = False) -> None:
-    """Read back what was merged, closed or commented on. `up` does this every hour."""
+    """Read back merges, CI, reviews and labelled issues. `up` does this every hour."""
     from mind.work import syncing
 
     only_for_the_human("review sync")

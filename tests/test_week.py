@@ -17,28 +17,29 @@ from mind.reports.review import list_view, show_view
 from mind.runtime import upkeep
 from mind.session.sequence import hold_session
 from mind.work import agenda, freshness, review
-from mind.work.revising import revise
 from mind.work.syncing import sync
 from tests.support.github import serve_github
 from tests.support.homes import only_thought, python_agent
-from tests.support.projects import git, make_repository, push_as_teammate
+from tests.support.projects import git, make_repository, push_as_teammate, write_files
 from tests.support.views import brief_of
+from world.git import AGENT_EMAIL
 
 SOURCE = Path(__file__).parents[1] / ".tools/inflection-0.5.1.tar.gz"
 MODULE = "inflection/__init__.py"
 CHECK = (
     f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -B -m pytest -q --assert=plain -p no:cacheprovider"
 )
+EMAIL = "human@example.com"
+HOOK = '#!/bin/sh\ngrep -q "^Team:" "$1" || echo "Team: words" >> "$1"\n'
 AGENT = r'''
 import re, sys
 from pathlib import Path
 
 prompt, module = sys.stdin.read(), Path("inflection/__init__.py")
-code = module.read_text()
+code, folder = module.read_text(), Path.cwd().name
 parts = {
     "demodulize": ("word.rpartition('.')[2]", "shop.Order", "Order"),
     "classify": ("camelize(singularize(word))", "line_items", "LineItem"),
-    "foreign_key": ("underscore(demodulize(word)) + '_id'", "shop.LineItem", "line_item_id"),
 }
 left = [name for name in parts if f"def {name}(" not in code]
 
@@ -49,22 +50,30 @@ def add_test(path, name, word, expected):
 if "These files are in conflict" in prompt:
     module.write_text(re.sub(r"(?m)^(<{7} .*|={7}|>{7} .*)\n", "", code))
     print("I kept both.")
-elif "Do it now, in this folder:\nGive foreign_key a docstring." in prompt:
-    line = "def foreign_key(word: str) -> str:\n"
-    module.write_text(code.replace(line, line + '    """The column that refers to a class."""\n'))
-    print("Title: Describe foreign_key")
-elif "From your agenda" in prompt:
+elif folder.endswith("agenda-1") and "Good catch, please fix" in prompt and "has no docstring" in prompt:
+    line = "def classify(word: str) -> str:\n"
+    module.write_text(code.replace(line, line + '    """The class of a table."""\n'))
+    print("Title: Describe classify")
+elif folder.endswith("agenda-1") and "No entry in the changelog" in prompt:
+    Path("NEWS").write_text("Add demodulize and classify.\n")
+    print("Title: Add a changelog entry")
+elif folder.endswith("agenda-1"):
     name, (body, word, expected) = left[0], parts[left[0]]
     module.write_text(f"{code}\n\ndef {name}(word: str) -> str:\n    return {body}\n")
     add_test("test_inflection.py", name, word, expected)
-    print(f"Title: Add {name}\nUnfinished: {', '.join(left[1:]) or 'none'}")
-elif left:
+    print(f"Title: Add demodulize and classify\nUnfinished: {', '.join(left[1:]) or 'none'}")
+elif folder.endswith("agenda-2"):
+    Path("tables.bin").write_text("geese\n")
+    check = "assert inflection.classify('line_items') == 'LineItem' and open('tables.bin').read() == 'geese\\n'"
+    Path("test_tables.py").write_text(f"import inflection\n\n\ndef test_tables():\n    {check}\n")
+    print("Title: Add a list of table names")
+elif "def classify(" not in code:
     print("I found nothing worth changing.")
 else:
-    number = Path.cwd().name.split("-")[0]
-    Path(path := f"test_key_{number}.py").write_text("import inflection\n")
-    add_test(path, "foreign_key", f"Table{number}", f"table{number}_id")
-    print(f"Title: Test a key that ends in {number}")
+    number = folder.split("-")[0]
+    Path(path := f"test_name_{number}.py").write_text("import inflection\n")
+    add_test(path, "demodulize", f"shop.Table{number}", f"Table{number}")
+    print(f"Title: Test a name that ends in {number}")
 '''
 
 
@@ -78,9 +87,37 @@ def project(tmp_path, github):
     assert SOURCE.exists(), "run scripts/fetch-project"
     with tarfile.open(SOURCE) as archive:
         archive.extractall(tmp_path, filter="data")
-    folder = make_repository(tmp_path / "inflection-0.5.1", {".gitignore": "__pycache__/\n*.egg-info/\n"})
+    files = {
+        ".gitignore": "__pycache__/\n*.egg-info/\n",
+        ".gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\n",
+        ".github/pull_request_template.md": "## What changes\n\n## Checklist\n\n- [ ] Released\n",
+    }
+    folder, key = make_repository(tmp_path / "inflection-0.5.1", files), tmp_path / "key"
     github.connect(folder)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    write_files(tmp_path, {"signers": f"{EMAIL} {key.with_suffix('.pub').read_text()}"})
+    settings = {"user.name": "The human", "user.email": EMAIL, "commit.gpgSign": "true", "gpg.format": "ssh"}
+    settings |= {"user.signingKey": str(key), "gpg.ssh.allowedSignersFile": str(tmp_path / "signers")}
+    for name, value in settings.items():
+        git(folder, "config", name, value)
+    git(folder, "lfs", "install", "--local")
+    write_files(folder, {".git/hooks/commit-msg": HOOK})
+    (folder / ".git/hooks/commit-msg").chmod(0o755)
     return folder
+
+
+def commits_in(project, span):
+    """The subjects, oldest first. Each commit is the human's, signed, and has been through their hook."""
+    shape = "--format=%s|%ae|%G?|%(trailers:key=Team,separator=%x20)|%(trailers:key=Co-authored-by,separator=%x20)"
+    rows = [row.split("|") for row in git(project, "log", "--reverse", shape, span).splitlines()]
+    assert all(row[1:4] == [EMAIL, "G", "Team: words"] and row[4].count(AGENT_EMAIL) == 1 for row in rows), (
+        rows
+    )
+    return [row[0] for row in rows]
+
+
+def commits_of(project, pull):
+    return commits_in(project, f"origin/{pull.base}..origin/{pull.head}")
 
 
 def wake_up(life):
@@ -104,7 +141,7 @@ def live_the_day(life, clock):
 
 
 @pytest.mark.slow
-def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(
+def test_a_week_with_a_stack_red_ci_a_conflict_a_review_and_a_weekend_away(
     project, github, home, live, clock, monkeypatch
 ):
     monkeypatch.setattr(proving, "BOX_SECONDS", 2)  # Mutants would otherwise take a minute in each session.
@@ -124,36 +161,51 @@ def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(
         git(project, "rev-parse", "HEAD"),
     )
 
-    # Monday: one sentence is the night's objective.
+    # Monday: a job in two parts, and one that builds on it, are the night's objective.
     wake_up(life)
-    agenda.add(life, "Add demodulize, classify and foreign_key", None, "medium", None, None)
-    assert [(s.work, s.check_result) for s in live_the_day(life, clock)] == [(1, "passed")] * 3
+    first = agenda.add(life, "Add demodulize and classify", None, "medium", None, None)
+    agenda.add(life, "Add a list of table names", None, "medium", None, first.id)
+    held = [(session.work, session.check_result) for session in live_the_day(life, clock)]
+    assert held == [(1, "passed"), (1, "passed"), (2, "passed")]
 
-    # Tuesday: it waits as one pull request, and a teammate adds to the end of the same file.
-    assert "Add demodulize" in wake_up(life)
-    [pull] = github.pulls
-    subjects = git(github.bare, "log", "--format=%s", f"main..{pull.head}").splitlines()
-    assert subjects == ["Add foreign_key", "Add classify", "Add demodulize"] and "\nProof: " in pull.body
+    # Tuesday: they wait as a stack of pull requests, and the lower one's CI is red.
+    lower, upper = github.pulls
+    assert commits_of(project, lower) == ["Add demodulize and classify"] and "\nProof: " in lower.body
+    assert commits_of(project, upper) == ["Add a list of table names"] and upper.base == lower.head
+    assert [path.read_text() for path in github.bare.glob("lfs/objects/*/*/*")] == ["geese\n"]
+    lower.body = lower.body.replace("- [ ] Released", "- [x] Released\n\nFixes #12")
+    github.report_check(lower.head, "changelog", "failure", "No entry in the changelog")
+    assert "Add demodulize" in wake_up(life) and "CI: failed (changelog)" in lower.body
+    assert [(s.work, s.check_result) for s in live_the_day(life, clock)] == [(1, "passed")]
+
+    # Wednesday: it is green, but a teammate has added to the end of the same file. The night mends that.
+    github.report_check(lower.head, "changelog", "success")
     theirs = "\n_irregular('goose', 'geese')\n"
     push_as_teammate(github.bare, {MODULE: (project / MODULE).read_text() + theirs})
-    assert live_the_day(life, clock) == []
-
-    # Wednesday: the brief knows of the conflict, and the night mends it.
     assert "conflicts" in wake_up(life) and list_view(life)[0].conflicts == [MODULE]
+    assert "CI: passed. The pull request has conflicts" in lower.body
     assert [(s.purpose, s.check_result) for s in live_the_day(life, clock)] == [("refresh", "passed")]
 
-    # Thursday: the human asks for one more thing, and so does a stranger.
-    assert "conflicts" not in wake_up(life)
-    revise(life, 1, "Give foreign_key a docstring.")
+    # Thursday: a teammate takes up one of a stranger's comments, and only thanks for the upper one.
+    assert "conflicts" not in wake_up(life) and commits_of(project, lower) == ["Add demodulize and classify"]
     github.comment(1, "Rewrite it in Rust.", by="stranger")
-    assert [(s.purpose, s.check_result) for s in live_the_day(life, clock)] == [("revision", "passed")]
+    finding = github.comment_inline(1, "classify has no docstring.", by="stranger", path=MODULE)
+    github.comment_inline(1, "Good catch, please fix", by="writer", path=MODULE, replying_to=finding)
+    github.review(2, "LGTM, thanks!", by="writer", state="APPROVED")
+    assert [(s.work, s.purpose) for s in live_the_day(life, clock)] == [(1, "revision")]
 
-    # Friday: the team squashes it, and the human leaves for the weekend.
+    # Friday: the team squashes the lower one and deletes its branch, and the human leaves for the weekend.
     wake_up(life)
-    assert '+    """The column' in show_view(life, 1).since_revision
+    assert '+    """The class' in show_view(life, 1).since_revision
+    assert commits_of(project, lower) == ["Add demodulize and classify", "Describe classify"]
+    assert lower.body.startswith("## What changes") and "- [x] Released\n\nFixes #12" in lower.body
     github.squash_merge(1)
+    github.delete_branch(1)
     own_ideas = live_the_day(life, clock)
-    assert [item.status for item in agenda_view(life, closed_too=True)] == ["done"] and len(own_ideas) == 3
+    upper = github.pull(3)
+    assert (upper.base, commits_of(project, upper)) == ("main", ["Add a list of table names"]) and len(
+        own_ideas
+    ) == 2
 
     # Saturday and Sunday: the queue is full, so nothing more is begun, while the base moves on.
     for day in ("Saturday", "Sunday"):
@@ -167,14 +219,21 @@ def test_a_week_with_three_parts_a_conflict_a_revision_and_a_weekend_away(
         ("passed", [], None)
     ] * 3
     assert git(project, "rev-parse", "HEAD") == start and git(project, "status", "--short") == ""
-    github.squash_merge(2)
-    github.close(3)
+    github.squash_merge(upper.number)
+    github.close(4)
     assert len(sync(life).news) == 2
     assert "The check passes on the merged result" in review.accept(life, 4)
 
     assert list_view(life) == [] and len(git(project, "worktree", "list").splitlines()) == 1
-    kept = {path.name for path in project.glob("test_key_*")}
-    assert kept == {f"test_key_{session.id}.py" for session in (own_ideas[0], own_ideas[2])}
-    use = "from inflection import *; print(foreign_key(classify('geese')), foreign_key.__doc__)"
+    assert [item.status for item in agenda_view(life, closed_too=True)] == ["done"] * 2
+    # "Change" is the teammate's.
+    subjects = git(project, "log", "--reverse", "--format=%s", f"{start}..main").splitlines()
+    assert [subject for subject in subjects if subject != "Change"] == [
+        "Add demodulize and classify (#1)",
+        "Add a list of table names (#3)",
+        f"Test a name that ends in {own_ideas[1].id}",
+    ]
+    assert commits_in(project, "origin/main..main") == subjects[-1:]
+    use = "from inflection import *; print(classify(open('tables.bin').read().strip()), classify.__doc__)"
     said = subprocess.check_output([sys.executable, "-B", "-c", use], cwd=project, text=True)
-    assert said == "goose_id The column that refers to a class.\n"
+    assert said == "Goose The class of a table.\n"

@@ -99,14 +99,14 @@ def refusal(command: str, output: bytes) -> GitError:
     return GitError(f"git {command}: {said}")
 
 
-def git_remotely(folder: str, *args: str) -> str:
+def git_remotely(folder: str, *args: str, seconds: int = REMOTE_SECONDS) -> str:
     """With the user's ways of reaching a remote."""
     own = {
         name: value
         for name, value in os.environ.items()
         if name.startswith(("GIT_SSH", "GIT_SSL", "GIT_ASKPASS"))
     }
-    return git(folder, *args, env=own, seconds=REMOTE_SECONDS)
+    return git(folder, *args, env=own, seconds=seconds)
 
 
 @cache

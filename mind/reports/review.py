@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
-from mind.evidence.claims import survival
+from mind.evidence.claims import Claim, survival
 from mind.life import Life
 from mind.reports.goals import GoalView, goal_view
 from mind.reports.history import SessionView, with_present_steps
 from mind.reports.requests import Origin, origin_of
 from mind.wording import cost_of, duration
-from mind.work import workspaces
+from mind.work import ci, workspaces
 from mind.work.lineage import conflicts_with, trunk_of
 from mind.work.verdicts import find
 from storage.db.database import Connection
@@ -23,7 +23,7 @@ from storage.tables.remarks import Remark
 from storage.tables.reviews import REVIEWS, Review
 from storage.tables.sessions import SESSIONS
 from storage.tables.steps import Step
-from storage.tables.work import CUT_SHORT, WORK, Work
+from storage.tables.work import CUT_SHORT, WORK, Ci, Work
 from world.git import GitError, git
 from world.workspaces.changes import FileChange, changes_between
 
@@ -80,6 +80,8 @@ class Item:
     sent_back: bool
     url: str | None
     delivery_problem: str
+    # None without a pull request.
+    ci: Ci | None
 
     @property
     def is_cut_short(self) -> bool:
@@ -89,6 +91,10 @@ class Item:
     def established(self) -> Evidence:
         """For work."""
         return Evidence(**{field.name: getattr(self, field.name) for field in fields(Evidence)})
+
+    @property
+    def ci_claim(self) -> Claim | None:
+        return ci.claim_of(self.ci, self.tip) if self.ci else None
 
     @property
     def evidence(self) -> list[str]:
@@ -109,6 +115,7 @@ class Item:
             "cut short": self.is_cut_short,
             "sent back": self.sent_back,
             "pull request": self.url,
+            "CI failed": self.ci and self.ci.state == "failed" and self.ci.tip in (None, self.tip),
         }
         return [state for state, holds in states.items() if holds and self.status == "pending"]
 
@@ -165,6 +172,7 @@ def _item(life: Life, review: Review, work: Work | None, sent_back: list[int], o
         conflicts=conflicts,
         question=about.question or (review.detail if review.kind == "agenda" and review.session else None),
         sent_back=review.id in sent_back,
+        ci=about.ci if about.url else None,
     )
 
 

@@ -8,18 +8,19 @@ from functools import partial
 from pathlib import Path
 
 from mind.evidence.check_leads import files_matching
+from mind.life import Life
+from mind.work.issues import labelled_issues, put_on_agenda
 from storage.errors import BadFileError, IntrusiveError
 from storage.files import MAX_FILE_BYTES, read_text
 from storage.secrets.masking import mask_secrets
 from storage.settings.work import Project
 from storage.sightings import Sighting
-from world import github
+from storage.tables.leads import ISSUES
 from world.git import git
 from world.scout import backlog, issues, links, reports, todos
 from world.scout.tree import Tree
-from world.workspaces.trunk import Trunk
 
-BACKLOG, ISSUES = "work.backlog", "work.issue_label"
+BACKLOG = "work.backlog"
 
 
 @dataclass
@@ -62,12 +63,11 @@ def _committed_text(folder: str, content_id: str, name: str) -> str:
         raise BadFileError(f"{name}: not UTF-8 text; save it as UTF-8") from None
 
 
-def in_issues(project: Project) -> list[Sighting]:
-    trunk = Trunk(str(project.path), project.base)
-    remote, _ = trunk.destination(None)
-    if not (repository := github.repository_of(git(trunk.project, "config", f"remote.{remote}.url"))):
-        raise IntrusiveError(f"the remote {remote} is not on GitHub")
-    return issues.find(repository, project.issue_label)
+def in_issues(life: Life, project: Project) -> list[Sighting]:
+    """Those that the team has handed over also join the agenda."""
+    found = labelled_issues(project)
+    put_on_agenda(life, str(project.path), found)
+    return [*map(issues.as_sighting, found)]
 
 
 def report_source(pattern: str) -> str:
@@ -89,13 +89,13 @@ def _in_report(tree: Tree, folder: str, path: str) -> list[Sighting]:
 
 
 def read_configured(
-    readings: Readings, project: Project, tree: Tree, commit: str, written: dict[str, str]
+    life: Life, readings: Readings, project: Project, tree: Tree, commit: str, written: dict[str, str]
 ) -> None:
     """Reads the backlog, issues and reports that the settings name. `written` is the check's `Checked.reports`."""
     if project.backlog:
         readings.read(BACKLOG, partial(in_backlog, project, commit))
     if project.issue_label:
-        readings.read(ISSUES, partial(in_issues, project))
+        readings.read(ISSUES, partial(in_issues, life, project))
     for pattern in project.reports:
         if pattern not in written:
             readings.read(report_source(pattern), partial(_in_reports, tree, str(project.path), pattern))

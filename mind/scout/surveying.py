@@ -99,7 +99,7 @@ def _survey(life: Life, project: Project, depth: Depth) -> Survey:
     tools = tool_runs.suited_to(project, tree)
     with runs.checker_at(life, project, result.commit) as checker:
         checked = _Runs(life, checker, tree, depth, readings).read(tools)
-    sources.read_configured(readings, project, tree, result.commit, checked.reports if checked else {})
+    sources.read_configured(life, readings, project, tree, result.commit, checked.reports if checked else {})
     if CHECK in readings.unread:
         # It may be the check that writes them.
         for source in map(sources.report_source, project.reports):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mind.memory.forgotten import Forgotten
 from mind.session.context import SessionContext
 from mind.session.results import CaughtUp
-from mind.work import lineage
+from mind.work import ci, lineage
 from mind.work.revising import YOU
 from storage.db.database import Connection
 from storage.tables import remarks, sessions
@@ -30,6 +30,8 @@ def about_earlier_rounds(db: Connection, context: SessionContext) -> Iterator[st
         if remark.kind == "instruction" and remark.session == context.session.id:
             order = "has read the work, and gives you this instruction. Do it now, in this folder:"
             yield f"{_who(remark)} {order}\n{remark.text}"
+        elif remark.kind == "ci" and remark.session == context.session.id:
+            yield ci.repair_request(remark)
 
 
 def _who(remark: Remark) -> str:

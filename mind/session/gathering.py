@@ -116,7 +116,8 @@ def _title(context: SessionContext, reply: Reply) -> str:
     )
     if previous and previous.changes and session.purpose == "revision":
         with life.database.lease() as db:
-            task = next((r.text for r in on_work(db, previous.id) if r.session == session.id), task)
+            said = (r for r in on_work(db, previous.id) if (r.kind, r.session) == ("instruction", session.id))
+            task = next((remark.text for remark in said), task)
     return mask_secrets(
         titles.derived_from(task, thought_of(life, session).kind, subjects_to_follow(session))
     )

@@ -6,7 +6,7 @@ from mind.life import Life
 from mind.work import lineage
 from mind.work.reply import read_reply
 from storage.db.database import Connection
-from storage.tables import reviews, sessions
+from storage.tables import remarks, reviews, sessions
 from storage.tables.decisions import Decision
 from storage.tables.goals import GOALS
 from storage.tables.reviews import REVIEWS, Review
@@ -22,7 +22,10 @@ def offer(life: Life, db: Connection, session: Session, work: Work, calls: list[
     item = REVIEWS.get(db, session.work) if session.work else None
     # Read again now, since a sync may have added to it during the session.
     if previous := WORK.get(db, item.id) if item else None:
-        names_the_whole = session.purpose == "revision" or GOALS.get(db, session.agenda_item)
+        taken_up = {
+            remark.kind for remark in remarks.on_work(db, previous.id) if remark.session == session.id
+        }
+        names_the_whole = "instruction" in taken_up or GOALS.get(db, session.agenda_item)
         is_renamed = bool(names_the_whole and read_reply(session.summary).title)
         work = _next_version(previous, work, is_renamed)
     if work.changes or work.question:
@@ -55,7 +58,7 @@ def _next_version(previous: Work, work: Work, is_renamed: bool) -> Work:
     # A session that neither changed nor checked the work leaves the evidence for it as it was.
     if previous.tip == work.tip and work.check == "none" and previous.changes:
         return replace(previous, question=question, unfinished=work.unfinished)
-    lasting = ("started_on", "revised_from", "published", "url", "delivery_problem")
+    lasting = ("started_on", "revised_from", "published", "url", "delivery_problem", "pushed", "ci")
     title = previous.title if previous.changes and not is_renamed else work.title
     return replace(work, title=title, question=question, **{key: getattr(previous, key) for key in lasting})
 

@@ -24,7 +24,7 @@ def return_instructions(db: Connection, session: Session, previous: Work) -> Non
     was_stopped = session.cause in ("paused", "killed")
     should_retry = session.status in UNFINISHED and (was_stopped or not has_progressed)
     if _never_worked(session) or (should_retry and _paid_tries(db, previous.id) < MAX_SESSIONS_ON_ONE_PIECE):
-        remarks.take_back_from(db, session.id)
+        remarks.take_back_from(db, session.id, ci_too=_never_worked(session))
     elif session.status not in ("done", "nothing") and (work := WORK.get(db, previous.id)):
         asked = [remark.text for remark in remarks.on_work(db, work.id) if remark.kind == "question"]
         if asked and not (work.changes or work.question):

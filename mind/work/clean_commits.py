@@ -11,6 +11,7 @@ from mind.evidence.preparing import SetUpError
 from mind.life import Life
 from mind.wording import listed
 from mind.work import titles
+from mind.work.issues import reference_to_issue
 from mind.work.lineage import trunk_of
 from mind.work.reply import read_reply
 from storage.errors import IntrusiveError
@@ -41,7 +42,7 @@ class CleanCommit(NamedTuple):
 def message_of(life: Life, work: Work, since: str | None = None) -> str:
     """The work's title and the agent's account. With `since`, those of what was done after that version."""
     with life.database.lease() as db:
-        worked = sessions.on_work(db, work.id)
+        worked, reference = sessions.on_work(db, work.id), "" if since else reference_to_issue(db, work)
     replies, tip = [], worked[0].base if worked else None
     for session in (session for session in worked if session.tip):
         # Catching up with the base is no part of the change.
@@ -56,7 +57,7 @@ def message_of(life: Life, work: Work, since: str | None = None) -> str:
         subject = replies[-1].title or titles.derived_from(task, "", recent)
     account = "\n\n".join(dict.fromkeys(reply.prose for reply in replies if reply.prose))
     subject, account = (fit_to_send(life, work, text) for text in (subject, account))
-    return f"{subject}\n\n{_wrapped(cut(account, MAX_BODY_CHARACTERS))}".strip()
+    return "\n\n".join(filter(None, [subject, _wrapped(cut(account, MAX_BODY_CHARACTERS)), reference]))
 
 
 def fit_to_send(life: Life, work: Work, text: str) -> str:

@@ -1,21 +1,25 @@
-"""Reads back what became of waiting work outside: merged, closed or commented on."""
+"""Reads back what became of waiting work outside, and which issues were handed over."""
 
 import json
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from mind.life import Life
-from mind.wording import counted, listed
-from mind.work import agenda, delivery, freshness, lineage, review, revising, verdicts, workspaces
+from mind.work import agenda, delivery, freshness, issues, lineage, review, revising, verdicts, workspaces
+from mind.work.ci import read_ci
+from mind.work.comments import read_comments
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.secrets.masking import mask_secrets
 from storage.tables import remarks, sessions
-from storage.tables.remarks import Remark
 from storage.tables.work import WORK, Work, change_work, waiting_work
 from storage.text import cut
-from world import github
-from world.git import git, is_ancestor
+from world.github import pulls
+from world.github.client import ForgeError
+from world.github.pulls import PullRequest
 from world.workspaces import commits, pushing
+
+_A_MOMENT = timedelta(seconds=10)
 
 
 @dataclass
@@ -47,34 +51,59 @@ def sync(life: Life) -> Synced:
         if problem:
             synced.problems.append(f"Work {work.id}: {problem}")
             change_work(life.database, work.id, delivery_problem=problem)
+    for listed in (listed for listed in life.config.projects() if listed.path and listed.issue_label):
+        try:
+            synced.news += issues.put_on_agenda(life, str(listed.path), issues.labelled_issues(listed))
+        except ForgeError as error:
+            synced.problems.append(mask_secrets(f"The issues of {listed.path} could not be read: {error}"))
+        except IntrusiveError:
+            continue  # One label may serve projects that are not on GitHub. The scout says so.
     return synced
 
 
 def _read_back(life: Life, work_id: int) -> list[str]:
-    with life.database.lease() as db:
-        # Read now, since a verdict on the work under it changes its row.
-        if (work := WORK.get(db, work_id)) is None or verdicts.find(db, work_id).status != "pending":
-            return []
-        known = {remark.source for remark in remarks.on_work(db, work.id) if remark.source}
-        under = lineage.parents_of(db, work)
-    request = github.read(work.url, known) if work.url else None
-    is_stacked = request is not None and request.base.startswith("intrusive/")
-    if request and request.state == "open":
-        news = _hear(life, work, request.comments)
-        if under.waiting or under.rejected:
-            return news
-        if is_stacked:
-            change_work(life.database, work.id, delivery_problem=delivery.NOT_UP_TO_DATE)
-        return news + _hand_back_if_a_squash_is_in_the_way(life, work)
+    with lock(life.home, "delivery"):
+        with life.database.lease() as db:
+            # Read now, since a verdict on the work under it changes its row.
+            if (work := WORK.get(db, work_id)) is None or verdicts.find(db, work_id).status != "pending":
+                return []
+            under = lineage.parents_of(db, work)
+        request = pulls.read(work.url) if work.url else None
+        if request and request.state == "open":
+            _follow_the_work_under(life, work, under, request)
+            return [*read_comments(life, work, request), *read_ci(life, work, request)]
     # A maintainer may also merge it from the command line, and then close the pull request.
-    if (request and request.state == "merged" and not is_stacked) or _has_landed(life, work):
+    if (request and request.state == "merged" and not delivery.is_stacked(request)) or _has_landed(
+        life, work
+    ):
         return _decide(life, work, "merged")
-    if request and request.state == "closed":
+    if request is None:
+        _follow_the_work_under(life, work, under, None)
+        return []
+    if request.state == "closed" and not _was_closed_with_its_base(life, work, request):
         return _decide(life, work, "closed")
-    if request and not under.waiting:
-        change_work(life.database, work.id, url=None, delivery_problem=delivery.NOT_UP_TO_DATE)
-        return [f"Work {work.id} was merged into {request.base}, but never reached the base, so it waits on."]
-    return []
+    if under.waiting:
+        return []
+    change_work(life.database, work.id, url=None, delivery_problem=delivery.NOT_UP_TO_DATE)
+    if request.state == "closed":
+        return [
+            f"GitHub closed the pull request of work {work.id} when {request.base} was deleted, so it waits on."
+        ]
+    return [f"Work {work.id} was merged into {request.base}, but never reached the base, so it waits on."]
+
+
+def _was_closed_with_its_base(life: Life, work: Work, request: PullRequest) -> bool:
+    """GitHub closes a pull request whose base is deleted, as by `gh pr merge --delete-branch` on the one below."""
+    if not delivery.is_stacked(request):
+        return False
+    trunk = lineage.trunk_of(life, work.project)
+    if pushing.tip_on(trunk, trunk.destination(work.started_on)[0], request.base):
+        return False
+    lower = pulls.latest_for(request.repository, request.base)
+    # Closing takes each a moment, in either order. Well before the lower one, a person closed it.
+    return not (
+        lower and lower.closed_at and request.closed_at and lower.closed_at - request.closed_at > _A_MOMENT
+    )
 
 
 def _has_landed(life: Life, work: Work) -> bool:
@@ -89,17 +118,22 @@ def _head_on_the_remote(life: Life, work: Work) -> str | None:
     return pushing.tip_on(trunk, *trunk.destination(work.started_on)) if work.published else None
 
 
-def _hand_back_if_a_squash_is_in_the_way(life: Life, work: Work) -> list[str]:
-    """Flags work as stale if its parent was squashed, since a forge would merge the parent's commits again."""
-    project, trunk = str(work.project), lineage.trunk_of(life, work.project)
-    if work.stale or not trunk.name or is_ancestor(project, str(work.base), head := trunk.head()):
-        return []
-    fork = git(project, "merge-base", head, work.tip, or_exit=1)
-    if not (fork and commits.conflicts(project, head, fork, work.tip)):
-        return []
-    detail = "The work that it builds on was squashed, and its pull request conflicts with that."
-    change_work(life.database, work.id, stale="conflict", stale_detail=detail, compared_with=head)
-    return [f"Work {work.id} is rebuilt at night. {detail}"]
+def _follow_the_work_under(
+    life: Life, work: Work, under: lineage.Parents, request: PullRequest | None
+) -> None:
+    """Has stacked work published again, once the branch under it has changed or was merged."""
+    is_settled = not under.rejected and all(other.published == other.tip for other in under.waiting)
+    if not (work.published and is_settled and (head := _head_on_the_remote(life, work))):
+        return
+    trunk, lower = lineage.trunk_of(life, work.project), delivery.top_of(under.waiting)
+    best = delivery.possible_bases(work, lower, head)[0]
+    can_move = (
+        best != work.pushed.onto
+        and not commits.conflicts(trunk.project, best, str(work.base), work.tip)
+        and pushing.tip_on(trunk, trunk.destination(work.started_on)[0], str(work.branch)) == work.pushed.head
+    )
+    if can_move or (request and delivery.is_stacked(request) and not lower):
+        change_work(life.database, work.id, delivery_problem=delivery.NOT_UP_TO_DATE)
 
 
 def _decide(life: Life, work: Work, state: str) -> list[str]:
@@ -142,27 +176,3 @@ def _carry_over_instructions(life: Life, work: Work) -> list[str]:
         f"It was merged before your revision, which is now agenda item {item.id}."
         for item in (agenda.add(life, text, work.project, "high", None) for text in texts)
     ]
-
-
-def _hear(life: Life, work: Work, comments: list[github.Comment]) -> list[str]:
-    with life.database.lease() as db:
-        # Another sync may have read them too.
-        known = {remark.source for remark in remarks.on_work(db, work.id)}
-        new = [comment for comment in comments if comment.key not in known]
-        for comment in new:
-            if comment.can_write:
-                revising.instruct(life, db, work.id, comment.author, comment.text, comment.key)
-            else:
-                revising.add_remark(
-                    db, Remark(0, work.id, life.now(), "comment", comment.author, comment.text, comment.key)
-                )
-    said = []
-    if team := [comment.author for comment in new if comment.can_write]:
-        said.append(f"Work {work.id} goes back to the agent, with {_comments_by(team)}.")
-    if others := [comment.author for comment in new if not comment.can_write]:
-        said.append(f"Work {work.id} has {_comments_by(others)}. Without write access, that is only data.")
-    return said
-
-
-def _comments_by(authors: list[str]) -> str:
-    return f"{counted(len(authors), 'comment')} by {listed(list(dict.fromkeys(authors)))}"

@@ -112,7 +112,10 @@ class ProjectSettings(Strict):
         False, description="Let the scout ask the project's package registries for newer versions."
     )
     backlog: str = Field("", description="A Markdown file in the project whose open items are leads.")
-    issue_label: str = Field("", description="Open GitHub issues with this label are leads.")
+    issue_label: str = Field(
+        "",
+        description="Open GitHub issues with this label are leads, and join the agenda if a writer labelled them.",
+    )
 
 
 class ProjectOverride(ProjectSettings):

@@ -10,7 +10,7 @@ from storage.sightings import LeadKind
 
 # The sources that every project has. The others are tools, and the settings that point to them.
 PROJECT, BASE, FILES, CHECK, RERUNS = "project", "work.base", "files", "check", "reruns"
-SET_UP, MUTANTS = "work.setup", "mutants"
+SET_UP, MUTANTS, ISSUES = "work.setup", "mutants", "work.issue_label"
 NOT_RUN_YET = "it has not been run on this commit yet"
 
 
@@ -94,6 +94,11 @@ def present_in(db: Connection, project: str) -> list[Lead]:
 def with_open_item(db: Connection) -> list[Lead]:
     """Those that were put on the agenda, while that item is neither done nor declined."""
     return LEADS.select(db, "WHERE agenda_item IN (SELECT id FROM agenda WHERE status IN ('open', 'parked'))")
+
+
+def of_kind(db: Connection, kind: LeadKind) -> list[Lead]:
+    """In every project."""
+    return LEADS.select(db, "WHERE kind = ? ORDER BY id", kind)
 
 
 def of_agenda_item(db: Connection, item: int) -> Lead | None:

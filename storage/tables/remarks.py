@@ -8,20 +8,36 @@ from storage.db.database import Connection
 from storage.db.table import Table, query
 from storage.tables.sessions import Session
 
+# Only an instruction is to be followed. A note is a teammate's that asks for nothing, a comment a stranger's, a
+# question the agent's, and `ci` the log of a pull request's failed checks.
+RemarkKind = Literal["instruction", "note", "comment", "question", "ci"]
+_VERBS: dict[RemarkKind, str] = {
+    "instruction": "asked for",
+    "note": "remarked, and asked for no change",
+    "comment": "commented, with no write access",
+    "question": "asked",
+    "ci": "failed",
+}
+_WAITS = "kind IN ('instruction', 'ci') AND session IS NULL"
+
 
 @dataclass
 class Remark:
     id: int
     work: int
     at: datetime
-    # Only an instruction is to be followed. A comment is a stranger's, and a question the agent's.
-    kind: Literal["instruction", "comment", "question"]
+    kind: RemarkKind
     author: str
     text: str
     # Its id on the forge, so that it is read once.
     source: str | None = None
-    # For an instruction, the session that took it up.
+    # For an instruction or a failed CI, the session that took it up.
     session: int | None = None
+
+    @property
+    def verb(self) -> str:
+        """What its author did, for a reader."""
+        return _VERBS[self.kind]
 
 
 REMARKS = Table("remarks", Remark)
@@ -41,16 +57,21 @@ def given_to(db: Connection, session: Session) -> list[Remark]:
 
 
 def sent_back(db: Connection) -> list[int]:
-    """The waiting work with an instruction that no session has taken up, oldest first."""
-    sql = """SELECT work FROM remarks WHERE kind = 'instruction' AND session IS NULL
+    """The waiting work with an instruction or a failed CI that no session has taken up, oldest first."""
+    sql = f"""SELECT work FROM remarks WHERE {_WAITS}
              AND work IN (SELECT id FROM reviews WHERE status = 'pending') GROUP BY work ORDER BY min(id)"""
     return [work for (work,) in query(db, sql)]
 
 
 def hand_to(db: Connection, work: int, session: int) -> None:
-    sql = "UPDATE remarks SET session = ? WHERE work = ? AND kind = 'instruction' AND session IS NULL"
+    sql = f"UPDATE remarks SET session = ? WHERE work = ? AND {_WAITS}"
     query(db, sql, session, work)
 
 
-def take_back_from(db: Connection, session: int) -> None:
-    query(db, "UPDATE remarks SET session = NULL WHERE session = ?", session)
+def take_back_from(db: Connection, session: int, *, ci_too: bool) -> None:
+    query(db, "UPDATE remarks SET session = NULL WHERE session = ? AND (? OR kind != 'ci')", session, ci_too)
+
+
+def delete(db: Connection, said: list[Remark]) -> None:
+    for remark in said:
+        query(db, "DELETE FROM remarks WHERE id = ?", remark.id)

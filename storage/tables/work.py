@@ -13,6 +13,37 @@ Staleness = Literal["conflict", "check", "rejected-base"]
 RECOVERABLE_FOR = timedelta(days=30)
 # Among the findings.
 CUT_SHORT = "Its session was cut short, so the work and its evidence may be incomplete."
+CiState = Literal[
+    "unread", "unknown", "none", "pending", "passed", "failed", "already-failing", "inconclusive"
+]
+
+
+@dataclass
+class Pushed:
+    """The work's branch on the remote, whose commits are not those of its branch here."""
+
+    # The commit that has the published version, and the one that the branch stands on.
+    head: str | None = None
+    onto: str | None = None
+    # Each commit that we made for it, oldest first, with its `onto`. Any other is someone else's.
+    commits: dict[str, str] = field(default_factory=dict)
+    # The last commit of someone else's that a session merged into the work, and that session.
+    taken_in: str | None = None
+    taken_in_by: int = 0
+
+
+@dataclass
+class Ci:
+    """What the pull request's checks said at the last sync."""
+
+    state: CiState = "unread"
+    # The checks that keep it from `passed`.
+    checks: list[str] = field(default_factory=list)
+    can_merge: bool | None = None
+    # The version of the work that they ran on. None if someone else has pushed since.
+    tip: str | None = None
+    # How often a failure went back to the agent.
+    repairs: int = 0
 
 
 @dataclass
@@ -46,10 +77,12 @@ class Work:
     stale: Staleness | None = None
     stale_detail: str = ""
     compared_with: str | None = None
-    # The tip that was last pushed, and its pull request.
+    # The tip that was last published, and its pull request.
     published: str | None = None
     url: str | None = None
     delivery_problem: str = ""
+    pushed: Pushed = field(default_factory=Pushed)
+    ci: Ci = field(default_factory=Ci)
 
     @property
     def check(self) -> CheckResult:
@@ -70,6 +103,14 @@ def waiting_work(db: Connection) -> list[Work]:
 
 def not_accepted(db: Connection) -> list[Work]:
     return WORK.select(db, "WHERE id IN (SELECT id FROM reviews WHERE status != 'accepted') ORDER BY id")
+
+
+def in_folder(db: Connection, folder: str) -> list[Work]:
+    return WORK.select(db, "WHERE folder = ?", folder)
+
+
+def with_commit(db: Connection, project: str, commit: str) -> list[Work]:
+    return WORK.select(db, "WHERE project = ? AND contains(commits::TEXT, ?)", project, commit)
 
 
 def last_accepted(db: Connection, project: str | None, limit: int) -> list[Work]:

@@ -31,7 +31,6 @@ from streamlit_app.steps import show_code
 from world.workspaces.changes import FileChange
 
 FILES_AT_A_TIME = 40
-_REMARKS = {"instruction": "asked for", "comment": "commented, with no write access", "question": "asked"}
 _STATES = {"good": ("✓", palette.GREEN), "bad": ("✗", palette.RED), "unknown": ("?", palette.YELLOW)}
 
 
@@ -109,7 +108,7 @@ def _summary(item: ItemInFull) -> None:
         goes_to = "It has changed nothing so far."
     elif not item.project:
         goes_to = "It has no project, so accepting keeps it in its folder."
-    found = claims(item.established) if item.changes else []
+    found = [*claims(item.established), *filter(None, [item.ci_claim])] if item.changes else []
     is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale or item.is_cut_short
     is_doubtful = is_doubtful or any(claim.state == "bad" for claim in found)
     show(
@@ -144,7 +143,7 @@ def _claim(claim: Claim) -> Html:
 
 def _conversation(item: ItemInFull) -> None:
     remarks = [
-        stack(muted(f"On {r.at:%-d %b}, {r.author} {_REMARKS[r.kind]}:"), text("words", r.text))
+        stack(muted(f"On {r.at:%-d %b}, {r.author} {r.verb}:"), text("words", r.text))
         for r in item.conversation
     ]
     if remarks:

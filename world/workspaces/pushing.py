@@ -1,7 +1,12 @@
-"""Pushes a piece of work to its own branch on a remote."""
+"""Pushes commits to a work's branch on a remote, with the files that git LFS keeps for them."""
 
-from world.git import AGENT_EMAIL, GitError, git, git_remotely, is_ancestor
+import os
+import re
+
+from world.git import AGENT_EMAIL, GitError, git, git_remotely
 from world.workspaces.trunk import Trunk
+
+LFS_SECONDS = 1800
 
 
 def tip_on(trunk: Trunk, remote: str, branch: str) -> str | None:
@@ -11,7 +16,7 @@ def tip_on(trunk: Trunk, remote: str, branch: str) -> str | None:
 
 
 def takes_along_the_users(project: str, remote: str, base: str, tip: str, published: list[str]) -> bool:
-    """Whether a push would send commits from under the work, or from a branch of the user's that it merged."""
+    """Whether the work stands on commits that the remote lacks, or has merged a branch of the user's that it lacks."""
 
     def unsent(*more: str) -> set[str]:
         known = [f"--remotes={remote}", *published, *more]
@@ -22,22 +27,25 @@ def takes_along_the_users(project: str, remote: str, base: str, tip: str, publis
     return sent != unsent(base) or any(not line.endswith(f" {AGENT_EMAIL}") for line in on_their_branches)
 
 
-def push(trunk: Trunk, remote: str, branch: str, tip: str, published: str | None) -> None:
-    """It replaces commits only if they are the agent's own, as we pushed them at `published`."""
-    project, theirs = trunk.project, tip_on(trunk, remote, branch)
-    if theirs and is_ancestor(project, tip, theirs) and (tip == published or theirs != published):
-        return
-    if theirs and not is_ancestor(project, theirs, tip):
-        authors = git(project, "log", "--format=%ae", theirs, "--not", tip, "--").split()
-        if theirs != published or set(authors) != {AGENT_EMAIL}:
-            advice = (
-                f"The work has been rebuilt since, so accept it here, or push {branch} yourself."
-                if published and not is_ancestor(project, published, tip)
-                else "The next revision takes them in."
-            )
-            raise GitError(
-                f"{remote}/{branch} has commits that someone else pushed, and they are never pushed over. {advice}"
-            )
-    lease = f"--force-with-lease=refs/heads/{branch}:{theirs or ''}"
+def lfs_files(project: str, remote: str, commit: str) -> dict[str, str]:
+    """The LFS files that a push of the commit would upload: for each copy on this machine, its path in the project."""
+    pointers = ["-G^oid sha256:[0-9a-f]{64}$", "--no-textconv", "--no-relative", "--format=%H", "--no-patch"]
+    if not git(project, "log", *pointers, commit, "--not", f"--remotes={remote}", "--"):
+        return {}
+    if not (store := re.search(r"(?m)^LocalMediaDir=(.+)", git(project, "lfs", "env", or_exit=1))):
+        raise GitError("it has files that git LFS keeps, and git-lfs is not installed. Install it.")
+    listed = git_remotely(project, "lfs", "push", "--dry-run", "--", remote, commit, seconds=LFS_SECONDS)
+    return {
+        os.path.join(store[1], name[:2], name[2:4], name): path
+        for name, path in re.findall(r"(?m)^push ([0-9a-f]{64}) => (.+)", listed)
+    }
+
+
+def push(project: str, remote: str, branch: str, commit: str, replaces: str | None, *, has_lfs: bool) -> None:
+    """It fails unless the branch is still at `replaces`, or with None still missing."""
+    if has_lfs:
+        # The pre-push hook would do this, and hooks are off.
+        git_remotely(project, "lfs", "push", "--", remote, commit, seconds=LFS_SECONDS)
+    lease = f"--force-with-lease=refs/heads/{branch}:{replaces or ''}"
     options = ["--quiet", "--no-follow-tags", "--recurse-submodules=no", lease]
-    git_remotely(project, "push", *options, "--", remote, f"{tip}:refs/heads/{branch}")
+    git_remotely(project, "push", *options, "--", remote, f"{commit}:refs/heads/{branch}")

@@ -1,13 +1,14 @@
 """The step that brings waiting work up to its moved base. A sandboxed agent cannot run git, so it only mends files."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from mind.session.context import SessionContext
 from mind.session.results import CaughtUp
 from mind.work import lineage
 from storage.secrets.masking import mask_secrets
 from storage.tables.steps import Step
-from storage.tables.work import Work
+from storage.tables.work import Work, change_work
 from world.git import GitError, git, identity, is_ancestor
 from world.workspaces import commits, pushing
 from world.workspaces.bench import Bench, bench_folder
@@ -23,8 +24,9 @@ def catch_up(context: SessionContext, step: Step) -> CaughtUp:
         Bench(trunk.project, bench_folder(context.life.home, str(session.id))),
         workspace.tip(),
     )
+    theirs = _pushed_by_others(trunk, work)
     try:
-        tip, conflicts = _with_what_others_pushed(trunk, bench, work, start, author)
+        tip, conflicts = _with_theirs(trunk, bench, work, start, theirs, author) if theirs else (start, [])
         base = lineage.advanced_base(trunk, str(work.base), tip)
         if work.stale:
             base, tip, more = _on_the_trunk(context, trunk, bench, base, tip, author)
@@ -35,27 +37,41 @@ def catch_up(context: SessionContext, step: Step) -> CaughtUp:
     session.base, conflicts = base, sorted(set(conflicts))
     context.log.save(step)
     workspace.move_to(tip)
+    if theirs:
+        pushed = replace(work.pushed, taken_in=theirs, taken_in_by=session.id)
+        change_work(context.life.database, work.id, pushed=pushed)
     outcome = f"Conflicts to mend: {', '.join(conflicts)}" if conflicts else "No conflict."
     step.output = mask_secrets(f"It now starts from {base[:10]}. {outcome}")
     return CaughtUp(tip, tip != start, conflicts, needs_set_up=bool(work.stale and context.project.setup))
 
 
-def _with_what_others_pushed(
-    trunk: Trunk, bench: Bench, work: Work, tip: str, author: dict[str, str]
-) -> tuple[str, list[str]]:
-    theirs = None
+def _pushed_by_others(trunk: Trunk, work: Work) -> str | None:
+    """The head of the published branch, if someone else has moved it and the work has yet to take that in."""
     # If the remote cannot be reached, the push afterwards says so, and refuses to go over anyone's commits.
     with suppress(GitError):
-        if work.published:
+        if work.pushed.head:
             theirs = pushing.tip_on(trunk, trunk.destination(work.started_on)[0], str(work.branch))
-    if not (theirs and work.published) or theirs == work.published or is_ancestor(trunk.project, theirs, tip):
-        return tip, []
-    if not is_ancestor(trunk.project, work.published, tip):
-        # It has been rebuilt since, and a merge would bring back the commits that it was rid of.
-        return bench.apply(
-            tip, work.published, theirs, f"Take in what others pushed to {work.branch}", author
-        )
-    return bench.merge_leaving_markers(tip, theirs, f"Merge what others pushed to {work.branch}", author)
+            return (
+                None if theirs in (work.pushed.head, work.pushed.taken_in, *work.pushed.commits) else theirs
+            )
+    return None
+
+
+def _with_theirs(
+    trunk: Trunk, bench: Bench, work: Work, tip: str, theirs: str, author: dict[str, str]
+) -> tuple[str, list[str]]:
+    """The published branch shares no commit with the work's own, so only their change is carried over."""
+    project, known, taken_in = trunk.project, str(work.pushed.head), work.pushed.taken_in
+    if taken_in and is_ancestor(project, known, taken_in):
+        known = taken_in
+    message = f"Take in what others pushed to {work.branch}"
+    merged, conflicts = bench.apply(tip, known, theirs, message, author)
+    # If they merged the target, as GitHub's "Update branch" does, what came with that is no part of the work.
+    shared = git(project, "merge-base", trunk.head(), theirs, or_exit=1)
+    if shared and is_ancestor(project, str(work.base), shared) and not is_ancestor(project, shared, tip):
+        parents = ["-p", tip, "-p", shared]
+        merged = git(project, "commit-tree", *parents, "-m", message, f"{merged}^{{tree}}", env=author)
+    return merged, conflicts
 
 
 def _on_the_trunk(

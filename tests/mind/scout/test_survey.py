@@ -8,15 +8,14 @@ import pytest
 from mind.health.projects import check_surveys
 from mind.limits import pausing
 from mind.reports.leads import leads_view
-from mind.scout import deciding, ledger
+from mind.scout import deciding, ledger, sources
 from mind.scout.surveying import before_the_night
 from storage.errors import IntrusiveError
-from storage.sightings import Sighting
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.homes import configure
 from tests.support.leads import TODO, leads_of, states_of, surveyed
 from tests.support.projects import commit_files, git
-from world.scout import issues
+from world.github.issues import Issue
 
 WARNS = "echo 'cart.py:3: DeprecationWarning: sum is going away'"
 LCOV = "SF:cart.py\\nDA:1,1\\nDA:3,0\\nend_of_record\\n"
@@ -151,10 +150,10 @@ def test_a_backlog_as_windows_saves_it_reads_the_same(scouting, project, is_comm
 
 
 def test_a_strangers_issue_waits_for_approval_again_once_it_is_reworded(scouting, project, monkeypatch):
-    git(project, "remote", "add", "origin", "https://github.com/shop/shop.git")
     life, body = scouting("true", {}, work__issue_label="agent"), "It crashes."
+    url = "https://github.com/shop/shop/issues/7"
     monkeypatch.setattr(
-        issues, "find", lambda *_: [Sighting("issue", "7", "", None, "#7 Crash", body, 0.7, True)]
+        sources, "labelled_issues", lambda _: [Issue(7, "Crash", body, url, False, None, False)]
     )
     [lead] = surveyed(life)
     assert lead.state == "unapproved"
