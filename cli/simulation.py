@@ -116,8 +116,6 @@ def demo(
         return
     say(f"Simulated {len(rows)} sessions. No agent ran, and your own home is as it was.", "bold")
     say(runnable("Any command can look at it, such as `intrusive brief`.", demo_home(life.home)))
-    say(
-        "Review has work to accept and a question, in a real repository. Undo has deleted files to give back."
-    )
+    say("Review has last night's work, in a real repository. Undo has deleted files to give back.")
     if with_dashboard:
         serve_dashboard(demo_home(life.home), port or usual_port(life))

@@ -37,7 +37,11 @@ class ScriptedPrograms:
         rng, thought = self._rng, thought_of(self._life, session)
         self._roll = 1 if self._human.will_like(session) else rng.random()
         lines, subject = script()[thought.kind], any_subject(rng)
-        message = lines["says" if thought.produces == "change" else "asks"].format(subject=subject)
+        # One of the user's own thoughts says what a built-in thought of its kind would.
+        said = (
+            script()["says"].get(session.thought) or lines["says" if thought.produces == "change" else "asks"]
+        )
+        message = said.format(subject=subject)
         message = message[0].upper() + message[1:]
         if self._roll < DOES_NOTHING:
             message = "I found nothing worth changing." if thought.produces == "change" else ""

@@ -12,14 +12,12 @@ from mind.memory.consolidation import STEPS
 from mind.runtime.awarding import award
 from mind.scout.deciding import put_on_agenda
 from mind.scout.surveying import survey
-from mind.session.choosing import queued_choices
 from mind.session.programs import Programs
-from mind.session.records import new_session
 from mind.simulation.agent import HOST
 from mind.simulation.living import SCRIPTED, SessionRow, Simulation, copy_settings, let_thoughts_run_anywhere
 from mind.simulation.script import any_subject, script
-from mind.simulation.shop import Shop, ShopPrograms, demo_script
-from mind.work import agenda
+from mind.simulation.shop import Shop, ShopPrograms, demo_script, our_python_first
+from mind.work import agenda, goals, review
 from safety.effects.calls import ToolCall
 from safety.guard import Judgement
 from safety.log import record_decision
@@ -29,7 +27,8 @@ from storage.errors import IntrusiveError
 from storage.files import write_atomically
 from storage.home import SIMULATED_FILE, Home
 from storage.settings.agent import Slot
-from storage.tables import decisions, leads
+from storage.tables import decisions, leads, reviews
+from storage.tables.days import drop_plan_after
 from storage.tables.decisions import DECISIONS
 from storage.tables.heartbeats import (
     CONSOLIDATION,
@@ -83,7 +82,8 @@ class _Demo(Simulation):
     ) -> None:
         super().__init__(home, seed, tastes, like.today() - timedelta(days=days))
         self._like, self._replay, self._shop = like, Replay(home), Shop(self.life)
-        self._scenes: list[dict[str, Any]] = []
+        self._holds_nights = True
+        self._night_began: datetime | None = None
 
     def configure(self, changes: dict[str, Any]) -> None:
         copy_settings(self.life.home, self._like, changes)
@@ -92,35 +92,54 @@ class _Demo(Simulation):
         self.life.read_settings()
 
     def live_last_day(self) -> list[SessionRow]:
-        """Simulates the last day, whose night plays every scene in the shop, whatever the schedule has room for."""
+        """Its night is every scene in the shop and nothing else, whatever the schedule has room for."""
         self._shop.create()
-        # The shop is not listed yet, so only the scenes work there.
-        shop = {"path": self._shop.path, **self._shop.settings}
-        self.configure({"budget": SCRIPTED["budget"], "work": {"overrides": [shop]}})
+        self._use_shop({})
         survey(self.life, self._shop.path, "look")
-        self._scenes = [*demo_script()["scenes"]]
+        # A request that was granted would be taken up before the scenes.
+        with self.database.lease() as db:
+            requests = [item.id for item in reviews.pending(db) if item.kind == "request"]
+        for request in requests:
+            review.reject(self.life, request, "")
+        self._holds_nights = False
         rows = self.live_day()
-        while self._scenes:
-            if (session := self.hold("night", None)) is None:
+        self.now = max(self.now, self._night_began or self.now)
+        with our_python_first():
+            held = [session for scene in demo_script()["scenes"] for session in self._play(scene)]
+        return [*rows, *map(self.row_for, held)]
+
+    def _use_shop(self, settings: Mapping[str, Any]) -> None:
+        """It is not listed yet, so only the scenes work there. Their code is ours, and needs no sandbox."""
+        shop = {"path": self._shop.path, **self._shop.settings, **settings}
+        self.configure({"budget": SCRIPTED["budget"], "work": {"overrides": [shop], "sandbox": False}})
+
+    def _play(self, scene: Mapping[str, Any]) -> Iterator[Session]:
+        """A goal takes a session for each attempt."""
+        self._use_shop(scene.get("settings", {}))
+        if "measure" in scene:
+            goal = goals.measured_by(scene["measure"], until=0)
+            agenda.add(self.life, scene["asks"], self._shop.path, "medium", None, goal=goal)
+        else:
+            with self.database.lease() as db:
+                [lead] = [
+                    lead for lead in leads.present_in(db, self._shop.path) if scene["lead"] in lead.text
+                ]
+            put_on_agenda(self.life, lead.id, scene["asks"])
+        programs = ShopPrograms(self.life, scene, self._wait)
+        for _ in scene["turns"] if "measure" in scene else [scene]:
+            if (session := super().hold("night", None, programs)) is None:
                 raise IntrusiveError(f"No session could be held in the demo's project, {self._shop.path}.")
-            rows.append(self.row_for(session))
-        return rows
+            yield session
 
     def hold(
         self, slot: Slot, planned_at: datetime | None, programs: Programs | None = None
     ) -> Session | None:
-        if slot == "day" or not self._scenes or self._has_commitments():
+        if slot == "day" or self._holds_nights or planned_at is None:
             return super().hold(slot, planned_at, programs)
-        scene, self.now = self._scenes.pop(0), planned_at or self.now
+        self._night_began = self._night_began or planned_at
         with self.database.lease() as db:
-            [lead] = [lead for lead in leads.present_in(db, self._shop.path) if scene["lead"] in lead.text]
-        put_on_agenda(self.life, lead.id, scene["asks"])
-        return super().hold(slot, planned_at, ShopPrograms(self.life, scene, self._wait))
-
-    def _has_commitments(self) -> bool:
-        """Whether something, such as a granted request, would be taken before the next scene."""
-        with self.database.lease() as db:
-            return any(queued_choices(self.life, db, new_session(self.life, db, "night")))
+            drop_plan_after(db, planned_at - timedelta(seconds=1))
+        return None
 
     def _wait(self, span: timedelta) -> None:
         self.now += span

@@ -5,7 +5,8 @@ import shlex
 import shutil
 import sys
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import cache, partial
 from pathlib import Path
@@ -35,6 +36,17 @@ _TURN_SECONDS, _TURN_USD = 150, 0.21
 def demo_script() -> dict[str, Any]:
     """The demo's script. `read_toml` would put its file names in lower case."""
     return tomllib.loads((presets.FOLDER / "demo.toml").read_text(encoding="utf-8"))
+
+
+@contextmanager
+def our_python_first() -> Iterator[None]:
+    """For the scenes' commands. The machine's `python3` may be missing, or a wrapper that doubles their time."""
+    path = os.environ.get("PATH", os.defpath)
+    os.environ["PATH"] = f"{os.path.dirname(sys.executable)}{os.pathsep}{path}"
+    try:
+        yield
+    finally:
+        os.environ["PATH"] = path
 
 
 class Shop:

@@ -2,8 +2,10 @@ from pathlib import Path
 
 from mind.life import Life
 from mind.reports.achievements import achievements_view
+from mind.reports.review import show_view
 from mind.simulation.demo import demo_home, fill
 from mind.work import review, revising
+from storage.tables.sessions import SESSIONS
 from storage.tables.work import waiting_work
 from tests.support.commands import intrusive, intrusive_json
 from world.git import git
@@ -25,15 +27,17 @@ def test_the_demo_is_a_separate_home_that_says_it_is_simulated(home):
     assert "Assam" in (notes / "suppliers.md").read_text()
 
 
-def test_its_work_is_proven_and_can_be_accepted_even_if_the_schedule_has_no_night(live):
+def test_its_last_night_shows_each_kind_of_evidence_even_if_the_schedule_has_no_night(live):
     like = live(schedule__night_sessions=0, schedule__pop_ins="off")
-    assert len(list(fill(like, seed=0, days=1))) == 3
+    assert len(list(fill(like, seed=0, days=1))) == 6
     life = Life(demo_home(like.home), like.now)
     with life.database.lease() as db:
-        rounding, vouchers, question = waiting_work(db)
-    assert [(w.check, w.evidence.proof, w.evidence.warnings) for w in (rounding, vouchers)] == [
-        ("passed", "shown", [])
-    ] * 2
+        rounding, vouchers, freight, goal, question = waiting_work(db)
+    assert {(w.check, w.evidence.proof) for w in (rounding, vouchers, freight)} == {("passed", "shown")}
+    assert [one["result"] for one in vouchers.evidence.challenges] == ["unmet"]
+    assert [one["result"] for one in freight.evidence.comparisons] == ["same"]
+    assert {one["path"] for one in freight.evidence.mutants["survivors"]} == {"shop/shipping.py"}
+    assert show_view(life, goal.id).goal.numbers == [3, 1, 0] and not rounding.evidence.warnings
     assert "The check passes on the merged result" in review.accept(life, rounding.id, vouchers.id)
     [shop] = life.config.work.projects
     assert Path(shop).is_relative_to(Path(life.home.root).resolve()) and not git(shop, "status", "--short")
@@ -42,11 +46,16 @@ def test_its_work_is_proven_and_can_be_accepted_even_if_the_schedule_has_no_nigh
     assert question.question and revising.revise(life, question.id, "From 50.00.")
 
 
-def test_what_the_demo_has_reached_by_its_last_review_is_awarded(live, clock):
+def test_just_before_a_ritual_its_last_night_is_real_and_what_it_reached_is_awarded(live, clock):
     clock.advance(days=2, hours=23)  # Just before a ritual, so that the last review has a whole day to judge.
     like = live()
     list(fill(like, seed=0, days=1))
     reached = [a for a in achievements_view(Life(demo_home(like.home), like.now)) if a.best >= a.goal]
+    with Life(demo_home(like.home)).database.lease() as db:
+        nights = SESSIONS.select(db, "WHERE slot = 'night'")
+    assert len(nights) == 6 and all(session.project for session in nights), (
+        "no night is made up after the last"
+    )
     assert reached and [a.id for a in reached if not a.earned_at] == []
 
 
