@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from textwrap import indent
+from typing import Any
 
 from mind.calendar import ONE_DAY
 from mind.evidence.claims import claims
@@ -13,6 +14,7 @@ from mind.life import Life
 from mind.limits import quota
 from mind.limits.quota import Quota
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
+from mind.reports.goals import goal_view
 from mind.reports.history import SessionView, session_view
 from mind.reports.journal import how_it_fell_short, is_unfinished
 from mind.reports.leads import leads_view
@@ -32,6 +34,7 @@ ENTRIES_PER_SECTION = 8
 NAME_CHARACTERS, ACCOUNT_CHARACTERS = 100, 600
 # The table of `history` shortens what it shows.
 _WHOLE_HISTORY = "intrusive history --json"
+_SPENT = ("cost_usd", "input_tokens", "output_tokens")
 _STALE = {
     "conflict": "it conflicts with its moved base",
     "check": "it fails on its moved base",
@@ -64,7 +67,7 @@ class _Story:
     session: SessionView
     title: str | None
     verdict: str | None
-    # What the agent said after building, and then after each repair.
+    # What the agent said after building, and in each later run.
     replies: list[str]
 
     @property
@@ -87,6 +90,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
             ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
             stories, quotas = _stories(db, recent), quota_view(life, db)
+            goals = _goal_lines(life, db, queue.to_decide)
         leads = _news_of_leads(life)
     paid = [session for session in recent if session.dispatched and not session.notional]
     brief = Brief(
@@ -103,7 +107,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
         plan=life.config.budget.plan,
         quota=quotas,
     )
-    return replace(brief, text=_as_text(brief, stories, leads, _use_of_quota(life, quotas)))
+    return replace(brief, text=_as_text(brief, stories, goals, leads, _use_of_quota(life, quotas)))
 
 
 def checks_on_record(life: Life) -> list[Check]:
@@ -125,6 +129,12 @@ def _stories(db: Connection, held: list[SessionView]) -> list[_Story]:
         work = session.work or 0
         stories.append(_Story(session, titles.get(work), verdicts.get(work), replies))
     return stories
+
+
+def _goal_lines(life: Life, db: Connection, items: list[Item]) -> dict[int, str]:
+    reviews = REVIEWS.with_keys(db, [item.id for item in items])
+    goals = {one.id: goal_view(life, db, one, WORK.get(db, one.id)) for one in reviews if one.agenda_item}
+    return {key: f"Goal: {goal.line}" for key, goal in goals.items() if goal and goal.line}
 
 
 def _news_of_leads(life: Life) -> list[str]:
@@ -153,18 +163,20 @@ def _needs_attention(check: Check) -> bool:
     return check.light == "red" or (check.light == "yellow" and check.part not in by_choice)
 
 
-def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[str]) -> str:
-    done = [story for story in stories if story.session.status == "done" and not story.is_message]
+def _as_text(
+    view: Brief, stories: list[_Story], goals: dict[int, str], leads: list[str], quotas: list[str]
+) -> str:
+    done = _once_each([story for story in stories if story.session.status == "done" and not story.is_message])
     undone = [story for story in stories if story.session.status not in ("done", "skipped")]
     messages = sorted((s for s in stories if s.is_message), key=lambda story: bool(story.session.rating))
     waiting = {item.id for item in (*view.to_decide, *view.with_the_agent)}
     lines = [
         *_heading(view),
         *quotas,
-        *_section("Questions for you", (_decision(i, waiting) for i in view.to_decide if i.question)),
+        *_section("Questions for you", (_decision(i, waiting, goals) for i in view.to_decide if i.question)),
         *_section(
             "To decide",
-            (_decision(i, waiting) for i in view.to_decide if not i.question),
+            (_decision(i, waiting, goals) for i in view.to_decide if not i.question),
             "intrusive review list",
         ),
         *_section("Needs attention", map(_on_one_line, view.attention)),
@@ -179,6 +191,21 @@ def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[
         *_section("Guard", dict.fromkeys(map(_refusal, view.refused)), "intrusive guard log"),
     ]
     return without_escapes("\n".join(lines))
+
+
+def _once_each(stories: list[_Story]) -> list[_Story]:
+    """Work that took several sessions is told as it stands, with all that was said and spent on it."""
+    told: dict[int, _Story] = {}
+    for story in stories:
+        key = story.session.work or -story.session.id
+        if (later := told.setdefault(key, story)) is not story:
+            spent = {name: [getattr(one.session, name) for one in (story, later)] for name in _SPENT}
+            totals: dict[str, Any] = {
+                name: None if None in both else sum(both) for name, both in spent.items()
+            }
+            session = replace(later.session, **totals)
+            told[key] = replace(later, session=session, replies=[*story.replies, *later.replies])
+    return list(told.values())
 
 
 def _heading(view: Brief) -> list[str]:
@@ -238,12 +265,13 @@ def _name_of(item: Item) -> str:
     return f"{title} ({item.kind} {item.id}{where})"
 
 
-def _decision(item: Item, waiting: set[int]) -> str:
+def _decision(item: Item, waiting: set[int], goals: dict[int, str]) -> str:
     facts = [item.changes, *(f for f in item.states if f not in ("question", "unfinished", "pull request"))]
     show = f"intrusive review show {item.id}"
     together = " ".join(map(str, [*sorted(waiting.intersection(item.builds_on)), item.id]))
     return _lines(
         ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
+        goals.get(item.id),
         *(claim.text for claim in (claims(item.established) if item.changes else ())),
         item.purpose and _cut(item.purpose, ACCOUNT_CHARACTERS, show),
         item.question and _quoted(item.question),
@@ -309,7 +337,7 @@ def _done(story: _Story) -> str:
     return _lines(
         f"{story.name}{part} ({_evidence(story)}){_standing(story)}",
         _quoted(built),
-        *(f"After a repair:\n{_quoted(words)}" for words in repaired if words),
+        *(f"Later:\n{_quoted(words)}" for words in repaired if words),
     )
 
 

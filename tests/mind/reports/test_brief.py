@@ -153,7 +153,7 @@ def test_a_repair_is_told_apart_from_the_build(working):
     agent = "test $INTRUSIVE_ROLE = build && echo wrong > app.txt && echo Built. && exit; "
     agent += "echo ok > app.txt; echo Mended."
     hold_session(life := working(agent, work__check=linted("! grep wrong app.txt")))
-    assert sections(life)["Done"].splitlines()[1:] == ["  > Built.", "  After a repair:", "  > Mended."]
+    assert sections(life)["Done"].splitlines()[1:] == ["  > Built.", "  Later:", "  > Mended."]
 
 
 @pytest.mark.parametrize("words", [[], ["Only the first half"]])

@@ -8,6 +8,7 @@ from mind.work import review, revising
 from storage.tables.sessions import SESSIONS
 from storage.tables.work import waiting_work
 from tests.support.commands import intrusive, intrusive_json
+from tests.support.views import brief_of
 from world.git import git
 
 
@@ -38,6 +39,8 @@ def test_its_last_night_shows_each_kind_of_evidence_even_if_the_schedule_has_no_
     assert [one["result"] for one in freight.evidence.comparisons] == ["same"]
     assert {one["path"] for one in freight.evidence.mutants["survivors"]} == {"shop/shipping.py"}
     assert show_view(life, goal.id).goal.numbers == [3, 1, 0] and not rounding.evidence.warnings
+    brief = brief_of(life).text
+    assert "Goal: 3 → 1 → 0" in brief and brief.count(f"$0.42) [work {goal.id}, waiting]") == 1
     assert "The check passes on the merged result" in review.accept(life, rounding.id, vouchers.id)
     [shop] = life.config.work.projects
     assert Path(shop).is_relative_to(Path(life.home.root).resolve()) and not git(shop, "status", "--short")
