@@ -4,7 +4,7 @@
     python -m benchmarks.leads top FOLDER[=CHECK]...
     python -m benchmarks.leads time FOLDER...
 
-Each FOLDER is a project, and is only copied. `top` takes clones, with the wizard's set-up and by default its check.
+Each FOLDER is a project, and is only copied. `top` takes clones, and with no CHECK uses the wizard's set-up and check.
 `planted` needs gh, and the compiler of each project's language.
 """
 
@@ -226,7 +226,7 @@ def show_top(folders: list[str], scratch: Path) -> None:
         project = scratch / Path(folder).resolve().name
         git(scratch, "clone", "--quiet", str(Path(folder).resolve()), project.name)
         proposed = propose(str(project))
-        setup = propose(str(project), without=proposed.checks).setup
+        setup = "" if check else propose(str(project), without=proposed.checks).setup
         for lead in leads_in(project, "thorough", setup=setup, check=check or proposed.check, sandbox=True)[
             :TOP
         ]:

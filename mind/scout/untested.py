@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
+from functools import cached_property
 from typing import NamedTuple
 
 from mind.evidence import known, runners, syntax, targets
@@ -100,10 +101,11 @@ def mutant_of(lead: Lead, commit: str) -> Mutant | None:
 
 
 def can_judge(checker: Checker, runs: list[Checked]) -> bool:
-    """A flaky test would kill mutants by luck, and a check that fails without naming its tests would kill none."""
+    """A flaky test would kill mutants by luck, and a failing check tells only through the tests that still pass."""
     best = runs[0]
     is_steady = not any(run.is_worse_than(best) for run in runs)
-    return checker.runs_tests and is_steady and not best.doubt and bool(best.passed or best.failures)
+    can_tell = best.passed or bool(best.failures and best.count("passed"))
+    return checker.runs_tests and is_steady and can_tell and not best.doubt
 
 
 class Search:
@@ -137,6 +139,11 @@ class Search:
             waiting = [one for one in waiting if one not in batch]
             found += self._survivors(batch)
         return found
+
+    @cached_property
+    def _can_fail(self) -> bool:
+        """Every mutant would survive a check that does not read the source."""
+        return self._checker.learn_sight(self._tree.commit, self._baseline)
 
     def _has_time(self) -> bool:
         return time.monotonic() + self._baseline.seconds < self._deadline
@@ -173,10 +180,9 @@ class Search:
         return [one for one in batch if self._fate(one) == "survived"]
 
     def _run(self, commit: str, candidates: list[Candidate]) -> None:
-        if not (candidates and self._has_time()):
+        if not (candidates and self._has_time() and self._can_fail):
             return
         checker, base = self._checker, self._tree.commit
-        checker.learn_sight(base, self._baseline)
         with closing(MutantRunner(checker, base, self._baseline, self._deadline, lambda _: None)) as runner:
             control = self._baseline if commit == base else None
             fates = runner.run(commit, [one.mutant for one in candidates], control=control)
