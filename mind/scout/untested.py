@@ -33,10 +33,13 @@ NEAR_LINES = 15
 # By sort of change, how likely a survivor is to show a missing test, and not a program that behaves the same.
 _WORTH = {
     "refusal": 0.6, "call": 0.5, "never": 0.45, "logic": 0.45, "arithmetic": 0.45, "boolean": 0.4, "equality": 0.4,
-    "return": 0.4, "assignment": 0.3, "always": 0.25, "boundary": 0.25, "number": 0.2, "string": 0.2,
+    "return": 0.4, "assignment": 0.3, "shortcut": 0.3, "always": 0.25, "boundary": 0.25, "number": 0.2, "string": 0.2,
 }  # fmt: skip
-# What follows the condition of a branch that refuses its input.
-_REFUSAL = re.compile(r"(?:.*\n){0,2}?.*(?:\b(?:raise|throw|panic)\b|\bErr\(|errors\.New|Errorf\()")
+# Two sorts of branch that is never taken, by what follows its condition. An early return often only saves time.
+_BRANCHES = {
+    "refusal": re.compile(r"(?:.*\n){0,2}?.*(?:\b(?:raise|throw|panic)\b|\bErr\(|errors\.New|Errorf\()"),
+    "shortcut": re.compile(r"[\s):{]*(?:return|continue|break)\b"),
+}
 # The check may not build such a file on this machine, and then every mutant survives.
 _FOR_SOME_SYSTEMS = re.compile(r"(?m)^//(?:go:| \+)build |_(?:windows|darwin|linux|js|wasm|\w*bsd)\.go\Z")
 
@@ -83,9 +86,13 @@ def candidates_in(tree: Tree, paths: Iterable[str]) -> Iterator[Candidate]:
         for mutant in sorted(mutants_of(whole, text, names), key=lambda mutant: (mutant.span, mutant.new)):
             function = names[mutant.line]
             key = key_for(keys.next(path, function, lines[mutant.line - 1], mutant.was, mutant.became))
-            is_refusal = mutant.sort == "never" and _REFUSAL.match(text, mutant.span[1])
-            strength = _WORTH["refusal" if is_refusal else mutant.sort] + 0.2 * tree.heat(path)
-            yield Candidate(mutant, path, function, key, strength)
+            yield Candidate(mutant, path, function, key, _worth(mutant) + 0.2 * tree.heat(path))
+
+
+def _worth(mutant: Mutant) -> float:
+    branches = _BRANCHES.items() if mutant.sort == "never" else ()
+    sorts = (sort for sort, pattern in branches if pattern.match(mutant.source, mutant.span[1]))
+    return _WORTH[next(sorts, mutant.sort)]
 
 
 def still_there(tree: Tree, leads: Collection[Lead]) -> list[Candidate]:
