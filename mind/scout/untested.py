@@ -86,13 +86,15 @@ def candidates_in(tree: Tree, paths: Iterable[str]) -> Iterator[Candidate]:
         for mutant in sorted(mutants_of(whole, text, names), key=lambda mutant: (mutant.span, mutant.new)):
             function = names[mutant.line]
             key = key_for(keys.next(path, function, lines[mutant.line - 1], mutant.was, mutant.became))
-            yield Candidate(mutant, path, function, key, _worth(mutant) + 0.2 * tree.heat(path))
+            yield Candidate(mutant, path, function, key, _worth(mutant, function) + 0.2 * tree.heat(path))
 
 
-def _worth(mutant: Mutant) -> float:
+def _worth(mutant: Mutant, function: str) -> float:
     branches = _BRANCHES.items() if mutant.sort == "never" else ()
     sorts = (sort for sort, pattern in branches if pattern.match(mutant.source, mutant.span[1]))
-    return _WORTH[next(sorts, mutant.sort)]
+    # The callers of a private function often rule out the case that would show the change.
+    is_private = function[0].islower() if mutant.path.endswith(".go") else re.match("_(?!_)", function)
+    return _WORTH[next(sorts, mutant.sort)] - (0.15 if is_private else 0)
 
 
 def still_there(tree: Tree, leads: Collection[Lead]) -> list[Candidate]:
