@@ -231,7 +231,7 @@ def _show_log(rows: "list[DecisionView]") -> None:
     """Under a heading for each session and repository, with the latest last."""
     groups: dict[str, list[list[Cell]]] = {}
     for row in rows:
-        heading = f"In {row.repository}, by {row.caller}"
+        heading = f"In {row.repository or 'no project'}, by {row.caller}"
         outcome, call = (row.outcome, COLOURS[row.verdict]), shortened(row.subject or row.reason or row.tool)
         groups[heading] = groups.pop(heading, [])
         groups[heading].append([f"  {row.id[:8]}", f"{row.at:%d %b %H:%M}", outcome, row.rule or "", call])

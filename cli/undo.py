@@ -137,6 +137,8 @@ def restore(
     else:
         for line in restore_lines(done):
             say(line)
+        if done.undo_id:
+            say(f"To take this back: `intrusive undo restore {done.undo_id}`")
         if done.conflicts and not force:
             say("Restoring over a later edit needs --force.")
     if done.failed:

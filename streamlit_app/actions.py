@@ -11,7 +11,7 @@ from streamlit.elements.lib.mutable_popover_container import PopoverContainer
 
 from mind.life import Life
 from storage.home import Home
-from streamlit_app import addresses, jobs, palette
+from streamlit_app import addresses, jobs, offers, palette
 from streamlit_app.jobs import Action, Answer, Job, Subject, tell
 from streamlit_app.markup import Html, advice, card, chip, show, text
 
@@ -194,9 +194,19 @@ def show_answers(here: Subject | None) -> None:
     with tab.buttons:
         for number, answer in enumerate(answers):
             if answer.offer:
-                button(answer.offer[0], f"offer-{number}", answer.offer[1])
+                button(answer.offer[0], f"offer-{number}-{answer.offer[0]}", answer.offer[1])
+        offer_buttons("\n".join(answer.words for answer in answers), "answer")
         if answers:
             st.button("Close", "close-answer", on_click=close_answers, type="tertiary")
+
+
+def offer_buttons(words: str, key: str) -> None:
+    """Draws the buttons and links that stand for the commands in a message."""
+    for number, offer in enumerate(offers.in_place_of_commands(words)[1]):
+        if offer.action:
+            button(offer.label, f"{key}-{number}-{offer.label}", offer.action, about=offer.about)
+        else:
+            addresses.link_to_page(offer.page, offer.label, "arrow_forward", **offer.query)
 
 
 def offer_override(offer: Callable[[dict[str, Any]], None]) -> None:
@@ -213,6 +223,6 @@ def _show(job: Job, is_at_home: bool) -> None:
         show(card(name, text("words", f"{job.doing} …"), colour=palette.BLUE))
         return
     colour = palette.RED if job.answer.is_refusal else palette.GREEN
-    show(card(name, advice("words", job.answer.words), colour=colour))
+    show(card(name, advice("words", offers.in_place_of_commands(job.answer.words)[0]), colour=colour))
     if job.about and job.about.kind == "item" and job.answer.is_refusal and not is_at_home:
         addresses.link_to("item", job.about.id, f"Open {job.about.name.lower()}", "arrow_forward")

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
-from urllib.parse import urlencode
 
 import streamlit as st
 
 from storage.errors import IntrusiveError
-from streamlit_app.markup import card_for_widgets, own_link, show
+from streamlit_app.markup import card_for_widgets
 
 Kind = Literal["session", "item", "decision"]
 
@@ -22,11 +21,7 @@ def asked_for() -> int:
 
 def link_to(kind: Kind, number: int | str, label: str, icon: str | None = None) -> None:
     """A label is read as Markdown, so it holds our own words only."""
-    if st.query_params.keys() - {"id"}:
-        # Streamlit would leave a filtered list in two steps, and the browser's Back would lead to the one between.
-        show(own_link(f"/{kind}?{urlencode({'id': number})}", label))
-    else:
-        link_to_page(kind.capitalize(), label, icon, id=str(number))
+    link_to_page(kind.capitalize(), label, icon, id=str(number))
 
 
 def link_to_work(work: int | None, session: int | None) -> None:

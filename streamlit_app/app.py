@@ -11,7 +11,7 @@ from mind.runtime.examining import examine
 from storage.errors import BadFileError, DatabaseError, IntrusiveError
 from storage.home import Home
 from storage.secrets.masking import mask_secrets
-from streamlit_app import actions, addresses, controls, following, palette
+from streamlit_app import actions, addresses, controls, following, paging, palette
 from streamlit_app.markup import advice, card, chip, muted, row, show, text
 from streamlit_app.screens import (
     activity,
@@ -108,6 +108,7 @@ def main() -> None:
     if st.session_state.get("place") != place:
         st.session_state["place"] = place
         actions.leave_page()
+        paging.leave_page()
     actions.wait_for_quick_action()
     with st.container(key="following"):
         following.follow(with_records=chosen.title in FOLLOWING_SESSIONS, with_clock=chosen.title == "Today")

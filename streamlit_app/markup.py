@@ -70,10 +70,6 @@ def link(address: str | None) -> Html | None:
     return Html(f'<a class="words" href="{shown}" target="_blank" rel="noopener noreferrer">{shown}</a>')
 
 
-def own_link(path: str, label: str) -> Html:
-    return Html(f'<a class="words" href="{escape(path)}">{escape(label)}</a>')
-
-
 def muted(words: str | None) -> Html | None:
     return text("muted", words)
 

@@ -13,7 +13,7 @@ from mind.work import muting
 from storage.settings.agent import Slot
 from storage.tables.adaptations import Area
 from storage.tables.mutes import Mute
-from streamlit_app import actions, palette
+from streamlit_app import actions, paging, palette
 from streamlit_app.markup import (
     Html,
     box,
@@ -47,15 +47,15 @@ def heading(life: Life) -> str | None:
     show_section("The next draw")
     if len(projects := life.config.work.projects) < 2:
         return None
-    return st.selectbox(
+    project: str | None = st.selectbox(
         "Project",
         projects,
         index=None,
-        key="project",
         placeholder="The project whose turn is next",
         label_visibility="collapsed",
-        bind="query-params",
+        **paging.in_address("project"),
     )
+    return project
 
 
 def draw(life: Life, why: Why, evolution: Evolution) -> None:
@@ -72,7 +72,7 @@ def draw(life: Life, why: Why, evolution: Evolution) -> None:
     shades = {
         area: title for area, title in _SHADES.items() if any(w.area == area for w in evolution.weights)
     }
-    tabs = iter(st.tabs([*_POOLS.values(), *shades.values()], key="tab", bind="query-params"))
+    tabs = iter(st.tabs([*_POOLS.values(), *shades.values()], **paging.in_address("tab")))
     for slot in _POOLS:
         project, pool = why.projects[slot], why.next[slot]
         learned = {w.name: w for w in evolution.weights if (w.area, w.project) == (slot, project)}

@@ -29,6 +29,22 @@ window.WebSocket = class extends WebSocket {
   }
 };
 
+// Streamlit adds an entry to the history whenever it edits the address. It leaves a filtered list in two edits, so Back
+// would lead to the list without its filters. Here a link adds one entry, and no other edit adds any.
+let isFollowingLink = false;
+addEventListener("click", event => { isFollowingLink = Boolean(event.target.closest("a[href]")); }, true);
+const push = history.pushState.bind(history), replace = history.replaceState.bind(history);
+history.pushState = (...given) => {
+  (isFollowingLink ? push : replace)(...given);
+  isFollowingLink = false;
+};
+// On Back, Streamlit would drop each filter that the page being left has too, such as the search.
+addEventListener("popstate", event => {
+  if ([...new URLSearchParams(location.search).keys()].every(name => name === "id")) return;
+  event.stopImmediatePropagation();
+  location.reload();
+});
+
 // Streamlit keeps the scroll position between two records of one kind.
 const record = () => `${location.pathname}?${new URLSearchParams(location.search).get("id")}`;
 for (const name of ["pushState", "replaceState"]) {

@@ -14,7 +14,7 @@ from storage.db.search import Search
 from streamlit_app.markup import muted, show
 
 Row = TypeVar("Row")
-PAGE_KEY = "page"
+PAGE_KEY, _IN_ADDRESS = "page", "keys-in-address"
 
 
 class Rows(Protocol[Row]):
@@ -28,7 +28,7 @@ def page_of(key: str, total: int, size: int) -> slice:
     if total <= size:
         return slice(0, size)
     with st.container(horizontal=True, vertical_alignment="center"):
-        number = st.pagination(-(-total // size), max_visible_pages=5, key=key, bind="query-params")
+        number = st.pagination(-(-total // size), max_visible_pages=5, **in_address(key))
         rows = slice((number - 1) * size, min(total, number * size))
         show(muted(f"{rows.start + 1:,} to {rows.stop:,} of {total:,}"))
     return rows
@@ -38,9 +38,21 @@ def paged(rows: Rows[Row], size: int, key: str = PAGE_KEY) -> list[Row]:
     return rows[page_of(key, len(rows), size)]
 
 
+def in_address(key: str) -> dict[str, Any]:
+    """The arguments that keep a widget's value in the address."""
+    st.session_state.setdefault(_IN_ADDRESS, set()).add(key)
+    return {"key": key, "bind": "query-params"}
+
+
 def as_filter(key: str) -> dict[str, Any]:
-    """The arguments that keep a widget's value in the address, and return its list to page 1 when it changes."""
-    return {"key": key, "bind": "query-params", "on_change": _to_first_page}
+    """As `in_address`, and a change returns the list to page 1."""
+    return in_address(key) | {"on_change": _to_first_page}
+
+
+def leave_page() -> None:
+    """Streamlit would hand each value on to the next page's widget of the same key."""
+    for key in st.session_state.pop(_IN_ADDRESS, ()):
+        st.session_state.pop(key, None)
 
 
 def _to_first_page() -> None:

@@ -7,19 +7,20 @@ import streamlit as st
 from mind.life import Life
 from mind.reports.undo import failure_lines, restore_lines, state_of, what_was_lost
 from safety.undo.history import FileView, LaterEditsError, PointView, list_points, restore_point, saved_path
-from safety.undo.saving import notice
+from safety.undo.saving import HOW_TO_LIST, notice
 from storage.errors import IntrusiveError
-from streamlit_app import actions, palette
+from streamlit_app import actions, paging, palette
+from streamlit_app.actions import Answer
 from streamlit_app.markup import advice, card, card_for_widgets, chip, muted, row, show, text
 
 AT_A_TIME = 10
 
 
 def section(life: Life) -> None:
-    show(advice("muted", notice(life.home)))
-    hint = "Its full path, or its path in the project"
-    wanted = st.text_input("Find the saved versions of a file or folder", placeholder=hint).strip()
-    room = st.session_state.setdefault("undo-shown", AT_A_TIME)
+    show(advice("muted", notice(life.home).removesuffix(HOW_TO_LIST)))
+    wanted = paging.words("The path of a file or folder, to find its saved versions")
+    shown_key = f"undo-shown-{wanted}"
+    room = st.session_state.setdefault(shown_key, AT_A_TIME)
     try:
         path = saved_path(life.home, wanted) if wanted else None
         points = list_points(life.home, path, only_losses=not path, limit=room + 1)[::-1]
@@ -35,7 +36,7 @@ def section(life: Life) -> None:
     for point in points[:room]:
         _point(life, point, path)
     if len(points) > room:
-        st.button("Show earlier ones", on_click=partial(st.session_state.update, {"undo-shown": room * 2}))
+        st.button("Show earlier ones", on_click=partial(st.session_state.update, {shown_key: room * 2}))
 
 
 def _point(life: Life, point: PointView, path: str | None) -> None:
@@ -62,7 +63,7 @@ def _point(life: Life, point: PointView, path: str | None) -> None:
             label = "Restore this version" if path else "Restore"
             _button(label, f"undo-all-{point.id}", point, [path] if path else [])
         if files:
-            with st.expander("Choose files, or restore over later edits"):
+            with st.expander("Choose files"):
                 _choose(point, files)
 
 
@@ -74,21 +75,24 @@ def _choose(point: PointView, files: list[FileView]) -> None:
         *(muted(f"{point.name(f.path)} was not saved, because {f.not_saved}.") for f in files if f.not_saved)
     )
     chosen = st.multiselect("Files", labels, format_func=labels.__getitem__, key=f"undo-files-{point.id}")
-    force = st.checkbox("Restore over later edits, which are saved first", key=f"undo-force-{point.id}")
-    _button("Restore these", f"undo-some-{point.id}", point, chosen, force=force, disabled=not chosen)
+    _button("Restore these", f"undo-some-{point.id}", point, chosen, disabled=not chosen)
 
 
-def _button(
-    label: str, key: str, point: PointView, paths: list[str], *, force: bool = False, disabled: bool = False
-) -> None:
-    def restore(life: Life) -> str:
-        try:
-            done = restore_point(life.home, point.id, paths, force=force)
-        except LaterEditsError as error:
-            advice = "To go ahead, open “Choose files, or restore over later edits”."
-            raise IntrusiveError(f"{error.cause} {advice}") from None
-        if done.failed:
-            raise IntrusiveError("\n".join([*failure_lines(done), *restore_lines(done)]))
-        return "\n".join(restore_lines(done))
+def _button(label: str, key: str, point: PointView, paths: list[str], *, disabled: bool = False) -> None:
+    actions.button(label, key, partial(_restore, point.id, paths), icon="undo", disabled=disabled)
 
-    actions.button(label, key, restore, icon="undo", disabled=disabled)
+
+def _restore(number: int, paths: list[str], life: Life, force: bool = False) -> Answer:
+    try:
+        done = restore_point(life.home, number, paths, force=force)
+    except LaterEditsError as error:
+        # With no paths, `force` would also undo the edits that the call had nothing to do with.
+        planned = restore_point(life.home, number, paths, dry_run=True)
+        anyway = partial(_restore, number, paths or [*planned.restored, *planned.removed], force=True)
+        words = f"{error.cause} If you restore over them, what is there now is saved first."
+        return Answer(words, is_refusal=True, offer=("Restore over later edits", anyway))
+    return Answer(
+        "\n".join([*failure_lines(done), *restore_lines(done)]),
+        is_refusal=bool(done.failed),
+        offer=("Take this restore back", partial(_restore, done.undo_id, [])) if done.undo_id else None,
+    )

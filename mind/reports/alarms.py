@@ -19,7 +19,7 @@ REPORT_DAYS = 28
 
 @dataclass
 class DecisionView(Decision):
-    # Its session's project, or the repository that its folder is in. With neither, that folder.
+    # Its session's project, if it had one. For the user's own sessions, the repository around its folder.
     repository: str = ""
 
 
@@ -42,11 +42,14 @@ class GuardReport:
 
 def with_repositories(life: Life, db: Connection, calls: list[Decision]) -> list[DecisionView]:
     ours = SESSIONS.with_keys(db, [*{call.session for call in calls if call.session}])
-    projects = {session.id: session.project or session.folder for session in ours}
+    projects = {session.id: session.project or "" for session in ours}
     around = cache(partial(repository_around, life))
     return [
         life.localised(
-            DecisionView(**vars(call), repository=projects.get(call.session or 0) or around(call.cwd))
+            DecisionView(
+                **vars(call),
+                repository=projects[call.session] if call.session in projects else around(call.cwd),
+            )
         )
         for call in calls
     ]

@@ -55,8 +55,6 @@ def restore_lines(done: RestoreView) -> Iterator[str]:
         yield f"Still deleted, but committed, so `git restore` gives them back: {listed(done.left_to_git)}"
     if done.to_rebuild:
         yield f"Never saved, as caches or build output: {listed(done.to_rebuild)}"
-    if done.undo_id:
-        yield f"To take this back: `intrusive undo restore {done.undo_id}`"
     if not (
         done.restored or done.removed or done.left_alone or done.failed or done.left_to_git or done.to_rebuild
     ):

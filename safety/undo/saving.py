@@ -34,6 +34,7 @@ LEAST_SECONDS = 2.0
 CPU_SECONDS = 5.0
 _MOST_FILES_CHECKED = 20
 _NO_PROJECT = "it is a home, temp or system folder, where only the files that a call names are saved"
+HOW_TO_LIST = " See them with `intrusive undo list`."
 _ONLY_HELD = "it could not be copied"
 
 
@@ -56,8 +57,8 @@ def notice(home: Home) -> str:
         return f"Undo is on, and removes no old copies until its settings can be read: {limits.problem}"
     return (
         "Undo is on. Before a call changes files, those that git could not give back are copied to "
-        f"{home.path(UNDO_FOLDER)}, and kept for {limits.keep_days} days within {limits.max_mb:,} MB. "
-        "See them with `intrusive undo list`."
+        f"{home.path(UNDO_FOLDER)}, and kept for {limits.keep_days} days within {limits.max_mb:,} MB."
+        + HOW_TO_LIST
     )
 
 

@@ -46,8 +46,7 @@ def draw(life: Life) -> None:
             required=True,
             format_func="{} days".format,
             label_visibility="collapsed",
-            key="span",
-            bind="query-params",
+            **paging.in_address("span"),
         )
     view = pages.activity(life, days or 30)
     if view.by_day.is_empty():

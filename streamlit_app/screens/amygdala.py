@@ -1,6 +1,5 @@
 """What did it stop, or would it have?"""
 
-from contextlib import nullcontext
 from functools import partial
 from typing import get_args
 
@@ -237,16 +236,19 @@ def _buttons(call: Decision, is_allowed: bool) -> None:
             icon="lock",
         )
     elif not is_allowed and not false_alarms.obstacle(call):
-        warning = false_alarms.warning(call)
-        with actions.asking_first("Allow", f"allow-{call.id}", warning) if warning else nullcontext():
-            button(
-                "Allow this block" if warning else "Allow",
-                f"allow-{call.id}",
-                lambda life: false_alarms.allow(life, call.id).news,
-                icon="lock_open",
-            )
+        button("Allow", f"allow-{call.id}", partial(_allow, call), icon="lock_open")
 
 
-def _mark(life: Life, id_start: str, opinion: Mark | None) -> str:
-    next_step = false_alarms.advice(life, guard_feedback.mark(life, id_start, opinion))
-    return f"{f'Marked {opinion}' if opinion else 'Cleared the mark'}. {next_step}".rstrip()
+def _mark(life: Life, id_start: str, opinion: Mark | None) -> actions.Answer:
+    call = guard_feedback.mark(life, id_start, opinion)
+    next_step, command = false_alarms.advice(life, call), f"`intrusive guard allow {call.id[:8]}`"
+    words = f"{f'Marked {opinion}' if opinion else 'Cleared the mark'}. {next_step}".rstrip()
+    offer = ("Allow", partial(_allow, call)) if command in words else None
+    return actions.Answer(words.replace(command, "“Allow”"), offer=offer)
+
+
+def _allow(call: Decision, life: Life, is_confirmed: bool = False) -> actions.Answer:
+    if not is_confirmed and (warning := false_alarms.warning(call)):
+        offer = "Allow this block", partial(_allow, call, is_confirmed=True)
+        return actions.Answer(f"Nothing is allowed yet. {warning}", is_refusal=True, offer=offer)
+    return actions.Answer(false_alarms.allow(life, call.id).news)

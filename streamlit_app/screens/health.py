@@ -1,6 +1,7 @@
 """Is it working?"""
 
 from bisect import bisect
+from dataclasses import replace
 
 import altair as alt
 import polars as pl
@@ -12,7 +13,7 @@ from mind.reports.status import Status
 from mind.runtime.examining import examine
 from mind.wording import as_sentence, counted, describe_span
 from storage.tables.incidents import Incident
-from streamlit_app import charts, palette
+from streamlit_app import actions, charts, offers, palette
 from streamlit_app.markup import (
     advice,
     box,
@@ -70,7 +71,13 @@ def show_lights(status: Status) -> None:
         )
     )
     # A fix gets the whole width, so that its command can be read.
-    show(*map(check_card, checks[:troubled]), box("wide-grid", *map(check_card, checks[troubled:])))
+    for number, check in enumerate(checks[:troubled]):
+        fix, offered = offers.in_place_of_commands(check.fix)
+        show(check_card(replace(check, fix=fix)))
+        if offered:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                actions.offer_buttons(check.fix, f"fix-{number}")
+    show(box("wide-grid", *map(check_card, checks[troubled:])))
 
 
 def _heartbeats(history: HealthHistory) -> None:

@@ -8,9 +8,8 @@ import streamlit as st
 from mind.life import Life
 from mind.reports.leads import MEANINGS, LeadView, leads_view
 from mind.scout import deciding
-from streamlit_app import actions, addresses, paging, palette
+from streamlit_app import actions, addresses, offers, paging, palette
 from streamlit_app.markup import (
-    advice,
     card,
     card_for_widgets,
     chip,
@@ -45,9 +44,8 @@ def draw(life: Life) -> None:
         settled_too = st.toggle("Also dismissed and gone", **paging.as_filter("settled"))
         actions.button("Survey now", "survey", partial(_survey, path=path), icon="refresh")
     [view] = leads_view(life, path, settled_too=settled_too)
-    show(
-        advice("muted", view.summary), *(card(text("words", p), colour=palette.YELLOW) for p in view.problems)
-    )
+    summary, _ = offers.in_place_of_commands(view.summary)
+    show(muted(summary), *(card(text("words", p), colour=palette.YELLOW) for p in view.problems))
     kinds = sorted({lead.kind for lead in view.leads})
     chosen = (
         st.pills(

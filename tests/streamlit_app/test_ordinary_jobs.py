@@ -105,7 +105,7 @@ def test_a_destroyed_file_comes_back_from_the_page(page, home, shop):
     with serving() as link:
         tab = Tab(page, link).go("/amygdala?tab=Undo")
         tab.sees("It deleted notes.md")
-        tab.press("Restore", "To take this back")
+        tab.press("Restore", "Take this restore back")
     assert notes.read_text() == "my only copy"
 
 
