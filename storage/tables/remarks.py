@@ -48,8 +48,8 @@ def on_work(db: Connection, work: int) -> list[Remark]:
 
 
 def given_to(db: Connection, session: Session) -> list[Remark]:
-    """Its instructions, with those that it gave back because it did not carry them out."""
-    clause = """WHERE kind = 'instruction' AND work = $1
+    """Its instructions and failed CI runs, with those that it gave back because it did not carry them out."""
+    clause = """WHERE kind IN ('instruction', 'ci') AND work = $1
                 AND (session = $2 OR ($3 AND "at" <= $4 AND coalesce(session > $2, true))) ORDER BY id"""
     return REMARKS.select(
         db, clause, session.work, session.id, session.purpose == "revision", session.created_at

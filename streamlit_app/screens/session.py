@@ -16,7 +16,19 @@ from mind.work import agenda, review
 from mind.work.reply import read_reply
 from storage.tables.decisions import load_spool
 from streamlit_app import actions, addresses, charts, palette, steps
-from streamlit_app.markup import Html, card, chip, muted, row, show, show_section, show_title, stack, text
+from streamlit_app.markup import (
+    Html,
+    card,
+    chip,
+    folded,
+    muted,
+    row,
+    show,
+    show_section,
+    show_title,
+    stack,
+    text,
+)
 from streamlit_app.pieces import evidence_chips, mood_chip, verdict_chip
 
 _RIVALS_SHOWN = 8
@@ -74,6 +86,8 @@ def _instructions(life: Life, view: pages.OneSession) -> list[Html | None]:
     return [
         *(
             _part(f"Its instruction, from {remark.author} on {remark.at:%-d %b}", remark.text)
+            if remark.kind == "instruction"
+            else stack(text("label", "It was sent back by a failed CI"), folded(remark.text))
             for remark in view.instructions
         ),
         _part("Its instruction", "Bring the work up to date with its base." if is_refresh else None),
