@@ -25,7 +25,7 @@ DECISIONS, SESSIONS, ROUNDS = 1_000_000, 20_000, 15
 FLAGGED, EVERYTHING = DecisionFilter(["ask", "block"]), DecisionFilter(["ask", "block", "pass"])
 FIRST_PAGE = slice(0, 15)
 PAGES = {
-    "Today": lambda life: (live_view(life), pages.today(life, watch(life))),
+    "Today": lambda life: (live_view(life), pages.today(life, watch(life)), queue_view(life)),
     "Review": lambda life: (queue_view(life), lists.decided_list(life, Search())[FIRST_PAGE]),
     "Activity, 90 days": lambda life: (
         pages.activity(life, 90),

@@ -134,9 +134,7 @@ def state_chip(home: Home, about: Subject) -> Html | None:
     job = jobs.latest(home, about)
     if job and not job.answer:
         return chip(f"{job.label}: under way", palette.BLUE)
-    return (
-        chip(f"{job.label}: refused", palette.RED) if job and job.answer and job.answer.is_refusal else None
-    )
+    return chip(f"{job.label}: refused", palette.RED) if job and job.is_refusal_of(about.version) else None
 
 
 def wait_for_quick_action() -> None:
@@ -190,14 +188,15 @@ def show_answers(here: Subject | None) -> None:
         if tab.own_job:
             _show(tab.own_job, is_at_home=True)
         answers = [job.answer for job in (*(job for _, job in shown), tab.own_job) if job and job.answer]
+        if not answers:
+            return
         tab.buttons = st.container(horizontal=True, horizontal_alignment="right")
     with tab.buttons:
         for number, answer in enumerate(answers):
             if answer.offer:
                 button(answer.offer[0], f"offer-{number}-{answer.offer[0]}", answer.offer[1])
         offer_buttons("\n".join(answer.words for answer in answers), "answer")
-        if answers:
-            st.button("Close", "close-answer", on_click=close_answers, type="tertiary")
+        st.button("Close", "close-answer", on_click=close_answers, type="tertiary")
 
 
 def offer_buttons(words: str, key: str) -> None:
@@ -209,12 +208,20 @@ def offer_buttons(words: str, key: str) -> None:
             addresses.link_to_page(offer.page, offer.label, "arrow_forward", **offer.query)
 
 
-def offer_override(offer: Callable[[dict[str, Any]], None]) -> None:
-    """If the page's own record has a refusal that can be overridden, `offer` draws the button beside it."""
+def offer_override(about: Subject, offer: Callable[[dict[str, Any]], None]) -> None:
+    """If the page's own record has a refusal that can be overridden, `offer` draws the button beside it.
+
+    A refusal of an earlier version is dropped, unless this tab has just asked for it.
+    """
     tab = _tab()
-    if tab.buttons and tab.own_job and (answer := tab.own_job.answer) and answer.override:
+    if not (tab.buttons and (job := tab.own_job) and job.answer and job.answer.is_refusal):
+        return
+    if not job.is_refusal_of(about.version) and all(press.job.about != about for press in tab.presses):
+        _close(job)
+        st.rerun()
+    if job.answer.override:
         with tab.buttons:
-            offer(answer.override)
+            offer(job.answer.override)
 
 
 def _show(job: Job, is_at_home: bool) -> None:

@@ -45,6 +45,7 @@ _COLOURS = {
     "border": palette.BORDER,
     "muted": palette.MUTED,
     "accent": palette.ACCENT,
+    **palette.LIGHTS,
     "accent-text": "#b9b0ff",
 }
 

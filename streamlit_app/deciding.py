@@ -1,28 +1,30 @@
 """The buttons of the Review page."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from mind.life import Life
-from mind.reports.review import Item
+from mind.reports.review import Item, ItemInFull
 from mind.reports.thoughts import can_be_muted
 from mind.work import delivery, reverting, review, revising, syncing
 from mind.work.accepting import UnfitError
 from storage.errors import IntrusiveError
+from storage.invocation import command_line
 from storage.secrets.masking import mask_secrets
-from streamlit_app import actions, grants
+from streamlit_app import actions, grants, jobs
 from streamlit_app.actions import Answer, Subject
+from streamlit_app.markup import muted, show
 
 _KINDS = {"work": "Work", "request": "Request", "agenda": "Agenda proposal", "evolution": "Proposal"}
 _ACCEPT = {"work": "Accept", "request": "Grant once", "agenda": "Add to the agenda", "evolution": "Apply"}
 
 
 def subject(item: Item) -> Subject:
-    return Subject("item", item.id, f"{_KINDS[item.kind]} {item.id}")
+    return Subject("item", item.id, f"{_KINDS[item.kind]} {item.id}", f"{item.status} {item.tip}")
 
 
 def offer_revision(item: Item) -> None:
@@ -41,25 +43,38 @@ def offer_revision(item: Item) -> None:
     )
 
 
+def line_reviser(item: ItemInFull) -> Callable[[str], None] | None:
+    """Sends the work back with an instruction about a line. Work that asks a question needs its answer first."""
+    if item.status != "pending" or item.question or item.running_session or jobs.is_running(subject(item)):
+        return None
+    return lambda text: actions.begin(
+        "Revise", "line", partial(revising.revise, item_id=item.id, text=text), about=subject(item)
+    )
+
+
 def offer_decisions(life: Life, item: Item, foundations: Sequence[Item]) -> None:
     """The page has shown the diffs of the `foundations`, which are accepted along with the item."""
     button = partial(actions.button, about=subject(item))
     number, inputs = item.id, {"reason": f"reason-{item.id}", "never": f"never-{item.id}"}
-    hint = "If you reject it, say why. It will remember."
-    st.text_input("Why not?", key=inputs["reason"], placeholder=hint, label_visibility="collapsed")
 
     def reject(life: Life, reason: str, never: bool = False) -> str:
         return review.reject(life, number, reason.strip(), never=never)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True):
         if item.kind != "work" or item.changes:
             _offer_acceptance(item, foundations)
-        button("Reject", f"reject-{number}", reject, inputs=inputs, icon="close")
-        if can_be_muted(life, number):
-            where = "in this project" if item.project else "anywhere"
-            st.checkbox(f"If I reject it, never draw this thought {where}", key=inputs["never"])
+        if item.project and item.changes:
+            with st.popover("Try it", icon=":material/terminal:"):
+                show(muted("This opens a shell in a checkout of the work that is set up."))
+                st.code(command_line(f"intrusive review try {number}"), None, wrap_lines=True)
     if item.kind in ("work", "agenda") and not item.question:
         offer_revision(item)
+    hint = "If you reject it, say why."
+    st.text_input("Why not?", key=inputs["reason"], placeholder=hint, label_visibility="collapsed")
+    if can_be_muted(life, number):
+        where = "in this project" if item.project else "anywhere"
+        st.checkbox(f"Also never draw this thought {where}", key=inputs["never"])
+    button("Reject", f"reject-{number}", reject, inputs=inputs, icon="close")
     if item.project and item.changes:
         with st.container(horizontal=True):
             button("Publish", f"publish-{number}", partial(_publish, number), kind="tertiary", icon="upload")
@@ -121,7 +136,7 @@ def offer_override(item: Item, foundations: Sequence[Item]) -> None:
             label, action = "Revert anyway", partial(_revert, item, reason=refused["reason"], anyway=True)
         actions.button(label, f"anyway-{version}", action, about=subject(item))
 
-    actions.offer_override(offer)
+    actions.offer_override(subject(item), offer)
 
 
 def offer_undoing(item: Item) -> None:

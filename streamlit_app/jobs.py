@@ -29,6 +29,8 @@ class Subject:
     kind: str
     id: int
     name: str = field(default="", compare=False)
+    # A refusal is out of date once this differs.
+    version: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Job:
     # None while it runs.
     answer: Answer | None = None
     ended: threading.Event = field(default_factory=threading.Event)
+
+    def is_refusal_of(self, version: str) -> bool:
+        return bool(self.answer and self.answer.is_refusal and self.about and self.about.version == version)
 
 
 _running: list[Job] = []
@@ -112,7 +117,7 @@ def latest(home: Home, about: Subject) -> Job | None:
             kept = json.loads(_file(home, about).read_text(encoding="utf-8"))
         except (OSError, ValueError):
             return None
-    return Job(kept["label"], replace(about, name=kept["name"]), answer=Answer(**kept["answer"]))
+    return Job(kept["label"], Subject(**kept["about"]), answer=Answer(**kept["answer"]))
 
 
 def close(home: Home, about: Subject) -> None:
@@ -151,5 +156,5 @@ def _file(home: Home, about: Subject) -> Path:
 def _keep(home: Home, job: Job, answer: Answer) -> None:
     if job.about:
         home.folder("run")
-        kept = {"label": job.label, "name": job.about.name, "answer": vars(answer) | {"offer": None}}
+        kept = {"label": job.label, "about": vars(job.about), "answer": vars(answer) | {"offer": None}}
         write_atomically(_file(home, job.about), json.dumps(kept), durable=False)

@@ -52,6 +52,11 @@ def folded(words: str | None) -> Html | None:
     return box("folded", summary, text("words", words), tag="details")
 
 
+def fold(classes: str, heading: Content, *contents: Content, is_open: bool = False) -> Html:
+    inner = box("", heading, tag="summary").source + box("stack", *contents).source
+    return Html(f'<details class="fold {classes}"{" open" if is_open else ""}>{inner}</details>')
+
+
 def advice(classes: str, words: str | None) -> Html | None:
     """For our own messages, where a command stands between backticks."""
     pieces = enumerate(runnable(words or "").split("`"))

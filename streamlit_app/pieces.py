@@ -41,7 +41,13 @@ def verdict_chip(verdict: str | None) -> Html | None:
     return chip("not decided yet" if verdict == "pending" else verdict, palette.WORDS.get(verdict or ""))
 
 
-def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) -> Html:
+def below_title(said: str, title: str) -> str:
+    """An agent's reply often begins with the line that became its work's title."""
+    first, _, rest = said.partition("\n")
+    return rest.strip() if title and first.rstrip(".") == title else said
+
+
+def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False, title: str = "") -> Html:
     """A brief one is for a list, where the whole is a click away."""
     session = judged.session
     said = read_reply(session.summary).as_message if session.status == "done" else session.reason
@@ -50,12 +56,15 @@ def session_lines(life: Life, judged: JudgedSession, *, is_brief: bool = False) 
         row(
             text(
                 "strong",
-                shortened(plain_task(session.task), 60) or session.thought or f"Session {session.id}",
+                title
+                or shortened(plain_task(session.task), 60)
+                or session.thought
+                or f"Session {session.id}",
             ),
             muted(" · ".join(filter(None, about))),
             mood_chip(life, session.mood),
         ),
-        text("words", shortened(said)) if is_brief else folded(said),
+        text("words", shortened(said)) if is_brief else folded(below_title(said, title)),
         row(*evidence_chips(session), verdict_chip(judged.verdict)),
     )
 

@@ -20,12 +20,16 @@ class Claim:
     state: State
     # What stands behind it, a line each.
     details: list[str] = field(default_factory=list)
+    # What was run for it: one command, or the session's step of this name.
+    command: str = ""
+    step: str = ""
 
 
 def claims(evidence: Evidence) -> list[Claim]:
     found = [_of_checks(evidence)]
     if evidence.proof:
-        found.append(Claim(f"Proof: {evidence.proof}", "good" if evidence.proof == "shown" else "unknown"))
+        state: State = "good" if evidence.proof == "shown" else "unknown"
+        found.append(Claim(f"Proof: {evidence.proof}", state, step="prove"))
     if evidence.mutants:
         found.append(_of_mutants(evidence.mutants))
     found += [*map(_of_comparison, evidence.comparisons), *map(_of_challenge, evidence.challenges)]
@@ -62,7 +66,7 @@ def _of_checks(evidence: Evidence) -> Claim:
             check["name"] if is_uniform else f"{check['name']} {check['result']}" for check in evidence.checks
         ]
         text += f" ({listed(names)})"
-    return Claim(text, _CHECK_STATES.get(evidence.check, "unknown"))
+    return Claim(text, _CHECK_STATES.get(evidence.check, "unknown"), step="check")
 
 
 def _of_mutants(mutants: Mutants) -> Claim:
@@ -72,7 +76,7 @@ def _of_mutants(mutants: Mutants) -> Claim:
     if mutants["left"]:
         text += f", and there was no time for {mutants['left']:,}{' more' if mutants['tried'] else ''}"
     details = [f"{one['path']}:{one['line']} {survival(one)}" for one in mutants["survivors"]]
-    return Claim(text, "good" if mutants["killed"] and not details else "unknown", details)
+    return Claim(text, "good" if mutants["killed"] and not details else "unknown", details, step="prove")
 
 
 def _of_comparison(comparison: Comparison) -> Claim:
@@ -87,16 +91,18 @@ def _of_comparison(comparison: Comparison) -> Claim:
     state: State = "good" if holds(comparison) else "unknown" if result == "failed" else "bad"
     details = [*comparison["detail"].splitlines(), *filter(None, [comparison["doubt"]])]
     text = f"{label}: {shortened(comparison['command'])} {words[result]}"
-    return Claim(text, "unknown" if comparison["doubt"] else state, details)
+    return Claim(text, "unknown" if comparison["doubt"] else state, details, comparison["command"])
 
 
 def _of_challenge(challenge: Challenge) -> Claim:
     command = shortened(challenge["command"])
     if challenge["result"] == "not-shown":
-        return Claim(f"Challenge: {command} shows no fault", "good")
-    return Claim(
-        f"Challenge: {command} {_FAULTS[challenge['result']]}", "bad", challenge["output"].splitlines()[-10:]
+        return Claim(f"Challenge: {command} shows no fault", "good", command=challenge["command"])
+    text, ending = (
+        f"Challenge: {command} {_FAULTS[challenge['result']]}",
+        challenge["output"].splitlines()[-10:],
     )
+    return Claim(text, "bad", ending, challenge["command"])
 
 
 def _not_established(evidence: Evidence) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from unidiff.patch import Line, PatchSet
+from unidiff.patch import Hunk, Line, PatchSet
 
 from mind.wording import counted
 from world.file_roles import (
@@ -119,19 +119,21 @@ def _leaves_discovery(old_path: str, path: str) -> bool:
     return is_test(old_path) and not is_test(path)
 
 
-def _edits(change: FileChange) -> Iterator[tuple[list[str], list[str]]]:
-    """Each run of changed lines, as it was and as it is, without comments or indentation."""
-    for part in change.diff.split("\ndiff --git "):
+def hunks_of(diff: str) -> Iterator[Hunk]:
+    """Of one file, which has two parts if it changes its type."""
+    for part in diff.split("\ndiff --git "):
         hunks = part.partition("\n@@")[2]
         for patched in PatchSet(f"--- a\n+++ b\n@@{hunks}\n") if hunks else ():
-            for hunk in patched:
-                for is_context, run in groupby(hunk, key=lambda line: bool(line.is_context)):
-                    if not is_context:
-                        lines = list(run)
-                        yield (
-                            _code([x for x in lines if x.is_removed]),
-                            _code([x for x in lines if x.is_added]),
-                        )
+            yield from patched
+
+
+def _edits(change: FileChange) -> Iterator[tuple[list[str], list[str]]]:
+    """Each run of changed lines, as it was and as it is, without comments or indentation."""
+    for hunk in hunks_of(change.diff):
+        for is_context, run in groupby(hunk, key=lambda line: bool(line.is_context)):
+            if not is_context:
+                lines = list(run)
+                yield _code([x for x in lines if x.is_removed]), _code([x for x in lines if x.is_added])
 
 
 def _code(lines: list[Line]) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 
 from mind.evidence.claims import Claim, survival
@@ -90,7 +90,7 @@ class Item:
     @property
     def established(self) -> Evidence:
         """For work."""
-        return Evidence(**{field.name: getattr(self, field.name) for field in fields(Evidence)})
+        return Evidence(**{one.name: getattr(self, one.name) for one in fields(Evidence)})
 
     @property
     def ci_claim(self) -> Claim | None:
@@ -141,6 +141,7 @@ class ItemInFull(Item):
     conversation: list[Remark]
     # What has changed since it was last sent back. None if it never was, or the agent has not been at it yet.
     since_revision: str | None
+    files_since_revision: list[FileChange] | None = field(repr=False)
     sessions: list[SessionView]
     steps: list[StepView]
     decisions: list[Decision]
@@ -152,6 +153,14 @@ class ItemInFull(Item):
 
     def steps_of(self, session: SessionView) -> list[StepView]:
         return [step for step in self.steps if step.session == session.id]
+
+    def runs_of(self, name: str) -> list[StepView]:
+        """The steps of that name in the last session that left this version and took any, newest first."""
+        for session in reversed(self.sessions):
+            runs = [step for step in self.steps_of(session) if step.name == name]
+            if runs and session.tip == self.tip:
+                return runs[::-1]
+        return []
 
 
 def _item(life: Life, review: Review, work: Work | None, sent_back: list[int], origin: Origin) -> Item:
@@ -226,22 +235,22 @@ def _files_and_diff(life: Life, review: Review, work: Work) -> tuple[list[FileCh
         return [], review.detail or f"The diff cannot be read: {error}"
     if work.changes and not files:
         return [], review.detail or f"What is left of it is in {work.folder}."
-    return files, "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in files)
+    return files, _as_text(files, work)
 
 
-def _since_revision(work: Work, files: list[FileChange]) -> str | None:
+def _as_text(files: list[FileChange], work: Work) -> str:
+    return "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in files)
+
+
+def _since_revision(work: Work, files: list[FileChange]) -> list[FileChange] | None:
     if not (work.project and work.base and work.revised_from):
         return None
     with suppress(GitError):
         # What the base has brought along meanwhile is not the agent's doing.
         start = git(work.project, "merge-base", work.base, work.revised_from, or_exit=1) or work.base
         own = {change.path for change in (*files, *changes_between(work.project, start, work.revised_from))}
-        changes = (
-            change
-            for change in changes_between(work.project, work.revised_from, work.tip)
-            if change.path in own
-        )
-        return "".join(change.diff or f"{why_not_shown(change, work)}\n" for change in changes)
+        changes = changes_between(work.project, work.revised_from, work.tip)
+        return [change for change in changes if change.path in own]
     return None
 
 
@@ -260,12 +269,20 @@ def with_survivors(change: FileChange, mutants: Mutants | None) -> str:
 
 
 def why_not_shown(change: FileChange, work: Work | Item) -> str:
-    where = f"It is in {work.folder}."
-    if work.project:
-        command = ["git", "-C", work.project, "diff", f"{work.base}..{work.tip}", "--", f":/{change.path}"]
-        where = f"To see it: {shlex.join(command)}"
     kind = "binary" if change.not_shown == "binary" else "too large to show here"
-    return f"{change.path} ({change.status}, {change.size:,} bytes) is {kind}. {where}"
+    return f"{change.path} ({change.status}, {change.size:,} bytes) is {kind}. {where_to_see(change, work)}"
+
+
+def where_to_see(change: FileChange, work: Work | Item) -> str:
+    if not work.project:
+        return f"It is in {work.folder}."
+    command = ["git", "-C", work.project, "diff", f"{work.base}..{work.tip}", "--", f":/{change.path}"]
+    return f"To see it: {shlex.join(command)}"
+
+
+def titles_of(life: Life, item_ids: list[int]) -> dict[int, str]:
+    with life.database.lease() as db:
+        return {review.id: review.title for review in REVIEWS.with_keys(db, item_ids)}
 
 
 def show_view(life: Life, item_id: int) -> ItemInFull:
@@ -279,13 +296,15 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         goal = goal_view(life, db, review)
     files, diff = _files_and_diff(life, review, work) if work else ([], "")
     is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
+    revised = _since_revision(work, files) if work and is_revised else None
     return ItemInFull(
         **vars(_item(life, review, work, sent_back, origin)),
         detail="" if work else review.detail,
         diff=diff,
         files=files,
         conversation=[*map(life.localised, conversation)],
-        since_revision=_since_revision(work, files) if work and is_revised else None,
+        since_revision=_as_text(revised, work) if work and revised is not None else None,
+        files_since_revision=revised,
         sessions=shown,
         steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],

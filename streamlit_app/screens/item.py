@@ -1,36 +1,39 @@
 """Do I want this? One item of the inbox. The page stays on it after a decision, so no click lands on the next."""
 
+import re
+from collections.abc import Callable
+
 import streamlit as st
 
 from mind.evidence.claims import Claim, claims
 from mind.life import Life
 from mind.reports import pages
 from mind.reports.history import SessionView
-from mind.reports.review import ItemInFull, why_not_shown, with_survivors
+from mind.reports.review import ItemInFull, StepView
 from mind.work.reply import read_reply
 from storage.secrets.scanning import without_secrets
-from streamlit_app import addresses, deciding, goal_chart, grants, paging, palette, steps
+from streamlit_app import addresses, deciding, goal_chart, grants, palette, steps
+from streamlit_app.diff.view import show_diff
 from streamlit_app.markup import (
     Html,
     box,
     card,
     card_for_widgets,
     chip,
+    fold,
     folded,
     link,
     muted,
     row,
     show,
     show_section,
-    show_title,
     stack,
     text,
 )
-from streamlit_app.pieces import evidence_chips, mood_chip, project_name
+from streamlit_app.pieces import below_title, evidence_chips, mood_chip, project_name
 from streamlit_app.steps import show_code
-from world.workspaces.changes import FileChange
 
-FILES_AT_A_TIME = 40
+_MUTANT = r".+:\d+ .* -> .*: [\w -]+"
 _STATES = {"good": ("✓", palette.GREEN), "bad": ("✗", palette.RED), "unknown": ("?", palette.YELLOW)}
 
 
@@ -41,22 +44,26 @@ def draw(life: Life) -> None:
     whose = "It waits for the agent, and not for you." if view.is_with_the_agent else ""
     if item.running_session:
         whose = f"Session {item.running_session} is working on it now."
-    show_title(deciding.subject(item).name, whose)
+    name = deciding.subject(item).name
+    facts = [project_name(item.project), item.branch, item.changes, f"{item.created_at:%a %-d %b, %H:%M}"]
+    heading = box("title", box("number", name, tag="span"), f" {item.title}", tag="h1")
+    about = box("muted", " · ".join(filter(None, facts)), tip=item.project or "")
+    show(stack(heading, row(about, *map(chip, item.states)), muted(whose)))
     with st.container():
         if item.question and is_waiting:
             show(card(text("label", "It asks"), text("words", item.question), colour=palette.YELLOW))
             deciding.offer_revision(item)
     with st.container(key="piece"):
-        about, diffs, decision, record = (st.container() for _ in range(4))
-    with about:
+        change, decision, record = (st.container() for _ in range(3))
+    with change:
         _summary(item)
         goal_chart.show_goal(item.goal)
+        _account(item)
         _conversation(item)
-    with diffs:
-        _since_revision(item)
-        _files(item)
+        _files(item, deciding.line_reviser(item))
         for other in view.foundations:
             show_section(f"It builds on work {other.id}", "That still waits, and would be merged with it.")
+            show(text("strong", other.title))
             _summary(other)
             show(text("words", other.question and f"It asks: {other.question}"))
             _files(other)
@@ -65,8 +72,12 @@ def draw(life: Life) -> None:
         if not is_waiting:
             _verdict(item, view.others)
         elif not item.running_session:
-            deciding.offer_decisions(life, item, view.foundations)
+            with card_for_widgets("decision"):
+                show(muted(_consequence(item)))
+                deciding.offer_decisions(life, item, view.foundations)
     with record:
+        if item.sessions:
+            show_section("How it was made")
         for session in reversed(item.sessions):
             _session(life, item, session)
         if item.sessions:
@@ -90,41 +101,23 @@ def _verdict(item: ItemInFull, others: list[int]) -> None:
 
 def _summary(item: ItemInFull) -> None:
     if item.kind != "work":
-        asked = f"From {item.created_at:%a %-d %b, %H:%M}"
-        show(
-            card(
-                text("strong", item.title),
-                grants.purpose(item),
-                muted(asked),
-                row(*map(chip, item.permissions)),
-                colour=palette.YELLOW,
-            )
-        )
+        show(grants.purpose(item), row(*map(chip, item.permissions)) if item.permissions else None)
         return
-    goes_to = f"Accepting merges {item.branch} into {item.target or 'the branch that is checked out'}."
-    if item.status != "pending":
-        goes_to = ""
-    elif not item.changes:
-        goes_to = "It has changed nothing so far."
-    elif not item.project:
-        goes_to = "It has no project, so accepting keeps it in its folder."
     found = [*claims(item.established), *filter(None, [item.ci_claim])] if item.changes else []
     is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale or item.is_cut_short
     is_doubtful = is_doubtful or any(claim.state == "bad" for claim in found)
+    if not (found or item.unfinished or item.findings or item.warnings):
+        return
     show(
         card(
-            text("strong", item.title),
-            box("muted", project_name(item.project), tip=item.project or ""),
-            *map(_claim, found),
-            row(*map(chip, item.states), chip(item.changes)),
-            *(text("words", finding) for finding in item.findings),
+            *(_claim(item, claim) for claim in found),
             text("words", f"It conflicts in {', '.join(item.conflicts)}." if item.conflicts else None),
             *(stack(row(chip(w["kind"], palette.YELLOW)), text("words", w["text"])) for w in item.warnings),
             text("words", item.unfinished and f"Left to do: {item.unfinished}"),
             text("words", item.stale and "It no longer fits its base."),
             link(item.url),
             text("words", item.delivery_problem),
-            muted(goes_to),
+            *map(muted, item.findings),
             colour=palette.RED
             if item.check == "failed"
             else palette.YELLOW
@@ -134,11 +127,46 @@ def _summary(item: ItemInFull) -> None:
     )
 
 
-def _claim(claim: Claim) -> Html:
-    details = folded(without_secrets("\n".join(claim.details))) if claim.details else None
-    return stack(
-        row(chip(*_STATES[claim.state]), text("words", claim.text)), details and box("mono", details)
-    )
+def _consequence(item: ItemInFull) -> str:
+    if item.kind != "work":
+        return ""
+    if not item.changes:
+        return "It has changed nothing so far."
+    if not item.project:
+        return "It has no project, so accepting keeps it in its folder."
+    return f"Accepting merges it into {item.target or 'the branch that is checked out'}."
+
+
+def _claim(item: ItemInFull, claim: Claim) -> Html:
+    """It opens to what was run for it. One that does not hold is open from the start."""
+    heading = box("claim-line", chip(*_STATES[claim.state]), text("words", claim.text))
+    behind = [_run(claim.command, "\n".join(claim.details))] if claim.command or claim.details else []
+    runs = item.runs_of(claim.step)
+    for place, step in enumerate(runs):
+        which = f"Run {len(runs) - place} of {len(runs)}, at {step.started_at:%H:%M}: {step.result}"
+        behind += [stack(muted(which if len(runs) > 1 else None), _run(step.prompt, _part_of(step, claim)))]
+    return fold("claim", heading, *behind, is_open=claim.state == "bad") if behind else heading
+
+
+def _part_of(step: StepView, claim: Claim) -> str:
+    """One step gives the proof and tries the mutants. Its output ends with a paragraph for each mutant."""
+    if step.name != "prove":
+        return step.output
+    is_of_mutants = claim.text.startswith("Mutants")
+    parts = [part for part in step.output.split("\n\n") if bool(re.fullmatch(_MUTANT, part)) == is_of_mutants]
+    return ("\n" if is_of_mutants else "\n\n").join(parts) or step.output
+
+
+def _run(command: str, output: str) -> Html:
+    lines = [f"$ {command}" if command else "", output.strip()]
+    return box("mono output", without_secrets("\n".join(filter(None, lines))) or "It printed nothing.")
+
+
+def _account(item: ItemInFull) -> None:
+    """The agent's own words come after what was established."""
+    said = _said(item, item.sessions[-1]) if item.sessions else None
+    if said:
+        show(card(text("label", "It says"), folded(said)))
 
 
 def _conversation(item: ItemInFull) -> None:
@@ -156,49 +184,36 @@ def _conversation(item: ItemInFull) -> None:
         )
 
 
-def _since_revision(item: ItemInFull) -> None:
-    if item.since_revision is not None:
-        show_section("Since you sent it back", "" if item.since_revision else "No file has changed.")
-        if item.since_revision:
-            show_code(without_secrets(item.since_revision), "diff")
-        show_section("The whole change")
-
-
-def _files(item: ItemInFull) -> None:
-    """The page can be read without the token, so the value of a credential is not put on it."""
+def _files(item: ItemInFull, revise: Callable[[str], None] | None = None) -> None:
     if not item.files:
-        if not item.question or item.diff:
-            show_code(item.diff or item.detail or item.title, "diff" if item.diff else None)
+        if item.diff or (item.detail and not item.question):
+            show_code(without_secrets(item.diff or item.detail), "diff" if item.diff else None)
         return
-    shown = paging.paged(item.files, FILES_AT_A_TIME, f"files-{item.id}")
-    show(card(*map(_file_heading, shown)))
-    for change in shown:
-        _file(item, change)
+    hint = "Click a line to ask for a change there." if revise else ""
+    if (revised := item.files_since_revision) is not None:
+        show_section("Since you sent it back", "" if revised else "No file has changed.")
+        show_diff(item, revised, "revised", revise=revise)
+    show_section("The change" if revised is None else "The whole change", hint)
+    show_diff(item, item.files, "files", base=item.base, revise=revise)
 
 
-def _file_heading(change: FileChange) -> Html:
-    size = change.not_shown or f"+{change.added} -{change.removed}"
-    return row(text("strong", change.path), muted(f"{change.status}, {size}"))
-
-
-def _file(item: ItemInFull, change: FileChange) -> None:
-    diff = without_secrets(with_survivors(change, item.mutants))
-    show_code(diff or why_not_shown(change, item), "diff" if change.diff else None)
+def _said(item: ItemInFull, session: SessionView) -> str:
+    return below_title(read_reply(session.summary).prose, item.title)
 
 
 def _session(life: Life, item: ItemInFull, session: SessionView) -> None:
     taken = item.steps_of(session) if item.kind == "work" else []
-    said = read_reply(session.summary).prose
+    said = None if session is item.sessions[-1] else _said(item, session)
     with card_for_widgets(f"session-{session.id}"):
         show(
             stack(
                 row(mood_chip(life, session.mood), *evidence_chips(session)),
                 text("strong", session.reason),
                 text("words", said and f"It says: {said}"),
-                *map(steps.step_line, taken),
+                box("row step-lines", *map(steps.step_line, taken)),
             )
         )
         addresses.link_to(
             "session", session.id, f"Session {session.id}, {session.at:%a %-d %b}", "arrow_forward"
         )
-    steps.show_outputs([step for step in taken if step.role or step.name in ("baseline", "check", "prove")])
+    steps.show_outputs([step for step in taken if step.role or step.name == "baseline"])

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mind.evidence.claims import holds
 from mind.life import Life
 from mind.reports.lists import decided_list
 from mind.reports.review import Item
@@ -9,7 +10,18 @@ from mind.reports.triage import queue_view
 from mind.wording import counted, shortened
 from storage.db.search import Search
 from streamlit_app import actions, addresses, deciding, grants, paging, palette
-from streamlit_app.markup import chip, muted, row, show, show_empty, show_section, show_title, stack, text
+from streamlit_app.markup import (
+    Html,
+    chip,
+    muted,
+    row,
+    show,
+    show_empty,
+    show_section,
+    show_title,
+    stack,
+    text,
+)
 from streamlit_app.pieces import project_name
 
 WAITING_AT_A_TIME, DECIDED_AT_A_TIME = 25, 10
@@ -32,21 +44,21 @@ def draw(life: Life) -> None:
             "intrusive run night",
         )
     for entry in paging.paged(queue.to_decide, WAITING_AT_A_TIME, "waiting"):
-        _entry(life, entry)
+        show_entry(life, entry)
     if queue.with_the_agent:
         show_section("With the agent", "These wait for its next session, and not for you.")
     for entry in paging.paged(queue.with_the_agent, WAITING_AT_A_TIME, "away"):
-        _entry(life, entry)
+        show_entry(life, entry)
     grants.show_unused(life)
     show_section("Decided")
     with paging.filters():
         decided = decided_list(life, search := paging.search(life, "Search what you decided"))
     for entry in paging.paged(decided, DECIDED_AT_A_TIME):
-        _entry(life, entry)
+        show_entry(life, entry)
     show(muted(None if decided else "Nothing yet." if search == Search() else "Nothing matches."))
 
 
-def _entry(life: Life, item: Item) -> None:
+def show_entry(life: Life, item: Item) -> None:
     is_waiting = item.status == "pending"
     about = [f"Item {item.id}", project_name(item.project), f"{item.decided_at or item.created_at:%a %-d %b}"]
     warnings = dict.fromkeys(f"warning: {warning['kind']}" for warning in item.warnings if is_waiting)
@@ -62,8 +74,19 @@ def _entry(life: Life, item: Item) -> None:
                     chip(_KINDS.get(item.kind), palette.BLUE),
                     *(chip(warning, palette.YELLOW) for warning in warnings),
                     *map(chip, item.evidence),
+                    *(_doubts(item) if is_waiting else ()),
                     chip(item.changes),
                     muted(" · ".join(filter(None, about))),
                 ),
             )
         )
+
+
+def _doubts(item: Item) -> list[Html | None]:
+    """What a passing check would otherwise hide from the list."""
+    counts = {
+        "surviving mutant": len(item.mutants["survivors"]) if item.mutants else 0,
+        "failed comparison": sum(not holds(one) for one in item.comparisons),
+        "confirmed challenge": sum(one["result"] != "not-shown" for one in item.challenges),
+    }
+    return [chip(counted(number, name), palette.YELLOW) for name, number in counts.items() if number]

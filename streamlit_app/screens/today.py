@@ -1,15 +1,19 @@
-"""How is my agent, what did it do last night, what did it cost, what needs me, and what is next?"""
+"""What needs me, what did it do last night and at what cost, and what is next?"""
 
 from collections import Counter
+from contextlib import nullcontext
 
 import altair as alt
 import polars as pl
 import streamlit as st
 
+from mind.health.checks import Check
 from mind.life import Life
 from mind.reports import pages
-from mind.reports.day import Plan
+from mind.reports.day import MoodView, Plan
 from mind.reports.history import JudgedSession
+from mind.reports.review import titles_of
+from mind.reports.triage import queue_view
 from mind.runtime.pulse import watch
 from mind.wording import SLOT_NAMES, counted, dollars, tokens
 from streamlit_app import addresses, charts, controls, palette
@@ -32,9 +36,11 @@ from streamlit_app.markup import (
     text,
 )
 from streamlit_app.pieces import check_card, session_lines
+from streamlit_app.screens.review import show_entry
 from streamlit_app.screens.session import offer_rating
 from world.hosts import host_named
 
+WAITING_SHOWN = 4
 _DONE = ("done", "accepted", "self-reported", "rejected", "reverted")
 _LIGHT_WORDS = {"green": "All parts working", "yellow": "Worth a look", "red": "Needs you"}
 
@@ -43,25 +49,45 @@ def draw(life: Life) -> None:
     live = controls.show_live(life)
     view = pages.today(life, watch(life))
     night, pop_ins = ([one for one in view.sessions if one.session.slot == slot] for slot in ("night", "day"))
-    _hero(life, view)
-    with st.container(horizontal=True):
-        if view.waiting:
+    to_decide = queue_view(life).to_decide if view.waiting else []
+    _heading(view, len(to_decide))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if to_decide:
             with st.container(key="to-review", width="content"):
-                addresses.link_to_page("Review", f"Review {counted(view.waiting, 'item')}", "rule")
+                addresses.link_to_page("Review", f"Review {counted(len(to_decide), 'item')}", "rule")
         controls.offer_controls(life, live, view.status)
-    _figures(life, view, _last_night(night))
-    _quota(view)
-    if problems := [check for check in view.status.checks if check.light != "green" and check.fix]:
-        show(box("halves", *map(check_card, sorted(problems, key=lambda check: check.light))))
+    problems = [check for check in view.status.checks if check.light != "green" and check.fix]
+    _problems([check for check in problems if check.light == "red"])
+    with st.container(key="waiting"):
+        for item in to_decide[:WAITING_SHOWN]:
+            show_entry(life, item)
+        if more := len(to_decide[WAITING_SHOWN:]):
+            addresses.link_to_page("Review", f"And {more:,} more", "arrow_forward")
+    _problems([check for check in problems if check.light != "red"])
+    _night(life, view, night)
     _timeline(life, view.plan)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        _night(life, night)
-    with right:
-        show_section("Pop-ins")
-        if not pop_ins:
-            show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
-        _sessions(life, pop_ins)
+    _mood(life, view.mood)
+    show_section("Pop-ins")
+    if not pop_ins:
+        show_empty("No pop-in since yesterday", "Its daytime messages appear here, for you to rate.")
+    _sessions(life, pop_ins)
+
+
+def _heading(view: pages.Today, waiting: int) -> None:
+    status = view.status
+    words = f"{counted(waiting, 'item')} {'waits' if waiting == 1 else 'wait'} for you"
+    light = chip(f"● {_LIGHT_WORDS[status.light]}", palette.LIGHTS[status.light])
+    show(
+        row(
+            box("title", words if waiting else "No item waits for you", tag="h1"),
+            None if status.simulated else light,
+            chip("Paused" if status.paused else "", palette.YELLOW),
+        )
+    )
+
+
+def _problems(checks: list[Check]) -> None:
+    show(box("halves", *map(check_card, checks)) if checks else None)
 
 
 def _last_night(night: list[JudgedSession]) -> list[JudgedSession]:
@@ -70,18 +96,14 @@ def _last_night(night: list[JudgedSession]) -> list[JudgedSession]:
     return [one for one in night if one.session.day == latest]
 
 
-def _hero(life: Life, view: pages.Today) -> None:
-    mood, status = view.mood, view.status
+def _mood(life: Life, mood: MoodView) -> None:
     is_past_midnight = mood.day < life.local(life.now()).date()
-    light = f"● {_LIGHT_WORDS[status.light]}"
     story = f"It woke up {life.catalog.mood(mood.woke_as).name}, and the day's results moved it."
     lines = stack(
-        box("title", f"{life.config.agent.name}’s mood is {mood.name}", tag="h1"),
+        box("strong", f"{life.config.agent.name}’s mood is {mood.name}"),
         text("words", story if mood.drifted_to else mood.flavour or mood.description),
         muted(None if mood.drifted_to else mood.reason),
         row(
-            None if status.simulated else chip(light, palette.LIGHTS[status.light]),
-            chip(("Paused" if status.paused else ""), palette.YELLOW),
             chip(f"{mood.day:%A %-d %B}" + (", until the morning's ritual" if is_past_midnight else "")),
         ),
     )
@@ -106,12 +128,6 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
         if night
         else figure("Last night", "—", "no session ran"),
         _use(life, view) if life.config.budget.is_subscription else _bill(life, view),
-        figure(
-            "To decide",
-            str(view.waiting),
-            "waiting in Review",
-            colour=palette.YELLOW if view.waiting else None,
-        ),
         figure(
             "Next",
             f"{upcoming.at:%H:%M}",
@@ -204,8 +220,10 @@ def _timeline(life: Life, plan: Plan) -> None:
     charts.draw(dots + marker, "Today's sessions by time", 140)
 
 
-def _night(life: Life, night: list[JudgedSession]) -> None:
+def _night(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
     show_section("Night work")
+    _figures(life, view, _last_night(night))
+    _quota(view)
     _sessions(life, night)
     if not any(host_named(agent.host).starts_agent for agent in life.config.agents()):
         show_empty(
@@ -220,12 +238,19 @@ def _sessions(life: Life, listed: list[JudgedSession]) -> None:
     if skipped := [one.session for one in listed if one.result == "skipped"]:
         heading = text("strong", f"{len(skipped)} skipped since yesterday")
         show(card(heading, advice("muted", f"The last: {skipped[-1].reason}"), colour=palette.DIM))
-    for one in reversed([one for one in listed if one.result != "skipped"]):
-        session = one.session
-        with card_for_widgets(str(session.id)):
-            show(session_lines(life, one))
-            with st.container(horizontal=True, vertical_alignment="center"):
-                offer_rating(session)
-                if session.work:
-                    addresses.link_to("item", session.work, f"Work {session.work}", "rule")
-                addresses.link_to("session", session.id, f"Session {session.id}", "arrow_forward")
+    held = [one for one in reversed(listed) if one.result != "skipped"]
+    titles = titles_of(life, [one.session.work for one in held if one.session.work])
+    with st.container(key=f"sessions-{held[0].session.slot}") if held else nullcontext():
+        for one in held:
+            _session(life, one, titles.get(one.session.work or 0, ""))
+
+
+def _session(life: Life, one: JudgedSession, title: str) -> None:
+    session = one.session
+    with card_for_widgets(str(session.id)):
+        show(session_lines(life, one, title=title))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            offer_rating(session)
+            if session.work:
+                addresses.link_to("item", session.work, f"Work {session.work}", "rule")
+            addresses.link_to("session", session.id, f"Session {session.id}", "arrow_forward")

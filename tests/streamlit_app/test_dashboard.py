@@ -98,7 +98,7 @@ def test_accepting_merges_and_rejecting_keeps_the_reason(page, home, shop):
             ("rejected", "Too odd"),
         ]
         tab.follow("Open item 2", "Too odd").press("Restore", "Accepting merges")
-        expect(page.locator("h1.title")).to_have_text("Work 2")
+        expect(page.locator("h1.title")).to_contain_text("Work 2")
 
 
 def test_opening_pages_sends_and_awards_nothing(page, home, tmp_path):

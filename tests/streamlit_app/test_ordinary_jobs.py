@@ -29,7 +29,7 @@ def test_an_action_answers_in_sight_and_once_and_the_page_stays_on_its_item(page
             tab.sees("Revert")
             tab.settle()
             expect(tab.answer.get_by_text("Merged into main")).to_be_in_viewport()
-            expect(page.locator("h1.title")).to_have_text(f"Work {number}")
+            expect(page.locator("h1.title")).to_contain_text(f"Work {number}")
             expect(page.get_by_role("button", name="Accept")).to_have_count(0)
             tab.go("/item?id=3").button("Accept").click()
             expect(tab.answer.get_by_text("conflict")).to_be_in_viewport()

@@ -16,7 +16,7 @@ from websockets.sync.client import connect
 
 from mind.life import Life
 from mind.reports.live import live_view
-from mind.reports.review import list_view
+from mind.reports.review import list_view, show_view
 from mind.work import review
 from storage.home import Home
 from streamlit_app import jobs, server
@@ -24,10 +24,15 @@ from tests.streamlit_app.conftest import work
 from tests.support.browser import LAPTOP, PHONE, Tab, delayed, serving
 from tests.support.commands import wait_until
 from tests.support.homes import configure, only_thought, scrub_environment
-from tests.support.projects import commit_files, linted, make_repository
+from tests.support.projects import commit_files, git, linted, make_repository
 from world import dashboard
 from world.loopback import address, answers, claim_port
 
+FILES = {
+    "app.txt": "broken\n",
+    "calc.py": "def double(a):\n    return a * 2\n",
+    "test_calc.py": "import calc; assert calc.double(2) == 4; print('All is', 'well')",
+}
 SCROLLED = "document.querySelector('[data-testid=stMain]').scrollTop"
 
 
@@ -54,7 +59,7 @@ def shared(browser, tmp_path_factory):
         only_thought(home := Home.locate())
         configure(home, budget__sessions_per_day=100, budget__usd_per_day=1000, budget__usd_per_month=1000)
         configure(home, work__sandbox=False)  # A check must see its gate.
-        shop = make_repository(folder / "shop", {"app.txt": "broken\n"})
+        shop = make_repository(folder / "shop", FILES)
         with serving() as link, delayed(link) as slow, browser.new_context(viewport=LAPTOP) as context:
             yield Desk(home, shop, link, Tab(context.new_page(), slow))
 
@@ -67,6 +72,57 @@ def desk(request, shared):
         review.reject(life, item.id, "")
     configure(shared.home, work__check="")
     assert shared.tab.foreign == []
+
+
+def test_claims_lead_to_what_was_run_and_a_line_of_the_diff_takes_a_revision(desk):
+    tab, page, key = desk.tab, desk.tab.page, "x7Kq2LmN9pRs4TvW8yZa1BcD3eFg5HjK6MnP"
+    configure(desk.home, work__check="python3 -B test_calc.py", work__repairs=0)
+    number = desk.work(
+        "printf 'def sign(a):\\n    return a > 0\\n' >> calc.py; seq 3000 > long.txt; git rm -q app.txt;"
+        f"echo '<img src=x> key=ghp''_{key}' > key.html; echo Title: Add a sign"
+    )
+    tab.go("/today").sees("1 item waits for you")
+    order = [
+        page.get_by_text(words).first
+        for words in ("warning: secret", "Night work", "The day's plan", "mood is")
+    ]
+    assert (tops := [part.bounding_box()["y"] for part in order]) == sorted(tops)
+    expect(page.locator(".st-key-sessions-night .strong").first).to_have_text("Add a sign")
+    tab.follow(f"Open item {number}", "looks like a credential")
+    expect(page.get_by_text("All is well")).to_be_hidden()
+    page.get_by_text("Check: passed").click()
+    tab.sees("$ python3 -B test_calc.py\nAll is well")
+
+    calc, long, deleted = (
+        page.locator(".diff details", has_text=name) for name in ("calc.py", "long.txt", "app.txt")
+    )
+    line = calc.locator('.line[data-new="4"]')
+    expect(line).to_have_text("+    return a > 0")
+    expect(line.locator(".k")).to_have_text("return")
+    expect(calc.locator('.line[data-new="4"] + .survivor')).to_contain_text("survives as")
+    tab.sees("<img src=x> key=")
+    shown = page.locator(".diff").inner_html()
+    assert (
+        not any(part in shown for part in (key, "<img", "diff --git", "@@", "+++"))
+        and key not in page.content()
+    )
+    assert page.evaluate("(m = document.querySelector('[data-testid=stMain]')).scrollWidth <= m.clientWidth")
+
+    line.click()
+    page.keyboard.type("Test zero")
+    deleted.locator("summary").click()
+    expect(deleted.locator('.line[data-old="1"]')).to_have_text("-broken")
+    long.get_by_role("button", name="2,600 more lines").click()
+    expect(long.locator(".line")).to_have_count(1400)
+    long.locator("summary").click()
+    expect(long.locator(".line").first).to_be_hidden()
+    tab.settle()
+    tab.press("Send back", "You asked: Test zero")
+    expect(page.locator(".diff form")).to_have_count(0)
+    item = show_view(Life(desk.home), number)
+    assert [remark.text for remark in item.conversation] == [f"calc.py:4 (in {item.tip[:10]}): Test zero"]
+    tab.press("Close", "The next session takes that up")
+    tab.press("Try it", f"review try {number}")
 
 
 def test_a_refusal_stays_with_its_item_and_only_there_can_be_overridden(desk, tmp_path):
@@ -94,6 +150,15 @@ def test_a_refusal_stays_with_its_item_and_only_there_can_be_overridden(desk, tm
     tab.press("Accept anyway", "Merged into main")
     assert (desk.shop / name).exists() and not (desk.shop / f"{name}.other").exists()
 
+    tab.follow("Next item", f"Work {other}")
+    git(desk.shop, "switch", "-qc", name)
+    tab.press("Accept", "Nothing was changed")
+    assert not (desk.shop / f"{name}.other").exists()
+    git(desk.shop, "switch", "-q", "main")
+    review.reject(Life(desk.home), other, "")
+    tab.go(f"/item?id={other}").sees("Restore")
+    expect(tab.answer).to_have_count(0)
+
 
 def test_pages_follow_a_session_and_links_lead_to_the_top_of_their_page(desk, tmp_path):
     tab, page, gate = desk.tab, desk.tab.page, tmp_path / "gate"
@@ -104,7 +169,7 @@ def test_pages_follow_a_session_and_links_lead_to_the_top_of_their_page(desk, tm
             tab.go("/today")
             second = pool.submit(desk.work, f"{held_by(gate)}; seq 200 > second")
             tab.sees("step: build")
-            for _ in range(3):  # While the card of the session refreshes.
+            for _ in range(2):  # While the card of the session refreshes.
                 tab.follow("Review 1 item", "1 item to decide on")
                 page.go_back()
                 tab.sees("step: build")

@@ -87,7 +87,7 @@ class Tab:
 
     def open(self, name):
         self.page.get_by_test_id("stTopNavLink").filter(has_text=name).click()
-        heading = {"Today": "mood is", "Health": self.page.locator(".hero .figure")}.get(name, name)
+        heading = {"Today": "for you", "Health": self.page.locator(".hero .figure")}.get(name, name)
         if isinstance(heading, str):
             heading = self.page.locator("h1.title").filter(has_text=heading)
         expect(heading).to_be_visible()

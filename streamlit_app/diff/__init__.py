@@ -1,0 +1,1 @@
+"""A diff to read and to comment on."""
