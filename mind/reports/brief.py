@@ -133,7 +133,7 @@ def _stories(db: Connection, held: list[SessionView]) -> list[_Story]:
 
 def _goal_lines(life: Life, db: Connection, items: list[Item]) -> dict[int, str]:
     reviews = REVIEWS.with_keys(db, [item.id for item in items])
-    goals = {one.id: goal_view(life, db, one, WORK.get(db, one.id)) for one in reviews if one.agenda_item}
+    goals = {one.id: goal_view(life, db, one) for one in reviews if one.agenda_item}
     return {key: f"Goal: {goal.line}" for key, goal in goals.items() if goal and goal.line}
 
 
