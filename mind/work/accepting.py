@@ -118,8 +118,8 @@ def refusing(pieces: Sequence[Work], command: str) -> Iterator[None]:
     try:
         yield
     except HookError as error:
-        which = "".join(f"for work {work.id}, " for work in pieces)
-        raise UnfitError(overridable(f"{which}{error}", command), None, "", "") from None
+        advice = "".join(f"\nTo have it mended: `intrusive review revise {work.id} TEXT`" for work in pieces)
+        raise UnfitError(overridable(f"{error}{advice}", command), None, "", "") from None
     except GitError as error:
         raise IntrusiveError(
             f"Nothing was changed, because {error}{_where(pieces)}\nMend that, and try again."

@@ -72,26 +72,27 @@ def parents_in(life: Life, work: Work, head: str) -> list[Work]:
     return [other for other in accepted if commits.holds(str(work.project), head, str(other.base), other.tip)]
 
 
+def own_bases(work: Work, parents: list[Work]) -> list[str]:
+    """Where its own change starts. Its diff also holds any of these parents that the agent merged."""
+    project, base = str(work.project), str(work.base)
+    ahead = git(project, "rev-list", work.tip, f"^{base}", "--").split()
+    held = {own for other in parents for own in other.commits}.intersection(ahead)
+    return git(project, "merge-base", "--independent", base, *held).split() if held else [base]
+
+
 def applied(
     work: Work, head: str, parents: list[Work], aside: dict[str, str] | None = None
 ) -> tuple[str, list[str]]:
     """A trial commit with the work's diff applied to `head`, and the files in conflict. `head` holds `parents`."""
     project, base = str(work.project), str(work.base)
     commit, conflicts = commits.merged(project, head, [base], work.tip, aside)
-    theirs = {own for other in parents for own in other.commits}
-    if not (conflicts and theirs):
+    if not conflicts or (bases := own_bases(work, parents)) == [base]:
         return commit, conflicts
-    # The diff includes any parent that the agent merged, whose lines would conflict with their own squash.
-    held = theirs.intersection(git(project, "rev-list", work.tip, f"^{base}", "--").split())
-    if not held:
-        return commit, conflicts
-    bases = git(project, "merge-base", "--independent", base, *held).split()
+    # The lines of a parent that the agent merged would conflict with their own squash.
     settled, remaining = commits.merged(project, head, bases, work.tip, aside)
-    differing = git(project, "diff-tree", "-r", "-z", "--name-only", commit, settled, env=aside).split("\0")[
-        :-1
-    ]
+    differing = git(project, "diff-tree", "-r", "-z", "--name-only", commit, settled, env=aside).split("\0")
     # Outside the conflicts, it must do just what the diff shows.
-    return (settled, remaining) if set(differing) <= set(conflicts) else (commit, conflicts)
+    return (settled, remaining) if set(differing[:-1]) <= set(conflicts) else (commit, conflicts)
 
 
 def conflicts_with(life: Life, work: Work, head: str) -> list[str]:

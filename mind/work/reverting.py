@@ -1,10 +1,9 @@
 """Takes an accepted piece of work out again, with a new commit."""
 
 from mind.life import Life
-from mind.work import accepting, verdicts
+from mind.work import accepting, lineage, verdicts
 from mind.work.accepting import Merge
 from mind.work.clean_commits import Progress, commit_as_user, fit_to_send
-from mind.work.lineage import trunk_of
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.tables.work import WORK, Work
@@ -36,11 +35,15 @@ def revert(
 
 def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress) -> Merge:
     """Reverses the work's diff, which works whether it was merged, rebased or squashed."""
-    trunk = trunk_of(life, work.project)
+    trunk = lineage.trunk_of(life, work.project)
     trunk.fetch()
     merge = Merge.onto(trunk, [], f"intrusive review revert {work.id}")
     progress(f"Taking it out of {merge.branch}, which is at {merge.start[:10]}")
-    trial, conflicts = commits.undone(trunk.project, merge.start, str(work.base), work.tip)
+    # What it builds on stays in.
+    base, *beside = lineage.own_bases(work, lineage.parents_in(life, work, merge.start))
+    for other in beside:
+        base, _ = commits.merged(trunk.project, base, [str(work.base)], other)
+    trial, conflicts = commits.undone(trunk.project, merge.start, base, work.tip)
     if conflicts:
         raise IntrusiveError(
             f"Nothing was changed, because later commits build on work {work.id} in {', '.join(conflicts)}. "

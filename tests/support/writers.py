@@ -193,7 +193,11 @@ class Writer:
             else:
                 self._write(
                     self.rng.choice(
-                        [path for path in paths if path.endswith(".txt") and not path.startswith("nested")]
+                        [
+                            path
+                            for path in paths
+                            if path.endswith(".txt") and not path.startswith(("nested", "lib/"))
+                        ]
                         or FILES
                     )
                 )

@@ -61,7 +61,7 @@ def test_the_brief_never_dresses_a_failure_as_a_success(working, clock):
     assert "2 of 4 sessions done, $0.00, plus 3 of unknown cost" in head and "5 night sessions" in head
     assert "session 3 failed" in attention and "- learn (self-reported)\n  > read a book" in reports
     assert done.splitlines()[1:] == [
-        "- Chore (1 file, +1 -1; check passed; cost unknown; unguarded) [work 1, waiting]",
+        "- Fix the app (1 file, +1 -1; check passed; cost unknown; unguarded) [work 1, waiting]",
         "  > Fixed the app.",
     ]
     assert (

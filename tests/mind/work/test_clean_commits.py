@@ -121,6 +121,8 @@ def test_a_stack_that_changes_the_same_line_is_a_commit_a_piece(working, project
     assert freshness.look_over(life) == []
     review.accept(life, 2)
     assert log(project) == ["Two", "Change", "One", "Start"] and (project / "app.txt").read_text() == "two\n"
+    revert(life, 2)
+    assert (project / "app.txt").read_text() == "one\n" and not (project / "more").exists()
 
 
 def test_work_that_went_in_with_a_merge_commit_is_still_known_and_reverted(working, project):

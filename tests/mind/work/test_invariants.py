@@ -361,7 +361,8 @@ class Workshop(RuleBasedStateMachine):
     @move(2, when=lambda self: self.ids("accepted"))
     def revert(self):
         view = show_view(self.life, self.rng.choice(self.ids("accepted")))
-        with self.moving_the_target("revert", [view], lambda commit: False):
+        under = [show_view(self.life, number) for number in view.builds_on]
+        with self.moving_the_target("revert", [view], lambda commit: False, under):
             reverting.revert(self.life, view.id)
 
     @move(4, when=lambda self: self.killed_in)
@@ -415,9 +416,10 @@ class Workshop(RuleBasedStateMachine):
     @move(2, when=lambda self: self.waiting(lambda work: work.changes))
     def git_is_killed_as_it_writes_the_checkout(self):
         view = show_view(self.life, self.rng.choice(self.waiting(lambda work: work.changes)).id)
+        last = max((change.path for change in view.files if change.status != "deleted"), default="none")
         # Git writes filtered files in turn, and the filter of the last one kills it.
         (attributes := self.project / ".git/info/attributes").write_text(
-            f'* filter=kept\n"/{view.files[-1].path}" filter=fatal\n'
+            f'* filter=kept\n"/{last}" filter=fatal\n'
         )
         git(self.project, "config", "filter.kept.smudge", "cat")
         once = "if rm .git/info/attributes 2>/dev/null; then kill -9 $PPID; fi; cat"
@@ -451,7 +453,7 @@ class Workshop(RuleBasedStateMachine):
             self.tally["accept of stacked work"] += any(view.builds_on for view in shown)
 
     @contextmanager
-    def moving_the_target(self, name, shown, may_be_red):
+    def moving_the_target(self, name, shown, may_be_red, staying=()):
         """Holds a command to invariants 2 and 3. `shown` is what the human had seen of the work."""
         before, loose, is_done = self.head(), self.loose_changes(), False
         with self.a_command(name, 70):
@@ -482,10 +484,15 @@ class Workshop(RuleBasedStateMachine):
             tokens_in(writers.try_git(self.project, "grep", "-h", "token-", c)) for c in (before, after)
         )
         changed = git(self.project, "diff", "--name-only", "--no-renames", before, after).splitlines()
-        assert {*changed} <= {path for c in files for path in (c.path, c.old_path)}, "a file was never shown"
-        assert has - had <= added, "a line was never shown"
+        # A revert goes back to the work that its piece was built on.
+        kept = [change for view in staying for change in view.files]
+        added -= tokens_on("-", "\n".join(change.diff for change in kept))
+        allowed = added.union(*(tokens_in_history(self.project, view.tip) for view in shown if staying))
+        paths = {path for change in (*files, *kept) for path in (change.path, change.old_path)}
+        assert {*changed} <= paths, "a file was never shown"
+        assert has - had <= allowed, "a line was never shown"
         history = git(self.project, "log", "--patch", "--format=", f"{before}..{after}")
-        assert tokens_on("+", history) - had <= added, "an earlier round is in the history"
+        assert tokens_on("+", history) - had <= allowed, "an earlier round is in the history"
         if any(view.builds_on for view in shown):  # One piece of a stack may replace a line of another.
             added -= tokens_on("-", git(self.project, "log", "--patch", "--cc", f"{before}..{after}"))
         if name == "accept":
