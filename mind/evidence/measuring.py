@@ -74,7 +74,8 @@ def judged(readings: Iterable[tuple[float, float]], higher: bool) -> Measured:
             continue
         ratio, low, high = ratio_with_interval(_as_costs(pairs, higher))
         # Each look is a chance to be fooled, so to stop early the whole interval must be past the least gain.
-        is_clear = low > LEAST_GAIN or high < LEAST_GAIN
+        # Giving up is the lesser mistake, and takes only the estimate and half of its margin.
+        is_clear = low > LEAST_GAIN or math.sqrt(ratio * high) < LEAST_GAIN
         if is_clear or len(pairs) >= MAX_PAIRS or time.monotonic() > deadline:
             break
     detail = f"{ratio:.2f} times as good ({low:.2f} to {high:.2f} at 99%), in {len(pairs)} pairs of runs"

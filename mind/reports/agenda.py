@@ -9,8 +9,11 @@ from mind.day.thoughts import next_odds
 from mind.day.turns import next_project
 from mind.life import Life
 from mind.reports.thoughts import SLOTS
+from mind.wording import shortened
+from mind.work.goals import aim
 from storage.tables import memories, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, live_items
+from storage.tables.goals import GOALS, Goal
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,13 @@ class AgendaEntry:
     # The latest session on it, and its latest work.
     session: int | None
     work: int | None
+    goal: Goal | None
 
     @property
     def terms(self) -> str:
-        """Its own cap and permissions, in words."""
-        return ", ".join([*([f"${self.usd:.2f} a session"] if self.usd else []), *self.permissions])
+        """Its measure, cap and permissions, in words."""
+        goal = [f"`{shortened(self.goal.measure, 60)}` should {aim(self.goal)}"] if self.goal else []
+        return ", ".join([*goal, *([f"${self.usd:.2f} a session"] if self.usd else []), *self.permissions])
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,11 @@ class Suggestion:
     text: str
 
 
-def _entry(life: Life, item: AgendaItem, session: int | None, work: int | None) -> AgendaEntry:
+def _entry(
+    life: Life, item: AgendaItem, goal: Goal | None, session: int | None, work: int | None
+) -> AgendaEntry:
     known = dict(vars(item))
-    known.update(session=session, work=work)
+    known.update(session=session, work=work, goal=goal)
     entry = life.localised(AgendaEntry(**{key.name: known[key.name] for key in fields(AgendaEntry)}))
     has_expired = item.status == "open" and item.expires_at and item.expires_at <= life.now()
     return replace(entry, status="expired") if has_expired else entry
@@ -55,8 +62,8 @@ def _entry(life: Life, item: AgendaItem, session: int | None, work: int | None) 
 def agenda_view(life: Life, *, closed_too: bool = False) -> list[AgendaEntry]:
     with life.database.lease() as db:
         items = AGENDA.select(db, "ORDER BY id") if closed_too else live_items(db, life.now())
-        latest = sessions.latest_on_agenda_items(db)
-    return [_entry(life, item, *latest.get(item.id, (None, None))) for item in items]
+        latest, goals = sessions.latest_on_agenda_items(db), {goal.id: goal for goal in GOALS.select(db)}
+    return [_entry(life, item, goals.get(item.id), *latest.get(item.id, (None, None))) for item in items]
 
 
 def suggest(life: Life) -> list[Suggestion]:

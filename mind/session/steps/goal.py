@@ -7,10 +7,11 @@ from mind.evidence.measuring import Measure
 from mind.evidence.readings import NoReadingError
 from mind.session.context import SessionContext
 from mind.session.results import CaughtUp, FindingsSent, MeasuredAtStart, Weighed
-from mind.wording import listed
-from mind.work.goals import aim, number
+from mind.wording import listed, shortened
+from mind.work.goals import number
 from storage.secrets.masking import mask_secrets
-from storage.tables.goals import ATTEMPTS, GOALS, Goal, GoalAttempt
+from storage.tables import sessions
+from storage.tables.goals import ATTEMPTS, GOALS, Goal, GoalAttempt, attempts_at
 from storage.tables.steps import Step
 from storage.tables.work import Work
 
@@ -54,6 +55,14 @@ def weigh(context: SessionContext, step: Step) -> Weighed:
     work = context.results.work
     with life.database.lease() as db:
         begun = ATTEMPTS.get(db, session.id) if is_attempt(context) else None
+        on_this_work = (
+            {one.id for one in sessions.on_work(db, session.work)} if begun and session.work else ()
+        )
+        kept = [
+            one
+            for one in attempts_at(db, goal.id)
+            if one.session in on_this_work and one.result != "set-aside"
+        ]
     attempt = begun or GoalAttempt(session.id, goal.id, life.now(), str(session.base))
     attempt = replace(attempt, tip=work.tip, title=mask_secrets(attempt.title or work.title))
     edited = sorted(taken.instruments.as_they_were(work.tip))
@@ -82,7 +91,7 @@ def weigh(context: SessionContext, step: Step) -> Weighed:
     warning = (
         f"It changes {listed(edited)}, which the measure may use. Its numbers come from the base's version."
     )
-    return Weighed(attempt, _finding(goal, attempt), warning if edited else "")
+    return Weighed(attempt, _finding(goal, attempt, kept), warning if edited else "")
 
 
 def _has_blinded_a_check(context: SessionContext, work: Work) -> bool:
@@ -93,8 +102,11 @@ def _has_blinded_a_check(context: SessionContext, work: Work) -> bool:
     )
 
 
-def _finding(goal: Goal, attempt: GoalAttempt) -> str:
+def _finding(goal: Goal, attempt: GoalAttempt, kept: list[GoalAttempt]) -> str:
+    """About the whole work, of which `kept` are the earlier attempts."""
     if attempt.after is None:
         return f"The goal's number is unknown, as {attempt.detail}"
-    met = " That is met." if goal.is_met_by(attempt.after) else ""
-    return f"The goal's number is {number(attempt.after, goal.unit)}, and should {aim(goal)}.{met}"
+    first = next(one.before for one in (*kept, attempt) if one.before is not None)
+    met = ", which meets the goal" if goal.is_met_by(attempt.after) else ""
+    numbers = f"from {number(first)} to {number(attempt.after, goal.unit)}"
+    return f"The measure went {numbers}{met}: {shortened(goal.measure)}"

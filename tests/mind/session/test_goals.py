@@ -13,6 +13,7 @@ from mind.session.records import new_session
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
 from mind.work import agenda, goals, review
+from mind.work.revising import revise
 from storage.errors import IntrusiveError
 from tests.support.projects import commit_files, git, linted
 
@@ -62,6 +63,7 @@ def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, liv
     item = show_view(life, 1)
     assert (item.title, item.unfinished, item.goal.state) == ("Mend every line", None, "met")
     assert (item.goal.numbers, [file.path for file in item.files]) == ([3, 2, 0], ["app.txt"])
+    assert item.findings[0] == "The measure went from 3 to 0, which meets the goal: sh count.sh"
     aside = [one.tip for one in item.goal.attempts if one.result == "set-aside"]
     prompt = [step.prompt for step in item.steps if step.role][-1]
     assert len(aside) == 3 and "Counted better." in prompt and "The number is 2" in prompt
@@ -86,6 +88,13 @@ def test_a_kill_sets_an_unmeasured_attempt_aside_and_a_run_of_no_gain_ends_the_g
     assert (item.goal.numbers, item.goal.state, item.diff.count("-bad")) == ([3, 2], "stopped", 1)
     assert item.goal.attempts[1].tip and waiting.states == [] and not wants_more(life)
 
+    revise(life, 1, "Add a note.")
+    attempt("touch note")
+    review.accept(life, 1)
+    attempt(MEND_ONE)
+    later = show_view(life, 2)
+    assert (later.goal.numbers, later.changes) == ([3, 2, 2, 1], "1 file, +1 -1")
+
 
 @pytest.mark.parametrize(
     ("measure", "status", "reason"),
@@ -105,4 +114,5 @@ def test_a_goal_needs_a_project_and_is_not_left_to_an_agents_own_word(goal, live
         agenda.add(life, "Less", None, "medium", None, goal=goals.measured_by("echo 1"))
     assert agenda_view(life) == []
     goal()
+    assert agenda_view(life)[0].terms == "`sh count.sh` should fall to 0"
     assert "No bad lines" not in manual.claim(live(), "night").prompt
