@@ -1,5 +1,6 @@
 """File locks in the home. The kernel drops them when their holder dies, so they are never stale."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -11,6 +12,8 @@ from storage.home import Home
 
 # Only the next in line has to be quick. A crowd that looked as often would take the CPU from the holder.
 _NEXT_POLL_SECONDS, _CROWD_POLL_SECONDS = 0.005, 0.05
+# Two threads that probe a lock at once could each take the other for its holder.
+_PROBING = threading.Lock()
 
 
 def lock(home: Home, name: str, wait_seconds: float = -1) -> BaseFileLock:
@@ -51,7 +54,7 @@ def _touched_at(path: Path) -> int | None:
 def is_held(home: Home, name: str) -> bool:
     try:
         # Waits a moment, because another process may be probing the same lock.
-        with lock(home, name, wait_seconds=0.05):
+        with _PROBING, lock(home, name, wait_seconds=0.05):
             return False
     except Timeout:
         return True

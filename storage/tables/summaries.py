@@ -46,7 +46,8 @@ def memories_by_source(db: Connection) -> "pl.DataFrame":
 
 def progress_marks(db: Connection) -> tuple[object, ...]:
     """These differ once a session has begun, taken a step or ended, or the inbox has changed."""
-    sql = """SELECT (SELECT max(id) FROM sessions), (SELECT count(*) FROM sessions WHERE status = 'running'),
+    sql = """SELECT (SELECT max(id) FROM sessions),
+                    (SELECT list(dispatched ORDER BY id) FROM sessions WHERE status = 'running'),
                     (SELECT max(id) FROM steps), (SELECT max(id) FROM remarks),
                     (SELECT bit_xor(hash(id, status)) FROM reviews)"""
     return tuple(query(db, sql)[0])

@@ -105,7 +105,7 @@ def _summary(item: ItemInFull) -> None:
         return
     found = [*claims(item.established), *filter(None, [item.ci_claim])] if item.changes else []
     is_doubtful = item.check != "passed" or item.warnings or item.conflicts or item.stale or item.is_cut_short
-    is_doubtful = is_doubtful or any(claim.state == "bad" for claim in found)
+    is_doubtful = is_doubtful or any(claim.state != "good" for claim in found)
     if not (found or item.unfinished or item.findings or item.warnings):
         return
     show(
@@ -164,8 +164,7 @@ def _run(command: str, output: str) -> Html:
 
 def _account(item: ItemInFull) -> None:
     """The agent's own words come after what was established."""
-    said = _said(item, item.sessions[-1]) if item.sessions else None
-    if said:
+    if said := "\n\n".join(dict.fromkeys(filter(None, (_said(item, one) for one in _authors(item))))):
         show(card(text("label", "It says"), folded(said)))
 
 
@@ -197,13 +196,23 @@ def _files(item: ItemInFull, revise: Callable[[str], None] | None = None) -> Non
     show_diff(item, item.files, "files", base=item.base, revise=revise)
 
 
+def _authors(item: ItemInFull) -> list[SessionView]:
+    """The sessions that changed the work, other than by catching up with its base."""
+    tips = [None, *(session.tip for session in item.sessions)]
+    return [
+        session
+        for session, before in zip(item.sessions, tips, strict=False)
+        if session.tip and session.tip != before and session.purpose != "refresh"
+    ]
+
+
 def _said(item: ItemInFull, session: SessionView) -> str:
     return below_title(read_reply(session.summary).prose, item.title)
 
 
 def _session(life: Life, item: ItemInFull, session: SessionView) -> None:
     taken = item.steps_of(session) if item.kind == "work" else []
-    said = None if session is item.sessions[-1] else _said(item, session)
+    said = None if session in _authors(item) else _said(item, session)
     with card_for_widgets(f"session-{session.id}"):
         show(
             stack(
