@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from importlib import import_module
@@ -11,7 +12,7 @@ import typer
 
 from cli.common import Json, open_real_life
 from cli.leads import show_leads
-from cli.output import print_json, progress, respond, say
+from cli.output import print_json, progress, respond, say, warn
 from cli.render import show_adaptation, show_findings, show_mood, show_schedule, show_sessions
 from cli.stack import show_health
 from storage.errors import BadFileError, IntrusiveError
@@ -31,9 +32,17 @@ def run(
         Literal["morning", "pop-in", "night", "scout", "consolidate", "evolve", "health"],
         typer.Argument(case_sensitive=False),
     ],
+    item: Annotated[
+        int | None, typer.Option(metavar="ID", min=1, max=10**9, help="With night: work on that agenda item.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="With night: work through the agenda, until it or the budget ends.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Run one flow now, whether or not `up` is running. A session run this way ignores the hours."""
+    if (item and everything) or ((item or everything) and flow != "night"):
+        raise typer.BadParameter("`run night` takes either --item or --all, and no other flow takes them.")
     try:
         life = open_real_life("run")
     except BadFileError:
@@ -51,6 +60,10 @@ def run(
         _run_evolution(life, as_json)
     elif flow == "health":
         _run_health(life, as_json)
+    elif item:
+        _run_item(life, item, as_json)
+    elif everything:
+        _run_agenda(life, as_json)
     else:
         _run_session(life, flow, as_json)
 
@@ -112,7 +125,7 @@ def _run_health(life: "Life", as_json: bool) -> None:
 def _run_session(life: "Life", flow: str, as_json: bool) -> None:
     from mind.reports.history import session_of_run
 
-    with _prefect(life, "sessions"), progress("Holding the session"):
+    with _sessions(life, as_json):
         from flows.sessions import night_workshop, pop_in
 
         state = (pop_in if flow == "pop-in" else night_workshop)(return_state=True)
@@ -125,6 +138,64 @@ def _run_session(life: "Life", flow: str, as_json: bool) -> None:
     show_sessions([session])
     if session.status == "waiting":
         say(f"agent.host is manual, so the thought waits for `intrusive {session.slot}` to claim it.")
+
+
+def _run_item(life: "Life", item: int, as_json: bool) -> None:
+    from mind.reports.history import session_view
+    from mind.runtime.upkeep import settle
+    from mind.session.admission import why_none_would_start
+    from mind.session.choosing import Asked
+
+    settle(life)
+    asked, session = Asked(item), None
+    if not why_none_would_start(life, "night", asked):
+        with _sessions(life, as_json):
+            from flows.sessions import hold_asked
+
+            session = hold_asked(life, asked)
+    if session is None:
+        raise IntrusiveError(f"No session was started: {why_none_would_start(life, 'night', asked)}.")
+    view = session_view(life, session)
+    print_json(view) if as_json else show_sessions([view])
+
+
+def _run_agenda(life: "Life", as_json: bool) -> None:
+    from mind.reports.history import session_view
+    from mind.runtime.upkeep import settle
+    from mind.session.back_to_back import why_it_ends, work_through
+    from mind.session.choosing import Asked
+
+    settle(life)
+    views, asked = [], Asked()
+    if not why_it_ends(life, asked):
+        with _sessions(life, as_json):
+            from flows.sessions import hold_asked
+
+            for session in work_through(life, asked, lambda: hold_asked(life, asked)):
+                views.append(session_view(life, session))
+                if not as_json:
+                    show_sessions(views[-1:])
+    if as_json:
+        print_json(views)
+    if ending := why_it_ends(life, asked):
+        (warn if as_json else say)(f"No {'further ' if views else ''}session was started: {ending}.")
+
+
+@contextmanager
+def _sessions(life: "Life", as_json: bool) -> Iterator[None]:
+    """For holding sessions, with a line for each step as it starts."""
+    with _prefect(life, "sessions"):
+        from tasks.sessions import on_step
+
+        began = time.monotonic()
+
+        def announce(step: str) -> None:
+            minutes, seconds = divmod(int(time.monotonic() - began), 60)
+            warn(f"{minutes:3}:{seconds:02}  {step}")
+
+        if not as_json:
+            on_step.set(announce)
+        yield
 
 
 def _result(state: "State[Any]") -> Any:

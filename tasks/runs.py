@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from prefect import get_client, runtime, task
 from prefect.cache_policies import NO_CACHE
@@ -18,12 +19,15 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.handlers import APILogWorker
 from prefect.states import Crashed, Scheduled
 
+from mind.calendar import ONE_DAY
 from mind.day import ritual
 from mind.life import Life
 from mind.runtime import upkeep
+from mind.session import back_to_back
 from storage.errors import IntrusiveError
 from storage.locks import lock
 from storage.settings.agent import ScheduleSettings, Slot
+from storage.tables import sessions
 from storage.tables.days import Planned
 from storage.tables.heartbeats import CONSOLIDATION, EVOLUTION
 
@@ -75,7 +79,7 @@ class Aligner:
         with _plan_to_follow(life) as pending:
             state = (pending, life.config.schedule, life.now().timestamp() // FULL_ALIGN_EVERY_SECONDS)
             is_session_due = any(entry.planned_at <= life.now() for entry in pending)
-            if state != self._last or is_session_due or ritual.is_due(life):
+            if state != self._last or is_session_due or ritual.is_due(life) or back_to_back.is_due(life):
                 _follow(life, LOCAL_DEPLOYMENT, pending)
                 self._last = state
                 return
@@ -100,10 +104,12 @@ def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
         _start_ritual_if_due(life, client, _deployment(client, RITUAL_FLOW, deployment_name))
         for slot, flow_name in SESSION_FLOWS.items():
             deployment = _deployment(client, flow_name, deployment_name)
+            if slot == "night":
+                _start_agenda_if_due(life, client, deployment)
             missing = {planned.planned_at for planned in pending if planned.slot == slot}
             for run in _runs(client, deployment, _UNFINISHED):
                 if not run.parameters.get("planned_at"):
-                    continue  # Someone started it from Prefect's UI.
+                    continue  # It is for the agenda, or someone started it from Prefect's UI.
                 planned_at = datetime.fromisoformat(run.parameters["planned_at"])
                 if planned_at in missing:
                     missing.remove(planned_at)
@@ -119,6 +125,7 @@ def _follow(life: Life, deployment_name: str, pending: list[Planned]) -> None:
                 _create_run(life, client, deployment, name, moment, {"planned_at": moment.isoformat()})
         for flow_name, wanted in cron_schedules(life.config.schedule).items():
             _align_cron(client, _deployment(client, flow_name, deployment_name), wanted)
+        _crash_runs_of_killed_sessions(life, client)
 
 
 def _deployment(client: SyncPrefectClient, flow_name: str, name: str) -> DeploymentResponse:
@@ -142,6 +149,25 @@ def _start_ritual_if_due(life: Life, client: SyncPrefectClient, deployment: Depl
         starts = (run.expected_start_time for run in _runs(client, deployment, _UNFINISHED))
         if not any(start and start <= life.now() for start in starts):
             _create_run(life, client, deployment, f"Ritual, {life.today():%a %d %b}", life.now(), {})
+
+
+def _start_agenda_if_due(life: Life, client: SyncPrefectClient, deployment: DeploymentResponse) -> None:
+    if back_to_back.is_due(life):
+        starting = _runs(client, deployment, [StateType.SCHEDULED, StateType.PENDING])
+        if not any(run.parameters.get("agenda_only") for run in starting):
+            name = f"Agenda, {life.local(life.now()):%a %d %b %H:%M}"
+            _create_run(life, client, deployment, name, life.now(), {"agenda_only": True})
+
+
+def _crash_runs_of_killed_sessions(life: Life, client: SyncPrefectClient) -> None:
+    """A runner reports only on the run that it started, and not on the runs inside that."""
+    with life.database.lease() as db:
+        recent = sessions.since_day(db, life.today() - ONE_DAY)
+    if killed := [session.flow_run for session in recent if session.cause == "killed" and session.flow_run]:
+        of_those = filters.FlowRunFilter(id=filters.FlowRunFilterId(any_=[*map(UUID, killed)]))
+        for run in client.read_flow_runs(flow_run_filter=of_those):
+            if run.state_type == StateType.RUNNING:
+                client.set_flow_run_state(run.id, Crashed(message="Its process was killed."), force=True)
 
 
 def _create_run(

@@ -1,6 +1,7 @@
 """Runs each step of a session as a Prefect task. None is retried: a second try could start the agent twice."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 from prefect import allow_failure, get_run_logger, task
@@ -15,6 +16,9 @@ from storage.secrets.masking import mask_secrets
 from storage.tables.sessions import Session
 from storage.tables.steps import Step
 
+# Is told the name of each step as it starts, for someone who waits at a terminal.
+on_step: ContextVar[Callable[[str], None]] = ContextVar("on_step", default=lambda name: None)
+
 
 class AsTasks:
     """Each task waits for the one before it, which is what draws the session as a graph."""
@@ -23,6 +27,7 @@ class AsTasks:
         self._last: State[Any] | None = None
 
     def __call__(self, name: str, seconds: float, action: Callable[[], Returned]) -> Returned:
+        on_step.get()(name)
         returned: list[Returned] = []
         faults: list[Exception] = []
 

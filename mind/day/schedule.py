@@ -22,12 +22,20 @@ _MINUTE = timedelta(minutes=1)
 _TRIES_PER_POP_IN = 30
 
 
-def plan_night(day: date, schedule: ScheduleSettings, timeout: timedelta, rng: Random) -> list[datetime]:
+def _last_start(day: date, schedule: ScheduleSettings, timeout: timedelta) -> datetime:
+    """The last session has to be over by the next ritual."""
+    return ritual_time(day + ONE_DAY, schedule) - timeout
+
+
+def hours_to_start_in(day: date, schedule: ScheduleSettings, timeout: timedelta) -> tuple[datetime, datetime]:
+    """The night, as far as a session that starts in it has time."""
     start, end = night_of(day, schedule)
-    # The last session has to be over by the next ritual.
-    last_start = ritual_time(day + ONE_DAY, schedule) - timeout
-    end = min(end, last_start)
-    start = min(start, end)
+    end = min(end, _last_start(day, schedule, timeout))
+    return min(start, end), end
+
+
+def plan_night(day: date, schedule: ScheduleSettings, timeout: timedelta, rng: Random) -> list[datetime]:
+    (start, end), last_start = hours_to_start_in(day, schedule, timeout), _last_start(day, schedule, timeout)
     step = (end - start) / max(1, schedule.night_sessions - 1)
     times = set()
     for index in range(schedule.night_sessions):

@@ -77,6 +77,8 @@ def why_stopped(life: Life, db: Connection, project: Project) -> str:
 
 def defer(life: Life, db: Connection, session: Session, until: datetime) -> str:
     """Plans the session again if its day has room. Returns the end of a sentence that says so."""
+    if not PLAN.get(db, session.planned_at):
+        return ""  # Asked-for work has no planned time. The scheduler takes it up again by itself.
     schedule, moment = life.config.schedule, until.replace(microsecond=0) + timedelta(minutes=1)
     while PLAN.get(db, moment):
         moment += timedelta(minutes=15)

@@ -10,18 +10,18 @@ from mind.calendar import is_quiet
 from mind.life import Life
 from mind.limits import budget, hardware, holds, pausing, queue
 from mind.limits.holds import Obstacle
-from mind.session.choosing import Choice, apply_choice, choices
+from mind.session.choosing import Asked, Choice, apply_choice, choices
 from mind.session.lateness import lateness, skip_if_overdue
 from mind.session.records import NOTHING_TO_DRAW, new_session, skip, start
 from mind.session.recovery import recover
-from mind.work import workspaces
+from mind.work import agenda, workspaces
 from mind.work.moved_projects import follow_moved_projects
 from storage.db.database import Connection
 from storage.locks import lock
 from storage.pause import read_pause
 from storage.settings.agent import Slot
 from storage.settings.work import Project
-from storage.tables.days import PLAN
+from storage.tables.days import PLAN, Planned
 from storage.tables.sessions import SESSIONS, Session, was_held
 from world.hosts import host_named
 
@@ -47,9 +47,14 @@ def session_lock(life: Life) -> Iterator[bool]:
 
 
 def admit(
-    life: Life, slot: Slot, planned_at: datetime | None, has_lock: bool = True, flow_run: str | None = None
+    life: Life,
+    slot: Slot,
+    planned_at: datetime | None,
+    has_lock: bool = True,
+    flow_run: str | None = None,
+    asked: Asked | None = None,
 ) -> Session | None:
-    """Records the session as running, waiting or skipped. None if this planned time is not ours to run."""
+    """Records the session as running, waiting or skipped. None if there is nothing of ours to run."""
     # The review lock keeps a session from taking up work that the human is deciding on this moment.
     with lock(life.home, "review"), life.database.lease() as db:
         planned = PLAN.get(db, planned_at) if planned_at else None
@@ -57,9 +62,11 @@ def admit(
             return None
         if planned and (overdue := skip_if_overdue(life, db, planned)):
             return overdue
-        session = new_session(life, db, slot, planned)
+        session = _new_session(life, db, slot, planned, asked)
         session.flow_run, session.tags = flow_run, ["catch-up"] if planned and lateness(life, planned) else []
-        choice = _obstacle(life, session, has_lock) or _first_possible(life, db, session)
+        choice = _obstacle(life, session, has_lock) or _first_possible(life, db, session, asked)
+        if choice is None:
+            return None
         if isinstance(choice, Obstacle):
             deferral = pausing.defer(life, db, session, choice.until) if choice.until and planned else ""
             return skip(life, db, session, choice.cause, choice.reason + deferral)
@@ -76,16 +83,30 @@ def admit(
         return start(life, db, session) if session.dispatched else SESSIONS.save(db, session)
 
 
-def why_none_would_start(life: Life, slot: Slot) -> str:
-    """Why a session that the human asks for now would start no agent. Empty if it would. Records nothing."""
+def _new_session(
+    life: Life, db: Connection, slot: Slot, planned: Planned | None, asked: Asked | None
+) -> Session:
+    session = new_session(life, db, slot, planned)
+    if asked and asked.is_scheduled:
+        # It is due at once, and must not pass for the session of a planned time.
+        session.planned_at = life.now()
+        while PLAN.get(db, session.planned_at) or was_held(db, session.planned_at):
+            session.planned_at += timedelta(microseconds=1)
+    return session
+
+
+def why_none_would_start(life: Life, slot: Slot, asked: Asked | None = None) -> str:
+    """Why a session would start no agent now. Empty if it would. Records nothing."""
     with life.database.lease() as db:
-        session = new_session(life, db, slot)
-        choice = _obstacle(life, session, has_lock=True) or _first_possible(life, db, session)
+        session = _new_session(life, db, slot, None, asked)
+        choice = _obstacle(life, session, has_lock=True) or _first_possible(life, db, session, asked)
+        if choice is None and asked and asked.item:
+            return agenda.why_not_ready(life, db, asked.item)
     if isinstance(choice, Obstacle):
         return choice.reason.removesuffix(".")
-    return (
-        "" if host_named(session.host).starts_agent else "no agent is connected. Run `intrusive wizard` first"
-    )
+    if not host_named(session.host).starts_agent:
+        return "no agent is connected. Run `intrusive wizard` first"
+    return "" if choice else "nothing that you asked for is ready"
 
 
 def _obstacle(life: Life, session: Session, has_lock: bool) -> Obstacle | None:
@@ -103,11 +124,15 @@ def _obstacle(life: Life, session: Session, has_lock: bool) -> Obstacle | None:
     return None
 
 
-def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Obstacle:
+def _first_possible(
+    life: Life, db: Connection, session: Session, asked: Asked | None
+) -> Choice | Obstacle | None:
     """The best choice that has room, or else what held back the first. Sets the session's host and cap."""
     obstacles = []
-    for choice in choices(life, db, session):
+    for choice in choices(life, db, session, asked):
         project = life.config.project(choice.project)
+        if asked and not host_named(project.agent.host).starts_agent:
+            continue
         if not host_named(project.agent.host).starts_agent and choice.needs_a_folder(db):
             continue  # An agent that claims a thought is given no folder.
         if choice.earlier and workspaces.users_checkout_of(choice.earlier):
@@ -119,7 +144,7 @@ def _first_possible(life: Life, db: Connection, session: Session) -> Choice | Ob
             return choice
         obstacles.append(obstacle)
     session.cap_usd = None
-    return obstacles[0]
+    return next(iter(obstacles), None)
 
 
 def _full_queue(

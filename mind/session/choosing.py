@@ -30,6 +30,15 @@ UNFINISHED = ("failed", "timed-out", "interrupted")
 
 
 @dataclass(frozen=True)
+class Asked:
+    """Keeps a session to what the human asked for: revisions, granted requests and the agenda, or one item of it."""
+
+    item: int | None = None
+    # The scheduler starts it, so it waits for a rate limit or a strained machine.
+    is_scheduled: bool = False
+
+
+@dataclass(frozen=True)
 class Choice:
     """Something that a session could do. With nothing but a project, a thought is drawn."""
 
@@ -50,31 +59,44 @@ class Choice:
         """One of ours: to go on in, or to take a goal's number from."""
         return bool(self.earlier or (self.item and GOALS.get(db, self.item.id)))
 
+    @property
+    def is_asked_for(self) -> bool:
+        is_on_the_agenda = self.item or (self.earlier and self.earlier.agenda_item)
+        return bool(is_on_the_agenda or self.request or self.purpose == "revision")
+
     def agenda_item(self, db: Connection) -> AgendaItem | None:
         """The item that it begins, or goes on with."""
         return agenda.item_of(db, self.earlier) if self.earlier else self.item
 
 
-def choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
+def choices(life: Life, db: Connection, session: Session, asked: Asked | None = None) -> Iterator[Choice]:
     """What the session could do, best first. A choice with no project is offered once for each project."""
-    turns = projects_in_turn(life, db, session.slot)
-    for choice in queued_choices(life, db, session):
+    turns, wanted = projects_in_turn(life, db, session.slot), asked.item if asked else None
+    for choice in queued_choices(life, db, session, wanted):
+        if asked and not choice.is_asked_for:
+            continue
+        if wanted and not ((item := choice.agenda_item(db)) and item.id == wanted):
+            continue
         if choice.project or choice.earlier:
             yield choice
         else:
             yield from (replace(choice, project=project) for project in turns)
-    yield from map(Choice, turns)
+    if not asked:
+        yield from map(Choice, turns)
 
 
-def queued_choices(life: Life, db: Connection, session: Session) -> Iterator[Choice]:
-    """The choices that come before a random thought, in order."""
+def queued_choices(
+    life: Life, db: Connection, session: Session, wanted_now: int | None = None
+) -> Iterator[Choice]:
+    """The choices that come before a random thought, in order. Those that were asked for are first."""
     for last in filter(None, (verdicts.last_session(db, work) for work in remarks.sent_back(db))):
         yield Choice(last.project, earlier=last, purpose="revision")
     yield from _granted_requests(life, db, session)
-    if session.slot == "night":
-        yield from _waiting_work(life, db, session)
-    for ready in agenda.ready_items(life, db):
+    waiting = list(_waiting_work(life, db, session)) if session.slot == "night" else []
+    yield from (choice for choice in waiting if choice.is_asked_for)
+    for ready in agenda.ready_items(life, db, wanted_now):
         yield Choice(ready.project, ready.item, builds_on=ready.builds_on)
+    yield from (choice for choice in waiting if not choice.is_asked_for)
     yield from _interrupted(life, db, session)
 
 

@@ -34,7 +34,13 @@ def skip_if_overdue(life: Life, db: Connection, planned: Planned) -> Session | N
     late = lateness(life, planned)
     if late is None or is_catch_up(life, db, planned):
         return None
+    session, grace = (
+        new_session(life, db, planned.slot, planned),
+        timedelta(minutes=life.config.schedule.late_minutes),
+    )
+    if sessions.was_on_the_agenda_at(db, planned.planned_at, grace):
+        return skip(life, db, session, "agenda", "its time went to work that you asked for")
     reason = (
         f"overdue by {describe_span(late)}: the machine was asleep or busy, or the scheduler was not working"
     )
-    return skip(life, db, new_session(life, db, planned.slot, planned), "overdue", reason)
+    return skip(life, db, session, "overdue", reason)

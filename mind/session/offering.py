@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mind.life import Life
-from mind.work import lineage
+from mind.work import lineage, requests
 from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.tables import remarks, reviews, sessions
@@ -69,9 +69,13 @@ def file_requests(life: Life, db: Connection, session: Session, calls: list[Deci
         for call in calls
         if call.enforced and call.verdict == "ask" and call.fingerprint
     }
+    if session.continues and session.status == "done" and session.purpose != "refresh":
+        if (work := WORK.get(db, session.work)) and not (work.unfinished or work.question):
+            requests.withdraw_for_finished_work(life, db, session.folder, refused)
     if not refused:
         return
-    known = {item.fingerprint for item in reviews.in_folder(db, session.folder) if item.status != "accepted"}
+    earlier = reviews.in_folder(db, session.folder)
+    known = {item.fingerprint for item in earlier if item.status in ("pending", "rejected")}
     new = [call for call in refused.values() if call.fingerprint not in known]
     for call in new[:MAX_REQUESTS_PER_SESSION]:
         title = f"{call.tool}: {call.subject}"

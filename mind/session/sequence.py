@@ -11,6 +11,7 @@ from mind.life import Life
 from mind.messages import deliver
 from mind.session import admission, closing, reconsidering
 from mind.session.challenger import is_wanted
+from mind.session.choosing import Asked
 from mind.session.context import SessionContext
 from mind.session.outcomes import DONE, outcome_of
 from mind.session.programs import Programs, RealPrograms
@@ -160,14 +161,15 @@ def hold_session(
     run: Runner = directly,
     programs: Programs | None = None,
     flow_run: str | None = None,
+    asked: Asked | None = None,
 ) -> Session | None:
-    """None if the planned time is not ours to run. Whatever happens to a session that starts, it is closed."""
+    """None if there is nothing of ours to run. Whatever happens to a session that starts, it is closed."""
     with admission.session_lock(life) as has_lock:
         if has_lock and may_draw_a_lead(life, slot, planned_at):
             limits = sum(MAX_RUNS * project.timeout_seconds for project in life.config.projects())
             run("scout", OWN_SECONDS + limits, lambda: scout(life, slot, planned_at))
         session = run(
-            "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_lock, flow_run)
+            "admit", OWN_SECONDS, lambda: admission.admit(life, slot, planned_at, has_lock, flow_run, asked)
         )
         if session and session.status == "running":
             _run_and_close(SessionContext(life, session, programs or RealPrograms(life.home)), run)

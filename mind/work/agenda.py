@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Literal, NamedTuple, get_args
 
 from mind.life import Life
-from mind.work import lineage
+from mind.work import lineage, requests, workspaces
 from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
@@ -216,31 +216,43 @@ def park(life: Life, db: Connection, item: AgendaItem, last: Session, question: 
     AGENDA.save(db, item)
 
 
-def _withdraw_parking_question(life: Life, db: Connection, item: AgendaItem) -> None:
-    for question in reviews.pending(db) if item.status == "parked" else ():
-        if (question.kind, question.agenda_item) == ("agenda", item.id):
-            question.status, question.decided_at = "withdrawn", life.now()
-            REVIEWS.save(db, question)
+def _waiting_on(db: Connection, item_id: int, *kinds: str) -> list[Review]:
+    return [entry for entry in reviews.pending(db) if entry.agenda_item == item_id and entry.kind in kinds]
 
 
 def start_afresh(life: Life, db: Connection, item: AgendaItem) -> None:
     """Opens an item that the human has changed, and stops counting its earlier tries. Does not save it."""
-    _withdraw_parking_question(life, db, item)
+    requests.withdraw(life, db, _waiting_on(db, item.id, "agenda"), "you changed its agenda item")
     item.status, item.forgiven_through = "open", SESSIONS.next_id(db) - 1
 
 
 def finish(life: Life, db: Connection, item_id: int) -> AgendaItem | None:
     if (item := AGENDA.get(db, item_id)) is None or item.status not in ("open", "parked"):
         return None
-    _withdraw_parking_question(life, db, item)
+    requests.withdraw(life, db, _waiting_on(db, item.id, "agenda", "request"), "its agenda item was closed")
     item.status = "done"
     return AGENDA.save(db, item)
 
 
 def close(life: Life, item_id: int) -> None:
     with life.database.lease() as db:
+        folders = {request.folder for request in _waiting_on(db, item_id, "request")}
         if not finish(life, db, item_id):
             raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
+    for folder in folders:
+        workspaces.release(life, folder)
+
+
+def why_not_ready(life: Life, db: Connection, item_id: int) -> str:
+    """For an item that no session would take, even at the human's wish."""
+    item = editable(life, db, item_id)
+    if waiting := _waiting_on(db, item.id, "agenda", "request", "work"):
+        return f"item {item.id} waits for you: `intrusive review show {waiting[0].id}`"
+    if any(session.agenda_item == item.id for session in sessions.unfinished(db)):
+        return f"a session has item {item.id} already"
+    if item.after in {other.id for other in live_items(db, life.now())}:
+        return f"item {item.id} waits for item {item.after}. `intrusive agenda edit {item.id} --after 0` frees it"
+    return f"the project of item {item.id} is not there, or has no agent"
 
 
 class Ready(NamedTuple):
@@ -250,7 +262,7 @@ class Ready(NamedTuple):
     builds_on: Work | None
 
 
-def ready_items(life: Life, db: Connection) -> list[Ready]:
+def ready_items(life: Life, db: Connection, wanted_now: int | None = None) -> list[Ready]:
     """The open items that are not being worked on or waiting for review, in the order to take them."""
     live = {item.id: item for item in live_items(db, life.now())}
     if not any(item.status == "open" for item in live.values()):
@@ -267,7 +279,10 @@ def ready_items(life: Life, db: Connection) -> list[Ready]:
         earlier = sessions.on_agenda_item(db, item.after) if item.after else []
         # One that names no project stays in the one where it, or what it comes after, was begun.
         project = item.project or next((session.project for session in reversed([*earlier, *tried])), None)
-        if sum(session.day == life.today() for session in fruitless) >= TRIES_PER_DAY:
+        if (
+            sum(session.day == life.today() for session in fruitless) >= TRIES_PER_DAY
+            and item.id != wanted_now
+        ):
             continue
         if (item.after in live and not builds_on) or (project and not os.path.isdir(project)):
             continue

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mind.life import Life
-from mind.work import agenda, locating, workspaces
+from mind.work import agenda, locating, requests, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
@@ -78,10 +78,9 @@ def _withdraw(life: Life, db: Connection, item: AgendaItem, work: Work, project:
     for remark in remarks.on_work(db, work.id):
         if remark.kind == "instruction":
             item.text += f"\n\n{remark.text}"
-    for entry in [*REVIEWS.with_keys(db, [work.id]), *reviews.requests_from(db, work.id)]:
-        if entry.status == "pending" or entry.is_unused_grant:
-            entry.status, entry.decided_at, entry.reason = "withdrawn", life.now(), f"moved to {project}"
-            REVIEWS.save(db, entry)
+    entries = [*REVIEWS.with_keys(db, [work.id]), *reviews.requests_from(db, work.id)]
+    undecided = [entry for entry in entries if entry.status == "pending" or entry.is_unused_grant]
+    requests.withdraw(life, db, undecided, f"its agenda item moved to {project}")
 
 
 def follow_answer(life: Life, review_id: int, answer: str) -> str:

@@ -6,7 +6,7 @@ from mind.limits import trust
 from mind.memory import procedures, remembering
 from mind.memory.forgotten import without_forgotten
 from mind.wording import shortened
-from mind.work import agenda, lineage
+from mind.work import agenda, lineage, requests
 from mind.work.reply import read_reply
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
@@ -42,6 +42,8 @@ def decidable(db: Connection, item_id: int, expected: Status, *, or_unused_grant
 
 def accept(life: Life, db: Connection, item: Review, work: Work | None) -> None:
     _decide(life, db, item, "accepted")
+    if work and not work.unfinished:
+        requests.withdraw_for_finished_work(life, db, item.folder)
     if work:
         trust.move(
             life, db, _categories(item, work), _gain(work), f"work {item.id} ({item.thought}) was accepted"

@@ -1,7 +1,7 @@
 """Every session: planned or by hand, dispatched or self-reported."""
 
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, Literal
 
 from storage.db.database import Connection
@@ -16,7 +16,7 @@ Status = Literal[
 # Why a session was not done. `reason` says it in words, and nothing is decided by those.
 Cause = Literal[
     "overdue", "paused", "busy", "quiet-hours", "rate-limited", "strained", "budget", "no-thought", "expired",
-    "killed", "stopped", "project", "agent", "check", "queue", "unfinished", "account", "quota",
+    "killed", "stopped", "project", "agent", "check", "queue", "unfinished", "account", "quota", "agenda",
 ]  # fmt: skip
 # The provider or the quota stood in the way, which says nothing about the work or the agent.
 TURNED_AWAY: tuple[Cause, ...] = ("rate-limited", "account", "quota")
@@ -155,6 +155,13 @@ NEWEST_FIRST = f"{_TIME} DESC, id DESC"
 
 def was_held(db: Connection, planned_at: datetime) -> bool:
     return bool(query(db, "SELECT 1 FROM sessions WHERE planned_at = ?", planned_at))
+
+
+def was_on_the_agenda_at(db: Connection, moment: datetime, within: timedelta) -> bool:
+    """Whether the scheduler had asked-for work going then, or that soon after. Such sessions are not in the plan."""
+    sql = """SELECT 1 FROM sessions ANTI JOIN plan USING (planned_at)
+             WHERE planned_at NOTNULL AND started_at <= ? AND coalesce(ended_at >= ?, true)"""
+    return bool(query(db, sql, moment + within, moment))
 
 
 def feelings_on(db: Connection, day: date) -> list[tuple[int, int]]:

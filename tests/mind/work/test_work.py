@@ -227,6 +227,20 @@ def test_a_refused_ask_waits_and_once_accepted_is_allowed_once_in_the_same_workt
     assert hold_session(life).folder != first.folder
 
 
+def test_a_request_is_withdrawn_once_its_work_is_finished_without_it(working):
+    asks = guarded("true || docker volume prune")
+    life = working(f"{FIX}; {asks}; echo Unfinished: the rest")
+    hold_session(life)
+    assert [item.kind for item in list_view(life)] == ["work", "request"]
+    hold_session(working("touch rest.txt"))
+    assert [item.kind for item in list_view(life)] == ["work"]
+    review.accept(life, 1)
+    work = hold_session(working(f"touch more.txt; {asks}")).work
+    assert len(list_view(life)) == 2
+    review.accept(life, work)
+    assert list_view(life) == []
+
+
 def test_the_agent_cannot_accept_its_own_work(working, project):
     hold_session(working(FIX))
     accept = f"{sys.executable} -I -m cli review accept 1"
