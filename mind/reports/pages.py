@@ -8,7 +8,7 @@ import polars as pl
 from mind.calendar import ONE_DAY
 from mind.health.checks import Check
 from mind.life import Life
-from mind.limits import budget
+from mind.limits import billing, budget
 from mind.memory import decay, rules
 from mind.reports import review
 from mind.reports.achievements import Progress, achievements_view
@@ -58,6 +58,8 @@ class Today:
     spent_today: Spend
     usd_this_month: float
     waiting: int
+    # Every host is on a subscription, and none of these sessions was billed.
+    has_no_bill: bool
 
 
 def today(life: Life, checks: list[Check]) -> Today:
@@ -68,7 +70,9 @@ def today(life: Life, checks: list[Check]) -> Today:
             recent = judged(life, db, sessions.between(db, day - ONE_DAY, day))
             so_far, month = budget.spent(life, db)
             waiting = len(reviews.pending(db)) - len(with_the_agent(life, db))
-    return Today(status, mood, plan, recent, so_far, month.counted_usd, waiting)
+            was_billed = any(one.session.dispatched and not one.session.notional for one in recent)
+            has_no_bill = not was_billed and billing.is_all_subscription(life, db)
+    return Today(status, mood, plan, recent, so_far, month.counted_usd, waiting, has_no_bill)
 
 
 @dataclass(frozen=True)

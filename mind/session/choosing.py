@@ -137,7 +137,9 @@ def _may_go_on(work: Work, worked: list[Session], session: Session) -> bool:
             MAX_SESSIONS_ON_AN_ITEM if last.agenda_item else MAX_SESSIONS_ON_ONE_PIECE
         )
     failed = list(takewhile(lambda s: s.status in UNFINISHED, reversed(worked)))
-    return 0 < len(failed) < MAX_SESSIONS_ON_ONE_PIECE and last.day < session.day
+    # A kill says nothing against work that was asked for, so that need not wait for another night.
+    may_go_on_now = last.day < session.day or bool(last.agenda_item and last.cause == "killed")
+    return 0 < len(failed) < MAX_SESSIONS_ON_ONE_PIECE and may_go_on_now
 
 
 def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choice]:

@@ -68,6 +68,10 @@ def draw(life: Life) -> None:
             _achievements(view.achievements)
 
 
+def _has_no_bill(life: Life, by_day: pl.DataFrame) -> bool:
+    return life.config.budget.is_subscription and not (by_day["usd"].sum() or by_day["assumed_usd"].sum())
+
+
 def _totals(life: Life, by_day: pl.DataFrame) -> None:
     counts = Counter(dict(by_day.group_by("result").agg(pl.col("sessions").sum()).rows()))
     spent = by_day["usd"].sum()
@@ -82,7 +86,7 @@ def _totals(life: Life, by_day: pl.DataFrame) -> None:
         ),
         figure("Not done", f"{counts['not done']:,}", "failed, cut short, or came to nothing"),
         figure("Tokens", f"{by_day['tokens'].sum():,}", "as reported, on the subscription")
-        if life.config.budget.is_subscription
+        if _has_no_bill(life, by_day)
         else figure(
             "Spent",
             dollars(float(spent)),
@@ -130,7 +134,7 @@ def _charts(life: Life, by_day: pl.DataFrame, days: alt.X) -> None:
         )
         charts.draw(bars, "Sessions by day and result")
     with right:
-        if life.config.budget.is_subscription:
+        if _has_no_bill(life, by_day):
             return _tokens_chart(by_day, days)
         limit = life.config.budget.usd_per_day
         show_section("Spend", f"By day, against the budget of ${limit:g}")

@@ -13,13 +13,12 @@ from mind.memory import curating, forgetting
 from mind.memory.decay import FADED_BELOW
 from mind.memory.rules import Pin
 from mind.reports import pages
-from mind.reports.agenda import AgendaEntry
 from mind.reports.lists import memory_list
-from mind.wording import plain_task, shortened
-from mind.work import agenda
+from mind.wording import shortened
 from storage.db.search import Search
 from storage.tables.memories import STORES, Memory, Store
-from streamlit_app import actions, addresses, charts, paging, palette
+from streamlit_app import actions, charts, paging, palette
+from streamlit_app.agenda import show_agenda
 from streamlit_app.markup import (
     card_for_widgets,
     chip,
@@ -32,7 +31,7 @@ from streamlit_app.markup import (
     show_title,
 )
 
-MEMORIES_AT_A_TIME, ITEMS_AT_A_TIME, BEST_MATCHES = 10, 10, 100
+MEMORIES_AT_A_TIME, BEST_MATCHES = 10, 100
 _STORES: dict[str, str] = dict(zip(STORES, (palette.BLUE, palette.ACCENT, palette.GREEN), strict=True))
 _STATES = {"pinned": palette.YELLOW, "active": palette.ACCENT, "archived": palette.DIM}
 
@@ -62,7 +61,7 @@ def draw(life: Life) -> None:
         for memory in shown:
             _memory(life, memory, curves[memory.id][0], view.pins.get(memory.id))
     with right:
-        _agenda(life, view.agenda)
+        show_agenda(life, view.agenda)
         if shown:
             _curves(shown, curves)
         if not view.sources.is_empty():
@@ -118,61 +117,6 @@ def _memory(life: Life, memory: Memory, kept: float, pin: Pin | None) -> None:
                     st.text(preview.text)
                     forget = partial(_forget, memory_id=number, agreed=preview.outcome)
                     actions.button("Forget it", f"forget-{number}", forget)
-
-
-def _agenda(life: Life, items: list[AgendaEntry]) -> None:
-    show_section("Agenda", "These come before random thoughts.")
-    for item in paging.paged(items, ITEMS_AT_A_TIME, "agenda"):
-        with card_for_widgets(f"agenda-{item.id}"):
-            show(folded(plain_task(item.text)))
-            if item.status == "parked":
-                show(muted("It kept getting nowhere, and waits for your answer in Review."))
-            with st.container(horizontal=True, vertical_alignment="center"):
-                show(
-                    row(
-                        muted(f"Item {item.id}"),
-                        chip(item.status),
-                        chip(item.priority),
-                        chip(f"after item {item.after}" if item.after else None, palette.BLUE),
-                        muted(os.path.basename(item.project or "")),
-                    )
-                )
-                addresses.link_to_work(item.work, item.session)
-                if item.status in ("open", "parked"):
-                    close = partial(agenda.close, item_id=item.id)
-                    actions.button(
-                        "Done", f"done-{item.id}", close, done="Closed.", kind="tertiary", icon="check"
-                    )
-    with st.form("new-item", border=False):
-        st.text_input(
-            "New item", key="item-text", placeholder="Something for tonight", label_visibility="collapsed"
-        )
-        choose = partial(st.selectbox, index=None, label_visibility="collapsed")
-        if len(projects := life.config.work.projects) > 1:
-            choose("Project", projects, key="item-project", placeholder="Any project")
-        if earlier := {
-            item.id: f"After item {item.id}: {shortened(plain_task(item.text), 60)}" for item in items
-        }:
-            choose(
-                "After",
-                list(earlier),
-                format_func=earlier.__getitem__,
-                key="item-after",
-                placeholder="After no other item",
-            )
-        actions.button(
-            "Add to the agenda",
-            "add-item",
-            _add_item,
-            inputs={"words": "item-text", "project": "item-project", "after": "item-after"},
-            empties={"item-text": "", "item-after": None},
-            icon="add",
-            submits=True,
-        )
-
-
-def _add_item(life: Life, words: str, project: str | None = None, after: int | None = None) -> str:
-    return f"It is on the agenda, as item {agenda.add(life, words, project, 'medium', None, after).id}."
 
 
 def _curves(memories: list[Memory], curves: dict[int, list[float]]) -> None:

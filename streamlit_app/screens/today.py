@@ -127,7 +127,7 @@ def _figures(life: Life, view: pages.Today, night: list[JudgedSession]) -> None:
         )
         if night
         else figure("Last night", "—", "no session ran"),
-        _use(life, view) if life.config.budget.is_subscription else _bill(life, view),
+        _use(life, view) if view.has_no_bill else _bill(life, view),
         figure(
             "Next",
             f"{upcoming.at:%H:%M}",

@@ -4,7 +4,6 @@ import os
 import shutil
 import struct
 import subprocess
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,10 +12,9 @@ import pytest
 
 from mind.calendar import night_of
 from mind.life import Life
-from mind.reports.agenda import agenda_view
 from mind.work import agenda
 from storage.tables import sessions
-from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
+from tests.support.commands import intrusive, processes_of, running_up, wait_until
 from tests.support.homes import configure, only_thought, zone_where_it_is_noon
 from tests.support.projects import make_repository
 
@@ -47,62 +45,68 @@ def test_a_night_works_through_the_agenda_survives_a_kill_and_ends_with_the_budg
     ]
     starts, hung = tmp_path / "starts", tmp_path / "hung"
     line = (
-        f"echo $INTRUSIVE_SESSION >> {starts}; "
-        f"if grep -q 'Job number 4' && [ ! -e {hung} ]; then touch {hung}; sleep 600; fi; "
-        """echo done > job-$INTRUSIVE_SESSION.txt; echo '{"cost_usd": 0.75}'"""
+        f"echo $INTRUSIVE_SESSION >> {starts}; touch job-$INTRUSIVE_SESSION; "
+        f"if [ $INTRUSIVE_SESSION = 5 ]; then touch {hung}; exec sleep 600; fi; "
+        """echo '{"cost_usd": 0.75, "summary": "![x](http://example.com/x.png) ```"}'"""
     )
     only_thought(home)
     configure(home, agent__host="command", agent__command=["sh", "-c", line], work__projects=projects)
     configure(home, schedule__timezone=zone_where_it_is_noon().key, schedule__pop_ins="off")
-    # The one planned time is moved below, so that only the night's start can begin the work.
-    configure(home, schedule__night_sessions=1, budget__usd_per_day=7.5, budget__sessions_per_day=20)
+    configure(home, schedule__night_sessions=2, schedule__jitter_minutes=0, budget__usd_per_day=7.5)
+    # Between two hourly health runs and after the evening's flows, so that moving the clock starts none of those.
+    configure(home, schedule__night_start="02:51", schedule__night_end="03:35")
     life = Life(home)
     for number in range(1, 13):
-        agenda.add(life, f"Job number {number}.", projects[number % 2], "medium", None)
+        agenda.add(life, f"Job {number}", projects[number % 2], "medium", None)
     day = life.today()
-    night_start, _ = night_of(day, life.config.schedule)
+    night_start, night_end = night_of(day, life.config.schedule)
+    (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks.py was imported')")
 
     def held():
         with life.database.lease() as db:
             return sessions.of_day(db, day)
 
-    with running_up(home) as up:
-        with life.database.lease() as db:
-            db.execute(
-                "UPDATE plan SET planned_at = ?", [(night_start + timedelta(hours=3)).replace(tzinfo=None)]
-            )
-        assert held() == [], "nothing starts before the night"
+    def states_of_runs_at(moment):
+        runs = up.api("/flow_runs/filter")
+        return sorted(
+            run["state_name"] for run in runs if run["parameters"].get("planned_at") == moment.isoformat()
+        )
+
+    set_clock(night_start - timedelta(minutes=9))
+    with running_up(home, cwd=tmp_path) as up:
+        now = intrusive("run", "night", "--item", 12, cwd=tmp_path)
+        assert "agenda-12" in now.stdout and "  build\n" in now.stderr
+        assert "review show 1" in intrusive("run", "night", "--item", 12, check=False).stderr
+        assert len(held()) == 1, "nothing starts by itself before the night"
+
         set_clock(night_start)
         wait_until(hung.exists, 600)
         [agent] = [process for process in processes_of(home) if process.info["cmdline"] == ["sleep", "600"]]
         next(parent for parent in agent.parents() if "prefect" in " ".join(parent.cmdline())).kill()
-        # Past the minute in which the scheduler would not try again.
-        set_clock(held()[-1].started_at + timedelta(minutes=3))
+        # The first planned time is now too late, and the scheduler has to take the agenda up again unprompted.
+        set_clock(night_start + timedelta(minutes=22))
         wait_until(lambda: sum(session.status == "done" for session in held()) == 9, 600)
-        set_clock(night_start + timedelta(hours=3))
-        wait_until(lambda: held()[-1].status == "skipped", 600)
-        runs = {run["id"]: run["state_name"] for run in up.api("/flow_runs/filter")}
 
-    *worked, planned = held()
-    assert [session.agenda_item for session in worked] == [1, 2, 3, 4, 4, 5, 6, 7, 8, 9]
+        set_clock(night_end)
+        workshop = next(
+            d for d in up.api("/deployments/filter") if d["entrypoint"].endswith("night_workshop")
+        )
+        repeat = {"parameters": {"planned_at": night_end.isoformat()}, "state": {"type": "SCHEDULED"}}
+        up.api(f"/deployments/{workshop['id']}/create_flow_run", repeat)
+        wait_until(lambda: states_of_runs_at(night_end) == ["Skipped", "Skipped"], 600)
+        states = {run["id"]: run["state_name"] for run in up.api("/flow_runs/filter")}
+        pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
+    assert processes_of(home) == []
+
+    worked = [session for session in held() if session.dispatched]
+    assert [session.agenda_item for session in worked] == [12, 1, 2, 3, 4, 4, 5, 6, 7, 8]
     assert all(session.project == projects[session.agenda_item % 2] for session in worked)
-    assert all(session.started_at >= night_start for session in worked)
-    assert [runs[session.flow_run] for session in worked] == ["Done"] * 3 + ["Crashed"] + ["Done"] * 6
-    assert len({session.flow_run for session in worked}) == len(worked) and worked[3].cause == "killed"
-    assert Counter(starts.read_text().split()) == {str(session.id): 1 for session in worked}
-    assert (planned.planned_at, planned.cause) == (night_start + timedelta(hours=3), "budget")
-    assert len(agenda_view(life)) == 12 and processes_of(home) == []
-
-
-def test_the_agenda_can_be_run_now_whole_or_one_item(home):
-    configure(home, agent__host="command", agent__command=["sh", "-c", "touch made"])
-    life = Life(home)
-    for text in ("One", "Two", "Three"):
-        agenda.add(life, text, None, "medium", None)
-    one = intrusive("run", "night", "--item", 2)
-    assert "agenda-2" in one.stdout and "  build\n" in one.stderr
-    assert "review show 1" in intrusive("run", "night", "--item", 2, check=False).stderr
-    assert [session["thought"] for session in intrusive_json("run", "night", "--all")] == [
-        "agenda-1",
-        "agenda-3",
-    ]
+    assert all(session.started_at >= night_start for session in worked[1:])
+    assert [states[session.flow_run] for session in worked] == ["Done"] * 4 + ["Crashed"] + ["Done"] * 5
+    assert len({session.flow_run for session in worked}) == len(worked) and worked[5].continues == 5
+    assert starts.read_text().split() == [str(session.id) for session in worked]
+    skipped = [(session.planned_at, session.cause) for session in held() if not session.dispatched]
+    assert skipped == [(night_start, "agenda"), (night_end, "budget")]
+    for start in ("# Ritual", "# Morning brief"):
+        assert any(page.startswith(start) for page in pages)
+    assert any("````text\n![x](http://example.com/x.png) ```\n````" in page for page in pages)

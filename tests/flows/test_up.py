@@ -1,67 +1,16 @@
 """The whole stack, with a real Prefect server."""
 
 import socket
-from datetime import datetime, timedelta
 from pathlib import Path
 
 import httpx
 import yaml
 
-from storage.db.database import Database
 from tests.support.commands import intrusive, intrusive_json, processes_of, running_up, wait_until
-from tests.support.homes import configure, only_thought, python_agent, zone_where_it_is_noon
+from tests.support.homes import configure, zone_where_it_is_noon
 from tests.support.web import feed_reply, weather_reply
 
 PREFECT_YAML = Path(__file__).parents[2] / "prefect.yaml"
-
-
-def plan_one_pop_in_soon(home, zone):
-    """Gives the sure mood of the day a habit of one pop-in, shortly."""
-    soon = datetime.now(zone) + timedelta(seconds=45)
-    hours = f"{soon:%H:%M:%S}-{soon + timedelta(seconds=30):%H:%M:%S}"
-    others = ["hyperfocus", "curious", "social", "chaotic", "philosophical", "restless", "determined"]
-    disabled = "".join(f"[{mood}]\nenabled = false\n" for mood in others)
-    Path(home.moods).write_text(f'{disabled}[cozy]\npop_ins = {{ count = [1, 1], hours = "{hours}" }}\n')
-
-
-def test_the_ritual_schedules_a_pop_in_that_fires_and_is_stored_once(home, tmp_path):
-    zone, runs = zone_where_it_is_noon(), tmp_path / "runs"
-    only_thought(home, "message")
-    agent = python_agent(f"open({str(runs)!r}, 'a').write('x'); print('![x](http://example.com/x.png) ```')")
-    configure(home, schedule__timezone=zone.key, **agent)
-    (tmp_path / "tasks.py").write_text("raise SystemExit('the wrong tasks.py was imported')")
-    with running_up(home, cwd=tmp_path) as up:
-        assert f"http://127.0.0.1:{up.port}" in up.output.read_text()
-        assert intrusive_json("mood")["name"] in up.output.read_text()
-
-        # Start the day afresh, now that the slow start-up is over and "soon" can be close.
-        with Database(home).lease() as db:
-            plan_one_pop_in_soon(home, zone)
-            db.execute("DELETE FROM days; DELETE FROM plan")
-        first = intrusive_json("run", "morning", cwd=tmp_path)
-        assert intrusive_json("run", "morning")["mood"] == first["mood"]
-        wait_until(lambda: [row for row in intrusive_json("history") if row["status"] == "done"], 150)
-        [session] = intrusive_json("history")
-        assert session["planned_at"] == first["schedule"]["sessions"][0]["at"]
-
-        pop_in = next(d for d in up.api("/deployments/filter") if d["entrypoint"].endswith("pop_in"))
-        again = {"parameters": {"planned_at": session["planned_at"]}, "state": {"type": "SCHEDULED"}}
-        repeat = {"id": {"any_": [up.api(f"/deployments/{pop_in['id']}/create_flow_run", again)["id"]]}}
-        wait_until(
-            lambda: up.api("/flow_runs/filter", {"flow_runs": repeat})[0]["state_name"] == "Skipped", 90
-        )
-        assert runs.read_text() == "x" and intrusive_json("history") == [session]
-
-        names = [(run["name"], run["state_name"]) for run in up.api("/flow_runs/filter")]
-        assert sum(name.startswith("Night session, ") and state == "Scheduled" for name, state in names) == 5
-        assert any(name.startswith("Pop-in, ") and state == "Done" for name, state in names)
-        pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
-        assert any(page.startswith("# Ritual") and "Cozy" in page for page in pages)
-        assert any("````text\n![x](http://example.com/x.png) ```\n````" in page for page in pages)
-        assert any(page.startswith("# Morning brief") for page in pages)
-        lights = {check["part"]: check["light"] for check in intrusive_json("status")["checks"]}
-        assert [lights[part] for part in ("scheduler", "ritual", "agent", "evolution")] == ["green"] * 4
-    assert processes_of(home) == []
 
 
 def test_up_is_private_matches_prefect_yaml_restarts_its_parts_and_leaves_nothing(home):
