@@ -66,11 +66,11 @@ def test_a_night_works_through_the_agenda_survives_a_kill_and_ends_with_the_budg
         with life.database.lease() as db:
             return sessions.of_day(db, day)
 
-    def states_of_runs_at(moment):
+    def states_of_runs(**parameters):
         runs = up.api("/flow_runs/filter")
-        return sorted(
-            run["state_name"] for run in runs if run["parameters"].get("planned_at") == moment.isoformat()
-        )
+        return {
+            run["id"]: run["state_name"] for run in runs if parameters.items() <= run["parameters"].items()
+        }
 
     set_clock(night_start - timedelta(minutes=9))
     with running_up(home, cwd=tmp_path) as up:
@@ -83,7 +83,7 @@ def test_a_night_works_through_the_agenda_survives_a_kill_and_ends_with_the_budg
         wait_until(hung.exists, 600)
         [agent] = [process for process in processes_of(home) if process.info["cmdline"] == ["sleep", "600"]]
         next(parent for parent in agent.parents() if "prefect" in " ".join(parent.cmdline())).kill()
-        # The first planned time is now too late, and the scheduler has to take the agenda up again unprompted.
+        # Too late for the first planned time, so no new run comes of the plan.
         set_clock(night_start + timedelta(minutes=22))
         wait_until(lambda: sum(session.status == "done" for session in held()) == 9, 600)
 
@@ -93,8 +93,9 @@ def test_a_night_works_through_the_agenda_survives_a_kill_and_ends_with_the_budg
         )
         repeat = {"parameters": {"planned_at": night_end.isoformat()}, "state": {"type": "SCHEDULED"}}
         up.api(f"/deployments/{workshop['id']}/create_flow_run", repeat)
-        wait_until(lambda: states_of_runs_at(night_end) == ["Skipped", "Skipped"], 600)
-        states = {run["id"]: run["state_name"] for run in up.api("/flow_runs/filter")}
+        wait_until(lambda: set(states_of_runs(planned_at=night_end.isoformat()).values()) == {"Skipped"}, 600)
+        wait_until(lambda: states_of_runs()[held()[4].flow_run] == "Crashed", 600)
+        states = states_of_runs()
         pages = [artifact["data"] for artifact in up.api("/artifacts/filter")]
     assert processes_of(home) == []
 
