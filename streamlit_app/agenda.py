@@ -22,7 +22,7 @@ _STARTED = "It was started. Today shows the session while it runs."
 
 
 def show_agenda(life: Life, items: list[AgendaEntry]) -> None:
-    show_section("Agenda", "These run back to back from the night's start, before any thought of its own.")
+    show_section("Agenda", "These run first, back to back, from the night's start.")
     if any(item.status == "open" for item in items):
         _offer_to_run(life, "Run all now", "run-agenda", Asked(), "secondary")
     places = {item.id: place for place, item in enumerate(items, 1)}
@@ -84,10 +84,10 @@ def _offer_to_edit(life: Life, item: AgendaEntry) -> None:
             "Dollars for each session", 0.0, value=item.usd, step=0.5, placeholder=usual, key=keys["usd"]
         )
         st.multiselect("May do unasked", get_args(Permission), item.permissions, key=keys["permissions"])
-        save = partial(_save, item=item)
-        actions.button(
-            "Save", f"save-{item.id}", save, inputs=keys, done=f"Item {item.id} is saved.", submits=True
-        )
+        save, done = partial(_save, item=item), f"Item {item.id} is saved."
+        # On the left, an earlier answer at the foot of the page could cover it.
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            actions.button("Save", f"save-{item.id}", save, inputs=keys, done=done, submits=True)
 
 
 def _save(life: Life, item: AgendaEntry, project: str | None = None, **entered: Any) -> None:
