@@ -32,7 +32,7 @@ window.WebSocket = class extends WebSocket {
 // Streamlit adds an entry to the history whenever it edits the address. It leaves a filtered list in two edits, so Back
 // would lead to the list without its filters. Here a link adds one entry, and no other edit adds any.
 let isFollowingLink = false;
-addEventListener("click", event => { isFollowingLink = Boolean(event.target.closest("a[href]")); }, true);
+addEventListener("click", event => { isFollowingLink ||= Boolean(event.target.closest("a[href]")); }, true);
 const push = history.pushState.bind(history), replace = history.replaceState.bind(history);
 history.pushState = (...given) => {
   (isFollowingLink ? push : replace)(...given);
