@@ -112,7 +112,7 @@ class AutonomySettings(Strict):
 
 
 class BudgetSettings(Strict):
-    """What sessions may use. One of unknown cost counts as usd_per_session."""
+    """What sessions may use."""
 
     plan: Annotated[Literal["api", "subscription"], AnyCase] = Field(
         "api", description="How you pay, on a host that does not show it. Dollars limit only what is billed."
@@ -125,13 +125,12 @@ class BudgetSettings(Strict):
     tokens_per_session: int = Field(
         5_000_000,
         ge=1,
-        description="A session is ended here, if its host shows tokens but no price or, on a subscription, no "
-        "quota. Cached input counts, and is most of it.",
+        description="The cap where a host shows tokens, but no price or quota. Cached input counts.",
     )
     tokens_per_day: int = Field(
         15_000_000,
         ge=0,
-        description="For sessions whose host reports no price or, on a subscription, no quota.",
+        description="The same, from one ritual to the next.",
     )
     quota_share: float = Field(
         0.6,
