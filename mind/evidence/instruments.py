@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatch
+from functools import cache
 from typing import NamedTuple
 
 from mind.evidence.canary import files_of
@@ -77,7 +78,8 @@ class Instruments:
         self._by_name: dict[str, list[str]] = {}
         for path in self._files:
             self._by_name.setdefault(os.path.basename(path), []).append(path)
-        self._check, self._users = _names_in(check, self._prefix), dict[str, set[str]]()
+        self._check, self._names = _names_in(check, self._prefix), dict[str, _Names]()
+        self._holding = cache(self._search)
         self._scripts = [_names_in(self._with_tasks(command), self._prefix)]
         self.paths, self._measured = set[str](), set[str]()
         self._sort_files()
@@ -108,7 +110,8 @@ class Instruments:
     def _sort_files(self) -> None:
         line = self._scripts[0]
         prints_the_number = not re.search(r"\btime\b|\|", self._command)
-        started, certain, has_subject = self._find(line.runs, line.folder), self._benchmarks(), False
+        started, has_subject = self._find(line.runs, line.folder), False
+        certain = set() if started else self._benchmarks()
         while True:
             found = set(certain)
             for names in self._scripts:
@@ -151,7 +154,7 @@ class Instruments:
         return "\n".join([command, *recipes])
 
     def _benchmarks(self) -> set[str]:
-        """A runner finds these by itself."""
+        """A runner that is given no script finds these by itself."""
         if not any("bench" in word.lower() for word in self._scripts[0].words):
             return set()
         named = {path for path in self._files if re.search(r"(?i)(?:^|[/_.-])bench", path)}
@@ -161,28 +164,34 @@ class Instruments:
         scripts = [
             p for p in paths if (is_program(p) or "." not in os.path.basename(p)) and not _is_setting(p)
         ]
-        texts = commits.texts_of(self._project, [self._files[path] for path in scripts]) if scripts else []
-        return map(_names_in, texts, scripts)
+        return self._names_of(scripts)
 
-    def _holding(self, word: str) -> list[str]:
+    def _search(self, word: str) -> list[str]:
         search = ("grep", "--no-color", "--full-name", "-IFilz", "-e", word, self._commit, "--")
         found = git(self._project, *search, or_exit=1).split("\0")
         return [path for line in found if (path := line.partition(":")[2]) in self._files]
 
     def _is_used(self, path: str) -> bool:
         """Whether the check, a test or the project's own code names it."""
-        if path not in self._users:
-            stem = os.path.splitext(re.sub(r"/(?:__init__|index)\.\w+$", "", path))[0]
-            others = [other for other in self._holding(os.path.basename(stem)) if is_program(other)]
-            others = [other for other in others if other != path and not re.search(_MEASURING, other)]
-            texts = commits.texts_of(self._project, [self._files[one] for one in others]) if others else []
-            naming = {"": self._check, **dict(zip(others, map(_names_in, texts, others), strict=True))}
-            self._users[path] = {
-                user
-                for user, names in naming.items()
-                if path in self._find(names.runs, names.folder) | self._find(names.words, names.folder, ("",))
-            }
-        return bool(self._users[path] - self.paths)
+        stem = os.path.basename(os.path.splitext(re.sub(r"/(?:__init__|index)\.\w+$", "", path))[0])
+
+        def names_it(names: _Names) -> bool:
+            runs, words = ([name for name in some if stem in name] for some in (names.runs, names.words))
+            return path in self._find(runs, names.folder) | self._find(words, names.folder, ("",))
+
+        others = [other for other in self._holding(stem) if is_program(other) and other != path]
+        others = [other for other in others if other not in self.paths and not re.search(_MEASURING, other)]
+        return names_it(self._check) or any(map(names_it, self._names_of(others)))
+
+    def _names_of(self, paths: list[str]) -> Iterator[_Names]:
+        """Each is parsed when it is first needed, as the first user that is found settles the question."""
+        unread = [path for path in paths if path not in self._names]
+        entries = [self._files[path] for path in unread]
+        texts = dict(zip(unread, commits.texts_of(self._project, entries) if unread else [], strict=True))
+        for path in paths:
+            if path not in self._names:
+                self._names[path] = _names_in(texts[path], path)
+            yield self._names[path]
 
     def _spellings(self, folder: str, name: str, endings: tuple[str, ...]) -> list[str]:
         return [os.path.normpath(os.path.join(folder, name.lstrip("/") + ending)) for ending in endings]
