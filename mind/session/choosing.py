@@ -93,9 +93,12 @@ def queued_choices(
         yield Choice(last.project, earlier=last, purpose="revision")
     yield from _granted_requests(life, db, session)
     waiting = list(_waiting_work(life, db, session)) if session.slot == "night" else []
-    yield from (choice for choice in waiting if choice.is_asked_for)
+    # A goal can take every session of many nights, so once begun it lets the other items go first.
+    goals = [choice for choice in waiting if choice.earlier and GOALS.get(db, choice.earlier.agenda_item)]
+    yield from (choice for choice in waiting if choice.is_asked_for and choice not in goals)
     for ready in agenda.ready_items(life, db, wanted_now):
         yield Choice(ready.project, ready.item, builds_on=ready.builds_on)
+    yield from goals
     yield from (choice for choice in waiting if not choice.is_asked_for)
     yield from _interrupted(life, db, session)
 

@@ -40,9 +40,11 @@ def goal(working, project):
     return add
 
 
-def wants_more(life):
+def queued(life):
     with life.database.lease() as db:
-        return any(queued_choices(life, db, new_session(life, db, "night")))
+        return [
+            choice.agenda_item(db).id for choice in queued_choices(life, db, new_session(life, db, "night"))
+        ]
 
 
 def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, live, project, capsys):
@@ -51,7 +53,9 @@ def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, liv
     assert cheat.status == "nothing" and "count.sh, lib.sh as on the base" in cheat.reason
     assert list_view(life) == []
     assert attempt(MEND_ONE).status == "done"
-    first = show_view(life, 1)
+    first, other = show_view(life, 1), agenda.add(life, "Something else", str(project), "low", None)
+    assert queued(life) == [other.id, 1]
+    agenda.close(life, other.id)
     broken = attempt(f"{MEND_ONE}; touch oops")
     assert (broken.status, broken.is_failure) == ("nothing", False) and "check failed" in broken.reason
     assert "printed no number" in attempt("git rm -q app.txt").reason
@@ -69,7 +73,7 @@ def test_kept_attempts_are_one_piece_of_work_and_the_rest_is_set_aside(goal, liv
     assert len(aside) == 3 and "Counted better." in prompt and "The number is 2" in prompt
     assert all(tip[:12] in prompt and git(project, "for-each-ref", "--contains", tip) for tip in aside)
     show_item(item)
-    assert "Goal: 3 → 2 → 0" in capsys.readouterr().out and not wants_more(life)
+    assert "Goal: 3 → 2 → 0" in capsys.readouterr().out and not queued(life)
     review.accept(life, 1)
     assert (project / "app.txt").read_text() == "fine\n" and agenda_view(life) == []
 
@@ -82,11 +86,11 @@ def test_a_kill_sets_an_unmeasured_attempt_aside_and_a_run_of_no_gain_ends_the_g
         attempt("echo fine > app.txt")
     recover(life)
     for _ in range(agenda.SETBACKS_BEFORE_PARKING):
-        assert wants_more(life)
+        assert queued(life)
         attempt("true")
     (waiting,), item = list_view(life), show_view(life, 1)
     assert (item.goal.numbers, item.goal.state, item.diff.count("-bad")) == ([3, 2], "stopped", 1)
-    assert item.goal.attempts[1].tip and waiting.states == [] and not wants_more(life)
+    assert item.goal.attempts[1].tip and waiting.states == [] and not queued(life)
 
     revise(life, 1, "Add a note.")
     attempt("touch note")
@@ -105,7 +109,7 @@ def test_a_goal_that_is_met_or_cannot_be_measured_starts_no_agent(
 ):
     session, life = goal(measure, until=3)(f"touch {tmp_path}/ran"), live()
     assert reason in session.reason and session.cost_usd == 0 and not (tmp_path / "ran").exists()
-    assert [item.status for item in agenda_view(life, closed_too=True)] == [status] and not wants_more(life)
+    assert [item.status for item in agenda_view(life, closed_too=True)] == [status] and not queued(life)
 
 
 def test_a_goal_needs_a_project_and_is_not_left_to_an_agents_own_word(goal, live):
