@@ -93,6 +93,7 @@ def test_no_view_changes_a_table_or_a_file(neglected):
         "last_day": life.today(),
         "since": life.now() - timedelta(days=7),
         "flow_run": "none",
+        "item_ids": [1],
         "flagged_only": False,
         **dict.fromkeys(("limit", "days"), 5),
         **dict.fromkeys(("item_id", "session_id", "lead_id"), 1),
