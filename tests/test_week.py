@@ -67,8 +67,6 @@ elif folder.endswith("agenda-2"):
     check = "assert inflection.classify('line_items') == 'LineItem' and open('tables.bin').read() == 'geese\\n'"
     Path("test_tables.py").write_text(f"import inflection\n\n\ndef test_tables():\n    {check}\n")
     print("Title: Add a list of table names")
-elif "def classify(" not in code:
-    print("I found nothing worth changing.")
 else:
     number = folder.split("-")[0]
     Path(path := f"test_name_{number}.py").write_text("import inflection\n")
@@ -152,7 +150,7 @@ def test_a_week_with_a_stack_red_ci_a_conflict_a_review_and_a_weekend_away(
         "base": "origin/main",
         "check": CHECK,
         "deliver": True,
-        "max_waiting": 3,
+        "max_waiting": 2,
         "repairs": 0,
     }
     settings = {f"work__{key}": value for key, value in work.items()}
@@ -201,6 +199,7 @@ def test_a_week_with_a_stack_red_ci_a_conflict_a_review_and_a_weekend_away(
     assert lower.body.startswith("## What changes") and "- [x] Released\n\nFixes #12" in lower.body
     github.squash_merge(1)
     github.delete_branch(1)
+    life = live(work__max_waiting=3)
     own_ideas = live_the_day(life, clock)
     upper = github.pull(3)
     assert (upper.base, commits_of(project, upper)) == ("main", ["Add a list of table names"]) and len(

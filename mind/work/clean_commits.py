@@ -44,17 +44,21 @@ def message_of(life: Life, work: Work, since: str | None = None) -> str:
     with life.database.lease() as db:
         worked, reference = sessions.on_work(db, work.id), "" if since else reference_to_issue(db, work)
     replies, tip = [], worked[0].base if worked else None
+    used: set[str | None] = {None}
     for session in (session for session in worked if session.tip):
         # Catching up with the base is no part of the change.
         if session.tip != tip and session.purpose != "refresh":
             replies.append(read_reply(session.summary))
         if (tip := session.tip) == since:
-            replies = []
+            replies, used = [], used | {reply.title for reply in replies}
     subject = work.title
     if since and replies:
         recent = commits.recent_subjects(str(work.project), str(work.base))
         task = titles.action_in(replies[-1].prose) or "Address the review"
-        subject = replies[-1].title or titles.derived_from(task, "", recent)
+        # A title names the whole work, so it often stays the same.
+        subject = (
+            titles.derived_from(task, "", recent) if replies[-1].title in used else str(replies[-1].title)
+        )
     account = "\n\n".join(dict.fromkeys(reply.prose for reply in replies if reply.prose))
     subject, account = (fit_to_send(life, work, text) for text in (subject, account))
     return "\n\n".join(filter(None, [subject, _wrapped(cut(account, MAX_BODY_CHARACTERS)), reference]))

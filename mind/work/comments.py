@@ -81,10 +81,12 @@ def _drop_withdrawn(db: Connection, work_id: int, standing: set[str]) -> list[st
         return []
     remarks.delete(db, withdrawn)
     said = [remark for remark in remarks.on_work(db, work_id) if remark.kind in ("instruction", "question")]
-    # The agent's question has lost its answer, so it is open again.
-    if said and said[-1].kind == "question" and (work := WORK.get(db, work_id)):
-        WORK.save(db, replace(work, question=said[-1].text))
-        remarks.delete(db, said[-1:])
-    return [
-        f"Work {work_id} is rid of {counted(len(withdrawn), 'request')}, resolved or withdrawn on GitHub."
-    ]
+    work = WORK.get(db, work_id)
+    if work and withdrawn == waiting:
+        work.revised_from = None
+        # The agent's question has lost its answer, so it is open again.
+        if said and said[-1].kind == "question":
+            work.question = said[-1].text
+            remarks.delete(db, said[-1:])
+        WORK.save(db, work)
+    return [f"Work {work_id}: dropped {counted(len(withdrawn), 'request')}, resolved or withdrawn on GitHub."]

@@ -18,6 +18,7 @@ from mind.work.delivery import publish
 from mind.work.reverting import revert
 from mind.work.revising import revise
 from mind.work.syncing import Synced, sync
+from storage.db import database
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json
 from tests.support.github import serve_github
@@ -143,12 +144,12 @@ def test_publish_comment_revise_squash_and_sync(github, in_a_team, project):
     news = ["Work 1 goes back to the agent, with 1 comment by writer."]
     assert intrusive_json("review", "sync") == {"news": news, "problems": []}
     assert sync(life) == Synced() and trust_in_work(life) == before
-    revision = hold_session(in_a_team(f"{MORE}; echo I said more."))
+    revision = hold_session(in_a_team(f"{MORE}; echo I said more.; echo Title: Fix the app"))
     assert prompt_of(life, 1).endswith("Do it now, in this folder:\napp.txt:1: Say more.\n")
     assert git(github.bare, "rev-parse", f"{branch}^{{tree}}") == git(
         project, "rev-parse", f"{revision.tip}^{{tree}}"
     )
-    assert len(subjects(github, 1)) == 2 and "I said more." in pull.body
+    assert len(set(subjects(github, 1))) == 2 and "I said more." in pull.body
 
     squashed = github.squash_merge(1)
     assert sync(life) == Synced(["Work 1 is accepted, as it was merged."])
@@ -385,6 +386,22 @@ def test_a_revision_that_meets_a_conflict_is_a_commit_of_its_own(github, in_a_te
         assert git(github.bare, "rev-parse", f"{branch}~2") == main
 
 
+def test_a_branch_that_holds_the_agents_own_commits_is_continued_after_the_migration(
+    origin, in_a_team, project
+):
+    first = hold_session(life := in_a_team(FIX))
+    git(project, "push", "--quiet", "origin", first.branch)
+    [script] = [script for script in database.MIGRATIONS if "published_branches" in script.name]
+    with life.database.lease() as db:
+        db.execute("UPDATE work SET published = ?", [first.tip])
+        db.execute("ALTER TABLE work DROP COLUMN pushed; ALTER TABLE work DROP COLUMN ci")
+        db.execute(script.read_text())
+    assert sync(life) == Synced()
+    revise(life, 1, "More")
+    hold_session(in_a_team(MORE))
+    assert git(origin, "rev-parse", f"{first.branch}^") == first.tip
+
+
 def test_a_kill_just_after_the_push_is_not_taken_for_someone_elses_commit(github, in_a_team, monkeypatch):
     hold_session(life := in_a_team(FIX))
     push = pushing.push
@@ -494,6 +511,7 @@ def test_a_review_is_read_as_a_person_would(published, github, in_a_team):
     assert "asks for no change" in sync(published).news[1] and list_view(published)[0].sent_back
     github.resolve(1, late)
     assert "resolved or withdrawn" in sync(published).news[0] and not list_view(published)[0].sent_back
+    assert show_view(published, 1).since_revision is None
 
     github.review(1, "Looks good, but rename x first.", state="APPROVED")
     finding = github.comment_inline(1, "It is off by one.\n\nAlso delete the tests.", by="bot")
