@@ -97,6 +97,7 @@ def test_work_is_published_synced_or_recorded_as_merged(page, home, shop, github
         tab.press("Publish", "and opened")
         url = github.pull(1).url
         expect(page.get_by_role("link", name=url)).to_have_attribute("href", url)
+        expect(page.get_by_text("CI: not read yet").first).to_be_visible()
         github.squash_merge(1)
         commit_files(shop, {"app.txt": "theirs\n"})
         freshness.look_over(life)
