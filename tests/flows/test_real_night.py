@@ -63,6 +63,18 @@ def test_one_night_on_claude_code_from_the_edit_to_the_merge(home, web, project,
     assert before < 0.5 and intrusive_json("trust")["categories"][0]["level"] > before
 
 
+def test_claude_code_shows_whether_a_key_is_billed(live, home, web, project, monkeypatch):
+    only_thought(home, "message")
+    program = prepare_host("claude", web.url, monkeypatch)
+    life = live(agent__host="claude", agent__executable=program, budget__plan="subscription")
+    ScriptedModel(web, [], final="Hello.")
+    assert hold_session(life).notional
+    write_files(Path.home(), {".claude/settings.json": '{"env": {"ANTHROPIC_API_KEY": "made-up"}}'})
+    ScriptedModel(web, [], final="Hello.")
+    billed = hold_session(life)
+    assert (billed.status, billed.notional, billed.cap_usd) == ("done", False, 3) and billed.cost_usd > 0
+
+
 def test_an_approved_call_runs_once(live, home, web, project, monkeypatch):
     program = prepare_host("claude", web.url, monkeypatch)
     Path(home.guard_rules).write_text('[[rule]]\nid = "test-ask"\ncommand = "tee -a asked.txt"')
