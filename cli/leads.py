@@ -31,7 +31,7 @@ Ids = Annotated[list[int], typer.Argument(metavar="ID...", min=1, max=10**9)]
 def list_leads(
     context: typer.Context,
     project: Project = None,
-    refresh: Annotated[bool, typer.Option("--refresh", help="Survey first. That runs the check.")] = False,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Survey first. That can take minutes.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="Also what is dismissed or gone.")] = False,
     limit: Annotated[
         int | None,
