@@ -280,9 +280,10 @@ def where_to_see(change: FileChange, work: Work | Item) -> str:
     return f"To see it: {shlex.join(command)}"
 
 
-def titles_of(life: Life, item_ids: list[int]) -> dict[int, str]:
+def reviews_with(life: Life, item_ids: list[int]) -> list[Review]:
+    """Their titles and verdicts, which need no git."""
     with life.database.lease() as db:
-        return {review.id: review.title for review in REVIEWS.with_keys(db, item_ids)}
+        return [*map(life.localised, REVIEWS.with_keys(db, item_ids))]
 
 
 def show_view(life: Life, item_id: int) -> ItemInFull:

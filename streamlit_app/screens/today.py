@@ -12,7 +12,7 @@ from mind.life import Life
 from mind.reports import pages
 from mind.reports.day import MoodView, Plan
 from mind.reports.history import JudgedSession
-from mind.reports.review import titles_of
+from mind.reports.review import reviews_with
 from mind.reports.triage import queue_view
 from mind.runtime.pulse import watch
 from mind.wording import SLOT_NAMES, counted, dollars, tokens
@@ -239,7 +239,8 @@ def _sessions(life: Life, listed: list[JudgedSession]) -> None:
         heading = text("strong", f"{len(skipped)} skipped since yesterday")
         show(card(heading, advice("muted", f"The last: {skipped[-1].reason}"), colour=palette.DIM))
     held = [one for one in reversed(listed) if one.result != "skipped"]
-    titles = titles_of(life, [one.session.work for one in held if one.session.work])
+    work = reviews_with(life, [one.session.work for one in held if one.session.work])
+    titles = {review.id: review.title for review in work}
     with st.container(key=f"sessions-{held[0].session.slot}") if held else nullcontext():
         for one in held:
             _session(life, one, titles.get(one.session.work or 0, ""))
