@@ -34,6 +34,7 @@ from storage.tables.agenda import AGENDA, AgendaItem
 from storage.tables.awards import AWARDS, Award
 from storage.tables.days import DAYS, PLAN, Day, Planned
 from storage.tables.forgotten import FORGOTTEN, Trace
+from storage.tables.goals import ATTEMPTS, GOALS, Goal, GoalAttempt
 from storage.tables.heartbeats import FLOW_FINISHES, HEARTBEATS, FlowFinish, Heartbeat
 from storage.tables.incidents import INCIDENTS, Incident
 from storage.tables.journal_pages import JOURNAL_PAGES, JournalPage
@@ -84,6 +85,8 @@ def write_records(db: Connection) -> None:
     INCIDENTS.insert(db, Incident(1, "disk", AT, "only 0.05 GB free", AT + timedelta(hours=1)))
     OUTBOX.insert(db, Message(1, f"brief {DAY}", "desktop", "Good morning.", AT, AT, 1, "", AT))
     AGENDA.insert(db, AgendaItem(1, "Mend the footer", "human", AT, "open", "high"))
+    GOALS.insert(db, Goal(1, "grep -c 2019 footer.html", until=0))
+    ATTEMPTS.insert(db, GoalAttempt(1, 1, AT, "a-commit", "another", "set-aside", 2, 2, "A haiku", "no gain"))
     wal.write(db, AT, 1, "plan", "Count the syllables")
     learned = {"write-a-haiku": {"weight": 1.2, "evidence": "3 accepted"}}
     change = {"area": "night", "name": "write-a-haiku", "before": 1.0, "after": 1.2, "evidence": "3 accepted"}
