@@ -127,7 +127,6 @@ def plot(arms: dict[Arm, list[Lived]], path: str) -> None:
             scores = [mean_score(runs, day, days=3, slot=slot) for day in days]
             axes.plot(days, scores, label=f"{arm.name}, at night" if slot else arm.name)
     axes.axvline(PHASE_DAYS + 0.5, color="grey", linestyle=":", label="tastes reshuffled")
-    axes.hlines([0.7, 0.6], [46, 106], [60, 120], color="black", linestyle="--", linewidth=1, label="targets")
     axes.set(xlabel="Day", ylabel="Score, as a three-day mean")
     axes.legend(loc="lower right")
     figure.savefig(path, dpi=110)
