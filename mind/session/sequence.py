@@ -102,7 +102,7 @@ def take_steps(context: SessionContext, take: Take) -> None:
         return None
 
     def take_more_evidence(step: StepFunction, seconds: float) -> None:
-        if not results.last(FindingsSent):
+        if not results.last(FindingsSent) and outcome_of(context).status != "skipped":
             reconsidering.store_version(context)
         take(step, seconds)
 
