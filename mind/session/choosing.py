@@ -158,7 +158,8 @@ def _interrupted(life: Life, db: Connection, session: Session) -> Iterator[Choic
 
 def is_still_wanted(life: Life, db: Connection, earlier: Session) -> bool:
     if item := agenda.item_of(db, earlier):
-        is_ours = item.status == "open"
+        has_expired = item.expires_at and item.expires_at <= life.now()
+        is_ours = item.status == "open" and not (has_expired and GOALS.get(db, item.id))
     else:
         is_ours = earlier.project in (None, *life.config.work.projects)
     return is_ours and life.config.project(earlier.project).continue_unfinished

@@ -96,10 +96,6 @@ class SessionContext:
                 self.session.cap_usd = min(self._usual_cap, budget.dollars_left(self.life, db))
 
     @property
-    def agent_seconds_left(self) -> float:
-        return self.limits_left.seconds
-
-    @property
     def can_run_agent(self) -> bool:
         left, smallest_usd = self.limits_left, min(SMALLEST_USEFUL_USD, self._usual_cap / 2)
         return left.seconds >= 1 and left.usd >= smallest_usd and left.tokens > 0

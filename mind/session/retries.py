@@ -9,7 +9,9 @@ from storage.tables.work import WORK, Work
 
 
 def _never_worked(session: Session) -> bool:
-    return session.status == "skipped" or (session.duration_seconds is None and session.cost_usd == 0)
+    """Not one that found its goal met or unmeasurable: the next would find the same, and so on without end."""
+    is_unpaid = session.duration_seconds is None and session.cost_usd == 0
+    return session.status == "skipped" or (is_unpaid and session.status != "nothing")
 
 
 def return_unused_grant(db: Connection, session: Session) -> None:

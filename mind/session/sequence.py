@@ -67,7 +67,7 @@ def take_steps(context: SessionContext, take: Take) -> None:
     limit = project.timeout_seconds  # For each run of the set-up or the check.
 
     def attempt(agent_step: StepFunction) -> None:
-        take(agent_step, context.agent_seconds_left)
+        take(agent_step, context.limits_left.seconds)
         take(gather)
         gathered = results.require(Gathered)
         if results.last(FindingsSent) and gathered.work.tip == context.session.tip:
@@ -95,7 +95,7 @@ def take_steps(context: SessionContext, take: Take) -> None:
             and not results.last(FindingsSent)
             and is_wanted(project, gathered.changes)
         ):
-            take_more_evidence(second_opinion, context.agent_seconds_left + 2 * limit)
+            take_more_evidence(second_opinion, context.limits_left.seconds + 2 * limit)
             _stop_if_paused(context)
         if faults_named(context):
             take_more_evidence(challenge, MAX_PROBE_RUNS * limit)

@@ -1,6 +1,7 @@
 """Goals, from `agenda add --measure` to the review."""
 
 import sys
+from datetime import timedelta
 
 import pytest
 
@@ -12,9 +13,10 @@ from mind.session.choosing import queued_choices
 from mind.session.records import new_session
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
-from mind.work import agenda, goals, review
+from mind.work import agenda, directing, goals, review
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
+from tests.support.hooks import guarded
 from tests.support.projects import commit_files, git, linted
 
 FILES = {
@@ -120,3 +122,15 @@ def test_a_goal_needs_a_project_and_is_not_left_to_an_agents_own_word(goal, live
     goal()
     assert agenda_view(life)[0].terms == "`sh count.sh` should fall to 0"
     assert "No bad lines" not in manual.claim(live(), "night").prompt
+
+
+def test_nothing_stays_queued_for_a_goal_that_has_expired_or_is_met(goal, live, clock):
+    attempt, life = goal(until=1), live()
+    attempt(MEND_ONE)
+    directing.edit(life, 1, expires_at=clock() - timedelta(days=1))
+    assert not queued(life)
+    with life.database.lease() as db:
+        db.execute("UPDATE agenda SET expires_at = NULL")
+    attempt(f"{guarded('true || docker volume prune')}; {MEND_ONE}")
+    review.accept(life, 2)
+    assert "the goal is met" in attempt("true").reason and not queued(life)
