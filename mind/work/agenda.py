@@ -216,27 +216,29 @@ def park(life: Life, db: Connection, item: AgendaItem, last: Session, question: 
     AGENDA.save(db, item)
 
 
-def _waiting_on(db: Connection, item_id: int, *kinds: str) -> list[Review]:
-    return [entry for entry in reviews.pending(db) if entry.agenda_item == item_id and entry.kind in kinds]
+def waiting_on(db: Connection, item_id: int, *kinds: str) -> list[Review]:
+    """The item's entries that wait for the human, or for the session that a grant buys."""
+    waiting = (*reviews.pending(db), *reviews.granted_requests(db))
+    return [entry for entry in waiting if entry.agenda_item == item_id and entry.kind in kinds]
 
 
 def start_afresh(life: Life, db: Connection, item: AgendaItem) -> None:
     """Opens an item that the human has changed, and stops counting its earlier tries. Does not save it."""
-    requests.withdraw(life, db, _waiting_on(db, item.id, "agenda"), "you changed its agenda item")
+    requests.withdraw(life, db, waiting_on(db, item.id, "agenda"), "you changed its agenda item")
     item.status, item.forgiven_through = "open", SESSIONS.next_id(db) - 1
 
 
 def finish(life: Life, db: Connection, item_id: int) -> AgendaItem | None:
     if (item := AGENDA.get(db, item_id)) is None or item.status not in ("open", "parked"):
         return None
-    requests.withdraw(life, db, _waiting_on(db, item.id, "agenda", "request"), "its agenda item was closed")
+    requests.withdraw(life, db, waiting_on(db, item.id, "agenda", "request"), "its agenda item was closed")
     item.status = "done"
     return AGENDA.save(db, item)
 
 
 def close(life: Life, item_id: int) -> None:
     with life.database.lease() as db:
-        folders = {request.folder for request in _waiting_on(db, item_id, "request")}
+        folders = {request.folder for request in waiting_on(db, item_id, "request")}
         if not finish(life, db, item_id):
             raise IntrusiveError(f"There is no open item {item_id}. See `intrusive agenda list`.")
     for folder in folders:
@@ -246,7 +248,7 @@ def close(life: Life, item_id: int) -> None:
 def why_not_ready(life: Life, db: Connection, item_id: int) -> str:
     """For an item that no session would take, even at the human's wish."""
     item = editable(life, db, item_id)
-    if waiting := _waiting_on(db, item.id, "agenda", "request", "work"):
+    if waiting := waiting_on(db, item.id, "agenda", "request", "work"):
         return f"item {item.id} waits for you: `intrusive review show {waiting[0].id}`"
     if any(session.agenda_item == item.id for session in sessions.unfinished(db)):
         return f"a session has item {item.id} already"
@@ -276,9 +278,7 @@ def ready_items(life: Life, db: Connection, wanted_now: int | None = None) -> li
         if GOALS.get(db, item.id):  # Its attempts with no gain have a limit of their own.
             fruitless = [s for s in fruitless if s.status != "nothing"]
         builds_on = _finished_work_on(db, pending, item.after) if item.after in live else None
-        earlier = sessions.on_agenda_item(db, item.after) if item.after else []
-        # One that names no project stays in the one where it, or what it comes after, was begun.
-        project = item.project or next((session.project for session in reversed([*earlier, *tried])), None)
+        project = _project_of(db, item)
         if (
             sum(session.day == life.today() for session in fruitless) >= TRIES_PER_DAY
             and item.id != wanted_now
@@ -290,6 +290,17 @@ def ready_items(life: Life, db: Connection, wanted_now: int | None = None) -> li
         # One that keeps getting nowhere lets the others go first.
         rounds[item.id] = len(fruitless) // TRIES_PER_DAY
     return sorted(ready, key=lambda entry: (entry.item.author != "human", rounds[entry.item.id]))
+
+
+def _project_of(db: Connection, item: AgendaItem) -> str | None:
+    """One that names no project stays where it was begun, or else goes where the item before it went."""
+    while not item.project:
+        if tried := sessions.on_agenda_item(db, item.id):
+            return tried[-1].project
+        if not (predecessor := AGENDA.get(db, item.after)):
+            return None
+        item = predecessor
+    return item.project
 
 
 def unpushed_tip(life: Life, item_id: int, project: str) -> str | None:

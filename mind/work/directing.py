@@ -9,10 +9,11 @@ from mind.work import agenda, locating, requests, workspaces
 from storage.db.database import Connection
 from storage.errors import IntrusiveError
 from storage.locks import lock
-from storage.tables import remarks, reviews, sessions
+from storage.tables import remarks, sessions
 from storage.tables.agenda import AGENDA, AgendaItem, live_items
 from storage.tables.leads import of_agenda_item
 from storage.tables.reviews import REVIEWS
+from storage.tables.sessions import SESSIONS
 from storage.tables.work import WORK, Work
 from world.git import head_of
 
@@ -47,29 +48,32 @@ def reorder(life: Life, item_id: int, place: int) -> AgendaItem:
 
 
 def relocate(life: Life, item_id: int, project: str, answer: str = "") -> AgendaItem:
-    """Moves it to another project. A question that it left behind is withdrawn, and the answers go with it."""
+    """Moves it to another project. Its questions and requests are withdrawn, and the answers go with it."""
     head_of(project)
     with lock(life.home, "review"), life.database.lease() as db:
-        item, left_behind = agenda.editable(life, db, item_id), []
+        item = agenda.editable(life, db, item_id)
         if lead := of_agenda_item(db, item.id):
             if lead.project != project:
                 raise IntrusiveError(f"Item {item.id} is about a lead in {lead.project}, so it stays there.")
         if any(s.agenda_item == item.id and s.project != project for s in sessions.unfinished(db)):
             raise IntrusiveError(f"A session is working on item {item.id}. Wait, or run `intrusive pause`.")
-        waiting = [entry for entry in reviews.pending(db) if entry.agenda_item == item.id]
-        for work in WORK.with_keys(db, [entry.id for entry in waiting]):
-            if work.project != project:
-                _withdraw(life, db, item, work, project)
-                left_behind.append(work.folder)
+        left_behind = [
+            entry
+            for entry in agenda.waiting_on(db, item.id, "work", "request")
+            if (session := SESSIONS.get(db, entry.session)) and session.project != project
+        ]
+        for work in WORK.with_keys(db, [entry.id for entry in left_behind]):
+            _take_answers_along(db, item, work)
+        requests.withdraw(life, db, left_behind, f"its agenda item moved to {project}")
         item.project, item.text = project, f"{item.text}\n\n{answer}"
         agenda.start_afresh(life, db, item)
         item = AGENDA.save(db, agenda.checked(db, item))
-    for folder in left_behind:
+    for folder in {entry.folder for entry in left_behind}:
         workspaces.release(life, folder)
     return item
 
 
-def _withdraw(life: Life, db: Connection, item: AgendaItem, work: Work, project: str) -> None:
+def _take_answers_along(db: Connection, item: AgendaItem, work: Work) -> None:
     if work.changes:
         raise IntrusiveError(
             f"Item {item.id} has work waiting in {work.project or 'a folder of its own'}. "
@@ -78,9 +82,6 @@ def _withdraw(life: Life, db: Connection, item: AgendaItem, work: Work, project:
     for remark in remarks.on_work(db, work.id):
         if remark.kind == "instruction":
             item.text += f"\n\n{remark.text}"
-    entries = [*REVIEWS.with_keys(db, [work.id]), *reviews.requests_from(db, work.id)]
-    undecided = [entry for entry in entries if entry.status == "pending" or entry.is_unused_grant]
-    requests.withdraw(life, db, undecided, f"its agenda item moved to {project}")
 
 
 def follow_answer(life: Life, review_id: int, answer: str) -> str:

@@ -8,11 +8,13 @@ import pytest
 
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view
+from mind.session.choosing import Asked
 from mind.session.sequence import hold_session
-from mind.work import agenda, directing, locating
+from mind.work import agenda, directing, locating, review
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json
+from tests.support.hooks import guarded
 from tests.support.projects import git, make_repository
 
 
@@ -83,3 +85,26 @@ def test_a_move_puts_the_item_at_its_place_and_keeps_the_order_of_the_rest(live)
     ):
         with pytest.raises(IntrusiveError):
             directing.edit(life, 1, **changes)
+
+
+def test_a_grant_buys_no_session_once_its_item_is_moved_or_closed(working, project, site):
+    life = working(guarded("true || docker volume prune"), work__projects=[str(project), str(site)])
+    agenda.add(life, "Tidy up", str(project), "medium", None)
+    hold_session(life)
+    review.accept(life, 1)
+    directing.relocate(life, 1, str(site))
+    moved = hold_session(life)
+    assert (moved.project, moved.request) == (str(site), None)
+    review.accept(life, 2)
+    agenda.close(life, 1)
+    assert hold_session(life, asked=Asked()) is None
+
+
+def test_an_item_goes_to_the_project_of_the_one_before_it_even_if_that_never_ran(working, project, site):
+    life = working("true", work__projects=[str(project), str(site)])
+    for after, folder in [(None, str(site)), (1, None), (2, None)]:
+        agenda.add(life, "A step", folder, "medium", None, after)
+    agenda.close(life, 1)
+    agenda.close(life, 2)
+    with life.database.lease() as db:
+        assert [(ready.item.id, ready.project) for ready in agenda.ready_items(life, db)] == [(3, str(site))]
