@@ -50,7 +50,11 @@ def enter(
             else:
                 changed.append(_as_lead(life, next_id, survey.project, source, sighting))
                 next_id += 1
-        gone = (lead for lead in known.values() if not lead.gone_at and lead.source not in not_read)
+        gone = [lead for lead in known.values() if not lead.gone_at and lead.source not in not_read]
+        if any(sighting.kind == "failing-check" for sighting in seen.get(CHECK, ())):
+            # It may have stopped before a warning, and that must not close what the human asked for.
+            asked_for = {lead.id for lead in leads.with_open_item(db) if lead.source == CHECK}
+            gone = [lead for lead in gone if lead.id not in asked_for]
         leads.replace_all(db, [*changed, *(replace(lead, gone_at=life.now()) for lead in gone)])
         for lead in leads.with_open_item(db):
             if lead.gone_at and lead.agenda_item:

@@ -100,11 +100,13 @@ def _survey(life: Life, project: Project, depth: Depth) -> Survey:
     with runs.checker_at(life, project, result.commit) as checker:
         checked = _Runs(life, checker, tree, depth, readings).read(tools)
     sources.read_configured(life, readings, project, tree, result.commit, checked.reports if checked else {})
+    reports = [*map(sources.report_source, project.reports)]
     if CHECK in readings.unread:
         # It may be the check that writes them.
-        for source in map(sources.report_source, project.reports):
+        for source in reports:
             readings.unread.pop(source, None)
-    ledger.enter(life, result, tree, readings.seen, unchanged={*tools, *([RERUNS] if project.check else [])})
+    unchanged = {*tools, *reports, *([RERUNS] if project.check else [])}
+    ledger.enter(life, result, tree, readings.seen, unchanged)
     return result
 
 

@@ -37,7 +37,7 @@ def put_on_agenda(life: Life, project: str, issues: list[Issue]) -> list[str]:
         settled = {
             address_in(lead.evidence)
             for lead in known
-            if lead.agenda_item or lead.status == "dismissed" or lead.id in tried
+            if (lead.agenda_item and not lead.gone_at) or lead.status == "dismissed" or lead.id in tried
         }
         for issue in (issue for issue in issues if issue.labelled_by and issue.url not in settled):
             if issue.is_changed_since:

@@ -7,6 +7,7 @@ import pytest
 
 from mind.health.projects import check_surveys
 from mind.limits import pausing
+from mind.reports.agenda import agenda_view
 from mind.reports.leads import leads_view
 from mind.scout import deciding, ledger, sources
 from mind.scout.surveying import before_the_night
@@ -103,6 +104,19 @@ def test_a_check_that_cannot_be_run_closes_nothing_and_is_no_work_for_an_agent(s
     with life.database.lease() as db:
         [light] = check_surveys(life, db)
     assert light.light == "yellow" and cause in light.detail and cause in problems_of(life)
+
+
+def test_a_check_that_stops_early_closes_no_agenda_item(scouting, project):
+    for number in range(3):
+        commit_files(project, {"cart.py": f"def total(lines):\n    # {number}\n    return sum(lines)\n"})
+    check = f"{WARNS}; printf '{LCOV}' > a.info"
+    found = surveyed(life := scouting("true", {}, work__check=check, work__reports=["a.info"]))
+    assert sorted(lead.kind for lead in found) == ["uncovered", "warning"]
+    for lead in found:
+        deciding.put_on_agenda(life, lead.id)
+    for broken in ("false", "no-such-program"):
+        surveyed(life := scouting("true", {}, work__check=broken, work__reports=["a.info"]))
+        assert len(agenda_view(life)) == 2
 
 
 def test_a_project_that_is_gone_loses_no_lead(scouting, project):

@@ -565,6 +565,14 @@ def test_a_labelled_issue_becomes_a_pull_request_that_closes_it(github, in_a_tea
     assert sorted(items) == [("done", session.task), ("open", "Settle issue #5: Say hello\n\nIn the app.")]
 
 
+def test_an_issue_leaves_the_agenda_with_its_label_and_comes_back_with_it(github, in_a_team, project):
+    life, number = in_a_team("true", work__issue_label="night"), github.file_issue("Say hello")
+    for labels, items in [(["night"], [1]), ([], []), (["night"], [2])]:
+        github.issues[number - 1]["labels"] = labels
+        survey(life, str(project), "glance")
+        assert [item.id for item in agenda_view(life)] == items
+
+
 @pytest.mark.parametrize(("base", "first"), [("", "true"), ("origin/main", "git merge -q main")])
 def test_the_users_unpushed_commits_are_never_published(origin, working, project, base, first):
     commit_files(project, {"mine.txt": "x"})
