@@ -2,6 +2,7 @@
 
 Those releases wrote every default into the file. It is known by their comment on usd_per_session, which goes with the
 upgrade, so that an old value that the user sets afterwards stays.
+Whoever has lowered a limit to spend less keeps them all.
 """
 
 import re
@@ -23,6 +24,7 @@ _OLD_DEFAULTS: dict[str, dict[str, float]] = {
     "agent": {"timeout_seconds": 900},
     "budget": {"usd_per_session": 0.75, "tokens_per_session": 10_000_000, "tokens_per_day": 10_000_000},
 }
+_OLD_BOUNDS = _OLD_DEFAULTS["budget"] | {"sessions_per_day": 12}
 
 
 def upgrade_defaults(home: Home) -> None:
@@ -39,9 +41,14 @@ def _upgraded(text: str, source: str) -> str:
     from storage.settings.lines import value_at
 
     written, defaults = parse_toml(text, source), Config().model_dump()
+    is_frugal = any(
+        isinstance(own := value_at(written, ["budget", key]), int | float) and own < old
+        for key, old in _OLD_BOUNDS.items()
+    )
     changes = {
         section: {key: defaults[section][key] for key in old if value_at(written, [section, key]) == old[key]}
         for section, old in _OLD_DEFAULTS.items()
+        if not is_frugal
     }
     comment = f"# {BudgetSettings.model_fields['usd_per_session'].description}"
     return edited(_OLD_COMMENT.sub(comment, text), {key: new for key, new in changes.items() if new}, source)

@@ -85,6 +85,8 @@ def test_a_released_file_gets_the_present_limits_once_and_keeps_what_was_chosen(
     config = Life(home).config
     assert (config.budget.usd_per_session, config.agent.timeout_seconds) == (3, 600)
     assert live(budget__usd_per_session=0.75).config.budget.usd_per_session == 0.75
+    Path(home.config).write_text(f"{old}sessions_per_day = 2\n")
+    assert Life(home).config.budget.usd_per_session == 0.75
 
 
 def fake_claude(tmp_path, result, *earlier):
