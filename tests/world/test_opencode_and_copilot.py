@@ -73,6 +73,8 @@ def test_opencode_counts_cache_and_thinking_and_fails_if_the_guard_did_not_load(
         0.5,
     )
     assert "did not load the guard" in report_of("opencode", lines(*events)).error
+    free = report_of("opencode", lines({"type": "step_finish", "part": STEP | {"cost": 0}}))
+    assert report.is_billed and not free.is_billed
 
 
 def test_a_fault_before_any_event_is_read_from_stderr():

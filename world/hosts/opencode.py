@@ -125,13 +125,15 @@ class Steps:
         ]
         tokens = [as_object(step.get("tokens")) for step in self._steps]
         cached = [as_object(used.get("cache")).get(kind) for used in tokens for kind in ("read", "write")]
+        # It reports 0 for a login to a subscription, and for a model whose prices it does not know.
+        cost = sum(amount(step.get("cost")) or 0 for step in self._steps)
         return Report(
             input_tokens=token_count(*(used.get("input") for used in tokens), *cached),
             output_tokens=token_count(
                 *(used.get(kind) for used in tokens for kind in ("output", "reasoning"))
             ),
-            # For a model whose prices it does not know, it reports 0.
-            cost_usd=sum(amount(step.get("cost")) or 0 for step in self._steps) or None,
+            cost_usd=cost or None,
+            is_billed=bool(cost),
         )
 
 
