@@ -48,6 +48,11 @@ def package(test, **more):
             PYTEST,
         ),
         (CASES | {"setup.py": ""}, f"{PIP} -e .", ".venv/bin/python -m unittest discover -s tests"),
+        (
+            CASES | {"setup.py": "", "setup.cfg": "[flake8]\nexclude = .git,.tox\n"},
+            "python3 -m venv .tox/.venv && ln -sfn .tox/.venv .venv && .venv/bin/pip install -q -e .",
+            ".venv/bin/python -m unittest discover -s tests",
+        ),
         (CASES | {"tests/__init__.py": ""}, "", "python3 -m unittest"),
         (package("jest") | {"package-lock.json": ""}, "npm ci", "CI=true npm test"),
         (package("echo Testing && tap"), "npm install --no-package-lock", "CI=true npm test"),
