@@ -27,6 +27,10 @@ Allow = Annotated[
         metavar="PERMISSION", help="Let its sessions do this unasked, such as install_software. Repeatable."
     ),
 ]
+Measure = Annotated[
+    str | None, typer.Option(metavar="CMD", help="For a goal: the last number that this prints should fall.")
+]
+Until = Annotated[float | None, typer.Option(metavar="N", help="The goal's target.")]
 
 app = typer.Typer()
 agenda = typer.Typer(help="Your backlog, and the agent's loose ends.", no_args_is_help=True)
@@ -59,12 +63,9 @@ def add(
         float | None, typer.Option(metavar="N", help="The cap for each of its sessions, in dollars.")
     ] = None,
     allow: Allow = None,
-    measure: Annotated[
-        str | None,
-        typer.Option(metavar="CMD", help="Make it a goal: the last number that this prints should fall."),
-    ] = None,
+    measure: Measure = None,
     higher: Annotated[bool, typer.Option("--higher", help="The goal's number should rise.")] = False,
-    until: Annotated[float | None, typer.Option(metavar="N", help="The goal's target.")] = None,
+    until: Until = None,
     by_agent: Annotated[
         bool, typer.Option("--by-agent", help="Only propose it, for the human to review.")
     ] = False,
@@ -152,11 +153,16 @@ def edit(
         float | None, typer.Option(metavar="N", help="The cap for each of its sessions. 0 for the budget's.")
     ] = None,
     allow: Allow = None,
+    measure: Measure = None,
+    higher: Annotated[
+        bool | None, typer.Option("--higher/--lower", help="Which way the number should go.")
+    ] = None,
+    until: Until = None,
     project: Project = None,
     as_json: Json = False,
 ) -> None:
     """Change an item. --allow replaces its permissions, and `--allow none` takes them away."""
-    from mind.work import directing
+    from mind.work import directing, goals
 
     only_for_the_human("agenda edit")
     life = open_life()
@@ -165,8 +171,11 @@ def edit(
     given["permissions"] = [name for name in allow if name != "none"] if allow else None
     changes = {key: value for key, value in given.items() if value is not None}
     changes |= {key: value or None for key, value in (("after", after), ("usd", usd)) if value is not None}
-    if not (changes or project):
+    has_new_goal = (measure, higher, until) != (None, None, None)
+    if not (changes or project or has_new_goal):
         raise typer.BadParameter("Give its new text, or an option to change.", param_hint="TEXT")
+    if has_new_goal:
+        goals.correct(life, item, measure, higher, until)
     edited = directing.edit(life, item, **changes)
     if folder := project_path(project):
         edited = directing.relocate(life, item, folder)

@@ -48,10 +48,8 @@ def show_item(item: "ItemInFull") -> None:
         if item.changes:
             _show_files(item)
     _show_sessions(item)
-    for step in item.steps:
-        if step.role and step.prompt:
-            say(f"\nThe prompt of {step.name}, in session {step.session}", "bold")
-            quote(indent(step.prompt.rstrip(), "  │ ", lambda _: True), "dim")
+    if any(step.role and step.prompt for step in item.steps):
+        say(f"\n`intrusive review show {item.id} --json` has each prompt.", "dim")
     if item.is_unused_grant:
         say(f"\n{how_to_withdraw(item)}", "dim")
     if item.status == "pending":

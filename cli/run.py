@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from mind.life import Life
     from mind.reports.evolution import CycleView
+    from mind.reports.history import SessionView
 
 app = typer.Typer()
 
@@ -135,7 +136,7 @@ def _run_session(life: "Life", flow: str, as_json: bool) -> None:
     if as_json:
         print_json(session)
         return
-    show_sessions([session])
+    _show_with_its_work(life, session)
     if session.status == "waiting":
         say(f"agent.host is manual, so the thought waits for `intrusive {session.slot}` to claim it.")
 
@@ -156,7 +157,7 @@ def _run_item(life: "Life", item: int, as_json: bool) -> None:
     if session is None:
         raise IntrusiveError(f"No session was started: {why_none_would_start(life, 'night', asked)}.")
     view = session_view(life, session)
-    print_json(view) if as_json else show_sessions([view])
+    print_json(view) if as_json else _show_with_its_work(life, view)
 
 
 def _run_agenda(life: "Life", as_json: bool) -> None:
@@ -174,11 +175,22 @@ def _run_agenda(life: "Life", as_json: bool) -> None:
             for session in work_through(life, asked, lambda: hold_asked(life, asked)):
                 views.append(session_view(life, session))
                 if not as_json:
-                    show_sessions(views[-1:])
+                    _show_with_its_work(life, views[-1])
     if as_json:
         print_json(views)
     if ending := why_it_ends(life, asked):
         (warn if as_json else say)(f"No {'further ' if views else ''}session was started: {ending}.")
+
+
+def _show_with_its_work(life: "Life", session: "SessionView") -> None:
+    from mind.reports.goals import goal_line
+
+    show_sessions([session])
+    if session.work:
+        with life.database.lease() as db:
+            if line := goal_line(life, db, session.work):
+                say(line)
+        say(f"`intrusive review show {session.work}`", "dim")
 
 
 @contextmanager

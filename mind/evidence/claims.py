@@ -110,10 +110,10 @@ def _not_established(evidence: Evidence) -> list[str]:
         return [] if evidence.check == "failed" else ["that it works"]
     is_compared = any(holds(one) and not one["doubt"] for one in evidence.comparisons)
     mutants = evidence.mutants
+    is_unseen = evidence.proof != "shown" and not (mutants and mutants["killed"])
     unknown = {
-        "that a test needs the change": evidence.proof != "shown" and not is_compared,
+        "that a test needs the change": evidence.proof != "shown" and not is_compared and not is_unseen,
         "that the tests hold every changed line": bool(mutants and (mutants["survivors"] or mutants["left"])),
-        "that any test reads the changed lines": not (mutants and mutants["killed"])
-        and evidence.proof != "shown",
+        "that any test covers the change": is_unseen,
     }
     return [text for text, is_unknown in unknown.items() if is_unknown]

@@ -151,7 +151,7 @@ class _Proof:
         lacks_name = mentions_name and not re.search(patterns.failed_assertion, run.output)
         if lacks_name or run.doubt or (len(independent) < len(changed) and not own):
             return _not_shown(
-                evidence, "The new tests use a name that the old code lacks, so failing there shows nothing."
+                evidence, "The new tests use a name that the old code lacks, so only mutants can prove them."
             )
         if run.failures and not names:
             return _not_shown(evidence, "On the old code only tests fail that failed before.")

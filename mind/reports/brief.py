@@ -14,7 +14,7 @@ from mind.life import Life
 from mind.limits import quota
 from mind.limits.quota import Quota
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
-from mind.reports.goals import goal_view
+from mind.reports.goals import goal_line
 from mind.reports.history import SessionView, session_view
 from mind.reports.journal import how_it_fell_short, is_unfinished
 from mind.reports.leads import leads_view
@@ -90,7 +90,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
             ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
             stories, quotas = _stories(db, recent), quota_view(life, db)
-            goals = _goal_lines(life, db, queue.to_decide)
+            goals = {item.id: goal_line(life, db, item.id) for item in queue.to_decide}
         leads = _news_of_leads(life)
     paid = [session for session in recent if session.dispatched and not session.notional]
     brief = Brief(
@@ -129,12 +129,6 @@ def _stories(db: Connection, held: list[SessionView]) -> list[_Story]:
         work = session.work or 0
         stories.append(_Story(session, titles.get(work), verdicts.get(work), replies))
     return stories
-
-
-def _goal_lines(life: Life, db: Connection, items: list[Item]) -> dict[int, str]:
-    reviews = REVIEWS.with_keys(db, [item.id for item in items])
-    goals = {one.id: goal_view(life, db, one) for one in reviews if one.agenda_item}
-    return {key: f"Goal: {goal.line}" for key, goal in goals.items() if goal and goal.line}
 
 
 def _news_of_leads(life: Life) -> list[str]:

@@ -59,3 +59,10 @@ def goal_view(life: Life, db: Connection, item: Review) -> GoalView | None:
     is_open = work.unfinished or not work.changes
     state: Literal["met", "open", "stopped"] = "met" if is_met else "open" if is_open else "stopped"
     return GoalView(**vars(goal), state=state, numbers=numbers, attempts=attempts)
+
+
+def goal_line(life: Life, db: Connection, item_id: int) -> str:
+    """Its numbers so far. Empty unless that item of the review is a goal's work."""
+    review = REVIEWS.get(db, item_id)
+    goal = goal_view(life, db, review) if review else None
+    return f"Goal: {goal.line}" if goal and goal.line else ""

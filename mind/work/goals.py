@@ -6,10 +6,12 @@ from dataclasses import replace
 from mind.life import Life
 from mind.work import agenda
 from storage.db.database import Connection
+from storage.db.table import query
 from storage.errors import IntrusiveError
 from storage.secrets.masking import mask_secrets
+from storage.tables import sessions
 from storage.tables.agenda import AGENDA
-from storage.tables.goals import Goal
+from storage.tables.goals import GOALS, Goal
 from storage.tables.work import WORK, Work
 
 
@@ -24,6 +26,27 @@ def measured_by(measure: str, *, higher: bool = False, until: float | None = Non
     if until is not None and not math.isfinite(until):
         raise IntrusiveError("A goal's target must be a finite number.")
     return Goal(0, measure.strip(), higher, until)
+
+
+def correct(life: Life, item_id: int, measure: str | None, higher: bool | None, until: float | None) -> None:
+    """Changes what is given. Only until there is work, whose numbers would no longer mean what they did."""
+    with life.database.lease() as db:
+        item, goal = agenda.editable(life, db, item_id), GOALS.get(db, item_id)
+        if goal is None:
+            raise IntrusiveError(f"Item {item_id} is not a goal. Add one with --measure.")
+        if any(
+            session.work or session.status == "running" for session in sessions.on_agenda_item(db, item_id)
+        ):
+            raise IntrusiveError(f"Work on item {item_id} was measured as it stands, so add a new goal.")
+        corrected = measured_by(
+            goal.measure if measure is None else measure,
+            higher=goal.higher if higher is None else higher,
+            until=goal.until if until is None else until,
+        )
+        GOALS.save(db, replace(corrected, id=item_id))
+        query(db, 'UPDATE goal_attempts SET "before" = NULL, "after" = NULL WHERE goal = ?', item_id)
+        agenda.start_afresh(life, db, item)
+        AGENDA.save(db, item)
 
 
 def number(value: float, unit: str | None = None) -> str:

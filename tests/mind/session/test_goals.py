@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 
 from cli.render_review import show_item
+from mind.limits.budget import spent_today
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.session import manual
@@ -16,6 +17,7 @@ from mind.session.sequence import hold_session
 from mind.work import agenda, directing, goals, review
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
+from tests.support.commands import intrusive
 from tests.support.hooks import guarded
 from tests.support.projects import commit_files, git, linted
 
@@ -134,3 +136,12 @@ def test_nothing_stays_queued_for_a_goal_that_has_expired_or_is_met(goal, live, 
     attempt(f"{guarded('true || docker volume prune')}; {MEND_ONE}")
     review.accept(life, 2)
     assert "the goal is met" in attempt("true").reason and not queued(life)
+
+
+def test_a_mistyped_measure_can_be_corrected_until_work_is_kept(goal, live):
+    attempt, life = goal("sh cuont.sh"), live()
+    assert attempt(MEND_ONE).status == "nothing" and spent_today(life).counted_usd == 0
+    intrusive("agenda", "edit", 1, "--measure", "sh count.sh", "--until", 2)
+    assert list_view(life) == [] and show_view(life, attempt(MEND_ONE).work).goal.state == "met"
+    with pytest.raises(IntrusiveError, match="add a new goal"):
+        goals.correct(life, 1, None, None, 0)
