@@ -59,7 +59,8 @@ def message_of(life: Life, work: Work, since: str | None = None) -> str:
         subject = (
             titles.derived_from(task, "", recent) if replies[-1].title in used else str(replies[-1].title)
         )
-    account = "\n\n".join(dict.fromkeys(reply.prose for reply in replies if reply.prose))
+    # Each session is asked for an account of the whole work, so an earlier one may no longer be true.
+    account = next((reply.prose for reply in reversed(replies) if reply.prose), "")
     subject, account = (fit_to_send(life, work, text) for text in (subject, account))
     return "\n\n".join(filter(None, [subject, _wrapped(cut(account, MAX_BODY_CHARACTERS)), reference]))
 

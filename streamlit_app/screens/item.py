@@ -164,8 +164,8 @@ def _run(command: str, output: str) -> Html:
 
 def _account(item: ItemInFull) -> None:
     """The agent's own words come after what was established."""
-    if said := "\n\n".join(dict.fromkeys(filter(None, (_said(item, one) for one in _authors(item))))):
-        show(card(text("label", "It says"), folded(said)))
+    if author := _last_author(item):
+        show(card(text("label", "It says"), folded(_said(item, author))))
 
 
 def _conversation(item: ItemInFull) -> None:
@@ -196,14 +196,15 @@ def _files(item: ItemInFull, revise: Callable[[str], None] | None = None) -> Non
     show_diff(item, item.files, "files", base=item.base, revise=revise)
 
 
-def _authors(item: ItemInFull) -> list[SessionView]:
-    """The sessions that changed the work, other than by catching up with its base."""
+def _last_author(item: ItemInFull) -> SessionView | None:
+    """The latest session that changed the work, other than by catching up with its base, and gave an account."""
     tips = [None, *(session.tip for session in item.sessions)]
-    return [
+    authors = [
         session
         for session, before in zip(item.sessions, tips, strict=False)
-        if session.tip and session.tip != before and session.purpose != "refresh"
+        if session.tip and session.tip != before and session.purpose != "refresh" and _said(item, session)
     ]
+    return authors[-1] if authors else None
 
 
 def _said(item: ItemInFull, session: SessionView) -> str:
@@ -212,7 +213,7 @@ def _said(item: ItemInFull, session: SessionView) -> str:
 
 def _session(life: Life, item: ItemInFull, session: SessionView) -> None:
     taken = item.steps_of(session) if item.kind == "work" else []
-    said = None if session in _authors(item) else _said(item, session)
+    said = None if session is _last_author(item) else _said(item, session)
     with card_for_widgets(f"session-{session.id}"):
         show(
             stack(

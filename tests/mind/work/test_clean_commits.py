@@ -47,14 +47,14 @@ def signer(project, tmp_path):
 
 def test_all_rounds_become_one_commit_of_the_users_own(working, project, signer, tmp_path):
     hook(project / ".git/hooks", "commit-msg", 'echo "Change-Id: $(git branch --show-current)" >> "$1"')
-    life = working(f'{WRITE_TOKEN}; git add .; git commit -qm x --no-gpg-sign; echo "Wrote $PWD/keys.py."')
+    life = working(f'{WRITE_TOKEN}; git add .; git commit -qm x --no-gpg-sign; echo "Wrote the key."')
     hold_session(life)
     shown = intrusive("review", "show", "1").stdout
     assert "+key = " in shown and TOKEN not in shown
     with pytest.raises(UnfitError, match=r"(?s)credential, in keys.py:1.*--anyway"):
         review.accept(life, 1)
     revise(life, 1, "No key")
-    hold_session(working("echo key = None > keys.py; echo Took the key out.; echo 'Title: Add `key`'"))
+    hold_session(working("echo key = None > keys.py; echo Wrote $PWD/keys.py.; echo 'Title: Add `key`'"))
     assert TOKEN not in intrusive("review", "show", "1", "--json").stdout
     (tmp_path / "key").rename(tmp_path / "away")
     with pytest.raises(IntrusiveError, match="Nothing was changed, because the commit could not be signed"):
@@ -62,7 +62,7 @@ def test_all_rounds_become_one_commit_of_the_users_own(working, project, signer,
     (tmp_path / "away").rename(tmp_path / "key")
     review.accept(life, 1)
     assert log(project, "%G? %an %cn%n%B", "-1") == [
-        *("G Test Test", "Add `key`", "", "Wrote keys.py.", "", "Took the key out.", ""),
+        *("G Test Test", "Add `key`", "", "Wrote keys.py.", ""),
         f"Co-authored-by: {life.config.agent.name} (Intrusive Thoughts) <agent@intrusive-thoughts.invalid>",
         *("Signed-off-by: Test <test@example.com>", "Change-Id: main"),
     ]
