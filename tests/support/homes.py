@@ -5,14 +5,18 @@ import sys
 import textwrap
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import presets
 from mind.life import Life
 from safety import autostart
+from storage.db import damage
 from storage.files import read_text, read_toml, write_atomically
+from storage.home import Home
 from storage.settings.config_file import edited
 from storage.setup import create_home
 
@@ -42,8 +46,25 @@ def scrub_environment(monkeypatch, tmp_path, tmp_path_factory):
     monkeypatch.setenv(autostart.SWITCH_VARIABLE, "0")
 
 
-def configure(home, **changes):
+@cache
+def _empty_database():
+    with TemporaryDirectory() as folder:
+        create_home(home := Home(folder))
+        return Path(home.database).read_bytes()
+
+
+def _create(home):
+    """With a copy of an empty database, since running every migration for each test takes minutes in all."""
+    if not any(map(os.path.exists, (home.config, home.database))) and not damage.had_database(home):
+        home.folder()
+        Path(home.database).touch(0o600)
+        Path(home.database).write_bytes(_empty_database())
+        damage.note_database(home)
     create_home(home, timezone="UTC")
+
+
+def configure(home, **changes):
+    _create(home)
     # A script reports no cost, so it counts at its cap, and the default cap would end the day after three sessions.
     if changes.get("agent__host") == "command" and "usd_per_session = 3.0" in read_text(home.config):
         changes.setdefault("budget__usd_per_session", 0.75)
@@ -68,7 +89,7 @@ def python_agent(source):
 
 def only_thought(home, produces="change", extra=""):
     """Leaves one thought, `chore`, in both pools."""
-    create_home(home, timezone="UTC")
+    _create(home)
     disabled = "".join(f"[{name}]\nenabled = false\n" for name in read_toml(presets.FOLDER / "thoughts.toml"))
     chore = f'[chore]\nslot = "both"\nproduces = "{produces}"\nprompt = "Do the chore."\n{extra}\n'
     Path(home.thoughts).write_text(disabled + chore)
