@@ -130,7 +130,7 @@ def _report(life: "Life", item: "AgendaItem", as_json: bool) -> None:
         if len(life.config.work.projects) > 1 and not item.after and item.status == "open":
             warn(
                 "It names no project, so it goes to the one whose turn it is. "
-                f"`intrusive agenda move {item.id} --project DIR` gives it one."
+                f"`intrusive agenda move {item.id} --project .` gives it the one that you stand in."
             )
         return
     with life.database.lease() as db:
