@@ -30,13 +30,13 @@ def read_comments(life: Life, work: Work, request: PullRequest) -> list[str]:
     """Returns a line for each kind of news. Call it with the delivery lock held."""
     standing = standing_on(request)
     with life.database.lease() as db:
-        known = {remark.source for remark in remarks.on_work(db, work.id)}
+        known = {str(remark.source).partition("@")[0] for remark in remarks.on_work(db, work.id)}
     # A comment is read once, so a writer's must not be taken for a stranger's for lack of an answer.
     writers = Writers(request.repository, must_know=True)
     with reading(request.repository.host):
-        new = [_as_remark(life, work, one, writers) for one in standing if one.key not in known]
+        new = [_as_remark(life, work, request, one, writers) for one in standing if one.key not in known]
     with life.database.lease() as db:
-        news = _drop_withdrawn(db, work.id, {comment.key for comment in standing})
+        news = _drop_withdrawn(db, work.id, request, {comment.key for comment in standing})
         for remark in new:
             if remark.kind == "instruction":
                 revising.instruct(life, db, work.id, remark.author, remark.text, remark.source)
@@ -49,10 +49,10 @@ def read_comments(life: Life, work: Work, request: PullRequest) -> list[str]:
     return news
 
 
-def _as_remark(life: Life, work: Work, comment: Comment, writers: Writers) -> Remark:
+def _as_remark(life: Life, work: Work, request: PullRequest, comment: Comment, writers: Writers) -> Remark:
     place = f"{comment.place}: " if comment.place else ""
-    author = comment.author or "ghost"
-    remark = Remark(0, work.id, life.now(), "comment", author, place + comment.text, comment.key)
+    author, source = comment.author or "ghost", f"{comment.key}@{request.number}"
+    remark = Remark(0, work.id, life.now(), "comment", author, place + comment.text, source)
     if not writers.include(comment.author, comment.association):
         return remark
     own, quoted = split_quotes(comment.text)
@@ -73,10 +73,12 @@ def _short(text: str) -> str:
     return cut(mask_secrets(text), CONTEXT_CHARACTERS)
 
 
-def _drop_withdrawn(db: Connection, work_id: int, standing: set[str]) -> list[str]:
+def _drop_withdrawn(db: Connection, work_id: int, request: PullRequest, standing: set[str]) -> list[str]:
     """Drops the requests that were resolved, dismissed or deleted before a session took them up."""
     waiting = [r for r in remarks.on_work(db, work_id) if r.kind == "instruction" and not r.session]
-    withdrawn = [remark for remark in waiting if remark.source and remark.source not in standing]
+    # What was asked on a pull request that this one replaced still stands.
+    here = [remark for remark in waiting if str(remark.source).endswith(f"@{request.number}")]
+    withdrawn = [remark for remark in here if str(remark.source).partition("@")[0] not in standing]
     if not withdrawn:
         return []
     remarks.delete(db, withdrawn)

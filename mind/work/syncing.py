@@ -84,12 +84,14 @@ def _read_back(life: Life, work_id: int) -> list[str]:
         return _decide(life, work, "closed")
     if under.waiting:
         return []
+    with lock(life.home, "delivery"):
+        news = read_comments(life, work, request)
     change_work(life.database, work.id, url=None, delivery_problem=delivery.NOT_UP_TO_DATE)
     if request.state == "closed":
-        return [
-            f"GitHub closed the pull request of work {work.id} when {request.base} was deleted, so it waits on."
-        ]
-    return [f"Work {work.id} was merged into {request.base}, but never reached the base, so it waits on."]
+        fate = f"GitHub closed the pull request of work {work.id} when {request.base} was deleted"
+    else:
+        fate = f"Work {work.id} was merged into {request.base}, but never reached the base"
+    return [f"{fate}, so it waits on.", *news]
 
 
 def _was_closed_with_its_base(life: Life, work: Work, request: PullRequest) -> bool:
