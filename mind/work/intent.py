@@ -19,9 +19,11 @@ _PRAISE = re.compile(
 )
 # Of the writer, of the past, or for another person. Such a clause may hold any word, and asks the agent for nothing.
 _ASIDE = re.compile(
-    r"^\W*(?:(?:i'll|i will|will|let me|i was|i had|i (?:didn't|did not|never) (?:know|realize|realise))\b"
+    r"^(?!.*(?:\?|\b(?:once|after|if|when) you (?!need|want|like)))"
+    r"\W*(?:(?:i'll|i will|will|let me|i was|i had|i (?:didn't|did not|never) (?:know|realize|realise))\b"
     r"|(?:it|this|that) (?:has been|had|has \w+ed (?:me|us)|used to|was .* (?:for|since|before))\b)"
-    r"|\b(?:thanks?|thank you|thx)(?: \w+){0,2} for\b|\b(?:review this|take a look|have a look)\b"
+    r"|\b(?:thanks?|thank you|thx)(?: \w+){0,2} for\b"
+    r"|\b(?:review this|(?:take|have) a look(?! at (?!(?:this|it)\W*$)))\b"
 )
 # These hold a word of _CUE, and are praise.
 _HARMLESS = re.compile(
@@ -40,7 +42,8 @@ _CUE = re.compile(
     r"\?|```suggestion|\bs/.+/|n't\b|\b(?:please|pls|plz|but|however|though|except|apart from|other than|modulo|nits?|"
     r"nitpick|should|must|needs?|ought|ha(?:ve|s) to|could|might|(?:can|would) (?:you|we)|i'd|i would|(?:would|'d) be|"
     r"let's|prefer|rather|instead|suggest\w*|maybe|perhaps|worth|before|once|after \w+ing|if|assuming|pending|"
-    r"as long as|minor|(?:i|we) want|when .* (?:is|are) (?:gone|fixed|done|in)|duplicat\w+|provided|"
+    r"(?:approve|merge) (?:after|when) you \w+|as long as|minor|(?:i|we) want|"
+    r"when .* (?:is|are) (?:gone|fixed|done|in)|duplicat\w+|provided|"
     r"not|missing|forgot|wrong|typo|broken|breaks|fails|crashes|leaks|unused|todo|too \w+)\b"
     rf"|(?:^|\b(?:just|and|also|then|only|now))[\s*-]*(?:{_VERBS})\b(?! (?:is|was|looks|works|passes)\b)"
 )

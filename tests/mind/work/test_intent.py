@@ -15,6 +15,9 @@ ASKING = [
     "Approving, assuming you add a test",
     "Great work.\n- Update the changelog",
     "This doesn’t look good",
+    "Please take a look at the failing test",
+    "Will this work on Windows?",
+    "I'll approve after you rename x",
     "```suggestion\nx = 1\n```",
 ]
 ASKING_NOTHING = [
@@ -30,6 +33,9 @@ ASKING_NOTHING = [
     "Done.",
     "LGTM. I didn't know about that helper.",
     "@writer can you review this?",
+    "@writer could you take a look at this?",
+    "LGTM. Let me know if you need a release.",
+    "Thanks, I'll merge once CI passes",
     "Great, exactly what we needed. Can't wait to use it",
 ]
 
