@@ -43,7 +43,7 @@ def on_commit(repository: Repository, commit: str) -> list[Check]:
             for status in repository.rest(f"{path}/status", ".statuses[]")
         ]
     # A workflow that was cancelled for a newer run of itself stays in the list.
-    superseded = {run.name for run in runs if run.result != "inconclusive"}
+    superseded = {run.name for run in runs if run.result not in ("inconclusive", "skipped")}
     return [run for run in runs if run.result != "inconclusive" or run.name not in superseded] + statuses
 
 
