@@ -43,7 +43,7 @@ def _plan(life: Life, work: Work, reason: str, anyway: bool, progress: Progress)
     base, *beside = lineage.own_bases(work, lineage.parents_in(life, work, merge.start))
     for other in beside:
         base, _ = commits.merged(trunk.project, base, [str(work.base)], other)
-    trial, conflicts = commits.undone(trunk.project, merge.start, base, work.tip)
+    trial, conflicts = commits.applied(trunk.project, merge.start, work.tip, base)
     if conflicts:
         raise IntrusiveError(
             f"Nothing was changed, because later commits build on work {work.id} in {', '.join(conflicts)}. "

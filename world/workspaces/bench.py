@@ -1,4 +1,4 @@
-"""A scratch worktree in which commits are checked and merged. Nobody works in it, so all of it can be rebuilt."""
+"""A scratch worktree in which commits are checked. Nobody works in it, so all of it can be rebuilt."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 from storage.home import Home
-from world.git import git, is_ancestor, succeeds
+from world.git import git, succeeds
 from world.workspaces import submodules
 from world.workspaces.filters import add_worktree
 from world.workspaces.loose_files import is_plain_file
@@ -32,9 +32,9 @@ class Bench:
         self._set_up_at, self.made_by_set_up = "", list[str]()
         self._edited_by_set_up: dict[str, bytes] = {}
 
-    def _git(self, *args: str, env: dict[str, str] | None = None) -> str:
+    def _git(self, *args: str) -> str:
         # Named outright, since the code that is checked here could point the folder's .git elsewhere.
-        return git(self.folder, *args, env=self._where | (env or {}))
+        return git(self.folder, *args, env=self._where)
 
     def _paths(self, command: str, *args: str) -> list[str]:
         return self._git(command, "-z", *args).split("\0")[:-1]
@@ -74,33 +74,6 @@ class Bench:
         self._git("update-index", "-q", "--ignore-submodules", "--refresh")
         changed = self._paths("diff-index", "--name-only", "--ignore-submodules", "HEAD", "--")
         return [path for path in changed if path not in self._edited_by_set_up]
-
-    def merge_leaving_markers(
-        self, ours: str, theirs: str, message: str, identity: dict[str, str]
-    ) -> tuple[str, list[str]]:
-        """The commit, and the files in it that are in conflict."""
-        if is_ancestor(self.project, theirs, ours) or is_ancestor(self.project, ours, theirs):
-            return git(self.project, "merge-base", "--independent", ours, theirs), []
-        self.show(ours)
-        options = ["--no-commit", "--no-ff", "--no-verify-signatures"]
-        git(self.folder, "merge", *options, theirs, env=self._where | identity, or_exit=1)
-        return self._commit_as_it_is(message, identity)
-
-    def apply(
-        self, onto: str, old: str, new: str, message: str, identity: dict[str, str]
-    ) -> tuple[str, list[str]]:
-        """One commit that makes the change from `old` to `new`, and the files in it that are in conflict."""
-        self.show(onto)
-        git(self.folder, "merge-recursive", old, "--", "HEAD", new, env=self._where, or_exit=1)
-        return self._commit_as_it_is(message, identity)
-
-    def _commit_as_it_is(self, message: str, identity: dict[str, str]) -> tuple[str, list[str]]:
-        conflicts = self._paths("diff", "--name-only", "--diff-filter=U")
-        self._git("add", "--update")
-        self._git(
-            "commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--message", message, env=identity
-        )
-        return self._git("rev-parse", "HEAD"), conflicts
 
     def remove(self, patience: float | None = PATIENCE_SECONDS) -> None:
         """Past `patience` seconds, the deleting goes on in the background."""

@@ -47,10 +47,10 @@ def merged(
     return git(project, "commit-tree", "-p", head, "-m", "Trial", tree, env=env), paths
 
 
-def undone(project: str, head: str, base: str, tip: str) -> tuple[str, list[str]]:
-    """As `merged`, with the change from `base` to `tip` reversed."""
-    reverse = git(project, "commit-tree", "-p", tip, "-m", "Trial", f"{base}^{{tree}}", env=_NOBODY)
-    return merged(project, head, [tip], reverse)
+def applied(project: str, head: str, old: str, new: str) -> tuple[str, list[str]]:
+    """As `merged`, where `new` need not follow from `old`. So it also reverses a change."""
+    change = git(project, "commit-tree", "-p", old, "-m", "Trial", f"{new}^{{tree}}", env=_NOBODY)
+    return merged(project, head, [old], change)
 
 
 def tree_of(project: str, commit: str) -> str:

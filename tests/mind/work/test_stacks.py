@@ -16,7 +16,6 @@ from mind.work.syncing import sync
 from storage.errors import IntrusiveError
 from tests.support.kills import Kill
 from tests.support.projects import commit_files, git
-from world.workspaces.bench import Bench
 
 
 @pytest.fixture(params=["by the agenda", "by the agent"])
@@ -210,10 +209,3 @@ def test_trying_work_out_is_not_accepting_it(tried_out, project):
     git(project, "switch", "--create", "trial")
     assert sync(life).news == []
     assert review.reject(life, 1, "").startswith("Rejected")
-
-
-def test_a_merge_that_only_moves_forward_needs_no_checkout(project, tmp_path):
-    old, new = git(project, "rev-parse", "HEAD"), commit_files(project, {"later.txt": "x"})
-    bench = Bench(str(project), str(tmp_path / "bench"))
-    for ours, theirs in ((old, new), (new, old)):
-        assert bench.merge_leaving_markers(ours, theirs, "Merge", {}) == (new, [])
