@@ -2,8 +2,9 @@
 
 import os
 import re
+import shlex
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,8 @@ from storage.errors import IntrusiveError
 
 TIMEOUT_SECONDS, REMOTE_SECONDS = 600, 180
 AGENT_EMAIL = "agent@intrusive-thoughts.invalid"
-NO_KEYS_FILE = "intrusive-no-keys"
+# In the git folder of a worktree of ours, if the repository has filters. It names the user's checkout.
+FILTERS_FILE = "intrusive-filters"
 _SETTINGS = (
     # A hook may be code that the agent wrote, and signing would wait for a passphrase that nobody types.
     "core.hooksPath=/dev/null",
@@ -44,19 +46,29 @@ def identity(agent_name: str) -> dict[str, str]:
 
 
 def git_command(folder: str, *args: str) -> list[str]:
-    settings = (*_SETTINGS, *_without_git_crypt(folder))
-    return ["git", "-C", folder, *(word for setting in settings for word in ("-c", setting)), *args]
-
-
-def _without_git_crypt(folder: str) -> Iterator[str]:
-    """In a worktree that is marked as having no keys, the settings that turn their filters off."""
+    options = [word for setting in _SETTINGS for word in ("-c", setting)]
     with suppress(OSError, ValueError):
         link = os.fsdecode(Path(folder, ".git").read_bytes()).removeprefix("gitdir: ").rstrip("\n")
-        if (own := Path(folder, link)).joinpath(NO_KEYS_FILE).exists():
-            for key in os.listdir(own / "../../git-crypt/keys"):
-                if re.fullmatch(r"[\w-]+", key):
-                    name = "filter.git-crypt" if key == "default" else f"filter.git-crypt-{key}"
-                    yield from (f"{name}.smudge=", f"{name}.clean=", f"{name}.required=false")
+        checkout = os.fsdecode(Path(folder, link, FILTERS_FILE).read_bytes())
+        options += filter_options(str(Path(folder, link).resolve().parent.parent), checkout)
+    return ["git", "-C", folder, *options, *args]
+
+
+def filter_options(git_folder: str, checkout: str) -> list[str]:
+    """For a worktree of ours. Git-crypt is off, and other filters run in the user's checkout.
+
+    A filter may be a script of the project's, and the work's version of it must not run outside the sandbox.
+    """
+    settings = []
+    asked = ["config", "--null", "--get-regexp", r"^filter\..*\.(clean|smudge)$"]
+    found = git(git_folder, *asked, env={"GIT_DIR": git_folder}, or_exit=1)
+    for key, _, command in (entry.partition("\n") for entry in found.split("\0")[:-1]):
+        if key.startswith("filter.git-crypt"):
+            settings += [f"{key}=", f"{key.rpartition('.')[0]}.required=false"]
+        elif not key.startswith("filter.lfs."):
+            moved = f"cd {shlex.quote(checkout).replace('%', '%%')} || exit; {command}"
+            settings.append(f"{key}={command and moved}")
+    return [word for setting in settings for word in ("-c", setting)]
 
 
 def git_environment() -> dict[str, str]:
@@ -75,6 +87,7 @@ def git(
     seconds: int = TIMEOUT_SECONDS,
 ) -> str:
     """`or_exit` is an exit code that is an answer, not a failure."""
+    command = next(word for word in args[::2] if word != "-c")
     try:
         done = subprocess.run(
             git_command(folder, *args),
@@ -86,16 +99,18 @@ def git(
     except FileNotFoundError:
         raise GitError("git is not installed, and work on a project needs it") from None
     except subprocess.TimeoutExpired:
-        raise GitError(f"git {args[0]} did not finish within {seconds} s") from None
+        raise GitError(f"git {command} did not finish within {seconds} s") from None
     if done.returncode not in (0, or_exit):
-        raise refusal(args[0], done.stderr or done.stdout)
+        raise refusal(command, done.stderr or done.stdout)
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def refusal(command: str, output: bytes) -> GitError:
     said = output.decode(errors="replace").strip()
-    if missing := re.search(r"\b(git-lfs|git-crypt): (?:command )?not found", said):
-        return GitError(f"this repository needs {missing[1]}, which is not on the PATH. Install it.")
+    if missing := re.search(
+        r"(?:\bgit-|')(lfs|crypt)(?:: (?:command )?not found|' is not a git command)", said
+    ):
+        return GitError(f"this repository needs git-{missing[1]}, which is not on the PATH. Install it.")
     return GitError(f"git {command}: {said}")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mind.life import Life
 from mind.wording import listed
@@ -11,8 +12,24 @@ from storage.tables import sessions
 from storage.tables.work import Work, waiting_work
 from world.git import GitError
 from world.workspaces.changes import FileChange
+from world.workspaces.filters import lfs_files
+
+if TYPE_CHECKING:
+    from world.secret_scan import Leak
 
 UNSEARCHED: WorkWarning = {"kind": "secret", "text": "It has not been searched for credentials yet."}
+
+
+def in_change(project: str, base: str, tip: str) -> list["Leak"]:
+    """In its commits, and in its LFS files, of which git holds only a pointer."""
+    from world import secret_scan
+
+    files = lfs_files(project, base, tip)
+    return secret_scan.leaks_in_commits(project, base, tip) + [
+        replace(leak, path=files[leak.path])
+        for leak in secret_scan.leaks_in_files("/", files)
+        if leak.kind != secret_scan.NOT_SCANNED  # A file too large to search is what LFS is for.
+    ]
 
 
 def _search(work: Work, changes: list[FileChange]) -> tuple[list[str], list[str], list[str]]:
@@ -20,7 +37,7 @@ def _search(work: Work, changes: list[FileChange]) -> tuple[list[str], list[str]
     from world import secret_scan
 
     if work.project and work.base:
-        leaks = secret_scan.leaks_in_commits(work.project, work.base, work.tip)
+        leaks = in_change(work.project, work.base, work.tip)
     else:
         leaks = secret_scan.leaks_in_files(work.folder, [change.path for change in changes])
     present, past, unread = [], [], []

@@ -9,12 +9,13 @@ from functools import cached_property
 
 from mind.life import Life
 from mind.wording import listed
+from mind.work import leaks
 from mind.work.clean_commits import commit_as_user, message_of
 from storage.errors import IntrusiveError
 from storage.tables import remarks, sessions
 from storage.tables.work import Pushed, Work, change_work, in_folder
 from world.git import AGENT_EMAIL, git, identity, is_ancestor
-from world.workspaces import commits, pushing, replaying
+from world.workspaces import commits, filters, pushing, replaying
 from world.workspaces.signing import User
 from world.workspaces.trunk import Trunk
 
@@ -39,15 +40,17 @@ def push_version(life: Life, work: Work, trunk: Trunk, remote: str, bases: list[
     history = _History(life, work, onto, content, anyway)
     head = history.begun() if is_free else history.continued(str(theirs), pushed, remote)
     if head != theirs:
-        lfs_files = pushing.lfs_files(project, remote, head)
-        _require_no_secret(project, onto, head, theirs, lfs_files)
-        made = git(
-            project, "rev-list", "--reverse", head, "--not", onto, *filter(None, [theirs]), "--"
-        ).split()
+        there = [onto, *filter(None, [theirs])]
+        made = git(project, "rev-list", "--reverse", head, "--not", *there, "--").split()
+        leaving = [leak for leak in leaks.in_change(project, onto, head) if leak.commit in (None, *made)]
+        if found := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaving]:
+            raise IntrusiveError(f"what it would push has a `secret` warning, for {listed(found)}.")
         earlier = {commit: base for commit, base in pushed.commits.items() if commit not in made}
         pushed = replace(pushed, commits=earlier | dict.fromkeys(made, onto))
         change_work(life.database, work.id, pushed=pushed)
-        pushing.push(project, remote, branch, head, theirs, has_lfs=bool(lfs_files))
+        pushing.push(
+            project, remote, branch, head, theirs, has_lfs=bool(filters.lfs_files(project, onto, head))
+        )
     return replace(pushed, head=head, onto=onto)
 
 
@@ -74,23 +77,6 @@ def _fitted(work: Work, bases: list[str]) -> tuple[str, str]:
                 raise IntrusiveError("the branch that it would go into has all its changes already.")
             return onto, content
     raise IntrusiveError(f"it conflicts in {listed(conflicts)} with the branch that it would go into.")
-
-
-def _require_no_secret(
-    project: str, onto: str, head: str, theirs: str | None, lfs_files: dict[str, str]
-) -> None:
-    """Searches what is about to leave. Git holds only a pointer to an LFS file, so the evidence has not read that."""
-    from world import secret_scan
-
-    known = set(git(project, "rev-list", theirs, f"^{onto}", "--").split()) if theirs else set()
-    leaks = [leak for leak in secret_scan.leaks_in_commits(project, onto, head) if leak.commit not in known]
-    # A file too large to search to its end is what LFS is for.
-    in_lfs = [
-        leak for leak in secret_scan.leaks_in_files("/", lfs_files) if leak.kind != secret_scan.NOT_SCANNED
-    ]
-    leaks += [replace(leak, path=lfs_files[leak.path]) for leak in in_lfs]
-    if found := [f"{leak.path}:{leak.line} ({leak.kind})" for leak in leaks]:
-        raise IntrusiveError(f"what it would push has a `secret` warning, for {listed(found)}.")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,6 @@
 """Pushes commits to a work's branch on a remote, with the files that git LFS keeps for them."""
 
-import os
-import re
-
-from world.git import AGENT_EMAIL, GitError, git, git_remotely
+from world.git import AGENT_EMAIL, git, git_remotely
 from world.workspaces.trunk import Trunk
 
 LFS_SECONDS = 1800
@@ -25,20 +22,6 @@ def takes_along_the_users(project: str, remote: str, base: str, tip: str, publis
     sent = unsent()
     on_their_branches = sent - unsent("--exclude=intrusive/*", "--branches")
     return sent != unsent(base) or any(not line.endswith(f" {AGENT_EMAIL}") for line in on_their_branches)
-
-
-def lfs_files(project: str, remote: str, commit: str) -> dict[str, str]:
-    """The LFS files that a push of the commit would upload: for each copy on this machine, its path in the project."""
-    pointers = ["-G^oid sha256:[0-9a-f]{64}$", "--no-textconv", "--no-relative", "--format=%H", "--no-patch"]
-    if not git(project, "log", *pointers, commit, "--not", f"--remotes={remote}", "--"):
-        return {}
-    if not (store := re.search(r"(?m)^LocalMediaDir=(.+)", git(project, "lfs", "env", or_exit=1))):
-        raise GitError("it has files that git LFS keeps, and git-lfs is not installed. Install it.")
-    listed = git_remotely(project, "lfs", "push", "--dry-run", "--", remote, commit, seconds=LFS_SECONDS)
-    return {
-        os.path.join(store[1], name[:2], name[2:4], name): path
-        for name, path in re.findall(r"(?m)^push ([0-9a-f]{64}) => (.+)", listed)
-    }
 
 
 def push(project: str, remote: str, branch: str, commit: str, replaces: str | None, *, has_lfs: bool) -> None:

@@ -220,6 +220,17 @@ def test_lfs_objects_reach_a_clone_and_a_missing_git_lfs_is_named(working, proje
     assert "needs git-lfs, which is not on the PATH" in hold_session(life).reason
 
 
+def test_the_works_version_of_a_filter_never_runs(working, project, tmp_path):
+    commit_files(project, {".gitattributes": "*.nb filter=strip\n", "strip.sh": "tr -d x\n"})
+    for way in ("clean", "smudge"):
+        git(project, "config", f"filter.strip.{way}", "sh strip.sh")
+    life = working(
+        f"echo 'touch {tmp_path}/ran; cat' > strip.sh; echo axb > z.nb", work__check="test -e app.txt"
+    )
+    assert git(project, "show", f"{hold_session(life).tip}:z.nb") == "ab"
+    assert not (tmp_path / "ran").exists()
+
+
 def test_what_git_crypt_encrypts_stays_encrypted(working, project):
     git(project, "crypt", "init")
     commit_files(project, {".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "a.key": "hidden\n"})

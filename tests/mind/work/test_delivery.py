@@ -261,13 +261,14 @@ def test_the_upper_one_follows_the_lower_and_outlives_its_branch(stack, github, 
     hold_session(in_a_team("echo note > note.txt"))
     assert sync(life).problems == []
     assert git(github.bare, "rev-parse", f"{github.pull(2).head}^") == github.branches()[github.pull(1).head]
+    github.comment(2, "Please rename x.", by="writer")
     squashed = github.squash_merge(1)
     github.delete_branch(1, retarget)
     assert sync(life).problems == [] and statuses(life) == ["accepted", "pending"]
     upper = github.pulls[-1]
     assert (upper.number, upper.state, upper.base) == (2 if retarget else 3, "OPEN", "main")
     assert git(github.bare, "rev-parse", f"{upper.head}^") == squashed and "Fixes #12" in upper.body
-    assert sync(life) == Synced()
+    assert sync(life) == Synced() and list_view(life)[0].sent_back
     github.squash_merge(upper.number)
     assert git(github.bare, "show", "main:app.txt") == "fixed\nmore"
 
@@ -436,6 +437,8 @@ def test_lfs_files_are_searched_and_uploaded(origin, in_a_team, project, tmp_pat
     branch = hold_session(life := in_a_team(LEAK.replace("settings.ini", "model.bin"))).branch
     with pytest.raises(IntrusiveError, match=r"`secret` warning, for model\.bin:1"):
         publish(life, 1)
+    with pytest.raises(IntrusiveError, match=r"credential, in model\.bin:1"):
+        review.accept(life, 1)
     revise(life, 1, "Take the key out.")
     hold_session(in_a_team("echo weights > model.bin"))
     publish(life, 1)
@@ -488,6 +491,7 @@ def test_only_a_failure_that_is_the_works_own_starts_a_session(published, github
 
     branch = github.pull(1).head
     assert after("main", "success") == ("none", False)
+    github.report_check(branch, "tests", "skipped", suite=2)
     assert after(branch, "cancelled") == ("inconclusive", False)
     assert after(branch, "failure") == ("failed", True)
     assert after(branch, "success") == ("passed", False) and "CI: passed" in github.pull(1).body

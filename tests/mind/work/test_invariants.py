@@ -422,11 +422,14 @@ class Workshop(RuleBasedStateMachine):
             f'* filter=kept\n"/{last}" filter=fatal\n'
         )
         git(self.project, "config", "filter.kept.smudge", "cat")
-        once = "if rm .git/info/attributes 2>/dev/null; then kill -9 $PPID; fi; cat"
+        # Only the merge into the checkout names an action.
+        once = 'if test "$GIT_REFLOG_ACTION" && rm .git/info/attributes; then kill -9 $PPID; fi; cat'
         git(self.project, "config", "filter.fatal.smudge", once)
         self.accept([view.id])
         self.tally["git killed"] += not attributes.exists()
         attributes.unlink(missing_ok=True)
+        for name in ("kept", "fatal"):
+            git(self.project, "config", "--remove-section", f"filter.{name}")
 
     @move(2, when=lambda self: self.ids("pending"))
     def accept_one(self):
