@@ -29,10 +29,10 @@ def model_files(folder: Path) -> list[Path]:
 
 class Prudence:
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
-
         files = model_files(folder)
         try:
+            import onnxruntime
+
             self._projection, *self._networks = (onnxruntime.InferenceSession(str(path)) for path in files)
         except Exception as error:  # onnxruntime's errors share no base class.
             raise IntrusiveError(f"The ensemble in {folder} cannot be loaded: {error}") from None

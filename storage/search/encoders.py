@@ -30,12 +30,14 @@ class EncoderError(IntrusiveError):
 
 class Encoder:
     def __init__(self, model: Path, tokenizer: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.enable_cpu_mem_arena, options.log_severity_level = 1, False, 3
         try:
+            import onnxruntime  # An Intel Mac has none from Python 3.14 on.
+
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
+            options.log_severity_level = 3
             self._session = onnxruntime.InferenceSession(
                 str(model), options, providers=["CPUExecutionProvider"]
             )
