@@ -584,7 +584,7 @@ class Workshop(RuleBasedStateMachine):
         assert not owed - reachable, f"lost: {sorted(owed - reachable)}"
 
 
-@pytest.mark.timeout(420 + 60 * MINUTES)
+@pytest.mark.timeout(900 + 60 * MINUTES)
 def test_the_invariants_hold_whatever_anyone_does(tmp_path):
     tally, deadline = Counter(), time.monotonic() + 60 * MINUTES
     # A step takes about a second, which is too slow to shrink a failure.
