@@ -60,13 +60,15 @@ def filter_options(git_folder: str, checkout: str) -> list[str]:
     A filter may be a script of the project's, and the work's version of it must not run outside the sandbox.
     """
     settings = []
-    asked = ["config", "--null", "--get-regexp", r"^filter\..*\.(clean|smudge)$"]
+    asked = ["config", "--null", "--get-regexp", r"^filter\..*\.(clean|smudge|process)$"]
     found = git(git_folder, *asked, env={"GIT_DIR": git_folder}, or_exit=1)
     for key, _, command in (entry.partition("\n") for entry in found.split("\0")[:-1]):
         if key.startswith("filter.git-crypt"):
             settings += [f"{key}=", f"{key.rpartition('.')[0]}.required=false"]
         elif not key.startswith("filter.lfs."):
-            moved = f"cd {shlex.quote(checkout).replace('%', '%%')} || exit; {command}"
+            # Git fills in %f, except for a process.
+            folder = checkout if key.endswith(".process") else checkout.replace("%", "%%")
+            moved = f"cd {shlex.quote(folder)} || exit; {command}"
             settings.append(f"{key}={command and moved}")
     return [word for setting in settings for word in ("-c", setting)]
 

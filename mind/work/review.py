@@ -139,10 +139,17 @@ def _merge(
         if len(pieces) == 1 and freshness.hand_back(life, pieces[0], error):
             error.args = (f"{error}\nThe next night session brings it up to date.",)
         raise
-    said = []
+    said: list[str] = []
     with uninterrupted():
         for merge in merges:
-            said.append(carry_out(life, merge))
+            try:
+                said.append(carry_out(life, merge))
+            except IntrusiveError as error:
+                # Two repositories cannot move as one.
+                if said:
+                    refusal = str(error).replace("Nothing was changed", "Nothing else was changed", 1)
+                    error.args = ("\n".join(filter(None, [*said, refusal])),)
+                raise
             said += [accept_work(life, items[work.id], work) for work in merge.work]
     return said
 

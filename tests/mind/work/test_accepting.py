@@ -10,7 +10,7 @@ from mind.session.sequence import hold_session
 from mind.work import review
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive, intrusive_json
-from tests.support.projects import commit_files, git, linted
+from tests.support.projects import commit_files, git, linted, make_repository
 
 RENAME = "git mv calc.py maths.py; sed -i 's/^import calc/import maths as calc/' tests/test_calc.py"
 NEW_TEST = "echo 'import calc' > tests/test_more.py"
@@ -172,3 +172,15 @@ def test_terminal_codes_reach_no_commit_message_or_record(working, project, comm
         working(f"echo fixed > app.txt; {commit}; printf '\\033[1;32mDone\\033[0m\\033]0;x\\007.'")
     )
     assert session.summary == "Done." and "\x1b" not in git(project, "log", session.branch)
+
+
+def test_a_refusal_in_a_second_repository_says_what_the_first_got(working, project):
+    other = make_repository(project.with_name("other"), {"app.txt": "broken\n"})
+    for folder in (project, other):
+        life = working("echo new > new.txt", work__projects=[str(folder)])
+        hold_session(life)
+    (other / "new.txt").write_text("mine\n")
+    life = working("true", work__projects=[str(project), str(other)])
+    with pytest.raises(IntrusiveError, match=r"(?s)\AMerged into main.*Nothing else was changed"):
+        review.accept(life, 1, 2)
+    assert [item.id for item in list_view(life)] == [2] and (other / "new.txt").read_text() == "mine\n"
