@@ -74,6 +74,7 @@ def write_records(db: Connection) -> None:
     )
     session.summary, session.changes, session.tags = "Wrote a haiku on snø.", "1 file, +1 -0", ["verse"]
     session.started_at, session.duration_seconds, session.cost_usd, session.cap_usd = AT, 61.5, 0.12, 0.75
+    session.work = 1
     SESSIONS.insert(db, session)
     REVIEWS.insert(db, Review(1, "work", AT, "A haiku", session=1))
     WORK.insert(db, Work(1, 1, "A haiku", folder))

@@ -47,8 +47,10 @@ def life(request, release, home):
     return Life(home)
 
 
-def as_stored_now(db, table):
+def as_stored_now(db, table, release):
     """Its rows, with the facts that a release kept in them and that are now stored elsewhere."""
+    if (release / "export/tables/goals.jsonl").exists():  # Nothing has moved since 0.3.0.
+        return [json.loads(row) for batch in dump.json_rows(db, table) for row in batch]
     views = {"work": "full_work", "reviews": "full_reviews", "sessions": "judged_sessions"}
     source = (views | {"flow_marks": "flow_finishes"}).get(table, table)
     rows = [json.loads(row) for batch in dump.json_rows(db, source) for row in batch]
@@ -65,7 +67,7 @@ def test_every_value_of_every_table_is_there(life, release):
     for path in (release / "export/tables").iterdir():
         stored = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
         with life.database.lease() as db:
-            found = as_stored_now(db, path.stem)
+            found = as_stored_now(db, path.stem, release)
         assert len(found) == len(stored) > 0, path.name
         for then, now in zip(stored, found, strict=True):
             then.pop("folder", None)  # It follows the home.
@@ -74,6 +76,8 @@ def test_every_value_of_every_table_is_there(life, release):
 
 def test_the_records_read_as_they_did(life):
     with life.database.lease() as db:
+        # The home was made as /fixture, and is not opened there.
+        db.execute("UPDATE sessions SET folder = regexp_replace(folder, '^/fixture', ?)", [life.home.root])
         session, memory, learned = SESSIONS.get(db, 1), MEMORIES.get(db, 1), adaptations.in_force(db)
     assert (session.started_at, session.tags) == (datetime(2026, 6, 10, 1, 17, tzinfo=UTC), ["verse"])
     assert session_view(life, session).summary == "Wrote a haiku on snø."
