@@ -24,7 +24,7 @@ from world.workspaces import commits, pushing
 from world.workspaces.trunk import Trunk
 
 NOT_UP_TO_DATE = "its branch is pushed, but the pull request is not up to date."
-HELD_BACK = "Its latest version failed or was cut short, so it is pushed only if you publish it yourself."
+HELD_BACK = "Its latest version failed or was cut short, so it is not pushed unless you publish it yourself."
 
 
 def publish(life: Life, item_id: int, *, anyway: bool = False) -> str:
