@@ -1,3 +1,4 @@
+import gc
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,11 +18,8 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--all",
-        action="store_true",
-        help="also run the real agent hosts, a fresh install and the fault drill",
-    )
+    parser.addoption("--all", action="store_true", help="also run the real agent hosts")
+    parser.addoption("--release", action="store_true", help="also run the tests that take minutes each")
     parser.addoption("--quick", action="store_true", help="run only the quick tests")
 
 
@@ -51,10 +49,12 @@ def pytest_collection_modifyitems(config, items):
         ]
     # The long ones go first, so that no worker is left with one at the end.
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
-    if not config.getoption("--all"):
-        for item in items:
-            if item.get_closest_marker("slow"):
-                item.add_marker(pytest.mark.skip(reason="slow: run it with scripts/test --all"))
+    for marker, option in (("slow", "--all"), ("release", "--release")):
+        for item in items if not config.getoption(option) else ():
+            if item.get_closest_marker(marker):
+                item.add_marker(pytest.mark.skip(reason=f"run it with scripts/test {option}"))
+    # Or every full collection would walk all that the tests have imported.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

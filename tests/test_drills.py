@@ -20,7 +20,7 @@ def run_drill(*arguments):
     return done.stdout
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.timeout(900)
 def test_kills_a_full_disk_and_a_jump_of_the_clock_lose_nothing():
     assert "11 kills" in run_drill("benchmarks.faults", "--short")

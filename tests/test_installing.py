@@ -60,7 +60,7 @@ def test_a_flow_run_keeps_of_pythonpath_only_what_cannot_stand_in_for_our_packag
     assert harmless_python_path() == {"PYTHONPATH": f"src:{tmp_path}/c"}
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.timeout(900)
 def test_a_wheel_runs_from_any_folder_and_its_hook_outlasts_an_upgrade_from_git(home, tmp_path):
     source, venv, folder = tmp_path / "source", tmp_path / "my tools" / "env", tmp_path / "my project"

@@ -89,6 +89,7 @@ def checks_of(home):
     return intrusive_json("status", env={"INTRUSIVE_HOME": home.root})["checks"]
 
 
+@pytest.mark.release
 def test_two_homes_share_a_server_and_each_worker_runs_the_flows_of_its_own(tmp_path):
     homes = {name: home_at_noon(tmp_path / "my agents" / name) for name in ("ember", "moss")}
     elsewhere = Home(tmp_path / "server")

@@ -143,11 +143,13 @@ def test_a_running_session_shows_its_step_and_no_verdict_on_itself(working, caps
     assert ended.step is None and ended.is_unguarded
 
 
-def test_review_show_leads_with_evidence_and_diff_and_ends_with_steps_and_prompts(working):
+def test_review_show_leads_with_evidence_and_diff_and_leaves_the_prompts_to_json(working):
     hold_session(working("echo fixed > app.txt", work__check=LINT))
     steps, text = intrusive_json("review", "show", 1)["steps"], intrusive("review", "show", 1).stdout
     [prompt] = [step["prompt"] for step in steps if step["role"]]
-    assert all(text.index(line) > text.index("Took") for line in prompt.splitlines() if line)
+    assert (
+        prompt and prompt.splitlines()[0] not in text and text.index("--json` has each") > text.index("Took")
+    )
     rows = {words[0]: words[1:] for line in text.splitlines() if (words := line.split())}
     assert [rows[step["name"]][0] for step in steps] == [step["result"] for step in steps]
     assert rows["build"][2:] == ["s", "unknown"] and rows["check"][2:] == ["s"]
