@@ -142,10 +142,13 @@ def test_waiting_work_is_shown_and_accepted(life, project):
     assert (project / "1.txt").exists() and not Path(item.folder).exists()
 
 
-def test_its_work_is_searched_for_credentials_once_and_never_pushed_with_one(life):
+def test_its_work_is_searched_for_credentials_once_and_never_pushed_with_one(life, project, tmp_path):
+    git(project, "clone", "--bare", "--single-branch", ".", str(remote := tmp_path / "remote"))
+    git(project, "remote", "add", "origin", str(remote))
     assert UNSEARCHED in show_view(life, 10).warnings
-    with pytest.raises(IntrusiveError, match=r"credential, in 3\.txt:2"):
+    with pytest.raises(IntrusiveError, match=r"`secret` warning, for 3\.txt:2"):
         delivery.publish(life, 10)
+    assert git(remote, "branch", "--format=%(refname:short)") == "main"
     assert [[warning["kind"] for warning in item.warnings] for item in list_view(life)] == [
         ["weakened-tests"],
         ["secret"],
