@@ -21,7 +21,8 @@ _CRASH = re.compile(
     r"(?m)^Traceback \(most recent|^(?:\w+\.)*[A-Z]\w*(?:Error|Exception)\b(?=.*:)|^Node\.js v|^\s+at .*:\d+\)?$"
     r"|^(?:panic|fatal|FATAL|[Uu]sage)\b|panicked at|INTERNAL ?ERROR|Segmentation fault|\bKilled$"
     r"|: (?:command )?not found|[Ss]yntax ?[Ee]rror|invalid-syntax|Parsing error"
-    r"|No such file or directory|No module named|Cannot find module|can't open file|prevented further checking"
+    r"|^(?:\S*/)?(?:ba|da|z)?sh: |^\S+\.sh: (?:line )?\d+: "
+    r"|No such file|No module named|Cannot find module|can't open file|prevented further checking"
 )
 # Tools such as timeit and `du -h` change their unit as the number falls.
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1}

@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 
 from cli.render_review import show_item
-from mind.limits.budget import spent_today
 from mind.reports.agenda import agenda_view
 from mind.reports.review import list_view, show_view
 from mind.session import manual
@@ -140,7 +139,7 @@ def test_nothing_stays_queued_for_a_goal_that_has_expired_or_is_met(goal, live, 
 
 def test_a_mistyped_measure_can_be_corrected_until_work_is_kept(goal, live):
     attempt, life = goal("sh cuont.sh"), live()
-    assert attempt(MEND_ONE).status == "nothing" and spent_today(life).counted_usd == 0
+    assert ((unmeasured := attempt(MEND_ONE)).status, unmeasured.cost_usd) == ("nothing", 0)
     intrusive("agenda", "edit", 1, "--measure", "sh count.sh", "--until", 2)
     assert list_view(life) == [] and show_view(life, attempt(MEND_ONE).work).goal.state == "met"
     with pytest.raises(IntrusiveError, match="add a new goal"):
