@@ -91,7 +91,7 @@ def _stretch(rows: list["SessionRow"]) -> list[str]:
 
 @app.command()
 def demo(
-    days: Days = 7,
+    days: Days = 5,
     seed: Seed = 0,
     tastes: Tastes = None,
     port: DashboardPort = None,
