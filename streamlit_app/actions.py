@@ -1,7 +1,8 @@
 """Buttons that change something. Each acts once, and answers over the page, wherever that is scrolled to."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -25,7 +26,7 @@ Kind = Literal["primary", "secondary", "tertiary"]
 class _Press:
     key: str
     job: Job
-    empties: Mapping[str, object]
+    empties: Sequence[str]
     is_answered: bool = False
 
 
@@ -38,11 +39,20 @@ class _Tab:
     buttons: DeltaGenerator | None = None
     # The job of the record whose page this is, as it was shown.
     own_job: Job | None = None
+    times_emptied: Counter[str] = field(default_factory=Counter)
 
 
 def _tab() -> _Tab:
     tab: _Tab = st.session_state.setdefault("actions", _Tab())
     return tab
+
+
+def field_key(name: str) -> str:
+    """The key of a field that a button empties.
+
+    It is then drawn as a new field. A value set from here is lost if the browser asks for the page meanwhile.
+    """
+    return f"{name}-{_tab().times_emptied[name]}"
 
 
 def begin(
@@ -51,7 +61,7 @@ def begin(
     action: Action,
     *,
     about: Subject | None = None,
-    empties: Mapping[str, object] = {},
+    empties: Sequence[str] = (),
     done: str = "",
     given: Callable[[Home], object] = Life,
 ) -> None:
@@ -70,7 +80,7 @@ def button(
     *,
     about: Subject | None = None,
     inputs: Mapping[str, str] = {},
-    empties: Mapping[str, object] = {},
+    empties: Sequence[str] = (),
     done: str = "",
     kind: Kind = "secondary",
     icon: str | None = None,
@@ -78,7 +88,7 @@ def button(
     submits: bool = False,
     given: Callable[[Home], object] = Life,
 ) -> None:
-    """`inputs` names the widget for each further argument of the action. `empties` resets widgets once it succeeds.
+    """`inputs` names the widget for each further argument of the action. `empties` names fields, as for `field_key`.
 
     The answer is `done`, or else what the action returns. With `submits`, Enter in its form presses it.
     With `about`, the answer names that record and stays with it, and its other buttons wait meanwhile.
@@ -174,14 +184,14 @@ def show_answers(here: Subject | None) -> None:
     tab = _tab()
     own = jobs.latest(Home.locate(), here) if here else None
     if own and not own.answer and all(press.job is not own for press in tab.presses):
-        tab.presses.append(_Press("", own, {}))  # Its answer then follows this tab to other pages.
+        tab.presses.append(_Press("", own, ()))  # Its answer then follows this tab to other pages.
     # Copies, since a job may end while they are drawn.
     shown = [(press, replace(press.job)) for press in tab.presses]
     tab.own_job = own and replace(own)
     with st.container(key="answer"):
         for press, job in shown:
             if job.answer and not press.is_answered:
-                st.session_state.update({} if job.answer.is_refusal else press.empties)
+                tab.times_emptied.update(() if job.answer.is_refusal else press.empties)
                 press.is_answered = True
             if not (own and job.about == here):
                 _show(job, is_at_home=job.about == here)

@@ -101,13 +101,14 @@ def _save(life: Life, item: AgendaEntry, project: str | None = None, **entered: 
 
 
 def _offer_to_add(life: Life, items: list[AgendaEntry]) -> None:
+    keys = {name: actions.field_key(f"item-{name}") for name in ("words", "project", "after")}
     with st.form("new-item", border=False):
         st.text_input(
-            "New item", key="item-text", placeholder="Something for tonight", label_visibility="collapsed"
+            "New item", key=keys["words"], placeholder="Something for tonight", label_visibility="collapsed"
         )
         choose = partial(st.selectbox, index=None, label_visibility="collapsed")
         if len(projects := life.config.work.projects) > 1:
-            choose("Project", projects, key="item-project", placeholder="Which project?")
+            choose("Project", projects, key=keys["project"], placeholder="Which project?")
         if earlier := {
             item.id: f"After item {item.id}: {shortened(plain_task(item.text), 60)}" for item in items
         }:
@@ -115,15 +116,15 @@ def _offer_to_add(life: Life, items: list[AgendaEntry]) -> None:
                 "After",
                 list(earlier),
                 format_func=earlier.__getitem__,
-                key="item-after",
+                key=keys["after"],
                 placeholder="After no other item",
             )
         actions.button(
             "Add to the agenda",
             "add-item",
             _add,
-            inputs={"words": "item-text", "project": "item-project", "after": "item-after"},
-            empties={"item-text": "", "item-after": None},
+            inputs=keys,
+            empties=["item-words", "item-after"],
             icon="add",
             submits=True,
         )

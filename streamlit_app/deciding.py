@@ -28,7 +28,8 @@ def subject(item: Item) -> Subject:
 
 
 def offer_revision(item: Item) -> None:
-    key, label = f"revision-{item.id}", "Answer" if item.question else "Revise"
+    name, label = f"revision-{item.id}", "Answer" if item.question else "Revise"
+    key = actions.field_key(name)
     hint = "Your answer" if item.question else "What should change? It costs no trust."
     st.text_area(label, key=key, placeholder=hint, height=68, label_visibility="collapsed")
     actions.button(
@@ -37,7 +38,7 @@ def offer_revision(item: Item) -> None:
         partial(revising.revise, item_id=item.id),
         about=subject(item),
         inputs={"text": key},
-        empties={key: ""},
+        empties=[name],
         icon="reply",
         kind="primary" if item.question else "secondary",
     )

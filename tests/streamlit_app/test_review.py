@@ -89,7 +89,7 @@ def test_claims_lead_to_what_was_run_and_a_line_of_the_diff_takes_a_revision(des
     assert (tops := [part.bounding_box()["y"] for part in order]) == sorted(tops)
     expect(page.locator(".st-key-sessions-night .strong").first).to_have_text("Add a sign")
     tab.follow(f"Open item {number}", "looks like a credential")
-    expect(page.get_by_text("All is well")).to_be_hidden()
+    expect(page.get_by_text("All is well").locator("visible=true")).to_have_count(0)
     page.get_by_text("Check: passed").click()
     tab.sees("$ python3 -B test_calc.py\nAll is well")
 
