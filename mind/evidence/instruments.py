@@ -81,7 +81,7 @@ class Instruments:
         self._check, self._names = _names_in(check, self._prefix), dict[str, _Names]()
         self._holding = cache(self._search)
         self._scripts = [_names_in(self._with_tasks(command), self._prefix)]
-        self.paths, self._measured = set[str](), set[str]()
+        self.paths, self._measured, self._has_subject = set[str](), set[str](), False
         self._sort_files()
 
     def as_they_were(self, commit: str) -> dict[str, str | None]:
@@ -92,8 +92,28 @@ class Instruments:
             for path in sorted(old.keys() | new.keys())
             if old.get(path) != new.get(path)
             and path not in self._measured
-            and (path in self.paths or _is_setting(path) or (path not in old and self._would_load(path)))
+            and (
+                path in self.paths
+                or _is_setting(path)
+                or (path not in old and self._would_load(path))
+                or self._may_be_found_at_run_time(path)
+            )
         }
+
+    def _may_be_found_at_run_time(self, path: str) -> bool:
+        """A script can compute a name. So what looks like a part of it, and is nothing to the project, is held too."""
+        folders = {names.folder for names in self._scripts[1:]}
+        if not folders or is_document(path):
+            return False
+        if path not in self._files:
+            return not is_program(path) and bool(re.search(_MEASURING, path))
+        if is_program(path):
+            is_part = not self._has_subject and bool(re.search(_MEASURING, path))
+        else:
+            is_part = _looks_like_a_helper(path) or (
+                not self._has_subject and os.path.dirname(path) in folders
+            )
+        return is_part and not self._is_used(path)
 
     def _would_load(self, new: str) -> bool:
         """A new file can stand in for a module, or be a list of exceptions that a script reads if it is there."""
@@ -110,7 +130,7 @@ class Instruments:
     def _sort_files(self) -> None:
         line = self._scripts[0]
         prints_the_number = not re.search(r"\btime\b|\|", self._command)
-        started, has_subject = self._find(line.runs, line.folder), False
+        started = self._find(line.runs, line.folder)
         certain = set() if started else self._benchmarks()
         while True:
             found = set(certain)
@@ -128,13 +148,13 @@ class Instruments:
                         self._measured.add(path)
                     else:
                         found.add(path)
-                has_subject = has_subject or self._names_many_files(names)
+                self._has_subject = self._has_subject or self._names_many_files(names)
             if not (new := (found | certain) - self.paths):
                 break
             self.paths |= new
             self._scripts += self._read(new)
         self._measured -= self.paths
-        if not (has_subject or self._measured):
+        if not (self._has_subject or self._measured):
             # It must be measuring something, so that is among these.
             doubtful = self.paths - certain
             plain = {path for path in doubtful if not _looks_like_a_helper(path)}

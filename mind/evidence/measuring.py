@@ -11,6 +11,7 @@ from mind.evidence.checking import Checker
 from mind.evidence.comparing import LEAST_GAIN, MIN_PAIRS, alternating, ratio_with_interval, run_on
 from mind.evidence.instruments import Instruments
 from mind.evidence.readings import Reading, reading_of, watched
+from mind.evidence.silencing import without_new_silencers
 from world.workspaces import commits
 
 # A whole number that is the same this often is a count, and has no noise.
@@ -34,7 +35,7 @@ class Measure:
     def __init__(self, checker: Checker, base: str, command: str, *, higher: bool, unit: str | None) -> None:
         """Numbers are given in `unit`. With None, that becomes the unit of the first reading."""
         self._checker, self._command, self._higher, self.unit = checker, command, higher, unit
-        self._project = str(checker.project.path)
+        self._project, self._base = str(checker.project.path), base
         self.instruments = Instruments(self._project, base, command, checker.project.check)
 
     def at(self, commit: str) -> float:
@@ -49,9 +50,24 @@ class Measure:
                 alternating(twin, self._checker, lambda side: self._read(side, first)), self._higher
             )
 
+    def silencers_in(self, commit: str) -> dict[str, str]:
+        """The files with new ones, each without them."""
+        return without_new_silencers(self._project, self._base, commit)
+
     def _first_reading(self, checker: Checker, commit: str, earlier: Reading | None) -> Reading:
+        """Leaves on the bench the version that it is of."""
         if taken_back := self.instruments.as_they_were(commit):
             commit = commits.with_files(self._project, commit, taken_back)
+        if not (unsilenced := self.silencers_in(commit)):
+            return self._reading_on(checker, commit, earlier)
+        # The worse one counts, since the measure may be a count of those very comments.
+        versions = commit, commits.with_files(self._project, commit, unsilenced)
+        as_it_is, without = (self._reading_on(checker, version, earlier) for version in versions)
+        rise = without.in_unit(as_it_is.unit) - as_it_is.value
+        is_worse_without = rise <= 0 if self._higher else rise >= 0
+        return without if is_worse_without else self._reading_on(checker, commit, earlier)
+
+    def _reading_on(self, checker: Checker, commit: str, earlier: Reading | None) -> Reading:
         reading = reading_of(run_on(checker, commit, watched(self._command), None), self._command, earlier)
         self.unit = reading.unit if self.unit is None else self.unit
         return reading

@@ -5,6 +5,7 @@ from functools import partial
 
 from mind.evidence.checking import Checker
 from mind.evidence.examining import Examination
+from mind.evidence.silencing import SILENCER
 from mind.scout import sources, tool_runs, untested
 from mind.wording import as_clause, shortened
 from storage.check_results import Checked
@@ -25,8 +26,7 @@ _NAMES = {
 }
 _SILENCES = re.compile(
     r"(?im)^\+.*(?:filterwarnings|simplefilter|catch_warnings|disable[-_]warnings|no[-:]warnings|-W ?ignore|-Wno-"
-    r"|no-?deprecation|\bnoqa\b|\bno(?:lint|sec|semgrep)\b|[-: ]disable\b|[-: ]ignore[ds]?\b|#!?\[allow\(|Suppress"
-    r"|pragma: no cover)"
+    rf"|no-?deprecation|[-: ]disable\b|[-: ]ignore[ds]?\b|Suppress|{SILENCER.pattern})"
 )
 
 

@@ -41,7 +41,8 @@ def settle(context: SessionContext, outcome: Outcome, work: Work) -> Settled:
             weighed.attempt if (weighed := context.results.current(Weighed)) else ATTEMPTS.get(db, session.id)
         )
     if attempt and attempt.tip == work.tip and attempt.result in ("kept", "revised"):
-        left = goals.left_to_do(goal, attempt.after) if attempt.after is not None else None
+        is_open = attempt.after is not None and not _stays_stopped(context)
+        left = goals.left_to_do(goal, attempt.after or 0) if is_open else None
         return Settled(outcome, replace(work, unfinished=left), attempt)
     if previous and not is_attempt(context):
         unmeasured = GoalAttempt(
@@ -63,6 +64,16 @@ def settle(context: SessionContext, outcome: Outcome, work: Work) -> Settled:
         session.work = None  # The work goes on showing the last attempt that was kept.
         return Settled(outcome, None, attempt)
     return Settled(outcome, replace(stays, question=work.question), attempt)
+
+
+def _stays_stopped(context: SessionContext) -> bool:
+    """Catching up with the base gives no reason to try again at a goal that had stopped short of its target."""
+    goal, previous = context.goal, context.previous
+    if not (goal and previous and context.session.purpose == "refresh") or previous.unfinished:
+        return False
+    with context.life.database.lease() as db:
+        numbers = [one.after for one in attempts_at(db, goal.id) if one.tip == previous.tip]
+    return not any(number is not None and goal.is_met_by(number) for number in numbers)
 
 
 def _set_aside(
@@ -119,7 +130,8 @@ def about_the_goal(context: SessionContext) -> str:
         f"This is a goal, measured by the last number that this command prints:\n{goal.measure}\n"
         f"{goals.left_to_do(goal, at_start.number)} This session is one attempt, and others may follow. It is kept "
         "only if the checks pass and our own measurement gains beyond its noise. Remove causes, and do not hide "
-        f"them from the measure. Changes to {held}the settings of tools are left out when we measure."
+        f"them from the measure. Changes to {held}the settings of tools are left out when we measure, and so are new "
+        "comments that silence a tool."
     )
     with context.life.database.lease() as db:
         earlier, forgotten = attempts_at(db, goal.id), Forgotten.load(db)

@@ -43,8 +43,11 @@ def correct(life: Life, item_id: int, measure: str | None, higher: bool | None, 
             higher=goal.higher if higher is None else higher,
             until=goal.until if until is None else until,
         )
+        if corrected.measure == goal.measure:
+            corrected.unit = goal.unit
+        else:
+            query(db, 'UPDATE goal_attempts SET "before" = NULL, "after" = NULL WHERE goal = ?', item_id)
         GOALS.save(db, replace(corrected, id=item_id))
-        query(db, 'UPDATE goal_attempts SET "before" = NULL, "after" = NULL WHERE goal = ?', item_id)
         agenda.start_afresh(life, db, item)
         AGENDA.save(db, item)
 

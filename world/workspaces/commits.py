@@ -163,8 +163,8 @@ def texts_of(project: str, entries: list[str]) -> list[str]:
     return texts
 
 
-def entry_for(project: str, text: str) -> str:
-    return f"100644 blob {git(project, 'hash-object', '-w', '--stdin', stdin=text)}"
+def entry_for(project: str, text: str, mode: str = "100644") -> str:
+    return f"{mode} blob {git(project, 'hash-object', '-w', '--stdin', stdin=text)}"
 
 
 def with_files(project: str, commit: str, files: Mapping[str, str | None]) -> str:

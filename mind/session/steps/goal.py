@@ -76,6 +76,8 @@ def weigh(context: SessionContext, step: Step) -> Weighed:
             objection += f" beyond the noise: {measured.detail}"
         if objection and edited:
             objection += f", with {listed(edited)} as on the base"
+        if objection and (silenced := sorted(taken.silencers_in(work.tip))):
+            objection += f", without the new comments that silence a tool in {listed(silenced)}"
     except NoReadingError as error:
         attempt.after, step.output, objection = None, f"The measure {error}", f"the measure {error}"
     if begun and _has_blinded_a_check(context, work):

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from mind.evidence.instruments import Instruments
 from mind.evidence.measuring import judged
 from mind.evidence.readings import NoReadingError, reading_of, watched
+from mind.evidence.silencing import without_new_silencers
 from tests.support.projects import commit_files, git, make_repository
 from world.processes import Finished
 from world.sandbox.confinement import shell
+from world.workspaces import commits
 
 THREE_ERRORS = "(echo error; echo error; echo error; exit 1) | grep -c error"
 
@@ -133,6 +135,13 @@ LIBRARY |= {"tests/test_shop.py": "import shop\n", "tests/helpers.py": "", "pypr
             "package.json s.js w.js",
             "src/shop/utils.py",
         ),
+        (
+            "python perf/run.py",
+            {"perf/run.py": "import shop\nfor n in KINDS: exec(open(f'{HERE}/{n}').read())", "perf/big.py": ""}
+            | {"perf/cases/a.json": "", "data/input-2.csv": "", "src/shop/plugin.py": "", "src/shop/t.json": ""},
+            "perf/run.py perf/big.py perf/cases/a.json perf/cases/new.json data/input-2.csv",
+            "src/shop/plugin.py src/shop/t.json src/shop/new.json",
+        ),
         ("make n", {"Makefile": "n:\n\t@sh n.sh\n", "n.sh": "wc -l README.md"}, "Makefile n.sh", "README.md"),
         ("go test -bench .", {"a_test.go": "func BenchmarkA", "a.go": ""}, "a_test.go", "a.go"),
         ("time sh work.sh", {"work.sh": "sleep 1"}, "", "work.sh"),
@@ -145,3 +154,31 @@ def test_what_measures_is_held_and_what_is_measured_counts(tmp_path, command, fi
     instruments = Instruments(str(project), git(project, "rev-parse", "HEAD"), command, "pytest")
     tip = commit_files(project, dict.fromkeys(f"{held} {counted}".split(), "edited\n"))
     assert sorted(instruments.as_they_were(tip)) == sorted(held.split())
+
+
+def test_only_new_silencers_are_taken_out(tmp_path):
+    old = {
+        "a.py": "import os  # noqa: F401\ntotal = add(one, two)  # type: ignore\n",
+        "gone.py": "y = 1  # nosec\n",
+    }
+    project = make_repository(tmp_path / "project", old)
+    base = git(project, "rev-parse", "HEAD")
+    git(project, "rm", "gone.py")
+    kept = {
+        "moved.py": "y = 1  # nosec\n",
+        "notes.md": "# noqa\n",
+        "b.py": "half = a // b  # We ignored it.\n",
+    }
+    new = {
+        "a.py": "import os  # noqa: F401\nsum_ = add(one, two)  # type: ignore\nf()  # type: ignore[misc]\r\n",
+        "a.ts": "// @ts-expect-error\n/* eslint-disable no-var */\n",
+        "a.rs": "#[allow(dead_code)]\nfn a() {}\n",
+        "a.go": "f() //nolint:errcheck\n",
+    }
+    found = without_new_silencers(str(project), base, commit_files(project, kept | new))
+    assert dict(zip(found, commits.texts_of(str(project), [*found.values()]), strict=True)) == {
+        "a.py": new["a.py"].replace("type: ignore[", "xxxxxxxxxxxx["),
+        "a.ts": "// xxxxxxxxxxxxxxxx\n/* xxxxxxxxxxxxxx no-var */\n",
+        "a.rs": "\nfn a() {}\n",
+        "a.go": "f() //xxxxxx:errcheck\n",
+    }

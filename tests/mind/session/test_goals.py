@@ -13,7 +13,7 @@ from mind.session.choosing import queued_choices
 from mind.session.records import new_session
 from mind.session.recovery import recover
 from mind.session.sequence import hold_session
-from mind.work import agenda, directing, goals, review
+from mind.work import agenda, directing, freshness, goals, review
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
 from tests.support.commands import intrusive
@@ -144,3 +144,22 @@ def test_a_mistyped_measure_can_be_corrected_until_work_is_kept(goal, live):
     assert list_view(life) == [] and show_view(life, attempt(MEND_ONE).work).goal.state == "met"
     with pytest.raises(IntrusiveError, match="add a new goal"):
         goals.correct(life, 1, None, None, 0)
+
+
+def test_a_silenced_finding_is_no_gain_and_a_moved_base_does_not_reopen_a_stopped_goal(goal, live, project):
+    commit_files(project, {"a.py": "one = 'bad'\ntwo = 'bad'\n"})
+    attempt, life = goal("grep -v noqa a.py | grep -c bad"), live()
+    hidden = attempt("sed -i 's/$/  # noqa/' a.py")
+    assert hidden.status == "nothing" and "silence a tool in a.py" in hidden.reason
+    goals.correct(life, 1, None, None, -1)
+    attempt("sed -i '1s/bad/good/; 2s/$/  # noqa/' a.py")
+    shown = show_view(life, 1).goal
+    assert (shown.numbers, shown.attempts[0].after) == ([2, 1], 2)
+
+    for _ in range(agenda.SETBACKS_BEFORE_PARKING):
+        attempt("true")
+    commit_files(project, {"a.py": "one = 'bad' * 2\ntwo = 'bad'\n"})
+    freshness.look_over(life)
+    refresh = attempt("printf \"one = 'good' * 2\\ntwo = 'bad'\\n\" > a.py")
+    assert (refresh.purpose, refresh.status) == ("refresh", "done")
+    assert show_view(life, 1).goal.state == "stopped" and not queued(life)
