@@ -111,6 +111,10 @@ class GitHub(Api):
         lines = [*log.splitlines(), "##[error]Process completed with exit code 1.", "Post job cleanup."]
         self.logs[job] = "\ufeff" + "".join(f"{at[:-1]}.1234567Z {line}\n" for line in lines)
 
+    def report_empty_suite(self, branch, conclusion, app="github-actions"):
+        suite = {"app": {"slug": app}, "conclusion": conclusion, "latest_check_runs_count": 0}
+        self.check_suites.setdefault(self.branches()[branch], {})[app] = suite
+
     def report_status(self, branch, context, state, description=None):
         status = {"context": context, "state": state, "description": description}
         self.statuses.setdefault(self.branches()[branch], {})[context] = status

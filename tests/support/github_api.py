@@ -44,8 +44,8 @@ class Api:
     def __init__(self, bare, people):
         self.bare, self.people, self.has_drafts = bare, people, True
         self.pulls, self.issues, self.requests, self.faults = [], [], [], {}
-        # The first two by commit, the last by job.
-        self.check_runs, self.statuses, self.logs = {}, {}, {}
+        # The first three by commit, the last by job.
+        self.check_runs, self.check_suites, self.statuses, self.logs = {}, {}, {}, {}
 
     def pull(self, which):
         """By its number or its address."""
@@ -72,9 +72,9 @@ class Api:
         match unquote(url.path).removeprefix(f"/repos/{NAME}/").split("/"):
             case ["collaborators", login, "permission"] if self.people[login][1]:
                 return 200, {"permission": self.people[login][1]}
-            case ["commits", *ref, "check-runs" | "status" as kind]:
+            case ["commits", *ref, "check-runs" | "check-suites" | "status" as kind]:
                 commit = self.branches().get("/".join(ref), ref[0])
-                name = "statuses" if kind == "status" else "check_runs"
+                name = "statuses" if kind == "status" else kind.replace("-", "_")
                 items = [*getattr(self, name).get(commit, {}).values()]
                 status, shown, headers = _rest_page(items, url)
                 return status, {"total_count": len(items), name: shown}, headers

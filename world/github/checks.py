@@ -1,11 +1,12 @@
 """A commit's CI: its check runs, the statuses that other services set, and a failed job's log."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 from urllib.parse import quote
 
-from world.github.client import RefusedError, Repository, gh, reading
+from world.github.client import NotFoundError, RefusedError, Repository, gh, reading
 
 Result = Literal["passed", "failed", "pending", "skipped", "inconclusive"]
 
@@ -15,6 +16,7 @@ _RESULTS: dict[str | None, Result] = {
     "failure": "failed",
     "error": "failed",
     "timed_out": "failed",
+    "startup_failure": "failed",
     "neutral": "skipped",
     "skipped": "skipped",
     "pending": "pending",
@@ -42,9 +44,28 @@ def on_commit(repository: Repository, commit: str) -> list[Check]:
             Check(status["context"], _RESULTS[status["state"]], status["description"] or "")
             for status in repository.rest(f"{path}/status", ".statuses[]")
         ]
+        with suppress(NotFoundError):
+            runs += [
+                *map(
+                    _of_suite,
+                    filter(_has_not_started, repository.rest(f"{path}/check-suites", ".check_suites[]")),
+                )
+            ]
     # A workflow that was cancelled for a newer run of itself stays in the list.
     superseded = {run.name for run in runs if run.result not in ("inconclusive", "skipped")}
     return [run for run in runs if run.result != "inconclusive" or run.name not in superseded] + statuses
+
+
+def _has_not_started(suite: Any) -> bool:
+    """Every app gets a suite, and most leave theirs empty. An empty one of Actions is a workflow with no job."""
+    is_a_workflow = (suite["app"] or {}).get("slug") == "github-actions"
+    return is_a_workflow and not suite["latest_check_runs_count"] and suite["conclusion"] != "cancelled"
+
+
+def _of_suite(suite: Any) -> Check:
+    result = _RESULTS.get(suite["conclusion"], "inconclusive")
+    summary = "GitHub ran no job of it. A workflow file may be invalid."
+    return Check("a workflow that has not started", "skipped" if result == "passed" else result, summary)
 
 
 def _of_run(run: Any) -> Check:

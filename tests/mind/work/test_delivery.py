@@ -495,6 +495,14 @@ def test_only_a_failure_that_is_the_works_own_starts_a_session(published, github
     assert after(branch, "cancelled") == ("inconclusive", False)
     assert after(branch, "failure") == ("failed", True)
     assert after(branch, "success") == ("passed", False) and "CI: passed" in github.pull(1).body
+    github.report_empty_suite(branch, None, app="idle-bot")
+    for ending, state in {
+        "startup_failure": "failed",
+        "action_required": "inconclusive",
+        "skipped": "passed",
+    }.items():
+        github.report_empty_suite(branch, ending)
+        assert after(branch, "success") == (state, state == "failed")
     github.report_check("main", "tests", "failure")
     assert after(branch, "failure") == ("already-failing", False)
     push_as_teammate(github.bare, {"theirs.txt": "x"}, branch)
