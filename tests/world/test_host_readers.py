@@ -98,6 +98,14 @@ def test_a_line_that_is_half_written_is_read_once_it_is_whole(tmp_path):
     assert read == [[1], [2], []]
 
 
+def test_openclaw_is_billed_for_a_priced_run_with_no_stored_login():
+    def is_billed(cost, shaping):
+        meta = {"agentMeta": {"costUsd": cost}, "requestShaping": shaping}
+        return report_of("openclaw", lines({"payloads": [], "meta": meta})).is_billed
+
+    assert is_billed(0.2, {}) and not is_billed(0, {}) and not is_billed(0.2, {"authMode": "auth-profile"})
+
+
 def test_openclaws_meter_unpacks_long_events_and_leaves_out_other_runs(home):
     state = Path(home.folder("hosts", "openclaw"))
     database = Path(home.folder("hosts", "openclaw", "agents", AGENT, "agent"), "openclaw-agent.sqlite")

@@ -129,13 +129,16 @@ def read_report(assignment: Assignment, stdout: str) -> Report:
     run = as_object(meta.get("agentMeta"))
     usage = as_object(run.get("usage"))
     error = as_error(meta.get("error") or result.get("error")) or ("" if meta else "OpenClaw failed")
+    # For a model whose prices it does not know, it reports 0.
+    cost = amount(run.get("costUsd")) or None
     report = Report(
         message="".join(texts[-1:]),
         error=error or ("the turn was aborted" if meta.get("aborted") else ""),
         input_tokens=token_count(*map(usage.get, INPUTS)),
         output_tokens=token_count(usage.get("output")),
-        # For a model whose prices it does not know, it reports 0.
-        cost_usd=amount(run.get("costUsd")) or None,
+        cost_usd=cost,
+        # It prices a subscription too, but that needs a stored login.
+        is_billed=bool(cost) and as_object(meta.get("requestShaping")).get("authMode") != "auth-profile",
         used_tools=bool(as_object(meta.get("toolSummary")).get("calls")),
         conversation=conversation_name(run.get("sessionId")),
     )
