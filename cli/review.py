@@ -91,20 +91,11 @@ def _masked(view: "ItemInFull") -> "ItemInFull":
 def try_out(
     item: Item, command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]")] = None
 ) -> None:
-    """A shell, or that command, in a checkout of the work that is set up. It runs as you, outside the sandbox."""
+    """A shell, or that command, in a checkout of the work that is set up. It runs in the sandbox."""
     from mind.work import trying
 
     only_for_the_human("review try")
-    folder, env = trying.prepare(open_settled_life(), item, warn)
-    if not command:
-        warn(f"Work {item} is in {folder}. What you run there runs as you. `exit` leaves the shell.")
-    argv = command or [os.environ.get("SHELL") or "/bin/sh"]
-    os.chdir(folder)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the command would inherit that.
-    try:
-        os.execvpe(argv[0], argv, env)
-    except OSError as error:
-        raise IntrusiveError(f"{argv[0]} could not be run in {folder}: {error.strerror}.") from None
+    raise typer.Exit(trying.try_out(open_settled_life(), item, command or [], warn))
 
 
 def _tell(progress: str) -> None:

@@ -7,6 +7,7 @@ tag in its environment, which finds it even when the keeper is gone too.
 
 import hashlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -204,6 +205,16 @@ def run_to_end(
         if feed:
             feed.finish()
         return Finished(ending, exit_code, _tail(out), _tail(err), seconds, _size(out) > MAX_OUTPUT_BYTES)
+
+
+def run_at_terminal(argv: Sequence[str], cwd: str, env: Mapping[str, str], _seconds: float) -> Finished:
+    """With our own input and output, for as long as the user likes. Ctrl-C is left to the program."""
+    started, handler = time.monotonic(), signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        code = subprocess.run(argv, cwd=cwd, env=env).returncode
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    return Finished("exited", code if code >= 0 else 128 - code, "", "", time.monotonic() - started)
 
 
 def _size(file: IO[bytes]) -> int:

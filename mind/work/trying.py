@@ -1,7 +1,11 @@
-"""Makes waiting work ready for the human to try."""
+"""Lets the human try waiting work. Nobody has accepted it yet, so it runs in the sandbox."""
 
+import math
 import os
+import shlex
+from collections.abc import Sequence
 
+from mind.evidence import doubts
 from mind.evidence.checking import can_run, checker_for
 from mind.life import Life
 from mind.work import verdicts, workspaces
@@ -9,15 +13,37 @@ from mind.work.clean_commits import Progress
 from mind.work.lineage import trunk_of
 from mind.work.moved_projects import follow_moved_projects
 from storage.errors import IntrusiveError
+from storage.home import SESSION_VARIABLE
 from storage.locks import lock
-from storage.tables.work import WORK
-from world.environments import moved_to
-from world.sandbox.confinement import NO_SANDBOX
+from storage.tables.work import WORK, Work
+from world.processes import run_at_terminal
+from world.sandbox.confinement import NO_SANDBOX, Sandbox
 from world.workspaces.worktree import Worktree
 
+_TERMINAL_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR")
 
-def prepare(life: Life, item_id: int, progress: Progress) -> tuple[str, dict[str, str]]:
-    """Sets up the work's own worktree, where no edit is lost. Returns the folder, and the variables for it."""
+
+def try_out(life: Life, item_id: int, command: Sequence[str], progress: Progress) -> int:
+    """With no command it starts the user's shell. Returns the exit code."""
+    work = prepare(life, item_id, progress)
+    project, workspace = life.config.project(work.project), workspaces.of(life, work)
+    folder = workspace.working_folder
+    if not command:
+        confined = " The shell is in the sandbox, where git works on a copy." if project.sandbox else ""
+        progress(f"Work {item_id} is in {folder}, and your edits stay there.{confined} `exit` leaves it.")
+    argv = command or [os.environ.get("SHELL") or "/bin/sh"]
+    variables = {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
+    variables |= {"PWD": folder, SESSION_VARIABLE: "0"}
+    sandbox = Sandbox(life.home, project.path, project.network, run_at_terminal, project.sandbox)
+    place = workspace.folder, folder, math.inf
+    with sandbox.running(f"exec {shlex.join(argv)}", "try", *place, variables, programs=argv[:1]) as ran:
+        if ran.refused:
+            progress(doubts.refusal(project, list(ran.refused)))
+        return ran.finished.exit_code
+
+
+def prepare(life: Life, item_id: int, progress: Progress) -> Work:
+    """Sets up the work's own worktree, where no edit is lost."""
     follow_moved_projects(life)
     with lock(life.home, "review"):
         with life.database.lease() as db:
@@ -26,7 +52,7 @@ def prepare(life: Life, item_id: int, progress: Progress) -> tuple[str, dict[str
         if work is None or not work.changes:
             raise IntrusiveError(f"Item {item_id} changes no file, so there is nothing to try.")
         if not isinstance(workspace := workspaces.of(life, work), Worktree):
-            return workspace.folder, dict(os.environ, PWD=workspace.folder)
+            return work
         workspace.open()
         project, authorship = life.config.project(work.project), workspace.authorship()
         accepted = trunk_of(life, work.project).accepted_part(workspace.base)
@@ -35,7 +61,7 @@ def prepare(life: Life, item_id: int, progress: Progress) -> tuple[str, dict[str
         unsaved = authorship.unsaved(loose)
         if workspace.tip() != work.tip or loose.tracked.intersection(unsaved):
             progress("This folder has changes that are not part of the work, and `accept` leaves them out.")
-        if project.setup and not can_run(project):
+        if not can_run(project):
             raise IntrusiveError(NO_SANDBOX)
         if not authorship.notes.get("is_set_up"):
             if project.setup:
@@ -43,5 +69,4 @@ def prepare(life: Life, item_id: int, progress: Progress) -> tuple[str, dict[str
             with authorship.rebuildable():
                 checker.set_up.in_workspace(workspace.folder, accepted, not unsaved)
             authorship.note(is_set_up=True)
-        env = dict(os.environ, PWD=workspace.working_folder)
-        return workspace.working_folder, moved_to(env, checker.sandbox.users_checkout, workspace.folder)
+        return work

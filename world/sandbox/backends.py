@@ -26,9 +26,7 @@ LIMITS: dict[Backend, str] = {
     "seatbelt": f"{_SHARED_LOOPBACK}, and a service that starts during a command can be reached",
 }
 # As root, a command that kept its capabilities could undo the mounts.
-_BUBBLEWRAP = (
-    "--dev /dev --proc /proc --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent --new-session"
-)
+_BUBBLEWRAP = "--dev /dev --proc /proc --unshare-pid --unshare-ipc --cap-drop ALL --die-with-parent"
 _DEVICES = "null zero full random urandom tty ptmx pts shm dtracehelper"
 REFUSALS_FILE = "refused"
 
@@ -42,6 +40,7 @@ class Policy:
     # Ports on this machine that it may reach.
     ports: tuple[int, ...] = ()
     may_use_keychain: bool = False
+    keeps_terminal: bool = False
 
 
 def available() -> Backend | None:
@@ -108,6 +107,7 @@ def _bubblewrap(policy: Policy, rules: Rules) -> list[str]:
     for link in _links_to([path for path, access in policy.rules.items() if access != "none"]):
         if access_to(os.path.dirname(link), rules) == "none":
             argv += ["--symlink", os.readlink(link), link]
+    argv += [] if policy.keeps_terminal else ["--new-session"]
     return [*argv, *_BUBBLEWRAP.split(), *(["--unshare-net"] if policy.reach == "own" else [])]
 
 

@@ -24,8 +24,9 @@ from world.workspaces.loose_files import remove
 
 # Takes the command, its folder, its environment and its limit in seconds.
 Run = Callable[[list[str], str, Mapping[str, str], float], Finished]
-# The last two are only for a commit that the user has accepted. `as-user` tells what a failing check is missing.
-Role = Literal["check", "set-up", "accepted-set-up", "as-user"]
+# `try` is a set-up at the user's terminal. The last two are only for a commit that the user has accepted.
+# `as-user` tells what a failing check is missing.
+Role = Literal["check", "set-up", "try", "accepted-set-up", "as-user"]
 NO_SANDBOX = (
     "Nothing on this machine can confine the project's commands, so none is run. Install bubblewrap, or run "
     "`intrusive config set work.sandbox false` to run the agent's code as you."
@@ -91,8 +92,9 @@ class Sandbox:
         is_accepted = role in ("accepted-set-up", "as-user")
         env = without_our_credentials() if is_accepted else without_secrets()
         env = moved_to(env, self.users_checkout, checkout) | dict(variables or {})
+        argv = ["/bin/sh", "-c", line] if role == "try" else shell(line)
         if not self.is_on:
-            yield Ran(self.run(shell(line), folder, env, seconds))
+            yield Ran(self.run(argv, folder, env, seconds))
             return
         if (backend := backends.available()) is None:
             raise NoSandboxError(NO_SANDBOX)
@@ -108,12 +110,12 @@ class Sandbox:
                 rules |= dict.fromkeys(readable, "read")
                 rules |= dict.fromkeys(stack.enter_context(private_git(checkout, f"{own}/git")), "read")
                 rules |= dict.fromkeys([checkout, f"{own}/git", f"{own}/home", f"{own}/tmp"], "write")
-                reach: backends.Reach = "downloads" if role.endswith("set-up") else "own"
+                reach: backends.Reach = "own" if role in ("check", "as-user") else "downloads"
                 # The user's own settings could aim it at whatever work.network opens.
                 opened = self.network if role != "as-user" else ()
                 ports, refused_hosts = _open(stack, opened, env, needs_proxy=reach == "own")
-                policy = backends.Policy(rules, reach, own, ports, role == "accepted-set-up")
-                finished = self.run(backends.command(backend, policy, shell(line)), folder, env, seconds)
+                policy = backends.Policy(rules, reach, own, ports, role == "accepted-set-up", role == "try")
+                finished = self.run(backends.command(backend, policy, argv), folder, env, seconds)
                 refused = (*_refusals(own), *refused_hosts())
             # The shell's own errors are in its output, so these are the sandbox's.
             finished = replace(finished, stdout=finished.stdout + finished.stderr)

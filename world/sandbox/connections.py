@@ -6,6 +6,7 @@ Landlock knows ports but not addresses, and bubblewrap's network is all or nothi
 import errno
 import os
 import select
+import signal
 import socket
 import struct
 import sys
@@ -163,6 +164,7 @@ def watch_child(
         hold_calls(theirs, with_sends=not has_own_network)
         return
     theirs.close()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command.
     if not (received := socket.recv_fds(ours, 1, 1)[1]):
         sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
     sys.exit(watch.run(received[0], child))

@@ -10,18 +10,20 @@ import threading
 from queue import SimpleQueue
 from typing import NamedTuple
 
-# By processor: the kernel's name for it, and the numbers of seccomp, connect, sendto, sendmsg and sendmmsg.
+# By processor: the kernel's name for it, and the numbers of seccomp, ioctl, connect, sendto, sendmsg and sendmmsg.
 _SYSTEM_CALLS = {
-    "x86_64": (0xC000003E, 317, 42, 44, 46, 307),
-    "aarch64": (0xC00000B7, 277, 203, 206, 211, 269),
+    "x86_64": (0xC000003E, 317, 16, 42, 44, 46, 307),
+    "aarch64": (0xC00000B7, 277, 29, 203, 206, 211, 269),
 }
 _IO_URING_SETUP = 425
+# TIOCSTI and TIOCLINUX, with which a program could type a command for the user's shell.
+_TYPING = (0x5412, 0x541C)
 _LOAD, _JUMP_IF_EQUAL, _RETURN = 0x20, 0x15, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
 _RECEIVE, _SEND, _ADD_FD = 0xC0502100, 0xC0182101, 0x40182103
 _PR_SET_NO_NEW_PRIVS, _SET_MODE_FILTER, _NEW_LISTENER = 38, 1, 8
-# Where a filter finds the call's number, the processor, and the last argument.
-_NUMBER, _PROCESSOR, _SIXTH_ARGUMENT = 0, 4, 56
+# Where a filter finds the call's number, the processor, and two of the arguments.
+_NUMBER, _PROCESSOR, _SECOND_ARGUMENT, _SIXTH_ARGUMENT = 0, 4, 24, 56
 _LONGEST_ADDRESS, _HEADER_BYTES, _MOST_MESSAGES = 128, 64, 1024
 
 
@@ -39,11 +41,15 @@ def hold_calls(watcher: socket.socket, *, with_sends: bool) -> None:
 def _install_filter(with_sends: bool) -> int:
     if (machine := os.uname().machine) not in _SYSTEM_CALLS:
         raise OSError(f"connections cannot be watched on {machine}")
-    architecture, seccomp, connect, sendto, *send_messages = _SYSTEM_CALLS[machine]
+    architecture, seccomp, ioctl, connect, sendto, *send_messages = _SYSTEM_CALLS[machine]
     allow, notify = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)
     program = [(_LOAD, 0, 0, _PROCESSOR), (_JUMP_IF_EQUAL, 1, 0, architecture), allow, (_LOAD, 0, 0, _NUMBER)]
     # io_uring could connect without the system call. Its users fall back when it is missing.
     program += [(_JUMP_IF_EQUAL, 0, 1, _IO_URING_SETUP), (_RETURN, 0, 0, _FAIL | errno.ENOSYS)]
+    on_ioctl = [(_LOAD, 0, 0, _SECOND_ARGUMENT)]
+    for request in _TYPING:
+        on_ioctl += [(_JUMP_IF_EQUAL, 0, 1, request), (_RETURN, 0, 0, _FAIL | errno.EPERM)]
+    program += [(_JUMP_IF_EQUAL, 0, len(on_ioctl) + 1, ioctl), *on_ioctl, allow]
     for number in (connect, *(send_messages if with_sends else ())):
         program += [(_JUMP_IF_EQUAL, 0, 1, number), notify]
     if with_sends:
@@ -81,7 +87,7 @@ class Call(NamedTuple):
 
     @property
     def is_connect(self) -> bool:
-        return self.number == _SYSTEM_CALLS[os.uname().machine][2]
+        return self.number == _SYSTEM_CALLS[os.uname().machine][3]
 
     def protocol(self) -> str:
         return (
@@ -92,7 +98,7 @@ class Call(NamedTuple):
 
     def addresses(self) -> list[bytes]:
         """Each raw sockaddr that it names."""
-        connect, sendto, sendmsg, _ = _SYSTEM_CALLS[os.uname().machine][2:]
+        connect, sendto, sendmsg, _ = _SYSTEM_CALLS[os.uname().machine][3:]
         with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as file:
             memory = file.fileno()
             if self.number in (connect, sendto):

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
+import pexpect
 import psutil
 import pytest
 
@@ -18,6 +20,7 @@ from mind.session.sequence import hold_session
 from mind.work.revising import revise
 from storage.errors import IntrusiveError
 from tests.support.projects import commit_files, git, write_files
+from world.loopback import claim_port
 from world.processes import run_to_end
 from world.sandbox import backends, entry
 from world.sandbox.confinement import Sandbox
@@ -346,3 +349,32 @@ def test_a_daemon_that_hides_from_its_tree_ends_with_the_check(tmp_path):
     assert finished.exit_code == 0
     with suppress(psutil.NoSuchProcess):
         assert psutil.Process(int(finished.stdout)).status() == psutil.STATUS_ZOMBIE
+
+
+def test_work_that_is_tried_keeps_the_terminal_and_reaches_nothing(backend, working, listener, tmp_path):
+    write_files(user(), {".netrc": "private\n"})
+    hold_session(working("echo fixed > app.txt"))
+    port, start = (
+        claim_port(0),
+        f"import sys; from world.sandbox import backends; backends.available = lambda: {backend!r}",
+    )
+    start += "; from intrusive_thoughts import main; sys.exit(main())"
+    env = os.environ | {"SHELL": "/bin/bash", "SHOP_PASSWORD": "private"}
+    shell = pexpect.spawn(
+        sys.executable, ["-c", start, "review", "try", "1"], env=env, encoding="utf-8", timeout=120
+    )
+    shell.expect("leaves it")
+    shell.sendline(
+        f"cat {user()}/.netrc app.txt; echo $SHOP_PASSWORD; touch {tmp_path}/out; {fetch(listener.url)}"
+    )
+    shell.sendline(f"""{PYTHON} -c 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b"x")'""")
+    shell.sendline(f"{PYTHON} -m http.server -b 127.0.0.1 {port}")
+    shell.expect("Serving HTTP")
+    assert "fixed" in shell.before and "private" not in shell.before and "not permitted" in shell.before
+    assert httpx.get(f"http://127.0.0.1:{port}/app.txt", trust_env=False, timeout=60).text == "fixed\n"
+    shell.sendintr()
+    shell.expect("interrupt received")
+    shell.sendline("exit 3")
+    shell.expect(pexpect.EOF)
+    assert f"kept it from localhost:{port_of(listener)}" in shell.before and shell.wait() == 3
+    assert not (tmp_path / "out").exists()

@@ -271,6 +271,6 @@ def test_work_is_tried_in_a_checkout_that_is_set_up_and_no_edit_is_lost(working,
     done = intrusive("review", "try", "1", "--", "sh", "-c", "cat app.txt .venv/tool; exit 3", check=False)
     assert (done.stdout, done.returncode) == ("fixed\nmade\n", 3)
     intrusive("review", "try", "1", input="echo mine > app.txt")
-    assert "no-such could not be run" in intrusive("review", "try", "1", "--", "no-such", check=False).stderr
+    assert "no-such: not found" in intrusive("review", "try", "1", "--", "no-such", check=False).stderr
     assert "still there: app.txt" in review.accept(life, 1)
     assert [(at / "app.txt").read_text() for at in (project, folder)] == ["fixed\n", "mine\n"]

@@ -402,8 +402,8 @@ class Workshop(RuleBasedStateMachine):
     @move(1, when=lambda self: self.ids("pending"))
     def try_it_out(self):
         with self.a_command("try", 30):
-            folder, _ = trying.prepare(self.life, self.rng.choice(self.ids("pending")), lambda _: None)
-            self.writer("human", folder).act(["edit", "add"])
+            work = trying.prepare(self.life, self.rng.choice(self.ids("pending")), lambda _: None)
+            self.writer("human", work.folder).act(["edit", "add"])
 
     @move(2, when=lambda self: self.ids("pending"))
     def accept_through_a_hook(self):
