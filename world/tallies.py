@@ -31,9 +31,22 @@ def _plain(output: str) -> str:
     return re.sub(_COLOUR, "", output).replace("\r", "\n")
 
 
+def _with_tapes_titles(output: str) -> str:
+    """Tape names a failure by its assertion, such as `should be equal`. The test is the comment above."""
+    if not re.search(r"(?m)^TAP version", output):
+        return output
+    lines, title = output.split("\n"), ""
+    for at, line in enumerate(lines):
+        if line.startswith("# "):
+            title = f"{line[2:]}: "
+        elif failure := re.match(r"not ok \d+ (?!- )", line):
+            lines[at] = failure[0] + title + line[failure.end() :]
+    return "\n".join(lines)
+
+
 def complaints(output: str) -> dict[str, int]:
     """The failing tests, or else the findings, without the line numbers that any edit moves."""
-    plain = "\n".join(line[:_LONGEST_LINE] for line in _plain(output).split("\n"))
+    plain = "\n".join(line[:_LONGEST_LINE] for line in _with_tapes_titles(_plain(output)).split("\n"))
     if (tests := ["".join(groups).strip() for groups in re.findall(_FAILING_TEST, plain)]) or tally(plain):
         return dict.fromkeys(tests[:_MAX_COMPLAINTS], 1)
     lines = (

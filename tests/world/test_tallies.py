@@ -41,3 +41,11 @@ def test_counts_are_read_from_summaries_alone(output, counts):
 )
 def test_a_failed_run_names_its_tests_or_its_findings_without_line_numbers(output, named):
     assert list(complaints(output)) == named
+
+
+def test_tapes_failures_are_named_by_their_test():
+    output = (
+        "TAP version 13\n# adds\nnot ok 1 should be equal\n# halves\nok 2 fine\nnot ok 3 should be equal\n"
+    )
+    output += "# Subtest: nested\nnot ok 4 - nested\n"
+    assert list(complaints(output)) == ["adds: should be equal", "halves: should be equal", "nested"]
