@@ -132,8 +132,8 @@ class Checker:
     def visit(self, commit: str, like: str | None = None) -> str:
         """Puts the commit on the bench, set up for it or else for `like`. Returns the project's folder there."""
         if can_run(self.project):
-            self.prepared.show(like or commit)
-        if like or not can_run(self.project):
+            self.prepared.show(commit, like or commit)
+        else:
             self.bench.show(commit)
         return self._folder_in(self.bench.folder)
 

@@ -108,12 +108,16 @@ class PreparedBench:
         # The set-up works only with the user's access, so every commit gets the accepted one's.
         self.needs_access = False
 
-    def show(self, commit: str) -> None:
-        if self._set_up_at is None or (commit == self._accepted != self._set_up_at):
+    def show(self, commit: str, like: str) -> None:
+        """With the set-up of the commit `like`."""
+        if self._set_up_at is None or (like == self._accepted != self._set_up_at):
             self.start_again()
+        if self._has_set_up and like != self._set_up_at and not self.needs_access:
+            self._bench.show(like)
+            self._repeat(like)
+            if commit == like:
+                return
         self._bench.show(commit)
-        if self._has_set_up and commit != self._set_up_at and not self.needs_access:
-            self._repeat(commit)
 
     def start_again(self) -> None:
         """From nothing, since the accepted set-up must not meet what unaccepted code has left."""

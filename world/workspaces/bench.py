@@ -53,7 +53,8 @@ class Bench:
                 "GIT_DIR": git(self.folder, "rev-parse", "--absolute-git-dir"),
                 "GIT_WORK_TREE": self.folder,
             }
-        submodules.fill(self.folder, git(self.project, "rev-parse", "--show-toplevel"), is_scratch=True)
+        if os.path.exists(f"{self.folder}/.gitmodules"):
+            submodules.fill(self.folder, git(self.project, "rev-parse", "--show-toplevel"), is_scratch=True)
         if self._edited_by_set_up:
             changed = self._paths("diff-tree", "-r", "--name-only", self._set_up_at, commit)
             for path in self._edited_by_set_up.keys() - set(changed):
