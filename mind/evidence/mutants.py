@@ -10,6 +10,8 @@ from ast_grep_py import SgNode
 from mind.evidence import syntax
 from world.file_roles import may_hold_inline_tests, split_inline_tests
 
+SHORT_EXPRESSION = 80
+
 
 @dataclass(frozen=True)
 class Mutant:
@@ -44,10 +46,7 @@ def mutants_of(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
         for part, new, sort in _changes(node, language):
             if touched := sorted(wanted.intersection(syntax.lines_of(part))):
                 span = part.range().start.index, part.range().end.index
-                # An operator alone says little, so its operation is shown.
-                shown = (
-                    node if part.is_leaf() and not part.is_named() and part.text() != node.text() else part
-                )
+                shown = _telling_part(part, sort)
                 start, end = shown.range().start.index, shown.range().end.index
                 became = text[start : span[0]] + new + text[span[1] : end]
                 if new != part.text():
@@ -55,6 +54,14 @@ def mutants_of(path: str, text: str, lines: Collection[int]) -> list[Mutant]:
         if node.kind() not in table.skipped_kinds:
             waiting += node.children()
     return list(found.values())
+
+
+def _telling_part(part: SgNode, sort: str) -> SgNode:
+    """An operator or a literal alone says little, so it is shown with what it stands in."""
+    around = next((node for node in part.ancestors() if node.text() != part.text()), part)
+    if sort in ("boolean", "number", "string"):
+        return around if len(around.text()) <= SHORT_EXPRESSION and "\n" not in around.text() else part
+    return around if part.is_leaf() and not part.is_named() else part
 
 
 def most_telling_first(mutants: Iterable[Mutant]) -> list[Mutant]:

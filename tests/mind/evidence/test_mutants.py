@@ -21,7 +21,9 @@ SOURCES = {
 @pytest.mark.parametrize("path", SOURCES)
 def test_operators_constants_and_conditions_change_on_the_chosen_line_alone(path):
     mutants = most_telling_first(mutants_of(path, SOURCES[path], {2}))
-    assert {("a < 1", "a <= 1"), ("a + 1", "a - 1"), ("1", "2")} <= {(m.was, m.became) for m in mutants}
+    assert {("a < 1", "a <= 1"), ("a + 1", "a - 1"), ("a + 1", "a + 2")} <= {
+        (m.was, m.became) for m in mutants
+    }
     assert mutants[0].was.startswith("a < 1 ") and {mutant.line for mutant in mutants} == {2}
     for mutant in mutants:
         assert not any(node.kind() == "ERROR" for node in syntax.walk(syntax.parse(path, mutant.text))), (
