@@ -14,7 +14,6 @@ from mind.life import Life
 from mind.limits import quota
 from mind.limits.quota import Quota
 from mind.reports.day import MoodView, Plan, mood_view, plan_view
-from mind.reports.goals import goal_line
 from mind.reports.history import SessionView, session_view
 from mind.reports.journal import how_it_fell_short, is_unfinished
 from mind.reports.leads import leads_view
@@ -90,7 +89,6 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
             ]
             calls = [call for s in recent if s.guarded for call in decisions.of_session(db, s.id)]
             stories, quotas = _stories(db, recent), quota_view(life, db)
-            goals = {item.id: goal_line(life, db, item.id) for item in queue.to_decide}
         leads = _news_of_leads(life)
     paid = [session for session in recent if session.dispatched and not session.notional]
     brief = Brief(
@@ -107,7 +105,7 @@ def brief_view(life: Life, checks: list[Check]) -> Brief:
         plan=life.config.budget.plan,
         quota=quotas,
     )
-    return replace(brief, text=_as_text(brief, stories, goals, leads, _use_of_quota(life, quotas)))
+    return replace(brief, text=_as_text(brief, stories, leads, _use_of_quota(life, quotas)))
 
 
 def checks_on_record(life: Life) -> list[Check]:
@@ -157,9 +155,7 @@ def _needs_attention(check: Check) -> bool:
     return check.light == "red" or (check.light == "yellow" and check.part not in by_choice)
 
 
-def _as_text(
-    view: Brief, stories: list[_Story], goals: dict[int, str], leads: list[str], quotas: list[str]
-) -> str:
+def _as_text(view: Brief, stories: list[_Story], leads: list[str], quotas: list[str]) -> str:
     done = _once_each([story for story in stories if story.session.status == "done" and not story.is_message])
     undone = [story for story in stories if story.session.status not in ("done", "skipped")]
     messages = sorted((s for s in stories if s.is_message), key=lambda story: bool(story.session.rating))
@@ -167,10 +163,10 @@ def _as_text(
     lines = [
         *_heading(view),
         *quotas,
-        *_section("Questions for you", (_decision(i, waiting, goals) for i in view.to_decide if i.question)),
+        *_section("Questions for you", (_decision(i, waiting) for i in view.to_decide if i.question)),
         *_section(
             "To decide",
-            (_decision(i, waiting, goals) for i in view.to_decide if not i.question),
+            (_decision(i, waiting) for i in view.to_decide if not i.question),
             "intrusive review list",
         ),
         *_section("Needs attention", map(_on_one_line, view.attention)),
@@ -259,13 +255,13 @@ def _name_of(item: Item) -> str:
     return f"{title} ({item.kind} {item.id}{where})"
 
 
-def _decision(item: Item, waiting: set[int], goals: dict[int, str]) -> str:
+def _decision(item: Item, waiting: set[int]) -> str:
     facts = [item.changes, *(f for f in item.states if f not in ("question", "unfinished", "pull request"))]
     show = f"intrusive review show {item.id}"
     together = " ".join(map(str, [*sorted(waiting.intersection(item.builds_on)), item.id]))
     return _lines(
         ": ".join(filter(None, [_name_of(item), ", ".join(filter(None, facts))])),
-        goals.get(item.id),
+        item.goal.headline if item.goal else None,
         *(claim.text for claim in (claims(item.established) if item.changes else ())),
         item.purpose and _cut(item.purpose, ACCOUNT_CHARACTERS, show),
         item.question and _quoted(item.question),

@@ -25,6 +25,10 @@ class GoalView(Goal):
         return " → ".join(number(value) for value in self.numbers) + (f" {self.unit}" if self.unit else "")
 
     @property
+    def headline(self) -> str:
+        return f"Goal: {self.line}" if self.numbers else ""
+
+    @property
     def summary(self) -> str:
         aside = sum(attempt.result == "set-aside" for attempt in self.attempts)
         ending = {"met": "It is met", "open": "It is not met yet", "stopped": "It stopped gaining"}[
@@ -65,4 +69,4 @@ def goal_line(life: Life, db: Connection, item_id: int) -> str:
     """Its numbers so far. Empty unless that item of the review is a goal's work."""
     review = REVIEWS.get(db, item_id)
     goal = goal_view(life, db, review) if review else None
-    return f"Goal: {goal.line}" if goal and goal.line else ""
+    return goal.headline if goal else ""

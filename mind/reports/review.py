@@ -82,6 +82,8 @@ class Item:
     delivery_problem: str
     # None without a pull request.
     ci: Ci | None
+    # In a list, only while it waits.
+    goal: GoalView | None
 
     @property
     def is_cut_short(self) -> bool:
@@ -145,7 +147,6 @@ class ItemInFull(Item):
     sessions: list[SessionView]
     steps: list[StepView]
     decisions: list[Decision]
-    goal: GoalView | None
 
     @property
     def running_session(self) -> int | None:
@@ -163,7 +164,9 @@ class ItemInFull(Item):
         return []
 
 
-def _item(life: Life, review: Review, work: Work | None, sent_back: list[int], origin: Origin) -> Item:
+def _item(
+    life: Life, review: Review, work: Work | None, sent_back: list[int], origin: Origin, goal: GoalView | None
+) -> Item:
     review, about = life.localised(review), work or Work(review.id, 0, review.title, "")
     target, conflicts = _outlook(life, about) if about.project and review.status == "pending" else (None, [])
     evidence = dict(vars(about.evidence))
@@ -182,6 +185,7 @@ def _item(life: Life, review: Review, work: Work | None, sent_back: list[int], o
         question=about.question or (review.detail if review.kind == "agenda" and review.session else None),
         sent_back=review.id in sent_back,
         ci=about.ci if about.url else None,
+        goal=goal,
     )
 
 
@@ -205,10 +209,11 @@ _OF_THE_WORK = (
 
 def _rows_of(
     life: Life, db: Connection, listed: list[Review]
-) -> list[tuple[Review, Work | None, list[int], Origin]]:
+) -> list[tuple[Review, Work | None, list[int], Origin, GoalView | None]]:
     work = {piece.id: piece for piece in WORK.with_keys(db, [review.id for review in listed])}
     sent_back = remarks.sent_back(db)
-    return [(review, work.get(review.id), sent_back, origin_of(life, db, review)) for review in listed]
+    goals = {review.id: goal_view(life, db, review) for review in listed if review.status == "pending"}
+    return [(one, work.get(one.id), sent_back, origin_of(life, db, one), goals.get(one.id)) for one in listed]
 
 
 def items_of(life: Life, db: Connection, decided: list[Review]) -> list[Item]:
@@ -299,7 +304,7 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
     is_revised = item_id not in sent_back and all(session.status != "running" for session in worked)
     revised = _since_revision(work, files) if work and is_revised else None
     return ItemInFull(
-        **vars(_item(life, review, work, sent_back, origin)),
+        **vars(_item(life, review, work, sent_back, origin, goal)),
         detail="" if work else review.detail,
         diff=diff,
         files=files,
@@ -309,5 +314,4 @@ def show_view(life: Life, item_id: int) -> ItemInFull:
         sessions=shown,
         steps=[life.localised(StepView(**vars(step))) for step in taken],
         decisions=[*map(life.localised, calls)],
-        goal=goal,
     )

@@ -68,6 +68,7 @@ def show_entry(life: Life, item: Item) -> None:
                 text("strong", shortened(item.title, 120)),
                 text("words", shortened(item.question or "" if is_waiting else item.reason)),
                 grants.purpose(item, is_brief=True),
+                text("words", item.goal.headline if item.goal else None),
                 row(
                     actions.state_chip(life.home, deciding.subject(item)),
                     None if is_waiting else chip(item.status),

@@ -93,6 +93,7 @@ def test_a_kill_sets_an_unmeasured_attempt_aside_and_a_run_of_no_gain_ends_the_g
         attempt("true")
     (waiting,), item = list_view(life), show_view(life, 1)
     assert (item.goal.numbers, item.goal.state, item.diff.count("-bad")) == ([3, 2], "stopped", 1)
+    assert waiting.goal.headline == "Goal: 3 → 2"
     assert item.goal.attempts[1].tip and waiting.states == [] and not queued(life)
 
     revise(life, 1, "Add a note.")
