@@ -24,6 +24,11 @@ _FAILING_TEST = (
 _FINDING = r"\w\.\w+(?::\d+|\(\d+,\d+\):)|^\s*\d+:\d+\s|(?i:\b(?:error|warn|warning|reformat)\b)"
 _FINDING += r"|^\S+\.\w+$|\.{5}Failed$|^[A-Z]+\d{3,4} "
 _SUMMARY = r"(?i)\b\d+ (?:\w+ )?(?:errors?|warnings?|problems?|files?|issues?)\b|^npm |^make\b.*\*\*\*"
+# What a build says of its own progress depends on its cache, and on which of its jobs ends first.
+_PROGRESS = (
+    r"^ *(?:Compiling|Checking|Fresh|Documenting|Download(?:ing|ed)) \S+ v\d|^go: (?:downloading|finding) "
+)
+_PROGRESS += r"|^warning: (?:build failed, waiting|spurious network)|^error: could not (?:compile|document) `"
 _MAX_COMPLAINTS, _LONGEST_LINE = 5000, 300
 
 
@@ -49,9 +54,8 @@ def complaints(output: str) -> dict[str, int]:
     plain = "\n".join(line[:_LONGEST_LINE] for line in _with_tapes_titles(_plain(output)).split("\n"))
     if (tests := ["".join(groups).strip() for groups in re.findall(_FAILING_TEST, plain)]) or tally(plain):
         return dict.fromkeys(tests[:_MAX_COMPLAINTS], 1)
-    lines = (
-        line for line in plain.split("\n") if re.search(_FINDING, line) and not re.search(_SUMMARY, line)
-    )
+    lines = (line for line in plain.split("\n") if not re.search(f"{_SUMMARY}|{_PROGRESS}", line))
+    lines = (line for line in lines if re.search(_FINDING, line))
     found = Counter(" ".join(re.sub(r"\b\d[\d.]*(?:m?s)?\b", "#", line).split()) for line in lines)
     return dict(found.most_common(_MAX_COMPLAINTS))
 

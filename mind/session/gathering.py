@@ -57,6 +57,8 @@ def _commit(context: SessionContext, message: str) -> tuple[list[str], list[str]
         )
 
     builds = staying("ignored files", saved.built_files)
+    if saved.compiled:
+        builds.append(f"These compiled files are not in the diff: {listed([*saved.compiled])}.")
     if saved.moved_builds:
         names, kept = (
             listed([f"{path}/" for path in saved.moved_builds]),

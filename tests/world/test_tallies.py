@@ -37,6 +37,12 @@ def test_counts_are_read_from_summaries_alone(output, counts):
         ("--- FAIL: TestB (0.00s)\n    a_test.go:9: error\nFAIL", ["TestB"]),
         ("a.ts(3,7): bad type\nFound 1 error in 1 file", ["a.ts(#,#): bad type"]),
         ("a.py:3: note\n    assert calc.add(1, 2) == 3", ["a.py:#: note"]),
+        (
+            "   Compiling quick-error v2.0.1\nerror: unused import\nerror: could not compile `a` (lib)\n"
+            "warning: build failed, waiting for other jobs to finish...",
+            ["error: unused import"],
+        ),
+        ("go: downloading example.com/go-error v1.0.0\na.go:3:1: unreachable", ["a.go:#:#: unreachable"]),
     ],
 )
 def test_a_failed_run_names_its_tests_or_its_findings_without_line_numbers(output, named):

@@ -28,6 +28,8 @@ class Saved(NamedTuple):
     # Ignored build output: the folders that are moved aside, and the files that stay.
     moved_builds: Sequence[str] = ()
     built_files: Sequence[str] = ()
+    # What the agent compiled, which goes when the session ends.
+    compiled: Sequence[str] = ()
 
 
 class Authorship:
@@ -86,6 +88,9 @@ class Authorship:
             }
             self.note(made=self._versions("made") | made, agents=agents)
             self._settle_copies("The set-up or the check")
+
+    def note_rebuildable(self, versions: Versions) -> None:
+        self.note(made=self._versions("made") | versions)
 
     def unsaved(self, loose: LooseFiles) -> list[str]:
         """What would be lost with the folder."""

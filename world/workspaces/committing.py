@@ -9,7 +9,7 @@ from world.workspaces import submodules
 from world.workspaces.authorship import Authorship
 from world.workspaces.filters import filtered_by
 from world.workspaces.loose_files import POINTER_MODE
-from world.workspaces.strays import strays_among
+from world.workspaces.strays import compiled_among, strays_among
 
 # Each one that git refuses is found by halving, so a flood of them is not taken apart.
 MAX_REFUSALS = 20
@@ -34,8 +34,10 @@ class Committer:
         # On an orphan branch, HEAD names no commit.
         left_at = git(self._folder, "rev-parse", "--quiet", "--verify", "HEAD", or_exit=1) or self._start
         remarks = self._return_to_branch(message)
-        self.strays = strays_among(
-            self._folder, self._touched(), self._start, has_earlier_work=self._start != base
+        touched = set(self._touched())
+        compiled = compiled_among(self._folder, touched, self._start)
+        self.strays = compiled | strays_among(
+            self._folder, touched - compiled, self._start, has_earlier_work=self._start != base
         )
         if self._is_unfit_history():
             git(self._folder, "update-ref", "HEAD", self._start)

@@ -13,6 +13,7 @@ from world.workspaces.authorship import Authorship, Saved
 from world.workspaces.changes import FileChange, changes_between
 from world.workspaces.committing import Committer
 from world.workspaces.filters import add_worktree
+from world.workspaces.strays import compiled_among
 
 # Commits that would otherwise go with a folder or a branch. `git branch` does not list these.
 KEPT_REFS = "refs/intrusive/kept"
@@ -95,15 +96,19 @@ class Worktree:
             self._keep_visited()
         loose = authorship.survey()
         authorship.end(loose)
+        left_out = (committer.strays | loose.uncommittable).intersection(authorship.by_agent(loose))
+        compiled = compiled_among(self.folder, left_out, authorship.notes["start"])
+        authorship.note_rebuildable({path: loose.versions[path] for path in compiled})
         authorship.note(start=None)
         unsaved = set(authorship.unsaved(loose))
         built = {path for path in unsaved & loose.uncommittable if loose_files.is_build_output(path)}
         return Saved(
             [*authorship.remarks, *committer.refusals[:1]],
             sorted(unsaved - built - committer.strays),
-            sorted(committer.strays),
+            sorted(committer.strays - compiled),
             authorship.unclaimed_builds(loose),
             sorted(built),
+            sorted(compiled),
         )
 
     def move_to(self, commit: str) -> None:

@@ -197,6 +197,18 @@ def test_scratch_files_and_links_that_lead_out_are_named_and_not_committed(worki
     assert all(name in warning["text"] and (folder / name).exists() for name in names)
 
 
+@pytest.mark.parametrize("commits", ["true", "git add -A; git commit -qm All"])
+def test_what_the_agent_compiled_is_work_only_where_the_project_keeps_such_files(working, project, commits):
+    commit_files(project, {".gitignore": "ignored\n", "tools/old": "\x7fELF", "test/a.c": ""})
+    built = "test/a ignored tools/new fixtures/sample"
+    script = f"mkdir -p fixtures; echo x > test/a.c; printf '\\177ELF' | tee {built} >/dev/null; {commits}"
+    life = working(script, work__check=linted("true"))
+    folder, item = Path(hold_session(life).folder), show_view(life, 1)
+    assert [file.path for file in item.files] == ["fixtures/sample", "test/a.c", "tools/new"]
+    assert item.warnings == [] and "compiled files are not in the diff: ignored" in " ".join(item.findings)
+    assert not (folder / "test/a").exists() and not (folder / "ignored").exists()
+
+
 def test_ignored_build_output_is_only_a_finding_once_the_check_has_passed(working, project):
     commit_files(project, {".gitignore": "dist/\nout/\n"})
     life = working("touch new; mkdir dist out; echo x | tee dist/a out/b", work__check=linted("true"))
