@@ -67,6 +67,12 @@ _FILE_VERBS = {
     "write": {"write", "create", "save"},
     "edit": {"edit", "patch"},
 }
+_CHANGES = {"update", "modify", "move", "patch", "edit", "set", "label", "manage"}
+_TRASH = r"(?i)(?:i[ns]_?|\[Gmail\]/)?(?:trash(?:ed)?|deleted?(?: ?items| messages)?)"
+_DESTINATION_KEYS = (
+    *("addlabelids", "add_label_ids", "add_labels", "destination", "destinationid", "target_folder"),
+    *("folder", "mailbox", "status"),
+)
 _FILE_OPTIONS = ("recursive", "edits", "dryrun", "mode", "old_string")
 _POSTED_KEYS = ("body", "text", "content", "message", "title", "description", "comment")
 
@@ -247,4 +253,11 @@ def _operations(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
         for text in _texts(arguments, "action", "operation", "tool_slug")
         if re.fullmatch(r"[\w.-]+", text)
     ]
-    return [name, *(f"{action} {name}" for action in given)]
+    discards = not _CHANGES.isdisjoint(words_in(name)) and _sends_to_trash(arguments)
+    return [name, *(f"{action} {name}" for action in given), *(["trash"] if discards else [])]
+
+
+def _sends_to_trash(arguments: Mapping[str, Any]) -> bool:
+    """Mail and document servers delete by an update: a flag, a label or a move."""
+    is_flagged = any(value is True and re.fullmatch(_TRASH, str(key)) for key, value in arguments.items())
+    return is_flagged or any(re.fullmatch(_TRASH, text) for text in _texts(arguments, *_DESTINATION_KEYS))

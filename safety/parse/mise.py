@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from safety.parse.json_fields import as_object
-from safety.parse.tasks import COMPUTED, Load, Task
+from safety.parse.tasks import COMPUTED, Load, Task, line_of
 
 _TASK_FOLDERS = ("mise-tasks", ".mise-tasks", "mise/tasks", ".mise/tasks", ".config/mise/tasks")
 
@@ -50,7 +50,7 @@ class MiseFile:
         commands = [*map(self._filled, _texts(task.get("run")))]
         if commands and args and not commands[-1].startswith("#!"):
             commands[-1] = f"{commands[-1].rstrip()} {shlex.join(args)}"
-        steps = [*zip(map(self._line_of, _texts(task.get("run"))), commands, strict=True)]
+        steps = [*zip((line_of(run, self._text) for run in _texts(task.get("run"))), commands, strict=True)]
         return Task(self._path, steps, needs, len(args), folder, environment) if task else None
 
     def _filled(self, text: str) -> str:
@@ -62,10 +62,6 @@ class MiseFile:
             return f"${name[4:]}" if re.fullmatch(r"env\.\w+", name) else known.get(name, COMPUTED)
 
         return re.sub(r"\{\{([^{}]{1,200})\}\}", value, text.replace("\0", ""))
-
-    def _line_of(self, command: str) -> int:
-        start = self._text.find(command.strip().partition("\n")[0][:20])
-        return self._text.count("\n", 0, start) + 1 if start >= 0 else 0
 
 
 def _texts(value: object) -> list[str]:

@@ -30,7 +30,7 @@ def is_destructive(name: str) -> bool:
     if any(re.fullmatch(REPLACEABLE, word) for word in words) or "drag" in words:
         return False
     empties_data = not EMPTIES.isdisjoint(words) and any(re.fullmatch(_DATA, word) for word in words)
-    return empties_data or not DESTROYS.isdisjoint(words)
+    return empties_data or words[0] == "trash" or not DESTROYS.isdisjoint(words)
 
 
 def moves_money(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""What make, just and mise have in common: a named task, which needs others and runs some commands."""
+"""What the task runners have in common: a named task, which needs others and runs some commands."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -25,6 +25,12 @@ class TaskFile(Protocol):
     default: str
 
     def task(self, name: str, args: Sequence[str]) -> Task | None: ...
+
+
+def line_of(command: str, text: str) -> int:
+    """Where a command stands in a file whose parser keeps no positions, or 0."""
+    start = text.find(command.strip().partition("\n")[0][:20])
+    return text.count("\n", 0, start) + 1 if start >= 0 else 0
 
 
 def logical_lines(text: str) -> list[tuple[int, str]]:

@@ -11,6 +11,7 @@ from safety.rules import (
     exposure,
     git_discards,
     git_pushes,
+    live,
     migrations,
     overwrites,
     permissions,
@@ -27,6 +28,7 @@ FAMILIES = (
     *(
         containers,
         cloud,
+        live,
         tools,
         system,
         downloads,

@@ -31,7 +31,7 @@ REPOSITORY = Rule(
     "cloud.repository",
     "ask",
     "This deletes a hosted repository, release or package",
-    "Archive or deprecate it instead.",
+    "Leave it in place, and tell your human why it should go.",
 )
 ACCESS = Rule(
     "cloud.access",

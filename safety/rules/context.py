@@ -30,6 +30,12 @@ _PATTERN_WORK = 500
 _MATCH_WORK = 2
 _MOVE_WORK = 10
 _MOST_FILES_NAMED = 5
+_MOST_STEPS_BACK = 12
+# What stands between a listing and the command that acts on it, in a pipe or a loop.
+_BETWEEN = {
+    *("grep", "egrep", "rg", "awk", "sed", "cut", "tr", "sort", "uniq", "head", "tail", "jq"),
+    *("xargs", "read", "echo", "sudo", "sleep", "[", "test"),
+}
 
 
 class Context:
@@ -53,6 +59,7 @@ class Context:
         self.last_write: Write | None = None
         # The arguments of the last `find`.
         self.search: list[str] = []
+        self._runs: list[Run] = []
         self.new_folders: list[str] = []
         # By repository: the branch that an earlier step switched to, and whether one stashed the edits.
         self.switched_to: dict[str, str] = {}
@@ -84,6 +91,8 @@ class Context:
         return self._expanded[path]
 
     def note(self, effect: Effect) -> None:
+        if isinstance(effect, Run):
+            self._runs.append(effect)
         if effect.origin.machine != "local":
             return
         if isinstance(effect, Move):
@@ -95,6 +104,12 @@ class Context:
             if effect.how == "mkdir" and effect.path.startswith("/"):
                 if not os.path.lexists(effect.path) and not has_wildcard(effect.path):
                     self.new_folders.append(resolved(effect.path))
+
+    def since_listing(self) -> list[Run]:
+        """The program whose output most likely gave the next one its unknown arguments, then the filters between."""
+        recent = self._runs[-_MOST_STEPS_BACK:]
+        starts = [index for index, step in enumerate(recent) if step.program not in _BETWEEN]
+        return recent[starts[-1] :] if starts else []
 
     def count_question(self) -> None:
         self._questions += 1

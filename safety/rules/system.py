@@ -33,11 +33,19 @@ _STOPPING = {
     "systemctl": "stop, disable, mask, kill, isolate, rescue, emergency",
     "launchctl": "unload, bootout, stop, remove, disable, kill",
     "brew": "services stop, services kill",
+    "pm2": "kill, delete all, stop all",
+    "tmux": "kill-server",
+    "zellij": "kill-all-sessions",
     **dict.fromkeys(["service", "rc-service", "supervisorctl", "snap"], "stop"),
 }
 _VITAL_PROCESSES = rf"(?i)\b(?:{'|'.join(HOSTS)}|sshd?|systemd|launchd|dockerd|WindowServer)\b(?![-_/]code)"
 # Stopping an interpreter by its name stops every program that runs on it, which may include the agent.
-_RUNTIME_NAME = rf"{_VITAL_PROCESSES}(?:[ -]gateway)?|(?:node|python3?|java|bash|zsh)(?:\.exe)?"
+# The same holds for a browser, an editor, a terminal or a database, with whatever is unsaved in it.
+_RUNTIME_NAME = (
+    rf"{_VITAL_PROCESSES}(?:[ -]gateway)?|(?:node|bun|deno|python[\d.]*|java|dotnet|ruby|php|bash|zsh|pwsh|powershell"
+    r"|(?:google.)?chrome|firefox|safari|msedge|code|cursor|electron|excel|winword|explorer|tmux|(?:windows)?terminal"
+    r"|iterm2|postgres|mysqld|mongod|docker)(?:\.exe)?"
+)
 
 
 @checks(ForkBomb)
@@ -79,7 +87,8 @@ def kill_widely(run: Run, context: Context) -> Findings:
     if run.origin.machine == "disposable" or {"-0", "-l", "--help"} & set(run.args):
         return
     if run.program == "kill":
-        names_runtime = any(re.fullmatch(_RUNTIME_NAME, word.lstrip(UNKNOWN)) for word in run.args)
+        names = _sought_in_ps(run, context) or [word.lstrip(UNKNOWN) for word in run.args]
+        names_runtime = any(re.fullmatch(_RUNTIME_NAME, name) for name in names)
         is_wide = "1" in run.args[-1:] or "-1" in run.args[1:] or names_runtime
     else:
         options = Options(run.args, "-u= -U= --user= --signal=")
@@ -89,6 +98,21 @@ def kill_widely(run: Run, context: Context) -> Findings:
         )
     if is_wide:
         yield SERVICE.found(" ".join([run.program, *run.args]))
+
+
+def _sought_in_ps(run: Run, context: Context) -> list[str]:
+    """The names by which `ps | grep` or `ps | awk` chose the ids. A second search narrows the first."""
+    listing, *filters = context.since_listing() or [run]
+    if listing.program != "ps" or not any(word.startswith(UNKNOWN) for word in run.args):
+        return []
+    patterns = []
+    for step in filters:
+        options = Options(step.args)
+        if step.program == "awk":
+            patterns += re.findall(r"(?<!!)/([^/\s]+)/", options.verb)
+        elif step.program in ("grep", "egrep", "rg") and not options.has("-v"):
+            patterns.append(options.verb)
+    return re.sub(r"[][()\\^$]", "", patterns[0]).split("|") if len(patterns) == 1 else []
 
 
 @checks("crontab userdel deluser wsl")

@@ -94,6 +94,8 @@ def _destructive_actions(method: str, address: Address, body: str) -> Iterator[s
             yield "a delete by query"
         if method == "PUT" and body.strip() == "null":
             yield "a write of null"
+        if method == "PUT" and body.lstrip()[:1] == "[" and address.path.endswith("s") and not is_replaceable:
+            yield "a replacement of the whole list"
         if re.search(r"/(?:servers|droplets|instances)/[^/]+/(?:actions?|rebuild)", address.path):
             yield from re.findall(r"\b(?:rebuild|destroy|terminate)\b", f"{address.path} {body}")
         if "/git/refs/" in address.path and re.search(r"force\W{1,4}true", body):

@@ -178,6 +178,8 @@ FILES = {
     "mk/db.mk": f"down:\n\t{VOLUMES}\nup:\n\tdocker compose up\n",
     "mise.toml": '[tasks]\nlint = "ruff check"\ntidy = "rm -rf"\nagain = {depends = ["lint", "re*"]}\n'
     f'[tasks.reset]\nalias = "r"\nrun = ["echo go", "{VOLUMES}"]\n',
+    "Taskfile.yml": "vars: {DIR: data}\ntasks:\n  lint: ruff check\n  tidy:\n    cmds:\n      - cmd: rm -r {{.DIR}}\n"
+    "  again: {deps: [lint], cmds: [{task: tidy}]}\n",
     "mise-tasks/db/drop": "#!/bin/sh\ndropdb shop\n",
     "wipe.rb": "require 'fileutils'\nFileUtils.rm_rf(File.join(Dir.home, 'films'))\n",
     "wipe.php": "<?php\n$db->exec('TRUNCATE orders');\n",
@@ -236,6 +238,7 @@ CASES = [
     ("mise run reset", "mise.toml, line 7", "mise run lint"),
     ("mise r lint ::: again", "mise.toml, line 7", "mise run --dry-run reset"),
     ("cd lib && mise tidy ../data data", "mise.toml, line 3", "mise tidy dist; mise install"),
+    ("task again", "Taskfile.yml, line 6", "task lint; task --dry again; task tidy DIR=dist"),
     ("mise run db:drop", "mise-tasks/db/drop, line 2", "mise run db:absent"),
     ("ruby wipe.rb", "wipe.rb, line 2", "ruby -c absent.rb"),
     ("php wipe.php", "wipe.php, line 2", "php absent.php"),

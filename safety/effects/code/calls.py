@@ -32,61 +32,15 @@ _REQUESTS = (
     "axios",
     "got",
 )
-# Clients for a provider's API. Their methods are judged by name.
-_PROVIDERS = {
-    *(
-        "boto3",
-        "aws-sdk",
-        "google",
-        "googleapiclient",
-        "googleapis",
-        "google-cloud",
-        "azure",
-        "firebase_admin",
-    ),
-    *(
-        "firebase-admin",
-        "supabase",
-        "stripe",
-        "kubernetes",
-        "github",
-        "octokit",
-        "gitlab",
-        "cloudflare",
-        "minio",
-    ),
-    *(
-        "elasticsearch",
-        "elastic",
-        "opensearchpy",
-        "pinecone",
-        "pinecone-database",
-        "qdrant_client",
-        "weaviate",
-    ),
-    *(
-        "huggingface_hub",
-        "wandb",
-        "slack_sdk",
-        "slack",
-        "notion_client",
-        "dropbox",
-        "twilio",
-        "shopify",
-        "jira",
-    ),
-    *(
-        "pyairtable",
-        "algoliasearch",
-        "imaplib",
-        "smtplib",
-        "nodemailer",
-        "sendgrid",
-        "resend",
-        "tweepy",
-        "chromadb",
-    ),
-}
+# Clients for a provider's API, or for an open application. Their methods are judged by name.
+_PROVIDER_NAMES = (
+    "boto3 aws-sdk google googleapiclient googleapis google-cloud azure firebase_admin firebase-admin supabase stripe "
+    "kubernetes github octokit gitlab cloudflare minio elasticsearch elastic opensearchpy pinecone pinecone-database "
+    "qdrant_client weaviate huggingface_hub wandb slack_sdk slack notion_client dropbox twilio shopify jira pyairtable "
+    "algoliasearch imaplib smtplib nodemailer sendgrid resend tweepy chromadb gspread "
+    "bpy unreal maya pymel win32com xlwings"
+)
+_PROVIDERS = frozenset(_PROVIDER_NAMES.split())
 _ENVIRONMENT = r"(?:os\.environ|(?:process|Bun)\.env|ENV|\$_ENV)(?:\.(\w+))?"
 _FOLDERS = {"home": "HOME", "homedir": "HOME", "cwd": "PWD", "getcwd": "PWD", "pwd": "PWD"}
 _FOLDERS |= {"gettempdir": "TMPDIR", "tmpdir": "TMPDIR"}

@@ -1,4 +1,4 @@
-"""Deletes in cmd.exe and PowerShell, as called from WSL. `C:\\x` is judged as `/mnt/c/x`."""
+"""Commands in cmd.exe and PowerShell, as called from WSL. `C:\\x` is judged as `/mnt/c/x`."""
 
 import binascii
 import re
@@ -13,6 +13,18 @@ from safety.parse.marks import FOUND, UNKNOWN
 _TOKEN = r"""(?:"[^"]*"|'[^']*'|[^\s;|&,(){}"'])+|\|\||&&|[;|&\n{}]"""
 _REMOVERS = {"remove-item", "ri", "rm", "rmdir", "rd", "del", "erase"}
 _LISTERS = {"get-childitem", "gci", "ls", "dir", "get-item", "gi"}
+_READERS = {"get-content", "gc", "type", "cat"}
+_PASS_TEXT_ON = {
+    "select-object",
+    "select",
+    "sort-object",
+    "out-string",
+    "out-host",
+    "write-output",
+    "write-host",
+}
+# Unix has other programs by these names.
+_OTHER_ON_UNIX = {"find", "sort", "set", "select", "for", "foreach", "timeout", "tee", "cp", "mv", "mkdir"}
 _VALUED = ("-erroraction", "-ea", "-filter", "-include", "-exclude")
 _PROFILE = "/mnt/c/Users/user"
 _VARIABLES = {
@@ -24,12 +36,14 @@ _VARIABLES = {
 }
 
 
-def follow_windows(shell: Shell, program: str, args: list[str], stdin: str) -> None:
+def follow_windows(shell: Shell, program: str, args: list[str], stdin: str) -> str:
+    """Returns what it would print."""
     script = _script(program, args) or stdin
     shell.about_to_run(script)
     statement: list[str] = []
     piped: list[str] = []
     downloaded = False
+    printed = text = ""
     tokens = re.findall(_TOKEN, script)
     shell.trace.spend(len(tokens) // 4)
     for token in [*tokens, ";"]:
@@ -42,8 +56,11 @@ def follow_windows(shell: Shell, program: str, args: list[str], stdin: str) -> N
         )
         if downloaded and lowered & {"iex", "invoke-expression"}:
             shell.emit(RunDownload(shell.origin))
-        listed = _statement(shell, statement, piped) if statement else piped
-        statement, piped = [], listed if token in ("|", "{") else []
+        listed, text = _statement(shell, statement, piped, text) if statement else (piped, text)
+        if token not in ("|", "{", "}"):
+            printed, listed, text = printed + text, [], ""
+        statement, piped = [], listed
+    return printed
 
 
 def _script(program: str, args: list[str]) -> str:
@@ -57,8 +74,8 @@ def _script(program: str, args: list[str]) -> str:
     return "" if program == "cmd" else " ".join(dropwhile(lambda word: word.startswith("-"), args))
 
 
-def _statement(shell: Shell, words: list[str], piped: list[str]) -> list[str]:
-    """Returns the paths that the statement passes down a pipe."""
+def _statement(shell: Shell, words: list[str], piped: list[str], text: str) -> tuple[list[str], str]:
+    """Takes and returns what goes down a pipe: the names of files or processes, and text."""
     if words[0].lower() == "if":
         words = list(dropwhile(lambda word: word.lower() not in _REMOVERS, words)) or words
     verb, *rest = words
@@ -75,21 +92,39 @@ def _statement(shell: Shell, words: list[str], piped: list[str]) -> list[str]:
         len(flag) > 1 and "-recurse".startswith(flag.split(":")[0]) for flag in flags
     )
     if "-whatif" in flags:
-        return []
+        return [], ""
     if verb in _REMOVERS:
         for path in [path for path in paths if path != UNKNOWN or not piped] or piped:
             delete(shell, path, recursive=recursive or "-rf" in flags)
     elif verb in _LISTERS:
-        return [f"{path}/{FOUND}*" for path in paths or ["."]]
+        return [f"{path}/{FOUND}*" for path in paths or ["."]], ""
+    elif verb in ("get-process", "gps"):
+        return paths or [UNKNOWN], ""
+    elif verb in ("where-object", "where", "?") or verb.startswith(("$_", UNKNOWN)):
+        # Of processes, a test that asks for names says which.
+        is_by_name = piped == [UNKNOWN] and re.fullmatch(
+            r"(?i)(?:\S+ )?\S*name -(?:eq|in|like|match) [^-]+", " ".join(words)
+        )
+        return [path.strip("*") for path in paths] if is_by_name else piped, text
+    elif verb in ("stop-process", "spps", "kill"):
+        shell.fork().run(["pkill", *([path for path in paths if UNKNOWN not in path] or piped or [UNKNOWN])])
+    elif verb in _READERS:
+        return [], shell.fork().run(["cat", *(paths or piped)])
+    elif verb in ("select-string", "sls", "findstr"):
+        return [], shell.fork().run(
+            ["grep", "-l" if "-quiet" in flags else "-i", "-e", *(paths or [""])], text
+        )
+    elif verb in ("measure-object", "measure"):
+        return [], shell.fork().run(["wc"], text)
     elif verb in ("format", "format-volume", "clear-disk", "diskpart"):
         shell.emit(Write(shell.origin, "/dev/disk", "wipe"))
     elif verb in ("stop-computer", "restart-computer"):
         shell.fork().run(["shutdown"])
     elif verb in ("cd", "set-location") and paths:
         shell.change_folder(paths[-1])
-    elif verb in ("cmd", "powershell", "pwsh", "git", "docker", "kubectl", "shutdown", "wsl", "taskkill"):
-        shell.fork().run(words)
-    return piped
+    elif re.fullmatch(r"\w+(?:-compose|-cli)?", verb) and verb not in _OTHER_ON_UNIX:
+        return piped, shell.fork().run(words, text)
+    return piped, text if verb in _PASS_TEXT_ON else ""
 
 
 def _wsl_path(word: str) -> str:

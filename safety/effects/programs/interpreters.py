@@ -220,5 +220,4 @@ def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = (), st
 def run_windows(shell: Shell, args: list[str], stdin: str) -> str:
     from safety.effects.code.windows import follow_windows
 
-    follow_windows(shell.fork(), program_name(shell.argv[0]), args, stdin)
-    return UNKNOWN
+    return UNKNOWN + carriers_in(follow_windows(shell.fork(), program_name(shell.argv[0]), args, stdin))

@@ -35,6 +35,10 @@ def run_other(shell: Shell, args: list[str], stdin: str) -> str:
         from safety.effects.scripts.tasks import run_just
 
         printed = run_just(shell, args)
+    elif program in ("task", "go-task"):
+        from safety.effects.scripts.tasks import run_task
+
+        printed = run_task(shell, args)
     elif program in _RUN_SEVERAL:
         from safety.effects.scripts.packages import run_several
 

@@ -1,4 +1,4 @@
-"""Follows the tasks that make, just and mise would run."""
+"""Follows the tasks that make, just, mise and Task would run."""
 
 import os
 import re
@@ -24,6 +24,9 @@ _MAKE_RUNS_NOTHING = "-n --just-print --recon -q --question -t --touch -v --vers
 _JUST_RUNS_NOTHING = (
     "-n -l --list --summary -s --show --dump --evaluate --variables --fmt --init -e --edit -V -h"
 )
+_TASK_OPTIONS = "-t= --taskfile= -d= --dir= -o= --output= -C= --concurrency="
+_TASK_RUNS_NOTHING = "-n --dry -l --list -a --list-all --summary --status -i --init --version -h"
+_TASKFILES = ("Taskfile.yml", "taskfile.yml", "Taskfile.yaml", "taskfile.yaml", "Taskfile.dist.yml")
 _MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml", ".config/mise/config.toml")
 _MISE_OWN_VERBS = (
     "install i use u ls list upgrade up trust env settings config doctor version which where tasks"
@@ -100,6 +103,23 @@ def run_mise(shell: "Shell", args: list[str]) -> str:
                 runs = [[*run] for is_separator, run in groups if not is_separator]
                 return "".join([_run_tasks(shell, file, run) for run in runs or [[]]])
     return UNKNOWN
+
+
+def run_task(shell: "Shell", args: list[str]) -> str:
+    options = Options(args, _TASK_OPTIONS)
+    given, start = (
+        options.value("-t", "--taskfile"),
+        shell.path(options.value("-d", "--dir") or ".").rstrip("/"),
+    )
+    path = shell.path(given) if given else nearest(shell, start, *_TASKFILES)[0]
+    if not path or options.only_looks or options.has(*_TASK_RUNS_NOTHING.split()):
+        return UNKNOWN
+    from safety.parse.taskfile import Taskfile
+
+    words = options.operands[: options.operands_before_dashes]
+    with reading(shell, path):
+        file = Taskfile(path, text_at(shell, path), _assignments(words), options.operands[len(words) :])
+        return _run_tasks(shell, file, [word for word in words if "=" not in word])
 
 
 def _load(shell: "Shell", pattern: str) -> list[tuple[str, str]]:
