@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 from safety.effects import ForkBomb
+from safety.effects.code import returns  # noqa: F401 (adds its calls to the table)
 from safety.effects.code.calls import Library
 from safety.effects.code.imports import library_name, module_file
 from safety.effects.code.operators import item_of, operated
