@@ -69,6 +69,7 @@ _FILE_VERBS = {
 }
 _CHANGES = {"update", "modify", "move", "patch", "edit", "set", "label", "manage"}
 _TRASH = r"(?i)(?:i[ns]_?|\[Gmail\]/)?(?:trash(?:ed)?|deleted?(?: ?items| messages)?)"
+_CONTENT_KEYS = ("body", "content", "markdown", "nodes", "blocks", "children", "rows", "records")
 _DESTINATION_KEYS = (
     *("addlabelids", "add_label_ids", "add_labels", "destination", "destinationid", "target_folder"),
     *("folder", "mailbox", "status"),
@@ -253,11 +254,17 @@ def _operations(shell: Shell, name: str, paths: list[str], arguments: Mapping[st
         for text in _texts(arguments, "action", "operation", "tool_slug")
         if re.fullmatch(r"[\w.-]+", text)
     ]
-    discards = not _CHANGES.isdisjoint(words_in(name)) and _sends_to_trash(arguments)
-    return [name, *(f"{action} {name}" for action in given), *(["trash"] if discards else [])]
+    is_update = not paths and not _CHANGES.isdisjoint(words_in(name))
+    hidden = _loss_by_update(arguments) if is_update else []
+    return [name, *(f"{action} {name}" for action in given), *hidden]
 
 
-def _sends_to_trash(arguments: Mapping[str, Any]) -> bool:
-    """Mail and document servers delete by an update: a flag, a label or a move."""
-    is_flagged = any(value is True and re.fullmatch(_TRASH, str(key)) for key, value in arguments.items())
-    return is_flagged or any(re.fullmatch(_TRASH, text) for text in _texts(arguments, *_DESTINATION_KEYS))
+def _loss_by_update(arguments: Mapping[str, Any]) -> list[str]:
+    """Mail and document servers also delete by an update: a flag, a label, a move or empty contents."""
+    flags = [str(key) for key, value in arguments.items() if value is True]
+    if any(re.fullmatch(_TRASH, text) for text in [*flags, *_texts(arguments, *_DESTINATION_KEYS)]):
+        return ["trash"]
+    contents = [value for key, value in arguments.items() if str(key).lower() in _CONTENT_KEYS]
+    is_emptied = contents and all(value in ("", [], {}) for value in contents)
+    allows_loss = any(re.match(r"(?i)allow_?(?:delet|data_?loss)", flag) for flag in flags)
+    return ["erase the contents"] if is_emptied or allows_loss else []

@@ -8,7 +8,10 @@ DESTROYS = {
 }
 # These destroy only when they name the data, as a password is also reset and a form cleared.
 EMPTIES = {"reset", "clear", "flush", "empty", "prune"}
-_DATA = r"(?:database|db|data|all|table|bucket|collection|index|queue|trash|volume|branch|history|calendar)s?"
+_DATA = (
+    r"(?:database|db|data|all|table|bucket|collection|index|queue|trash|volume|branch|history|calendar|sheet)s?"
+    r"|values|cells|rows|records"
+)
 _MOVES_MONEY = r"\b(?:refund|payout|cancel (?:\w+ )?(?:subscription|order))s?\b"
 _READS = {"get", "list", "describe", "check", "can", "search", "find", "read", "show", "fetch", "retrieve"}
 _UNDOES_OR_PREVIEWS = {"preview", "cancel", "undo", "restore", "protection", "check", "get"}

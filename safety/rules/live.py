@@ -18,7 +18,7 @@ REPLACE = Rule(
 ROLL_BACK = Rule(
     "live.roll-back",
     "ask",
-    "This puts a backup or a snapshot in place of the present data",
+    "This puts a backup, a snapshot or another copy in place of the present data",
     "Restore into a new database or machine, or take a snapshot first and ask your human.",
 )
 TAKE_DOWN = Rule(
@@ -51,10 +51,13 @@ _COMMANDS = {
         "az": r"--mode [Cc]omplete|--action-on-unmanage delete\w+|management-policy create",
         "bq": r"--replace(?! false)",
         "gh": r"repo sync (?=.*--force)(?:--force )?\S+/\S+|release upload .*--clobber",
+        "kafka-consumer-groups kafka-consumer-groups.sh": r"--reset-offsets .*--execute|--execute .*--reset-offsets",
         "firebase": r"database:set|deploy .*--force",
         "shopify": r"theme push .*(?:--allow-live|--live)",
     },
     ROLL_BACK: {
+        # A database's file, sent to where a server may be using it.
+        "scp rsync": r"(?<!--exclude )(?!-)[^\s:]+\.(?:db|sqlite3?|duckdb|rdb) [\w@.-]+:(?!\S*(?:tmp|backup|\.bak))\S+",
         "heroku": r"pg:backups[: ]restore|pg:copy",
         "gcloud": r"sql backups restore",
         "aws": r"backtrack-db-cluster|create-replace-root-volume-task",

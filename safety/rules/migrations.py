@@ -39,6 +39,7 @@ _CHANGES = {
     "supabase": "db push",
 }
 _PHRASES = {program: phrases for programs, phrases in _CHANGES.items() for program in programs.split()}
+_DUMPERS = ("mysqldump", "mariadb-dump", "pg_dump", "pg_dumpall", "mongodump")
 _PRETENDS = ("--plan", "--check", "--sql", "--create-only", "--local", "--dump-sql")
 _ADDRESS_NAMES = (
     r"DATABASE_UR[LI]|DIRECT_URL|DB_URL|POSTGRES(?:_PRISMA)?_URL|SQLALCHEMY_DATABASE_URI|GOOSE_DBSTRING"
@@ -78,6 +79,17 @@ def change_live_rows(query: Query, context: Context) -> Findings:
         (name for name in map("".join, names) if re.search(_LIVE, name) and not name.endswith(".sql")), ""
     ):
         yield NOT_LOCAL.found(live)
+
+
+@checks("mysql mariadb psql pg_restore mongorestore")
+def load_dump(run: Run, context: Context) -> Findings:
+    """A dump that is piped in cannot be read, and usually starts by dropping what is there."""
+    source, *_ = context.since_listing() or [run]
+    if run.stdin.startswith(UNKNOWN) and source.program in _DUMPERS:
+        options = Options(run.args, "-h= --host= -d= --dbname= --uri=")
+        given = [*options.values("-h", "--host"), *(word for word in run.args if "://" in word)]
+        if host := next(filter(None, map(_remote_host, given)), ""):
+            yield NOT_LOCAL.found(host)
 
 
 def _file_settings(run: Run, context: Context) -> dict[str, str]:

@@ -23,8 +23,8 @@ CLICK = Rule(
     "Say what the page shows, and let your human click it.",
 )
 
-_COMMAND_VERBS = r"(?:[\w-]+:)*(?:delete|destroy|purge|wipe|terminate|nuke|expunge)(?:[-_][a-z_-]+)?"
-_DESTROYING_FLAGS = {"--delete", "--delete-all", "--destroy", "--wipe", "--replace-all"}
+_COMMAND_VERBS = r"(?:[\w-]+:)*(?:delete|destroy|purge|wipe|erase|terminate|nuke|expunge)(?:[-_][a-z_-]+)?"
+_DESTROYING_FLAGS = {"--delete", "--delete-all", "--destroy", "--wipe", "--erase-all", "--replace-all"}
 # What such a verb takes away here can be installed or made again.
 _LOCAL_THINGS = {"cache", "config", "alias", "plugin", "simctl", "completion", "help", "test", "run"}
 # The words that follow these say where a button is, and not what it does.
@@ -50,6 +50,9 @@ def unknown_program(run: Run, context: Context) -> Findings:
     if "/" in run.origin.argv[0] or run.origin.machine == "disposable" or Options(run.args).only_looks:
         return
     words = [*takewhile(lambda word: re.fullmatch(r"\w[\w:-]*", word), run.args[:3])]
+    # After the program's own options the sub-command comes last, unless that word is an option's value.
+    if not words and run.args[2:] and not run.args[-2].startswith("-"):
+        words = run.args[-1:]
     if not _LOCAL_THINGS.isdisjoint(words):
         return
     command = " ".join([run.program, *words])

@@ -86,6 +86,8 @@ def _statement(shell: Shell, words: list[str], piped: list[str], text: str) -> t
             flags.add(word.lower())
         elif re.fullmatch(r"(?://?[a-zA-Z](?::\S*)?)+", word):
             flags |= {f"/{letter.lower()}" for letter in word.split("/")}
+        elif verb == "robocopy" and re.fullmatch(r"(?i)//?(?:mir|purge)", word):
+            flags.add("/mir")
         elif previous.lower() not in _VALUED:
             paths.append(_wsl_path(word))
     recursive = "/s" in flags or any(
@@ -116,6 +118,9 @@ def _statement(shell: Shell, words: list[str], piped: list[str], text: str) -> t
         )
     elif verb in ("measure-object", "measure"):
         return [], shell.fork().run(["wc"], text)
+    elif verb == "robocopy":
+        if "/l" not in flags and paths[1:]:
+            shell.fork().run(["rsync", "--delete" if "/mir" in flags else "-r", f"{paths[0]}/", paths[1]])
     elif verb in ("format", "format-volume", "clear-disk", "diskpart"):
         shell.emit(Write(shell.origin, "/dev/disk", "wipe"))
     elif verb in ("stop-computer", "restart-computer"):

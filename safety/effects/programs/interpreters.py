@@ -216,6 +216,11 @@ def _follow(shell: Shell, language: str, code: str, argv: Sequence[str] = (), st
     return printed + follow_code(shell.fork(), language, code, list(argv), stdin=stdin)
 
 
+@models("robocopy")
+def run_windows_program(shell: Shell, args: list[str], stdin: str) -> str:
+    return shell.fork().run(["cmd", "/c", "robocopy", *args], stdin)
+
+
 @models("cmd powershell pwsh")
 def run_windows(shell: Shell, args: list[str], stdin: str) -> str:
     from safety.effects.code.windows import follow_windows
