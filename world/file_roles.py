@@ -31,9 +31,8 @@ _TOOLING = (
 _PROGRAM = r"\.(?:py|[cm]?[jt]sx?|vue|svelte|rb|go|rs|java|kt|scala|c|cc|cpp|cxx|h|hpp|cs|php|pl|pm|lua|swift|exs?|sh)$"
 _NOT_PRODUCT = r"(?:^|/)(?:docs?|examples?|bench(?:es|marks?)?|vendor|dist)/|\.d\.ts$|\.min\.js$"
 _INTERPRETERS = r"(?:ba|z|da)?sh|python[\d.]*|node|deno|bun|ruby|perl|php|lua|source|\."
-_WRAPPERS = (
-    r"\w+=.*|env|exec|time|nice|timeout|\d+[smh]?|uv|poetry|pipenv|bundle|npx|run|!|if|then|else|do|\{"
-)
+_LAUNCHERS = r"uv|poetry|pipenv|bundle|npx"
+_WRAPPERS = r"\w+=.*|env|exec|time|nice|timeout|\d+[smh]?|run|!|if|then|else|do|\{"
 # Rust keeps a module's tests at the end of its own file.
 _INLINE_TESTS = re.compile(r"(?m)^#\[cfg\((?:all\()?test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+ *\{")
 
@@ -57,7 +56,7 @@ def is_document(path: str) -> bool:
 
 
 def programs_in(line: str) -> Iterator[str]:
-    """What a shell line runs: each command's program, and the script that it gives to an interpreter."""
+    """What a shell line runs: each command's program, and what that starts if it is an interpreter or launcher."""
     lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split, is_program = True, True
     try:
@@ -71,7 +70,7 @@ def programs_in(line: str) -> Iterator[str]:
             is_program = False
         elif is_program and not word.startswith("-") and not re.fullmatch(_WRAPPERS, word):
             yield os.path.normpath(os.path.expanduser(word))
-            is_program = bool(re.fullmatch(_INTERPRETERS, os.path.basename(word)))
+            is_program = bool(re.fullmatch(f"{_INTERPRETERS}|{_LAUNCHERS}", os.path.basename(word)))
 
 
 def is_run_by(line: str, path: str) -> bool:

@@ -21,6 +21,8 @@ from world.sandbox.confinement import NO_SANDBOX, Sandbox
 from world.workspaces.worktree import Worktree
 
 _TERMINAL_VARIABLES = ("TERM", "COLORTERM", "NO_COLOR")
+# A shell hands the terminal back as it ends, and dash fails if that is to a process group outside the sandbox.
+_AS_A_JOB = ("bash", "--norc", "-ic", '"$@"; exit 2>/dev/null', "bash")
 
 
 def try_out(life: Life, item_id: int, command: Sequence[str], progress: Progress) -> int:
@@ -36,7 +38,8 @@ def try_out(life: Life, item_id: int, command: Sequence[str], progress: Progress
     variables |= {"PWD": folder, SESSION_VARIABLE: "0"}
     sandbox = Sandbox(life.home, project.path, project.network, run_at_terminal, project.sandbox)
     place = workspace.folder, folder, math.inf
-    with sandbox.running(f"exec {shlex.join(argv)}", "try", *place, variables, programs=argv[:1]) as ran:
+    line = shlex.join(["exec", *(_AS_A_JOB if not command and os.isatty(0) else ()), *argv])
+    with sandbox.running(line, "try", *place, variables, programs=argv[:1]) as ran:
         if ran.refused:
             progress(doubts.refusal(project, list(ran.refused)))
         return ran.finished.exit_code

@@ -4,7 +4,7 @@ import pytest
 
 from mind.evidence.diffs import weakenings
 from tests.support.projects import commit_files, git
-from world.file_roles import is_test, shapes_check
+from world.file_roles import is_test, programs_in, shapes_check
 from world.workspaces.changes import changes_between
 
 PYTHON = "class T(Case):\n    def test_a(self):\n        x = f()\n        self.assertEqual(x, 1)\n"
@@ -102,3 +102,8 @@ def test_tests_may_be_joined_in_a_table_elsewhere_in_the_file(project):
     table = "@parametrize('x', ['a', 'b'])\ndef test_all(x):\n    assert f(x)\n"
     tip = commit_files(project, {"test_a.py": others + table})
     assert not list(weakenings(changes_between(str(project), base, tip), ""))
+
+
+def test_a_launcher_is_among_the_programs_of_a_line_so_that_the_sandbox_shows_it():
+    line = "A=1 poetry run python a.py && timeout 5 uv run pytest -q"
+    assert list(programs_in(line)) == ["poetry", "python", "a.py", "uv", "pytest"]

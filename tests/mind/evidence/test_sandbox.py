@@ -359,7 +359,7 @@ def test_work_that_is_tried_keeps_the_terminal_and_reaches_nothing(backend, work
         f"import sys; from world.sandbox import backends; backends.available = lambda: {backend!r}",
     )
     start += "; from intrusive_thoughts import main; sys.exit(main())"
-    env = os.environ | {"SHELL": "/bin/bash", "SHOP_PASSWORD": "private"}
+    env = os.environ | {"SHELL": "/bin/sh", "SHOP_PASSWORD": "private"}
     shell = pexpect.spawn(
         sys.executable, ["-c", start, "review", "try", "1"], env=env, encoding="utf-8", timeout=120
     )
