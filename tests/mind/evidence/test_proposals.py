@@ -60,7 +60,7 @@ def package(test, **more):
         (package("jest") | {"bun.lock": ""}, "bun install --frozen-lockfile", "CI=true bun run test"),
         (package("vitest") | {"package-lock.json": ""}, "npm ci", f"CI=true npm test -- {REPORT}"),
         (package("vitest run", packageManager="pnpm@9"), "pnpm install", f"CI=true pnpm run test {REPORT}"),
-        (CASES | {"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace"),
+        (CASES | {"Cargo.toml": ""}, "cargo fetch", "cargo test --workspace --no-fail-fast"),
         ({"go.mod": ""}, "go mod download", "go test ./..."),
         (
             {"pom.xml": ""},
