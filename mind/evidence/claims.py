@@ -106,7 +106,8 @@ def _of_challenge(challenge: Challenge) -> Claim:
 
 
 def _not_established(evidence: Evidence) -> list[str]:
-    if evidence.check != "passed":
+    tests_pass = bool(evidence.checks) and evidence.checks[0]["result"] == "passed"
+    if evidence.check != "passed" and not (evidence.check == "already-failing" and tests_pass):
         return [] if evidence.check == "failed" else ["that it works"]
     is_compared = any(holds(one) and not one["doubt"] for one in evidence.comparisons)
     mutants = evidence.mutants

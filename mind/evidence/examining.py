@@ -25,6 +25,8 @@ class Examination:
     log: str = field(default="", repr=False)
     # The line that gave `after`: the first that failed, or else the main one.
     command: str = ""
+    # What the check with the worst result printed.
+    worst_output: str = field(default="", repr=False)
     # For work that was meant to kill one mutant, whether it does. None if that is not known.
     kills_its_mutant: bool | None = None
 
@@ -66,8 +68,11 @@ def check_change(
         checks=[{"name": name, "result": done[name].evidence.check} for name in named],
     ).with_findings(NOT_REPEATED if checker.prepared.needs_access else "")
     failed = [one for one in done.values() if one.evidence.check == "failed"]
-    log = "\n\n".join(f"$ {one.command}\n{one.log}" if len(done) > 1 else one.log for one in done.values())
-    return replace(failed[0] if failed else done[checker.project.check_name], evidence=evidence, log=log)
+    main = failed[0] if failed else done[checker.project.check_name]
+    # A review shows the end of the log, so the worst result comes last.
+    logged = sorted(done.values(), key=lambda one: (-_WORST_FIRST.index(one.evidence.check), one is main))
+    log = "\n\n".join(f"$ {one.command}\n{one.log}" if len(done) > 1 else one.log for one in logged)
+    return replace(main, evidence=evidence, log=log, worst_output=logged[-1].after.output)
 
 
 def _checked(checker: Checker, base: str, tip: str, name: str, is_lazy: bool) -> Examination:

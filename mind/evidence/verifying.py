@@ -75,7 +75,7 @@ def verify(
             *dropped, f"Its CI also runs {listed(not_run)}." if not_run else ""
         )
         return Verified(
-            base, base_name, summarise(changes_between(path, base, tip)), evidence, done.after.output
+            base, base_name, summarise(changes_between(path, base, tip)), evidence, done.worst_output
         )
 
     verified = examined(project)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from mind.evidence import comparing, proposals, proving
+from mind.evidence.claims import claims
 from mind.evidence.proposals import Commands
 from mind.evidence.verifying import verify
 from tests.support.commands import intrusive
@@ -85,8 +86,10 @@ def test_a_red_linter_does_not_hide_a_new_finding(shop, home, evidence_for):
     commit_files(shop, {"old.py": "print(1)\n"})
     checks = {"tests": CHECK, "lint": "! grep -n print *.py", "types": f"{PYTHON} -m py_compile calc.py"}
     configure(home, work__checks=checks)
-    moved = evidence_for({"old.py": "\n\nprint(1)\n"}, check=None)
-    assert {one["name"]: one["result"] for one in moved.checks} == {
+    write_files(shop, {"old.py": "\n\nprint(1)\n"})
+    moved = verify(home, str(shop), None, None, None, (), (), print)
+    assert "old.py:3:print" in moved.output and "that it works" not in claims(moved.evidence)[-1].text
+    assert {one["name"]: one["result"] for one in moved.evidence.checks} == {
         "tests": "passed",
         "lint": "already-failing",
         "types": "passed",
