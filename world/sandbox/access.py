@@ -67,6 +67,7 @@ def system_and_toolchains(env: Mapping[str, str], programs: Iterable[str], priva
     found += map(os.path.realpath, list(found))
     beside = [os.path.dirname(at) for at in found if os.access(at, os.X_OK)]
     tools = {*folders, *found, *map(_installation, (*folders, *beside))}
+    tools |= {linked for folder in folders for linked in _environments_linked_from(folder)}
     tools |= {os.path.join(user, name) for name in TOOLCHAINS}
     tools |= {value for name, value in env.items() if name in TOOLCHAIN_FOLDERS or _names_certificates(name)}
     readable = [tool for tool in tools if _is_toolchain(tool, [user, f"{user}/.local", *private], private)]
@@ -97,10 +98,24 @@ def _is_toolchain(path: str, too_wide: list[str], private: list[str]) -> bool:
     real = os.path.realpath(path)
     if any(is_within(wide, real) for wide in too_wide):
         return False
-    holds_packages = real.endswith("/node_modules") or any(
-        os.path.exists(f"{real}/{sign}") for sign in ("pyvenv.cfg", "conda-meta")
-    )
-    return holds_packages or not any(is_within(real, folder) for folder in private)
+    return _holds_packages(real) or not any(is_within(real, folder) for folder in private)
+
+
+def _holds_packages(folder: str) -> bool:
+    signs = ("pyvenv.cfg", "conda-meta")
+    return folder.endswith("/node_modules") or any(os.path.exists(f"{folder}/{sign}") for sign in signs)
+
+
+def _environments_linked_from(folder: str) -> Iterator[str]:
+    """A script may call any program on the PATH. A link may also lead among the user's files, which stay hidden."""
+    if any(is_within(folder, system) for system in ("/usr/bin", "/usr/sbin", "/bin", "/sbin")):
+        return
+    with suppress(OSError), os.scandir(folder) as entries:
+        targets = {os.path.dirname(os.path.realpath(entry)) for entry in entries if entry.is_symlink()}
+        for installation in filter(_holds_packages, map(_installation, targets)):
+            yield installation
+            if os.path.exists(python := f"{installation}/bin/python"):
+                yield _installation(os.path.dirname(os.path.realpath(python)))
 
 
 def _secrets_in(folder: str) -> Iterator[str]:

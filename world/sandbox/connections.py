@@ -142,7 +142,9 @@ class Watch:
         with self._lookups.pop(fd) as ours:
             name = _name_in(ours.recv(512))
         # The resolver tries a name again with each search domain after it.
-        if name and not any(name.startswith(f"{known}.") for known in self._noted):
+        is_repeated = any(name.startswith(f"{known}.") for known in self._noted)
+        # A server asks for the name of its own address, and does without.
+        if name and not is_repeated and not name.endswith(".arpa"):
             self._note(name)
 
     def _note(self, destination: str) -> None:

@@ -378,3 +378,14 @@ def test_work_that_is_tried_keeps_the_terminal_and_reaches_nothing(backend, work
     shell.expect(pexpect.EOF)
     assert f"kept it from localhost:{port_of(listener)}" in shell.before and shell.wait() == 3
     assert not (tmp_path / "out").exists()
+
+
+def test_a_script_finds_a_tool_that_the_path_links_to(backend, examine, monkeypatch):
+    tools = {"apps/tool/bin/tool": "#!/bin/sh\necho it ran", "letters/note": "#!/bin/sh\necho private"}
+    write_files(user(), tools | {"apps/tool/pyvenv.cfg": "", "links/.keep": ""})
+    for path in tools:
+        (user() / path).chmod(0o755)
+        (user() / "links" / os.path.basename(path)).symlink_to(user() / path)
+    monkeypatch.setenv("PATH", f"{user()}/links:{os.environ['PATH']}")
+    output = examine(script("tool", "note"), check=CHECK).after.output
+    assert "it ran" in output and "private" not in output
