@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 
 from mind.evidence import runners, targets
 from mind.evidence.checking import Checker
@@ -79,7 +80,9 @@ class _Proof:
             mutants, words = targets.in_what_tests_call(self._project, self._tip, self._changes)
         if self._after.seconds > QUICK_SECONDS:
             self._select(words)
-        if mixtures.has_new_tests and mixtures.changes_code:
+        if self._tests_only_read_the_code:
+            evidence = _not_shown(evidence, "The new tests read the code as text, which proves nothing.")
+        elif mixtures.has_new_tests and mixtures.changes_code:
             evidence = self._new_tests_on_old_code(evidence)
         evidence, old_tests_pass = self._old_tests_on_new_code(evidence)
         if not (mutants and self._checker.runs_tests) or (has_aim and not mixtures.changes_code):
@@ -108,6 +111,16 @@ class _Proof:
             )
             evidence = _not_shown(evidence, why)
         return evidence, None if fate == "void" else fate == "killed"
+
+    @cached_property
+    def _changed_tests(self) -> list[targets.ChangedTest]:
+        return targets.changed_tests(self._project, self._tip, self._changes)
+
+    @cached_property
+    def _tests_only_read_the_code(self) -> bool:
+        code = [change.path for change in self._changes if targets.is_mutable(change.path)]
+        titled = [test for test in self._changed_tests if test.title] if code else []
+        return bool(titled) and all(test.reads_as_text(code) for test in titled)
 
     def _select(self, words: set[str]) -> None:
         changed = {path for change in self._changes for path in (change.path, change.old_path)}
@@ -144,7 +157,7 @@ class _Proof:
             return _not_shown(evidence, "With the new tests, the check does not fail on the old code.")
         names = set(run.newly_failing(self._on_tip)) - set(self._before.failures)
         new = targets.new_functions(self._project, self._base, self._tip, self._changes)
-        changed = targets.changed_tests(self._project, self._tip, self._changes)
+        changed = self._changed_tests
         independent = [test for test in changed if new.isdisjoint(test.words)]
         own = {name for name in names if any(test.is_named(name) for test in independent)}
         mentions_name = re.search(f"{patterns.build_failure}|{patterns.missing_name}", run.output)
@@ -213,6 +226,7 @@ class _Proof:
         self, evidence: Evidence, runner: MutantRunner, mutants: list[Mutant], old_tests_pass: bool
     ) -> Evidence:
         wants_proof = self._mixtures.has_new_tests and evidence.proof != "shown" and old_tests_pass
+        wants_proof = wants_proof and not self._tests_only_read_the_code
         if not self._mixtures.changes_code:
             return self._of_tests_alone(evidence, runner, mutants) if wants_proof else evidence
         confirms = bool(self._selected) and self._after.seconds < CONFIRMS_WITHIN_SECONDS

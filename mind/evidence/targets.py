@@ -17,6 +17,10 @@ from world.workspaces.changes import FileChange
 
 MAX_FILES_CALLED = 40
 _TITLE = r"""\b(?:it|test)\b[\w.]*\((["'`])(.+?)\1|\b(?:def|fn|func|void) (\w+)"""
+_READS_A_FILE = (
+    r"(?i)\b(?:f?open|read_?(?:text|bytes|file|to_string|string|all\w+|lines)\w*|include_str|cat|grep)\b"
+)
+_IMPORTS = r"\b(?:require|import|include)\b"
 
 
 def is_mutable(path: str) -> bool:
@@ -99,8 +103,18 @@ def adds_tests(changes: list[FileChange]) -> bool:
 class ChangedTest(NamedTuple):
     path: str
     title: str
-    # In the lines that the work wrote.
-    words: set[str]
+    # Those that the work wrote.
+    lines: list[str]
+
+    @property
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", " ".join(self.lines)))
+
+    def reads_as_text(self, code: list[str]) -> bool:
+        """Whether it looks at how those files are written, which says nothing of what they do."""
+        text = "\n".join(line for line in self.lines if not re.search(_IMPORTS, line) or "__file__" in line)
+        names = "|".join([r"\w\.__file__", *(rf"\b{re.escape(os.path.basename(path))}\b" for path in code)])
+        return "getsource" in self.words or bool(re.search(_READS_A_FILE, text) and re.search(names, text))
 
     def is_named(self, name: str) -> bool:
         """Python's runners name the module too, and many modules have a test of the same title."""
@@ -116,12 +130,12 @@ def changed_tests(project: str, tip: str, changes: list[FileChange]) -> list[Cha
     """Those that the work wrote or edited. Lines above a file's first test have no title."""
     tests = [change for change in changes if is_test(change.path) or may_hold_inline_tests(change.path)]
     added = {change.path: syntax.added_lines(change.diff) for change in tests}
-    words: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    written: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for path, text in texts_at(project, tip, list(added)):
         title = ""
         for number, line in enumerate(text.split("\n"), 1):
             if found := re.search(_TITLE, line):
                 title = found[2] or found[3]
             if line.strip() and number in added[path]:
-                words[path, title].update(re.findall(r"\w+", line))
-    return [ChangedTest(path, title, own) for (path, title), own in words.items()]
+                written[path, title].append(line)
+    return [ChangedTest(path, title, own) for (path, title), own in written.items()]

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from mind.evidence import syntax
 from mind.evidence.mutants import most_telling_first, mutants_of
+from mind.evidence.targets import ChangedTest
 
 SOURCES = {
     "a.py": "def f(a, b):\n    if a < 1 and b: return a + 1\n",
@@ -65,3 +66,27 @@ def test_a_mutant_is_python_whatever_the_text_before_it(comment, newline, mark):
 )
 def test_comments_and_layout_are_no_change_of_code(path, old, new, is_same):
     assert syntax.is_same_code(path, old, new) == is_same
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_read"),
+    [
+        (["text = Path(shop.cart.__file__).read_text()"], True),
+        (["import inspect", "assert 'round(' in inspect.getsource(total)"], True),
+        (
+            [
+                "const file = path.join(__dirname, '../src/cart.js')",
+                "expect(fs.readFileSync(file)).toMatch(/a/)",
+            ],
+            True,
+        ),
+        (
+            ["const cart = require('../src/cart.js')", "expect(cart(fs.readFileSync('a.json'))).toBe(1)"],
+            False,
+        ),
+        (["assert total(open(Path(__file__).with_name('order.csv'))) == 3"], False),
+        (["assert run(['node', 'src/cart.js']).stdout == '3'"], False),
+    ],
+)
+def test_a_test_that_reads_the_code_as_text_is_told_from_one_that_runs_it(lines, is_read):
+    assert ChangedTest("test_cart.py", "test_total", lines).reads_as_text(["src/cart.js"]) == is_read
