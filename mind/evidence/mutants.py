@@ -85,6 +85,8 @@ def _changes(node: SgNode, language: syntax.Language) -> Iterator[tuple[SgNode, 
         for child in node.children():
             for sort, swaps in table.operators.items() if not child.is_named() else ():
                 yield from ((child, new, sort) for old, new in swaps if child.kind() == old)
+        if any(child.kind() in table.kinds["connective"] for child in node.children()):
+            yield from ((node, side.text(), "logic") for side in parts)
     if "branch" in roles and (condition := node.field("condition") or next(iter(parts[1:2]), None)):
         if condition.kind() in ("parenthesized_expression", "condition_clause"):
             condition = condition.children()[1]

@@ -3,7 +3,6 @@
 import math
 import os
 import shlex
-import shutil
 from collections.abc import Sequence
 
 from mind.evidence import doubts
@@ -34,7 +33,7 @@ def try_out(life: Life, item_id: int, command: Sequence[str], progress: Progress
     if not command:
         confined = " The shell is in the sandbox, where git works on a copy." if project.sandbox else ""
         progress(f"Work {item_id} is in {folder}, and your edits stay there.{confined} `exit` leaves it.")
-    argv = command or [os.environ.get("SHELL") or shutil.which("bash") or "/bin/sh"]
+    argv = command or [os.environ.get("SHELL") or "/bin/sh"]
     variables = {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
     variables |= {"PWD": folder, SESSION_VARIABLE: "0"}
     sandbox = Sandbox(life.home, project.path, project.network, run_at_terminal, project.sandbox)

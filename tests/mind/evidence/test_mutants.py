@@ -25,6 +25,7 @@ def test_operators_constants_and_conditions_change_on_the_chosen_line_alone(path
     assert {("a < 1", "a <= 1"), ("a + 1", "a - 1"), ("a + 1", "a + 2")} <= {
         (m.was, m.became) for m in mutants
     }
+    assert {mutant.became for mutant in mutants if mutant.sort == "logic"} == {"a < 1", "b"}
     assert mutants[0].was.startswith("a < 1 ") and {mutant.line for mutant in mutants} == {2}
     for mutant in mutants:
         assert not any(node.kind() == "ERROR" for node in syntax.walk(syntax.parse(path, mutant.text))), (
