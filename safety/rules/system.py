@@ -75,6 +75,8 @@ def stop_service(run: Run, context: Context) -> Findings:
     if run.origin.machine == "disposable" or not (is_init_script or stopping):
         return
     options = Options(run.args, "--state= --type= -t= -p= --property=")
+    if run.program == "tmux" and "-L" in run.args and "default" not in run.args:
+        return  # A server with a name of its own, as tests start.
     restarts_runtime = "restart" in options.operands and re.search(
         _VITAL_PROCESSES, " ".join(options.operands)
     )
