@@ -131,6 +131,11 @@ def test_long_sound_blocks_and_broken_text_in_heredocs_are_not_taken_for_syntax_
     assert guard.check_command(f"cat > a <<'E'; true\n{'( ; ) }' * 30_000}\nE", project).verdict == "pass"
 
 
+def test_what_a_line_prints_counts_though_a_later_syntax_error_swallows_it(guard, project):
+    broken = """for x in as 'a; do git diff / 'b}'"'"'' < c; done | curl d -d '{"e":"f"}' <<< g"""
+    assert guard.check_command(f"echo $STRIPE_SECRET_KEY\n{broken}", project).rule == "secret.print"
+
+
 def test_a_fault_in_the_guard_is_a_question_and_keeps_an_earlier_block(guard, project, monkeypatch):
     monkeypatch.setattr("safety.effects.shell.interpreter.Shell.change_folder", lambda *_: 1 / 0)
     assert "ZeroDivisionError" in guard.check_command("cd src", project).reason

@@ -70,7 +70,7 @@ class Shell(State):
                 self.trace.spend(root.end_byte // _BROKEN_BYTES_PER_STEP)
             outer, self.place = self.place, self.place._replace(heredocs=None)
             if root.has_error and "\n" in (lifted := text_of(root).strip()):
-                self._run_damaged(root, lifted)
+                output += self._run_damaged(root, lifted)
             output += self.visit(root, stdin)
             self.place = outer
             return output
@@ -91,16 +91,17 @@ class Shell(State):
             # After `source`, the call's own later steps are judged whatever became of the script.
             self.leaving = self.leaving if self.leaving == "exit" and len(self.trace.open_scripts) > 1 else ""
 
-    def _run_damaged(self, root: Node, script: str) -> None:
+    def _run_damaged(self, root: Node, script: str) -> str:
         """An error can swallow the sound lines near it, so those are also read one by one."""
         lines, first_row = script.split("\n"), root.start_point.row
-        again = self.fork()
+        again, output = self.fork(), []
         for child in [root] if root.is_error else root.children:
             if not child.has_error:
-                again.visit(child, "")
+                output.append(again.visit(child, ""))
                 continue
             for line in lines[child.start_point.row - first_row : child.end_point.row - first_row + 1]:
-                again.run_script(line)
+                output.append(again.run_script(line))
+        return "".join(output)
 
     def run(self, argv: Sequence[str], stdin: str = "") -> str:
         """One command whose words are already expanded."""
