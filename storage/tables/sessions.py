@@ -180,8 +180,14 @@ def of_day(db: Connection, day: date) -> list[Session]:
     return SESSIONS.select(db, "WHERE day = ? ORDER BY id", day)
 
 
+def _few_where(db: Connection, condition: str, *values: object) -> list[Session]:
+    """By their ids, or DuckDB would read the wide columns of every row before it applies the condition."""
+    clause = f"WHERE id IN (SELECT id FROM sessions WHERE {condition}) ORDER BY id"
+    return SESSIONS.select(db, clause, *values)
+
+
 def unfinished(db: Connection) -> list[Session]:
-    return SESSIONS.select(db, "WHERE status IN ('waiting', 'running') ORDER BY id")
+    return _few_where(db, "status IN ('waiting', 'running')")
 
 
 def latest(db: Connection, limit: int | None = None) -> list[Session]:
@@ -246,7 +252,7 @@ def credit_with(db: Connection, work: int, folder: str) -> None:
 
 
 def on_agenda_item(db: Connection, item: int) -> list[Session]:
-    return SESSIONS.select(db, "WHERE agenda_item = ? AND status != 'skipped' ORDER BY id", item)
+    return _few_where(db, "agenda_item = ? AND status != 'skipped'", item)
 
 
 def latest_on_agenda_items(db: Connection) -> dict[int, tuple[int, int | None]]:
