@@ -5,7 +5,6 @@ from functools import partial
 
 from mind.evidence.checking import Checker
 from mind.evidence.examining import Examination
-from mind.evidence.silencing import SILENCER
 from mind.scout import sources, tool_runs, untested
 from mind.wording import as_clause, shortened
 from storage.check_results import Checked
@@ -26,7 +25,8 @@ _NAMES = {
 }
 _SILENCES = re.compile(
     r"(?im)^\+.*(?:filterwarnings|simplefilter|catch_warnings|disable[-_]warnings|no[-:]warnings|-W ?ignore|-Wno-"
-    rf"|no-?deprecation|[-: ]disable\b|[-: ]ignore[ds]?\b|Suppress|{SILENCER.pattern})"
+    r"|no-?deprecation|\bnoqa\b|\bno(?:lint|sec|semgrep)\b|[-: ]disable\b|[-: ]ignore[ds]?\b|#!?\[allow\(|Suppress"
+    r"|pragma: no cover)"
 )
 
 
