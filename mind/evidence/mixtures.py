@@ -97,6 +97,5 @@ class Mixtures:
         for path, own in values.items():
             pattern = rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(own, reverse=True)))})(?!\w)"
             text = re.sub(pattern, r"\g<0>1", commits.text_of(self._repository, self._code[path]))
-            mode, blob = self._code[path].split()[0], commits.entry_for(self._repository, text).split()[2]
-            files[path] = f"{mode} blob {blob}"
+            files[path] = commits.entry_for(self._repository, text, mode=self._code[path].split()[0])
         return commits.with_files(self._repository, self._tip, files)

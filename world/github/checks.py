@@ -45,12 +45,8 @@ def on_commit(repository: Repository, commit: str) -> list[Check]:
             for status in repository.rest(f"{path}/status", ".statuses[]")
         ]
         with suppress(NotFoundError):
-            runs += [
-                *map(
-                    _of_suite,
-                    filter(_has_not_started, repository.rest(f"{path}/check-suites", ".check_suites[]")),
-                )
-            ]
+            suites = repository.rest(f"{path}/check-suites", ".check_suites[]")
+            runs += [_of_suite(suite) for suite in suites if _has_not_started(suite)]
     # A workflow that was cancelled for a newer run of itself stays in the list.
     superseded = {run.name for run in runs if run.result not in ("inconclusive", "skipped")}
     return [run for run in runs if run.result != "inconclusive" or run.name not in superseded] + statuses
